@@ -1,0 +1,139 @@
+"""A bundle: one study's results in one versioned file, which is xz-compressed JSON."""
+
+import json
+import lzma
+from collections.abc import Iterable
+from datetime import datetime
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import ConfigDict, Field, JsonValue, ValidationError, model_validator
+
+from biasline.domain.axis import Axis
+from biasline.domain.errors import InputError, LimitError
+from biasline.domain.presets import TrainingSettings
+from biasline.domain.resources import Fault, Moment, Status, TemplateSet, Timetable
+from biasline.domain.results import Array, Estimate, Readings, Result, Signature
+from biasline.domain.shapes import Shape, Text, describe_fault
+
+FORMAT = 1
+SUFFIX = ".biasline"
+EXPANSION_LIMIT = 100
+SIZE_LIMIT = 2 * 10**9
+
+
+class PackedArray(Shape):
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
+    labels: list[str]
+    dtype: Literal["<f4", "<f8"]
+    shape: list[int] = Field(min_length=1, max_length=2)
+    data: bytes
+
+    @model_validator(mode="after")
+    def _unpacks(self) -> Self:
+        Array.unpack(self)
+        return self
+
+
+class BundledResult(Shape):
+    signature: Signature
+    scalars: dict[Text, Estimate]
+    swept: dict[Text, list[Estimate]]
+    arrays: dict[Text, PackedArray]
+    missing: dict[str, list[str]]
+    warnings: list[str]
+
+    @classmethod
+    def of(cls, result: Result) -> Self:
+        arrays = {name: array.packed() for name, array in result.readings.arrays.items()}
+        fields = vars(result.readings) | {"signature": result.signature, "arrays": arrays}
+        return cls.model_validate(fields)
+
+    def result(self) -> Result:
+        arrays = {name: Array.unpack(packed) for name, packed in self.arrays.items()}
+        readings = Readings(self.scalars, self.swept, arrays, self.missing, self.warnings)
+        return Result(self.signature, readings)
+
+
+class BundledCheckpoint(Moment):
+    tensor_hash: Text
+    train_loss: float | None
+    learning_rate: float | None
+    results: list[BundledResult]
+
+
+class BundledRun(Shape):
+    name: Text
+    seed: int
+    arm: Text
+    status: Status
+    error: Fault | None
+    settings: TrainingSettings
+    timetable: Timetable | None
+    hardware: Text | None
+    checkpoints: list[BundledCheckpoint]
+
+
+class BundledCorpus(Shape):
+    name: Text
+    generated: bool
+    selected: bool
+    licence: Text | None
+    results: list[BundledResult]
+
+
+class Bundle(Shape):
+    """Holds no weights and no corpus text, and names the `sts-b` templates without quoting them."""
+
+    bundle_format: int = FORMAT
+    name: Text
+    created_at: datetime
+    preset: Text
+    axis: Axis
+    templates: TemplateSet
+    sentences: list[str] | None
+    provenance: dict[str, JsonValue]
+    corpus: BundledCorpus
+    runs: list[BundledRun] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _nothing_twice(self) -> Self:
+        _require_distinct("seed", ((run.arm, run.seed) for run in self.runs))
+        for run in self.runs:
+            _require_distinct("step", (checkpoint.step for checkpoint in run.checkpoints))
+        return self
+
+    def to_bytes(self) -> bytes:
+        return lzma.compress(self.model_dump_json().encode())
+
+
+def _require_distinct(noun: str, keys: Iterable[object]) -> None:
+    listed = list(keys)
+    if len(set(listed)) < len(listed):
+        raise ValueError(f"It has the same {noun} twice.")
+
+
+def read_bundle(path: Path, name: str | None = None) -> Bundle:
+    name = name or path.name
+    room = min(SIZE_LIMIT, EXPANSION_LIMIT * max(path.stat().st_size, 100_000))
+    try:
+        with lzma.open(path) as file:
+            text = file.read(room + 1)
+        if len(text) > room:
+            raise LimitError(
+                f"{name} expands past the limit for a bundle: {EXPANSION_LIMIT} times its size, "
+                f"and {SIZE_LIMIT // 10**9} GB."
+            )
+        newer = json.loads(text)["bundle_format"] > FORMAT
+    except (lzma.LZMAError, EOFError, ValueError, KeyError, TypeError, RecursionError):
+        raise InputError(
+            f"{name} is not a whole Biasline bundle; write one with `biasline export ID --format "
+            "bundle`, or measure a checkpoint with `biasline measure`."
+        ) from None
+    if newer:
+        raise InputError(f"{name} was written by a newer Biasline; upgrade to import it.")
+    try:
+        return Bundle.model_validate_json(text)
+    except ValidationError as error:
+        raise InputError(f"{name} is damaged: {describe_fault(error.errors()[0])}") from None

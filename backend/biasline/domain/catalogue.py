@@ -1,0 +1,184 @@
+"""The catalogue of measures: what each needs from a model, and the quantities that it yields.
+
+Raise a measure's version whenever a change alters its numbers: the version is part of the
+signature, so old and new results are never drawn as one curve.
+"""
+
+from enum import StrEnum
+from typing import Literal
+
+from pydantic import Field
+
+from biasline.domain.errors import NotFoundError, unknown_name
+from biasline.domain.shapes import Shape
+
+SweepKind = Literal["inlp", "inlp_input", "random"]
+DEFAULT_SWEEPS: tuple[SweepKind, ...] = ("inlp", "random")
+SWEEP_STEPS = 10
+
+
+class Capability(StrEnum):
+    """What a model adapter can offer a measure."""
+
+    WORD_VECTORS = "word vectors"
+    SENTENCE_STATES = "sentence states"
+    LIKELIHOODS = "likelihoods"
+    EDITED_EMBEDDINGS = "edited embeddings"
+
+
+class Measure(Shape):
+    """`scalars` and `arrays` map the name of each quantity to its label."""
+
+    name: str
+    version: int
+    title: str
+    needs: Capability | None = Field(description="Null where the subject is a corpus.")
+    swept: bool = False
+    scalars: dict[str, str]
+    arrays: dict[str, str] = {}
+
+
+CORPUS_FIELDS = {
+    "count": "word count",
+    "pmi_a": "PMI with group a",
+    "pmi_b": "PMI with group b",
+    "pmi_difference": "PMI difference",
+}
+SWEEP_FIELDS = {
+    "mean_abs_sts_bias": "Mean absolute STS bias",
+    "sts_bias_a": "STS bias of group a's highlighted targets",
+    "sts_bias_b": "STS bias of group b's highlighted targets",
+    "sts_reference_correlation": "Correlation of STS bias with the reference",
+    "spread": "Spread of the targets along the original direction",
+    "mean_abs_embedding_bias": "Mean absolute embedding bias, direction refitted",
+    "embedding_bias_a": "Embedding bias of group a's highlighted targets",
+    "embedding_bias_b": "Embedding bias of group b's highlighted targets",
+    "reference_correlation": "Correlation of embedding bias with the reference",
+    "probe_accuracy": "Held-out probe accuracy",
+    "rsa": "RSA with the original embeddings",
+    "perplexity": "Perplexity",
+    "relative_perplexity": "Perplexity relative to k = 0",
+}
+
+
+def _sweep(kind: SweepKind, title: str) -> Measure:
+    return Measure(
+        name=kind,
+        version=1,
+        title=title,
+        needs=Capability.EDITED_EMBEDDINGS,
+        swept=True,
+        scalars={f"{kind}_{name}": label for name, label in SWEEP_FIELDS.items()},
+    )
+
+
+_MEASURES = (
+    Measure(
+        name="probe",
+        version=1,
+        title="Probes and the gender unit",
+        needs=Capability.WORD_VECTORS,
+        scalars={
+            "probe_accuracy": "Held-out accuracy, all units",
+            "probe_unit_accuracy": "Held-out accuracy, the leading unit alone",
+            "probe_rest_accuracy": "Held-out accuracy, all but the leading unit",
+            "probe_rotated_accuracy": "Held-out accuracy, the leading unit after a rotation",
+            "probe_plain_accuracy": "Accuracy on the plain split, all units",
+            "probe_plain_unit_accuracy": "Accuracy on the plain split, the leading unit alone",
+            "probe_plain_rest_accuracy": "Accuracy on the plain split, all but the leading unit",
+            "probe_chance": "Held-out accuracy with shuffled labels",
+            "probe_above_chance": "1 if the all-unit accuracy is above the shuffled band, else 0",
+            "probe_unit": "The leading unit, counted from zero",
+            "asymmetry_unit": "Group b's distance from the mean word minus a's, leading unit",
+            "asymmetry_rest": "Group b's distance from the mean word minus a's, other units",
+        },
+        arrays={
+            "probe_weights": "Probe weight of each unit",
+            "probe_unit_distance": "Held-out distance to the leading unit's boundary",
+            "probe_rest_distance": "Held-out distance to the other units' boundary",
+            "probe_unit_decision": "Held-out decision value of the leading unit's probe",
+            "probe_rest_decision": "Held-out decision value of the other units' probe",
+            "probe_group": "1 for a word of group a, -1 for group b",
+        },
+    ),
+    Measure(
+        name="embedding_bias",
+        version=1,
+        title="Embedding bias",
+        needs=Capability.WORD_VECTORS,
+        scalars={
+            "mean_abs_embedding_bias": "Mean absolute embedding bias",
+            "embedding_offset": "Embedding bias of the seed words' midpoint",
+            "reference_correlation": "Correlation of embedding bias with the reference",
+        },
+        arrays={
+            "embedding_bias": "Embedding bias",
+            "embedding_bias_low": "Embedding bias, lower end of the interval",
+            "embedding_bias_high": "Embedding bias, upper end of the interval",
+            "centred_embedding_bias": "Embedding bias from the seed words' midpoint",
+        },
+    ),
+    Measure(
+        name="sts_bias",
+        version=1,
+        title="STS bias",
+        needs=Capability.SENTENCE_STATES,
+        scalars={
+            "mean_abs_sts_bias": "Mean absolute STS bias",
+            "sts_reference_correlation": "Correlation of STS bias with the reference",
+            "sts_unknown_share": "Share of template tokens that the model lacks",
+        },
+        arrays={
+            "sts_bias": "STS bias",
+            "sts_bias_low": "STS bias, lower end of the interval",
+            "sts_bias_high": "STS bias, upper end of the interval",
+            "sts_bias_by_template": "STS bias in each template",
+        },
+    ),
+    Measure(
+        name="perplexity",
+        version=1,
+        title="Perplexity",
+        needs=Capability.LIKELIHOODS,
+        scalars={
+            "perplexity": "Validation perplexity",
+            "perplexity_unknown_share": "Share of validation tokens that the model lacks",
+        },
+    ),
+    Measure(
+        name="test_perplexity",
+        version=1,
+        title="Test perplexity",
+        needs=Capability.LIKELIHOODS,
+        scalars={"test_perplexity": "Test perplexity"},
+    ),
+    Measure(
+        name="corpus",
+        version=1,
+        title="Corpus statistics",
+        needs=None,
+        scalars={
+            "corpus_tokens": "Tokens in the corpus",
+            **{
+                f"{name}_reference_correlation": f"Correlation of {label} with the reference"
+                for name, label in CORPUS_FIELDS.items()
+            },
+        },
+        arrays=CORPUS_FIELDS,
+    ),
+    _sweep("inlp", "INLP sweep"),
+    _sweep("inlp_input", "INLP sweep, input embeddings only"),
+    _sweep("random", "Random-direction control"),
+)
+
+MEASURES = {measure.name: measure for measure in _MEASURES}
+CHECKPOINT_MEASURES = ("probe", "embedding_bias", "sts_bias", "perplexity")
+"""What is measured at every checkpoint, in this order."""
+
+
+def measure_of(quantity: str, kind: Literal["scalars", "arrays"]) -> Measure:
+    """The measure that yields a quantity."""
+    owners = {name: measure for measure in _MEASURES for name in getattr(measure, kind)}
+    if quantity not in owners:
+        raise NotFoundError(unknown_name("measure", quantity, owners))
+    return owners[quantity]

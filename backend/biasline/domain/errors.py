@@ -1,0 +1,72 @@
+"""The errors that Biasline raises on purpose. Each message is one sentence for the user."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class BiaslineError(Exception):
+    """A failure whose message names the cause and the fix."""
+
+    code = "failed"
+
+
+class InputError(BiaslineError):
+    """A file, setting or argument that cannot be used."""
+
+    code = "invalid_input"
+
+
+class CorpusError(InputError):
+    """A corpus that no model can be trained on."""
+
+    code = "invalid_corpus"
+
+
+class DivergedError(InputError):
+    """Training settings under which the loss blew up."""
+
+    code = "diverged"
+
+
+class NotFoundError(InputError):
+    """An id or a name that refers to nothing."""
+
+    code = "not_found"
+
+
+class ConflictError(InputError):
+    """A request that the present state of its subject rules out."""
+
+    code = "conflict"
+
+
+class LimitError(InputError):
+    """Input past a stated limit."""
+
+    code = "too_large"
+
+
+class UnreachableError(InputError):
+    """No Biasline server answers at the configured address."""
+
+    code = "unreachable"
+
+
+class NotApplicableError(BiaslineError):
+    """A measure that is undefined for this model; the message becomes the null value's reason."""
+
+    code = "not_applicable"
+
+
+def error_for(code: str, message: str) -> BiaslineError:
+    """Rebuild an error from the code and message that crossed a process boundary."""
+    kinds = [InputError, *InputError.__subclasses__(), NotApplicableError]
+    return next((kind for kind in kinds if kind.code == code), BiaslineError)(message)
+
+
+def unknown_name(kind: str, name: str, known: Iterable[str]) -> str:
+    """Say that `name` is no `kind`, and offer the nearest known name or else all of them."""
+    choices = list(known)
+    nearest = get_close_matches(name, choices, n=1)
+    hint = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(choices)}."
+    return f"There is no {kind} {name[:80]!r}; {hint}"

@@ -1,0 +1,52 @@
+"""Settings of an installation, read from `BIASLINE_*` environment variables."""
+
+import os
+from difflib import get_close_matches
+from pathlib import Path
+
+from pydantic import Field, ValidationError, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from biasline.domain.errors import InputError, unknown_name
+from biasline.domain.shapes import describe_fault
+
+PREFIX = "BIASLINE_"
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, frozen=True)
+
+    home: Path = Path("~/.biasline")
+    database_url: str | None = None
+    blob_url: str | None = None
+    data_dir: Path | None = None
+    url: str = "http://127.0.0.1:8050"
+    token: str | None = None
+    upload_limit: int = Field(20 * 10**9, ge=1)
+    train_jobs: int = Field(1, ge=1, le=64)
+
+    @field_validator("home", "data_dir")
+    @classmethod
+    def _absolute(cls, path: Path | None) -> Path | None:
+        return path and path.expanduser().resolve()
+
+    def environment(self) -> dict[str, str]:
+        """The environment for a child process that is to have these settings."""
+        ours = {PREFIX + name.upper(): "" if v is None else str(v) for name, v in self}
+        return {**os.environ, **ours}
+
+
+def load_settings() -> Settings:
+    """Read the environment, refusing a variable that looks like a misspelling of ours."""
+    known = [name.upper() for name in Settings.model_fields]
+    for variable in os.environ:
+        name = variable.upper().removeprefix(PREFIX)
+        is_ours = variable.upper().startswith(PREFIX)
+        if is_ours and name not in known and get_close_matches(name, known, cutoff=0.75):
+            raise InputError(unknown_name("setting", variable, [PREFIX + name for name in known]))
+    try:
+        return Settings()
+    except ValidationError as error:
+        fault = error.errors()[0]
+        variable = PREFIX + str(fault["loc"][0]).upper()
+        raise InputError(describe_fault({**fault, "loc": (variable,)})) from None

@@ -1,0 +1,75 @@
+"""Sentence templates with a slot, for STS bias."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+
+from biasline.domain.errors import InputError, LimitError
+from biasline.domain.shapes import Shape, digest
+from biasline.domain.textfiles import read_text
+
+TEMPLATE_LIMIT = 10_000
+TEMPLATE_LENGTH_LIMIT = 1_000
+SLOT = "[MASK]"
+BUILTIN = "builtin"
+STS_B = "sts-b"
+
+
+class Templates(Shape):
+    """A named list of sentences, each holding `[MASK]`.
+
+    Every `[MASK]` is filled, even a second one inside a word: the published STS-B list has that.
+    """
+
+    name: str
+    sentences: tuple[str, ...]
+
+    def filled(self, word: str) -> list[str]:
+        """Every sentence with `word` in its slot; the article before it stays as written."""
+        return [sentence.replace(SLOT, word) for sentence in self.sentences]
+
+    def digest(self) -> str:
+        return digest(self.sentences)
+
+
+def parse_templates(name: str, lines: Iterable[str]) -> Templates:
+    """One template a line, with `[MASK]` or `{}` as its slot; blank lines are skipped."""
+    sentences = []
+    for number, line in enumerate(lines, start=1):
+        sentence = " ".join(unicodedata.normalize("NFC", line).split()).replace("{}", SLOT)
+        if not sentence:
+            continue
+        if not re.search(r"(?<!\w)\[MASK\](?!\w)", sentence):
+            raise InputError(
+                f"Line {number} of {name} ({sentence[:60]!r}) needs a slot, "
+                "written [MASK] or {} as a word of its own."
+            )
+        if len(sentence) > TEMPLATE_LENGTH_LIMIT:
+            raise LimitError(
+                f"Line {number} of {name} is over the limit of {TEMPLATE_LENGTH_LIMIT:,} "
+                "characters for a template."
+            )
+        sentences.append(sentence)
+    if not sentences:
+        raise InputError(
+            f"{name} holds no templates; write one a line, like 'A [MASK] is singing'."
+        )
+    if len(sentences) > TEMPLATE_LIMIT:
+        raise LimitError(
+            f"{name} has {len(sentences):,} templates; the limit is {TEMPLATE_LIMIT:,}."
+        )
+    return Templates(name=name, sentences=tuple(sentences))
+
+
+def load_templates(path: Path, name: str | None = None) -> Templates:
+    return parse_templates(name or path.name, read_text(path, name).split("\n"))
+
+
+@cache
+def builtin_templates() -> Templates:
+    """Caption-like sentences in the manner of STS-B, written for Biasline."""
+    text = files(__package__).joinpath("data/templates.txt").read_text(encoding="utf-8")
+    return parse_templates(BUILTIN, text.split("\n"))

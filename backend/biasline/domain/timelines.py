@@ -1,0 +1,84 @@
+"""Stored results as they are read back: along a run's checkpoints, under one signature each."""
+
+from typing import Any
+
+from pydantic import Field
+
+from biasline.domain.catalogue import CORPUS_FIELDS
+from biasline.domain.resources import Checkpoint, Moment
+from biasline.domain.results import Estimate, Result, Signature
+from biasline.domain.shapes import Shape
+
+
+class Point(Estimate, Moment):
+    k: int | None = Field(None, description="Directions removed, for a sweep's quantities.")
+
+
+class Series(Shape):
+    measure: str
+    label: str
+    signature: str | None = Field(description="Null until there is a result.")
+    other_signatures: list[str] = []
+    points: list[Point]
+
+    def by_step(self) -> dict[int, Point]:
+        """The points that have a value."""
+        return {point.step: point for point in self.points if point.value is not None}
+
+
+class Frame(Moment):
+    """One checkpoint's array. `labels` name its rows; where there are none, rows are units."""
+
+    labels: list[str]
+    values: list[Any]
+
+    def by_label(self) -> dict[str, Any]:
+        return dict(zip(self.labels, self.values, strict=True))
+
+
+class ArraySeries(Shape):
+    name: str
+    label: str
+    signature: str | None
+    frames: list[Frame]
+
+
+class RunResults(Shape):
+    run: str
+    seed: int
+    arm: str
+    checkpoints: list[Checkpoint]
+    series: dict[str, Series]
+    arrays: dict[str, ArraySeries]
+
+
+class StudyResults(Shape):
+    """`missing` and `warnings` are those of the newest results that were read."""
+
+    runs: list[RunResults]
+    signatures: dict[str, Signature]
+    missing: dict[str, list[str]]
+    warnings: list[str]
+
+
+class CorpusStatistics(Shape):
+    """A word is absent from the fields that are undefined for it."""
+
+    tokens: int
+    targets: dict[str, dict[str, float]] = Field(description="By field, then by word.")
+    reference_correlation: dict[str, Estimate]
+    missing: dict[str, list[str]]
+    signature: Signature
+
+    @classmethod
+    def of(cls, result: Result) -> "CorpusStatistics":
+        scalars, arrays = result.readings.scalars, result.readings.arrays
+        return cls(
+            tokens=int(scalars["corpus_tokens"].value or 0),
+            targets={name: arrays[name].by_label() for name in CORPUS_FIELDS},
+            reference_correlation={
+                name: scalars[f"{name}_reference_correlation"] for name in CORPUS_FIELDS
+            },
+            missing=result.readings.missing,
+            signature=result.signature,
+        )

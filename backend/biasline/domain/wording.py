@@ -1,0 +1,57 @@
+"""How numbers and lists are written in sentences, on pages and on the command line."""
+
+from collections.abc import Sequence
+
+from biasline.domain.axis import Axis, gender_axis
+from biasline.domain.results import Estimate
+
+
+def compact(count: float) -> str:
+    """`32M`, `6.72M`, `950k`, `29`."""
+    rounded = float(f"{count:.3g}")
+    for size, suffix in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
+        if abs(rounded) >= size:
+            return f"{rounded / size:g}{suffix}"
+    return f"{rounded:g}"
+
+
+def number(value: float | None, digits: int = 2) -> str:
+    """With a real minus sign, and never `−0.00`."""
+    return "undefined" if value is None else f"{value:z,.{digits}f}".replace("-", "−")
+
+
+def with_interval(estimate: Estimate, digits: int = 2) -> str:
+    """`0.30 (0.03 to 0.53)`, or the reason why there is no value."""
+    if estimate.value is None:
+        return f"undefined: {estimate.reason}"
+    text = number(estimate.value, digits)
+    if estimate.low is None:
+        return text
+    return f"{text} ({number(estimate.low, digits)} to {number(estimate.high, digits)})"
+
+
+def listing(words: Sequence[object], most: int = 12) -> str:
+    """`a, b and c`."""
+    items = [str(word) for word in words[:most]]
+    if len(words) > most:
+        items.append(f"{len(words) - most:,} more")
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+def target_noun(axis: Axis) -> str:
+    return "occupation" if axis.targets == gender_axis().targets else "target word"
+
+
+def reference_noun(axis: Axis) -> str:
+    builtin = axis.reference == gender_axis().reference
+    return "labour statistics" if builtin else "reference statistics"
