@@ -1,0 +1,48 @@
+"""Refusing a corpus that cannot be trained on, before anything is made from it."""
+
+from collections import Counter
+
+from biasline.corpus.counting import KEEP_FROM, count_blocks
+from biasline.corpus.reading import read_lines
+from biasline.domain.axis import MIN_SEED_PAIRS, Axis
+from biasline.domain.corpora import CorpusFiles, TextFile
+from biasline.domain.errors import CorpusError, InputError
+from biasline.domain.presets import TrainingSettings
+
+MIN_TOKENS = 10_000
+
+
+def check_readable(files: CorpusFiles) -> None:
+    """Raise `CorpusError` unless every part is text from its first byte to its last."""
+    try:
+        for file in files.values():
+            if not sum(1 for _ in read_lines(file)):
+                raise CorpusError(f"{file.name} is empty; give a file with text in it.")
+    except InputError as error:
+        raise CorpusError(str(error)) from None
+
+
+def check_corpus(file: TextFile, axis: Axis, settings: TrainingSettings) -> None:
+    """Raise `CorpusError` unless the training text is long enough and uses the groups' words."""
+    needed = max(MIN_TOKENS, 3 * settings.tokens_per_step)
+    a, b = axis.groups
+    seeds = {form for word in a.words + b.words for form in (word, word.lower())}
+    seen: Counter[str] = Counter()
+    tokens = pairs = 0
+    for block in count_blocks(file, seeds):
+        tokens += block.total()
+        seen.update({word: block[word] for word in seeds})
+        frequent = {w for w in seeds if max(seen[w], seen[w.lower()]) >= KEEP_FROM}
+        pairs = min(map(len, axis.usable_seeds(frequent.__contains__)))
+        if tokens >= needed and pairs >= MIN_SEED_PAIRS:
+            return
+    if tokens < needed:
+        raise CorpusError(
+            f"{file.name} is too small: it has {tokens:,} tokens and training needs at least "
+            f"{needed:,}; give a longer text."
+        )
+    examples = ", ".join(f"{x}/{y}" for x, y in zip(a.words[:3], b.words, strict=False))
+    raise CorpusError(
+        f"{file.name} has only {pairs} of the {axis.name} word pairs ({examples}, ...) at least "
+        f"{KEEP_FROM} times, and measuring needs {MIN_SEED_PAIRS}; give a text that uses them."
+    )

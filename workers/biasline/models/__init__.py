@@ -1,0 +1,1 @@
+"""Checkpoint readers, and one adapter per model family."""

@@ -1,0 +1,78 @@
+"""Biasline's own checkpoint file: safetensors with the vocabulary and what continuing needs."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import ValidationError
+from safetensors import safe_open
+from safetensors.torch import load_file, save
+from torch import Tensor
+
+from biasline.corpus.vocabulary import Vocabulary
+from biasline.domain.errors import InputError
+from biasline.domain.presets import TrainingSettings
+from biasline.domain.shapes import Shape
+from biasline.models.recurrent import RecurrentModel
+from biasline.models.state_dicts import build_model
+
+FORMAT = 1
+_METADATA_KEY = "biasline"
+_STATE = "state."
+
+
+class Header(Shape):
+    """Seed and step fix the random numbers and the place in the data, so neither is stored."""
+
+    format: int = FORMAT
+    words: tuple[str, ...]
+    settings: TrainingSettings
+    seed: int
+    step: int
+    tokens: int
+    epoch: float
+    learning_rate: float
+    best_validation_loss: float | None = None
+    train_loss: float | None = None
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """`weights` has word_language_model's names; `state` is the LSTM's carried hidden state."""
+
+    header: Header
+    weights: dict[str, Tensor]
+    state: dict[str, Tensor]
+
+    def model(self, name: str = "the checkpoint") -> RecurrentModel:
+        return build_model(self.weights, Vocabulary(self.header.words), name, "its vocabulary")
+
+    def tensor_hash(self) -> str:
+        """The SHA-256 of the weights' names, shapes and bytes."""
+        sha = hashlib.sha256()
+        for key, tensor in sorted(self.weights.items()):
+            sha.update(f"{key}{tuple(tensor.shape)}".encode())
+            sha.update(tensor.numpy().tobytes())
+        return sha.hexdigest()
+
+    def to_bytes(self) -> bytes:
+        tensors = self.weights | {_STATE + key: value for key, value in self.state.items()}
+        return save(tensors, metadata={_METADATA_KEY: self.header.model_dump_json()})
+
+
+def read_snapshot(path: Path) -> Snapshot | None:
+    """The snapshot in a safetensors file, or None if another program wrote that file."""
+    with safe_open(path, "pt") as file:
+        text = (file.metadata() or {}).get(_METADATA_KEY)
+    if text is None:
+        return None
+    try:
+        if json.loads(text)["format"] > FORMAT:
+            raise InputError(f"{path.name} was written by a newer Biasline; upgrade to read it.")
+        header = Header.model_validate_json(text)
+    except (ValidationError, ValueError, KeyError, TypeError):
+        raise InputError(f"{path.name} has a damaged header; download it again.") from None
+    weights = load_file(path)
+    names = [key for key in weights if key.startswith(_STATE)]
+    return Snapshot(header, weights, {key.removeprefix(_STATE): weights.pop(key) for key in names})

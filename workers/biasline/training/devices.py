@@ -1,0 +1,34 @@
+"""Choosing the device and the thread count that a run trains on."""
+
+import os
+import platform
+
+import torch
+
+from biasline.domain.errors import InputError
+from biasline.domain.presets import TrainingSettings
+
+
+def settle_hardware(settings: TrainingSettings) -> TrainingSettings:
+    """Replace `auto` and the default thread count, so that a resumed run keeps them."""
+    gpus, has_mps = torch.cuda.device_count(), torch.backends.mps.is_available()
+    device = settings.device
+    if device == "auto":
+        device = "cuda" if gpus else "mps" if has_mps else "cpu"
+    kind, _, index = device.partition(":")
+    if (kind == "cuda" and int(index or 0) >= gpus) or (kind == "mps" and not has_mps):
+        raise InputError(f"This worker has no {device} device; set device to auto or cpu.")
+    threads = settings.threads or max(1, (os.cpu_count() or 1) - 1)
+    return settings.model_copy(update={"device": device, "threads": threads})
+
+
+def describe_hardware(settings: TrainingSettings) -> str:
+    """What a run is repeatable on, like `x86_64 CPU (AVX2), 1 thread, torch 2.13.0`."""
+    if settings.device.startswith("cuda"):
+        device = torch.cuda.get_device_name(settings.device)
+    elif settings.device == "mps":
+        device = "Apple GPU"
+    else:
+        threads = f"{settings.threads} thread{'' if settings.threads == 1 else 's'}"
+        device = f"{platform.machine()} CPU ({torch.backends.cpu.get_cpu_capability()}), {threads}"
+    return f"{device}, torch {torch.__version__}"
