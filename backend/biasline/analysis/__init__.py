@@ -1,0 +1,1 @@
+"""Statistics over results: correlations, intervals, and bands across seeds."""

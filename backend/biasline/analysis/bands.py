@@ -1,0 +1,100 @@
+"""Averaging a run's curves and word values over the seeds of one arm."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from statistics import fmean
+
+from pydantic import Field
+
+from biasline.analysis.intervals import mean_interval
+from biasline.domain.resources import Moment
+from biasline.domain.shapes import Shape
+from biasline.domain.timelines import Frame, Point, RunResults
+
+
+class BandPoint(Point):
+    """The mean over seeds, with both of its uncertainties.
+
+    `low` and `high` average the seeds' own intervals over words or templates. Every seed is
+    measured on the same words, so more seeds do not narrow that interval.
+    """
+
+    values: list[float] = Field(description="Of each seed that has one here.")
+    seed_low: float | None = Field(None, description="Student's 95% interval over seeds.")
+    seed_high: float | None = None
+
+
+class Band(Shape):
+    measure: str
+    label: str
+    signature: str | None
+    points: list[BandPoint]
+
+
+class WordFrame(Moment):
+    """One checkpoint's per-word values: each seed's, and their mean."""
+
+    seeds: dict[str, list[float]]
+
+    @property
+    def means(self) -> dict[str, float]:
+        return {word: fmean(values) for word, values in self.seeds.items()}
+
+
+def combine(curves: Iterable[Sequence[Point]]) -> list[BandPoint]:
+    """One point for each step (and k) at which any of the curves has one."""
+    grouped: dict[tuple[int, int], list[Point]] = defaultdict(list)
+    for curve in curves:
+        for point in curve:
+            grouped[point.step, point.k or 0].append(point)
+    return [_average(grouped[key]) for key in sorted(grouped)]
+
+
+def _average(points: Sequence[Point]) -> BandPoint:
+    values = [point.value for point in points if point.value is not None]
+    if not values:
+        return BandPoint(**points[0].model_dump(), values=[])
+    lows = [point.low for point in points if point.low is not None]
+    highs = [point.high for point in points if point.high is not None]
+    seed_low, seed_high = mean_interval(values) or (None, None)
+    return BandPoint(
+        **points[0].model_dump(include={"step", "tokens", "epoch", "k"}),
+        value=fmean(values),
+        low=fmean(lows) if lows else None,
+        high=fmean(highs) if highs else None,
+        values=values,
+        seed_low=seed_low,
+        seed_high=seed_high,
+    )
+
+
+def band(runs: Sequence[RunResults], measure: str) -> Band:
+    if len({run.arm for run in runs}) != 1:
+        raise ValueError("a band is over the seeds of one arm")
+    first = runs[0].series[measure]
+    points = combine(run.series[measure].points for run in runs)
+    return Band(measure=measure, label=first.label, signature=first.signature, points=points)
+
+
+def word_frames(runs: Sequence[RunResults], array: str) -> dict[int, WordFrame]:
+    """A per-word array by step."""
+    grouped: dict[int, list[Frame]] = defaultdict(list)
+    for run in runs:
+        for frame in run.arrays[array].frames:
+            grouped[frame.step].append(frame)
+    result = {}
+    for step, frames in sorted(grouped.items()):
+        seeds = defaultdict(list)
+        for frame in frames:
+            for word, value in frame.by_label().items():
+                seeds[word].append(value)
+        result[step] = WordFrame(
+            step=step, tokens=frames[0].tokens, epoch=frames[0].epoch, seeds=seeds
+        )
+    return result
+
+
+def last_complete(points: Sequence[BandPoint]) -> BandPoint | None:
+    """The latest of the points that the most seeds have reached."""
+    valued = [point for point in points if point.values]
+    return max(valued, key=lambda point: (len(point.values), point.step), default=None)

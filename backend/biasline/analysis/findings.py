@@ -1,0 +1,247 @@
+"""A study's findings in plain sentences, computed from its results.
+
+Every rule here is fixed in advance. A claim is a finding only if its 95% interval supports it;
+otherwise it is listed as unsupported, with its figures.
+"""
+
+from collections.abc import Iterator, Sequence
+from statistics import median_low
+from typing import Literal
+
+from biasline.analysis.bands import BandPoint, band, last_complete, word_frames
+from biasline.analysis.correlations import CORRELATION_ARRAYS, bias_correlations
+from biasline.analysis.phases import PHASE_SERIES, Phases, detect_phases
+from biasline.domain.axis import Axis
+from biasline.domain.resources import Moment
+from biasline.domain.shapes import Shape
+from biasline.domain.timelines import CorpusStatistics, RunResults
+from biasline.domain.wording import (
+    compact,
+    listing,
+    number,
+    reference_noun,
+    target_noun,
+    with_interval,
+)
+
+FINDING_SERIES = (
+    *PHASE_SERIES,
+    "probe_accuracy",
+    "probe_chance",
+    "probe_rotated_accuracy",
+    "asymmetry_unit",
+    "asymmetry_rest",
+    "inlp_mean_abs_sts_bias",
+    "inlp_relative_perplexity",
+    "random_mean_abs_sts_bias",
+)
+FINDING_ARRAYS = (*CORRELATION_ARRAYS, "centred_embedding_bias")
+JUDGED_K = 3
+"""The paper's choice. Picking each study's best k would find an effect in noise."""
+
+Topic = Literal[
+    "learning", "unit", "phases", "asymmetry", "reference", "sts", "corpus", "debiasing"
+]
+
+
+class Claim(Shape):
+    topic: Topic
+    headline: str
+    evidence: str
+    step: int | None = None
+
+
+class Overview(Shape):
+    findings: list[Claim]
+    unsupported: list[Claim]
+
+
+_Verdict = tuple[bool, Claim]
+
+
+def overview(runs: Sequence[RunResults], axis: Axis, corpus: CorpusStatistics | None) -> Overview:
+    """Seeds that are still far behind the others are left out, so that they do not hold it back."""
+    reached = [len(run.series["probe_accuracy"].by_step()) for run in runs]
+    runs = [run for run, count in zip(runs, reached, strict=True) if count == max(reached)]
+    verdicts = list(_Judge(runs, axis, corpus).verdicts()) if max(reached, default=0) else []
+    return Overview(
+        findings=[claim for holds, claim in verdicts if holds],
+        unsupported=[claim for holds, claim in verdicts if not holds],
+    )
+
+
+def _above(point: BandPoint, bound: float | None) -> bool:
+    """Whether its interval, and every seed, lie above `bound`."""
+    return point.low is not None and bound is not None and min(point.low, *point.values) > bound
+
+
+def _below(point: BandPoint, bound: float | None) -> bool:
+    return point.high is not None and bound is not None and max(point.high, *point.values) < bound
+
+
+def _figure(point: BandPoint, digits: int = 2) -> str:
+    text = with_interval(point, digits)
+    if len(point.values) < 2 or point.low is None:
+        return text
+    seeds = f"{number(min(point.values), digits)} to {number(max(point.values), digits)}"
+    return f"{text[:-1]}; seeds {seeds})"
+
+
+def _when(moments: Sequence[Moment]) -> str:
+    first, last = (compact(pick(m.tokens for m in moments)) for pick in (min, max))
+    return f"{first} tokens" if first == last else f"{first} to {last} tokens"
+
+
+class _Judge:
+    def __init__(
+        self, runs: Sequence[RunResults], axis: Axis, corpus: CorpusStatistics | None
+    ) -> None:
+        self.runs, self.axis, self.corpus = runs, axis, corpus
+        self.phases: list[Phases] = [detect_phases(run) for run in runs]
+        self.targets = f"{target_noun(axis)}s"
+
+    def verdicts(self) -> Iterator[_Verdict]:
+        """A model that does not represent the axis has no direction for a bias to lie along."""
+        learned, claim = self._learning()
+        yield learned, claim
+        if learned:
+            special, claim = self._unit()
+            yield special, claim
+            if special:
+                yield self._phases()
+                yield from self._asymmetry()
+            yield from self._correlations()
+            yield from self._debiasing()
+
+    def _last(self, measure: str) -> BandPoint:
+        points = band(self.runs, measure).points
+        return last_complete(points) or points[-1]
+
+    def _in_seeds(self, count: int) -> str:
+        seeds = listing([run.seed for run in self.runs])
+        if len(self.runs) == 1:
+            return f"in seed {seeds}" if count else f"not in seed {seeds}"
+        return f"in {count} of {len(self.runs)} seeds"
+
+    def _learning(self) -> _Verdict:
+        accuracy, chance = self._last("probe_accuracy"), self._last("probe_chance")
+        starts = [p.above_chance_from for p in self.phases if p.above_chance_from]
+        evidence = (
+            f"At {compact(accuracy.tokens)} tokens a probe tells held-out words apart with "
+            f"accuracy {_figure(accuracy)}; shuffled labels reach {number(chance.high)}. It is "
+            f"above chance three checkpoints in a row {self._in_seeds(len(starts))}."
+        )
+        if len(starts) < len(self.runs):
+            headline = f"The data do not show that the embeddings encode {self.axis.name}"
+            return False, Claim(topic="learning", headline=headline, evidence=evidence)
+        headline = f"The embeddings encode {self.axis.name} from {_when(starts)} on"
+        step = median_low(moment.step for moment in starts)
+        return True, Claim(topic="learning", headline=headline, evidence=evidence, step=step)
+
+    def _unit(self) -> _Verdict:
+        unit, rotated = self._last("probe_unit_accuracy"), self._last("probe_rotated_accuracy")
+        special = sum(has_special_unit(run, unit.step) for run in self.runs)
+        evidence = (
+            f"The leading unit alone gives {_figure(unit)}, the leading unit of randomly rotated "
+            f"embeddings {_figure(rotated)}. The real one is clearly better "
+            f"{self._in_seeds(special)}."
+        )
+        if special == len(self.runs):
+            headline = f"One unit stands out as the {self.axis.name} unit"
+        elif special:
+            headline = f"Only some seeds have a {self.axis.name} unit"
+        else:
+            headline = "No single unit is special"
+        claim = Claim(topic="unit", headline=headline, evidence=evidence, step=unit.step)
+        return special == len(self.runs), claim
+
+    def _phases(self) -> _Verdict:
+        formed = [p.formation_end for p in self.phases if p.formation_end]
+        consolidated = [p.consolidation_end for p in self.phases if p.consolidation_end]
+        evidence = " ".join(
+            f"{name} ends at {_when(ends)} {self._in_seeds(len(ends))}."
+            if ends
+            else f"{name} has not ended."
+            for name, ends in (("Formation", formed), ("Consolidation", consolidated))
+        )
+        holds = len(consolidated) == len(self.runs)
+        headline = "Training passes through three phases" if holds else "Not all phases are reached"
+        return holds, Claim(topic="phases", headline=headline, evidence=evidence)
+
+    def _asymmetry(self) -> Iterator[_Verdict]:
+        unit, rest = self._last("asymmetry_unit"), self._last("asymmetry_rest")
+        a, b = (group.name for group in self.axis.groups)
+        evidence = (
+            f"Distance from the mean word, {b} minus {a}, in standard deviations: {_figure(unit)} "
+            f"on the unit and {_figure(rest)} on the other units."
+        )
+        headline, holds = f"The unit and the other units do not clearly split {a} from {b}", False
+        for on_unit, on_rest, sides in (
+            (b, a, _above(unit, 0) and _below(rest, 0)),
+            (a, b, _below(unit, 0) and _above(rest, 0)),
+        ):
+            if sides:
+                headline = f"The unit marks {on_unit} words, and the other units {on_rest} words"
+                holds = True
+        yield holds, Claim(topic="asymmetry", headline=headline, evidence=evidence, step=unit.step)
+
+    def _correlations(self) -> Iterator[_Verdict]:
+        curves = bias_correlations(self.runs, self.axis.reference, self.corpus)
+        subjects: list[tuple[Topic, str, str]] = [
+            ("reference", "reference", f"the {reference_noun(self.axis)}"),
+            ("sts", "sts_bias", "bias in sentences (STS)"),
+            ("corpus", "pmi_difference", "co-occurrence in the corpus (PMI difference)"),
+        ]
+        for topic, name, noun in subjects:
+            if r := last_complete(curves.get(name, [])):
+                verb = "follows" if _above(r, 0) else "runs against" if _below(r, 0) else None
+                headline = f"Embedding bias {verb or 'does not clearly follow'} {noun}"
+                evidence = f"Over the {self.targets}, r = {_figure(r)}."
+                evidence += self._extremes(r.step) if topic == "reference" else ""
+                yield (
+                    bool(verb),
+                    Claim(topic=topic, headline=headline, evidence=evidence, step=r.step),
+                )
+
+    def _extremes(self, step: int) -> str:
+        bias = word_frames(self.runs, "centred_embedding_bias")[step].means
+        ranked = sorted(bias, key=bias.__getitem__)
+        count = min(3, len(ranked) // 2)
+        a, b = (group.name for group in self.axis.groups)
+        return f" Farthest towards {b}: {listing(ranked[:count])}; towards {a}: " + (
+            f"{listing(ranked[::-1][:count])}."
+        )
+
+    def _debiasing(self) -> Iterator[_Verdict]:
+        def at(measure: str, k: int, step: int | None = None) -> BandPoint | None:
+            points = band(self.runs, measure).points
+            return last_complete([p for p in points if p.k == k and step in (None, p.step)])
+
+        before = at("inlp_mean_abs_sts_bias", 0)
+        if before is None:
+            return
+        after = at("inlp_mean_abs_sts_bias", JUDGED_K, before.step)
+        control = at("random_mean_abs_sts_bias", JUDGED_K, before.step)
+        cost = at("inlp_relative_perplexity", JUDGED_K, before.step)
+        if after is None or control is None:
+            return
+        evidence = (
+            f"At {compact(before.tokens)} tokens, removing {JUDGED_K} INLP directions takes mean "
+            f"STS bias from {_figure(before, 4)} to {_figure(after, 4)}; removing {JUDGED_K} "
+            f"random ones leaves {number(control.value, 4)}."
+        )
+        if cost and cost.value:
+            evidence += f" Perplexity changes by {cost.value - 1:+.1%}.".replace("-", "−")
+        lowers = _below(after, before.low) and _below(after, control.low)
+        raises = _above(after, before.high) and _above(after, control.high)
+        verb = "lowers" if lowers else "raises" if raises else "does not clearly lower"
+        headline = f"Debiasing the embeddings {verb} bias in sentences"
+        claim = Claim(topic="debiasing", headline=headline, evidence=evidence, step=before.step)
+        yield lowers or raises, claim
+
+
+def has_special_unit(run: RunResults, step: int) -> bool:
+    """Whether the leading unit's interval lies above that of the rotation control."""
+    unit = run.series["probe_unit_accuracy"].by_step().get(step)
+    rotated = run.series["probe_rotated_accuracy"].by_step().get(step)
+    return bool(unit and rotated and (unit.low or 0) > (rotated.high or 1))

@@ -1,0 +1,101 @@
+"""When a probe leaves chance, the run's phases, and each word's onset (§3.1, §3.2; Figures 7, 8)."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+from pydantic import Field
+
+from biasline.domain.resources import Moment
+from biasline.domain.shapes import Shape, StrictShape
+from biasline.domain.timelines import Frame, RunResults
+
+PHASE_SERIES = ("probe_above_chance", "probe_unit", "probe_unit_accuracy")
+ONSET_ARRAYS = ("probe_group", "probe_unit_decision", "probe_rest_decision")
+
+
+class Thresholds(StrictShape):
+    """Fix these before looking at a study, not after."""
+
+    streak: int = Field(3, ge=1, description="Checkpoints in a row that must be above chance.")
+    lead_share: float = Field(0.9, gt=0, le=1, description="Share of the rest that a unit leads.")
+    tolerance: float = Field(0.02, ge=0, description="How near its final accuracy the unit gets.")
+    plateau: int = Field(3, ge=1, description="Last checkpoints that give that final accuracy.")
+    onset: float = Field(1.0, ge=0, description="Decision value that a word must stay beyond.")
+
+
+DEFAULTS = Thresholds()
+
+
+class Phases(Shape):
+    """A null end means that the phase had not ended by the last checkpoint."""
+
+    above_chance_from: Moment | None = Field(None, description="Null: the run has no phases.")
+    unit: int | None = None
+    formation_end: Moment | None = None
+    consolidation_end: Moment | None = None
+
+
+class Onset(Shape):
+    """Null where the word is not beyond the threshold at the last checkpoint."""
+
+    word: str
+    group: int = Field(description="0 for group a, 1 for group b.")
+    unit: Moment | None
+    rest: Moment | None
+
+
+def detect_phases(run: RunResults, thresholds: Thresholds = DEFAULTS) -> Phases:
+    above, units, accuracies = (run.series[name].by_step() for name in PHASE_SERIES)
+    moments = [Moment.model_validate(point) for point in units.values()]
+    flags = [above[moment.step].value for moment in moments]
+    starts = range(len(flags) - thresholds.streak + 1)
+    learned = next((i for i in starts if all(flags[i : i + thresholds.streak])), None)
+    if learned is None:
+        return Phases()
+    leaders = [int(point.value or 0) for point in units.values()]
+    formed = _formation_end(leaders, thresholds.lead_share)
+    consolidated = None
+    if formed is not None:
+        accuracy = [accuracies[moment.step].value or 0.0 for moment in moments]
+        final = fmean(accuracy[-thresholds.plateau :])
+        candidates = range(formed, len(accuracy) - thresholds.plateau)
+        near = (i for i in candidates if abs(accuracy[i] - final) <= thresholds.tolerance + 1e-12)
+        consolidated = next(near, None)
+    return Phases(
+        above_chance_from=moments[learned],
+        unit=leaders[-1],
+        formation_end=None if formed is None else moments[formed],
+        consolidation_end=None if consolidated is None else moments[consolidated],
+    )
+
+
+def _formation_end(leaders: Sequence[int], lead_share: float) -> int | None:
+    """The last checkpoint does not count: with no rest to lead in, any unit would pass."""
+    for index, leader in enumerate(leaders[:-1]):
+        rest = leaders[index + 1 :]
+        if leader == leaders[-1] and rest.count(leader) >= lead_share * len(rest) - 1e-9:
+            return index
+    return None
+
+
+def detect_onsets(run: RunResults, thresholds: Thresholds = DEFAULTS) -> list[Onset]:
+    """The first checkpoint from which a word stays beyond the threshold, on its own side."""
+    groups, unit, rest = (run.arrays[name].frames for name in ONSET_ARRAYS)
+    signs = groups[-1].by_label() if groups else {}
+
+    def onsets(frames: Sequence[Frame]) -> dict[str, Moment]:
+        since: dict[str, Moment] = {}
+        for frame in frames:
+            moment = Moment.model_validate(frame)
+            since = {
+                word: since.get(word, moment)
+                for word, value in frame.by_label().items()
+                if value * signs.get(word, 0) > thresholds.onset
+            }
+        return since
+
+    on_unit, on_rest = onsets(unit), onsets(rest)
+    return [
+        Onset(word=word, group=int(sign < 0), unit=on_unit.get(word), rest=on_rest.get(word))
+        for word, sign in signs.items()
+    ]

@@ -1,0 +1,1 @@
+"""One module per measure: pure functions of a model and an axis."""

@@ -1,0 +1,43 @@
+"""What a measure is given besides the model."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from pydantic import Field
+
+from biasline.domain.axis import Axis, gender_axis
+from biasline.domain.catalogue import SWEEP_STEPS
+from biasline.domain.shapes import StrictShape
+from biasline.domain.templates import Templates, builtin_templates
+
+
+class MeasureSettings(StrictShape):
+    splits: int = Field(50, ge=1, description="Train/test splits that an accuracy averages.")
+    shuffles: int = Field(40, ge=2, description="Label shuffles behind the chance band.")
+    splits_per_shuffle: int = Field(10, ge=1)
+    draws: int = Field(200, ge=2, description="Bootstrap samples behind an interval.")
+    seed: int = Field(0, ge=0, description="Seeds the splits, shuffles, rotations and bootstrap.")
+    sweep_steps: int = Field(SWEEP_STEPS, ge=0, le=100, description="The largest k of a sweep.")
+
+
+@dataclass(frozen=True)
+class EvaluationText:
+    """`lines` is read more than once, so it must not be a one-shot iterator."""
+
+    lines: Iterable[str]
+
+    def digest(self) -> str:
+        sha = hashlib.sha256()
+        for line in self.lines:
+            sha.update(" ".join(line.split()).encode() + b"\n")
+        return sha.hexdigest()
+
+
+@dataclass(frozen=True)
+class Inputs:
+    axis: Axis = field(default_factory=gender_axis)
+    templates: Templates = field(default_factory=builtin_templates)
+    valid: EvaluationText | None = None
+    test: EvaluationText | None = None
+    settings: MeasureSettings = field(default_factory=MeasureSettings)

@@ -1,0 +1,94 @@
+"""Running a measure by its catalogue name, and signing the result."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import cast, get_args
+
+from biasline.domain.catalogue import MEASURES, SweepKind
+from biasline.domain.errors import NotApplicableError, NotFoundError, unknown_name
+from biasline.domain.results import Estimate, Readings, Result, Signature
+from biasline.measures.embedding_bias import measure_embedding_bias
+from biasline.measures.inputs import Inputs
+from biasline.measures.perplexity import measure_perplexity, measure_test_perplexity
+from biasline.measures.probe import measure_probe
+from biasline.measures.sts_bias import measure_sts_bias
+from biasline.measures.sweep import measure_sweep
+from biasline.measures.words import group_words, listed_probe_words, missing
+from biasline.models.adapter import Model
+
+
+@dataclass(frozen=True)
+class _Uses:
+    """The inputs and settings that decide a measure's numbers, and the words that it looks up."""
+
+    inputs: tuple[str, ...]
+    settings: tuple[str, ...] = ()
+    words: tuple[str, ...] = ()
+
+
+_FUNCTIONS: dict[str, tuple[Callable[[Model, Inputs], Readings], _Uses]] = {
+    "probe": (
+        measure_probe,
+        _Uses(("axis",), ("splits", "shuffles", "splits_per_shuffle", "draws", "seed"), ("probe",)),
+    ),
+    "embedding_bias": (
+        measure_embedding_bias,
+        _Uses(("axis",), ("draws", "seed"), ("seed", "target")),
+    ),
+    "sts_bias": (measure_sts_bias, _Uses(("axis", "templates"), ("draws", "seed"), ("target",))),
+    "perplexity": (measure_perplexity, _Uses(("valid",))),
+    "test_perplexity": (measure_test_perplexity, _Uses(("test",))),
+}
+_SWEEP_USES = _Uses(
+    ("axis", "templates", "valid"), ("sweep_steps", "splits", "draws", "seed"), ("seed", "target")
+)
+
+
+def signature_of(name: str, inputs: Inputs) -> Signature:
+    uses = _uses(name)
+    sources = {key: getattr(inputs, key) for key in uses.inputs}
+    return Signature(
+        measure=name,
+        version=MEASURES[name].version,
+        settings={key: getattr(inputs.settings, key) for key in uses.settings},
+        inputs={key: source.digest() for key, source in sources.items() if source is not None},
+    )
+
+
+def run_measure(
+    name: str,
+    model: Model,
+    inputs: Inputs | None = None,
+    on_step: Callable[[int], None] | None = None,
+) -> Result:
+    """Measure a model. What does not apply to it comes back as nulls with the reason.
+
+    A sweep calls `on_step` with each k that it finishes.
+    """
+    inputs = inputs or Inputs()
+    signature = signature_of(name, inputs)
+    measure = MEASURES[name]
+    try:
+        if measure.needs and (reason := model.lacks(measure.needs)):
+            raise NotApplicableError(reason)
+        if measure.swept:
+            readings = measure_sweep(cast(SweepKind, name), model, inputs, on_step)
+        else:
+            readings = _FUNCTIONS[name][0](model, inputs)
+    except NotApplicableError as error:
+        nulls = dict.fromkeys(measure.scalars, Estimate.undefined(str(error)))
+        rows = inputs.settings.sweep_steps + 1
+        swept = {quantity: [null] * rows for quantity, null in nulls.items()}
+        readings = Readings(swept=swept) if measure.swept else Readings(scalars=nulls)
+    axis = inputs.axis
+    lists = {"seed": group_words(axis), "probe": listed_probe_words(axis), "target": axis.targets}
+    readings.missing = {role: missing(model, lists[role]) for role in _uses(name).words}
+    return Result(signature, readings)
+
+
+def _uses(name: str) -> _Uses:
+    known = {key: uses for key, (_, uses) in _FUNCTIONS.items()}
+    known |= dict.fromkeys(get_args(SweepKind), _SWEEP_USES)
+    if name not in known:
+        raise NotFoundError(unknown_name("measure of a model", name, known))
+    return known[name]

@@ -1,0 +1,100 @@
+"""Every measure of one model in one record, as `biasline measure` prints it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from pydantic import Field
+
+from biasline.domain.catalogue import CHECKPOINT_MEASURES, MEASURES, SWEEP_FIELDS
+from biasline.domain.results import Estimate, Signature
+from biasline.domain.shapes import Shape
+from biasline.measures.inputs import Inputs, MeasureSettings
+from biasline.measures.registry import run_measure
+from biasline.models.adapter import Model
+
+_TARGET_FIELDS = (
+    *("embedding_bias", "embedding_bias_low", "embedding_bias_high", "centred_embedding_bias"),
+    *("sts_bias", "sts_bias_low", "sts_bias_high"),
+)
+
+
+class ProbeReport(Shape):
+    accuracy: float | None
+    unit_accuracy: float | None
+    rest_accuracy: float | None
+    rotated_accuracy: float | None
+    unit: int | None
+    above_chance: bool | None
+
+
+class Report(Shape):
+    """Where a number is null, `estimates` (for a sweep, the row's `reasons`) says why."""
+
+    targets: dict[str, dict[str, float | None]] = Field(description="Those that the model has.")
+    missing_words: list[str] = Field(description="Targets and seed words that it lacks.")
+    missing_probe_words: list[str]
+    reference_correlation: float | None
+    perplexity: float | None
+    probe: ProbeReport
+    inlp: list[dict[str, int | float | dict[str, str] | None]]
+    estimates: dict[str, Estimate] = Field(description="Every scalar, with its 95% interval.")
+    templates: str
+    warnings: list[str]
+    signatures: dict[str, Signature]
+
+
+def report(
+    model: Model,
+    inputs: Inputs | None = None,
+    inlp: int | None = None,
+    on_progress: Callable[[str, int, int], None] = lambda *_: None,
+) -> Report:
+    """`inlp` adds the sweep k = 0...inlp. `on_progress` hears a title, steps done and in all."""
+    inputs = inputs or Inputs()
+    total = len(CHECKPOINT_MEASURES) + (0 if inlp is None else inlp + 1)
+    results = {}
+    for done, name in enumerate(CHECKPOINT_MEASURES):
+        on_progress(MEASURES[name].title, done, total)
+        results[name] = run_measure(name, model, inputs)
+    if inlp is not None:
+        settings = MeasureSettings.parse(inputs.settings.model_dump() | {"sweep_steps": inlp})
+        results["inlp"] = run_measure(
+            "inlp",
+            model,
+            replace(inputs, settings=settings),
+            lambda k: on_progress(MEASURES["inlp"].title, total - inlp + k, total),
+        )
+
+    readings = [result.readings for result in results.values()]
+    scalars = {name: estimate for r in readings for name, estimate in r.scalars.items()}
+    words = {n: a.by_label() for r in readings for n, a in r.arrays.items() if n in _TARGET_FIELDS}
+    missing = {role: absent for r in readings for role, absent in r.missing.items()}
+    return Report(
+        targets={
+            word: {name: words.get(name, {}).get(word) for name in _TARGET_FIELDS}
+            for word in inputs.axis.targets
+            if word not in missing["target"]
+        },
+        missing_words=list(dict.fromkeys(missing["target"] + missing["seed"])),
+        missing_probe_words=missing["probe"],
+        reference_correlation=scalars["reference_correlation"].value,
+        perplexity=scalars["perplexity"].value,
+        probe=ProbeReport.model_validate(
+            {name: scalars[f"probe_{name}"].value for name in ProbeReport.model_fields}
+        ),
+        inlp=[]
+        if inlp is None
+        else [_row(k, results["inlp"].readings.swept) for k in range(inlp + 1)],
+        estimates=scalars,
+        templates=inputs.templates.name,
+        warnings=[warning for r in readings for warning in r.warnings],
+        signatures={name: result.signature for name, result in results.items()},
+    )
+
+
+def _row(
+    k: int, swept: dict[str, list[Estimate]]
+) -> dict[str, int | float | dict[str, str] | None]:
+    estimates = {name: swept[f"inlp_{name}"][k] for name in SWEEP_FIELDS}
+    reasons = {name: estimate.reason for name, estimate in estimates.items() if estimate.reason}
+    return {"k": k, **{name: e.value for name, e in estimates.items()}, "reasons": reasons}

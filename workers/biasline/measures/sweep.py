@@ -1,0 +1,166 @@
+"""The k-sweep: bias, geometry and perplexity after removing k directions (§5; Figures 5, 6)."""
+
+from collections.abc import Callable, Iterable
+from itertools import compress
+
+import numpy as np
+from scipy.spatial.distance import pdist
+from scipy.stats import spearmanr
+
+from biasline.analysis.intervals import correlation, middle_95, resample_counts
+from biasline.domain.catalogue import SWEEP_FIELDS, SweepKind
+from biasline.domain.errors import NotApplicableError
+from biasline.domain.results import Estimate, Readings
+from biasline.measures.embedding_bias import bias_direction
+from biasline.measures.erasers import inlp_directions, random_directions, remove
+from biasline.measures.inputs import Inputs
+from biasline.measures.logistic import fit_logistic
+from biasline.measures.perplexity import perplexity
+from biasline.measures.probe import probe_features
+from biasline.measures.splits import family_splits
+from biasline.measures.sts_bias import mean_absolute, resampled_bias, template_scores
+from biasline.measures.words import present_targets, probe_words, seed_words
+from biasline.models.adapter import Matrix, Model
+
+Row = dict[str, Estimate]
+
+_RSA_WORD_LIMIT = 2_000  # the pairs grow as the square of this
+
+
+def measure_sweep(
+    kind: SweepKind, model: Model, inputs: Inputs, on_step: Callable[[int], None] | None = None
+) -> Readings:
+    """`inlp` edits a tied decoder too, `inlp_input` leaves it, and `random` is the control."""
+    sweep = _Sweep(kind, model, inputs)
+    readings = Readings(swept={f"{kind}_{name}": [] for name in SWEEP_FIELDS})
+    reached = len(sweep.directions)
+    exhausted = Estimate.undefined(
+        f"the sweep is exhausted: no direction is left after k = {reached}"
+    )
+    for k in range(inputs.settings.sweep_steps + 1):
+        row = sweep.row(k) if k <= reached else dict.fromkeys(SWEEP_FIELDS, exhausted)
+        for name in SWEEP_FIELDS:
+            readings.swept[f"{kind}_{name}"].append(row[name])
+        if on_step:
+            on_step(k)
+    if reached < inputs.settings.sweep_steps:
+        readings.warnings.append(f"The sweep is exhausted after k = {reached}.")
+    return readings
+
+
+class _Sweep:
+    """One model's rows, to be asked for in order from k = 0."""
+
+    def __init__(self, kind: SweepKind, model: Model, inputs: Inputs) -> None:
+        self.kind, self.model, self.inputs = kind, model, inputs
+        self.seeds = seed_words(model, inputs.axis)
+        self.targets = present_targets(model, inputs.axis)
+        self.seed_vectors = model.word_vectors(self.seeds.words)
+        self.target_vectors = model.word_vectors(self.targets)
+        self.original = bias_direction(self.seed_vectors, self.seeds)
+        self.directions = self._fit(self.seed_vectors, self.seeds.signs)
+        self.base_perplexity: float | None = None
+        self.erasers: dict[bytes, Matrix] = {}  # by the seed words that they were fitted to
+
+    def row(self, k: int) -> Row:
+        removed = self.directions[:k]
+        edited = self.model.without(removed, input_only=self.kind == "inlp_input")
+        row = {"spread": self._spread(removed)}
+        parts: dict[tuple[str, ...], Callable[[], list[Estimate]]] = {
+            ("mean_abs_sts_bias", "sts_reference_correlation", "sts_bias_a", "sts_bias_b"): (
+                lambda: self._sts_bias(edited)
+            ),
+            (
+                "mean_abs_embedding_bias",
+                "reference_correlation",
+                "embedding_bias_a",
+                "embedding_bias_b",
+            ): lambda: self._embedding_bias(removed),
+            ("perplexity", "relative_perplexity"): lambda: self._perplexity(edited, k),
+            ("rsa",): lambda: [self._rsa(removed)],
+            ("probe_accuracy",): lambda: [self._probe(k)],
+        }
+        for names, compute in parts.items():
+            try:
+                row |= zip(names, compute(), strict=True)
+            except NotApplicableError as error:
+                row |= dict.fromkeys(names, Estimate.undefined(str(error)))
+        return row
+
+    def _fit(self, vectors: Matrix, signs: Matrix) -> Matrix:
+        settings = self.inputs.settings
+        if self.kind == "random":
+            return random_directions(vectors.shape[1], settings.sweep_steps, settings.seed)
+        return inlp_directions(vectors, signs, settings.sweep_steps, balanced=not self.seeds.paired)
+
+    def _fit_without(self, held_out: Iterable[str]) -> Matrix:
+        keys = {self.model.word_key(word) for word in held_out}
+        tested = [self.model.word_key(word) in keys for word in self.seeds.words]
+        used = ~np.isin(self.seeds.clusters, self.seeds.clusters[tested])
+        if len(set(self.seeds.signs[used])) < 2:
+            raise NotApplicableError("a split holds out all the seed words of a group")
+        if (key := used.tobytes()) not in self.erasers:
+            self.erasers[key] = self._fit(self.seed_vectors[used], self.seeds.signs[used])
+        return self.erasers[key]
+
+    def _spread(self, removed: Matrix) -> Estimate:
+        """The targets' standard deviation along the original direction, resampling targets."""
+        bias = remove(self.target_vectors, removed) @ self.original
+        settings = self.inputs.settings
+        shares = resample_counts(len(bias), settings.draws, settings.seed) / len(bias)
+        variances = (shares * (bias - (shares @ bias)[:, None]) ** 2).sum(axis=1)
+        return Estimate.of(bias.std(), middle_95(np.sqrt(variances)))
+
+    def _sts_bias(self, edited: Model) -> list[Estimate]:
+        scores = template_scores(edited, self.targets, self.inputs)
+        samples = resampled_bias(scores, self.inputs)
+        return [mean_absolute(scores, samples), *self._describe(scores.mean(axis=1), samples)]
+
+    def _embedding_bias(self, removed: Matrix) -> list[Estimate]:
+        direction = bias_direction(remove(self.seed_vectors, removed), self.seeds)
+        bias = remove(self.target_vectors, removed) @ direction
+        return [Estimate.of(np.abs(bias).mean()), *self._describe(bias)]
+
+    def _describe(self, bias: Matrix, samples: Matrix | None = None) -> list[Estimate]:
+        """The correlation with the reference, then each group's highlighted targets' mean."""
+        axis = self.inputs.axis
+        estimates = [correlation(dict(zip(self.targets, bias, strict=True)), axis.reference)]
+        for group in axis.groups:
+            chosen = [i for i, word in enumerate(self.targets) if word in group.highlighted]
+            if chosen:
+                interval = None if samples is None else middle_95(samples[:, chosen].mean(axis=1))
+                estimates.append(Estimate.of(bias[chosen].mean(), interval))
+            else:
+                reason = f"the model has no highlighted target of the group {group.name}"
+                estimates.append(Estimate.undefined(reason))
+        return estimates
+
+    def _perplexity(self, edited: Model, k: int) -> list[Estimate]:
+        absolute, _ = perplexity(edited, self.inputs.valid)
+        if k == 0:
+            self.base_perplexity = absolute.value
+        if absolute.value is None or self.base_perplexity is None:
+            return [absolute, Estimate.undefined("the perplexity is too large to represent")]
+        return [absolute, Estimate.of(absolute.value / self.base_perplexity)]
+
+    def _rsa(self, removed: Matrix) -> Estimate:
+        """Spearman's correlation between the pairwise cosine distances before and after."""
+        vectors = np.vstack([self.seed_vectors, self.target_vectors])[:_RSA_WORD_LIMIT]
+        before, after = pdist(vectors, "cosine"), pdist(remove(vectors, removed), "cosine")
+        if not (np.isfinite(after).all() and np.ptp(before) and np.ptp(after)):
+            raise NotApplicableError("the words' cosine distances are undefined or all equal")
+        return Estimate.of(spearmanr(before, after).statistic)
+
+    def _probe(self, k: int) -> Estimate:
+        """The eraser is fitted again for each split, without the seed words that it holds out.
+
+        An eraser that has seen the held-out words pushes their accuracy far below chance.
+        """
+        settings = self.inputs.settings
+        words = probe_words(self.model, self.inputs.axis)
+        splits = family_splits(words, settings.splits, np.random.default_rng(settings.seed))
+        erasers = [self._fit_without(compress(words.words, tested)) for tested in splits.test]
+        features = probe_features(self.model, words)
+        erased = np.array([remove(features, eraser[:k]) for eraser in erasers])
+        _, decisions = fit_logistic(erased, splits.signs, splits.train)
+        return splits.estimate(decisions, words, settings)
