@@ -1,0 +1,83 @@
+"""Moving a study between the store and a bundle."""
+
+import hashlib
+from collections.abc import Sequence
+
+from sqlalchemy import Connection, insert, select
+
+from biasline.domain.bundles import (
+    Bundle,
+    BundledCheckpoint,
+    BundledCorpus,
+    BundledResult,
+    BundledRun,
+)
+from biasline.domain.resources import ACTIVE, Fault, Run, Study
+from biasline.domain.templates import STS_B
+from biasline.store.checkpoints import list_checkpoints
+from biasline.store.database import Store
+from biasline.store.results import add_result, results_of
+from biasline.store.rows import row_of
+from biasline.store.studies import get_study
+from biasline.store.tables import checkpoints, corpora, new_id, runs, studies
+
+_UNFINISHED = Fault(code="unfinished", message="The run was exported before it had finished.")
+
+
+def export_bundle(
+    connection: Connection, study: Study, members: Sequence[Run], compact: bool = False
+) -> Bundle:
+    """`compact` keeps the per-template scores, most of the size, only at swept checkpoints."""
+
+    def bundled(subject: str) -> list[BundledResult]:
+        found = list(results_of(connection, subject))
+        if compact and not any(result.readings.swept for result in found):
+            for result in found:
+                result.readings.arrays.pop("sts_bias_by_template", None)
+        return [BundledResult.of(result) for result in found]
+
+    def bundled_run(run: Run) -> BundledRun:
+        stored = list_checkpoints(connection, run.id)
+        saved = [BundledCheckpoint(**c.model_dump(), results=bundled(c.id)) for c in stored]
+        return BundledRun(**run.model_dump(), checkpoints=saved)
+
+    quotable = study.templates.name != STS_B
+    return Bundle(
+        **study.model_dump(exclude={"corpus", "runs"}),
+        sentences=row_of(connection, studies, study.id).sentences if quotable else None,
+        corpus=BundledCorpus(**study.corpus.model_dump(), results=bundled(study.corpus.id)),
+        runs=[bundled_run(run) for run in members],
+    )
+
+
+def import_bundle(store: Store, bundle: Bundle) -> Study:
+    """Store a bundle as a new study, in one transaction. The same bundle gives the same study."""
+    digest = hashlib.sha256(bundle.model_dump_json().encode()).hexdigest()
+    with store.write() as connection:
+        if known := connection.scalar(select(studies.c.id).filter_by(bundle=digest)):
+            return get_study(connection, known)
+        study, corpus = new_id("study"), new_id("corpus")
+        about_corpus = bundle.corpus.model_dump(exclude={"results"})
+        connection.execute(insert(corpora).values(id=corpus, **about_corpus))
+        for result in bundle.corpus.results:
+            add_result(connection, corpus, result.result())
+        fields = bundle.model_dump(exclude={"bundle_format", "corpus", "runs"})
+        connection.execute(
+            insert(studies).values(id=study, corpus=corpus, bundle=digest, revision=0, **fields)
+        )
+        for run in bundle.runs:
+            _import_run(connection, study, run)
+        return get_study(connection, study)
+
+
+def _import_run(connection: Connection, study: str, run: BundledRun) -> None:
+    if run.status in ACTIVE:
+        run = run.model_copy(update={"status": "cancelled", "error": _UNFINISHED})
+    key = new_id("run")
+    fields = run.model_dump(exclude={"checkpoints"})
+    connection.execute(insert(runs).values(id=key, study=study, **fields))
+    for saved in run.checkpoints:
+        checkpoint, fields = new_id("checkpoint"), saved.model_dump(exclude={"results"})
+        connection.execute(insert(checkpoints).values(id=checkpoint, run=key, **fields))
+        for result in saved.results:
+            add_result(connection, checkpoint, result.result())

@@ -1,0 +1,80 @@
+"""A study's results as one long table: a row for each number, and for each undefined one."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from biasline.domain.resources import Run, Study
+from biasline.domain.results import Estimate, Result
+from biasline.store.checkpoints import list_checkpoints
+from biasline.store.database import Store
+from biasline.store.results import results_of
+
+COLUMNS = (
+    *("study", "corpus", "generated", "selected", "run", "arm", "seed", "step", "tokens", "epoch"),
+    *("measure", "word", "unit", "k", "value", "low", "high", "reason", "signature"),
+)
+
+Record = dict[str, Any]
+
+_TARGET_ARRAYS = {
+    "embedding_bias": ("embedding_bias", "centred_embedding_bias"),
+    "sts_bias": ("sts_bias",),
+    "corpus": ("count", "pmi_a", "pmi_b", "pmi_difference"),
+}
+
+
+def export_results(
+    store: Store, study: Study, runs: Sequence[Run]
+) -> Iterator[tuple[Result, list[Record]]]:
+    """Each result with its rows, read a subject at a time so that memory stays flat."""
+    corpus = study.corpus
+    about = dict.fromkeys(COLUMNS) | corpus.model_dump(include={"generated", "selected"})
+    about |= {"study": study.name, "corpus": corpus.name}
+    subjects = {corpus.id: about}
+    with store.read() as connection:
+        for run in runs:
+            for checkpoint in list_checkpoints(connection, run.id):
+                moment = checkpoint.model_dump(include={"run", "step", "tokens", "epoch"})
+                subjects[checkpoint.id] = about | moment | {"arm": run.arm, "seed": run.seed}
+    for subject, fields in subjects.items():
+        with store.read() as connection:
+            found = list(results_of(connection, subject))
+        for result in found:
+            signed = fields | {"signature": result.signature.digest()}
+            yield result, [signed | row for row in _rows(result, study.axis.targets)]
+
+
+def _rows(result: Result, targets: Sequence[str]) -> Iterator[Record]:
+    readings = result.readings
+    for name, estimate in readings.scalars.items():
+        yield {"measure": name, **estimate.model_dump()}
+    for name, sweep in readings.swept.items():
+        yield from ({"measure": name, "k": k, **e.model_dump()} for k, e in enumerate(sweep))
+    of_targets = _TARGET_ARRAYS.get(result.signature.measure, ())
+    for name in of_targets:
+        values, lows, highs = (
+            readings.arrays[key].by_label() if key in readings.arrays else {}
+            for key in (name, f"{name}_low", f"{name}_high")
+        )
+        for word in targets:
+            if word in values:
+                estimate = Estimate(value=values[word], low=lows.get(word), high=highs.get(word))
+            else:
+                estimate = Estimate.undefined(_why_undefined(result, word))
+            yield {"measure": name, "word": word, **estimate.model_dump()}
+    for name, array in readings.arrays.items():
+        if array.values.ndim == 1 and not name.startswith(of_targets):
+            key, labels = (
+                ("word", array.labels) if array.labels else ("unit", range(len(array.values)))
+            )
+            for label, value in zip(labels, array.values.tolist(), strict=True):
+                yield {"measure": name, key: label, "value": value}
+
+
+def _why_undefined(result: Result, word: str) -> str:
+    absent = word in result.readings.missing.get("target", ())
+    if result.signature.measure == "corpus":
+        return "the word is not a token of the corpus" if absent else "there is no co-occurrence"
+    if absent:
+        return "the model lacks this word"
+    return next(e.reason for e in result.readings.scalars.values() if e.reason)

@@ -1,0 +1,75 @@
+"""Reading jobs, their logs and the workers that run them."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Any
+
+from sqlalchemy import Connection, Row, Select, case, select, update
+
+from biasline.domain.resources import ACTIVE, Job, JobKind, LogLine, Page, Status, Worker
+from biasline.store.results import insert_new
+from biasline.store.rows import one, page_of, row_of
+from biasline.store.tables import checkpoints, job_log, jobs, now, runs, studies, workers
+
+HEARTBEAT_SECONDS = 5
+_SILENCE = timedelta(seconds=4 * HEARTBEAT_SECONDS)
+
+_JOBS: Select[*tuple[Any, ...]] = (
+    select(jobs, runs.c.study, runs.c.seed, studies.c.name.label("study_name"), checkpoints.c.step)
+    .select_from(jobs)
+    .join(runs, runs.c.id == jobs.c.run)
+    .join(studies)
+    .outerjoin(checkpoints, checkpoints.c.id == jobs.c.checkpoint)
+    .order_by(
+        case({"running": 0, "queued": 1}, value=jobs.c.status, else_=2),
+        case((jobs.c.status.in_(ACTIVE), jobs.c.created_at)),
+        jobs.c.finished_at.desc(),
+        jobs.c.id,
+    )
+)
+
+
+def _job(row: Row[Any]) -> Job:
+    left = (row.total - row.done) / row.rate if row.rate and row.total else None
+    return Job.model_validate({**row._mapping, "seconds_left": left})
+
+
+def get_job(connection: Connection, job: str) -> Job:
+    return _job(one(connection, _JOBS, "job", job))
+
+
+def page_jobs(
+    connection: Connection,
+    study: str | None,
+    statuses: Sequence[Status],
+    kinds: Sequence[JobKind],
+    limit: int,
+    offset: int,
+) -> Page[Job]:
+    """Running jobs, then the queue in its order, then what ended, latest first."""
+    query = _JOBS.where(runs.c.study == study) if study else _JOBS
+    query = query.where(jobs.c.status.in_(statuses)) if statuses else query
+    query = query.where(jobs.c.kind.in_(kinds)) if kinds else query
+    return page_of(connection, query, limit, offset, _job)
+
+
+def page_log(connection: Connection, job: str, limit: int, offset: int) -> Page[LogLine]:
+    query = select(job_log).filter_by(job=row_of(connection, jobs, job).id).order_by(job_log.c.id)
+    return page_of(connection, query, limit, offset, LogLine.model_validate)
+
+
+def beat(
+    connection: Connection, worker: str, host: str, queues: Sequence[str], stopped: bool = False
+) -> None:
+    values = {"host": host, "queues": list(queues), "stopped": stopped, "seen_at": now()}
+    if insert_new(connection, workers, id=worker, **values) is None:
+        connection.execute(update(workers).filter_by(id=worker).values(values))
+
+
+def page_workers(connection: Connection, limit: int, offset: int) -> Page[Worker]:
+    def worker(row: Row[Any]) -> Worker:
+        alive = not row.stopped and now() - row.seen_at < _SILENCE
+        return Worker.model_validate({**row._mapping, "alive": alive})
+
+    query = select(workers).order_by(workers.c.seen_at.desc())
+    return page_of(connection, query, limit, offset, worker)

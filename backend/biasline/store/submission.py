@@ -1,0 +1,127 @@
+"""Queueing, cancelling and retrying jobs. A job is enqueued in the transaction that makes it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import Connection, Row, insert, select, update
+
+from biasline.domain.catalogue import SweepKind
+from biasline.domain.errors import ConflictError
+from biasline.domain.resources import ACTIVE, JobKind, Status
+from biasline.store.checkpoints import get_checkpoint, weights_of
+from biasline.store.database import Store
+from biasline.store.rows import row_of
+from biasline.store.runs import get_run, settle, touch
+from biasline.store.tables import job_log, jobs, new_id, now
+
+WORKFLOW = "run_job"
+# A constant, because DBOS hands a job only to workers of the version that enqueued it.
+ENGINE_VERSION = "1"
+
+_RETRYABLE: tuple[Status, ...] = ("failed", "cancelled")
+_FRESH = {
+    "status": "queued",
+    "starts": 0,
+    "done": 0,
+    **dict.fromkeys(("claim", "stage", "total", "rate", "error", "started_at", "finished_at")),
+}
+
+
+def submit(
+    store: Store,
+    connection: Connection,
+    run: str,
+    kind: JobKind,
+    checkpoint: str | None = None,
+    measure: str | None = None,
+    required: bool = True,
+) -> str:
+    """Queue a job, unless it exists; returns its id.
+
+    A job that is not `required` was asked for by a person, who is waiting for it. It goes on the
+    interactive queue, and the run's status does not depend on it.
+    """
+    identity = {"run": run, "kind": kind, "checkpoint": checkpoint, "measure": measure}
+    if existing := connection.scalar(select(jobs.c.id).filter_by(**identity)):
+        return str(existing)
+    job = new_id("job")
+    queue = "train" if kind == "train" else "analysis" if required else "interactive"
+    fields = {"id": job, "queue": queue, "required": required, "attempt": 1, "created_at": now()}
+    connection.execute(insert(jobs).values(identity | fields | _FRESH))
+    _enqueue(store, connection, job, queue, attempt=1)
+    return job
+
+
+def request_sweeps(store: Store, checkpoint: str, kinds: Sequence[SweepKind]) -> list[str]:
+    """Queue sweeps of one checkpoint; those that failed or were cancelled run again."""
+    with store.write() as connection:
+        run = get_checkpoint(connection, checkpoint).run
+        weights_of(connection, checkpoint)
+        touch(connection, run)
+        ids = [submit(store, connection, run, "sweep", checkpoint, kind, False) for kind in kinds]
+        ended = select(jobs).where(jobs.c.id.in_(ids), jobs.c.status.in_(_RETRYABLE))
+        _retry(store, connection, run, connection.execute(ended).all())
+        return ids
+
+
+def cancel(store: Store, *, run: str | None = None, job: str | None = None) -> None:
+    """Cancel a job, or all of a run's. A running job notices within a second or one measure."""
+    with store.write() as connection:
+        run, chosen = _choose(connection, run, job, ACTIVE, "cancel")
+        for row in chosen:
+            ending = {"status": "cancelled", "claim": None, "rate": None, "finished_at": now()}
+            connection.execute(update(jobs).filter_by(id=row.id).values(ending))
+            log(connection, row.id, "Cancelled.")
+        settle(connection, run)
+
+
+def retry(store: Store, *, run: str | None = None, job: str | None = None) -> None:
+    """Queue a failed or cancelled job again, or all of a run's. Training goes on where it was."""
+    with store.write() as connection:
+        _retry(store, connection, *_choose(connection, run, job, _RETRYABLE, "retry"))
+
+
+def log(connection: Connection, job: str, text: str) -> None:
+    connection.execute(insert(job_log).values(job=job, time=now(), text=text.replace("\0", "")))
+
+
+def _choose(
+    connection: Connection, run: str | None, job: str | None, statuses: Sequence[Status], verb: str
+) -> tuple[str, Sequence[Row[Any]]]:
+    """The run, and those of its jobs that the request is about."""
+    query = select(jobs).where(jobs.c.status.in_(statuses)).order_by(jobs.c.created_at)
+    if job is not None:
+        run, query = row_of(connection, jobs, job).run, query.filter_by(id=job)
+    owner = get_run(connection, run or "")
+    touch(connection, owner.id)
+    chosen = connection.execute(query.filter_by(run=owner.id)).all()
+    if not chosen:
+        noun, status = (
+            ("job", row_of(connection, jobs, job).status) if job else ("run", owner.status)
+        )
+        raise ConflictError(f"The {noun} is {status}, so there is nothing to {verb}.")
+    return owner.id, chosen
+
+
+def _retry(store: Store, connection: Connection, run: str, chosen: Sequence[Row[Any]]) -> None:
+    for row in chosen:
+        attempt = row.attempt + 1
+        connection.execute(update(jobs).filter_by(id=row.id).values(_FRESH | {"attempt": attempt}))
+        log(connection, row.id, f"Queued again, as attempt {attempt}.")
+        _enqueue(store, connection, row.id, row.queue, attempt)
+    settle(connection, run)
+
+
+def _enqueue(store: Store, connection: Connection, job: str, queue: str, attempt: int) -> None:
+    # DBOS never runs an ended workflow again, so each attempt has an id of its own.
+    store.job_engine.enqueue_in_transaction(
+        connection,
+        {
+            "workflow_name": WORKFLOW,
+            "queue_name": queue,
+            "workflow_id": f"{job}.{attempt}",
+            "app_version": ENGINE_VERSION,
+        },
+        job,
+        attempt,
+    )

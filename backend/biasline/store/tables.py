@@ -1,0 +1,207 @@
+"""The SQL schema. Every change to it needs a migration."""
+
+import secrets
+from datetime import UTC, datetime
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    DateTime,
+    Dialect,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+    UniqueConstraint,
+)
+
+# SQLite can only alter a constraint that has a name.
+metadata = MetaData(
+    naming_convention={
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_N_name)s",
+        "pk": "pk_%(table_name)s",
+    }
+)
+
+
+class UtcTime(TypeDecorator[datetime]):
+    """SQLite forgets a time's zone."""
+
+    impl = DateTime(timezone=True)
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.astimezone(UTC)
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def new_id(kind: str) -> str:
+    """Like `run-3fa85f645717`: an id says what it is the id of."""
+    return f"{kind}-{secrets.token_hex(6)}"
+
+
+_Serial = BigInteger().with_variant(Integer, "sqlite")
+_Json = JSON(none_as_null=True)
+
+corpora = Table(
+    "corpora",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("generated", Boolean, nullable=False),
+    Column("selected", Boolean, nullable=False),
+    Column("licence", Text),
+    Column("parts", _Json),  # {part: blob}; null before a download, and in an imported study
+    Column("source", _Json),  # {"dataset": name, "focus": bool}, where a worker has to fetch it
+)
+
+studies = Table(
+    "studies",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("created_at", UtcTime, nullable=False, index=True),
+    Column("preset", Text, nullable=False),
+    Column("corpus", Text, ForeignKey("corpora.id"), nullable=False),
+    Column("axis", _Json, nullable=False),
+    Column("templates", _Json, nullable=False),  # name, count and digest
+    Column("sentences", _Json),  # the templates' text; null where a bundle could not carry it
+    Column("provenance", _Json, nullable=False),
+    Column("bundle", Text, unique=True),  # the hash of the bundle that it was imported from
+    Column("revision", BigInteger, nullable=False),
+)
+
+runs = Table(
+    "runs",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("study", Text, ForeignKey("studies.id"), nullable=False, index=True),
+    Column("name", Text, nullable=False),
+    Column("seed", BigInteger, nullable=False),
+    Column("arm", Text, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("settings", _Json, nullable=False),
+    Column("timetable", _Json),
+    Column("hardware", Text),
+    Column("texts", Text),  # the blob with the held-out lines that perplexity is measured on
+    Column("error", _Json),
+)
+
+checkpoints = Table(
+    "checkpoints",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("run", Text, ForeignKey("runs.id"), nullable=False),
+    Column("step", BigInteger, nullable=False),
+    Column("tokens", BigInteger, nullable=False),
+    Column("epoch", Double, nullable=False),
+    Column("tensor_hash", Text, nullable=False),
+    Column("weights", Text),  # a blob; null where only the results are kept
+    Column("train_loss", Double),
+    Column("learning_rate", Double),
+    UniqueConstraint("run", "step"),
+)
+
+signatures = Table(
+    "signatures",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("measure", Text, nullable=False),
+    Column("definition", _Json, nullable=False),
+)
+
+results = Table(
+    "results",
+    metadata,
+    Column("id", _Serial, primary_key=True),
+    Column("subject", Text, nullable=False),  # the id of a checkpoint or of a corpus
+    Column("signature", Text, ForeignKey("signatures.digest"), nullable=False),
+    Column("missing", _Json, nullable=False),
+    Column("warnings", _Json, nullable=False),
+    Column("created_at", UtcTime, nullable=False),
+    UniqueConstraint("subject", "signature"),
+)
+
+scalars = Table(
+    "scalars",
+    metadata,
+    Column("result", _Serial, ForeignKey("results.id"), primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("k", Integer, primary_key=True),  # 0 outside a sweep
+    Column("value", Double),
+    Column("low", Double),
+    Column("high", Double),
+    Column("reason", Text),
+)
+
+arrays = Table(
+    "arrays",
+    metadata,
+    Column("result", _Serial, ForeignKey("results.id"), primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("labels", _Json, nullable=False),
+    Column("dtype", Text, nullable=False),
+    Column("shape", _Json, nullable=False),
+    Column("data", LargeBinary, nullable=False),
+)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("run", Text, ForeignKey("runs.id"), nullable=False, index=True),
+    Column("kind", Text, nullable=False),
+    Column("checkpoint", Text, ForeignKey("checkpoints.id")),
+    Column("measure", Text),
+    Column("queue", Text, nullable=False),
+    Column("required", Boolean, nullable=False),  # whether the run's status waits for it
+    Column("status", Text, nullable=False),
+    Column("attempt", Integer, nullable=False),
+    Column("starts", Integer, nullable=False),  # since it last stored something
+    Column("claim", Text),  # only the holder of this token may write
+    Column("worker", Text),
+    Column("stage", Text),
+    Column("done", BigInteger, nullable=False),
+    Column("total", BigInteger),
+    Column("unit", Text),
+    Column("rate", Double),
+    Column("error", _Json),
+    Column("created_at", UtcTime, nullable=False),
+    Column("started_at", UtcTime),
+    Column("finished_at", UtcTime),
+    Index(None, "status", "created_at"),
+)
+
+job_log = Table(
+    "job_log",
+    metadata,
+    Column("id", _Serial, primary_key=True),
+    Column("job", Text, ForeignKey("jobs.id"), nullable=False, index=True),
+    Column("time", UtcTime, nullable=False),
+    Column("text", Text, nullable=False),
+)
+
+workers = Table(
+    "workers",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("host", Text, nullable=False),
+    Column("queues", _Json, nullable=False),
+    Column("stopped", Boolean, nullable=False),
+    Column("seen_at", UtcTime, nullable=False),
+)

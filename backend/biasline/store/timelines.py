@@ -1,0 +1,151 @@
+"""Reading results along checkpoints, under one signature per measure."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import Connection, Row, Table, select
+
+from biasline.domain.catalogue import measure_of
+from biasline.domain.errors import NotFoundError
+from biasline.domain.resources import Run
+from biasline.domain.results import Array, Signature
+from biasline.domain.timelines import (
+    ArraySeries,
+    CorpusStatistics,
+    Frame,
+    Point,
+    RunResults,
+    Series,
+    StudyResults,
+)
+from biasline.store.checkpoints import list_checkpoints
+from biasline.store.results import results_of
+from biasline.store.tables import arrays, checkpoints, results, scalars, signatures
+
+
+def read_results(
+    connection: Connection,
+    runs: Sequence[Run],
+    quantities: Sequence[str] = (),
+    array_names: Sequence[str] = (),
+    signature: str | None = None,
+    step: int | None = None,
+) -> StudyResults:
+    """The named scalars and arrays of `runs`; with `step`, only that checkpoint's arrays.
+
+    Unless `signature` names one, each measure's signature is the one that covers the most
+    checkpoints, and of equals the newest. So a curve changes over when a re-measuring is complete.
+    """
+    owners = {name: measure_of(name, "scalars") for name in quantities}
+    array_owners = {name: measure_of(name, "arrays") for name in array_names}
+    ids = [run.id for run in runs]
+    found = _results_by_signature(
+        connection, ids, {m.name for m in (*owners.values(), *array_owners.values())}
+    )
+    if signature and not any(signature in options for options in found.values()):
+        raise NotFoundError(f"These runs have no such result with the signature {signature[:64]}.")
+    chosen = {
+        measure: signature
+        if signature and signature in options
+        else max(options, key=lambda digest: (len(options[digest]), options[digest][-1].id))
+        for measure, options in found.items()
+    }
+    digests = list(chosen.values())
+    scalar_rows = _rows(connection, scalars, ids, digests, quantities, None)
+    array_rows = _rows(connection, arrays, ids, digests, array_names, step)
+
+    def series(run: Run, name: str) -> Series:
+        measure = owners[name]
+        points = [
+            Point.model_validate({**row._mapping, "k": row.k if measure.swept else None})
+            for row in scalar_rows[run.id, name]
+        ]
+        digest = chosen.get(measure.name)
+        others = sorted(set(found.get(measure.name, ())) - {digest})
+        label = measure.scalars[name]
+        return Series(
+            measure=name, label=label, signature=digest, other_signatures=others, points=points
+        )
+
+    def array_series(run: Run, name: str) -> ArraySeries:
+        measure = array_owners[name]
+        frames = [
+            Frame.model_validate({**row._mapping, "values": Array.unpack(row).values.tolist()})
+            for row in array_rows[run.id, name]
+        ]
+        digest = chosen.get(measure.name)
+        return ArraySeries(name=name, label=measure.arrays[name], signature=digest, frames=frames)
+
+    newest = [found[measure][digest][-1] for measure, digest in chosen.items()]
+    return StudyResults(
+        runs=[
+            RunResults(
+                run=run.id,
+                seed=run.seed,
+                arm=run.arm,
+                checkpoints=list_checkpoints(connection, run.id),
+                series={name: series(run, name) for name in owners},
+                arrays={name: array_series(run, name) for name in array_owners},
+            )
+            for run in runs
+        ],
+        signatures=_definitions(connection, digests),
+        missing={role: words for row in newest for role, words in row.missing.items()},
+        warnings=list(dict.fromkeys(warning for row in newest for warning in row.warnings)),
+    )
+
+
+def _results_by_signature(
+    connection: Connection, runs: Sequence[str], measures: set[str]
+) -> dict[str, dict[str, list[Row[Any]]]]:
+    """Measure → signature → its results, oldest first."""
+    query = (
+        select(results, signatures.c.measure)
+        .join(signatures)
+        .join(checkpoints, checkpoints.c.id == results.c.subject)
+        .where(checkpoints.c.run.in_(runs), signatures.c.measure.in_(measures))
+        .order_by(results.c.id)
+    )
+    found: dict[str, dict[str, list[Row[Any]]]] = {}
+    for row in connection.execute(query):
+        found.setdefault(row.measure, {}).setdefault(row.signature, []).append(row)
+    return found
+
+
+def _rows(
+    connection: Connection,
+    table: Table,
+    runs: Sequence[str],
+    digests: Sequence[str],
+    names: Sequence[str],
+    step: int | None,
+) -> dict[tuple[str, str], list[Row[Any]]]:
+    """(run, quantity) → rows in the order of their steps."""
+    grouped = defaultdict(list)
+    if names:
+        moment = (checkpoints.c.run, checkpoints.c.step, checkpoints.c.tokens, checkpoints.c.epoch)
+        query = (
+            select(table, *moment)
+            .select_from(checkpoints)
+            .join(results, results.c.subject == checkpoints.c.id)
+            .join(table, table.c.result == results.c.id)
+            .where(checkpoints.c.run.in_(runs), results.c.signature.in_(digests))
+            .where(table.c.name.in_(names), *([] if step is None else [checkpoints.c.step == step]))
+            .order_by(checkpoints.c.step, *table.primary_key)
+        )
+        for row in connection.execute(query):
+            grouped[row.run, row.name].append(row)
+    return grouped
+
+
+def _definitions(connection: Connection, digests: Sequence[str]) -> dict[str, Signature]:
+    rows = connection.execute(select(signatures).where(signatures.c.digest.in_(digests)))
+    return {row.digest: Signature.model_validate(row.definition) for row in rows}
+
+
+def read_corpus_statistics(connection: Connection, corpus: str) -> CorpusStatistics | None:
+    stored = list(results_of(connection, corpus))
+    if not stored:
+        return None
+    return CorpusStatistics.of(stored[-1])

@@ -1,0 +1,1 @@
+"""Alembic migrations, which `biasline.store.schema` runs at every start."""

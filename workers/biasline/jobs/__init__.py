@@ -1,0 +1,1 @@
+"""The only code that joins corpora, models, measures and training to the store and job engine."""

@@ -1,0 +1,62 @@
+"""A study's corpus on a worker: fetching its text, and the job that counts it."""
+
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from sqlalchemy import update
+
+from biasline.corpus.library import Library
+from biasline.corpus.statistics import corpus_signature, corpus_statistics
+from biasline.domain.corpora import CorpusFiles, TextFile
+from biasline.domain.resources import Study
+from biasline.store.claims import Claim
+from biasline.store.results import add_result, has_result
+from biasline.store.rows import row_of
+from biasline.store.runs import get_run
+from biasline.store.studies import get_study
+from biasline.store.tables import corpora
+
+
+def study_of(claim: Claim) -> Study:
+    with claim.store.read() as connection:
+        return get_study(connection, get_run(connection, claim.run).study)
+
+
+def corpus_files(claim: Claim, study: Study) -> CorpusFiles:
+    """The corpus as local files; a named one is downloaded and stored by the first job to ask."""
+    with claim.store.read() as connection:
+        row = row_of(connection, corpora, study.corpus.id)
+    parts = row.parts or _fetch(claim, study, row.source["dataset"], row.source["focus"])
+    path = claim.store.blobs.path
+    return {part: TextFile(path(blob), study.corpus.name) for part, blob in parts.items()}
+
+
+def _fetch(claim: Claim, study: Study, dataset: str, focus: bool) -> dict[str, str]:
+    library, reported = Library(claim.store.settings), 0.0
+
+    def progress(stage: str, done: int, total: int | None) -> None:
+        nonlocal reported
+        if time.monotonic() - reported > 1:
+            reported = time.monotonic()
+            claim.report(stage, done, total, "bytes")
+
+    with TemporaryDirectory(dir=claim.store.settings.home) as folder:
+        files = library.files(dataset, Path(folder), progress)
+        claim.report("Checking the corpus")
+        files = library.prepare(files, study.axis, study.runs[0].settings, focus, Path(folder))
+        parts = {str(part): claim.store.blobs.put(file.path) for part, file in files.items()}
+    with claim.write() as connection:
+        connection.execute(update(corpora).filter_by(id=study.corpus.id).values(parts=parts))
+    return parts
+
+
+def count_corpus(claim: Claim) -> None:
+    study = study_of(claim)
+    with claim.store.read() as connection:
+        if has_result(connection, study.corpus.id, corpus_signature(study.axis)):
+            return
+    claim.report("Counting words and PMI")
+    result = corpus_statistics(corpus_files(claim, study)["train"], study.axis)
+    with claim.write() as connection:
+        add_result(connection, study.corpus.id, result)
