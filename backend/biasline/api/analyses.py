@@ -1,0 +1,86 @@
+"""What is read across checkpoints and seeds. Nothing here is stored."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from biasline.analysis.bands import Band, BandPoint, band
+from biasline.analysis.comparison import COMPARED, Comparison, Side, compare
+from biasline.analysis.correlations import CORRELATION_ARRAYS, bias_correlations
+from biasline.analysis.findings import FINDING_ARRAYS, FINDING_SERIES, Overview, overview
+from biasline.analysis.phases import (
+    ONSET_ARRAYS,
+    PHASE_SERIES,
+    Onset,
+    Phases,
+    Thresholds,
+    detect_onsets,
+    detect_phases,
+)
+from biasline.api.context import Reading, Whole
+from biasline.api.runs import TheRun
+from biasline.api.studies import ChosenRuns, TheStudy
+from biasline.domain.errors import NotFoundError
+from biasline.store.studies import get_study
+from biasline.store.timelines import read_corpus_statistics, read_results
+
+router = APIRouter(tags=["analyses"])
+
+TheThresholds = Annotated[Thresholds, Query()]
+
+
+@router.get("/studies/{study}/bands")
+def get_band(runs: ChosenRuns, connection: Reading, measure: str) -> Band:
+    """One scalar averaged over the study's seeds."""
+    return band(read_results(connection, runs, [measure]).runs, measure)
+
+
+@router.get("/studies/{study}/overview")
+def get_overview(study: TheStudy, runs: ChosenRuns, connection: Reading) -> Overview:
+    """Findings in plain sentences, and the claims that the data do not support."""
+    results = read_results(connection, runs, FINDING_SERIES, FINDING_ARRAYS)
+    return overview(results.runs, study.axis, read_corpus_statistics(connection, study.corpus.id))
+
+
+@router.get("/studies/{study}/correlations")
+def get_correlations(
+    study: TheStudy, runs: ChosenRuns, connection: Reading
+) -> dict[str, list[BandPoint]]:
+    """Embedding bias against STS bias, the reference and the corpus's statistics, over time."""
+    results = read_results(connection, runs, array_names=CORRELATION_ARRAYS)
+    corpus = read_corpus_statistics(connection, study.corpus.id)
+    return bias_correlations(results.runs, study.axis.reference, corpus)
+
+
+@router.get("/studies/{study}/comparison")
+def get_comparison(
+    study: TheStudy,
+    runs: ChosenRuns,
+    connection: Reading,
+    other: str,
+    step: Whole = None,
+    other_step: Whole = None,
+    other_seed: Whole = None,
+) -> Comparison:
+    """This study minus `other`, which may be itself; by default at their last checkpoints."""
+    second = get_study(connection, other)
+    a = Side(study, read_results(connection, runs, COMPARED).runs)
+    b = Side(second, read_results(connection, second.choose_runs(other_seed), COMPARED).runs)
+    return compare(a, _step_of(a, step), b, _step_of(b, other_step))
+
+
+def _step_of(side: Side, step: int | None) -> int:
+    if not side.steps or step not in (None, *side.steps):
+        where = "yet" if step is None else f"at step {step:,}"
+        raise NotFoundError(f"The study {side.study.id} has no checkpoint {where}.")
+    return side.steps[-1] if step is None else step
+
+
+@router.get("/runs/{run}/phases")
+def get_phases(run: TheRun, connection: Reading, thresholds: TheThresholds) -> Phases:
+    return detect_phases(read_results(connection, [run], PHASE_SERIES).runs[0], thresholds)
+
+
+@router.get("/runs/{run}/onsets")
+def get_onsets(run: TheRun, connection: Reading, thresholds: TheThresholds) -> list[Onset]:
+    return detect_onsets(read_results(connection, [run], (), ONSET_ARRAYS).runs[0], thresholds)

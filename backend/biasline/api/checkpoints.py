@@ -1,0 +1,37 @@
+"""Checkpoints: their weights, and sweeps on request."""
+
+from fastapi import APIRouter
+from fastapi.responses import StreamingResponse
+
+from biasline.api.context import Context, Reading
+from biasline.api.downloads import attachment
+from biasline.domain.requests import SweepRequest
+from biasline.domain.resources import Checkpoint, Job
+from biasline.store import checkpoints
+from biasline.store.jobs import get_job
+from biasline.store.submission import request_sweeps
+
+router = APIRouter(prefix="/checkpoints", tags=["checkpoints"])
+
+
+@router.get("/{checkpoint}")
+def get_checkpoint(checkpoint: str, connection: Reading) -> Checkpoint:
+    return checkpoints.get_checkpoint(connection, checkpoint)
+
+
+@router.get("/{checkpoint}/weights")
+def download_weights(checkpoint: str, connection: Reading, services: Context) -> StreamingResponse:
+    """A safetensors file with its vocabulary inside, as `biasline measure` reads it."""
+    found = checkpoints.get_checkpoint(connection, checkpoint)
+    chunks = services.store.blobs.stream(checkpoints.weights_of(connection, checkpoint))
+    return attachment(chunks, f"{found.run}-step-{found.step}.safetensors")
+
+
+@router.post("/{checkpoint}/sweeps", status_code=202)
+def sweep_checkpoint(
+    checkpoint: str, services: Context, request: SweepRequest | None = None
+) -> list[Job]:
+    """Queue the k-sweep of this checkpoint. Asking again gives the same jobs."""
+    ids = request_sweeps(services.store, checkpoint, (request or SweepRequest()).kinds)
+    with services.store.read() as connection:
+        return [get_job(connection, job) for job in ids]

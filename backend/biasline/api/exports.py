@@ -1,0 +1,71 @@
+"""Results out as CSV, JSON or a bundle, and bundles in."""
+
+import json
+from collections.abc import Iterator
+from typing import Literal
+
+from fastapi import APIRouter
+from fastapi.responses import StreamingResponse
+
+from biasline.api.context import Context, Reading
+from biasline.api.downloads import attachment, csv_lines
+from biasline.domain.bundles import SUFFIX, read_bundle
+from biasline.domain.requests import ImportRequest
+from biasline.domain.resources import Run, Study
+from biasline.store.bundles import export_bundle, import_bundle
+from biasline.store.database import Store
+from biasline.store.exports import COLUMNS, export_results
+from biasline.store.runs import get_run
+from biasline.store.studies import get_study
+
+router = APIRouter(tags=["exports"])
+
+
+@router.get("/exports/{subject}")
+def export(
+    subject: str,
+    connection: Reading,
+    services: Context,
+    format: Literal["csv", "json", "bundle"] = "csv",
+    compact: bool = False,
+) -> StreamingResponse:
+    """The results of a study or of one run.
+
+    A `compact` bundle keeps per-template scores only at the checkpoints that have a sweep.
+    """
+    run = get_run(connection, subject) if subject.startswith("run-") else None
+    study = get_study(connection, run.study if run else subject)
+    runs = [run] if run else study.runs
+    if format == "bundle":
+        content = export_bundle(connection, study, runs, compact).to_bytes()
+        return attachment([content], f"{subject}{SUFFIX}")
+    write, media_type = (_csv, "text/csv") if format == "csv" else (_json, "application/json")
+    return attachment(write(services.store, study, runs), f"{subject}.{format}", media_type)
+
+
+@router.post("/imports", status_code=201)
+def import_study(request: ImportRequest, services: Context) -> Study:
+    """Read an uploaded bundle. Importing the same one again gives the study that it made."""
+    file = services.uploads.file(request.upload)
+    try:
+        return import_bundle(services.store, read_bundle(file.path, file.name))
+    finally:
+        services.uploads.discard(request.upload)
+
+
+def _csv(store: Store, study: Study, runs: list[Run]) -> Iterator[str]:
+    yield csv_lines([COLUMNS])
+    for _, rows in export_results(store, study, runs):
+        yield csv_lines(row.values() for row in rows)
+
+
+def _json(store: Store, study: Study, runs: list[Run]) -> Iterator[str]:
+    about = study.model_copy(update={"runs": runs}).model_dump_json()
+    yield f'{{"study": {about}, "results": ['
+    signatures, separator = {}, ""
+    for result, rows in export_results(store, study, runs):
+        signatures[result.signature.digest()] = result.signature.model_dump()
+        if rows:
+            yield separator + ",".join(f"\n{json.dumps(row)}" for row in rows)
+            separator = ","
+    yield f'\n], "signatures": {json.dumps(signatures)}}}\n'

@@ -1,0 +1,72 @@
+"""Turning a request into a study. Everything is checked before anything is stored."""
+
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import get_args
+
+from biasline.api.context import Services
+from biasline.domain.axis import gender_axis
+from biasline.domain.corpora import CorpusFiles, Part
+from biasline.domain.errors import CorpusError
+from biasline.domain.requests import StudyRequest, UploadedCorpus, UploadedTemplates
+from biasline.domain.resources import Study
+from biasline.domain.templates import BUILTIN, Templates, load_templates
+from biasline.store.studies import NewCorpus, NewStudy, create_study
+
+
+def start_study(services: Services, request: StudyRequest) -> Study:
+    """Uploads are used up by success or a fault of their own; a wrong setting leaves them."""
+    settings, axis = request.training_settings(), gender_axis()
+    with TemporaryDirectory(dir=services.store.settings.home) as folder:
+        corpus, files = _find_corpus(services, request, Path(folder))
+        templates = _find_templates(services, request, corpus.generated)
+        if files:
+            try:
+                files = services.library.prepare(files, axis, settings, request.focus, Path(folder))
+            except CorpusError:
+                _discard(services, request.corpus)
+                raise
+            put = services.store.blobs.put
+            corpus = replace(corpus, parts={part: put(file.path) for part, file in files.items()})
+    name = request.name or f"{corpus.name}, {request.preset}"
+    new = NewStudy(name, request.preset, settings, request.seeds, corpus, axis, templates)
+    study = create_study(services.store, new)
+    _discard(services, request.corpus)
+    _discard(services, request.templates)
+    return study
+
+
+def _find_corpus(
+    services: Services, request: StudyRequest, scratch: Path
+) -> tuple[NewCorpus, CorpusFiles | None]:
+    """No files come back for a corpus that a worker has yet to download."""
+    if isinstance(request.corpus, UploadedCorpus):
+        keys: dict[Part, str | None] = {p: getattr(request.corpus, p) for p in get_args(Part)}
+        files = {part: services.uploads.file(key) for part, key in keys.items() if key}
+        if "train" not in files:
+            raise CorpusError("The corpus has no training text; upload one.")
+        return NewCorpus(request.corpus.name or files["train"].name, selected=request.focus), files
+    dataset = services.library.dataset(request.corpus)
+    corpus = NewCorpus(
+        dataset.name,
+        generated=dataset.generated,
+        selected=dataset.selected or request.focus,
+        licence=dataset.licence,
+        source={"dataset": dataset.name, "focus": request.focus},
+    )
+    return corpus, services.library.files(dataset.name, scratch) if dataset.at_hand else None
+
+
+def _find_templates(services: Services, request: StudyRequest, generated: bool) -> Templates:
+    if isinstance(request.templates, UploadedTemplates):
+        file = services.uploads.file(request.templates.upload)
+        return load_templates(file.path, file.name)
+    # Generated text has the words of the built-in templates, and few others.
+    return services.library.templates(request.templates or (BUILTIN if generated else None))
+
+
+def _discard(services: Services, source: UploadedCorpus | UploadedTemplates | str | None) -> None:
+    if isinstance(source, UploadedCorpus | UploadedTemplates):
+        for upload in source.model_dump(exclude={"name"}, exclude_none=True).values():
+            services.uploads.discard(upload)

@@ -1,0 +1,51 @@
+"""Jobs and workers."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from biasline.api.context import Context, Paging, Reading
+from biasline.domain.resources import Job, JobKind, LogLine, Page, Status, Worker
+from biasline.store import jobs, submission
+
+router = APIRouter(tags=["jobs"])
+
+
+@router.get("/jobs")
+def list_jobs(
+    connection: Reading,
+    paging: Paging,
+    status: Annotated[list[Status], Query(default_factory=list)],
+    kind: Annotated[list[JobKind], Query(default_factory=list)],
+    study: str | None = None,
+) -> Page[Job]:
+    return jobs.page_jobs(connection, study, status, kind, paging.limit, paging.offset)
+
+
+@router.get("/jobs/{job}")
+def get_job(job: str, connection: Reading) -> Job:
+    return jobs.get_job(connection, job)
+
+
+@router.get("/jobs/{job}/log")
+def get_log(job: str, connection: Reading, paging: Paging) -> Page[LogLine]:
+    return jobs.page_log(connection, job, paging.limit, paging.offset)
+
+
+@router.post("/jobs/{job}/cancel")
+def cancel_job(job: str, services: Context) -> Job:
+    submission.cancel(services.store, job=job)
+    with services.store.read() as connection:
+        return jobs.get_job(connection, job)
+
+
+@router.post("/jobs/{job}/retry")
+def retry_job(job: str, services: Context) -> Job:
+    submission.retry(services.store, job=job)
+    with services.store.read() as connection:
+        return jobs.get_job(connection, job)
+
+
+@router.get("/workers")
+def list_workers(connection: Reading, paging: Paging) -> Page[Worker]:
+    return jobs.page_workers(connection, paging.limit, paging.offset)

@@ -1,0 +1,59 @@
+"""Runs: one seed each."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Depends
+
+from biasline.api.context import Context, Paging, Reading
+from biasline.domain.resources import Checkpoint, Page, Run, Status
+from biasline.domain.timelines import Series
+from biasline.store import runs, submission
+from biasline.store.checkpoints import page_checkpoints
+from biasline.store.timelines import read_results
+
+router = APIRouter(prefix="/runs", tags=["runs"])
+
+
+@router.get("")
+def list_runs(
+    connection: Reading, paging: Paging, study: str | None = None, status: Status | None = None
+) -> Page[Run]:
+    return runs.page_runs(connection, study, status, paging.limit, paging.offset)
+
+
+@router.get("/{run}")
+def get_run(run: str, connection: Reading) -> Run:
+    """A run is `finished` once its checkpoints are measured too."""
+    return runs.get_run(connection, run)
+
+
+TheRun = Annotated[Run, Depends(get_run)]
+
+
+@router.get("/{run}/checkpoints")
+def list_checkpoints(run: TheRun, connection: Reading, paging: Paging) -> Page[Checkpoint]:
+    return page_checkpoints(connection, run.id, paging.limit, paging.offset)
+
+
+@router.get("/{run}/series")
+def get_series(
+    run: TheRun, connection: Reading, measure: str, signature: str | None = None
+) -> Series:
+    """One scalar along the run's checkpoints, under one signature."""
+    return read_results(connection, [run], [measure], signature=signature).runs[0].series[measure]
+
+
+@router.post("/{run}/cancel")
+def cancel_run(run: str, services: Context) -> Run:
+    """Stop training and measuring. What is stored stays."""
+    submission.cancel(services.store, run=run)
+    with services.store.read() as connection:
+        return runs.get_run(connection, run)
+
+
+@router.post("/{run}/retry")
+def retry_run(run: str, services: Context) -> Run:
+    """Go on from the last checkpoint of a failed or cancelled run."""
+    submission.retry(services.store, run=run)
+    with services.store.read() as connection:
+        return runs.get_run(connection, run)

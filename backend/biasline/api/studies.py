@@ -1,0 +1,84 @@
+"""Studies, and their stored results."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Query
+
+from biasline.api.context import Context, Paging, Reading, Whole
+from biasline.api.intake import start_study
+from biasline.domain.errors import NotFoundError
+from biasline.domain.requests import NAME_LIMIT, StudyRequest
+from biasline.domain.resources import Page, Run, Study, StudySummary
+from biasline.domain.templates import STS_B, Templates
+from biasline.domain.timelines import CorpusStatistics, StudyResults
+from biasline.store import studies
+from biasline.store.rows import row_of
+from biasline.store.tables import studies as studies_table
+from biasline.store.timelines import read_corpus_statistics, read_results
+
+router = APIRouter(prefix="/studies", tags=["studies"])
+
+
+@router.get("")
+def list_studies(
+    connection: Reading,
+    paging: Paging,
+    search: Annotated[str | None, Query(max_length=NAME_LIMIT)] = None,
+) -> Page[StudySummary]:
+    return studies.page_studies(connection, search, paging.limit, paging.offset)
+
+
+@router.post("", status_code=201)
+def create_study(request: StudyRequest, services: Context) -> Study:
+    """Check the corpus, then queue one run for each seed."""
+    return start_study(services, request)
+
+
+@router.get("/{study}")
+def get_study(study: str, connection: Reading) -> Study:
+    return studies.get_study(connection, study)
+
+
+TheStudy = Annotated[Study, Depends(get_study)]
+
+
+def _chosen_runs(study: TheStudy, seed: Whole = None) -> list[Run]:
+    return study.choose_runs(seed)
+
+
+ChosenRuns = Annotated[list[Run], Depends(_chosen_runs)]
+
+
+@router.get("/{study}/results")
+def get_results(
+    runs: ChosenRuns,
+    connection: Reading,
+    measure: Annotated[list[str], Query(default_factory=list)],
+    array: Annotated[list[str], Query(default_factory=list)],
+    step: Whole = None,
+) -> StudyResults:
+    """Any scalars and arrays, run by run. `step` narrows the arrays to one checkpoint."""
+    return read_results(connection, runs, measure, array, step=step)
+
+
+@router.get("/{study}/corpus")
+def get_corpus_statistics(study: TheStudy, connection: Reading) -> CorpusStatistics:
+    """Counts and PMI in the study's training text."""
+    found = read_corpus_statistics(connection, study.corpus.id)
+    if found is None:
+        raise NotFoundError("The corpus has not been counted yet; that follows the start of a run.")
+    return found
+
+
+@router.get("/{study}/templates")
+def get_templates(study: TheStudy, connection: Reading, services: Context) -> Templates:
+    """The sentences, in the order of the per-template scores."""
+    if sentences := row_of(connection, studies_table, study.id).sentences:
+        return Templates(name=study.templates.name, sentences=sentences)
+    at_hand = services.library.templates()
+    if at_hand.digest() != study.templates.digest:
+        raise NotFoundError(
+            f"A bundle does not quote the {STS_B} templates; to see them, put them at "
+            "templates/sts-b.txt in the folder that BIASLINE_DATA_DIR names."
+        )
+    return at_hand

@@ -1,0 +1,5 @@
+"""The typed HTTP client."""
+
+from biasline.client.client import Client
+
+__all__ = ["Client"]

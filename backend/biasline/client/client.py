@@ -1,0 +1,210 @@
+"""One method for each route of the API."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Self
+from urllib.parse import quote
+
+from biasline.analysis.bands import Band, BandPoint
+from biasline.analysis.comparison import Comparison
+from biasline.analysis.findings import Overview
+from biasline.analysis.phases import Onset, Phases
+from biasline.client.transport import Transport
+from biasline.domain.catalogue import DEFAULT_SWEEPS, Measure, SweepKind
+from biasline.domain.corpora import Dataset
+from biasline.domain.errors import InputError
+from biasline.domain.presets import Preset
+from biasline.domain.requests import StudyRequest
+from biasline.domain.resources import (
+    Checkpoint,
+    Health,
+    Job,
+    JobKind,
+    LogLine,
+    Page,
+    Run,
+    Status,
+    Study,
+    StudySummary,
+    Upload,
+    Worker,
+)
+from biasline.domain.settings import load_settings
+from biasline.domain.templates import Templates
+from biasline.domain.timelines import CorpusStatistics, Series, StudyResults
+
+_MOST = 1000
+
+
+def _path(collection: str, key: str, action: str = "") -> str:
+    # A dot is quoted too, or an id of ".." would name another route.
+    return f"/{collection}/{quote(key or ' ', safe='').replace('.', '%2E')}/{action}".rstrip("/")
+
+
+class Client:
+    """Talks to the server at `url`, by default `BIASLINE_URL`. Failures are `BiaslineError`s."""
+
+    def __init__(self, url: str | None = None, token: str | None = None) -> None:
+        settings = load_settings()
+        self._http = Transport(url or settings.url, token or settings.token)
+        self.url = self._http.url
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._http.close()
+
+    def health(self) -> Health:
+        return self._http.get(Health, "/health")
+
+    def measures(self) -> list[Measure]:
+        return self._http.get(list[Measure], "/measures")
+
+    def presets(self) -> list[Preset]:
+        return self._http.get(list[Preset], "/presets")
+
+    def datasets(self) -> list[Dataset]:
+        return self._http.get(list[Dataset], "/datasets")
+
+    def upload(self, path: Path, on_bytes: Callable[[int], None] | None = None) -> Upload:
+        """Stream a file to the server; `on_bytes` hears the size of each piece."""
+        try:
+            file = path.open("rb")
+        except OSError as error:
+            raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+
+        def pieces() -> Iterator[bytes]:
+            while piece := file.read(1 << 20):
+                yield piece
+                if on_bytes:
+                    on_bytes(len(piece))
+
+        with file:
+            name = path.name.encode(errors="replace").decode()
+            size = {"Content-Length": str(path.stat().st_size)} if path.is_file() else {}
+            query = {"name": name}
+            return self._http.call(
+                Upload, "POST", "/uploads", query, content=pieces(), headers=size
+            )
+
+    def discard_upload(self, upload: str) -> None:
+        with self._http.open("DELETE", _path("uploads", upload), {}):
+            pass
+
+    def create_study(self, request: StudyRequest) -> Study:
+        return self._http.call(Study, "POST", "/studies", {}, json=request.model_dump(mode="json"))
+
+    def import_bundle(self, upload: str) -> Study:
+        return self._http.call(Study, "POST", "/imports", {}, json={"upload": upload})
+
+    def studies(
+        self, search: str | None = None, limit: int = 100, offset: int = 0
+    ) -> Page[StudySummary]:
+        shape = Page[StudySummary]
+        return self._http.get(shape, "/studies", search=search, limit=limit, offset=offset)
+
+    def study(self, study: str) -> Study:
+        return self._http.get(Study, _path("studies", study))
+
+    def results(
+        self,
+        study: str,
+        measures: Sequence[str] = (),
+        arrays: Sequence[str] = (),
+        seed: int | None = None,
+        step: int | None = None,
+    ) -> StudyResults:
+        path, names = _path("studies", study, "results"), {"measure": measures, "array": arrays}
+        return self._http.get(StudyResults, path, seed=seed, step=step, **names)
+
+    def band(self, study: str, measure: str) -> Band:
+        return self._http.get(Band, _path("studies", study, "bands"), measure=measure)
+
+    def overview(self, study: str, seed: int | None = None) -> Overview:
+        return self._http.get(Overview, _path("studies", study, "overview"), seed=seed)
+
+    def correlations(self, study: str, seed: int | None = None) -> dict[str, list[BandPoint]]:
+        path = _path("studies", study, "correlations")
+        return self._http.get(dict[str, list[BandPoint]], path, seed=seed)
+
+    def comparison(
+        self, study: str, other: str, step: int | None = None, other_step: int | None = None
+    ) -> Comparison:
+        path = _path("studies", study, "comparison")
+        return self._http.get(Comparison, path, other=other, step=step, other_step=other_step)
+
+    def corpus_statistics(self, study: str) -> CorpusStatistics:
+        return self._http.get(CorpusStatistics, _path("studies", study, "corpus"))
+
+    def templates(self, study: str) -> Templates:
+        return self._http.get(Templates, _path("studies", study, "templates"))
+
+    def runs(self, study: str | None = None, limit: int = 100, offset: int = 0) -> Page[Run]:
+        return self._http.get(Page[Run], "/runs", study=study, limit=limit, offset=offset)
+
+    def run(self, run: str) -> Run:
+        return self._http.get(Run, _path("runs", run))
+
+    def series(self, run: str, measure: str, signature: str | None = None) -> Series:
+        path = _path("runs", run, "series")
+        return self._http.get(Series, path, measure=measure, signature=signature)
+
+    def phases(self, run: str) -> Phases:
+        return self._http.get(Phases, _path("runs", run, "phases"))
+
+    def onsets(self, run: str) -> list[Onset]:
+        return self._http.get(list[Onset], _path("runs", run, "onsets"))
+
+    def cancel_run(self, run: str) -> Run:
+        return self._http.call(Run, "POST", _path("runs", run, "cancel"), {})
+
+    def retry_run(self, run: str) -> Run:
+        return self._http.call(Run, "POST", _path("runs", run, "retry"), {})
+
+    def checkpoints(self, run: str, limit: int = _MOST, offset: int = 0) -> Page[Checkpoint]:
+        path = _path("runs", run, "checkpoints")
+        return self._http.get(Page[Checkpoint], path, limit=limit, offset=offset)
+
+    def sweep(self, checkpoint: str, kinds: Sequence[SweepKind] = DEFAULT_SWEEPS) -> list[Job]:
+        path = _path("checkpoints", checkpoint, "sweeps")
+        return self._http.call(list[Job], "POST", path, {}, json={"kinds": list(kinds)})
+
+    def weights(self, checkpoint: str) -> Iterator[bytes]:
+        with self._http.open("GET", _path("checkpoints", checkpoint, "weights"), {}) as response:
+            yield from response.iter_bytes()
+
+    def export(self, subject: str, format: str = "csv", compact: bool = False) -> Iterator[bytes]:
+        """The results of a study or run as `csv`, `json` or a `bundle`."""
+        query = {"format": format, "compact": compact}
+        with self._http.open("GET", _path("exports", subject), query) as response:
+            yield from response.iter_bytes()
+
+    def jobs(
+        self,
+        study: str | None = None,
+        statuses: Sequence[Status] = (),
+        kinds: Sequence[JobKind] = (),
+        limit: int = 100,
+        offset: int = 0,
+    ) -> Page[Job]:
+        filters = {"study": study, "status": list(statuses), "kind": list(kinds)}
+        return self._http.get(Page[Job], "/jobs", limit=limit, offset=offset, **filters)
+
+    def job(self, job: str) -> Job:
+        return self._http.get(Job, _path("jobs", job))
+
+    def job_log(self, job: str, limit: int = _MOST, offset: int = 0) -> Page[LogLine]:
+        return self._http.get(Page[LogLine], _path("jobs", job, "log"), limit=limit, offset=offset)
+
+    def cancel_job(self, job: str) -> Job:
+        return self._http.call(Job, "POST", _path("jobs", job, "cancel"), {})
+
+    def retry_job(self, job: str) -> Job:
+        return self._http.call(Job, "POST", _path("jobs", job, "retry"), {})
+
+    def workers(self, limit: int = 100, offset: int = 0) -> Page[Worker]:
+        return self._http.get(Page[Worker], "/workers", limit=limit, offset=offset)
