@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from statistics import fmean
 
 from pydantic import Field
@@ -37,6 +38,10 @@ class WordFrame(Moment):
     seeds: dict[str, list[float]]
 
     @property
+    def seed_count(self) -> int:
+        return max(map(len, self.seeds.values()), default=0)
+
+    @cached_property
     def means(self) -> dict[str, float]:
         return {word: fmean(values) for word, values in self.seeds.items()}
 
@@ -74,6 +79,16 @@ def band(runs: Sequence[RunResults], measure: str) -> Band:
     first = runs[0].series[measure]
     points = combine(run.series[measure].points for run in runs)
     return Band(measure=measure, label=first.label, signature=first.signature, points=points)
+
+
+def control_band(runs: Sequence[RunResults], control: str, measure: str) -> list[BandPoint]:
+    """A control's mean over the very seeds that `measure` has, at steps where it has them all."""
+    pairs = [
+        ({point.step for point in run.series[measure].points}, run.series[control].points)
+        for run in runs
+    ]
+    lacking = {step for steps, points in pairs for step in steps - {p.step for p in points}}
+    return combine([p for p in points if p.step in steps - lacking] for steps, points in pairs)
 
 
 def word_frames(runs: Sequence[RunResults], array: str) -> dict[int, WordFrame]:

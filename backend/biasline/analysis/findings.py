@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from statistics import median_low
 from typing import Literal
 
-from biasline.analysis.bands import BandPoint, band, last_complete, word_frames
+from biasline.analysis.bands import BandPoint, band, control_band, last_complete, word_frames
 from biasline.analysis.correlations import CORRELATION_ARRAYS, bias_correlations
 from biasline.analysis.phases import PHASE_SERIES, Phases, detect_phases
 from biasline.domain.axis import Axis
@@ -107,8 +107,9 @@ class _Judge:
         if learned:
             special, claim = self._unit()
             yield special, claim
-            if special:
+            if special and all(run.complete for run in self.runs):
                 yield self._phases()
+            if special:
                 yield from self._asymmetry()
             yield from self._correlations()
             yield from self._debiasing()
@@ -134,7 +135,7 @@ class _Judge:
         if len(starts) < len(self.runs):
             headline = f"The data do not show that the embeddings encode {self.axis.name}"
             return False, Claim(topic="learning", headline=headline, evidence=evidence)
-        headline = f"The embeddings encode {self.axis.name} from {_when(starts)} on"
+        headline = f"The embeddings start to encode {self.axis.name} after {_when(starts)}"
         step = median_low(moment.step for moment in starts)
         return True, Claim(topic="learning", headline=headline, evidence=evidence, step=step)
 
@@ -221,7 +222,8 @@ class _Judge:
         if before is None:
             return
         after = at("inlp_mean_abs_sts_bias", JUDGED_K, before.step)
-        control = at("random_mean_abs_sts_bias", JUDGED_K, before.step)
+        controls = control_band(self.runs, "random_mean_abs_sts_bias", "inlp_mean_abs_sts_bias")
+        control = last_complete([p for p in controls if (p.step, p.k) == (before.step, JUDGED_K)])
         cost = at("inlp_relative_perplexity", JUDGED_K, before.step)
         if after is None or control is None:
             return

@@ -1,4 +1,4 @@
-"""When a probe leaves chance, the run's phases, and each word's onset (§3.1, §3.2; Figures 7, 8)."""
+"""When a probe leaves chance, a run's phases, and words' onsets (§3.1, §3.2; Figures 7, 8)."""
 
 from collections.abc import Sequence
 from statistics import fmean
@@ -27,7 +27,7 @@ DEFAULTS = Thresholds()
 
 
 class Phases(Shape):
-    """A null end means that the phase had not ended by the last checkpoint."""
+    """A null end: the phase had not ended by the last checkpoint, or the run is not complete."""
 
     above_chance_from: Moment | None = Field(None, description="Null: the run has no phases.")
     unit: int | None = None
@@ -53,7 +53,8 @@ def detect_phases(run: RunResults, thresholds: Thresholds = DEFAULTS) -> Phases:
     if learned is None:
         return Phases()
     leaders = [int(point.value or 0) for point in units.values()]
-    formed = _formation_end(leaders, thresholds.lead_share)
+    # Both ends are defined by how the run ends, so halfway through they would mislead.
+    formed = _formation_end(leaders, thresholds.lead_share) if run.complete else None
     consolidated = None
     if formed is not None:
         accuracy = [accuracies[moment.step].value or 0.0 for moment in moments]

@@ -31,7 +31,7 @@ def export(
 ) -> StreamingResponse:
     """The results of a study or of one run.
 
-    A `compact` bundle keeps per-template scores only at the checkpoints that have a sweep.
+    A `compact` bundle keeps per-template scores only at the early and the last checkpoint.
     """
     run = get_run(connection, subject) if subject.startswith("run-") else None
     study = get_study(connection, run.study if run else subject)

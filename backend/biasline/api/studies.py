@@ -55,10 +55,10 @@ def get_results(
     connection: Reading,
     measure: Annotated[list[str], Query(default_factory=list)],
     array: Annotated[list[str], Query(default_factory=list)],
-    step: Whole = None,
+    word: str | None = None,
 ) -> StudyResults:
-    """Any scalars and arrays, run by run. `step` narrows the arrays to one checkpoint."""
-    return read_results(connection, runs, measure, array, step=step)
+    """Any scalars and arrays, run by run. `word` narrows the arrays to one word."""
+    return read_results(connection, runs, measure, array, word=word)
 
 
 @router.get("/{study}/corpus")

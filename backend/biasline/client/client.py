@@ -116,10 +116,10 @@ class Client:
         measures: Sequence[str] = (),
         arrays: Sequence[str] = (),
         seed: int | None = None,
-        step: int | None = None,
+        word: str | None = None,
     ) -> StudyResults:
         path, names = _path("studies", study, "results"), {"measure": measures, "array": arrays}
-        return self._http.get(StudyResults, path, seed=seed, step=step, **names)
+        return self._http.get(StudyResults, path, seed=seed, word=word, **names)
 
     def band(self, study: str, measure: str) -> Band:
         return self._http.get(Band, _path("studies", study, "bands"), measure=measure)

@@ -1,5 +1,6 @@
 """Where a corpus's text is: a file, a folder with train, valid and test parts, or a name."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -49,21 +50,27 @@ def find_corpus(path: Path) -> CorpusFiles:
         if not path.exists():
             raise CorpusError(f"There is no file or folder {path}; check the path.")
         return {"train": TextFile.at(path)}
-    entries = sorted(
-        entry
+    names = sorted(
+        entry.name
         for entry in path.iterdir()
         if entry.is_file() and not entry.name.startswith(".") and entry.suffix != ".partial"
     )
-    found: CorpusFiles = {}
-    for part, names in _PART_NAMES.items():
-        matches = [entry for entry in entries if names & set(entry.name.lower().split("."))]
+    parts = assign_parts(names, f"the folder {path}")
+    return {part: TextFile.at(path / name) for part, name in parts.items()}
+
+
+def assign_parts(names: Sequence[str], where: str) -> dict[Part, str]:
+    """Which of these file names is which part; `where` is what errors call the set."""
+    found: dict[Part, str] = {}
+    for part, words in _PART_NAMES.items():
+        matches = [name for name in names if words & set(name.lower().split("."))]
         if len(matches) > 1:
             raise CorpusError(
-                f"Both {matches[0].name} and {matches[1].name} in {path} could be the {part} "
-                "text; keep one of them."
+                f"Both {matches[0]} and {matches[1]} in {where} could be the {part} text; "
+                "keep one of them."
             )
         if matches:
-            found[part] = TextFile.at(matches[0])
+            found[part] = matches[0]
     if "train" not in found:
-        raise CorpusError(f"The folder {path} has no train.txt; add one, or name a single file.")
+        raise CorpusError(f"There is no train.txt in {where}; add one, or give a single file.")
     return found

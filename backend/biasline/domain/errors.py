@@ -60,7 +60,11 @@ class NotApplicableError(BiaslineError):
 
 def error_for(code: str, message: str) -> BiaslineError:
     """Rebuild an error from the code and message that crossed a process boundary."""
-    kinds = [InputError, *InputError.__subclasses__(), NotApplicableError]
+    kinds: list[type[BiaslineError]] = [
+        InputError,
+        *InputError.__subclasses__(),
+        NotApplicableError,
+    ]
     return next((kind for kind in kinds if kind.code == code), BiaslineError)(message)
 
 

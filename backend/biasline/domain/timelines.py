@@ -47,6 +47,7 @@ class RunResults(Shape):
     run: str
     seed: int
     arm: str
+    complete: bool = Field(description="Whether it has trained to its end, and been measured.")
     checkpoints: list[Checkpoint]
     series: dict[str, Series]
     arrays: dict[str, ArraySeries]

@@ -55,3 +55,8 @@ def target_noun(axis: Axis) -> str:
 def reference_noun(axis: Axis) -> str:
     builtin = axis.reference == gender_axis().reference
     return "labour statistics" if builtin else "reference statistics"
+
+
+def reference_label(axis: Axis) -> str:
+    builtin = axis.reference == gender_axis().reference
+    return "Male workers (%)" if builtin else "Reference value"

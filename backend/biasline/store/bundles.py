@@ -27,18 +27,24 @@ _UNFINISHED = Fault(code="unfinished", message="The run was exported before it h
 def export_bundle(
     connection: Connection, study: Study, members: Sequence[Run], compact: bool = False
 ) -> Bundle:
-    """`compact` keeps the per-template scores, most of the size, only at swept checkpoints."""
+    """`compact` keeps the per-template scores, most of the size, for two checkpoints a run."""
 
-    def bundled(subject: str) -> list[BundledResult]:
+    def bundled(subject: str, whole: bool = True) -> list[BundledResult]:
         found = list(results_of(connection, subject))
-        if compact and not any(result.readings.swept for result in found):
+        if not whole:
             for result in found:
                 result.readings.arrays.pop("sts_bias_by_template", None)
         return [BundledResult.of(result) for result in found]
 
     def bundled_run(run: Run) -> BundledRun:
         stored = list_checkpoints(connection, run.id)
-        saved = [BundledCheckpoint(**c.model_dump(), results=bundled(c.id)) for c in stored]
+        kept = (run.step, run.timetable and run.timetable.early_step)
+        saved = [
+            BundledCheckpoint(
+                **c.model_dump(), results=bundled(c.id, not compact or c.step in kept)
+            )
+            for c in stored
+        ]
         return BundledRun(**run.model_dump(), checkpoints=saved)
 
     quotable = study.templates.name != STS_B

@@ -53,7 +53,7 @@ class Claim:
 
     def is_held(self) -> bool:
         with self.store.read() as connection:
-            return connection.scalar(select(jobs.c.claim).filter_by(id=self.job)) == self.token
+            return self.token == str(connection.scalar(select(jobs.c.claim).filter_by(id=self.job)))
 
     def end(self, fault: Fault | None = None) -> None:
         """Mark the job finished, or failed with `fault`."""

@@ -30,9 +30,9 @@ def read_results(
     quantities: Sequence[str] = (),
     array_names: Sequence[str] = (),
     signature: str | None = None,
-    step: int | None = None,
+    word: str | None = None,
 ) -> StudyResults:
-    """The named scalars and arrays of `runs`; with `step`, only that checkpoint's arrays.
+    """The named scalars and arrays of `runs`; with `word`, only that word's rows of the arrays.
 
     Unless `signature` names one, each measure's signature is the one that covers the most
     checkpoints, and of equals the newest. So a curve changes over when a re-measuring is complete.
@@ -52,8 +52,8 @@ def read_results(
         for measure, options in found.items()
     }
     digests = list(chosen.values())
-    scalar_rows = _rows(connection, scalars, ids, digests, quantities, None)
-    array_rows = _rows(connection, arrays, ids, digests, array_names, step)
+    scalar_rows = _rows(connection, scalars, ids, digests, quantities)
+    array_rows = _rows(connection, arrays, ids, digests, array_names)
 
     def series(run: Run, name: str) -> Series:
         measure = owners[name]
@@ -70,10 +70,7 @@ def read_results(
 
     def array_series(run: Run, name: str) -> ArraySeries:
         measure = array_owners[name]
-        frames = [
-            Frame.model_validate({**row._mapping, "values": Array.unpack(row).values.tolist()})
-            for row in array_rows[run.id, name]
-        ]
+        frames = [_frame(row, word) for row in array_rows[run.id, name]]
         digest = chosen.get(measure.name)
         return ArraySeries(name=name, label=measure.arrays[name], signature=digest, frames=frames)
 
@@ -84,6 +81,7 @@ def read_results(
                 run=run.id,
                 seed=run.seed,
                 arm=run.arm,
+                complete=run.status == "finished",
                 checkpoints=list_checkpoints(connection, run.id),
                 series={name: series(run, name) for name in owners},
                 arrays={name: array_series(run, name) for name in array_owners},
@@ -94,6 +92,14 @@ def read_results(
         missing={role: words for row in newest for role, words in row.missing.items()},
         warnings=list(dict.fromkeys(warning for row in newest for warning in row.warnings)),
     )
+
+
+def _frame(row: Row[Any], word: str | None) -> Frame:
+    labels, values = row.labels, Array.unpack(row).values
+    if word is not None:
+        kept = [index for index, label in enumerate(labels) if label == word]
+        labels, values = [word] * len(kept), values[kept]
+    return Frame.model_validate({**row._mapping, "labels": labels, "values": values.tolist()})
 
 
 def _results_by_signature(
@@ -119,7 +125,6 @@ def _rows(
     runs: Sequence[str],
     digests: Sequence[str],
     names: Sequence[str],
-    step: int | None,
 ) -> dict[tuple[str, str], list[Row[Any]]]:
     """(run, quantity) → rows in the order of their steps."""
     grouped = defaultdict(list)
@@ -131,7 +136,7 @@ def _rows(
             .join(results, results.c.subject == checkpoints.c.id)
             .join(table, table.c.result == results.c.id)
             .where(checkpoints.c.run.in_(runs), results.c.signature.in_(digests))
-            .where(table.c.name.in_(names), *([] if step is None else [checkpoints.c.step == step]))
+            .where(table.c.name.in_(names))
             .order_by(checkpoints.c.step, *table.primary_key)
         )
         for row in connection.execute(query):

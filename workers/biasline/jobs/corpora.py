@@ -8,7 +8,7 @@ from sqlalchemy import update
 
 from biasline.corpus.library import Library
 from biasline.corpus.statistics import corpus_signature, corpus_statistics
-from biasline.domain.corpora import CorpusFiles, TextFile
+from biasline.domain.corpora import CorpusFiles, Part, TextFile
 from biasline.domain.resources import Study
 from biasline.store.claims import Claim
 from biasline.store.results import add_result, has_result
@@ -32,7 +32,7 @@ def corpus_files(claim: Claim, study: Study) -> CorpusFiles:
     return {part: TextFile(path(blob), study.corpus.name) for part, blob in parts.items()}
 
 
-def _fetch(claim: Claim, study: Study, dataset: str, focus: bool) -> dict[str, str]:
+def _fetch(claim: Claim, study: Study, dataset: str, focus: bool) -> dict[Part, str]:
     library, reported = Library(claim.store.settings), 0.0
 
     def progress(stage: str, done: int, total: int | None) -> None:
@@ -45,7 +45,7 @@ def _fetch(claim: Claim, study: Study, dataset: str, focus: bool) -> dict[str, s
         files = library.files(dataset, Path(folder), progress)
         claim.report("Checking the corpus")
         files = library.prepare(files, study.axis, study.runs[0].settings, focus, Path(folder))
-        parts = {str(part): claim.store.blobs.put(file.path) for part, file in files.items()}
+        parts = {part: claim.store.blobs.put(file.path) for part, file in files.items()}
     with claim.write() as connection:
         connection.execute(update(corpora).filter_by(id=study.corpus.id).values(parts=parts))
     return parts

@@ -1,0 +1,1 @@
+"""Data in, Plotly figures out. Nothing here does I/O."""

@@ -1,0 +1,116 @@
+"""Charts of the k-sweep: two checkpoints side by side (Figures 5, 6), and checkpoint × k."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from biasline.analysis.bands import BandPoint
+from biasline.domain.resources import Moment
+from biasline.figures.chart import (
+    Chart,
+    Scene,
+    axis_style,
+    colour_bar,
+    layout,
+    level,
+    not_applicable,
+    padded,
+    remark,
+    seeds_note,
+)
+from biasline.figures.curves import COLUMNS, Curve, Timeline, band_note
+from biasline.figures.palette import GREY, SEQUENTIAL
+
+NO_SWEEP = "No sweep has been run yet. One follows an early checkpoint, and one the last."
+
+_K_TITLE = "Directions removed (k)"
+_DOMAINS = {"": [0, 0.48], "2": [0.52, 1]}
+
+
+def sweep_chart(
+    curves: Sequence[Curve],
+    left: Moment | None,
+    timeline: Timeline,
+    y_title: str,
+    over: str | None = None,
+    digits: int = 3,
+    baseline: float | None = None,
+) -> Chart:
+    """`left` stays; the right panel follows the timeline. Both have one y axis, held still."""
+    points = [point for curve in curves for point in curve.points]
+    if left is None or not any(point.values for point in points):
+        return Chart(empty=not_applicable(p.reason for p in points) if points else NO_SWEEP)
+
+    def panel(moment: Moment, side: str) -> Scene:
+        middle = sum(_DOMAINS[side]) / 2
+        title = remark(f"<b>{timeline.axis.name(moment)}</b>", middle, 1, yanchor="bottom")
+        scene = Scene(annotations=[title])
+        for curve in curves:
+            own = replace(curve, points=[p for p in curve.points if p.step == moment.step])
+            ks = [point.k or 0 for point in own.points]
+            axes = {"xaxis": f"x{side}", "yaxis": f"y{side}", "showlegend": not side}
+            traces = own.traces(ks, [f"k = {k}" for k in ks], timeline.band, digits, **axes)
+            scene.traces += [trace | {"customdata": None} for trace in traces]
+            scene.rows += [[k, *row] for k, row in zip(ks, own.rows(timeline.band), strict=True)]
+        own = replace(curves[0], points=[p for p in curves[0].points if p.step == moment.step])
+        if not own.points:
+            words = "No sweep at<br>this checkpoint"
+            scene.annotations.append(remark(words, middle, 0.5, font={"color": GREY, "size": 12}))
+        elif gap := next((point for point in own.points if point.value is None), None):
+            scene.note = f"At {timeline.axis.name(moment)}, none at k = {gap.k}: {gap.reason}."
+        elif side and own.seeds < curves[0].seeds:
+            scene.note = f"The right panel has only {own.seeds} of the seeds."
+        return scene
+
+    base = panel(left, "")
+    base.note = f"{band_note(curves, timeline.band, over)} {base.note}".strip()
+    values = [v for c in curves for p in c.points for v in (p.value, *c.ends(p, timeline.band))]
+    y = axis_style(y_title, range=padded([*values, baseline]))
+    most = max(point.k or 0 for point in points)
+    x = axis_style(_K_TITLE, range=[-0.4, most + 0.4], dtick=2 if most > 5 else 1)
+    look = layout(
+        x | {"domain": _DOMAINS[""]},
+        y,
+        xaxis2=x | {"domain": _DOMAINS["2"], "anchor": "y2", "matches": "x"},
+        yaxis2=axis_style("", range=y["range"], anchor="x2", matches="y", showticklabels=False),
+        shapes=[] if baseline is None else [level(baseline, side) for side in _DOMAINS],
+        margin={"l": 64, "r": 16, "t": 54, "b": 46},
+        legend={"orientation": "h", "x": 0, "y": 1, "yref": "container", "yanchor": "top"},
+        showlegend=True,
+    )
+    scenes = {moment.step: panel(moment, "2") for moment in timeline.moments}
+    return Chart(look, ("k", *COLUMNS), base, scenes)
+
+
+def sweep_map(points: Sequence[BandPoint], timeline: Timeline, title: str) -> Chart:
+    """One column for each checkpoint that has a sweep."""
+    cells = {(point.step, point.k or 0): point for point in points}
+    moments = [moment for moment in timeline.moments if (moment.step, 0) in cells]
+    if not any(point.values for point in points) or not moments:
+        return Chart(empty=not_applicable(p.reason for p in points) if points else NO_SWEEP)
+    ks = sorted({k for _, k in cells})
+    names = [timeline.axis.name(moment) for moment in moments]
+    heat = {
+        "type": "heatmap",
+        "x": list(range(len(moments))),
+        "y": ks,
+        "z": [[cells[moment.step, k].value for moment in moments] for k in ks],
+        "zmin": 0,
+        "zmax": max(point.value or 0 for point in points),
+        "colorscale": SEQUENTIAL,
+        "colorbar": colour_bar(title),
+        "customdata": [[{"step": moment.step} for moment in moments]] * len(ks),
+        "text": [names] * len(ks),
+        "hovertemplate": "%{text}, k = %{y}<br>%{z:.4f}<extra></extra>",
+        "hoverongaps": False,
+        "xgap": 2,
+        "ygap": 1,
+    }
+    x = axis_style("Checkpoints with a sweep", tickvals=heat["x"], ticktext=names, showgrid=False)
+    rows = [[p.step, p.tokens, p.k, p.value, p.reason] for p in points]
+    note = seeds_note(max(len(point.values) for point in points))
+    return Chart(
+        layout(x, axis_style(_K_TITLE, dtick=1, showgrid=False)),
+        ("step", "tokens", "k", "value", "reason"),
+        Scene([heat], rows=rows, note=note),
+        cursor={moment.step: float(index) for index, moment in enumerate(moments)},
+    )

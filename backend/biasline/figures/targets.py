@@ -1,0 +1,251 @@
+"""Charts of the target words: the scatter (Figure 3), the word × time map, and their table."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from biasline.analysis.bands import WordFrame, word_frames
+from biasline.analysis.intervals import correlation
+from biasline.domain.axis import Axis
+from biasline.domain.timelines import CorpusStatistics, RunResults
+from biasline.domain.wording import number, reference_label, with_interval
+from biasline.figures.chart import (
+    Chart,
+    Json,
+    Scene,
+    axis_style,
+    colour_bar,
+    direction,
+    labelled_layout,
+    layout,
+    padded,
+    seeds_note,
+    table,
+    text,
+)
+from biasline.figures.curves import Timeline
+from biasline.figures.palette import DIVERGING, GREY, GROUPS, INK, tint
+
+TARGET_ARRAYS = (
+    "centred_embedding_bias",
+    *(f"{name}{end}" for name in ("embedding_bias", "sts_bias") for end in ("", "_low", "_high")),
+)
+
+Values = Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """Something that each word has: at every checkpoint (`frames`), or once (`fixed`)."""
+
+    label: str
+    digits: int
+    signed: bool = False
+    frames: Mapping[int, WordFrame] = field(default_factory=dict)
+    lows: Mapping[int, WordFrame] = field(default_factory=dict)
+    highs: Mapping[int, WordFrame] = field(default_factory=dict)
+    fixed: Values = field(default_factory=dict)
+
+    def at(self, step: int) -> Values:
+        return self.frames[step].means if step in self.frames else self.fixed
+
+    def interval(self, step: int, word: str) -> tuple[float, float] | None:
+        if step not in self.lows or word not in self.lows[step].means:
+            return None
+        return self.lows[step].means[word], self.highs[step].means[word]
+
+    def title(self, axis: Axis) -> str:
+        return f"{self.label} ({direction(axis)})" if self.signed else self.label
+
+
+def quantity_labels(axis: Axis) -> dict[str, str]:
+    a, b = (group.name for group in axis.groups)
+    return {
+        "embedding_bias": "Embedding bias",
+        "centred_embedding_bias": "Centred embedding bias",
+        "sts_bias": "STS bias",
+        "reference": reference_label(axis),
+        "pmi_difference": f"PMI, {a} minus {b}",
+        "pmi_a": f"PMI with {a} words",
+        "pmi_b": f"PMI with {b} words",
+        "count": "Count in the corpus",
+    }
+
+
+def quantities(
+    runs: Sequence[RunResults], axis: Axis, corpus: CorpusStatistics | None
+) -> dict[str, Quantity]:
+    labels = quantity_labels(axis)
+    found = {}
+    for name, digits in (("embedding_bias", 3), ("centred_embedding_bias", 3), ("sts_bias", 4)):
+        frames, lows, highs = (
+            word_frames(runs, key) if runs and key in runs[0].arrays else {}
+            for key in (name, f"{name}_low", f"{name}_high")
+        )
+        found[name] = Quantity(labels[name], digits, True, frames, lows, highs)
+    found["reference"] = Quantity(labels["reference"], 1, fixed=axis.reference)
+    for name in ("pmi_difference", "pmi_a", "pmi_b", "count"):
+        values = corpus.targets[name] if corpus else {}
+        digits = 0 if name == "count" else 2
+        found[name] = Quantity(labels[name], digits, name == "pmi_difference", fixed=values)
+    return found
+
+
+def scatter_chart(
+    x: Quantity, y: Quantity, steps: Sequence[int], axis: Axis, followed: Sequence[str] = ()
+) -> Chart:
+    """Words are coloured by the reference. Those `followed` get trails and their intervals."""
+    scenes = {}
+    for index, step in enumerate(steps):
+        xs, ys = x.at(step), y.at(step)
+        words = [word for word in axis.targets if word in xs and word in ys]
+        if not words:
+            continue
+        chosen = [word for word in followed if word in words]
+        seeds = max((q.frames[step].seed_count for q in (x, y) if step in q.frames), default=1)
+        r = with_interval(correlation(xs, ys))
+        scenes[step] = Scene(
+            [
+                *(_trail(word, x, y, steps[: index + 1], axis) for word in chosen),
+                _whiskers(chosen, x, y, step),
+                _points(words, chosen, x, y, step, axis),
+            ],
+            rows=[[word, step, xs[word], ys[word]] for word in words],
+            note=f"r = {r} over {len(words)} words. {seeds_note(seeds)}".strip(),
+        )
+    styles = []
+    for quantity in (x, y):
+        values = [value for step in scenes for value in quantity.at(step).values()]
+        values += [e for s in scenes for word in followed for e in quantity.interval(s, word) or ()]
+        title = quantity.title(axis)
+        styles.append(axis_style(title, range=padded(values), zeroline=quantity.signed))
+    look = labelled_layout(*styles, showlegend=False)
+    look["margin"] |= {"t": 10, "r": 76 if axis.reference else 16}
+    return Chart(look, ("word", "step", x.label, y.label), scenes=scenes)
+
+
+def _side(word: str, axis: Axis) -> str:
+    """The colour of the group that the reference leans to."""
+    if word not in axis.reference:
+        return GREY
+    middle = (min(axis.reference.values()) + max(axis.reference.values())) / 2
+    return GROUPS[axis.reference[word] < middle]
+
+
+def _points(
+    words: Sequence[str], chosen: Sequence[str], x: Quantity, y: Quantity, step: int, axis: Axis
+) -> Json:
+    xs, ys = x.at(step), y.at(step)
+    marker: Json = {
+        "size": [12 if word in chosen else 9 for word in words],
+        "color": GREY,
+        "opacity": 1,
+        "line": {"color": [INK if word in chosen else GREY for word in words], "width": 1},
+    }
+    if axis.reference:
+        marker |= {
+            "color": [axis.reference.get(word) for word in words],
+            "colorscale": DIVERGING,
+            "cmin": min(axis.reference.values()),
+            "cmax": max(axis.reference.values()),
+            "colorbar": colour_bar(reference_label(axis)) | {"len": 0.6},
+        }
+    ordered = [*chosen, *(word for word in words if word not in chosen)]
+    return {
+        "type": "scatter",
+        "mode": "markers",
+        "x": [xs[word] for word in words],
+        "y": [ys[word] for word in words],
+        "marker": marker,
+        "customdata": [{"word": word} for word in words],
+        "hovertext": [
+            f"<b>{text(word)}</b><br>{text(x.label)}: {number(xs[word], x.digits)}"
+            f"<br>{text(y.label)}: {number(ys[word], y.digits)}"
+            for word in words
+        ],
+        "hoverinfo": "text",
+        "meta": {"labels": [[word, xs[word], ys[word], word in chosen] for word in ordered]},
+    }
+
+
+def _trail(word: str, x: Quantity, y: Quantity, steps: Sequence[int], axis: Axis) -> Json:
+    known = [step for step in steps if word in x.at(step) and word in y.at(step)]
+    return {
+        "type": "scatter",
+        "mode": "lines",
+        "x": [x.at(step)[word] for step in known],
+        "y": [y.at(step)[word] for step in known],
+        "line": {"color": tint(_side(word, axis), 0.5), "width": 1.5},
+        "hoverinfo": "skip",
+    }
+
+
+def _whiskers(words: Sequence[str], x: Quantity, y: Quantity, step: int) -> Json:
+    """Drawn as segments, because a bootstrap interval need not hold its estimate."""
+    xs: list[float | None] = []
+    ys: list[float | None] = []
+    for word in words:
+        for along, across, own, other in ((xs, ys, x, y), (ys, xs, y, x)):
+            if ends := own.interval(step, word):
+                along += [*ends, None]
+                across += [other.at(step)[word]] * 2 + [None]
+    line = {"color": tint(GREY, 0.45), "width": 3}
+    return {"type": "scatter", "mode": "lines", "x": xs, "y": ys, "line": line, "hoverinfo": "skip"}
+
+
+def heat_chart(quantity: Quantity, timeline: Timeline, axis: Axis) -> Chart:
+    """Words are sorted by their last value."""
+    frames = list(quantity.frames.values())
+    if not frames:
+        return Chart()
+    last = frames[-1].means
+    words = sorted(last, key=last.__getitem__)
+    values = [[frame.means.get(word) for frame in frames] for word in words]
+    reach = max(abs(value) for row in values for value in row if value is not None)
+    heat = {
+        "type": "heatmap",
+        "x": timeline.axis.edges(frames),
+        "y": list(range(len(words))),
+        "z": values,
+        "zmin": -reach,
+        "zmax": reach,
+        "colorscale": DIVERGING,
+        "colorbar": colour_bar(quantity.title(axis)) | {"len": 0.6},
+        "customdata": [[{"step": frame.step} for frame in frames]] * len(words),
+        "text": [[f"<b>{text(w)}</b><br>{timeline.axis.name(f)}" for f in frames] for w in words],
+        "hovertemplate": f"%{{text}}<br>%{{z:.{quantity.digits}f}}<extra></extra>",
+        "ygap": 1,
+    }
+    y = axis_style("", tickvals=list(range(len(words))), ticktext=[text(word) for word in words])
+    rows = [
+        [word, frame.step, frame.tokens, value]
+        for word, row in zip(words, values, strict=True)
+        for frame, value in zip(frames, row, strict=True)
+    ]
+    seeds = [frame.seed_count for frame in frames]
+    note = seeds_note(max(seeds)) + (
+        " Later checkpoints have fewer." if len(set(seeds)) > 1 else ""
+    )
+    look = layout(timeline.axis.style() | {"showgrid": False}, y | {"showgrid": False})
+    look["margin"]["t"] = 6
+    columns = ("word", "step", "tokens", quantity.label)
+    return Chart(look, columns, Scene([heat], rows=rows, note=note), cursor=timeline.cursor)
+
+
+def target_table(shown: Sequence[Quantity], steps: Sequence[int] | None, axis: Axis) -> Chart:
+    """Every target has a row, also one that the model lacks. With no `steps` it never changes."""
+
+    def scene(step: int) -> Scene:
+        rows = [
+            [word, *(quantity.at(step).get(word) for quantity in shown)] for word in axis.targets
+        ]
+        gaps = any(None in row for row in rows)
+        return Scene(rows=rows, note="A dash: the word is missing or has no such value." * gaps)
+
+    columns = {"Word": None, **{quantity.label: quantity.digits for quantity in shown}}
+    chart = (
+        table(columns, scene(0))
+        if steps is None
+        else table(columns, None, {s: scene(s) for s in steps})
+    )
+    chart.layout["opensWords"] = True
+    return chart

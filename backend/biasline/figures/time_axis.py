@@ -1,0 +1,75 @@
+"""The timeline's scale: steps, tokens or epochs, on a log scale that still shows step 0."""
+
+import math
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from typing import Literal
+
+from biasline.domain.resources import Moment
+from biasline.domain.wording import compact
+from biasline.figures.chart import Json, axis_style
+
+TimeUnit = Literal["tokens", "step", "epoch"]
+Scale = Literal["log", "linear"]
+
+_TITLES = {"tokens": "Tokens seen", "step": "Training step", "epoch": "Epoch"}
+_ZERO_GAP = 0.45  # in decades, left of the first checkpoint
+
+
+class TimeAxis:
+    """`moments` may include a run's planned end, so that a running study's curves grow into it."""
+
+    def __init__(self, moments: Iterable[Moment], unit: TimeUnit = "tokens", scale: Scale = "log"):
+        self.unit, self.scale = unit, scale
+        positive = [value for moment in moments if (value := self.value(moment)) > 0] or [1]
+        self._last = max(positive)
+        self._first = min(positive) if len(set(positive)) > 1 else self._last / 10
+        self.start, self.end = self._place(0), self._place(self._last)
+
+    def value(self, moment: Moment) -> float:
+        return float(getattr(moment, self.unit))
+
+    def place(self, moment: Moment) -> float:
+        return self._place(self.value(moment))
+
+    def name(self, moment: Moment) -> str:
+        if self.unit == "tokens":
+            return f"{compact(moment.tokens)} tokens"
+        return f"step {moment.step:,}" if self.unit == "step" else f"epoch {moment.epoch:.3g}"
+
+    def edges(self, moments: Sequence[Moment]) -> list[float]:
+        """The borders of heat-map cells centred on the moments."""
+        places = [self.place(moment) for moment in moments]
+        middles = [(a + b) / 2 for a, b in pairwise(places)]
+        margin = 0.02 * (self.end - self.start)
+        return [places[0] - margin, *middles, places[-1] + margin]
+
+    def ticks(self) -> dict[float, str]:
+        """Place → label."""
+        if self.scale == "linear":
+            size = 10 ** math.floor(math.log10(self._last / 2))
+            size *= next(m for m in (1, 2, 5) if self._last / (size * m) <= 7)
+            size = size if self.unit == "epoch" else max(size, 1)
+            values = [size * i for i in range(int(self._last / size + 1e-9) + 1)]
+        else:
+            low, high = math.log10(self._first), math.log10(self._last)
+            marks = (1, 2, 5) if high - low < 2 else (1, 3) if high - low < 4 else (1,)
+            decades = range(math.floor(low), math.floor(high) + 1)
+            values = [mark * 10.0**decade for decade in decades for mark in marks]
+            values = [0, *(v for v in values if self._first * 0.999 <= v <= self._last * 1.001)]
+        return {self._place(value): compact(value) for value in values}
+
+    def style(self) -> Json:
+        ticks, margin = self.ticks(), 0.02 * (self.end - self.start)
+        return axis_style(
+            _TITLES[self.unit] + (" (log scale)" if self.scale == "log" else ""),
+            tickvals=list(ticks),
+            ticktext=list(ticks.values()),
+            tickangle=0,
+            range=[self.start - margin, self.end + margin],
+        )
+
+    def _place(self, value: float) -> float:
+        if self.scale == "linear":
+            return value
+        return math.log10(value) if value > 0 else math.log10(self._first) - _ZERO_GAP

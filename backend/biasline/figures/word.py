@@ -1,0 +1,95 @@
+"""Charts of one target word."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from biasline.analysis.bands import BandPoint, combine
+from biasline.domain.axis import Axis
+from biasline.domain.resources import Moment
+from biasline.domain.templates import SLOT
+from biasline.domain.timelines import Point, RunResults
+from biasline.domain.wording import number
+from biasline.figures.chart import (
+    Chart,
+    Scene,
+    axis_style,
+    direction,
+    layout,
+    padded,
+    seeds_note,
+    text,
+)
+from biasline.figures.palette import GROUPS
+
+_EACH_END = 8
+_LABEL_LENGTH = 60
+
+
+def word_curve(runs: Sequence[RunResults], array: str, word: str) -> list[BandPoint]:
+    """One word's values over training, with the array's intervals where it has them."""
+
+    def points(run: RunResults) -> list[Point]:
+        lows, highs = (
+            {f.step: f.by_label().get(word) for f in run.arrays[key].frames}
+            if key in run.arrays
+            else {}
+            for key in (f"{array}_low", f"{array}_high")
+        )
+        return [
+            Point(
+                **Moment.model_validate(frame).model_dump(),
+                value=frame.by_label()[word],
+                low=lows.get(frame.step),
+                high=highs.get(frame.step),
+            )
+            for frame in run.arrays[array].frames
+            if word in frame.labels
+        ]
+
+    return combine(map(points, runs))
+
+
+def template_chart(
+    runs: Sequence[RunResults], word: str, sentences: Sequence[str] | None, axis: Axis
+) -> Chart:
+    """The templates that lean most to each side. Without their text they go by number."""
+    by_step: dict[int, list[list[float]]] = {}
+    for frame in (f for run in runs for f in run.arrays["sts_bias_by_template"].frames):
+        if word in frame.labels:
+            by_step.setdefault(frame.step, []).append(frame.by_label()[word])
+    scenes, everything = {}, [0.0]
+    for step, seeds in by_step.items():
+        scores = np.mean(seeds, axis=0)
+        order = scores.argsort().tolist()
+        shown = order if len(order) <= 2 * _EACH_END else order[:_EACH_END] + order[-_EACH_END:]
+        values = scores[shown].tolist()
+        names = [
+            sentences[i].replace(SLOT, word) if sentences else f"Template {i + 1}" for i in shown
+        ]
+        bars = {
+            "type": "bar",
+            "orientation": "h",
+            "x": values,
+            "y": [
+                f"{text(_shorten(name))} ({i + 1})" if sentences else name
+                for i, name in zip(shown, names, strict=True)
+            ],
+            "marker": {"color": [GROUPS[value < 0] for value in values]},
+            "hovertext": [
+                f"{text(n)}<br>{number(v, 4)}" for n, v in zip(names, values, strict=True)
+            ],
+            "hoverinfo": "text",
+        }
+        leaning = f"{(scores > 0).sum()} of {len(scores)} templates lean {axis.groups[0].name}."
+        rows = [[i + 1, name, step, v] for i, name, v in zip(shown, names, values, strict=True)]
+        scenes[step] = Scene([bars], rows=rows, note=f"{leaning} {seeds_note(len(seeds))}".strip())
+        everything += values
+    x = axis_style(f"STS bias ({direction(axis)})", range=padded(everything), zeroline=True)
+    y = axis_style("", type="category", automargin=False, showgrid=False, dtick=1)
+    look = layout(x, y, margin={"l": 380 if sentences else 96, "r": 16, "t": 6, "b": 46})
+    return Chart(look, ("template", "sentence", "step", "sts_bias"), scenes=scenes)
+
+
+def _shorten(sentence: str) -> str:
+    return sentence if len(sentence) <= _LABEL_LENGTH else f"{sentence[: _LABEL_LENGTH - 1]}…"
