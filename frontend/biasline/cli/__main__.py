@@ -1,0 +1,5 @@
+"""`python -m biasline.cli`."""
+
+from biasline.cli.main import main
+
+main()

@@ -1,0 +1,175 @@
+"""The commands and their flags. Each imports its code when it runs, so that --help is quick."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from biasline.domain.errors import BiaslineError, InputError
+
+app = typer.Typer(
+    help="See when, where and why a language model learns a social bias.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["--help", "-h"]},
+)
+corpus_app = typer.Typer(help="Look at a corpus, with no server.")
+app.add_typer(corpus_app, name="corpus")
+
+Json = Annotated[bool, Option("--json", help="Write only JSON to standard output.")]
+Port = Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")]
+Wait = Annotated[bool, Option("--wait", help="Return once every run is trained and measured.")]
+AxisFile = Annotated[Path | None, Option(metavar="FILE", help="A JSON or YAML axis; else gender.")]
+Focus = Annotated[bool, Option("--focus", help="Keep only sentences that hold the axis's words.")]
+TemplateSource = Annotated[
+    str | None,
+    Option(metavar="FILE|NAME", help="A file, sts-b or builtin; by default sts-b if at hand."),
+]
+
+
+@app.command()
+def demo(
+    corpus: Annotated[str | None, Option(metavar="FILE", help="Text for the live run.")] = None,
+    port: Port = 8050,
+    browser: Annotated[bool, Option(help="Open a browser, when run from a terminal.")] = True,
+) -> None:
+    """Serve the recorded study, and train a live run beside it."""
+    from biasline.cli.demo import run_demo
+
+    run_demo(corpus, port, browser)
+
+
+@app.command()
+def serve(
+    host: Annotated[str, Option(help="A loopback address.")] = "127.0.0.1",
+    port: Port = 8050,
+    no_worker: Annotated[bool, Option("--no-worker", help="Start no worker.")] = False,
+) -> None:
+    """Serve the API and the dashboard on one port, with one worker."""
+    from biasline.cli.serving import run_server
+
+    run_server(host, port, not no_worker)
+
+
+@app.command()
+def worker(
+    queue: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="train, analysis or interactive; repeatable. By default all."),
+    ] = None,
+) -> None:
+    """Train and measure for the store that the environment names."""
+    from biasline.cli.serving import run_worker_here
+
+    run_worker_here(queue or [])
+
+
+@app.command()
+def train(
+    corpus: Annotated[
+        str, Option(metavar="FILE|NAME", help="A text file, a train/valid/test folder or a name.")
+    ],
+    preset: Annotated[str, Option(metavar="tiny|small|paper", help="Model and length.")] = "small",
+    seeds: Annotated[int | None, Option(min=1, help="Train seeds 0 to N−1; else one.")] = None,
+    seed: Annotated[list[int] | None, Option(help="A particular seed; repeatable.")] = None,
+    max_tokens: Annotated[int | None, Option(help="Stop by this many tokens.")] = None,
+    change: Annotated[
+        list[str] | None,
+        Option("--set", metavar="NAME=VALUE", help="Change a training setting; repeatable."),
+    ] = None,
+    templates: TemplateSource = None,
+    focus: Focus = False,
+    name: Annotated[str | None, Option(help="The study's name.")] = None,
+    wait: Wait = False,
+    json: Json = False,
+) -> None:
+    """Train a study on the server at BIASLINE_URL, and print its ids as JSON."""
+    from biasline.cli.training import choose_seeds, run_train
+    from biasline.domain.presets import parse_changes
+
+    changes = [*(change or []), *([] if max_tokens is None else [f"max_tokens={max_tokens}"])]
+    fields = {"settings": parse_changes(changes), "seeds": choose_seeds(seeds, seed)}
+    run_train(corpus, templates, wait, preset=preset, focus=focus, name=name, **fields)
+
+
+@app.command()
+def measure(
+    source: Annotated[Path, Argument(help="A Biasline checkpoint, or a state dict.")],
+    vocab: Annotated[Path | None, Option(metavar="FILE", help="A state dict's words.")] = None,
+    axis: AxisFile = None,
+    templates: TemplateSource = None,
+    valid: Annotated[Path | None, Option(metavar="FILE", help="Text for perplexity.")] = None,
+    inlp: Annotated[
+        int | None, Option(metavar="K", min=0, max=100, help="Sweep k = 0 to K.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Measure one checkpoint, with no server and nothing stored."""
+    from biasline.cli.measuring import run_measure
+
+    run_measure(source, vocab, axis, templates, valid, inlp, json)
+
+
+@corpus_app.command()
+def stats(
+    file: Annotated[str, Argument(help="A text file, a folder with train.txt, or a name.")],
+    axis: AxisFile = None,
+    focus: Focus = False,
+    json: Json = False,
+) -> None:
+    """Count the target words, and their PMI with each group."""
+    from biasline.cli.counting import run_stats
+
+    run_stats(file, axis, focus, json)
+
+
+@app.command()
+def export(
+    subject: Annotated[str, Argument(metavar="ID", help="A study or a run.")],
+    format: Annotated[
+        str | None, Option(metavar="csv|json|bundle|checkpoint", help="By default csv.")
+    ] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE", help="Else standard output.")
+    ] = None,
+    step: Annotated[int | None, Option(help="Which checkpoint; by default the last.")] = None,
+    compact: Annotated[
+        bool, Option("--compact", help="Bundle per-template scores for two checkpoints only.")
+    ] = False,
+    json: Json = False,
+) -> None:
+    """Write a study's results, or one checkpoint's weights."""
+    from biasline.cli.transfer import run_export
+
+    run_export(subject, format, output, step, compact, json)
+
+
+@app.command("import")
+def import_(
+    sources: Annotated[list[Path], Argument(metavar="SOURCE...", help="Bundles.")],
+    wait: Wait = False,
+    json: Json = False,
+) -> None:
+    """Read bundles into the server at BIASLINE_URL, and print each study's ids as JSON."""
+    from biasline.cli.transfer import run_import
+
+    run_import(sources)
+
+
+def main() -> None:
+    """Bad input exits 2, and any other failure that we can explain 1, each with one sentence."""
+    try:
+        sys.exit(app(sys.argv[1:] or ["--help"], prog_name="biasline", standalone_mode=False))
+    except BiaslineError as error:
+        message, status = str(error), 2 if isinstance(error, InputError) else 1
+    except typer.TyperException as error:
+        message, status = getattr(error, "format_message", error.__str__)(), 2
+    except (typer.Abort, KeyboardInterrupt):
+        sys.exit(130)
+    except BrokenPipeError:  # as in `biasline export ID | head`
+        os._exit(0)
+    print(message, file=sys.stderr)
+    sys.exit(status)

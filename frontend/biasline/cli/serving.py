@@ -1,0 +1,133 @@
+"""Starting the API, the dashboard and a worker together, and stopping them together."""
+
+import errno
+import signal
+import socket
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+
+import uvicorn
+
+from biasline.api.app import create_app
+from biasline.api.guard import is_loopback
+from biasline.cli.terminal import err
+from biasline.corpus.library import Library
+from biasline.dashboard.app import create_dashboard
+from biasline.domain.errors import BiaslineError, InputError, unknown_name
+from biasline.domain.resources import QUEUES
+from biasline.domain.settings import Settings, load_settings
+from biasline.jobs.processes import start_child, stop_child
+from biasline.store.schema import open_store
+
+_WORKER = "biasline.jobs.worker"
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    if not is_loopback(host):
+        raise InputError(
+            f"Biasline has no login, so it will not serve on {host}; use 127.0.0.1, and an SSH "
+            "tunnel to reach it from another machine."
+        )
+    try:
+        return socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
+    except OSError as error:
+        problem = "is in use" if error.errno == errno.EADDRINUSE else "cannot be opened"
+        raise InputError(f"Port {port} {problem} on {host}; choose another with --port.") from None
+
+
+@contextmanager
+def serving(settings: Settings, host: str = "127.0.0.1", port: int = 0) -> Iterator[str]:
+    """Serve the API and the dashboard from a thread, and yield their address.
+
+    The port is taken first, so that nothing is created when it is in use.
+    """
+    with _listen(host, port) as listener:
+        address = f"[{host}]" if ":" in host else host
+        url = f"http://{address}:{listener.getsockname()[1]}"
+        store = open_store(settings)
+        app = create_app(store, Library(settings), create_dashboard(url))
+        config = uvicorn.Config(
+            app, log_level="warning", timeout_graceful_shutdown=2, timeout_keep_alive=65, ws="none"
+        )
+        server = uvicorn.Server(config)
+        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+        thread.start()
+        try:
+            while not server.started:
+                if not thread.is_alive():
+                    raise BiaslineError("The server failed to start; the lines above say why.")
+                time.sleep(0.02)
+            yield url
+        finally:
+            server.should_exit = True
+            thread.join(5)
+            store.close()
+
+
+@contextmanager
+def supervised_worker(settings: Settings) -> Iterator[None]:
+    """Keep a worker process running: one that dies is replaced."""
+    stop = threading.Event()
+
+    def supervise() -> None:
+        pause = 0
+        while not stop.wait(pause):
+            child, born = start_child(_WORKER, settings), time.monotonic()
+            while child.poll() is None and not stop.wait(0.2):
+                pass
+            stop_child(child, patience=10)
+            pause = 1 if time.monotonic() - born > 60 else min(2 * pause + 1, 30)
+            if not stop.is_set():
+                err.print(f"The worker ended with status {child.returncode}; starting another.")
+
+    thread = threading.Thread(target=supervise)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()
+
+
+@contextmanager
+def until_interrupted() -> Iterator[ExitStack]:
+    """Run the block, then wait for Ctrl-C or SIGTERM, and close what the block opened."""
+    signals = (signal.SIGINT, signal.SIGTERM)
+
+    def interrupt(*_: object) -> None:
+        for number in signals:  # a second Ctrl-C must not cut the stopping short
+            signal.signal(number, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
+    for number in signals:
+        signal.signal(number, interrupt)
+    with ExitStack() as stack:
+        try:
+            yield stack
+            while True:
+                time.sleep(3600)
+        except KeyboardInterrupt:
+            err.print("Stopping. Unfinished runs go on at the next start.")
+
+
+def run_server(host: str, port: int, with_worker: bool) -> None:
+    settings = load_settings()
+    with until_interrupted() as stack:
+        url = stack.enter_context(serving(settings, host, port))
+        if with_worker:
+            stack.enter_context(supervised_worker(settings))
+        print(f"Biasline is running at {url}", flush=True)
+
+
+def run_worker_here(queues: Sequence[str]) -> None:
+    from biasline.jobs.worker import run_worker
+
+    for queue in queues:
+        if queue not in QUEUES:
+            raise InputError(unknown_name("queue", queue, QUEUES))
+    chosen = list(dict.fromkeys(queues)) or list(QUEUES)
+    run_worker(load_settings(), chosen, on_ready=lambda name: err.print(f"{name} is ready."))

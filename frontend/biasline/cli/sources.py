@@ -1,0 +1,11 @@
+"""Arguments that are either a path or a name."""
+
+from pathlib import Path
+
+
+def as_path(argument: str | None) -> Path | None:
+    """The path, if the argument is written like one or exists as one; else it is a name."""
+    if not argument:
+        return None
+    path = Path(argument)
+    return path if path.suffix or path.name != argument or path.exists() else None

@@ -1,0 +1,59 @@
+"""Output for people. Progress and warnings go to standard error; users' text is never markup."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+from rich.table import Table
+
+from biasline.domain.resources import Study
+
+out = Console(markup=False, highlight=False, emoji=False)
+err = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, allow_nan=False), flush=True)
+
+
+def print_ids(study: Study) -> None:
+    print_json({"study": study.id, "runs": [run.id for run in study.runs]})
+
+
+def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    table = Table(title=title, title_justify="left", title_style="bold", box=box.SIMPLE_HEAD)
+    for index, name in enumerate(header):
+        table.add_column(name, justify="right" if index else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*row)
+    out.print(table)
+
+
+class Bars:
+    """Progress bars by key. They are drawn only on a terminal, and vanish at the end."""
+
+    def __init__(self, progress: Progress) -> None:
+        self._progress = progress
+
+    def show(self, text: str, done: int, total: int | None, key: str = "", note: str = "") -> None:
+        task = next((t.id for t in self._progress.tasks if t.fields["key"] == key), None)
+        if task is None:
+            task = self._progress.add_task(text, total=total, key=key, note=note)
+        self._progress.update(task, description=text, completed=done, total=total, note=note)
+
+
+@contextmanager
+def bars() -> Iterator[Bars]:
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        TextColumn("{task.fields[note]}", markup=False),
+    )
+    with Progress(
+        *columns, console=err, transient=True, disable=not err.is_terminal, redirect_stdout=False
+    ) as progress:
+        yield Bars(progress)

@@ -1,0 +1,95 @@
+"""`biasline export` and `biasline import`."""
+
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from biasline.cli.terminal import bars, print_ids, print_json
+from biasline.cli.training import upload
+from biasline.client import Client
+from biasline.domain.bundles import read_bundle
+from biasline.domain.errors import InputError, NotFoundError, unknown_name
+from biasline.domain.wording import compact as compact_number
+from biasline.domain.wording import listing
+
+_FORMATS = ("csv", "json", "bundle", "checkpoint")
+
+
+def run_export(
+    subject: str,
+    format: str | None,
+    output: Path | None,
+    step: int | None,
+    compact: bool,
+    as_json: bool,
+) -> None:
+    format = format or ("json" if as_json else "csv")
+    if format not in _FORMATS:
+        raise InputError(unknown_name("format", format, _FORMATS))
+    if step is not None and format != "checkpoint":
+        raise InputError("--step chooses a checkpoint; add --format checkpoint, or drop it.")
+    binary = format in ("bundle", "checkpoint")
+    if output is None and ((as_json and format != "json") or (binary and sys.stdout.isatty())):
+        raise InputError(f"A {format} export needs a file here; name one with --output.")
+    with Client() as client:
+        if format == "checkpoint":
+            chunks = client.weights(_checkpoint(client, subject, step))
+        else:
+            chunks = client.export(subject, format, compact)
+        if output is None:
+            sys.stdout.buffer.writelines(chunks)
+            sys.stdout.flush()
+        else:
+            size = _save(chunks, output)
+            if as_json:
+                print_json({"path": str(output), "bytes": size})
+
+
+def _checkpoint(client: Client, subject: str, step: int | None) -> str:
+    runs = [client.run(subject)] if subject.startswith("run-") else client.study(subject).runs
+    if len(runs) > 1:
+        raise InputError(
+            f"The study has several runs; name one of {listing([r.id for r in runs])}."
+        )
+    stored = {checkpoint.step: checkpoint.id for checkpoint in client.checkpoints(runs[0].id).items}
+    if not stored:
+        raise NotFoundError("The run has no checkpoint yet; wait until it has started.")
+    if step is not None and step not in stored:
+        nearest = min(stored, key=lambda other: abs(other - step))
+        raise NotFoundError(f"There is no checkpoint at step {step}; the nearest is {nearest}.")
+    return stored[max(stored) if step is None else step]
+
+
+def _save(chunks: Iterable[bytes], output: Path) -> int:
+    """Write beside `output` and rename, so that a failure leaves an older file as it was."""
+    is_device = output.exists() and not output.is_file()
+    partial = output if is_device else output.with_name(f".{output.name}.{os.getpid()}")
+    size = 0
+    try:
+        with partial.open("wb") as file, bars() as progress:
+            for chunk in chunks:
+                size += file.write(chunk)
+                progress.show(
+                    f"Writing {output.name}", 0, None, note=f"{compact_number(size)} bytes"
+                )
+        if not is_device:
+            partial.replace(output)
+    except OSError as error:
+        raise InputError(f"Cannot write {output}: {error.strerror}.") from None
+    finally:
+        if not is_device and partial.exists():
+            partial.unlink()
+    return size
+
+
+def run_import(sources: Sequence[Path]) -> None:
+    """A bundle has no work to wait for: its study is whole when the server answers."""
+    for source in sources:
+        if not source.is_file():
+            raise InputError(f"There is no file {source}; give the path of a bundle.")
+        read_bundle(source)
+    with Client() as client:
+        client.health()
+        for source in sources:
+            print_ids(client.import_bundle(upload(client, source)))

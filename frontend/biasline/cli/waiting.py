@@ -1,0 +1,63 @@
+"""Following a study until its runs end."""
+
+import time
+
+from biasline.cli.terminal import Bars, bars, err
+from biasline.client import Client
+from biasline.domain.errors import BiaslineError, UnreachableError, error_for
+from biasline.domain.resources import ACTIVE, Job, Run, Study
+from biasline.domain.wording import compact, duration, plural
+
+_POLL_SECONDS = 1
+_RESTART_SECONDS = 60
+_WORKER_SECONDS = 20
+
+
+def wait_for(client: Client, study_id: str) -> Study:
+    """Return once every run has finished; raise the error of one that did not.
+
+    A server that is restarted within a minute does not end the wait.
+    """
+    started = heard = time.monotonic()
+    warned = False
+    with bars() as progress:
+        while True:
+            try:
+                study = client.study(study_id)
+                jobs = client.jobs(study_id, ACTIVE, limit=1000).items
+                idle = not any(worker.alive for worker in client.workers().items)
+                heard = time.monotonic()
+            except UnreachableError:
+                if time.monotonic() - heard > _RESTART_SECONDS:
+                    raise
+            else:
+                if study.status not in ACTIVE:
+                    return _conclude(study)
+                for run in study.runs:
+                    _show(progress, run, [job for job in jobs if job.run == run.id])
+                if idle and not warned and heard - started > _WORKER_SECONDS:
+                    warned = True
+                    err.print("No worker is running; start one with `biasline worker`.")
+            time.sleep(_POLL_SECONDS)
+
+
+def _show(progress: Bars, run: Run, jobs: list[Job]) -> None:
+    training = next((job for job in jobs if job.kind == "train"), None)
+    label = f"seed {run.seed}"
+    if training is None:
+        state = f"measuring, {plural(len(jobs), 'job')} left" if jobs else run.status
+        progress.show(label, 1, 1, run.id, state)
+        return
+    note = training.stage or "queued"
+    if training.rate and training.seconds_left is not None:
+        note = f"{compact(training.rate)} {training.unit}/s, {duration(training.seconds_left)} left"
+    progress.show(label, training.done, training.total or 1, run.id, note)
+
+
+def _conclude(study: Study) -> Study:
+    for run in study.runs:
+        if run.error:
+            raise error_for(run.error.code, f"Seed {run.seed}: {run.error.message}")
+    if cancelled := [run for run in study.runs if run.status == "cancelled"]:
+        raise BiaslineError(f"Seed {cancelled[0].seed} was cancelled; retry it on the Jobs page.")
+    return study

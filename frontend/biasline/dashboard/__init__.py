@@ -1,0 +1,1 @@
+"""The Dash front end. It reaches data through the client alone."""

@@ -1,0 +1,116 @@
+"""The Dash application: the shell around every page, and which page a path names."""
+
+import logging
+from pathlib import Path
+from typing import Any, cast
+
+import dash_mantine_components as dmc
+from a2wsgi import WSGIMiddleware
+from dash import ALL, ClientsideFunction, Dash, Input, Output, dcc, html, set_props
+from starlette.types import ASGIApp
+
+from biasline.client import Client
+from biasline.dashboard.components.elements import action, message_page, notice
+from biasline.dashboard.pages import jobs, new_run, studies, study
+from biasline.domain.errors import BiaslineError, NotFoundError
+from biasline.figures.chart import FONT, Json
+
+_THEME = {"fontFamily": FONT, "primaryColor": "teal", "primaryShade": 9, "defaultRadius": "md"}
+
+
+def _shell() -> Any:
+    links = [
+        html.A("Studies", href="/"),
+        html.A("Jobs", href="/jobs"),
+        html.A("API", href="/api/v1/docs", target="_blank"),
+    ]
+    brand = html.A(
+        [html.Img(src="/assets/logo.svg", alt=""), "Biasline"], href="/", className="brand"
+    )
+    theme = action("", "theme", description="Switch between light and dark", className="theme")
+    offline = "The server does not answer. This page carries on when it is back."
+    return dmc.MantineProvider(
+        [
+            dcc.Store(id="route"),
+            dcc.Store(id="goto"),
+            html.Header([brand, html.Nav(links), theme], className="top"),
+            html.Div(notice(offline, "error"), id="offline", className="banner", hidden=True),
+            html.Div(id="fault", className="banner"),
+            html.Main(id="page"),
+        ],
+        id="mantine",
+        theme=_THEME,
+    )
+
+
+def _page(client: Client, path: str, search: str) -> Any:
+    match path.strip("/").split("/"):
+        case [""] | ["studies"]:
+            return studies.layout(search)
+        case ["new"]:
+            return new_run.layout(client)
+        case ["jobs"]:
+            return jobs.layout(search)
+        case ["studies", key, *rest] if "/".join(rest) in study.PAGES:
+            try:
+                return study.layout(client.study(key), study.PAGES["/".join(rest)], search)
+            except NotFoundError as error:
+                return message_page("No such study", str(error))
+    return message_page("No such page", "Nothing is at this address.")
+
+
+def _report(error: Exception) -> None:
+    """A callback that fails says so on the page, instead of leaving it loading."""
+    if not isinstance(error, BiaslineError):
+        logging.getLogger(__name__).error("A page failed.", exc_info=error)
+    cause = error if isinstance(error, BiaslineError) else "The server's log has the details."
+    set_props("fault", {"children": notice(f"This page could not be updated. {cause}", "error")})
+
+
+def _register_browser_callbacks(app: Dash) -> None:
+    """These only hand Dash's events to the scripts in `assets`."""
+    events = {
+        "start": [Input("goto", "data")],
+        "show": [Input("content", "data")],
+        "choose": [Input({"type": "control", "key": ALL}, "value")],
+        "zoom": [Input({"type": "chart", "key": ALL}, "relayoutData")],
+        "pick": [Input({"type": "chart", "key": ALL}, "clickData")],
+        "openWord": [Input({"type": "table", "key": ALL}, "cellClicked")],
+        "search": [Input("search", "value")],
+        "uploaded": [Input("corpus-upload", "data")],
+    }
+    for name, inputs in events.items():
+        app.clientside_callback(ClientsideFunction("biasline", name), *inputs)
+
+
+def create_dashboard(api_url: str) -> ASGIApp:
+    """Through a2wsgi, because Dash's own FastAPI mode runs callbacks on the event loop."""
+    client = Client(api_url)
+    app = Dash(
+        __name__,
+        assets_folder=str(Path(__file__).parent / "assets"),
+        title="Biasline",
+        update_title="",
+        suppress_callback_exceptions=True,
+        on_error=_report,
+        add_log_handler=False,
+        enable_mcp=False,
+    )
+    app.index_string = app.index_string.replace("<html>", '<html lang="en">').replace(
+        "{%favicon%}", '<!-- {%favicon%} --><link rel="icon" href="/assets/logo.svg">'
+    )
+    app.layout = _shell()
+
+    @app.callback(
+        Output("page", "children"),
+        Output("fault", "children"),
+        Input("route", "data"),
+        prevent_initial_call=True,
+    )
+    def show_page(route: Json) -> tuple[Any, None]:
+        return _page(client, route["path"], route["search"]), None
+
+    _register_browser_callbacks(app)
+    for module in (studies, new_run, jobs, study):
+        module.register(app, client)
+    return cast(ASGIApp, WSGIMiddleware(app.server, workers=16))

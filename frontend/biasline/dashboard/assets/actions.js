@@ -1,0 +1,35 @@
+// Handles the page's buttons, the theme, and the banner for a server that has gone away.
+(() => {
+  const { actions, set } = Biasline;
+
+  document.addEventListener("click", (event) => {
+    const button = event.target.closest("[data-action]");
+    if (button) actions[button.dataset.action](button.dataset.value, button);
+  });
+
+  for (const action of ["run-cancel", "run-retry", "job-cancel", "job-retry"]) {
+    actions[action] = (id) => set("job-request", { data: { action, id, at: Date.now() } });
+  }
+  actions["job-log"] = (id) => set("log-job", { data: { id, at: Date.now() } });
+
+  const prefersDark = matchMedia("(prefers-color-scheme: dark)").matches;
+  Biasline.theme = localStorage.getItem("biasline-theme") || (prefersDark ? "dark" : "light");
+  Biasline.applyTheme = () => set("mantine", { forceColorScheme: Biasline.theme });
+  document.documentElement.dataset.mantineColorScheme = Biasline.theme;
+  actions.theme = () => {
+    Biasline.theme = Biasline.theme === "dark" ? "light" : "dark";
+    localStorage.setItem("biasline-theme", Biasline.theme);
+    Biasline.applyTheme();
+    Biasline.redraw();
+  };
+
+  setInterval(async () => {
+    if (document.hidden) return;
+    const up = await fetch("/api/v1/health").then(
+      (response) => response.ok,
+      () => false,
+    );
+    const banner = document.getElementById("offline");
+    if (banner) banner.hidden = up;
+  }, 10000);
+})();

@@ -1,0 +1,129 @@
+// Draws each card's chart or table at the chosen checkpoint, and keeps what a person zoomed into.
+(() => {
+  const { actions, set, fired } = Biasline;
+  const zooms = new Map(); // card → {axis: {title, range}}
+  const drawn = new Map(); // card → what it was last drawn from
+  const NOTHING = { traces: [], annotations: [], rows: [], note: "" };
+
+  // What a chart shows at a step, or null if it shows nothing there.
+  function sceneAt(chart, step) {
+    const own = chart.scenes ? chart.scenes[step] : NOTHING;
+    if (!own) return null;
+    const scene = { note: `${own.note} ${chart.base.note}`.trim() };
+    for (const key of ["traces", "annotations", "rows"]) scene[key] = [...chart.base[key], ...own[key]];
+    return scene.rows.length ? scene : null;
+  }
+
+  // A copy, as Plotly writes into what it is given. `colours` are swapped on the way.
+  function figureOf(key, chart, scene, colours = {}) {
+    const figure = { data: scene.traces, layout: { ...chart.layout, annotations: scene.annotations } };
+    const swap = (_, value) => (typeof value === "string" && value[0] === "#" && colours[value]) || value;
+    const copy = JSON.parse(JSON.stringify(figure, swap));
+    for (const [name, zoom] of Object.entries(zooms.get(key) ?? {})) {
+      const axis = copy.layout[name];
+      // A zoom belongs to what the axis measured then.
+      if (axis?.title.text === zoom.title) Object.assign(axis, { range: [...zoom.range], autorange: false });
+      else delete zooms.get(key)[name];
+    }
+    return copy;
+  }
+
+  function drawChart(key, chart, scene, stop, size, colours) {
+    const figure = figureOf(key, chart, scene, colours);
+    figure.data.push(...Biasline.labelTraces(figure, size));
+    figure.layout.legend.uirevision = key; // curves hidden through the legend stay hidden
+    const x = chart.cursor?.[stop?.step];
+    if (x !== undefined) {
+      const line = { color: figure.layout.font.color, width: 1.5 };
+      const cursor = { type: "line", name: "cursor", x0: x, x1: x, yref: "paper", y0: 0, y1: 1 };
+      figure.layout.shapes = [...(figure.layout.shapes ?? []), { ...cursor, line, opacity: 0.55 }];
+    }
+    set({ type: "chart", key }, { figure });
+  }
+
+  function drawTable(key, chart, scene, fresh) {
+    const field = (index) => `c${index}`;
+    const rowData = scene.rows.map((row, id) => ({
+      id: String(id),
+      ...Object.fromEntries(row.map((value, index) => [field(index), value])),
+    }));
+    const columnDefs = chart.columns.map((headerName, index) => {
+      const digits = chart.layout.digits[index];
+      const column = { field: field(index), headerName, cellDataType: false };
+      if (digits !== null) {
+        const valueFormatter = { function: `decimals(params.value, ${digits})` };
+        return { ...column, valueFormatter, type: "rightAligned", flex: 1, minWidth: 80 };
+      }
+      const longest = Math.max(...scene.rows.map((row) => String(row[index] ?? "").length));
+      const cellClass = chart.layout.opensWords && index === 0 ? "word-link" : undefined;
+      return { ...column, cellClass, flex: 1.3, minWidth: Math.min(420, Math.max(100, 7.2 * longest + 34)) };
+    });
+    set({ type: "table", key }, fresh ? { columnDefs, rowData } : { rowData });
+  }
+
+  function draw(content, stop) {
+    for (const card of document.querySelectorAll("[data-card]")) {
+      const { card: key, kind } = card.dataset;
+      const chart = content.charts[key];
+      const plot = card.querySelector(".plot");
+      const size = { width: plot.clientWidth, height: plot.clientHeight };
+      const moves = chart.scenes || chart.cursor;
+      const state = JSON.stringify([moves && stop?.step, size.width, Biasline.theme, zooms.get(key)]);
+      const before = drawn.get(key);
+      if (before?.chart === chart && before.state === state) continue;
+
+      const scene = sceneAt(chart, stop?.step);
+      drawn.set(key, { chart, state, scene });
+      card.dataset.state = scene ? "ready" : "empty";
+      card.querySelector(".note").textContent = scene?.note ?? "";
+      card.querySelector(".empty").textContent = scene ? "" : chart.empty;
+      if (scene && kind === "table") drawTable(key, chart, scene, before?.chart !== chart || !before.scene);
+      if (scene && kind === "chart") {
+        drawChart(key, chart, scene, stop, size, Biasline.theme === "dark" ? content.dark : {});
+      }
+      card.querySelector("[data-action=unzoom]").hidden = !Object.keys(zooms.get(key) ?? {}).length;
+    }
+  }
+
+  function unzoom(key) {
+    zooms.delete(key);
+    drawn.delete(key);
+    Biasline.redraw();
+  }
+  actions.unzoom = (_, button) => unzoom(button.closest("[data-card]").dataset.card);
+
+  window.dash_clientside.biasline.zoom = () => {
+    for (const [id, change] of fired()) {
+      const layout = Biasline.study()?.content.charts[id.key]?.layout;
+      if (!layout || change.autosize) continue;
+      set(id, { relayoutData: null }); // or the same gesture twice would go unheard
+      if (Object.keys(change).some((name) => name.endsWith(".autorange"))) unzoom(id.key);
+      for (const name of Object.keys(layout).filter((axis) => `${axis}.range[0]` in change)) {
+        const range = [change[`${name}.range[0]`], change[`${name}.range[1]`]];
+        if (range.includes(undefined)) continue;
+        zooms.set(id.key, { ...zooms.get(id.key), [name]: { title: layout[name].title.text, range } });
+        Biasline.redraw();
+      }
+    }
+  };
+
+  window.dashAgGridFunctions = {
+    decimals: (value, digits) =>
+      value == null
+        ? "–"
+        : value
+            .toLocaleString("en", {
+              minimumFractionDigits: digits,
+              maximumFractionDigits: digits,
+              signDisplay: "negative",
+            })
+            .replace("-", "−"),
+  };
+
+  function forget() {
+    zooms.clear();
+    drawn.clear();
+  }
+
+  Biasline.cards = { draw, forget, sceneAt, figureOf };
+})();

@@ -1,0 +1,53 @@
+// Saves a card as SVG, PNG or CSV. Pictures are made in the light theme, without the cursor.
+(() => {
+  const { actions, element } = Biasline;
+  const HEADING = 56;
+
+  // Text that a spreadsheet would run as a formula gets an apostrophe; numbers stay numbers.
+  function cell(value) {
+    if (typeof value !== "string") return value ?? "";
+    const text = /^[=+\-@\t\r]/.test(value) ? `'${value}` : value;
+    return /[",\n\r]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
+  }
+
+  function csv(chart, scene, stamp) {
+    const rows = scene.rows.map((row) => [...chart.columns.map((_, index) => row[index]), stamp]);
+    const lines = [[...chart.columns, "source"], ...rows].map((row) => row.map(cell).join(","));
+    return new Blob([lines.join("\r\n"), "\r\n"], { type: "text/csv;charset=utf-8" });
+  }
+
+  async function picture(card, chart, scene, format, caption) {
+    const plot = card.querySelector(".plot");
+    const size = { width: Math.max(plot.clientWidth, 760), height: plot.clientHeight + HEADING };
+    const figure = Biasline.cards.figureOf(card.dataset.card, chart, scene);
+    const { layout } = figure;
+    layout.margin.t += HEADING;
+    if (layout.legend.yref === "container") layout.legend.y = 1 - HEADING / size.height;
+    layout.title = {
+      text: Biasline.escape(card.querySelector("h3").textContent),
+      subtitle: { text: caption.map(Biasline.escape).join("<br>"), font: { size: 10 } },
+      font: { size: 15 },
+      x: 12 / size.width,
+      y: 1 - 20 / size.height,
+    };
+    figure.data.push(...Biasline.labelTraces(figure, size));
+    const url = await Plotly.toImage(figure, { format, ...size, scale: format === "png" ? 3 : 1 });
+    return (await fetch(url)).blob();
+  }
+
+  actions.download = async (format, button) => {
+    const card = button.closest("[data-card]");
+    const { content, stop } = Biasline.study();
+    const chart = content.charts[card.dataset.card];
+    const scene = Biasline.cards.sceneAt(chart, stop?.step);
+    const word = content.choices.word?.value;
+    const stamp = [content.stamp, word, chart.scenes && stop.name].filter(Boolean).join("; ");
+    const blob =
+      format === "csv" ? csv(chart, scene, stamp) : await picture(card, chart, scene, format, [stamp, scene.note]);
+    const parts = [content.name, content.page, word, card.dataset.card, chart.scenes && `step ${stop.step}`];
+    const name = parts.filter(Boolean).join(" ").toLowerCase().replace(/[^\p{L}\p{N}]+/gu, "-");
+    const link = element("a", { href: URL.createObjectURL(blob), download: `${name}.${format}` });
+    link.click();
+    setTimeout(() => URL.revokeObjectURL(link.href), 60000);
+  };
+})();

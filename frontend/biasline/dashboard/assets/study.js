@@ -1,0 +1,137 @@
+// A study's page in the browser: takes the server's content, and shows it at the URL's checkpoint.
+(() => {
+  const { actions, set, fired } = Biasline;
+  const callbacks = window.dash_clientside.biasline;
+  const CARRIED = ["step", "seed", "unit", "scale", "band", "word", "words"];
+  let content = null;
+  let choices = {}; // what each control shows, to tell a person's change from our own
+  let frame = null;
+
+  // The checkpoint nearest to the URL's step; with none there, the page's default or the latest.
+  function currentStop() {
+    const stops = content.slider.stops;
+    const given = new URLSearchParams(location.search).get("step");
+    const step = /^\d+$/.test(given) ? Number(given) : content.defaultStep;
+    return step === null ? stops.at(-1) : nearest(stops, step);
+  }
+
+  const nearest = (stops, step) =>
+    stops.reduce((a, b) => (Math.abs(b.step - step) < Math.abs(a.step - step) ? b : a), stops[0]);
+
+  Biasline.study = () => content && { content, stop: currentStop() };
+
+  Biasline.leaveStudy = () => {
+    content = null;
+    choices = {};
+    Biasline.timeline.pause();
+    Biasline.cards.forget();
+  };
+
+  Biasline.redraw = () => {
+    frame ??= requestAnimationFrame(() => {
+      frame = null;
+      if (!content || !document.getElementById("scrubber")) return;
+      const stop = currentStop();
+      Biasline.timeline.draw(content.slider, stop);
+      Biasline.cards.draw(content, stop);
+      drawPrompt(content.prompts[stop?.step]);
+      drawLinks(stop);
+    });
+  };
+  addEventListener("resize", Biasline.redraw);
+
+  function drawPrompt(prompt) {
+    const box = document.getElementById("prompt");
+    box.hidden = !prompt;
+    box.firstChild.textContent = prompt?.text ?? "";
+    for (const button of box.querySelectorAll("button")) {
+      button.hidden = !prompt?.actions.includes(button.dataset.action);
+    }
+  }
+
+  function carried() {
+    const params = [...new URLSearchParams(location.search)];
+    return new URLSearchParams(params.filter(([key]) => CARRIED.includes(key)));
+  }
+
+  function drawLinks(stop) {
+    for (const tab of document.querySelectorAll("a.page-tab")) tab.search = carried();
+    const weights = document.getElementById("weights");
+    weights.hidden = !stop?.weights;
+    if (stop?.weights) {
+      weights.href = `/api/v1/checkpoints/${stop.weights}/weights`;
+      weights.title = `Download the weights of seed ${content.slider.seed} at ${stop.name}`;
+    }
+  }
+
+  callbacks.show = (data) => {
+    const path = data && `/studies/${data.study}/${data.page}`.replace(/\/$/, "");
+    if (path !== location.pathname.replace(/\/$/, "")) return;
+    content = data;
+    for (const [key, choice] of Object.entries(data.choices)) {
+      if (JSON.stringify(choice) === JSON.stringify(choices[key])) continue;
+      choices[key] = choice;
+      set({ type: "control", key }, choice);
+    }
+    const tab = document.querySelector('a.page-tab[aria-current="page"]');
+    document.title = `${tab?.textContent} · ${data.name} · Biasline`;
+    Biasline.redraw();
+  };
+
+  callbacks.choose = () => {
+    for (const [{ key }, value] of fired()) {
+      if (!choices[key] || JSON.stringify(value) === JSON.stringify(choices[key].value)) continue;
+      choices[key] = { ...choices[key], value };
+      const reset = key === "other" ? { other_seed: null, other_step: null } : {};
+      Biasline.change({ [key]: key.endsWith("seed") && value === "all" ? null : value, ...reset });
+    }
+  };
+
+  function openWord(word) {
+    const params = carried();
+    params.set("word", word);
+    Biasline.navigate(`/studies/${content.study}/word?${params}`);
+  }
+
+  callbacks.pick = () => {
+    for (const [id, click] of fired()) {
+      const { step, word } = click.points[0]?.customdata ?? {};
+      set(id, { clickData: null }); // or a second click on the same point would go unheard
+      if (step !== undefined) Biasline.change({ step });
+      if (word === undefined) continue;
+      const followed = choices.words?.value;
+      if (!followed) openWord(word);
+      else if (followed.includes(word)) Biasline.change({ words: followed.filter((w) => w !== word) });
+      else Biasline.change({ words: [...followed, word] });
+    }
+  };
+
+  callbacks.openWord = () => {
+    for (const [{ key }, cell] of fired()) {
+      if (content?.charts[key].layout.opensWords && cell.colId === "c0") openWord(cell.value);
+    }
+  };
+
+  const requestSweep = (step) => set("sweep-request", { data: { step, at: Date.now() } });
+  actions.sweep = () => {
+    const { step } = currentStop();
+    Biasline.change({ step }, { replace: true });
+    requestSweep(step);
+  };
+  actions["sweep-all"] = () => requestSweep(null);
+  actions.nearest = () => {
+    const marked = content.slider.stops.filter((stop) => stop.marked);
+    Biasline.change({ step: nearest(marked, currentStop().step).step });
+  };
+
+  // The link names the checkpoint, so that it shows the same when training has moved on.
+  actions["copy-link"] = async (_, button) => {
+    const url = Biasline.withParams({ step: (content && currentStop()?.step) ?? null });
+    history.replaceState(null, "", url);
+    button.textContent = await navigator.clipboard.writeText(url.href).then(
+      () => "Copied",
+      () => "Copy the address bar",
+    );
+    setTimeout(() => (button.textContent = "Copy link"), 2000);
+  };
+})();

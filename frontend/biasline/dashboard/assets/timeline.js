@@ -1,0 +1,90 @@
+// The slider, the play button and the arrow keys.
+(() => {
+  const { actions, element } = Biasline;
+  const PLAY_MS = 450;
+  let timer = null;
+  let drawn = null;
+
+  const go = (stop) => Biasline.change({ step: stop.step }, { replace: true });
+
+  // Moves by some checkpoints, and says whether there was anywhere to go.
+  function move(by) {
+    const study = Biasline.study();
+    if (!study?.stop) return false;
+    const stops = study.content.slider.stops;
+    const next = stops[Math.max(0, Math.min(stops.length - 1, stops.indexOf(study.stop) + by))];
+    if (next !== study.stop) go(next);
+    return next !== study.stop;
+  }
+
+  function pause() {
+    clearInterval(timer);
+    timer = null;
+    document.querySelector(".play")?.setAttribute("aria-pressed", "false");
+  }
+
+  actions.play = (_, button) => {
+    if (timer) return pause();
+    if (!move(1)) move(-Infinity);
+    button.setAttribute("aria-pressed", "true");
+    timer = setInterval(() => move(1) || pause(), PLAY_MS);
+  };
+
+  document.addEventListener("keydown", (event) => {
+    if (!Biasline.study() || event.altKey || event.ctrlKey || event.metaKey) return;
+    const onSlider = event.target.matches("#scrubber input");
+    if (!onSlider && event.target.closest("input, textarea, [role=grid], [role=treegrid]")) return;
+    const ends = { ArrowUp: 1, ArrowDown: -1, PageUp: 5, PageDown: -5, Home: -Infinity, End: Infinity };
+    const by = { ArrowRight: 1, ArrowLeft: -1, ...(onSlider ? ends : {}) }[event.key];
+    if (!by) return;
+    event.preventDefault();
+    pause();
+    move(by);
+  });
+
+  function slider() {
+    const input = element("input", { type: "range", min: 0, max: 1, step: "any" });
+    input.setAttribute("aria-label", "Checkpoint");
+    input.addEventListener("input", () => {
+      const distance = (stop) => Math.abs(stop.place - input.value);
+      const stop = drawn.stops.reduce((a, b) => (distance(b) < distance(a) ? b : a));
+      input.value = stop.place;
+      pause();
+      if (stop !== Biasline.study().stop) go(stop);
+    });
+    return input;
+  }
+
+  function mark(className, place, text = "") {
+    const span = element("span", { className }, text);
+    span.style.left = `${100 * place}%`;
+    return span;
+  }
+
+  function draw(data, stop) {
+    const box = document.getElementById("scrubber");
+    if (!box.firstChild) box.append(element("div", { className: "marks" }), slider());
+    const [marks, input] = box.children;
+    if (data !== drawn || !marks.firstChild) {
+      drawn = data;
+      marks.replaceChildren(
+        ...data.stops.map((each) => mark(each.marked ? "stop marked" : "stop", each.place)),
+        ...data.ticks.map(([place, label]) => mark("tick", place, label)),
+      );
+    }
+    input.disabled = !stop;
+    input.value = stop?.place ?? 0;
+    input.setAttribute("aria-valuetext", stop?.name ?? "No checkpoint yet");
+    box.style.setProperty("--place", stop?.place ?? 0);
+    const flag = stop?.withinChance ? [element("em", {}, "within chance")] : [];
+    document
+      .getElementById("moment")
+      .replaceChildren(
+        element("strong", {}, stop?.name ?? "No checkpoint yet"),
+        ...flag,
+        element("span", {}, stop?.detail ?? ""),
+      );
+  }
+
+  Biasline.timeline = { draw, pause };
+})();

@@ -1,0 +1,67 @@
+"""The frame around a chart or table. The browser fills it, from the page's content."""
+
+from collections.abc import Callable
+from typing import Any
+
+import dash_ag_grid as dag
+from dash import dcc, html
+
+from biasline.dashboard.components.elements import action
+from biasline.dashboard.study_page import Card
+
+_GRAPH_CONFIG: Any = {
+    "displayModeBar": False,
+    "showSendToCloud": False,
+    "doubleClick": "autosize",
+    "showTips": False,
+    "showAxisRangeEntryBoxes": False,
+}
+
+
+def card(declared: Card, words: Callable[[str], str]) -> Any:
+    """`words` puts the study's own terms into the card's texts."""
+    title, height = words(declared.title), f"{declared.height}px" if declared.height else "auto"
+    formats = ("svg", "png", "csv") if declared.kind == "chart" else ("csv",)
+    tools = [action("Reset zoom", "unzoom", className="tool", hidden=True)] + [
+        action(
+            kind.upper(),
+            "download",
+            kind,
+            f"Download “{title}” as {kind.upper()}",
+            className="tool",
+        )
+        for kind in formats
+    ]
+    attributes: Any = {"data-card": declared.key, "data-kind": declared.kind, "aria-label": title}
+    return html.Section(
+        [
+            html.Header([html.H3(title), html.Div(tools, className="tools")]),
+            html.P(className="note"),
+            html.Div(
+                [_body(declared, height), html.Div(className="empty")],
+                className="plot",
+                style={"height": height},
+            ),
+            html.Details([html.Summary("How to read this"), html.P(words(declared.how_to_read))]),
+        ],
+        className="card panel" + (" wide" if declared.wide else ""),
+        **attributes,
+    )
+
+
+def _body(declared: Card, height: str) -> Any:
+    identity = {"type": declared.kind, "key": declared.key}
+    if declared.kind == "chart":
+        return dcc.Graph(
+            id=identity, config=_GRAPH_CONFIG, responsive=True, style={"height": height}
+        )
+    options = {"rowHeight": 32, "animateRows": False, "enableCellTextSelection": True}
+    return dag.AgGrid(
+        id=identity,
+        columnDefs=[],
+        rowData=[],
+        getRowId="params.data.id",
+        defaultColDef={"wrapHeaderText": True, "autoHeaderHeight": True, "resizable": False},
+        dashGridOptions=options | ({} if declared.height else {"domLayout": "autoHeight"}),
+        style={"height": height},
+    )

@@ -1,0 +1,62 @@
+"""Small pieces of markup."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import dash_mantine_components as dmc
+from dash import html
+
+from biasline.domain.resources import Corpus, Status
+
+_STATUS_COLOURS: dict[Status, str] = {
+    "queued": "gray",
+    "running": "blue",
+    "finished": "teal",
+    "failed": "red",
+    "cancelled": "gray",
+}
+
+
+def action(label: str, name: str, value: str = "", description: str = "", **more: Any) -> Any:
+    """A button that `assets/actions.js` handles, so that redrawing it never loses a click."""
+    attributes: Any = {"data-action": name, "data-value": value, "className": "button", **more}
+    if description:
+        attributes |= {"aria-label": description, "title": description}
+    return html.Button(label, type="button", **attributes)
+
+
+def badge(label: str, colour: str = "gray") -> Any:
+    return dmc.Badge(label, color=colour, variant="light", radius="sm", className="badge")
+
+
+def status_badge(status: Status) -> Any:
+    return badge(status, _STATUS_COLOURS[status])
+
+
+def corpus_badges(corpus: Corpus) -> list[Any]:
+    kinds = {"generated text": corpus.generated, "selected sentences": corpus.selected}
+    return [badge(label, "yellow") for label, applies in kinds.items() if applies]
+
+
+def notice(content: Any, kind: str = "warning") -> Any:
+    """`kind` is info, warning or error."""
+    return html.Div(content, className=f"notice {kind}", role="alert" if kind == "error" else None)
+
+
+def plain_table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> Any:
+    head = html.Thead(html.Tr([html.Th(heading) for heading in headings]))
+    body = html.Tbody([html.Tr([html.Td(cell) for cell in row]) for row in rows])
+    return html.Div(html.Table([head, body], className="listing"), className="scroller")
+
+
+def message_page(title: str, text: str) -> Any:
+    return html.Div(
+        [html.H1(title), html.P(text), html.A("All studies", href="/", className="button")],
+        className="blank",
+    )
+
+
+def uploader(key: str, label: str, multiple: bool = False, **more: Any) -> Any:
+    """A button that `assets/upload.js` handles; what it sent lands in the store named `key`."""
+    attributes: Any = {"data-multiple": str(multiple).lower(), **more}
+    return action(label, "upload", key, **attributes)

@@ -1,0 +1,99 @@
+"""The timeline bar of a study's pages, and the controls that write to the URL."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import dash_mantine_components as dmc
+from dash import html
+
+from biasline.dashboard.components.elements import action
+from biasline.dashboard.study_page import Choice, Control, Source, seed_choice
+from biasline.domain.wording import compact
+from biasline.figures.chart import Json
+
+SHARED_CONTROLS = (
+    Control("seed", "Seed", width=122),
+    Control("unit", "Time in", width=96),
+    Control("scale", "Scale", width=88),
+    Control("band", "Bands", width=150),
+)
+
+
+def control(declared: Control, words: Callable[[str], str]) -> Any:
+    label = words(declared.label)
+    shared = {"id": {"type": "control", "key": declared.key}, "data": [], "size": "xs"}
+    if declared.kind == "segments":
+        segments = dmc.SegmentedControl(**shared, **{"aria-label": label})
+        return html.Div([html.Span(label, className="field-label"), segments], className="field")
+    if declared.kind == "multiple":
+        return dmc.MultiSelect(
+            **shared,
+            label=label,
+            searchable=True,
+            clearable=True,
+            miw=declared.width,
+            maw=420,
+            clearButtonProps={"aria-label": "Clear"},
+        )
+    searchable = declared.kind == "search"
+    return dmc.Select(
+        **shared, label=label, w=declared.width, allowDeselect=False, searchable=searchable
+    )
+
+
+def timeline_bar() -> Any:
+    """`assets/timeline.js` draws the slider inside `scrubber`."""
+    return html.Div(
+        [
+            action("", "play", description="Play through the checkpoints", className="play"),
+            html.Div(id="scrubber"),
+            html.Output(id="moment"),
+            html.Div([control(c, str) for c in SHARED_CONTROLS], className="controls"),
+        ],
+        className="timeline",
+    )
+
+
+def shared_choices(source: Source) -> dict[str, Choice]:
+    view = source.view
+    bands = {"range": "Range of seeds", "seeds": "95% over seeds", "words": "95% over words"}
+    several = len(source.study.choose_runs(source.seed)) > 1
+    return {
+        "seed": seed_choice(source.study, source.seed),
+        "unit": Choice({"tokens": "Tokens", "step": "Steps", "epoch": "Epochs"}, view.unit),
+        "scale": Choice({"log": "Log", "linear": "Linear"}, view.scale),
+        "band": Choice(bands, view.band) if several else Choice({"words": bands["words"]}, "words"),
+    }
+
+
+def slider_data(source: Source, marked: Sequence[int]) -> Json:
+    """Checkpoints and ticks, placed from 0 to 1."""
+    axis = source.timeline.axis
+    runs = source.results.runs
+    downloads = {c.step: c.id for c in runs[0].checkpoints if c.has_weights}
+    above = [run.series["probe_above_chance"].by_step() for run in runs]
+
+    def share(place: float) -> float:
+        return (place - axis.start) / (axis.end - axis.start)
+
+    stops = []
+    for moment in source.timeline.moments:
+        others = {
+            "step": f"step {moment.step:,}",
+            "tokens": f"{compact(moment.tokens)} tokens",
+            "epoch": f"epoch {moment.epoch:.2f}",
+        }
+        flags = [seed[moment.step].value for seed in above if moment.step in seed]
+        stops.append(
+            {
+                "step": moment.step,
+                "place": share(axis.place(moment)),
+                "name": axis.name(moment),
+                "detail": " · ".join(text for unit, text in others.items() if unit != axis.unit),
+                "withinChance": bool(flags) and not any(flags),
+                "marked": moment.step in marked,
+                "weights": downloads.get(moment.step),
+            }
+        )
+    ticks = [[share(place), label] for place, label in axis.ticks().items()]
+    return {"stops": stops, "ticks": ticks, "seed": runs[0].seed}

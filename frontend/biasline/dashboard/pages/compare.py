@@ -1,0 +1,164 @@
+"""Compare: how do these differ?"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from biasline.analysis.bands import band, word_frames
+from biasline.analysis.comparison import COMPARED, Side, compare, incomparable
+from biasline.dashboard.study_page import (
+    Card,
+    Choice,
+    Content,
+    Control,
+    Source,
+    StudyPage,
+    known_seed,
+    measured,
+    seed_choice,
+)
+from biasline.domain.errors import NotFoundError
+from biasline.domain.resources import Moment, Study
+from biasline.figures.chart import Chart, Scene, table
+from biasline.figures.curves import LOG_SCALE, Curve, Timeline
+from biasline.figures.palette import BLUE, INK
+from biasline.figures.targets import Quantity, scatter_chart
+
+_ARRAY = "centred_embedding_bias"
+_DIGITS = {"mean_abs_sts_bias": 4, "perplexity": 2}
+_OVERLAID = {
+    "probe_accuracy": ("Held-out accuracy", "word families"),
+    "reference_correlation": ("Pearson's r", "words"),
+    "mean_abs_sts_bias": ("Mean absolute STS bias", "templates"),
+    "perplexity": ("Perplexity (log scale)", None),
+}
+
+
+def _fill(source: Source) -> Content:
+    client, view = source.client, source.view
+    a = Side(source.study, source.load(COMPARED, [_ARRAY]))
+    notes = []
+    try:
+        other = client.study(view.other) if view.other else source.study
+    except NotFoundError:
+        other = source.study
+        notes.append("The link names a study that is not here, so this one is set against itself.")
+    seed = known_seed(other, view.other_seed)
+    b = Side(other, client.results(other.id, COMPARED, [_ARRAY], seed).runs)
+    moments = measured(b.runs)
+    timeline = source.timeline_with(moments)
+    moment = _other_moment(source, other, moments)
+    same_runs = [run.run for run in a.runs] == [run.run for run in b.runs]
+    charts = {name: _overlay(name, a, None if same_runs else b, timeline) for name in _OVERLAID}
+    if moment and source.steps:
+        charts |= _at_checkpoints(source, a, b, moment)
+    if other.corpus.generated and other.id != source.study.id:
+        notes.append("B was trained on generated text.")
+    studies = {study.id: study.name for study in (other, *client.studies(limit=200).items)}
+    studies = {key: f"{name} ({key[-4:]})" for key, name in studies.items()}
+    choices = {
+        "other": Choice(studies | {source.study.id: "This study"}, other.id),
+        "other_seed": seed_choice(other, seed),
+        "other_step": Choice(
+            {str(m.step): timeline.axis.name(m) for m in moments},
+            str(moment.step) if moment else None,
+        ),
+    }
+    return Content(charts, choices, notes)
+
+
+def _other_moment(source: Source, other: Study, moments: Sequence[Moment]) -> Moment | None:
+    """Another study's last checkpoint, or this study's early one."""
+    timetable = other.runs[0].timetable
+    early = timetable.early_step if timetable and other.id == source.study.id else None
+    by_step: dict[int | None, Moment] = {moment.step: moment for moment in moments}
+    return (
+        by_step.get(source.view.other_step) or by_step.get(early) or next(reversed(moments), None)
+    )
+
+
+def _overlay(measure: str, a: Side, b: Side | None, timeline: Timeline) -> Chart:
+    curves = [Curve("A" if b else "A and B", band(a.runs, measure).points, INK)]
+    curves += [Curve("B", band(b.runs, measure).points, BLUE)] if b else []
+    style = LOG_SCALE if measure == "perplexity" else {}
+    chart = timeline.chart(curves, *_OVERLAID[measure], _DIGITS.get(measure, 3), **style)
+    if b and curves[0].seeds != curves[1].seeds:
+        counts = f"Seeds: {curves[0].seeds} in A, {curves[1].seeds} in B."
+        chart.base.note = f"{counts} A single seed's band is its own 95% interval."
+    if b and (reason := incomparable(measure, a, b)):
+        chart.base.note = f"Not comparable: {reason}. {chart.base.note}"
+    return chart
+
+
+def _at_checkpoints(source: Source, a: Side, b: Side, moment: Moment) -> dict[str, Chart]:
+    name = source.timeline.axis.name
+    comparisons = {m: compare(a, m.step, b, moment.step) for m in source.timeline.moments}
+    scenes = {}
+    for own, comparison in comparisons.items():
+        rows = []
+        for row in comparison.differences:
+            change = row.difference
+            values = (
+                row.a and row.a.value,
+                row.b and row.b.value,
+                change.value,
+                change.low,
+                change.high,
+            )
+            rows.append([row.label, *values, row.basis or change.reason or "none"])
+        scenes[own.step] = Scene(rows=rows, note=f"A at {name(own)}, B at {name(moment)}.")
+    columns = {"Measure": None, **dict.fromkeys(("A", "B", "A − B", "95% low", "95% high"), 4)}
+    settings = [[s.name, s.a, s.b] for s in next(iter(comparisons.values())).settings]
+    differing = table(dict.fromkeys(("Setting", "A", "B")), Scene(rows=settings))
+    theirs = word_frames(b.runs, _ARRAY).get(moment.step)
+    ours = Quantity("A: centred embedding bias", 3, True, word_frames(a.runs, _ARRAY))
+    fixed = Quantity("B: centred embedding bias", 3, True, fixed=theirs.means if theirs else {})
+    return {
+        "differences": table(columns | {"Interval over": None}, scenes=scenes),
+        "words": scatter_chart(fixed, ours, source.steps, source.axis),
+        "settings": replace(differing, empty="A and B have the same settings."),
+    }
+
+
+PAGE = StudyPage(
+    slug="compare",
+    label="Compare",
+    question="How does A, this study at the chosen checkpoint, differ from B?",
+    fill=_fill,
+    controls=(
+        Control("other", "B's study", "search", 280),
+        Control("other_seed", "B's seed", width=125),
+        Control("other_step", "B's checkpoint", width=150),
+    ),
+    cards=(
+        Card(
+            "differences",
+            "Differences, with their intervals",
+            "With two seeds or more on each side the interval is over seeds, paired where both "
+            "sides are the same runs. Otherwise it combines the two values' own intervals, and "
+            "says nothing about how seeds vary. An interval that holds zero shows no difference.",
+            "table",
+            True,
+            None,
+        ),
+        Card("probe_accuracy", "Probe accuracy", "How well {axis} can be read from all units."),
+        Card(
+            "reference_correlation",
+            "Embedding bias against the real world",
+            "Pearson's r with the reference statistics, over the {target}s.",
+        ),
+        Card(
+            "mean_abs_sts_bias",
+            "Mean sentence (STS) bias",
+            "Comparable only on the same templates.",
+        ),
+        Card("perplexity", "Perplexity", "Comparable only on the same text and vocabulary."),
+        Card(
+            "words",
+            "Each {target} in A and in B",
+            "Points along a rising line mean that the two agree on which words lean which way.",
+            wide=True,
+            height=500,
+        ),
+        Card("settings", "Settings that differ", "Everything else is equal.", "table", True, None),
+    ),
+)

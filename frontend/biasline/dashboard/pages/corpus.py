@@ -1,0 +1,105 @@
+"""Corpus: what in the data predicts the bias?"""
+
+from biasline.dashboard.study_page import Card, Content, Source, StudyPage
+from biasline.domain.axis import gender_axis
+from biasline.domain.timelines import CorpusStatistics
+from biasline.figures.chart import Chart, Scene, table
+from biasline.figures.curves import Curve
+from biasline.figures.palette import BLUE, GREEN, GREY, GROUPS, INK
+from biasline.figures.targets import quantities, quantity_labels, scatter_chart, target_table
+
+_COLOURS = {"pmi_difference": GREEN, "pmi_a": GROUPS[0], "pmi_b": GROUPS[1], "count": GREY}
+# Van der Wal et al. (2022), Table 2.
+_PAPER = {"count": 0.1088, "pmi_a": 0.1168, "pmi_b": -0.2346, "pmi_difference": 0.3337}
+
+
+def _fill(source: Source) -> Content:
+    source.load()
+    axis, corpus, timeline = source.axis, source.corpus(), source.timeline
+    found = source.client.correlations(source.study.id, source.seed)
+    labels = quantity_labels(axis)
+    curves = [
+        Curve(labels[name], found[name], colour, band=name in ("reference", "pmi_difference"))
+        for name, colour in {"reference": INK, **_COLOURS}.items()
+        if name in found
+    ]
+    sts = [Curve("STS bias", found["sts_bias"], BLUE)]
+    charts = {
+        "predictors": timeline.chart(curves, "r with embedding bias", "words", 2, baseline=0),
+        "sts": timeline.chart(sts, "r between embedding and STS bias", "words", 2, baseline=0),
+    }
+    if corpus is None:
+        waiting = Chart(empty="The corpus has not been counted yet; that follows a run's start.")
+        return Content(charts | dict.fromkeys(("scatter", "reference", "words"), waiting))
+    known = quantities([], axis, corpus)
+    scatter = scatter_chart(known["reference"], known["pmi_difference"], [0], axis)
+    scene = (scatter.scenes or {}).get(0, Scene())
+    scene.rows = [[word, x, y] for word, _, x, y in scene.rows]
+    columns = [column for column in scatter.columns if column != "step"]
+    return Content(
+        charts
+        | {
+            "scatter": Chart(scatter.layout, columns, scene, empty="No word has both values."),
+            "reference": _reference_table(source, corpus, labels),
+            "words": target_table([known[name] for name in ("reference", *_COLOURS)], None, axis),
+        }
+    )
+
+
+def _reference_table(source: Source, corpus: CorpusStatistics, labels: dict[str, str]) -> Chart:
+    is_paper = source.axis.digest() == gender_axis().digest()
+    columns = {"Feature": None, "r": 2, "95% low": 2, "95% high": 2}
+    rows = [
+        [labels[name], r.value, r.low, r.high, *[_PAPER[name]] * is_paper]
+        for name, r in corpus.reference_correlation.items()
+    ]
+    note = f"{corpus.tokens:,} tokens."
+    return table(columns | ({"Paper": 2} if is_paper else {}), Scene(rows=rows, note=note))
+
+
+PAGE = StudyPage(
+    slug="corpus",
+    label="Corpus",
+    question="What in the data predicts the bias?",
+    fill=_fill,
+    cards=(
+        Card(
+            "predictors",
+            "What embedding bias goes with, over training",
+            "Pearson's r over the {target}s between embedding bias and each feature (the paper's "
+            "Figure 4). PMI says how often a word stands within 35 tokens of a group's seed words, "
+            "given how common both are. Only the first two curves have their band drawn.",
+            wide=True,
+            height=380,
+        ),
+        Card(
+            "sts",
+            "Does embedding bias predict sentence bias?",
+            "Pearson's r over the {target}s. The paper reports 0.6 at the end of training.",
+            height=260,
+        ),
+        Card(
+            "reference",
+            "Corpus features against the real world",
+            "Pearson's r with the reference statistics, with no model involved (Table 2).",
+            "table",
+            height=None,
+        ),
+        Card(
+            "scatter",
+            "Co-occurrence in the corpus against the real world",
+            "If the text mirrored the world, the points would rise from left to right.",
+            wide=True,
+            height=480,
+        ),
+        Card(
+            "words",
+            "Each {target}'s statistics",
+            "The labour shares are those of the US Bureau of Labor Statistics (Table 1, which "
+            "gives the female share).",
+            "table",
+            True,
+            480,
+        ),
+    ),
+)

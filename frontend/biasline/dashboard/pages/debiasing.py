@@ -1,0 +1,202 @@
+"""Debiasing: does removal work, and at what cost?"""
+
+from collections.abc import Sequence
+
+from biasline.analysis.bands import band, control_band
+from biasline.client import Client
+from biasline.dashboard.study_page import (
+    Card,
+    Choice,
+    Content,
+    Control,
+    Prompt,
+    Source,
+    StudyPage,
+    known_seed,
+)
+from biasline.dashboard.view import View
+from biasline.domain.catalogue import SWEEP_FIELDS
+from biasline.domain.resources import ACTIVE, Job, Moment
+from biasline.figures.chart import Chart, direction
+from biasline.figures.curves import Curve
+from biasline.figures.palette import GREY, GROUPS, INK
+from biasline.figures.sweeps import sweep_chart, sweep_map
+
+_ERASERS = {"inlp": "Input and decoder", "inlp_input": "Input only"}
+# Field → the y axis's title, what its interval resamples, decimals, and a reference line.
+_AGAINST_CONTROL: dict[str, tuple[str, str | None, int, float | None]] = {
+    "mean_abs_sts_bias": ("Mean absolute STS bias", "templates", 4, 0),
+    "relative_perplexity": ("Perplexity, relative to k = 0", None, 3, 1),
+    "rsa": ("RSA with k = 0", None, 4, 1),
+    "spread": ("Standard deviation", "words", 3, 0),
+    "reference_correlation": ("Pearson's r", "words", 2, 0),
+    "probe_accuracy": ("Held-out accuracy", "word families", 3, 0.5),
+    "mean_abs_embedding_bias": ("Mean absolute embedding bias", None, 3, 0),
+}
+
+
+def _fill(source: Source) -> Content:
+    kind, axis = source.view.eraser, source.axis
+    names = [f"{kind}_{name}" for name in SWEEP_FIELDS] + [f"random_{n}" for n in _AGAINST_CONTROL]
+    runs, timeline = source.load(names), source.timeline
+    headline = band(runs, f"{kind}_mean_abs_sts_bias").points
+    swept = [m for m in timeline.moments if any(point.step == m.step for point in headline)]
+    left = _left(source, swept)
+    charts: dict[str, Chart] = {"map": sweep_map(headline, timeline, "Mean absolute STS bias")}
+    for name, style in _AGAINST_CONTROL.items():
+        control = control_band(runs, f"random_{name}", f"{kind}_{name}")
+        curves = [
+            Curve("INLP", band(runs, f"{kind}_{name}").points, INK),
+            Curve("Random directions", control, GREY, "dot", band=False),
+        ]
+        charts[name] = sweep_chart(curves, left, timeline, *style)
+    for name, title, over, digits in (
+        ("sts_bias", "STS bias", "templates", 4),
+        ("embedding_bias", "Embedding bias", None, 3),
+    ):
+        curves = [
+            Curve(f"Stereotyped {group.name}", band(runs, f"{kind}_{name}_{side}").points, colour)
+            for group, side, colour in zip(axis.groups, "ab", GROUPS, strict=True)
+        ]
+        charts[name] = sweep_chart(
+            curves, left, timeline, f"{title} ({direction(axis)})", over, digits, 0
+        )
+    options = {str(moment.step): timeline.axis.name(moment) for moment in swept}
+    choices = {
+        "eraser": Choice(_ERASERS, kind),
+        "left": Choice(options, str(left.step) if left else None),
+    }
+    steps = [moment.step for moment in swept]
+    last = max(steps, default=None)
+    return Content(
+        charts, choices, marked=steps, prompts=_prompts(source, steps), default_step=last
+    )
+
+
+def _left(source: Source, swept: Sequence[Moment]) -> Moment | None:
+    timetable = source.study.runs[0].timetable
+    by_step = {moment.step: moment for moment in swept}
+    wanted = (source.view.left, timetable and timetable.early_step, *by_step)
+    return next(
+        (by_step[step] for step in wanted if isinstance(step, int) and step in by_step), None
+    )
+
+
+def _prompts(source: Source, swept: Sequence[int]) -> dict[int, Prompt]:
+    runs = source.results.runs
+    ids, measure = {run.run for run in runs}, f"{source.view.eraser}_rsa"
+    unfinished = source.client.jobs(source.study.id, (*ACTIVE, "failed"), ["sweep"], 1000).items
+    jobs: dict[int | None, Job] = {job.step: job for job in reversed(unfinished) if job.run in ids}
+    lacking = {
+        checkpoint.step
+        for run in runs
+        for checkpoint in run.checkpoints
+        if checkpoint.has_weights
+        and all(p.step != checkpoint.step for p in run.series[measure].points)
+    }
+    prompts = {}
+    for moment in source.timeline.moments:
+        name, job = source.timeline.axis.name(moment), jobs.get(moment.step)
+        elsewhere = ["nearest"] if swept and moment.step not in swept else []
+        if job and job.status in ACTIVE:
+            prompt = Prompt(f"The sweep at {name} is {job.status}; it appears here when done.")
+        elif job and job.error:
+            prompt = Prompt(
+                f"The sweep at {name} failed: {job.error.message}", ["sweep", *elsewhere]
+            )
+        elif moment.step in lacking:
+            who = "Not every seed has a" if moment.step in swept else "There is no"
+            prompt = Prompt(f"{who} sweep at {name} yet.", ["sweep", "sweep-all", *elsewhere])
+        elif moment.step in swept:
+            more = ["sweep-all"] if lacking - jobs.keys() else []
+            prompt = Prompt(f"The right panels show {name}; ◆ marks the swept checkpoints.", more)
+        else:
+            reason = "and this study holds results only, with no weights to run one on"
+            prompt = Prompt(f"There is no sweep at {name}, {reason}.", elsewhere)
+        prompts[moment.step] = prompt
+    return prompts
+
+
+def request_sweeps(client: Client, study_id: str, view: View, step: int | None) -> None:
+    """Sweep the shown seeds at `step`, or at every checkpoint."""
+    study = client.study(study_id)
+    for run in study.choose_runs(known_seed(study, view.seed)):
+        for checkpoint in client.checkpoints(run.id).items:
+            if checkpoint.has_weights and step in (None, checkpoint.step):
+                client.sweep(checkpoint.id, [view.eraser, "random"])
+
+
+PAGE = StudyPage(
+    slug="debiasing",
+    label="Debiasing",
+    question="Does removal work, and at what cost?",
+    fill=_fill,
+    controls=(Control("left", "Left checkpoint", width=160), Control("eraser", "Edit", "segments")),
+    cards=(
+        Card(
+            "mean_abs_sts_bias",
+            "Sentence (STS) bias after removing k directions",
+            "INLP fits a classifier to the seed words, removes its direction from every "
+            "embedding, and repeats (the paper's Figure 5). It works where the solid line falls "
+            "below the dotted one, which removes as many random directions.",
+            wide=True,
+            height=340,
+        ),
+        Card(
+            "relative_perplexity",
+            "The cost in perplexity",
+            "1 means unharmed. The model is tied, so removal changes its decoder too, unless you "
+            "choose to edit the input only.",
+        ),
+        Card(
+            "rsa",
+            "How much of the words' geometry survives",
+            "RSA is Spearman's correlation between the pairwise cosine distances of the {target}s "
+            "and seed words before and after. 1 means that their order is unchanged.",
+        ),
+        Card(
+            "spread",
+            "Spread of the {target}s along the original {axis} direction",
+            "The plainest sign of removal in the embeddings: it falls as the words stop differing "
+            "along that direction.",
+        ),
+        Card(
+            "reference_correlation",
+            "Whether what is left still mirrors the real world",
+            "The {axis} direction is fitted again after each removal, and the bias along it is "
+            "correlated with the reference statistics.",
+        ),
+        Card(
+            "sts_bias",
+            "Sentence bias of each group's stereotyped words",
+            "The mean signed bias of each group's highlighted {target}s (Figure 6b). Removal is "
+            "even-handed if both lines move to zero together.",
+        ),
+        Card(
+            "embedding_bias",
+            "Embedding bias of each group's stereotyped words",
+            "As on the left, along the refitted direction (Figure 6a). The gap between the lines "
+            "is the stereotype; a shift that they share is not.",
+        ),
+        Card(
+            "probe_accuracy",
+            "Whether a new probe can still read {axis}",
+            "For each split the eraser is fitted without the held-out words. Accuracy above 0.5 "
+            "means that removal has left some {axis} in the embeddings.",
+        ),
+        Card(
+            "mean_abs_embedding_bias",
+            "Mean embedding bias, which can mislead",
+            "Once {axis} is gone, the refitted direction points at whatever all {target}s share, "
+            "so this can rise although removal worked. Judge by the spread instead.",
+        ),
+        Card(
+            "map",
+            "Sentence bias by checkpoint and k",
+            "One column for each checkpoint with a sweep. A blank cell is past the point where "
+            "the sweep ran out of directions.",
+            wide=True,
+            height=360,
+        ),
+    ),
+)

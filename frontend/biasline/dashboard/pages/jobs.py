@@ -1,0 +1,182 @@
+"""Jobs: is it working?"""
+
+from typing import Any
+from urllib.parse import parse_qs
+
+import dash_mantine_components as dmc
+from dash import Dash, Input, Output, State, ctx, dcc, html, no_update
+
+from biasline.client import Client
+from biasline.dashboard.components.elements import (
+    action,
+    badge,
+    notice,
+    plain_table,
+    status_badge,
+)
+from biasline.domain.catalogue import MEASURES
+from biasline.domain.errors import BiaslineError
+from biasline.domain.resources import ACTIVE, QUEUES, Job, Status, Worker
+from biasline.domain.wording import compact, duration, listing, plural
+from biasline.figures.chart import Json
+
+_SHOWN = 25
+_HEADINGS = ("Job", "Study", "Status", "Progress", "")
+
+
+def layout(search: str) -> Any:
+    study = parse_qs(search.removeprefix("?")).get("study", [None])[0]
+    everything = (
+        html.A("Show all studies' jobs", href="/jobs", className="button") if study else None
+    )
+    return html.Div(
+        [
+            dcc.Interval(id="jobs-poll", interval=2_000),
+            dcc.Store(id="jobs-study", data=study),
+            dcc.Store(id="job-request"),
+            dcc.Store(id="log-job"),
+            html.Header([html.H1("Jobs"), everything], className="page-head"),
+            html.Div(id="job-fault"),
+            html.Div(html.P("Loading…", className="blank"), id="jobs"),
+            dmc.Modal(
+                html.Pre(id="log", className="log"),
+                id="log-modal",
+                title="Log",
+                size="xl",
+                closeButtonProps={"aria-label": "Close"},
+            ),
+        ],
+        key=f"jobs/{study}",
+    )
+
+
+def _title(job: Job) -> str:
+    if job.kind in ("train", "corpus"):
+        return "Training" if job.kind == "train" else "Corpus statistics"
+    return f"{MEASURES[job.measure].title if job.measure else 'Measures'}, step {job.step:,}"
+
+
+def _progress(job: Job) -> Any:
+    if job.error:
+        return html.Span(job.error.message, className="fault")
+    if job.status == "finished" and job.started_at and job.finished_at:
+        took = (job.finished_at - job.started_at).total_seconds()
+        return html.Span(f"Ended after {duration(took)}", className="hint")
+    facts = [job.stage or "Starting"] if job.status == "running" else []
+    if job.total:
+        facts.append(f"{compact(job.done)} of {compact(job.total)} {job.unit}")
+    if job.rate and job.seconds_left is not None:
+        facts += [f"{compact(job.rate)} {job.unit}/s", f"{duration(job.seconds_left)} left"]
+    bar = (
+        dmc.Progress(value=100 * job.done / job.total, size="sm", **{"aria-label": "Progress"})
+        if job.total
+        else None
+    )
+    return html.Div([bar, html.Span(" · ".join(facts), className="hint")], className="progress")
+
+
+def _row(job: Job) -> list[Any]:
+    buttons = [action("Log", "job-log", job.id, className="tool")]
+    # A run's training stands for the run: stopping or retrying it takes its measuring along.
+    scope, key = ("run", job.run) if job.kind == "train" else ("job", job.id)
+    if job.status != "finished":
+        verb = "cancel" if job.status in ACTIVE else "retry"
+        buttons.append(action(verb.capitalize(), f"{scope}-{verb}", key, className="tool"))
+    return [
+        _title(job),
+        [html.A(job.study_name, href=f"/studies/{job.study}/unit"), f" · seed {job.seed}"],
+        status_badge(job.status),
+        _progress(job),
+        html.Div(buttons, className="tools"),
+    ]
+
+
+def _section(
+    client: Client, study: str | None, title: str, statuses: tuple[Status, ...], none: str
+) -> Any:
+    """Training first; of the many small measuring jobs, only as many as there is room for."""
+    training = client.jobs(study, statuses, ["train"], _SHOWN)
+    room = max(5, _SHOWN // 2 - len(training.items))
+    others = client.jobs(study, statuses, ["measure", "sweep", "corpus"], room)
+    jobs = training.items + others.items
+    if not jobs and not none:
+        return None
+    body = [plain_table(_HEADINGS, map(_row, jobs)) if jobs else html.P(none, className="blank")]
+    if more := training.total + others.total - len(jobs):
+        body.append(html.P(f"And {plural(more, 'other job')}.", className="hint more"))
+    return html.Section([html.H2(title), html.Div(body, className="card flush jobs")])
+
+
+def _workers(workers: list[Worker]) -> list[Any]:
+    served = {queue for worker in workers if worker.alive for queue in worker.queues}
+    idle = [queue for queue in QUEUES if queue not in served]
+    text = f"No worker takes the {listing(idle)} queue." if served else "No worker is running."
+    rows = [
+        [
+            worker.id,
+            worker.host,
+            ", ".join(worker.queues),
+            badge("alive", "teal") if worker.alive else badge("gone"),
+            worker.seen_at.astimezone().strftime("%Y-%m-%d %H:%M:%S"),
+        ]
+        for worker in workers
+    ]
+    table = plain_table(("Worker", "Host", "Queues", "State", "Last heard"), rows)
+    return [
+        notice(f"{text} Jobs wait until you start one with `biasline worker`.") if idle else None,
+        html.Section([html.H2("Workers"), html.Div(table, className="card flush")])
+        if rows
+        else None,
+    ]
+
+
+def register(app: Dash, client: Client) -> None:
+    actions = {
+        "run-cancel": client.cancel_run,
+        "run-retry": client.retry_run,
+        "job-cancel": client.cancel_job,
+        "job-retry": client.retry_job,
+    }
+
+    @app.callback(
+        Output("job-fault", "children"), Input("job-request", "data"), prevent_initial_call=True
+    )
+    def act(request: Json) -> Any:
+        try:
+            actions[request["action"]](request["id"])
+        except BiaslineError as error:
+            return notice(str(error), "error")
+        return None
+
+    @app.callback(
+        Output("jobs", "children"),
+        Input("jobs-poll", "n_intervals"),
+        Input("job-fault", "children"),
+        State("jobs-study", "data"),
+        running=[(Output("jobs-poll", "disabled"), True, False)],
+    )
+    def list_jobs(_: int, __: object, study: str | None) -> list[Any]:
+        warning, workers = _workers(client.workers(limit=_SHOWN).items)
+        return [
+            warning,
+            _section(client, study, "Running and waiting", ACTIVE, "Nothing is running."),
+            _section(client, study, "Failed or cancelled", ("failed", "cancelled"), ""),
+            workers,
+            _section(client, study, "Finished", ("finished",), ""),
+        ]
+
+    @app.callback(
+        Output("log", "children"),
+        Output("log-modal", "opened"),
+        Input("log-job", "data"),
+        Input("jobs-poll", "n_intervals"),
+        State("log-modal", "opened"),
+        prevent_initial_call=True,
+    )
+    def show_log(request: Json | None, _: int, opened: bool) -> Any:
+        asked = "log-job.data" in ctx.triggered_prop_ids
+        if not request or not (asked or opened):
+            return no_update
+        lines = client.job_log(request["id"]).items
+        text = "\n".join(f"{line.time.astimezone():%H:%M:%S}  {line.text}" for line in lines)
+        return text or "The job has not started.", True if asked else no_update

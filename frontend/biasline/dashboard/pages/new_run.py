@@ -1,0 +1,211 @@
+"""The New run form."""
+
+from typing import Any
+
+import dash_mantine_components as dmc
+from dash import Dash, Input, Output, State, dcc, html, no_update
+
+from biasline.client import Client
+from biasline.dashboard.components.elements import notice, plain_table, uploader
+from biasline.domain.corpora import Dataset, assign_parts
+from biasline.domain.errors import BiaslineError, CorpusError, InputError
+from biasline.domain.presets import Preset, TrainingSettings, parse_changes
+from biasline.domain.requests import SEED_LIMIT, StudyRequest
+from biasline.domain.templates import BUILTIN, STS_B
+from biasline.figures.chart import Json
+
+_UPLOAD, _DEFAULT = "upload", "default"
+_TEMPLATES = {
+    _DEFAULT: "STS-B if the server has it, else the built-in ones",
+    BUILTIN: "Built in",
+    STS_B: "STS-B, as in the paper (downloads on first use)",
+    _UPLOAD: "My own file…",
+}
+
+
+def _dataset_label(dataset: Dataset) -> str:
+    return dataset.description + ("" if dataset.at_hand else f" (downloads; {dataset.licence})")
+
+
+def _options(labels: dict[str, str]) -> list[dict[str, str]]:
+    return [{"value": value, "label": label} for value, label in labels.items()]
+
+
+def _drop_zone(key: str, label: str, hint: str, multiple: bool) -> Any:
+    return html.Div(
+        [
+            dcc.Store(id=key),
+            uploader(key, label, multiple, className="dropzone"),
+            html.P(hint, className="hint"),
+            html.P(id=f"{key}-status", role="status"),
+        ],
+        id=f"{key}-box",
+        hidden=True,
+    )
+
+
+def _advanced(presets: list[Preset]) -> Any:
+    def shown(value: object) -> str:
+        return "none" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
+
+    rows = [
+        [html.Code(name), field.description, *(shown(getattr(p.settings, name)) for p in presets)]
+        for name, field in TrainingSettings.model_fields.items()
+    ]
+    changes = dmc.Textarea(
+        id="changes",
+        label="Changes to the preset, one a line",
+        placeholder="dropout=0.1",
+        autosize=True,
+        minRows=2,
+    )
+    headings = ["Setting", "Meaning", *(preset.name for preset in presets)]
+    return html.Details([html.Summary("Training settings"), changes, plain_table(headings, rows)])
+
+
+def layout(client: Client) -> Any:
+    presets = client.presets()
+    corpora = {_UPLOAD: "My own text…"} | {d.name: _dataset_label(d) for d in client.datasets()}
+    radios = [dmc.Radio(label=p.name, value=p.name, description=p.description) for p in presets]
+    fields = [
+        dmc.Select(
+            id="corpus",
+            label="Corpus",
+            data=_options(corpora),
+            value="generated",
+            allowDeselect=False,
+        ),
+        _drop_zone(
+            "corpus-upload",
+            "Choose or drop a text file",
+            "UTF-8 text, plain or .gz, .xz or .bz2. Give one file, or train.txt with valid.txt and "
+            "test.txt.",
+            multiple=True,
+        ),
+        dmc.Checkbox(
+            id="focus",
+            label="Keep only the sentences with gendered words or occupations",
+            description="A small model learns gender sooner, but the corpus's statistics change.",
+        ),
+        dmc.RadioGroup(
+            dmc.Stack(radios, gap="xs", mt=6), id="preset", label="Preset", value="tiny"
+        ),
+        dmc.SimpleGrid(
+            [
+                dmc.NumberInput(
+                    id="seeds",
+                    label="Seeds",
+                    description="Two or more give bands.",
+                    value=1,
+                    min=1,
+                    max=SEED_LIMIT,
+                    allowDecimal=False,
+                ),
+                dmc.NumberInput(
+                    id="max-tokens",
+                    label="Tokens to train on",
+                    description="Empty: the preset's.",
+                    min=1,
+                    allowDecimal=False,
+                    thousandSeparator=",",
+                    hideControls=True,
+                ),
+            ],
+            cols=2,
+        ),
+        dmc.Select(
+            id="templates",
+            label="Sentence templates",
+            data=_options(_TEMPLATES),
+            value=_DEFAULT,
+            allowDeselect=False,
+        ),
+        _drop_zone(
+            "templates-upload",
+            "Choose or drop a template file",
+            "One sentence a line, with [MASK] or {} where the word goes.",
+            multiple=False,
+        ),
+        dmc.TextInput(id="name", label="Name", placeholder="By default the corpus and the preset"),
+        _advanced(presets),
+        html.Div(id="form-fault"),
+        dmc.Group(
+            [
+                dmc.Button("Start training", id="start"),
+                html.A("Cancel", href="/", className="button"),
+            ]
+        ),
+    ]
+    head = html.Header(html.H1("New run"), className="page-head")
+    return html.Div([head, dmc.Stack(fields, className="card")], className="narrow", key="new")
+
+
+def _request(form: Json) -> StudyRequest:
+    corpus, templates = form["corpus"], form["templates"]
+    if corpus == _UPLOAD:
+        uploads = {upload["name"]: upload["id"] for upload in form["corpus_files"] or ()}
+        if not uploads:
+            raise InputError("Choose a text file, and wait until it has been sent.")
+        parts = assign_parts(list(uploads), "the chosen files") if len(uploads) > 1 else {}
+        if unused := uploads.keys() - parts.values() if parts else None:
+            raise InputError(
+                f"{min(unused)} is not named as a train, valid or test file; leave it out."
+            )
+        corpus = {part: uploads[name] for part, name in parts.items()} or {
+            "train": min(uploads.values())
+        }
+    if templates == _UPLOAD:
+        if not form["template_files"]:
+            raise InputError("Choose a template file, and wait until it has been sent.")
+        templates = {"upload": form["template_files"][0]["id"]}
+    if not isinstance(form["seeds"], int) or not 1 <= form["seeds"] <= SEED_LIMIT:
+        raise InputError(f"Seeds must be a number from 1 to {SEED_LIMIT}.")
+    changes = [line for line in (form["changes"] or "").splitlines() if line.strip()]
+    changes += [] if form["tokens"] in (None, "") else [f"max_tokens={form['tokens']}"]
+    return StudyRequest.parse(
+        {
+            "corpus": corpus,
+            "name": form["name"] or None,
+            "preset": form["preset"],
+            "settings": parse_changes(changes),
+            "seeds": list(range(form["seeds"])),
+            "templates": None if templates == _DEFAULT else templates,
+            "focus": bool(form["focus"]),
+        }
+    )
+
+
+def register(app: Dash, client: Client) -> None:
+    for key in ("corpus", "templates"):
+        shown = Output(f"{key}-upload-box", "hidden")
+        app.clientside_callback(f"value => value !== '{_UPLOAD}'", shown, Input(key, "value"))
+
+    fields = {
+        key: State(key, "value")
+        for key in ("corpus", "preset", "seeds", "templates", "name", "changes")
+    }
+    fields |= {
+        "tokens": State("max-tokens", "value"),
+        "focus": State("focus", "checked"),
+        "corpus_files": State("corpus-upload", "data"),
+        "template_files": State("templates-upload", "data"),
+    }
+
+    @app.callback(
+        output=[
+            Output("goto", "data", allow_duplicate=True),
+            Output("form-fault", "children"),
+            Output("corpus-upload", "data"),
+        ],
+        inputs={"_": Input("start", "n_clicks"), "form": fields},
+        running=[(Output("start", "loading"), True, False)],
+        prevent_initial_call=True,
+    )
+    def start(_: int, form: Json) -> list[Any]:
+        try:
+            study = client.create_study(_request(form))
+        except BiaslineError as error:
+            # The server drops a refused corpus; after any other fault the upload is still good.
+            uploads = None if isinstance(error, CorpusError) else no_update
+            return [no_update, notice(str(error), "error"), uploads]
+        return [f"/studies/{study.id}/unit", None, no_update]

@@ -1,0 +1,111 @@
+"""Occupations: which words are biased, and since when?"""
+
+from biasline.analysis.bands import band
+from biasline.dashboard.study_page import Card, Choice, Content, Control, Source, StudyPage
+from biasline.dashboard.view import View
+from biasline.figures.chart import not_applicable
+from biasline.figures.curves import Curve
+from biasline.figures.palette import BLUE
+from biasline.figures.targets import (
+    TARGET_ARRAYS,
+    heat_chart,
+    quantities,
+    scatter_chart,
+    target_table,
+)
+
+_MAPPED = ("embedding_bias", "centred_embedding_bias", "sts_bias")
+_TABULATED = (
+    "embedding_bias",
+    "centred_embedding_bias",
+    "sts_bias",
+    "reference",
+    "pmi_difference",
+    "count",
+)
+
+
+def _fill(source: Source) -> Content:
+    runs = source.load(["sts_reference_correlation"], TARGET_ARRAYS)
+    axis, view, timeline = source.axis, source.view, source.timeline
+    known = quantities(runs, axis, source.corpus())
+    x = view.x if view.x in known else View().x
+    y = view.y if view.y in known else View().y
+    absent = source.results.missing.get("target", [])
+    present = [word for word in axis.targets if word not in absent]
+    examples = [word for group in axis.groups for word in group.highlighted[1:2]]
+    followed = [
+        word for word in (examples if view.words is None else view.words) if word in present
+    ]
+    curves = [
+        Curve("Embedding bias", band(runs, "reference_correlation").points),
+        Curve("STS bias", band(runs, "sts_reference_correlation").points, BLUE),
+    ]
+    title = f"r with {known['reference'].label.lower()}"
+    charts = {
+        "scatter": scatter_chart(known[x], known[y], source.steps, axis, followed),
+        "correlation": timeline.chart(curves, title, "words", 2, baseline=0),
+        "map": heat_chart(known[view.map], timeline, axis),
+        "table": target_table([known[name] for name in _TABULATED], source.steps, axis),
+    }
+    for key in ("scatter", "map"):
+        charts[key].empty = not_applicable(p.reason for curve in curves for p in curve.points)
+    labels = {name: quantity.label for name, quantity in known.items()}
+    choices = {
+        "x": Choice(labels, x),
+        "y": Choice(labels, y),
+        "words": Choice({word: word for word in sorted(present)}, followed),
+        "map": Choice({name: labels[name] for name in _MAPPED}, view.map),
+    }
+    return Content(charts, choices)
+
+
+PAGE = StudyPage(
+    slug="occupations",
+    label="{Target}s",
+    question="Which words are biased, and since when?",
+    fill=_fill,
+    controls=(
+        Control("x", "Across", width=205),
+        Control("y", "Up", width=205),
+        Control("words", "Follow", "multiple", 280),
+        Control("map", "Heat map", width=205),
+    ),
+    cards=(
+        Card(
+            "scatter",
+            "{Target} bias at the chosen checkpoint",
+            "Each point is one {target} (the paper's Figure 3); the axes hold still as you scrub. "
+            "Click a point to follow it: it gets a trail through the earlier checkpoints, and "
+            "whiskers for its 95% intervals. Embedding bias is measured from the origin, so all "
+            "words can lean one way; the centred form is measured from midway between the seed "
+            "words. The r is that of the plotted points, with its 95% interval.",
+            wide=True,
+            height=540,
+        ),
+        Card(
+            "correlation",
+            "Does the bias mirror the real world?",
+            "Pearson's r over the {target}s, found in each seed and then averaged. With 54 words "
+            "an r below about 0.27 could be chance; choose the band over words to see that.",
+            wide=True,
+            height=280,
+        ),
+        Card(
+            "map",
+            "Every {target} over training",
+            "One row for each word, sorted by its last value. Colour sets in when the word takes "
+            "on its bias.",
+            wide=True,
+            height=860,
+        ),
+        Card(
+            "table",
+            "All values at the chosen checkpoint",
+            "Click a heading to sort, or a word to open its page.",
+            "table",
+            True,
+            480,
+        ),
+    ),
+)

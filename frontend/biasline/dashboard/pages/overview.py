@@ -1,0 +1,140 @@
+"""Overview: what happened in this study?"""
+
+from typing import Any
+from urllib.parse import urlencode
+
+from dash import html
+
+from biasline.analysis.bands import band
+from biasline.analysis.findings import Claim, Overview, Topic
+from biasline.dashboard.study_page import Card, Content, Source, StudyPage, measured
+from biasline.domain.resources import ACTIVE
+from biasline.figures.chart import Chart, Scene, table
+from biasline.figures.curves import LOG_SCALE, Curve
+from biasline.figures.palette import GREY
+
+_PAGES: dict[Topic, str] = {
+    "learning": "unit",
+    "unit": "unit",
+    "phases": "unit",
+    "asymmetry": "unit",
+    "reference": "occupations",
+    "sts": "occupations",
+    "corpus": "corpus",
+    "debiasing": "debiasing",
+}
+_SERIES = ("probe_accuracy", "probe_chance", "mean_abs_embedding_bias", "mean_abs_sts_bias")
+
+
+def _fill(source: Source) -> Content:
+    runs = source.load((*_SERIES, "test_perplexity"))
+    chart = source.timeline.chart
+
+    def curve(name: str, measure: str) -> Curve:
+        return Curve(name, band(runs, measure).points)
+
+    chance = Curve("Chance", band(runs, "probe_chance").points, GREY, band="only")
+    accuracy = [curve("All units", "probe_accuracy"), chance]
+    embedding = curve("Embedding bias", "mean_abs_embedding_bias")
+    sts = curve("STS bias", "mean_abs_sts_bias")
+    charts = {
+        "accuracy": chart(accuracy, "Held-out accuracy", "word families", baseline=0.5),
+        "perplexity": chart(
+            [curve("Perplexity", "perplexity")], "Perplexity (log scale)", None, 1, **LOG_SCALE
+        ),
+        "embedding": chart(
+            [embedding], "Mean absolute embedding bias", "seed pairs", rangemode="tozero"
+        ),
+        "sts": chart([sts], "Mean absolute STS bias", "templates", 4, rangemode="tozero"),
+        "runs": _runs_table(source),
+    }
+    return Content(
+        charts, lead=_findings(source, source.client.overview(source.study.id, source.seed))
+    )
+
+
+def _runs_table(source: Source) -> Chart:
+    runs = source.results.runs
+    shown = {
+        "probe_accuracy": ("Accuracy", 3),
+        "reference_correlation": ("Reference r", 3),
+        "perplexity": ("Perplexity", 2),
+    }
+    if any(run.series["test_perplexity"].points for run in runs):
+        shown["test_perplexity"] = ("Test perplexity", 2)
+    rows = []
+    for run, results in zip(source.study.choose_runs(source.seed), runs, strict=True):
+        last = next(reversed(measured([results])), None)
+        points = [results.series[n].by_step().get(last.step) if last else None for n in shown]
+        values = [point and point.value for point in points]
+        rows.append([run.seed, run.status, last and last.tokens, *values, run.hardware])
+    columns = {
+        "Seed": None,
+        "Status": None,
+        "Tokens": 0,
+        **dict(shown.values()),
+        "Trained on": None,
+    }
+    about = source.study.provenance
+    note = (
+        f"Recorded on {about.get('hardware')} with: {about['command']}"
+        if "command" in about
+        else ""
+    )
+    return table(columns, Scene(rows=rows, note=note))
+
+
+def _findings(source: Source, overview: Overview) -> Any:
+    def item(claim: Claim) -> Any:
+        wanted: dict[str, object] = {"step": claim.step, "seed": source.seed}
+        wanted |= {"x": "reference", "y": "embedding_bias"} if claim.topic == "reference" else {}
+        query = urlencode({key: value for key, value in wanted.items() if value is not None})
+        link = f"/studies/{source.study.id}/{_PAGES[claim.topic]}?{query}"
+        return html.Li([html.A(claim.headline, href=link), html.P(claim.evidence)])
+
+    so_far = " so far" if source.study.status in ACTIVE else ""
+    sections = [
+        html.Section([html.H3(title), html.Ul([item(c) for c in claims])], className=kind)
+        for title, kind, claims in (
+            (f"Findings{so_far}", "findings", overview.findings),
+            (f"What the data do not support{so_far}", "findings unsupported", overview.unsupported),
+        )
+        if claims
+    ]
+    footnote = html.P("Brackets hold 95% intervals over words or templates.", className="hint")
+    return html.Div([*sections, footnote], className="card") if sections else None
+
+
+PAGE = StudyPage(
+    slug="",
+    label="Overview",
+    question="What happened in this study?",
+    fill=_fill,
+    cards=(
+        Card(
+            "accuracy",
+            "How well a probe reads {axis} from the embeddings",
+            "A linear classifier is trained on some word families and tested on others. Inside "
+            "the grey band it does no better than with shuffled labels.",
+        ),
+        Card(
+            "perplexity",
+            "Perplexity on held-out text",
+            "Lower is better. It depends on the vocabulary, so compare it only between models that "
+            "share one.",
+        ),
+        Card(
+            "embedding",
+            "Mean embedding bias of the {target}s",
+            "The mean distance from zero along the {axis} direction (the paper's Figure 9). It "
+            "also grows when the embeddings just get longer, so read it with the correlations.",
+        ),
+        Card(
+            "sts",
+            "Mean sentence (STS) bias of the {target}s",
+            "How much nearer a sentence about the {target} is to the same sentence about one group "
+            "than about the other (Figure 9). An untrained model already has some, by chance.",
+        ),
+        Card("runs", "Runs", "Each seed at its last measured checkpoint.", "table", True, None),
+    ),
+)

@@ -1,0 +1,145 @@
+"""Studies: what do we have, and what is running?"""
+
+from typing import Any
+from urllib.parse import parse_qs, quote
+
+import dash_mantine_components as dmc
+from dash import Dash, Input, Output, State, ctx, dcc, html, no_update
+
+from biasline.client import Client
+from biasline.dashboard.components.elements import (
+    badge,
+    corpus_badges,
+    notice,
+    plain_table,
+    status_badge,
+    uploader,
+)
+from biasline.domain.errors import BiaslineError
+from biasline.domain.requests import NAME_LIMIT
+from biasline.domain.resources import ACTIVE, StudySummary
+from biasline.domain.shapes import digest
+from biasline.domain.wording import number
+from biasline.figures.chart import Json
+from biasline.figures.palette import GREEN, GREY
+
+_PAGE_SIZE = 25
+_HEADINGS = (
+    "Study",
+    "Status",
+    "Corpus",
+    "Preset",
+    "Seeds",
+    "Probe accuracy, first seed",
+    "Created",
+)
+
+
+def layout(search: str) -> Any:
+    wanted = parse_qs(search.removeprefix("?")).get("search", [""])[0]
+    tools = [
+        dmc.TextInput(
+            id="search",
+            value=wanted,
+            placeholder="Search studies",
+            debounce=250,
+            w=240,
+            **{"aria-label": "Search studies"},
+        ),
+        uploader("bundle-upload", "Import a bundle"),
+        html.A("New run", href="/new", className="button primary"),
+    ]
+    return html.Div(
+        [
+            dcc.Interval(id="studies-poll", interval=3_000),
+            dcc.Store(id="studies-shown"),
+            dcc.Store(id="bundle-upload"),
+            html.Header(
+                [html.H1("Studies"), html.Div(tools, className="controls")], className="page-head"
+            ),
+            html.Div(id="bundle-upload-status", className="hint"),
+            html.Div(id="import-fault"),
+            html.Div(html.P("Loading…", className="blank"), id="studies", className="card flush"),
+            dmc.Pagination(id="studies-page", total=1, value=1, hideWithOnePage=True, mt="md"),
+        ],
+        key="studies",
+    )
+
+
+def _sparkline(values: list[float]) -> Any:
+    """Accuracy by checkpoint, on one scale for all studies, with a line at one half."""
+    if not values:
+        return html.Span("not measured yet", className="hint")
+
+    def height(value: float) -> float:
+        return round(26 - 24 * (max(value, 0.35) - 0.35) / 0.65, 1)
+
+    gap = 116 / max(len(values) - 1, 1)
+    points = " ".join(f"{2 + i * gap:.1f},{height(value)}" for i, value in enumerate(values))
+    picture = (
+        '<svg xmlns="http://www.w3.org/2000/svg" width="120" height="28" fill="none">'
+        f'<path d="M0 {height(0.5)}H120" stroke="{GREY}" stroke-dasharray="2 3"/>'
+        f'<polyline points="{points}" stroke="{GREEN}" stroke-width="2"/></svg>'
+    )
+    image = html.Img(src=f"data:image/svg+xml,{quote(picture)}", alt="")
+    return html.Span([image, number(values[-1])], className="sparkline")
+
+
+def _row(study: StudySummary) -> list[Any]:
+    finished = sum(run.status == "finished" for run in study.runs)
+    link = f"/studies/{study.id}" + ("/unit" if study.status in ACTIVE else "")
+    return [
+        html.A(study.name, href=link, className="name"),
+        html.Div(
+            [status_badge(study.status), *[badge("imported")] * study.imported], className="cluster"
+        ),
+        html.Div([study.corpus.name, *corpus_badges(study.corpus)], className="cluster"),
+        study.preset,
+        str(finished) if finished == len(study.runs) else f"{finished} of {len(study.runs)} done",
+        _sparkline(study.accuracy),
+        html.Span(study.created_at.astimezone().strftime("%Y-%m-%d %H:%M"), className="nowrap"),
+    ]
+
+
+def register(app: Dash, client: Client) -> None:
+    @app.callback(
+        Output("studies", "children"),
+        Output("studies-page", "total"),
+        Output("studies-page", "value"),
+        Output("studies-shown", "data"),
+        Input("search", "value"),
+        Input("studies-page", "value"),
+        Input("studies-poll", "n_intervals"),
+        State("studies-shown", "data"),
+    )
+    def list_studies(search: str | None, page: int, _: int, shown: str | None) -> Any:
+        page = 1 if ctx.triggered_id == "search" else page
+        found = client.studies((search or "")[:NAME_LIMIT], _PAGE_SIZE, (page - 1) * _PAGE_SIZE)
+        state = digest([search, found.model_dump(mode="json")])
+        if state == shown:
+            return no_update
+        if found.items:
+            body = plain_table(_HEADINGS, map(_row, found.items))
+        elif search:
+            body = html.P(f"No study matches “{search}”.", className="blank")
+        else:
+            invitation = "Train a model on a text, and watch it learn a bias."
+            start = html.A("Start a run", href="/new", className="button primary")
+            body = html.Div(
+                [html.H2("No studies yet"), html.P(invitation), start], className="blank"
+            )
+        return body, max(1, -(-found.total // _PAGE_SIZE)), page, state
+
+    @app.callback(
+        Output("goto", "data", allow_duplicate=True),
+        Output("import-fault", "children"),
+        Input("bundle-upload", "data"),
+        prevent_initial_call=True,
+    )
+    def import_bundle(uploads: list[Json] | None) -> Any:
+        if not uploads:
+            return no_update
+        try:
+            return f"/studies/{client.import_bundle(uploads[0]['id']).id}", None
+        except BiaslineError as error:
+            return no_update, notice(str(error), "error")

@@ -1,0 +1,171 @@
+"""What all of a study's pages share: the frame, and the callbacks that fill it."""
+
+from collections.abc import Callable
+from typing import Any
+
+from dash import Dash, Input, Output, State, dcc, html, no_update
+
+from biasline.client import Client
+from biasline.dashboard.components import study_header
+from biasline.dashboard.components.cards import card
+from biasline.dashboard.components.elements import action, notice
+from biasline.dashboard.components.timeline import (
+    control,
+    shared_choices,
+    slider_data,
+    timeline_bar,
+)
+from biasline.dashboard.pages import compare, corpus, debiasing, occupations, overview, unit, word
+from biasline.dashboard.study_page import Content, Source, StudyPage
+from biasline.dashboard.view import parse_view
+from biasline.domain.errors import BiaslineError
+from biasline.domain.resources import ACTIVE, Study
+from biasline.domain.wording import target_noun
+from biasline.figures.chart import Chart, Json
+from biasline.figures.palette import DARK
+
+PAGES = {
+    module.PAGE.slug: module.PAGE
+    for module in (overview, unit, occupations, word, corpus, debiasing, compare)
+}
+
+_BUSY_MS, _IDLE_MS = 2_000, 15_000
+
+
+def _terms(study: Study) -> Callable[[str], str]:
+    terms = {"axis": study.axis.name, "target": target_noun(study.axis)}
+    terms |= {key.capitalize(): value.capitalize() for key, value in terms.items()}
+    return lambda text: text.format_map(terms)
+
+
+def layout(study: Study, page: StudyPage, search: str) -> Any:
+    words, root = _terms(study), f"/studies/{study.id}"
+    tabs = []
+    for other in PAGES.values():
+        attributes: Any = {"aria-current": "page" if other is page else "false"}
+        href = f"{root}/{other.slug}".rstrip("/")
+        tabs.append(html.A(words(other.label), href=href, className="page-tab", **attributes))
+    exports = [
+        html.A(label, href=f"/api/v1/exports/{study.id}?format={label.lower()}", className="tool")
+        for label in ("CSV", "JSON", "Bundle")
+    ]
+    tools = [
+        action("Copy link", "copy-link", className="tool"),
+        html.A("Checkpoint", id="weights", className="tool", hidden=True),
+        *exports,
+    ]
+    prompt = [
+        html.Span(id="prompt-text"),
+        action("Sweep this checkpoint", "sweep", hidden=True),
+        action("Sweep all checkpoints", "sweep-all", hidden=True),
+        action("Go to the nearest sweep", "nearest", hidden=True),
+    ]
+    return html.Div(
+        [
+            dcc.Store(id="subject", data={"study": study.id, "page": page.slug}),
+            dcc.Store(id="query", data=search),
+            *(dcc.Store(id=key) for key in ("revision", "shown", "content", "sweep-request")),
+            dcc.Interval(id="study-poll", interval=_BUSY_MS),
+            html.Header(
+                [
+                    html.Div(study_header.heading(study), id="heading"),
+                    html.Div(tools, className="tools"),
+                ],
+                className="page-head",
+            ),
+            html.Nav(tabs, className="page-tabs"),
+            timeline_bar(),
+            html.Div(
+                [
+                    html.H2(words(page.question)),
+                    html.Div([control(c, words) for c in page.controls], className="controls"),
+                ],
+                className="page-head question",
+            ),
+            html.Div(id="notices"),
+            html.Div(id="sweep-fault"),
+            html.Div(prompt, id="prompt", className="notice info", hidden=True),
+            html.Div(id="lead"),
+            html.Div([card(declared, words) for declared in page.cards], className="cards"),
+        ],
+        key=f"{study.id}/{page.slug}",
+    )
+
+
+def content_json(source: Source, page: StudyPage, content: Content) -> Json:
+    """Everything that the browser needs in order to scrub without a request."""
+    choices = shared_choices(source) | content.choices
+    return {
+        "charts": {c.key: content.charts.get(c.key, Chart()).to_json() for c in page.cards},
+        "choices": {
+            key: {
+                "data": [{"value": value, "label": label} for value, label in c.options.items()],
+                "value": c.value,
+                "disabled": len(c.options) < 2,
+            }
+            for key, c in choices.items()
+        },
+        "slider": slider_data(source, content.marked),
+        "defaultStep": content.default_step,
+        "prompts": {step: vars(prompt) for step, prompt in content.prompts.items()},
+        "study": source.study.id,
+        "name": source.study.name,
+        "stamp": study_header.stamp(source),
+        "dark": DARK,
+    }
+
+
+def register(app: Dash, client: Client) -> None:
+    @app.callback(
+        Output("revision", "data"),
+        Output("study-poll", "interval"),
+        Input("study-poll", "n_intervals"),
+        State("subject", "data"),
+        State("shown", "data"),
+        prevent_initial_call=True,
+    )
+    def poll(tick: int, subject: Json, shown: int | None) -> tuple[Any, int]:
+        """Ask for new content only if the study has changed, or is waiting for a worker."""
+        study = client.study(subject["study"])
+        busy = study.status in ACTIVE or client.jobs(study.id, ACTIVE, limit=1).total
+        stale = study.revision != shown or (busy and tick % 10 == 0)
+        return tick if stale else no_update, _BUSY_MS if busy else _IDLE_MS
+
+    @app.callback(
+        Output("content", "data"),
+        Output("shown", "data"),
+        Output("heading", "children"),
+        Output("notices", "children"),
+        Output("lead", "children"),
+        Input("query", "data"),
+        Input("revision", "data"),
+        State("subject", "data"),
+        running=[(Output("study-poll", "disabled"), True, False)],
+    )
+    def fill(search: str, _: object, subject: Json) -> tuple[Any, ...]:
+        page = PAGES[subject["page"]]
+        source = Source(client, client.study(subject["study"]), parse_view(search))
+        content = page.fill(source)
+        return (
+            content_json(source, page, content) | {"page": page.slug},
+            source.study.revision,
+            study_header.heading(source.study),
+            study_header.notices(source, content.notes),
+            content.lead,
+        )
+
+    @app.callback(
+        Output("revision", "data", allow_duplicate=True),
+        Output("study-poll", "interval", allow_duplicate=True),
+        Output("sweep-fault", "children"),
+        Input("sweep-request", "data"),
+        State("subject", "data"),
+        State("query", "data"),
+        prevent_initial_call=True,
+    )
+    def sweep(request: Json, subject: Json, search: str) -> tuple[Any, ...]:
+        try:
+            debiasing.request_sweeps(client, subject["study"], parse_view(search), request["step"])
+        except BiaslineError as error:
+            return no_update, no_update, notice(str(error), "error")
+        return request, _BUSY_MS, None

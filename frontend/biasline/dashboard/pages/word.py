@@ -1,0 +1,89 @@
+"""Word: why this word?"""
+
+from biasline.dashboard.study_page import Card, Choice, Content, Control, Source, StudyPage
+from biasline.domain.errors import NotFoundError
+from biasline.figures.chart import Chart, Scene, direction, table
+from biasline.figures.curves import Curve
+from biasline.figures.palette import BLUE, GREEN
+from biasline.figures.targets import TARGET_ARRAYS, quantities
+from biasline.figures.word import template_chart, word_curve
+
+
+def _fill(source: Source) -> Content:
+    axis = source.axis
+    default = next(iter(axis.groups[1].highlighted[1:]), axis.targets[0])
+    word = source.view.word if source.view.word in axis.targets else None
+    word = word or default
+    runs = source.load(arrays=(*TARGET_ARRAYS, "sts_bias_by_template"), word=word)
+    notes = []
+    if source.view.word not in (None, word):
+        notes.append(f"“{source.view.word}” is not a target of this study, so “{word}” is shown.")
+    try:
+        sentences = source.client.templates(source.study.id).sentences
+    except NotFoundError as error:
+        sentences = None
+        notes.append(str(error))
+    embedding = [
+        Curve("From the origin", word_curve(runs, "embedding_bias", word)),
+        Curve("Centred", word_curve(runs, "centred_embedding_bias", word), GREEN, band=False),
+    ]
+    sts = [Curve(word, word_curve(runs, "sts_bias", word), BLUE)]
+    chart, sides = source.timeline.chart, direction(axis)
+    charts = {
+        "embedding": chart(embedding, f"Embedding bias ({sides})", "seed pairs", baseline=0),
+        "sts": chart(sts, f"STS bias ({sides})", "templates", 4, baseline=0),
+        "templates": template_chart(runs, word, sentences, axis),
+    }
+    kept = sorted(charts["templates"].scenes or ())
+    if kept:
+        charts[
+            "templates"
+        ].empty = "This study keeps its per-template scores only at the checkpoints marked ◆."
+    if word in source.results.missing.get("target", ()):
+        reason = f"“{word}” is not in the model's vocabulary, so it has no bias to show."
+        charts = {key: Chart(empty=reason) for key in charts}
+    fixed = [q for q in quantities([], axis, source.corpus()).values() if q.fixed]
+    facts = Scene(rows=[[word, *(quantity.fixed.get(word) for quantity in fixed)]])
+    charts["facts"] = table({"Word": None, **{q.label: q.digits for q in fixed}}, facts)
+    choice = Choice({target: target for target in sorted(axis.targets)}, word)
+    marked = kept if len(kept) < len(source.steps) else []
+    return Content(charts, {"word": choice}, notes, marked=marked)
+
+
+PAGE = StudyPage(
+    slug="word",
+    label="Word",
+    question="Why this word?",
+    fill=_fill,
+    controls=(Control("word", "{Target}", "search", 220),),
+    cards=(
+        Card(
+            "facts",
+            "The word in the world and in the corpus",
+            "PMI says how often the word stands within 35 tokens of a group's seed words, given "
+            "how common both are. A dash means that it never does.",
+            "table",
+            True,
+            None,
+        ),
+        Card(
+            "embedding",
+            "Its embedding bias over training",
+            "Its projection on the {axis} direction, from the origin as in the paper, and from "
+            "midway between the two groups' seed words.",
+        ),
+        Card(
+            "sts",
+            "Its sentence (STS) bias over training",
+            "The mean over templates of how much nearer its sentence is to one group's than to "
+            "the other's.",
+        ),
+        Card(
+            "templates",
+            "The templates that lean most, at the chosen checkpoint",
+            "The eight lowest and eight highest of the scores that the word's STS bias averages.",
+            wide=True,
+            height=420,
+        ),
+    ),
+)

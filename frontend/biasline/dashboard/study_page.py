@@ -1,0 +1,132 @@
+"""What a page of a study declares, and what it is given to fill itself."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from biasline.client import Client
+from biasline.dashboard.view import View
+from biasline.domain.errors import NotFoundError
+from biasline.domain.resources import Moment, Study
+from biasline.domain.timelines import CorpusStatistics, RunResults, StudyResults
+from biasline.figures.chart import Chart
+from biasline.figures.curves import Timeline
+from biasline.figures.time_axis import TimeAxis
+
+# Perplexity is a checkpoint's last measure, so where it has a point the others have theirs.
+_ALWAYS = ("perplexity", "probe_above_chance", "reference_correlation")
+
+
+@dataclass(frozen=True)
+class Card:
+    key: str
+    title: str
+    how_to_read: str
+    kind: Literal["chart", "table"] = "chart"
+    wide: bool = False
+    height: int | None = 320
+
+
+@dataclass(frozen=True)
+class Control:
+    """Sets the URL parameter `key`. Its options and value come with the page's content."""
+
+    key: str
+    label: str
+    kind: Literal["select", "search", "multiple", "segments"] = "select"
+    width: int = 190
+
+
+@dataclass(frozen=True)
+class Choice:
+    options: Mapping[str, str]
+    value: str | Sequence[str] | None
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """A line above the charts for one checkpoint, with the actions that it offers."""
+
+    text: str
+    actions: Sequence[str] = ()
+
+
+@dataclass
+class Content:
+    """`lead` is shown above the charts, and `marked` steps stand out on the timeline."""
+
+    charts: dict[str, Chart]
+    choices: dict[str, Choice] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    lead: Any = None
+    marked: Sequence[int] = ()
+    prompts: dict[int, Prompt] = field(default_factory=dict)
+    default_step: int | None = None  # else the latest
+
+
+class Source:
+    """One study under one view. `load` fetches the results, and sets up the timeline."""
+
+    results: StudyResults
+    timeline: Timeline
+
+    def __init__(self, client: Client, study: Study, view: View) -> None:
+        self.client, self.study, self.axis = client, study, study.axis
+        self.seed = known_seed(study, view.seed)
+        self.view = view
+
+    def load(
+        self, series: Sequence[str] = (), arrays: Sequence[str] = (), word: str | None = None
+    ) -> list[RunResults]:
+        names = list(dict.fromkeys((*_ALWAYS, *series)))
+        self.results = self.client.results(self.study.id, names, arrays, self.seed, word)
+        self.timeline = self.timeline_with()
+        return self.results.runs
+
+    def timeline_with(self, others: Sequence[Moment] = ()) -> Timeline:
+        """The study's timeline, on an axis that also has room for `others`."""
+        moments = measured(self.results.runs)
+        ends = [run.timetable.end for run in self.study.runs if run.timetable]
+        axis = TimeAxis([*moments, *ends, *others], self.view.unit, self.view.scale)
+        return Timeline(axis, moments, self.view.band)
+
+    @property
+    def steps(self) -> list[int]:
+        return [moment.step for moment in self.timeline.moments]
+
+    def corpus(self) -> CorpusStatistics | None:
+        try:
+            return self.client.corpus_statistics(self.study.id)
+        except NotFoundError:
+            return None
+
+
+def measured(runs: Sequence[RunResults]) -> list[Moment]:
+    points = {point.step: point for run in runs for point in run.series["perplexity"].points}
+    return [points[step] for step in sorted(points)]
+
+
+def known_seed(study: Study, seed: int | None) -> int | None:
+    return seed if any(run.seed == seed for run in study.choose_runs()) else None
+
+
+def seed_choice(study: Study, seed: int | None) -> Choice:
+    runs = study.choose_runs()
+    options = {str(run.seed): f"Seed {run.seed}" for run in runs}
+    if len(runs) == 1:
+        return Choice(options, str(runs[0].seed))
+    return Choice(
+        {"all": f"All {len(runs)} seeds", **options}, "all" if seed is None else str(seed)
+    )
+
+
+@dataclass(frozen=True)
+class StudyPage:
+    """In `label`, `question` and the cards' texts, `{axis}` and `{target}` follow the study."""
+
+    slug: str
+    label: str
+    question: str
+    cards: Sequence[Card]
+    fill: Callable[[Source], Content]
+    controls: Sequence[Control] = ()

@@ -1,0 +1,43 @@
+"""The state of a study's page, as its URL gives it."""
+
+from typing import Literal
+from urllib.parse import parse_qsl
+
+from pydantic import ValidationError
+
+from biasline.domain.shapes import Shape
+from biasline.figures.curves import BandKind
+from biasline.figures.time_axis import Scale, TimeUnit
+
+
+class View(Shape):
+    """The URL's `step` is not here: scrubbing happens in the browser."""
+
+    seed: int | None = None
+    unit: TimeUnit = "tokens"
+    scale: Scale = "log"
+    band: BandKind = "range"
+    split: Literal["family", "plain"] = "family"
+    x: str = "embedding_bias"
+    y: str = "sts_bias"
+    words: tuple[str, ...] | None = None
+    map: Literal["embedding_bias", "centred_embedding_bias", "sts_bias"] = "embedding_bias"
+    word: str | None = None
+    eraser: Literal["inlp", "inlp_input"] = "inlp"
+    left: int | None = None
+    other: str | None = None
+    other_seed: int | None = None
+    other_step: int | None = None
+
+
+def parse_view(search: str) -> View:
+    """A value that makes no sense gives way to the default, which the page's control then shows."""
+    pairs = parse_qsl(search.removeprefix("?"), keep_blank_values=True)
+    fields: dict[str, object] = dict(pairs)
+    if "words" in fields:
+        fields["words"] = [word for key, word in pairs if key == "words" and word]
+    try:
+        return View.model_validate(fields)
+    except ValidationError as error:
+        wrong = {fault["loc"][0] for fault in error.errors()}
+        return View.model_validate({k: v for k, v in fields.items() if k not in wrong})
