@@ -1,0 +1,122 @@
+"""Fixtures that several folders of tests use."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+import torch
+from hypothesis import HealthCheck, settings
+from threadpoolctl import threadpool_limits
+
+from biasline.client import Client
+from biasline.corpus.planted import write_planted
+from biasline.domain.settings import Settings
+from biasline.store.schema import open_store
+from tests.support import postgres
+from tests.support.server import Server, train_small
+
+ROOT = Path(__file__).parent.parent
+DATA_DIR = Path(os.environ.get("BIASLINE_DATA_DIR") or ROOT.parent / "shared" / "data")
+for variable in [name for name in os.environ if name.startswith("BIASLINE_")]:
+    del os.environ[variable]  # the tests must never touch a real installation
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    max_examples=40,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+torch.set_num_threads(1)
+threadpool_limits(1, user_api="blas")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--require-services",
+        action="store_true",
+        help="Fail instead of skipping when Chromium or PostgreSQL is missing.",
+    )
+
+
+def _missing(request, reason):
+    (pytest.fail if request.config.getoption("--require-services") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_home(tmp_path_factory):
+    os.environ["BIASLINE_HOME"] = str(tmp_path_factory.mktemp("default-home"))
+
+
+@pytest.fixture(scope="session")
+def data_dir():
+    if not (DATA_DIR / "reference" / "expected.json").is_file():
+        pytest.skip("the reference data is not at hand; point BIASLINE_DATA_DIR at it")
+    return DATA_DIR
+
+
+@pytest.fixture(scope="session")
+def chromium(request):
+    names = ("chromium", "chromium-browser", "google-chrome")
+    return next(filter(None, map(shutil.which, names)), None) or _missing(
+        request, "Chromium is not on PATH"
+    )
+
+
+@pytest.fixture(scope="session")
+def postgres_cluster(request):
+    programs = postgres.find_programs() or _missing(request, "PostgreSQL is not installed")
+    with postgres.cluster(programs) as cluster:
+        yield cluster
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request):
+    if request.param == "sqlite":
+        return None
+    return request.getfixturevalue("postgres_cluster").new_database()
+
+
+@pytest.fixture
+def store(database_url, tmp_path):
+    store = open_store(Settings(home=tmp_path / "home", database_url=database_url))
+    yield store
+    store.close()
+
+
+@pytest.fixture(scope="session")
+def corpus_file(tmp_path_factory):
+    return write_planted(tmp_path_factory.mktemp("corpus") / "planted.txt", lines=12_000)
+
+
+@pytest.fixture(scope="session")
+def templates_file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("templates") / "few.txt"
+    path.write_text(
+        "A [MASK] is opening a small window\nThe {} opened the letter\nA {} tells a joke\n"
+    )
+    return path
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """One `biasline serve`, with its worker, for all tests that do not stop it."""
+    with Server(tmp_path_factory.mktemp("served")) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def client(server):
+    with Client(server.url) as client:
+        yield client
+
+
+@pytest.fixture(scope="session")
+def study(client, corpus_file, templates_file):
+    """Two seeds of a very small model, really trained until they have learned the planted bias."""
+    return train_small(
+        client, corpus_file, templates_file, seeds=[0, 1], name="Two seeds", wait=True
+    )

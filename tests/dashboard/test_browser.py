@@ -1,0 +1,234 @@
+"""The dashboard in Chromium."""
+
+import itertools
+import re
+from xml.etree import ElementTree
+
+import pytest
+from playwright.sync_api import expect
+
+from biasline.dashboard.pages.study import PAGES
+from tests.support.browser import card, choose, download, plot, rows_of, settle, until
+from tests.support.models import planted
+from tests.support.results import bundle_of, send_bundle
+from tests.support.server import SMALL, train_small
+
+CURSOR = "plot.layout.shapes.find(shape => shape.name === 'cursor').x0"
+POINTS = "plot.data.find(trace => trace.meta)"
+
+
+def upload(page, button, path):
+    with page.expect_file_chooser() as chooser:
+        page.get_by_role("button", name=button).click()
+    chooser.value.set_files(path)
+
+
+def test_from_the_form_through_the_three_views_to_a_pasted_link(
+    page, client, corpus_file, templates_file
+):
+    page.goto("/")
+    page.get_by_role("link", name="New run").click()
+    choose(page, "Corpus", "My own text")
+    upload(page, "Choose or drop a text file", corpus_file)
+    expect(page.get_by_text("Sent planted.txt")).to_be_visible()
+    choose(page, "Sentence templates", "My own file")
+    upload(page, "Choose or drop a template file", templates_file)
+    expect(page.get_by_text("Sent few.txt")).to_be_visible()
+    page.get_by_label("Name").fill("From the form")
+    page.get_by_text("Training settings").click()
+    changes = page.get_by_label("Changes to the preset")
+    changes.fill("widht=16")
+    page.get_by_role("button", name="Start training").click()
+    expect(page.get_by_role("alert")).to_contain_text("did you mean 'width'?")
+    changes.fill("\n".join(f"{name}={value}" for name, value in SMALL.items()))
+    page.get_by_role("button", name="Start training").click()
+
+    # The curves grow in place, and a zoom outlives the updates.
+    until(page, "accuracy", "plot.data.length > 1")
+    early = len(plot(page, "accuracy")[1]["x"])
+    box = card(page, "accuracy").locator(".nsewdrag").bounding_box()
+    page.mouse.move(box["x"] + 200, box["y"] + 30)
+    page.mouse.down()
+    page.mouse.move(box["x"] + 600, box["y"] + 160, steps=4)
+    page.mouse.up()
+    expect(card(page, "accuracy").get_by_text("Reset zoom")).to_be_visible()
+    zoomed = plot(page, "accuracy", "plot.layout.xaxis.range")
+    expect(page.locator("#heading")).to_contain_text("finished", timeout=240_000)
+    until(page, "accuracy", f"plot.data[1].x.length === 8 && 8 > {early}")
+    assert plot(page, "accuracy", "plot.layout.xaxis.range") == zoomed
+    card(page, "accuracy").get_by_text("Reset zoom").click()
+    until(page, "accuracy", f"plot.layout.xaxis.range[0] < {zoomed[0]}")
+
+    [run] = client.study(re.search(r"study-\w+", page.url)[0]).runs
+    steps = [checkpoint.step for checkpoint in client.checkpoints(run.id).items]
+    loads = []
+    page.on(
+        "request",
+        lambda request: "content.data" in (request.post_data or "") and loads.append(request),
+    )
+
+    # Gender unit: the arrow keys move the cursor, with no request for content.
+    last = plot(page, "accuracy", CURSOR)
+    page.keyboard.press("ArrowLeft")
+    until(page, "accuracy", f"{CURSOR} < {last}")
+    expect(page.locator("#moment")).to_contain_text(f"step {steps[-2]}")
+    assert not loads
+
+    # Occupations: the tab keeps the checkpoint, the slider moves the points, the axes hold still.
+    page.get_by_role("link", name="Occupations").click()
+    until(page, "scatter", POINTS)
+    expect(page.locator("#moment")).to_contain_text(f"step {steps[-2]}")
+    ranges, before = plot(page, "scatter", "plot.layout.xaxis.range"), plot(page, "scatter", POINTS)
+    page.get_by_label("Checkpoint", exact=True).click(position={"x": 2, "y": 10})
+    until(page, "scatter", f"{POINTS}.x[0] !== {before['x'][0]}")
+    assert "step=0" in page.url
+    assert plot(page, "scatter", "plot.layout.xaxis.range") == ranges
+    stored = client.results(run.study, arrays=["embedding_bias"]).runs[0].arrays["embedding_bias"]
+    assert plot(page, "scatter", POINTS)["x"] == stored.frames[0].values
+
+    # Debiasing: a checkpoint without a sweep offers one, which then appears.
+    page.get_by_role("link", name="Debiasing").click()
+    expect(card(page, "rsa")).to_contain_text("No sweep at")
+    page.keyboard.press("ArrowRight")
+    page.get_by_role("button", name="Sweep this checkpoint").click()
+    until(page, "rsa", "plot.data.some(trace => trace.xaxis === 'x2' && trace.x.length === 11)")
+    assert {row["step"] for row in rows_of(page, "rsa")} == {
+        str(steps[1]),
+        str(run.timetable.early_step),
+    }
+
+    # A pasted link shows the same view, and Back undoes a choice.
+    page.get_by_role("link", name="Occupations").click()
+    choose(page, "Across", "Male workers")
+    until(page, "scatter", "plot.layout.xaxis.title.text.startsWith('Male workers')")
+    other = page.context.new_page()
+    other.goto(page.url)
+    until(other, "scatter", POINTS)
+    assert plot(other, "scatter", POINTS) == plot(page, "scatter", POINTS)
+    expect(other.get_by_role("textbox", name="Across")).to_have_value("Male workers (%)")
+    expect(other.locator("#moment")).to_contain_text(f"step {steps[1]} ")
+    other.close()
+    page.go_back()
+    expect(page.get_by_role("textbox", name="Across")).to_have_value("Embedding bias")
+    until(page, "scatter", "plot.layout.xaxis.title.text.startsWith('Embedding bias')")
+
+
+def test_playing_and_clicking_a_curve_move_the_timeline(page, client, study):
+    steps = [checkpoint.step for checkpoint in client.checkpoints(study.runs[0].id).items]
+    page.goto(f"/studies/{study.id}?step={steps[-3]}&unit=step&scale=nonsense")
+    settle(page)
+    page.get_by_label("Play through the checkpoints").click()
+    expect(page.locator("#moment strong")).to_have_text(f"step {steps[-1]}")
+    point = card(page, "perplexity").locator(".points path").nth(3)
+    point.scroll_into_view_if_needed()
+    point.click(force=True)
+    expect(page.locator("#moment strong")).to_have_text(f"step {steps[3]}")
+    choose(page, "Seed", "Seed 1")
+    stored = [p.value for p in client.series(study.runs[1].id, "perplexity").points]
+    until(page, "perplexity", f"plot.data.at(-1).y[1] === {stored[1]}")
+
+
+@pytest.mark.parametrize("width", [1280, 768])
+def test_labels_do_not_collide_and_nothing_overflows(page, study, width):
+    page.set_viewport_size({"width": width, "height": 900})
+    page.emulate_media(color_scheme="dark")
+    page.goto(f"/studies/{study.id}/occupations")
+    settle(page)
+    expect(card(page, "scatter").locator(".textpoint").first).to_be_visible()
+    boxes = (
+        card(page, "scatter")
+        .locator(".textpoint text")
+        .evaluate_all("texts => texts.map(text => text.getBoundingClientRect().toJSON())")
+    )
+    assert len(boxes) > 25
+    for a, b in itertools.combinations(boxes, 2):
+        across = min(a["right"], b["right"]) - max(a["left"], b["left"])
+        assert min(across, min(a["bottom"], b["bottom"]) - max(a["top"], b["top"])) < 2.5
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    assert plot(page, "scatter", "plot.layout.paper_bgcolor") == "#1f2228"
+
+
+@pytest.mark.parametrize("slug", PAGES)
+def test_every_chart_downloads_and_its_csv_holds_what_it_shows(page, study, slug):
+    page.goto(f"/studies/{study.id}/{slug}")
+    settle(page)
+    for declared in PAGES[slug].cards:
+        if declared.key == "settings":  # none differ within one study
+            continue
+        rows = rows_of(page, declared.key)
+        assert rows[0]["source"].startswith("Two seeds")
+        if declared.kind == "table":
+            assert card(page, declared.key).locator(".ag-cell").first.text_content() == next(
+                iter(rows[0].values())
+            )
+            continue
+        title = card(page, declared.key).locator("h3").inner_text()
+        assert title in "".join(
+            ElementTree.fromstring(download(page, declared.key, "SVG")).itertext()
+        )
+        assert download(page, declared.key, "PNG").startswith(b"\x89PNG")
+        if "onsets" not in declared.key:
+            cells = {cell for row in rows for cell in row.values()}
+            shown = plot(
+                page,
+                declared.key,
+                "plot.data.filter(t => t.hoverinfo !== 'skip' || t.fill)"
+                ".flatMap(t => t.z?.flat() ?? (t.type === 'bar' ? t.x : t.y))"
+                ".filter(value => value !== null).map(String)",
+            )
+            assert shown
+            assert set(shown) <= cells
+
+
+def test_users_text_stays_text(page, client, tmp_path):
+    name = '=1+1 <img src=x onerror="document.title=1"> <b>x</b>'
+    bundle = bundle_of([planted()], name, sweeps=())
+    groups = [
+        group.model_copy(update={"name": f"<a href='/x'>{group.name}</a>"})
+        for group in bundle.axis.groups
+    ]
+    bundle = bundle.model_copy(
+        update={"axis": bundle.axis.model_copy(update={"groups": tuple(groups)})}
+    )
+    (tmp_path / "odd.biasline").write_bytes(bundle.to_bytes())
+    page.goto("/")
+    upload(page, "Import a bundle", tmp_path / "odd.biasline")
+    expect(page.locator("#heading h1")).to_have_text(name)
+    page.get_by_role("link", name="Gender unit", exact=True).click()
+    expect(card(page, "distances").locator(".legend")).to_contain_text("<a href='/x'>male</a>")
+    assert page.locator("main img, .main-svg a").count() == 0
+    assert rows_of(page, "distances")[0]["source"].startswith(f"'{name}; generated text")
+
+
+def test_the_jobs_page_cancels_retries_and_shows_the_log(page, client, corpus_file, templates_file):
+    long = {"max_tokens": 10**9, "checkpoints": 3}
+    study = train_small(client, corpus_file, templates_file, settings=long)
+    try:
+        page.goto(f"/jobs?study={study.id}")
+        training = page.get_by_role("row").filter(
+            has=page.get_by_role("cell", name="Training", exact=True)
+        )
+        expect(training).to_contain_text(re.compile(r"tokens/s · .* left"))
+        expect(page.get_by_role("row", name="alive")).to_be_visible()
+        training.get_by_text("Cancel", exact=True).click()
+        expect(training).to_contain_text("cancelled")
+        training.get_by_text("Retry").click()
+        expect(training).to_contain_text("running")
+        training.get_by_text("Log").click()
+        expect(page.get_by_role("dialog")).to_contain_text("Queued again, as attempt 2.")
+    finally:
+        client.cancel_run(study.runs[0].id)
+
+
+def test_studies_are_searched_and_a_wrong_address_says_so(page, client, study, tmp_path):
+    send_bundle(client, bundle_of([planted()], "Needle", sweeps=()), tmp_path)
+    page.goto("/")
+    expect(page.get_by_role("link", name="Two seeds").first).to_be_visible()
+    page.get_by_label("Search studies").fill("needle")
+    expect(page.locator("#studies tbody tr")).to_have_count(1)
+    page.reload()
+    expect(page.locator("#studies tbody tr")).to_have_text(re.compile("Needle.*generated text"))
+    page.goto("/studies/study-none/unit")
+    expect(page.get_by_role("heading", name="No such study")).to_be_visible()
+    page.goto("/api/v1/docs")
+    expect(page.get_by_text("/api/v1/health")).to_be_visible()

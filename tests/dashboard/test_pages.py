@@ -1,0 +1,115 @@
+"""Every page of awkward studies: as content, and once each in the browser."""
+
+import json
+from dataclasses import replace
+
+import pytest
+from playwright.sync_api import expect
+from plotly import graph_objects
+
+from biasline.cli.serving import serving
+from biasline.client import Client
+from biasline.dashboard.components.study_header import notices
+from biasline.dashboard.pages.study import PAGES, content_json
+from biasline.dashboard.study_page import Source
+from biasline.dashboard.view import View, parse_view
+from biasline.domain.requests import StudyRequest
+from biasline.domain.settings import Settings
+from biasline.figures.chart import WAITING
+from tests.support.browser import card, settle
+from tests.support.models import INPUTS, WORDS, model, planted
+from tests.support.results import bundle_of, send_bundle
+
+
+@pytest.fixture(scope="module")
+def awkward(client, tmp_path_factory):
+    """One seed, one checkpoint, no word "nurse", and a sweep that is exhausted after k = 3."""
+    subject = planted(width=4, unit=1, words=[word for word in WORDS if word != "nurse"])
+    return send_bundle(client, bundle_of([subject], "Awkward"), tmp_path_factory.mktemp("bundle"))
+
+
+def fill(client, study, slug, **view):
+    """The page's content, after checking that it is strict JSON of valid figures."""
+    source = Source(client, study, View(**view))
+    content = PAGES[slug].fill(source)
+    json.dumps(content_json(source, PAGES[slug], content), allow_nan=False)
+    for declared in PAGES[slug].cards:
+        chart = content.charts.get(declared.key)
+        if chart and declared.kind == "chart":
+            graph_objects.Figure(chart.figure(max(chart.scenes) if chart.scenes else None))
+    return content, str(notices(source, content.notes))
+
+
+@pytest.mark.parametrize("slug", PAGES)
+def test_a_trained_study_fills_every_page_in_every_view(client, study, awkward, slug):
+    views = [
+        {},
+        {
+            "seed": 1,
+            "unit": "epoch",
+            "scale": "linear",
+            "split": "plain",
+            "x": "count",
+            "words": (),
+        },
+        {
+            "band": "seeds",
+            "other": awkward.id,
+            "eraser": "inlp_input",
+            "y": "nonsense",
+            "word": "?",
+        },
+    ]
+    contents = [fill(client, study, slug, **view)[0] for view in views]
+    empty = {
+        key for key, chart in contents[0].charts.items() if not (chart.base.rows or chart.scenes)
+    }
+    assert set(contents[0].charts) == {declared.key for declared in PAGES[slug].cards}
+    assert empty <= {"settings"}
+
+
+@pytest.mark.parametrize("slug", PAGES)
+def test_a_model_with_no_axis_says_why_instead_of_waiting(client, tmp_path, slug):
+    bundle = bundle_of(
+        [model(words=["<unk>", "<eos>", "nurse"])], "No axis", replace(INPUTS, valid=None)
+    )
+    content, _ = fill(client, send_bundle(client, bundle, tmp_path), slug)
+    blank = [c for c in content.charts.values() if not (c.base.rows or c.scenes)]
+    assert blank
+    assert WAITING not in {chart.empty for chart in blank}
+
+
+def test_a_study_that_has_not_started_says_that_no_worker_runs(tmp_path, corpus_file):
+    with serving(Settings(home=tmp_path)) as url, Client(url) as client:
+        study = client.create_study(StudyRequest(corpus={"train": client.upload(corpus_file).id}))
+        for slug in PAGES:
+            assert "No worker is running" in fill(client, study, slug)[1]
+
+
+def test_a_wrong_value_in_the_url_gives_way_to_the_default():
+    assert parse_view("?seed=x&unit=epoch&words=a&words=b&junk=1") == View(
+        unit="epoch", words=("a", "b")
+    )
+    assert parse_view("words=").words == ()
+
+
+def test_the_awkward_study_renders_on_every_page(page, awkward):
+    said = {
+        "": ("runs", "finished"),
+        "unit": ("phases", "not above chance"),
+        "occupations": ("scatter", "over 53 words"),
+        "word": ("embedding", "“nurse” is not in the model's vocabulary"),
+        "corpus": ("sts", "95% interval over words"),
+        "debiasing": ("rsa", "none at k = 4: the sweep is exhausted"),
+        "compare": ("settings", "the same settings"),
+    }
+    assert set(said) == set(PAGES)
+    for slug, (key, text) in said.items():
+        page.goto(f"/studies/{awkward.id}/{slug}")
+        settle(page)
+        expect(card(page, key)).to_contain_text(text)
+        expect(page.locator("#notices")).to_contain_text("nurse (not scored)")
+        expect(page.locator("#heading")).to_contain_text("generated text")
+        assert not {"NaN", "undefined", "None", "null"} & set(
+            page.locator("main").inner_text().split()
+        )

@@ -1,0 +1,90 @@
+"""Real servers and workers that are killed, cancelled and restarted."""
+
+import json
+from collections import Counter
+
+import pytest
+
+from biasline.cli.waiting import wait_for
+from biasline.client import Client
+from tests.support.server import Server, eventually, is_gone, refusal, run_cli, train_small
+
+
+def outcome(client, run):
+    """Every checkpoint's weights, and every result with how often it occurs."""
+    weights = [(c.step, c.tensor_hash) for c in client.checkpoints(run).items]
+    rows = json.loads(b"".join(client.export(run, "json")))["results"]
+    fields = ("step", "measure", "word", "unit", "k", "value", "low", "high", "signature")
+    return weights, Counter(tuple(row[field] for field in fields) for row in rows)
+
+
+def reached(client, run, step):
+    eventually(lambda: (client.run(run).step or 0) >= step)
+    return client.run(run).step
+
+
+def training_log(client, study):
+    [job] = client.jobs(study.id, kinds=["train"]).items
+    return "\n".join(line.text for line in client.job_log(job.id).items)
+
+
+def test_kill_9_then_a_restart_ends_as_if_undisturbed(
+    database_url, tmp_path, client, study, corpus_file, templates_file
+):
+    with Server(tmp_path, database_url=database_url) as first, Client(first.url) as talk:
+        disturbed = train_small(talk, corpus_file, templates_file)
+        run = disturbed.runs[0].id
+        reached(talk, run, 20)
+        family = first.descendants()
+        assert len(family) == 2
+        # On SQLite only the server is killed, and its children must notice.
+        for process in [first.process, *(family if database_url else [])]:
+            process.kill()
+        eventually(lambda: all(map(is_gone, family)))
+
+    with Server(tmp_path, database_url=database_url) as second, Client(second.url) as talk:
+        wait_for(talk, disturbed.id)
+        assert "Resuming from step" in training_log(talk, disturbed)
+        weights, results = outcome(talk, run)
+    assert (weights, results) == outcome(client, study.runs[0].id)
+    assert set(results.values()) == {1}
+
+
+def test_cancel_a_killed_trainer_and_a_killed_worker_all_lead_to_the_same_end(
+    server, client, study, corpus_file, templates_file
+):
+    disturbed = train_small(client, corpus_file, templates_file)
+    run = disturbed.runs[0].id
+    reached(client, run, 1)
+    assert client.cancel_run(run).status == "cancelled"
+    stopped_at = client.run(run).step
+    eventually(lambda: not server.descendants("training_process"))
+    assert client.run(run).step == stopped_at
+
+    client.retry_run(run)
+    eventually(lambda: server.descendants("training_process"))[0].kill()
+    eventually(lambda: "died with exit status -9" in training_log(client, disturbed))
+    server.descendants("jobs.worker")[0].kill()
+    wait_for(client, disturbed.id)
+    assert outcome(client, run) == outcome(client, study.runs[0].id)
+
+
+def test_a_diverging_loss_fails_the_run_in_one_sentence(
+    server, client, corpus_file, templates_file
+):
+    settings = ["--preset=tiny", "--set=learning_rate=1e9", "--set=width=8"]
+    result = run_cli(
+        "train",
+        "--corpus",
+        corpus_file,
+        "--templates",
+        templates_file,
+        *settings,
+        "--wait",
+        url=server.url,
+    )
+    assert "The loss diverged by step" in refusal(result)
+    run = client.run(json.loads(result.stdout)["runs"][0])
+    assert (run.status, run.error.code) == ("failed", "diverged")
+    assert [c.step for c in client.checkpoints(run.id).items] == [0]
+    assert client.series(run.id, "perplexity").points[0].value == pytest.approx(600, rel=0.3)

@@ -1,0 +1,47 @@
+"""Reading the dashboard as it is drawn."""
+
+import csv
+import io
+
+_SETTLED = """() => {
+  const cards = [...document.querySelectorAll('[data-card]')];
+  const drawn = (card) =>
+    card.querySelector('.js-plotly-plot')?.data?.length || card.querySelector('.ag-row');
+  return cards.length && cards.every((card) => card.dataset.state === 'empty' || drawn(card));
+}"""
+
+
+def settle(page):
+    page.wait_for_function(_SETTLED)
+
+
+def card(page, key):
+    return page.locator(f'[data-card="{key}"]')
+
+
+def plot(page, key, expression="plot.data"):
+    return card(page, key).locator(".js-plotly-plot").evaluate(f"plot => {expression}")
+
+
+def until(page, key, condition):
+    """Wait until a JavaScript condition on the card's `plot` holds."""
+    selector = f'[data-card="{key}"] .js-plotly-plot'
+    page.wait_for_function(
+        f"s => {{ const plot = document.querySelector(s); return plot?.data && {condition} }}",
+        arg=selector,
+    )
+
+
+def choose(page, label, option):
+    page.get_by_role("textbox", name=label, exact=True).click()
+    page.get_by_role("option", name=option).click()
+
+
+def download(page, key, kind):
+    with page.expect_download() as started:
+        card(page, key).get_by_text(kind, exact=True).click()
+    return started.value.path().read_bytes()
+
+
+def rows_of(page, key):
+    return list(csv.DictReader(io.StringIO(download(page, key, "CSV").decode())))

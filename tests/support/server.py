@@ -1,0 +1,84 @@
+"""Running the real command line, and a real server with its worker."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+
+import psutil
+
+from biasline.cli.training import submit_study
+from biasline.cli.waiting import wait_for
+
+COMMAND = [sys.executable, "-m", "biasline.cli"]
+SMALL = {
+    "width": 16,
+    "negatives": 64,
+    "dropout": 0.05,
+    "max_tokens": 700_000,
+    "checkpoints": 8,
+    "valid_tokens": 500,
+}
+
+
+def run_cli(*arguments, **variables):
+    environment = os.environ | {f"BIASLINE_{k.upper()}": str(v) for k, v in variables.items()}
+    command = [*COMMAND, *map(str, arguments)]
+    return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=400)
+
+
+def refusal(result):
+    """The one sentence with which a command turned its input down."""
+    assert result.returncode == 2, result.stderr
+    [sentence] = result.stderr.splitlines()
+    return sentence
+
+
+def eventually(condition, seconds=240):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.1)
+    return result
+
+
+def train_small(client, corpus, templates, wait=False, settings=None, **fields):
+    settings = SMALL | (settings or {})
+    study = submit_study(
+        client, str(corpus), str(templates), preset="tiny", settings=settings, **fields
+    )
+    return wait_for(client, study.id) if wait else study
+
+
+def is_gone(process):
+    try:
+        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+class Server:
+    def __init__(self, home, *arguments, **variables):
+        self.home = home
+        variables = {f"BIASLINE_{k.upper()}": str(v) for k, v in variables.items() if v}
+        self.process = subprocess.Popen(
+            [*COMMAND, *(map(str, arguments) if arguments else ["serve"]), "--port", "0"],
+            env=os.environ | {"BIASLINE_HOME": str(home)} | variables,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+        self.url = re.search(r"http://\S+", self.process.stdout.readline())[0]
+
+    def descendants(self, module=""):
+        children = psutil.Process(self.process.pid).children(recursive=True)
+        return [c for c in children if not is_gone(c) and module in " ".join(c.cmdline())]
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.send_signal(signal.SIGTERM)
+        self.process.wait(60)
+        self.process.stdout.close()
