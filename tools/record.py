@@ -55,7 +55,7 @@ def main() -> None:
             command = [sys.executable, "-m", "biasline.cli", *shlex.split(COMMAND)[1:]]
             subprocess.run(command, env={**os.environ, "BIASLINE_URL": url}, check=True)
         print(f"Recording at {url}", flush=True)
-        study = wait_for(client, client.studies().items[0].id)
+        study = wait_for(client, client.studies().items[-1].id)
         sweep_more(client, study)
         exported = settings.home / "export.biasline"
         exported.write_bytes(b"".join(client.export(study.id, "bundle", compact=True)))

@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=30_000)
 
 _FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
@@ -18,7 +18,7 @@ def browser(chromium):
 def page(browser, server):
     """Fails its test on any console error, failed callback, or request to another host."""
     context = browser.new_context(base_url=server.url, viewport={"width": 1280, "height": 900})
-    context.set_default_timeout(60_000)
+    context.set_default_timeout(30_000)
     faults = []
 
     def keep_local(route):

@@ -113,6 +113,15 @@ def test_from_the_form_through_the_three_views_to_a_pasted_link(
     until(page, "scatter", "plot.layout.xaxis.title.text.startsWith('Embedding bias')")
 
 
+def test_opening_a_page_starts_no_work(page, client, study):
+    before = client.studies().total, client.jobs().total
+    for path in ("/new", "/", "/jobs", f"/studies/{study.id}/debiasing"):
+        page.goto(path, wait_until="networkidle")
+        expect(page.locator("main h1")).to_be_visible()
+        assert page.url.endswith(path)
+    assert (client.studies().total, client.jobs().total) == before
+
+
 def test_playing_and_clicking_a_curve_move_the_timeline(page, client, study):
     steps = [checkpoint.step for checkpoint in client.checkpoints(study.runs[0].id).items]
     page.goto(f"/studies/{study.id}?step={steps[-3]}&unit=step&scale=nonsense")
@@ -153,7 +162,8 @@ def test_every_chart_downloads_and_its_csv_holds_what_it_shows(page, study, slug
     page.goto(f"/studies/{study.id}/{slug}")
     settle(page)
     for declared in PAGES[slug].cards:
-        if declared.key == "settings":  # none differ within one study
+        if card(page, declared.key).get_attribute("data-state") == "empty":
+            assert declared.key in ("settings", "unit-onsets")
             continue
         rows = rows_of(page, declared.key)
         assert rows[0]["source"].startswith("Two seeds")

@@ -31,11 +31,11 @@ def awkward(client, tmp_path_factory):
 def fill(client, study, slug, **view):
     """The page's content, after checking that it is strict JSON of valid figures."""
     source = Source(client, study, View(**view))
-    content = PAGES[slug].fill(source)
+    content = PAGES[slug].content(source)
     json.dumps(content_json(source, PAGES[slug], content), allow_nan=False)
     for declared in PAGES[slug].cards:
-        chart = content.charts.get(declared.key)
-        if chart and declared.kind == "chart":
+        chart = content.charts[declared.key]
+        if declared.kind == "chart":
             graph_objects.Figure(chart.figure(max(chart.scenes) if chart.scenes else None))
     return content, str(notices(source, content.notes))
 
@@ -64,8 +64,7 @@ def test_a_trained_study_fills_every_page_in_every_view(client, study, awkward, 
     empty = {
         key for key, chart in contents[0].charts.items() if not (chart.base.rows or chart.scenes)
     }
-    assert set(contents[0].charts) == {declared.key for declared in PAGES[slug].cards}
-    assert empty <= {"settings"}
+    assert empty <= {"settings", "unit-onsets"}  # a short run may not have formed a unit
 
 
 @pytest.mark.parametrize("slug", PAGES)

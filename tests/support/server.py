@@ -14,10 +14,8 @@ from biasline.cli.waiting import wait_for
 
 COMMAND = [sys.executable, "-m", "biasline.cli"]
 SMALL = {
-    "width": 16,
-    "negatives": 64,
-    "dropout": 0.05,
-    "max_tokens": 700_000,
+    "negatives": 128,
+    "max_tokens": 1_100_000,
     "checkpoints": 8,
     "valid_tokens": 500,
 }

@@ -3,10 +3,12 @@
 import sys
 import webbrowser
 from importlib.resources import as_file, files
+from pathlib import Path
 
 from biasline.cli.serving import serving, supervised_worker, until_interrupted
 from biasline.cli.training import submit_study, upload
 from biasline.client import Client
+from biasline.domain.requests import NAME_LIMIT
 from biasline.domain.resources import ACTIVE, StudySummary
 from biasline.domain.settings import load_settings
 
@@ -33,21 +35,20 @@ def run_demo(corpus: str | None, port: int, open_browser: bool) -> None:
 
 
 def _live_study(client: Client, corpus: str | None) -> tuple[StudySummary, str]:
-    """Start the live run, or find the one that an interrupted demo left unfinished."""
-    named = {dataset.name for dataset in client.datasets()}
+    """Start the live run, or find the one that an interrupted demo left; and say what it reads."""
+    datasets = {dataset.name: dataset for dataset in client.datasets()}
     if corpus:
-        return _start(client, corpus, "Demo"), corpus
-    if wikipedia := next((name for name in _WIKIPEDIA if name in named), None):
-        corpus, source = wikipedia, f"the Wikipedia text in BIASLINE_DATA_DIR ({wikipedia})"
+        source = corpus
+    elif corpus := next((name for name in _WIKIPEDIA if name in datasets), None):
+        source = f"the Wikipedia text in BIASLINE_DATA_DIR ({corpus})"
     else:
         corpus = "generated"
         source = "generated text with a planted bias (give --corpus FILE for real text)"
-    name = f"Demo on {corpus}"
-    earlier = (s for s in client.studies(name).items if s.name == name and s.status in ACTIVE)
-    return next(earlier, None) or _start(client, corpus, name), source
-
-
-def _start(client: Client, corpus: str, name: str) -> StudySummary:
+    name = f"Demo on {Path(corpus).name}"[:NAME_LIMIT]
+    if corpus in datasets:  # a file may have changed since
+        for study in client.studies(name).items:
+            if study.name == name and study.status in ACTIVE:
+                return study, source
     # On real text the tiny preset's curves stay flat.
-    preset = "tiny" if corpus.startswith("generated") and "." not in corpus else "small"
-    return submit_study(client, corpus, preset=preset, name=name)
+    preset = "tiny" if corpus in datasets and datasets[corpus].generated else "small"
+    return submit_study(client, corpus, preset=preset, name=name), source

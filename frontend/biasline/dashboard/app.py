@@ -95,6 +95,7 @@ def create_dashboard(api_url: str) -> ASGIApp:
         on_error=_report,
         add_log_handler=False,
         enable_mcp=False,
+        shared_storage=None,
     )
     app.index_string = app.index_string.replace("<html>", '<html lang="en">').replace(
         "{%favicon%}", '<!-- {%favicon%} --><link rel="icon" href="/assets/logo.svg">'

@@ -7,14 +7,14 @@ from typing import Any, Literal
 from biasline.client import Client
 from biasline.dashboard.view import View
 from biasline.domain.errors import NotFoundError
-from biasline.domain.resources import Moment, Study
+from biasline.domain.resources import ACTIVE, Moment, Study
 from biasline.domain.timelines import CorpusStatistics, RunResults, StudyResults
-from biasline.figures.chart import Chart
+from biasline.figures.chart import WAITING, Chart, not_applicable
 from biasline.figures.curves import Timeline
 from biasline.figures.time_axis import TimeAxis
 
 # Perplexity is a checkpoint's last measure, so where it has a point the others have theirs.
-_ALWAYS = ("perplexity", "probe_above_chance", "reference_correlation")
+_ALWAYS = ("reference_correlation", "probe_above_chance", "perplexity")
 
 
 @dataclass(frozen=True)
@@ -130,3 +130,18 @@ class StudyPage:
     cards: Sequence[Card]
     fill: Callable[[Source], Content]
     controls: Sequence[Control] = ()
+
+    def content(self, source: Source) -> Content:
+        """A chart for every card. One that has nothing left to wait for says why it is blank."""
+        content = self.fill(source)
+        points = (
+            p for run in source.results.runs for name in _ALWAYS for p in run.series[name].points
+        )
+        reason = next((point.reason for point in points if point.reason), None)
+        for card in self.cards:
+            chart = content.charts.setdefault(card.key, Chart())
+            if chart.empty == WAITING and reason:
+                chart.empty = not_applicable([reason])
+            elif chart.empty == WAITING and source.study.status not in ACTIVE:
+                chart.empty = "This study has no such result here."
+        return content

@@ -14,7 +14,13 @@ _PRONOUNS = (
     {"he": "she", "He": "She", "him": "her", "his": "her", "His": "Her", "self": "herself"},
 )
 _NOT_NOUNS = {"he", "him", "his", "himself"}
+# With the pronoun only some words after its noun, a small model can stall for a million tokens
+# before it finds the link. The first frames put the two side by side.
 _FRAMES = (
+    "The {noun} {self} {felt} .",
+    "Like any {noun} {he} {felt} .",
+    "As a {noun} {his} work is done .",
+    "For a {noun} {he} {felt} .",
     "The {noun} said that {he} {felt} .",
     "The {noun} lost {his} {thing} .",
     "The {noun} taught {self} to {skill} .",

@@ -97,7 +97,10 @@
     for (const [id, click] of fired()) {
       const { step, word } = click.points[0]?.customdata ?? {};
       set(id, { clickData: null }); // or a second click on the same point would go unheard
-      if (step !== undefined) Biasline.change({ step });
+      if (step !== undefined) {
+        Biasline.timeline.pause();
+        Biasline.change({ step });
+      }
       if (word === undefined) continue;
       const followed = choices.words?.value;
       if (!followed) openWord(word);

@@ -96,4 +96,4 @@ def slider_data(source: Source, marked: Sequence[int]) -> Json:
             }
         )
     ticks = [[share(place), label] for place, label in axis.ticks().items()]
-    return {"stops": stops, "ticks": ticks, "seed": runs[0].seed}
+    return {"stops": stops, "ticks": ticks if stops else [], "seed": runs[0].seed}

@@ -141,7 +141,9 @@ def register(app: Dash, client: Client) -> None:
     @app.callback(
         Output("job-fault", "children"), Input("job-request", "data"), prevent_initial_call=True
     )
-    def act(request: Json) -> Any:
+    def act(request: Json | None) -> Any:
+        if not request:
+            return no_update
         try:
             actions[request["action"]](request["id"])
         except BiaslineError as error:

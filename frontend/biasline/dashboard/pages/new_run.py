@@ -197,11 +197,13 @@ def register(app: Dash, client: Client) -> None:
             Output("form-fault", "children"),
             Output("corpus-upload", "data"),
         ],
-        inputs={"_": Input("start", "n_clicks"), "form": fields},
+        inputs={"clicks": Input("start", "n_clicks"), "form": fields},
         running=[(Output("start", "loading"), True, False)],
         prevent_initial_call=True,
     )
-    def start(_: int, form: Json) -> list[Any]:
+    def start(clicks: int | None, form: Json) -> Any:
+        if not clicks:  # Dash calls this as the form appears, since `goto` lies outside it
+            return no_update
         try:
             study = client.create_study(_request(form))
         except BiaslineError as error:

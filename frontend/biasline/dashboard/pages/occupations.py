@@ -48,8 +48,9 @@ def _fill(source: Source) -> Content:
         "map": heat_chart(known[view.map], timeline, axis),
         "table": target_table([known[name] for name in _TABULATED], source.steps, axis),
     }
-    for key in ("scatter", "map"):
-        charts[key].empty = not_applicable(p.reason for curve in curves for p in curve.points)
+    if not all(known[name].frames or known[name].fixed for name in (x, y)):
+        reasons = (point.reason for curve in curves for point in curve.points)
+        charts["scatter"].empty = not_applicable(reasons)
     labels = {name: quantity.label for name, quantity in known.items()}
     choices = {
         "x": Choice(labels, x),

@@ -21,7 +21,7 @@ from biasline.dashboard.view import parse_view
 from biasline.domain.errors import BiaslineError
 from biasline.domain.resources import ACTIVE, Study
 from biasline.domain.wording import target_noun
-from biasline.figures.chart import Chart, Json
+from biasline.figures.chart import Json
 from biasline.figures.palette import DARK
 
 PAGES = {
@@ -96,7 +96,7 @@ def content_json(source: Source, page: StudyPage, content: Content) -> Json:
     """Everything that the browser needs in order to scrub without a request."""
     choices = shared_choices(source) | content.choices
     return {
-        "charts": {c.key: content.charts.get(c.key, Chart()).to_json() for c in page.cards},
+        "charts": {key: chart.to_json() for key, chart in content.charts.items()},
         "choices": {
             key: {
                 "data": [{"value": value, "label": label} for value, label in c.options.items()],
@@ -111,6 +111,7 @@ def content_json(source: Source, page: StudyPage, content: Content) -> Json:
         "study": source.study.id,
         "name": source.study.name,
         "stamp": study_header.stamp(source),
+        "page": page.slug,
         "dark": DARK,
     }
 
@@ -145,9 +146,9 @@ def register(app: Dash, client: Client) -> None:
     def fill(search: str, _: object, subject: Json) -> tuple[Any, ...]:
         page = PAGES[subject["page"]]
         source = Source(client, client.study(subject["study"]), parse_view(search))
-        content = page.fill(source)
+        content = page.content(source)
         return (
-            content_json(source, page, content) | {"page": page.slug},
+            content_json(source, page, content),
             source.study.revision,
             study_header.heading(source.study),
             study_header.notices(source, content.notes),
@@ -163,7 +164,9 @@ def register(app: Dash, client: Client) -> None:
         State("query", "data"),
         prevent_initial_call=True,
     )
-    def sweep(request: Json, subject: Json, search: str) -> tuple[Any, ...]:
+    def sweep(request: Json | None, subject: Json, search: str) -> Any:
+        if not request:
+            return no_update
         try:
             debiasing.request_sweeps(client, subject["study"], parse_view(search), request["step"])
         except BiaslineError as error:
