@@ -16,6 +16,7 @@ TEMPLATE_LENGTH_LIMIT = 1_000
 SLOT = "[MASK]"
 BUILTIN = "builtin"
 STS_B = "sts-b"
+STS_B_LICENCE = "MIT; most sentences fall under Microsoft Research's terms"
 
 
 class Templates(Shape):

@@ -21,7 +21,9 @@ def run_stats(source: str, axis_file: Path | None, focused: bool, as_json: bool)
     library, path = Library(load_settings()), as_path(source)
     dataset = None if path else library.dataset(source)
     with TemporaryDirectory() as folder, bars() as progress:
-        files = find_corpus(path) if path else library.files(source, Path(folder), progress.show)
+        files = (
+            find_corpus(path) if path else library.files(source, Path(folder), progress.download)
+        )
         file = files["train"]
         progress.show(f"Counting {file.name}", 0, None, key="count")
         file = focus(file, axis, Path(folder, "focused")) if focused else file

@@ -1,5 +1,6 @@
 """The commands and their flags. Each imports its code when it runs, so that --help is quick."""
 
+import io
 import os
 import sys
 from pathlib import Path
@@ -161,6 +162,8 @@ def import_(
 
 def main() -> None:
     """Bad input exits 2, and any other failure that we can explain 1, each with one sentence."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal that has no "−" must not crash us
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         sys.exit(app(sys.argv[1:] or ["--help"], prog_name="biasline", standalone_mode=False))
     except BiaslineError as error:

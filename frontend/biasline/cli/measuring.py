@@ -74,7 +74,7 @@ def _templates(argument: str | None, axis: Axis) -> Templates:
     if argument is None and axis.templates:
         return parse_templates(f"the templates of {axis.name}", axis.templates)
     with bars() as progress:
-        return Library(load_settings()).templates(argument, progress.show)
+        return Library(load_settings()).templates(argument, progress.download)
 
 
 def _print_report(result: Report, axis: Axis) -> None:

@@ -44,6 +44,12 @@ class Bars:
             task = self._progress.add_task(text, total=total, key=key, note=note)
         self._progress.update(task, description=text, completed=done, total=total, note=note)
 
+    def download(self, label: str, done: int, total: int | None) -> None:
+        """The label names the licence, so it is also said where it stays."""
+        if not any(task.fields["key"] == label for task in self._progress.tasks):
+            err.print(f"{label}.")
+        self.show("Downloading", done, total, key=label)
+
 
 @contextmanager
 def bars() -> Iterator[Bars]:

@@ -12,10 +12,16 @@ from biasline.domain.corpora import CorpusFiles, Dataset, TextFile, find_corpus
 from biasline.domain.errors import InputError, NotFoundError, unknown_name
 from biasline.domain.presets import TrainingSettings
 from biasline.domain.settings import Settings
-from biasline.domain.templates import BUILTIN, STS_B, Templates, builtin_templates, load_templates
+from biasline.domain.templates import (
+    BUILTIN,
+    STS_B,
+    STS_B_LICENCE,
+    Templates,
+    builtin_templates,
+    load_templates,
+)
 
 _WIKIPEDIA = "CC BY-SA 3.0"
-_STS_B_LICENCE = "MIT; most sentences fall under Microsoft Research's terms"
 
 _GENERATED = {
     "generated": "Generated text whose pronouns follow the labour statistics",
@@ -120,7 +126,7 @@ class Library:
         if name not in (None, STS_B):
             raise NotFoundError(unknown_name("file or set of templates", name, [BUILTIN, STS_B]))
         try:
-            label = f"Downloading {STS_B} ({_STS_B_LICENCE})"
+            label = f"Downloading {STS_B} ({STS_B_LICENCE})"
             path = path or download(publishers.STS_B, self.downloads / relative, label, progress)
         except DownloadError as error:
             raise InputError(

@@ -39,7 +39,7 @@ def train_run(claim: Claim) -> None:
     trainer = Trainer(corpus, run.settings, run.seed, start)
     if start:
         claim.log(f"Resuming from step {trainer.step:,}.")
-    else:
+    elif run.timetable is None:
         _record_plan(claim, trainer, corpus)
 
     per_step = trainer.settings.tokens_per_step

@@ -11,14 +11,14 @@ from biasline.domain.corpora import Dataset, assign_parts
 from biasline.domain.errors import BiaslineError, CorpusError, InputError
 from biasline.domain.presets import Preset, TrainingSettings, parse_changes
 from biasline.domain.requests import SEED_LIMIT, StudyRequest
-from biasline.domain.templates import BUILTIN, STS_B
+from biasline.domain.templates import BUILTIN, STS_B, STS_B_LICENCE
 from biasline.figures.chart import Json
 
 _UPLOAD, _DEFAULT = "upload", "default"
 _TEMPLATES = {
     _DEFAULT: "STS-B if the server has it, else the built-in ones",
     BUILTIN: "Built in",
-    STS_B: "STS-B, as in the paper (downloads on first use)",
+    STS_B: f"STS-B, as in the paper ({STS_B_LICENCE})",
     _UPLOAD: "My own file…",
 }
 
