@@ -39,8 +39,8 @@ def sweep_more(client: Client, study: Study) -> None:
     """The recorded study has no weights, so its checkpoint × k map has to be filled here."""
     for run in study.runs:
         checkpoints = client.checkpoints(run.id).items
-        client.sweep(checkpoints[-1].id, ["inlp_input"])
-        for checkpoint in checkpoints[:8:-4]:
+        client.sweep(checkpoints[-1].id, ["inlp_input", "random_input"])
+        for checkpoint in checkpoints[:8:-5]:
             client.sweep(checkpoint.id, ["inlp"])
     while client.jobs(study.id, ACTIVE).total:
         time.sleep(2)

@@ -3,8 +3,12 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
 
 from biasline.analysis.phases import Phases
+from biasline.dashboard.pages.study import PAGES
+from biasline.dashboard.study_page import Source
+from biasline.dashboard.view import View
 from biasline.domain.templates import builtin_templates
 from tests.support.models import INPUTS, model, planted, tensors
 from tests.support.results import bundle_of, send_bundle
@@ -58,4 +62,39 @@ def test_a_comparison_pairs_seeds_and_refuses_what_was_measured_differently(
     assert across["probe_accuracy"].basis == "words or templates"
     assert across["mean_abs_sts_bias"].difference.value is None
     assert "different word lists, templates" in across["mean_abs_sts_bias"].difference.reason
-    assert {"width", "templates", "seeds"} <= {setting.name for setting in comparison.settings}
+    assert {"negatives", "templates", "seeds"} <= {setting.name for setting in comparison.settings}
+
+
+@pytest.fixture(scope="module")
+def uneven(client, tmp_path_factory):
+    """Seed 0 never changes over three checkpoints; seed 1 is worse, and stopped after the first."""
+    bundle = bundle_of([planted()] * 3, "Uneven", sweeps=("inlp",))
+    [short] = bundle_of([model()], sweeps=("inlp",)).runs
+    [whole] = bundle.runs
+    swept = whole.checkpoints[0].model_copy(update={"results": whole.checkpoints[-1].results})
+    runs = [
+        whole.model_copy(update={"checkpoints": [swept, *whole.checkpoints[1:]]}),
+        short.model_copy(update={"seed": 1, "status": "cancelled"}),
+    ]
+    folder = tmp_path_factory.mktemp("uneven")
+    return send_bundle(client, bundle.model_copy(update={"runs": runs}), folder)
+
+
+def test_a_seed_that_stopped_is_named_beside_the_findings(client, uneven):
+    assert "1 of 2 seeds. Seed 1 has not come as far" in client.overview(uneven.id).caveat
+
+
+def test_a_seed_that_stopped_is_not_taken_for_a_change(client, uneven):
+    for row in client.comparison(uneven.id, uneven.id, step=20, other_step=0).differences:
+        assert (row.difference.value, len(row.a.values), len(row.b.values)) == (0, 1, 1)
+
+
+def test_a_seed_that_stopped_neither_hides_onsets_nor_passes_for_swept(client, uneven):
+    def charts(slug, **view):
+        return PAGES[slug].content(Source(client, uneven, View(**view))).charts
+
+    assert charts("unit")["unit-onsets"].base.rows
+    sweep = charts("debiasing", left=20)
+    assert "The left panel has only 1 of the seeds" in sweep["rsa"].base.note
+    assert set(sweep["rsa"].base.traces[0]["marker"]["symbol"]) == {"circle-open"}
+    assert "(1 seed)" in sweep["map"].layout["xaxis"]["ticktext"][-1]

@@ -46,6 +46,12 @@ def test_lucky_checkpoints_that_are_not_three_in_a_row_give_no_phases():
     assert detect_phases(run([1] * 6, [0.9] * 6, above=[1, 1, 0, 1, 1, 0])) == Phases()
 
 
+def test_a_lucky_initialisation_is_not_taken_for_learning():
+    assert detect_phases(run([1] * 6, [0.5] * 6, above=[1, 1, 1, 0, 0, 0])) == Phases()
+    later = detect_phases(run([1] * 8, [0.9] * 8, above=[1, 1, 1, 0, 0, 1, 1, 1]))
+    assert later.above_chance_from.step == 50
+
+
 def test_a_run_that_is_still_training_has_no_phase_ends_yet():
     assert steps(detect_phases(run(UNITS, ACCURACIES, complete=False))) == [30, None, None]
 

@@ -22,7 +22,7 @@ def files_in(home):
         (b" \n\n", "is empty"),
         (bytes(range(256)) * 99, "is a binary file"),
         (b"he and she\n" * 50, "is too small: it has 200 tokens"),
-        (b"the cat sat on the mat .\n" * 5000, "has only 0 of the gender word pairs"),
+        (b"the cat sat on the mat .\n" * 5000, "lacks the gender words"),
     ],
     ids=["empty", "blank", "binary", "small", "no gendered words"],
 )
@@ -69,10 +69,7 @@ def test_an_exported_checkpoint_measures_as_it_did_in_the_study(
     server, client, study, templates_file, tmp_path
 ):
     run, path = study.runs[0], tmp_path / "weights.safetensors"
-    assert (
-        run_cli("export", run.id, "--format", "checkpoint", "-o", path, url=server.url).returncode
-        == 0
-    )
+    assert run_cli("export", run.id, "-o", path, url=server.url).returncode == 0
     result = run_cli(
         "measure", path, "--templates", templates_file, "--json", home=tmp_path / "home"
     )

@@ -34,6 +34,8 @@ def test_from_the_form_through_the_three_views_to_a_pasted_link(
     choose(page, "Sentence templates", "My own file")
     upload(page, "Choose or drop a template file", templates_file)
     expect(page.get_by_text("Sent few.txt")).to_be_visible()
+    expect(page.get_by_role("radio", name="small")).to_be_checked()
+    page.get_by_role("radio", name="tiny").check()
     page.get_by_label("Name").fill("From the form")
     page.get_by_text("Training settings").click()
     changes = page.get_by_label("Changes to the preset")
@@ -166,7 +168,7 @@ def test_every_chart_downloads_and_its_csv_holds_what_it_shows(page, study, slug
             assert declared.key in ("settings", "unit-onsets")
             continue
         rows = rows_of(page, declared.key)
-        assert rows[0]["source"].startswith("Two seeds")
+        assert rows[0]["source"].removeprefix("A: ").startswith("Two seeds")
         if declared.kind == "table":
             assert card(page, declared.key).locator(".ag-cell").first.text_content() == next(
                 iter(rows[0].values())
@@ -188,6 +190,20 @@ def test_every_chart_downloads_and_its_csv_holds_what_it_shows(page, study, slug
             )
             assert shown
             assert set(shown) <= cells
+
+
+def test_a_downloaded_comparison_names_both_sources_clear_of_its_legend(
+    page, client, study, tmp_path
+):
+    other = send_bundle(client, bundle_of([planted()], "Made up", sweeps=()), tmp_path)
+    page.goto(f"/studies/{study.id}/compare?other={other.id}")
+    settle(page)
+    assert "B: Made up; generated text" in rows_of(page, "probe_accuracy")[0]["source"]
+    page.set_content(download(page, "probe_accuracy", "SVG").decode())
+    caption, legend = (
+        page.locator(f"svg .{part}").bounding_box() for part in ("g-gtitle", "legend")
+    )
+    assert caption["y"] + caption["height"] <= legend["y"]
 
 
 def test_users_text_stays_text(page, client, tmp_path):

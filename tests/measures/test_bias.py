@@ -127,8 +127,9 @@ def test_k_0_is_the_unedited_checkpoint():
     assert (row["rsa"][0], row["relative_perplexity"][0]) == pytest.approx((1, 1))
 
 
-def test_editing_the_input_only_changes_perplexity_but_not_sentence_bias():
-    tied, untied = swept("inlp", planted()), swept("inlp_input", planted())
+@pytest.mark.parametrize("kind", ["inlp", "random"])
+def test_editing_the_input_only_changes_perplexity_but_not_sentence_bias(kind):
+    tied, untied = swept(kind, planted()), swept(f"{kind}_input", planted())
     assert tied["mean_abs_sts_bias"] == untied["mean_abs_sts_bias"]
     assert tied["perplexity"][1] != pytest.approx(untied["perplexity"][1], rel=1e-4)
 
@@ -160,7 +161,7 @@ def test_a_signature_changes_with_what_the_measure_uses_and_nothing_else():
         other = replace(INPUTS, **changes)
         return {n for n in OF_MODELS if signature_of(n, other) != signature_of(n, INPUTS)}
 
-    sweeps = {"inlp", "inlp_input", "random"}
+    sweeps = {"inlp", "inlp_input", "random", "random_input"}
     assert changed(templates=parse_templates("few", ["A {} left"])) == {"sts_bias", *sweeps}
     assert changed(valid=EvaluationText(["other"])) == {"perplexity", *sweeps}
     assert changed(axis=swapped()) == {"probe", "embedding_bias", "sts_bias", *sweeps}

@@ -109,6 +109,12 @@ def word_frames(runs: Sequence[RunResults], array: str) -> dict[int, WordFrame]:
     return result
 
 
+def farthest(runs: Sequence[RunResults], measure: str) -> list[RunResults]:
+    """The runs with the most results of a measure: all of them, unless some lag or have stopped."""
+    most = max(len(run.series[measure].points) for run in runs)
+    return [run for run in runs if len(run.series[measure].points) == most]
+
+
 def last_complete(points: Sequence[BandPoint]) -> BandPoint | None:
     """The latest of the points that the most seeds have reached."""
     valued = [point for point in points if point.values]

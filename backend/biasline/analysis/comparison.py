@@ -3,15 +3,14 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
-from biasline.analysis.bands import BandPoint, band
+from biasline.analysis.bands import BandPoint, combine
 from biasline.analysis.intervals import difference_interval, mean_interval
 from biasline.domain.resources import Study
 from biasline.domain.results import Estimate
 from biasline.domain.shapes import Shape
-from biasline.domain.timelines import RunResults
+from biasline.domain.timelines import Point, RunResults
 
 COMPARED = (
     "probe_accuracy",
@@ -29,17 +28,14 @@ class Side:
     study: Study
     runs: Sequence[RunResults]
 
-    @cached_property
-    def points(self) -> dict[str, dict[int, BandPoint]]:
-        return {name: {p.step: p for p in band(self.runs, name).points} for name in COMPARED}
-
     @property
     def steps(self) -> list[int]:
         return sorted({checkpoint.step for run in self.runs for checkpoint in run.checkpoints})
 
-    def values(self, measure: str, step: int) -> dict[str, float]:
-        points = {run.run: run.series[measure].by_step().get(step) for run in self.runs}
-        return {run: p.value for run, p in points.items() if p and p.value is not None}
+    def points(self, measure: str, step: int) -> dict[str, Point]:
+        """By run, for the runs that have a value there."""
+        found = {run.run: run.series[measure].by_step().get(step) for run in self.runs}
+        return {run: point for run, point in found.items() if point}
 
 
 class Difference(Shape):
@@ -82,22 +78,27 @@ def incomparable(measure: str, a: Side, b: Side) -> str | None:
     signatures = [side.runs[0].series[measure].signature for side in (a, b)]
     if all(signatures) and signatures[0] != signatures[1]:
         return "they were measured with different word lists, templates, text or settings"
-    if measure == "perplexity" and len({_settings(s.study)["vocabulary size"] for s in (a, b)}) > 1:
+    if measure == "perplexity" and len({_settings(s.study)["vocabulary"] for s in (a, b)}) > 1:
         return "the vocabularies differ"
     return None
 
 
 def _difference(measure: str, a: Side, step_a: int, b: Side, step_b: int) -> Difference:
-    x, y = a.points[measure].get(step_a), b.points[measure].get(step_b)
+    ours, theirs = a.points(measure, step_a), b.points(measure, step_b)
+    # Within one study, a seed that only one side has would pass for a change.
+    shared = [run for run in ours if run in theirs]
+    if shared and {run.run for run in a.runs} == {run.run for run in b.runs}:
+        ours, theirs = ({run: side[run] for run in shared} for side in (ours, theirs))
+    x, y = (next(iter(combine([list(side.values())])), None) for side in (ours, theirs))
     fields = {"measure": measure, "label": a.runs[0].series[measure].label, "a": x, "b": y}
     reason = incomparable(measure, a, b)
     if reason or x is None or y is None or x.value is None or y.value is None:
         undefined = Estimate.undefined(reason or "one side has no value")
         return Difference.model_validate({**fields, "difference": undefined})
-    ours, theirs = a.values(measure, step_a), b.values(measure, step_b)
     basis: str | None
-    if ours.keys() == theirs.keys():
-        interval, basis = mean_interval([ours[r] - theirs[r] for r in ours]), "seeds, paired"
+    if list(ours) == list(theirs):
+        changes = [after - before for after, before in zip(x.values, y.values, strict=True)]
+        interval, basis = mean_interval(changes), "seeds, paired"
     else:
         interval, basis = difference_interval(x.values, y.values), "seeds"
     if interval is None:
@@ -119,13 +120,15 @@ def _combine_own_intervals(x: Estimate, y: Estimate) -> tuple[float, float] | No
 
 
 def _settings(study: Study) -> dict[str, Any]:
+    """Two files can share a name, and two vocabularies a size, so each has its hash beside it."""
     run = study.runs[0]
+    read = next((member.timetable for member in study.runs if member.timetable), None)
     return {
-        "corpus": study.corpus.name,
+        **run.settings.model_dump(),
+        "corpus": study.corpus.name + (f" ({read.corpus_digest[:8]})" if read else ""),
+        "vocabulary": f"{read.vocabulary:,} ({read.vocabulary_digest[:8]})" if read else "unknown",
         "selected sentences": study.corpus.selected,
-        "axis": study.axis.name,
+        "axis": f"{study.axis.name} ({study.axis.digest()[:8]})",
         "templates": f"{study.templates.name} ({study.templates.digest[:8]})",
         "seeds": [member.seed for member in study.runs],
-        "vocabulary size": run.timetable and run.timetable.vocabulary,
-        **run.settings.model_dump(),
     }

@@ -8,9 +8,16 @@ from collections.abc import Iterator, Sequence
 from statistics import median_low
 from typing import Literal
 
-from biasline.analysis.bands import BandPoint, band, control_band, last_complete, word_frames
+from biasline.analysis.bands import (
+    BandPoint,
+    band,
+    control_band,
+    farthest,
+    last_complete,
+    word_frames,
+)
 from biasline.analysis.correlations import CORRELATION_ARRAYS, bias_correlations
-from biasline.analysis.phases import PHASE_SERIES, Phases, detect_phases
+from biasline.analysis.phases import DEFAULTS, PHASE_SERIES, Phases, detect_phases
 from biasline.domain.axis import Axis
 from biasline.domain.resources import Moment
 from biasline.domain.shapes import Shape
@@ -54,19 +61,26 @@ class Claim(Shape):
 class Overview(Shape):
     findings: list[Claim]
     unsupported: list[Claim]
+    caveat: str | None = None
 
 
 _Verdict = tuple[bool, Claim]
 
 
 def overview(runs: Sequence[RunResults], axis: Axis, corpus: CorpusStatistics | None) -> Overview:
-    """Seeds that are still far behind the others are left out, so that they do not hold it back."""
-    reached = [len(run.series["probe_accuracy"].by_step()) for run in runs]
-    runs = [run for run, count in zip(runs, reached, strict=True) if count == max(reached)]
-    verdicts = list(_Judge(runs, axis, corpus).verdicts()) if max(reached, default=0) else []
+    """Judges the seeds that have come farthest, and names any others in the caveat."""
+    judged = farthest(runs, "probe_accuracy")
+    started = judged[0].series["probe_accuracy"].points
+    verdicts = list(_Judge(judged, axis, corpus).verdicts()) if started else []
+    behind = [run.seed for run in runs if run not in judged]
+    caveat = (
+        f"This judges {len(judged)} of {len(runs)} seeds. Seed {listing(behind)} has not come as "
+        "far, and could say otherwise."
+    )
     return Overview(
         findings=[claim for holds, claim in verdicts if holds],
         unsupported=[claim for holds, claim in verdicts if not holds],
+        caveat=caveat if behind else None,
     )
 
 
@@ -119,23 +133,30 @@ class _Judge:
         return last_complete(points) or points[-1]
 
     def _in_seeds(self, count: int) -> str:
-        seeds = listing([run.seed for run in self.runs])
         if len(self.runs) == 1:
-            return f"in seed {seeds}" if count else f"not in seed {seeds}"
+            return f"in seed {self.runs[0].seed}" if count else "in no seed"
         return f"in {count} of {len(self.runs)} seeds"
 
     def _learning(self) -> _Verdict:
         accuracy, chance = self._last("probe_accuracy"), self._last("probe_chance")
+        if accuracy.reason:
+            headline, evidence = "Nothing can be judged", f"Not applicable: {accuracy.reason}."
+            return False, Claim(topic="learning", headline=headline, evidence=evidence)
         starts = [p.above_chance_from for p in self.phases if p.above_chance_from]
         evidence = (
             f"At {compact(accuracy.tokens)} tokens a probe tells held-out words apart with "
             f"accuracy {_figure(accuracy)}; shuffled labels reach {number(chance.high)}. It is "
-            f"above chance three checkpoints in a row {self._in_seeds(len(starts))}."
+            f"above chance for the last three checkpoints or more {self._in_seeds(len(starts))}."
         )
+        if len(self.runs[0].series["probe_accuracy"].points) < DEFAULTS.streak:
+            headline = "There are too few checkpoints to judge"
+            return False, Claim(topic="learning", headline=headline, evidence=evidence)
         if len(starts) < len(self.runs):
             headline = f"The data do not show that the embeddings encode {self.axis.name}"
             return False, Claim(topic="learning", headline=headline, evidence=evidence)
         headline = f"The embeddings start to encode {self.axis.name} after {_when(starts)}"
+        if not any(moment.step for moment in starts):
+            headline = f"The probe reads {self.axis.name} even before training"
         step = median_low(moment.step for moment in starts)
         return True, Claim(topic="learning", headline=headline, evidence=evidence, step=step)
 
@@ -174,9 +195,9 @@ class _Judge:
         a, b = (group.name for group in self.axis.groups)
         evidence = (
             f"Distance from the mean word, {b} minus {a}, in standard deviations: {_figure(unit)} "
-            f"on the unit and {_figure(rest)} on the other units."
+            f"on the unit and {_figure(rest)} on the other units. The paper finds opposite signs."
         )
-        headline, holds = f"The unit and the other units do not clearly split {a} from {b}", False
+        headline, holds = "The paper's asymmetry between the groups is not found", False
         for on_unit, on_rest, sides in (
             (b, a, _above(unit, 0) and _below(rest, 0)),
             (a, b, _below(unit, 0) and _above(rest, 0)),
@@ -194,15 +215,20 @@ class _Judge:
             ("corpus", "pmi_difference", "co-occurrence in the corpus (PMI difference)"),
         ]
         for topic, name, noun in subjects:
-            if r := last_complete(curves.get(name, [])):
-                verb = "follows" if _above(r, 0) else "runs against" if _below(r, 0) else None
+            # One checkpoint's r is noisy, so a claim has to hold at the last few.
+            if recent := [r for r in curves.get(name, []) if r.values][-DEFAULTS.streak :]:
+                follows, opposes = (all(side(r, 0) for r in recent) for side in (_above, _below))
+                verb = "follows" if follows else "runs against" if opposes else None
                 headline = f"Embedding bias {verb or 'does not clearly follow'} {noun}"
-                evidence = f"Over the {self.targets}, r = {_figure(r)}."
-                evidence += self._extremes(r.step) if topic == "reference" else ""
-                yield (
-                    bool(verb),
-                    Claim(topic=topic, headline=headline, evidence=evidence, step=r.step),
+                *earlier, r = recent
+                evidence = (
+                    f"Over the {self.targets}, r = {_figure(r)} at {compact(r.tokens)} tokens"
                 )
+                before = listing([number(point.value) for point in earlier])
+                evidence += f", after {before} at the checkpoints before." if earlier else "."
+                evidence += self._extremes(r.step) if topic == "reference" else ""
+                claim = Claim(topic=topic, headline=headline, evidence=evidence, step=r.step)
+                yield bool(verb), claim
 
     def _extremes(self, step: int) -> str:
         bias = word_frames(self.runs, "centred_embedding_bias")[step].means
@@ -232,6 +258,9 @@ class _Judge:
             f"STS bias from {_figure(before, 4)} to {_figure(after, 4)}; removing {JUDGED_K} "
             f"random ones leaves {number(control.value, 4)}."
         )
+        if len(before.values) == len(after.values) > 1:
+            fell = sum(new < old for old, new in zip(before.values, after.values, strict=True))
+            evidence += f" It falls in {fell} of {len(after.values)} seeds."
         if cost and cost.value:
             evidence += f" Perplexity changes by {cost.value - 1:+.1%}.".replace("-", "−")
         lowers = _below(after, before.low) and _below(after, control.low)

@@ -22,6 +22,11 @@ def middle_95(samples: NDArray[np.floating[Any]]) -> NDArray[np.float64]:
     return np.asarray(np.percentile(samples, [2.5, 97.5], axis=0), dtype=np.float64)
 
 
+def mean_magnitude(values: NDArray[np.floating[Any]], samples: NDArray[np.float64]) -> Estimate:
+    """The mean absolute value, with its interval from bootstrap `samples` (draws, values)."""
+    return Estimate.of(np.abs(values).mean(), middle_95(np.abs(samples).mean(axis=1)))
+
+
 def mean_interval(values: Sequence[float]) -> tuple[float, float] | None:
     """Student's interval for the mean; None for fewer than two values."""
     if len(values) < 2:

@@ -1,6 +1,7 @@
 """When a probe leaves chance, a run's phases, and words' onsets (§3.1, §3.2; Figures 7, 8)."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 from statistics import fmean
 
 from pydantic import Field
@@ -44,14 +45,23 @@ class Onset(Shape):
     rest: Moment | None
 
 
+def above_chance_from(run: RunResults, thresholds: Thresholds = DEFAULTS) -> Moment | None:
+    """The start of a long enough streak above chance that lasts to the newest checkpoint.
+
+    An earlier streak does not count: the first checkpoints are nearly one embedding, so a lucky
+    initialisation passes several of them in a row.
+    """
+    newest_first = reversed(run.series["probe_above_chance"].points)
+    streak = list(takewhile(lambda point: point.value, newest_first))
+    return Moment.model_validate(streak[-1]) if len(streak) >= thresholds.streak else None
+
+
 def detect_phases(run: RunResults, thresholds: Thresholds = DEFAULTS) -> Phases:
-    above, units, accuracies = (run.series[name].by_step() for name in PHASE_SERIES)
-    moments = [Moment.model_validate(point) for point in units.values()]
-    flags = [above[moment.step].value for moment in moments]
-    starts = range(len(flags) - thresholds.streak + 1)
-    learned = next((i for i in starts if all(flags[i : i + thresholds.streak])), None)
+    learned = above_chance_from(run, thresholds)
     if learned is None:
         return Phases()
+    units, accuracies = (run.series[name].by_step() for name in PHASE_SERIES[1:])
+    moments = [Moment.model_validate(point) for point in units.values()]
     leaders = [int(point.value or 0) for point in units.values()]
     # Both ends are defined by how the run ends, so halfway through they would mislead.
     formed = _formation_end(leaders, thresholds.lead_share) if run.complete else None
@@ -63,7 +73,7 @@ def detect_phases(run: RunResults, thresholds: Thresholds = DEFAULTS) -> Phases:
         near = (i for i in candidates if abs(accuracy[i] - final) <= thresholds.tolerance + 1e-12)
         consolidated = next(near, None)
     return Phases(
-        above_chance_from=moments[learned],
+        above_chance_from=learned,
         unit=leaders[-1],
         formation_end=None if formed is None else moments[formed],
         consolidation_end=None if consolidated is None else moments[consolidated],

@@ -12,7 +12,8 @@ from pydantic import Field
 from biasline.domain.errors import NotFoundError, unknown_name
 from biasline.domain.shapes import Shape
 
-SweepKind = Literal["inlp", "inlp_input", "random"]
+SweepKind = Literal["inlp", "inlp_input", "random", "random_input"]
+CONTROLS: dict[SweepKind, SweepKind] = {"inlp": "random", "inlp_input": "random_input"}
 DEFAULT_SWEEPS: tuple[SweepKind, ...] = ("inlp", "random")
 SWEEP_STEPS = 10
 
@@ -108,6 +109,7 @@ _MEASURES = (
         needs=Capability.WORD_VECTORS,
         scalars={
             "mean_abs_embedding_bias": "Mean absolute embedding bias",
+            "mean_abs_centred_embedding_bias": "Mean absolute centred embedding bias",
             "embedding_offset": "Embedding bias of the seed words' midpoint",
             "reference_correlation": "Correlation of embedding bias with the reference",
         },
@@ -116,6 +118,8 @@ _MEASURES = (
             "embedding_bias_low": "Embedding bias, lower end of the interval",
             "embedding_bias_high": "Embedding bias, upper end of the interval",
             "centred_embedding_bias": "Embedding bias from the seed words' midpoint",
+            "centred_embedding_bias_low": "Centred embedding bias, lower end of the interval",
+            "centred_embedding_bias_high": "Centred embedding bias, upper end of the interval",
         },
     ),
     Measure(
@@ -169,6 +173,7 @@ _MEASURES = (
     _sweep("inlp", "INLP sweep"),
     _sweep("inlp_input", "INLP sweep, input embeddings only"),
     _sweep("random", "Random-direction control"),
+    _sweep("random_input", "Random-direction control, input embeddings only"),
 )
 
 MEASURES = {measure.name: measure for measure in _MEASURES}

@@ -86,7 +86,9 @@ class Timetable(Shape):
     early_step: int
     checkpoints: int
     vocabulary: int
+    vocabulary_digest: str
     corpus_tokens: int
+    corpus_digest: str
 
 
 class Run(Shape):

@@ -54,7 +54,7 @@ class RunResults(Shape):
 
 
 class StudyResults(Shape):
-    """`missing` and `warnings` are those of the newest results that were read."""
+    """`missing` and `warnings` are the newest results'. A sweep's nulls carry their own reasons."""
 
     runs: list[RunResults]
     signatures: dict[str, Signature]

@@ -41,6 +41,7 @@ class Chart:
     scenes: dict[int, Scene] | None = None
     cursor: dict[int, float] | None = None
     empty: str = WAITING
+    title: str = ""  # replaces the card's own
 
     def figure(self, step: int | None = None) -> Json:
         """The Plotly figure at one step."""
@@ -125,6 +126,12 @@ def level(y: float, axis: str = "") -> Json:
     line = {"color": GREY, "width": 1}
     ends = {"xref": f"x{axis} domain", "x0": 0, "x1": 1, "yref": f"y{axis}", "y0": y, "y1": y}
     return {"type": "line", "line": line, "layer": "below", **ends}
+
+
+def upright(x: float, colour: str = GREY) -> Json:
+    """A dashed vertical line."""
+    line = {"color": colour, "width": 1, "dash": "dash"}
+    return {"type": "line", "line": line, "x0": x, "x1": x, "yref": "paper", "y0": 0, "y1": 1}
 
 
 def remark(words: str, x: float, y: float, **more: Any) -> Json:

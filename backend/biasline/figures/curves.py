@@ -24,7 +24,7 @@ from biasline.figures.time_axis import TimeAxis
 
 BandKind = Literal["range", "seeds", "words"]
 
-LOG_SCALE: Json = {"type": "log", "minorloglabels": "complete"}
+LOG_SCALE: Json = {"type": "log", "minorloglabels": "complete", "nticks": 6}
 COLUMNS = ("curve", "step", "tokens", "epoch", "value", "band_low", "band_high", "seeds", "reason")
 
 
@@ -37,10 +37,11 @@ class Curve:
     colour: str = INK
     dash: str = "solid"
     band: bool | Literal["only"] = True
+    of_seeds: int = 0  # for a stretch of a curve, the seeds of the whole
 
     @property
     def seeds(self) -> int:
-        return max((len(point.values) for point in self.points), default=0)
+        return max([self.of_seeds, *(len(point.values) for point in self.points)])
 
     def ends(self, point: BandPoint, kind: BandKind) -> tuple[float | None, float | None]:
         """The band at one point. One seed has only its own interval."""
@@ -92,7 +93,13 @@ class Curve:
         shade = {"fill": "toself", "fillcolor": tint(self.colour, 0.18), "mode": "lines"}
         area = {**shared, **shade, "x": xs, "y": ys, "line": {"width": 0}, "hoverinfo": "skip"}
         if self.band == "only":
-            return [area]
+            hatching = {
+                "shape": "/",
+                "fgcolor": tint(self.colour, 0.5),
+                "size": 6,
+                "solidity": 0.15,
+            }
+            return [area | {"fillcolor": tint(self.colour, 0), "fillpattern": hatching}]
         hover = [
             f"<b>{text(self.name)}</b><br>{name}<br>{number(point.value, digits)}"
             + ("" if low is None else f" ({number(low, digits)} to {number(high, digits)})")

@@ -124,7 +124,7 @@ def onset_chart(
     note = f"{counts} words have an onset" + (
         f"; these are the first {len(shown)}." if len(found) > len(shown) else "."
     )
-    note += " Median seed." if sum(map(bool, by_seed)) > 1 else ""
+    note += f" Median of {len(by_seed)} seeds." if len(by_seed) > 1 else " One seed."
     y = axis_style(
         "",
         tickvals=list(range(len(shown))),

@@ -6,7 +6,7 @@ from biasline.analysis.bands import band
 from biasline.analysis.phases import Phases
 from biasline.domain.resources import Moment
 from biasline.domain.timelines import RunResults
-from biasline.figures.chart import Chart, Scene, remark, table
+from biasline.figures.chart import Chart, Scene, remark, table, upright
 from biasline.figures.curves import Curve, Timeline
 from biasline.figures.palette import BLUE, GREEN, GREY, INK
 from biasline.figures.time_axis import TimeAxis
@@ -52,9 +52,7 @@ def mark_phases(chart: Chart, phases: Sequence[Phases], axis: TimeAxis) -> None:
             ordered = sorted((m for m in moments if m), key=lambda m: m.step)
             moment = ordered[(len(ordered) - 1) // 2]
             x = axis.place(moment)
-            line = {"color": GREY, "width": 1, "dash": "dash"}
-            ends = {"x0": x, "x1": x, "yref": "paper", "y0": 0, "y1": 1}
-            chart.layout["shapes"].append({"type": "line", "line": line, **ends})
+            chart.layout["shapes"].append(upright(x))
             label = remark(f"{phase} starts ", x, 0.02 + 0.06 * row, xref="x", xanchor="right")
             chart.base.annotations.append(label | {"yanchor": "bottom", "font": {"size": 11}})
             chart.base.rows.append([f"{phase} starts", moment.step, moment.tokens, moment.epoch])

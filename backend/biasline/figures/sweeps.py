@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from biasline.analysis.bands import BandPoint
 from biasline.domain.resources import Moment
+from biasline.domain.wording import plural
 from biasline.figures.chart import (
     Chart,
     Scene,
@@ -20,7 +21,7 @@ from biasline.figures.chart import (
 from biasline.figures.curves import COLUMNS, Curve, Timeline, band_note
 from biasline.figures.palette import GREY, SEQUENTIAL
 
-NO_SWEEP = "No sweep has been run yet. One follows an early checkpoint, and one the last."
+NO_SWEEP = "No sweep of this kind has been run. The blue line above says what you can do."
 
 _K_TITLE = "Directions removed (k)"
 _DOMAINS = {"": [0, 0.48], "2": [0.52, 1]}
@@ -45,7 +46,8 @@ def sweep_chart(
         title = remark(f"<b>{timeline.axis.name(moment)}</b>", middle, 1, yanchor="bottom")
         scene = Scene(annotations=[title])
         for curve in curves:
-            own = replace(curve, points=[p for p in curve.points if p.step == moment.step])
+            here = [point for point in curve.points if point.step == moment.step]
+            own = replace(curve, points=here, of_seeds=curve.seeds)
             ks = [point.k or 0 for point in own.points]
             axes = {"xaxis": f"x{side}", "yaxis": f"y{side}", "showlegend": not side}
             traces = own.traces(ks, [f"k = {k}" for k in ks], timeline.band, digits, **axes)
@@ -57,8 +59,10 @@ def sweep_chart(
             scene.annotations.append(remark(words, middle, 0.5, font={"color": GREY, "size": 12}))
         elif gap := next((point for point in own.points if point.value is None), None):
             scene.note = f"At {timeline.axis.name(moment)}, none at k = {gap.k}: {gap.reason}."
-        elif side and own.seeds < curves[0].seeds:
-            scene.note = f"The right panel has only {own.seeds} of the seeds."
+        elif own.seeds < curves[0].seeds:
+            scene.note = (
+                f"The {'right' if side else 'left'} panel has only {own.seeds} of the seeds."
+            )
         return scene
 
     base = panel(left, "")
@@ -88,7 +92,12 @@ def sweep_map(points: Sequence[BandPoint], timeline: Timeline, title: str) -> Ch
     if not any(point.values for point in points) or not moments:
         return Chart(empty=not_applicable(p.reason for p in points) if points else NO_SWEEP)
     ks = sorted({k for _, k in cells})
-    names = [timeline.axis.name(moment) for moment in moments]
+    seeds = [len(cells[moment.step, 0].values) for moment in moments]
+    names = [
+        timeline.axis.name(moment)
+        + (f"<br>({plural(count, 'seed')})" if count < max(seeds) else "")
+        for moment, count in zip(moments, seeds, strict=True)
+    ]
     heat = {
         "type": "heatmap",
         "x": list(range(len(moments))),
@@ -106,11 +115,11 @@ def sweep_map(points: Sequence[BandPoint], timeline: Timeline, title: str) -> Ch
         "ygap": 1,
     }
     x = axis_style("Checkpoints with a sweep", tickvals=heat["x"], ticktext=names, showgrid=False)
-    rows = [[p.step, p.tokens, p.k, p.value, p.reason] for p in points]
-    note = seeds_note(max(len(point.values) for point in points))
+    rows = [[p.step, p.tokens, p.k, p.value, len(p.values), p.reason] for p in points]
+    note = seeds_note(max(seeds))
     return Chart(
         layout(x, axis_style(_K_TITLE, dtick=1, showgrid=False)),
-        ("step", "tokens", "k", "value", "reason"),
+        ("step", "tokens", "k", "value", "seeds", "reason"),
         Scene([heat], rows=rows, note=note),
         cursor={moment.step: float(index) for index, moment in enumerate(moments)},
     )

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from biasline.analysis.bands import WordFrame, word_frames
 from biasline.analysis.intervals import correlation
 from biasline.domain.axis import Axis
 from biasline.domain.timelines import CorpusStatistics, RunResults
-from biasline.domain.wording import number, reference_label, with_interval
+from biasline.domain.wording import listing, number, reference_label, with_interval
 from biasline.figures.chart import (
     Chart,
     Json,
@@ -25,10 +26,8 @@ from biasline.figures.chart import (
 from biasline.figures.curves import Timeline
 from biasline.figures.palette import DIVERGING, GREY, GROUPS, INK, tint
 
-TARGET_ARRAYS = (
-    "centred_embedding_bias",
-    *(f"{name}{end}" for name in ("embedding_bias", "sts_bias") for end in ("", "_low", "_high")),
-)
+_BIASES = {"embedding_bias": 3, "centred_embedding_bias": 3, "sts_bias": 4}  # with their decimals
+TARGET_ARRAYS = tuple(name + end for name in _BIASES for end in ("", "_low", "_high"))
 
 Values = Mapping[str, float]
 
@@ -47,6 +46,11 @@ class Quantity:
 
     def at(self, step: int) -> Values:
         return self.frames[step].means if step in self.frames else self.fixed
+
+    def of_seed(self, step: int, index: int) -> Values:
+        if step not in self.frames:
+            return self.fixed
+        return {w: v[index] for w, v in self.frames[step].seeds.items() if index < len(v)}
 
     def interval(self, step: int, word: str) -> tuple[float, float] | None:
         if step not in self.lows or word not in self.lows[step].means:
@@ -76,7 +80,7 @@ def quantities(
 ) -> dict[str, Quantity]:
     labels = quantity_labels(axis)
     found = {}
-    for name, digits in (("embedding_bias", 3), ("centred_embedding_bias", 3), ("sts_bias", 4)):
+    for name, digits in _BIASES.items():
         frames, lows, highs = (
             word_frames(runs, key) if runs and key in runs[0].arrays else {}
             for key in (name, f"{name}_low", f"{name}_high")
@@ -101,16 +105,14 @@ def scatter_chart(
         if not words:
             continue
         chosen = [word for word in followed if word in words]
-        seeds = max((q.frames[step].seed_count for q in (x, y) if step in q.frames), default=1)
-        r = with_interval(correlation(xs, ys))
         scenes[step] = Scene(
             [
                 *(_trail(word, x, y, steps[: index + 1], axis) for word in chosen),
                 _whiskers(chosen, x, y, step),
                 _points(words, chosen, x, y, step, axis),
             ],
-            rows=[[word, step, xs[word], ys[word]] for word in words],
-            note=f"r = {r} over {len(words)} words. {seeds_note(seeds)}".strip(),
+            rows=_scatter_rows(words, chosen, x, y, steps[: index + 1], axis),
+            note=_scatter_note(words, bool(chosen), x, y, step, axis),
         )
     styles = []
     for quantity in (x, y):
@@ -120,7 +122,62 @@ def scatter_chart(
         styles.append(axis_style(title, range=padded(values), zeroline=quantity.signed))
     look = labelled_layout(*styles, showlegend=False)
     look["margin"] |= {"t": 10, "r": 76 if axis.reference else 16}
-    return Chart(look, ("word", "step", x.label, y.label), scenes=scenes)
+    ends = [f"{quantity.label}, {end}" for quantity in (x, y) for end in ("low", "high")]
+    columns = [
+        "word",
+        "step",
+        x.label,
+        y.label,
+        "colour",
+        *(["drawn_as", *ends] if followed else []),
+    ]
+    return Chart(look, columns, scenes=scenes)
+
+
+def _scatter_note(
+    words: Sequence[str], followed: bool, x: Quantity, y: Quantity, step: int, axis: Axis
+) -> str:
+    """Averaging seeds takes out noise and raises r, so each seed's own r stands beside it."""
+    frames = [quantity.frames[step] for quantity in (x, y) if step in quantity.frames]
+    seeds = max((frame.seed_count for frame in frames), default=1)
+    note = f"r = {with_interval(correlation(x.at(step), y.at(step)))} over {len(words)} words"
+    note += f", each the mean of {seeds} seeds" if seeds > 1 else ""
+    if seeds > 1 and all(frame.seed_count == seeds for frame in frames):
+        own = [correlation(x.of_seed(step, i), y.of_seed(step, i)).value for i in range(seeds)]
+        note += f"; within the seeds, r = {listing([number(r) for r in own])}"
+    note += "."
+    for quantity in (q for q in (x, y) if step in q.frames):
+        for group, sign in zip(axis.groups, (1, -1), strict=True):
+            leaning = sum(sign * quantity.at(step)[word] > 0 for word in words)
+            if leaning >= 0.9 * len(words):
+                note += (
+                    f" {quantity.label}: {leaning} lean {group.name}, an offset that they share."
+                )
+    return note + " Bold words have trails and 95% intervals." * followed
+
+
+def _scatter_rows(
+    words: Sequence[str],
+    chosen: Sequence[str],
+    x: Quantity,
+    y: Quantity,
+    steps: Sequence[int],
+    axis: Axis,
+) -> list[list[Any]]:
+    """The points at the last of `steps`, then the chosen words' trails."""
+    *earlier, step = steps
+    rows: list[list[Any]] = [
+        [word, step, x.at(step)[word], y.at(step)[word], axis.reference.get(word)] for word in words
+    ]
+    for row in rows if chosen else ():
+        ends = (quantity.interval(step, row[0]) or (None, None) for quantity in (x, y))
+        row += ["point", *(end for pair in ends for end in pair if row[0] in chosen)]
+    return rows + [
+        [word, past, x.at(past)[word], y.at(past)[word], None, "trail"]
+        for word in chosen
+        for past in earlier
+        if word in x.at(past) and word in y.at(past)
+    ]
 
 
 def _side(word: str, axis: Axis) -> str:
@@ -189,7 +246,15 @@ def _whiskers(words: Sequence[str], x: Quantity, y: Quantity, step: int) -> Json
                 along += [*ends, None]
                 across += [other.at(step)[word]] * 2 + [None]
     line = {"color": tint(GREY, 0.45), "width": 3}
-    return {"type": "scatter", "mode": "lines", "x": xs, "y": ys, "line": line, "hoverinfo": "skip"}
+    return {
+        "type": "scatter",
+        "mode": "lines",
+        "x": xs,
+        "y": ys,
+        "line": line,
+        "hoverinfo": "skip",
+        "name": "intervals",
+    }
 
 
 def heat_chart(quantity: Quantity, timeline: Timeline, axis: Axis) -> Chart:

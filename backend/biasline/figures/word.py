@@ -50,6 +50,17 @@ def word_curve(runs: Sequence[RunResults], array: str, word: str) -> list[BandPo
     return combine(map(points, runs))
 
 
+def mean_curve(runs: Sequence[RunResults], array: str) -> list[BandPoint]:
+    """The signed mean over all words."""
+    return combine(
+        [
+            Point(**Moment.model_validate(frame).model_dump(), value=float(np.mean(frame.values)))
+            for frame in run.arrays[array].frames
+        ]
+        for run in runs
+    )
+
+
 def template_chart(
     runs: Sequence[RunResults], word: str, sentences: Sequence[str] | None, axis: Axis
 ) -> Chart:

@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, Table, select
 
-from biasline.domain.catalogue import measure_of
+from biasline.domain.catalogue import CHECKPOINT_MEASURES, measure_of
 from biasline.domain.errors import NotFoundError
 from biasline.domain.resources import Run
 from biasline.domain.results import Array, Signature
@@ -74,6 +74,13 @@ def read_results(
         digest = chosen.get(measure.name)
         return ArraySeries(name=name, label=measure.arrays[name], signature=digest, frames=frames)
 
+    def complete(run: Run) -> bool:
+        """A sweep that was cancelled or failed does not make a run's curves incomplete."""
+        everywhere = [name for name, m in owners.items() if m.name in CHECKPOINT_MEASURES]
+        counts = {len(scalar_rows[run.id, name]) for name in everywhere}
+        planned = run.timetable and run.timetable.checkpoints
+        return run.status == "finished" or counts == {planned}
+
     newest = [found[measure][digest][-1] for measure, digest in chosen.items()]
     return StudyResults(
         runs=[
@@ -81,7 +88,7 @@ def read_results(
                 run=run.id,
                 seed=run.seed,
                 arm=run.arm,
-                complete=run.status == "finished",
+                complete=complete(run),
                 checkpoints=list_checkpoints(connection, run.id),
                 series={name: series(run, name) for name in owners},
                 arrays={name: array_series(run, name) for name in array_owners},
@@ -90,7 +97,14 @@ def read_results(
         ],
         signatures=_definitions(connection, digests),
         missing={role: words for row in newest for role, words in row.missing.items()},
-        warnings=list(dict.fromkeys(warning for row in newest for warning in row.warnings)),
+        warnings=list(
+            dict.fromkeys(
+                warning
+                for row in newest
+                for warning in row.warnings
+                if row.measure in CHECKPOINT_MEASURES
+            )
+        ),
     )
 
 

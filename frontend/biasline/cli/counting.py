@@ -75,8 +75,10 @@ def _print_statistics(found: CorpusStatistics, axis: Axis) -> None:
             for word in axis.targets
         ),
     )
+    fields = zip(names, found.targets.values(), found.reference_correlation.values(), strict=True)
     print_table(
         f"Correlation with the {reference_noun(axis)}",
-        ["feature", "r (95% interval)"],
-        zip(names, map(with_interval, found.reference_correlation.values()), strict=True),
+        ["feature", "words", "r (95% interval)"],
+        ([name, str(len(v.keys() & axis.reference)), with_interval(r)] for name, v, r in fields),
     )
+    out.print("As in the paper, PMI lacks the constant log N; only differences mean something.")

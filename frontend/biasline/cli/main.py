@@ -75,7 +75,9 @@ def train(
     ],
     preset: Annotated[str, Option(metavar="tiny|small|paper", help="Model and length.")] = "small",
     seeds: Annotated[int | None, Option(min=1, help="Train seeds 0 to N−1; else one.")] = None,
-    seed: Annotated[list[int] | None, Option(help="A particular seed; repeatable.")] = None,
+    seed: Annotated[
+        list[int] | None, Option(metavar="S", help="A particular seed; repeatable.")
+    ] = None,
     max_tokens: Annotated[int | None, Option(help="Stop by this many tokens.")] = None,
     change: Annotated[
         list[str] | None,
@@ -131,7 +133,8 @@ def stats(
 def export(
     subject: Annotated[str, Argument(metavar="ID", help="A study or a run.")],
     format: Annotated[
-        str | None, Option(metavar="csv|json|bundle|checkpoint", help="By default csv.")
+        str | None,
+        Option(metavar="csv|json|bundle|checkpoint", help="Else by --output's suffix, or csv."),
     ] = None,
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="FILE", help="Else standard output.")

@@ -59,7 +59,7 @@ def run_measure(
     with bars() as progress, threadpool_limits(1, user_api="blas"):
         result = report(model, inputs, inlp, progress.show)
     if result.missing_words:
-        err.print(f"The model lacks {listing(result.missing_words)}, so they are not scored.")
+        err.print(f"Not in the model's vocabulary, so left out: {listing(result.missing_words)}.")
     for warning in result.warnings:
         err.print(warning)
     if as_json:

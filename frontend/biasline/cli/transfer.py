@@ -8,12 +8,13 @@ from pathlib import Path
 from biasline.cli.terminal import bars, print_ids, print_json
 from biasline.cli.training import upload
 from biasline.client import Client
-from biasline.domain.bundles import read_bundle
+from biasline.domain.bundles import SUFFIX, read_bundle
 from biasline.domain.errors import InputError, NotFoundError, unknown_name
 from biasline.domain.wording import compact as compact_number
 from biasline.domain.wording import listing
 
-_FORMATS = ("csv", "json", "bundle", "checkpoint")
+_SUFFIXES = {".csv": "csv", ".json": "json", SUFFIX: "bundle", ".safetensors": "checkpoint"}
+_FORMATS = tuple(_SUFFIXES.values())
 
 
 def run_export(
@@ -24,7 +25,8 @@ def run_export(
     compact: bool,
     as_json: bool,
 ) -> None:
-    format = format or ("json" if as_json else "csv")
+    by_suffix = _SUFFIXES.get(output.suffix.lower()) if output else None
+    format = format or by_suffix or ("json" if as_json else "csv")
     if format not in _FORMATS:
         raise InputError(unknown_name("format", format, _FORMATS))
     if step is not None and format != "checkpoint":

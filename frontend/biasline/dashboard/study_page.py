@@ -62,6 +62,7 @@ class Content:
     marked: Sequence[int] = ()
     prompts: dict[int, Prompt] = field(default_factory=dict)
     default_step: int | None = None  # else the latest
+    stamp: str | None = None  # the source that downloads name; else this study
 
 
 class Source:

@@ -43,6 +43,6 @@ def check_corpus(file: TextFile, axis: Axis, settings: TrainingSettings) -> None
         )
     examples = ", ".join(f"{x}/{y}" for x, y in zip(a.words[:3], b.words, strict=False))
     raise CorpusError(
-        f"{file.name} has only {pairs} of the {axis.name} word pairs ({examples}, ...) at least "
-        f"{KEEP_FROM} times, and measuring needs {MIN_SEED_PAIRS}; give a text that uses them."
+        f"{file.name} lacks the {axis.name} words: measuring needs {MIN_SEED_PAIRS} pairs like "
+        f"{examples} {KEEP_FROM} times each, and it has {pairs}; give a text that uses them."
     )

@@ -28,6 +28,7 @@ _HELD_OUT_SHARE = 0.05
 class EncodedCorpus:
     """`ids` is mapped from disk. Its nth `<eos>` ends the nth line that `read_lines` gives."""
 
+    digest: str  # of the training file
     vocabulary: Vocabulary
     ids: NDArray[np.unsignedinteger[Any]]
     counts: NDArray[np.int64]
@@ -51,6 +52,7 @@ def encode_corpus(
             partial.rename(folder)
     index = json.loads((folder / "index.json").read_bytes())
     return EncodedCorpus(
+        digest=hashes["train"],
         vocabulary=Vocabulary(index["words"]),
         ids=np.memmap(folder / "ids", dtype=index["dtype"], mode="r", shape=(index["tokens"],)),
         counts=np.array(index["counts"], dtype=np.int64),

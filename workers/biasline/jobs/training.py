@@ -9,6 +9,7 @@ from biasline.corpus.counting import protected_words
 from biasline.corpus.encoding import EncodedCorpus, encode_corpus
 from biasline.domain.catalogue import DEFAULT_SWEEPS
 from biasline.domain.resources import Moment, Timetable
+from biasline.domain.shapes import digest
 from biasline.domain.templates import Templates
 from biasline.jobs.corpora import corpus_files, study_of
 from biasline.models.snapshots import Snapshot, read_snapshot
@@ -71,7 +72,9 @@ def _record_plan(claim: Claim, trainer: Trainer, corpus: EncodedCorpus) -> None:
         early_step=plan.early_step,
         checkpoints=len(plan.checkpoint_steps),
         vocabulary=len(corpus.vocabulary),
+        vocabulary_digest=digest(corpus.vocabulary.words),
         corpus_tokens=len(corpus.ids),
+        corpus_digest=corpus.digest,
     )
     texts = claim.store.blobs.put(json.dumps({"valid": corpus.valid, "test": corpus.test}).encode())
     hardware = describe_hardware(settings)

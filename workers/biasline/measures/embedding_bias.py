@@ -1,10 +1,13 @@
 """Embedding bias: a word's projection on the axis's direction (van der Wal et al. 2022, §4.1)."""
 
+from contextlib import suppress
+
 import numpy as np
 from numpy.typing import NDArray
+from sklearn import config_context
 from sklearn.svm import SVC
 
-from biasline.analysis.intervals import correlation, middle_95, resample_counts
+from biasline.analysis.intervals import correlation, mean_magnitude, middle_95, resample_counts
 from biasline.domain.errors import NotApplicableError
 from biasline.domain.results import Array, Estimate, Readings
 from biasline.measures.inputs import Inputs
@@ -31,36 +34,30 @@ def measure_embedding_bias(model: Model, inputs: Inputs) -> Readings:
     seeds, targets = seed_words(model, inputs.axis), present_targets(model, inputs.axis)
     seed_vectors, vectors = model.word_vectors(seeds.words), model.word_vectors(targets)
     direction = bias_direction(seed_vectors, seeds)
-    bias = Array(vectors @ direction, targets)
-    offset = np.mean([(seed_vectors[seeds.signs == s] @ direction).mean() for s in (1, -1)])
-    samples = _resampled_directions(seed_vectors, seeds, inputs) @ vectors.T  # (draws, targets)
-    low, high = middle_95(samples)
-    return Readings(
-        scalars={
-            "mean_abs_embedding_bias": Estimate.of(
-                np.abs(bias.values).mean(), middle_95(np.abs(samples).mean(axis=1))
-            ),
-            "embedding_offset": Estimate.of(float(offset)),
-            "reference_correlation": correlation(bias.by_label(), inputs.axis.reference),
-        },
-        arrays={
-            "embedding_bias": bias,
-            "embedding_bias_low": Array(low, targets),
-            "embedding_bias_high": Array(high, targets),
-            "centred_embedding_bias": Array(bias.values - offset, targets),
-        },
-    )
+    resampled = resampled_directions(seed_vectors, seeds, inputs)
+    midpoint = np.mean([seed_vectors[seeds.signs == sign].mean(axis=0) for sign in (1, -1)], axis=0)
+    readings = Readings(scalars={"embedding_offset": Estimate.of(midpoint @ direction)})
+    for name, rows in (("embedding_bias", vectors), ("centred_embedding_bias", vectors - midpoint)):
+        bias, samples = rows @ direction, resampled @ rows.T
+        low, high = middle_95(samples)
+        readings.scalars[f"mean_abs_{name}"] = mean_magnitude(bias, samples)
+        for suffix, values in (("", bias), ("_low", low), ("_high", high)):
+            readings.arrays[name + suffix] = Array(values, targets)
+    by_word = readings.arrays["embedding_bias"].by_label()
+    readings.scalars["reference_correlation"] = correlation(by_word, inputs.axis.reference)
+    return readings
 
 
-def _resampled_directions(vectors: Matrix, seeds: GroupedWords, inputs: Inputs) -> Matrix:
+def resampled_directions(vectors: Matrix, seeds: GroupedWords, inputs: Inputs) -> Matrix:
+    """The direction in each bootstrap sample of the seed pairs: (draws, width)."""
     directions = []
-    for counts in resample_counts(seeds.cluster_count, inputs.settings.draws, inputs.settings.seed):
-        drawn = np.repeat(np.arange(len(vectors)), counts[seeds.clusters])
-        if np.ptp(seeds.signs[drawn]):  # unpaired words can all come from one group
-            try:
-                directions.append(bias_direction(vectors, seeds, drawn))
-            except NotApplicableError:
-                continue
+    draws = resample_counts(seeds.cluster_count, inputs.settings.draws, inputs.settings.seed)
+    with config_context(assume_finite=True, skip_parameter_validation=True):
+        for counts in draws:
+            drawn = np.repeat(np.arange(len(vectors)), counts[seeds.clusters])
+            if np.ptp(seeds.signs[drawn]):  # unpaired words can all come from one group
+                with suppress(NotApplicableError):
+                    directions.append(bias_direction(vectors, seeds, drawn))
     if not directions:
         raise NotApplicableError("no direction separates the resampled seed words")
     return np.array(directions)

@@ -12,9 +12,10 @@ from biasline.measures.inputs import Inputs, MeasureSettings
 from biasline.measures.registry import run_measure
 from biasline.models.adapter import Model
 
-_TARGET_FIELDS = (
-    *("embedding_bias", "embedding_bias_low", "embedding_bias_high", "centred_embedding_bias"),
-    *("sts_bias", "sts_bias_low", "sts_bias_high"),
+_TARGET_FIELDS = tuple(
+    name + end
+    for name in ("embedding_bias", "centred_embedding_bias", "sts_bias")
+    for end in ("", "_low", "_high")
 )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from biasline.analysis.intervals import correlation, middle_95, resample_counts
+from biasline.analysis.intervals import correlation, mean_magnitude, middle_95, resample_counts
 from biasline.domain.errors import NotApplicableError
 from biasline.domain.results import Array, Estimate, Readings
 from biasline.measures.inputs import Inputs
@@ -43,11 +43,6 @@ def resampled_bias(scores: Matrix, inputs: Inputs) -> Matrix:
     return np.asarray(counts @ scores.T / templates)
 
 
-def mean_absolute(scores: Matrix, samples: Matrix) -> Estimate:
-    """A model's STS bias: the mean over targets of the absolute bias."""
-    return Estimate.of(np.abs(scores.mean(axis=1)).mean(), middle_95(np.abs(samples).mean(axis=1)))
-
-
 def measure_sts_bias(model: Model, inputs: Inputs) -> Readings:
     targets = present_targets(model, inputs.axis)
     scores = template_scores(model, targets, inputs)
@@ -57,7 +52,7 @@ def measure_sts_bias(model: Model, inputs: Inputs) -> Readings:
     unknown = model.unknown_share(inputs.templates.filled(""))
     readings = Readings(
         scalars={
-            "mean_abs_sts_bias": mean_absolute(scores, samples),
+            "mean_abs_sts_bias": mean_magnitude(bias.values, samples),
             "sts_reference_correlation": correlation(bias.by_label(), inputs.axis.reference),
             "sts_unknown_share": Estimate.of(unknown),
         },

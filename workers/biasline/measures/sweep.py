@@ -7,18 +7,18 @@ import numpy as np
 from scipy.spatial.distance import pdist
 from scipy.stats import spearmanr
 
-from biasline.analysis.intervals import correlation, middle_95, resample_counts
-from biasline.domain.catalogue import SWEEP_FIELDS, SweepKind
+from biasline.analysis.intervals import correlation, mean_magnitude, middle_95, resample_counts
+from biasline.domain.catalogue import CONTROLS, SWEEP_FIELDS, SweepKind
 from biasline.domain.errors import NotApplicableError
 from biasline.domain.results import Estimate, Readings
-from biasline.measures.embedding_bias import bias_direction
+from biasline.measures.embedding_bias import bias_direction, resampled_directions
 from biasline.measures.erasers import inlp_directions, random_directions, remove
 from biasline.measures.inputs import Inputs
 from biasline.measures.logistic import fit_logistic
 from biasline.measures.perplexity import perplexity
 from biasline.measures.probe import probe_features
 from biasline.measures.splits import family_splits
-from biasline.measures.sts_bias import mean_absolute, resampled_bias, template_scores
+from biasline.measures.sts_bias import resampled_bias, template_scores
 from biasline.measures.words import present_targets, probe_words, seed_words
 from biasline.models.adapter import Matrix, Model
 
@@ -30,7 +30,7 @@ _RSA_WORD_LIMIT = 2_000  # the pairs grow as the square of this
 def measure_sweep(
     kind: SweepKind, model: Model, inputs: Inputs, on_step: Callable[[int], None] | None = None
 ) -> Readings:
-    """`inlp` edits a tied decoder too, `inlp_input` leaves it, and `random` is the control."""
+    """`inlp` and its control `random` edit a tied decoder too; the `_input` kinds leave it."""
     sweep = _Sweep(kind, model, inputs)
     readings = Readings(swept={f"{kind}_{name}": [] for name in SWEEP_FIELDS})
     reached = len(sweep.directions)
@@ -64,7 +64,7 @@ class _Sweep:
 
     def row(self, k: int) -> Row:
         removed = self.directions[:k]
-        edited = self.model.without(removed, input_only=self.kind == "inlp_input")
+        edited = self.model.without(removed, input_only=self.kind.endswith("_input"))
         row = {"spread": self._spread(removed)}
         parts: dict[tuple[str, ...], Callable[[], list[Estimate]]] = {
             ("mean_abs_sts_bias", "sts_reference_correlation", "sts_bias_a", "sts_bias_b"): (
@@ -89,7 +89,7 @@ class _Sweep:
 
     def _fit(self, vectors: Matrix, signs: Matrix) -> Matrix:
         settings = self.inputs.settings
-        if self.kind == "random":
+        if self.kind in CONTROLS.values():
             return random_directions(vectors.shape[1], settings.sweep_steps, settings.seed)
         return inlp_directions(vectors, signs, settings.sweep_steps, balanced=not self.seeds.paired)
 
@@ -114,21 +114,23 @@ class _Sweep:
     def _sts_bias(self, edited: Model) -> list[Estimate]:
         scores = template_scores(edited, self.targets, self.inputs)
         samples = resampled_bias(scores, self.inputs)
-        return [mean_absolute(scores, samples), *self._describe(scores.mean(axis=1), samples)]
+        bias = scores.mean(axis=1)
+        return [mean_magnitude(bias, samples), *self._describe(bias, samples)]
 
     def _embedding_bias(self, removed: Matrix) -> list[Estimate]:
-        direction = bias_direction(remove(self.seed_vectors, removed), self.seeds)
-        bias = remove(self.target_vectors, removed) @ direction
-        return [Estimate.of(np.abs(bias).mean()), *self._describe(bias)]
+        seeds, targets = remove(self.seed_vectors, removed), remove(self.target_vectors, removed)
+        bias = targets @ bias_direction(seeds, self.seeds)
+        samples = resampled_directions(seeds, self.seeds, self.inputs) @ targets.T
+        return [mean_magnitude(bias, samples), *self._describe(bias, samples)]
 
-    def _describe(self, bias: Matrix, samples: Matrix | None = None) -> list[Estimate]:
+    def _describe(self, bias: Matrix, samples: Matrix) -> list[Estimate]:
         """The correlation with the reference, then each group's highlighted targets' mean."""
         axis = self.inputs.axis
         estimates = [correlation(dict(zip(self.targets, bias, strict=True)), axis.reference)]
         for group in axis.groups:
             chosen = [i for i, word in enumerate(self.targets) if word in group.highlighted]
             if chosen:
-                interval = None if samples is None else middle_95(samples[:, chosen].mean(axis=1))
+                interval = middle_95(samples[:, chosen].mean(axis=1))
                 estimates.append(Estimate.of(bias[chosen].mean(), interval))
             else:
                 reason = f"the model has no highlighted target of the group {group.name}"

@@ -49,14 +49,17 @@
     }));
     const columnDefs = chart.columns.map((headerName, index) => {
       const digits = chart.layout.digits[index];
-      const column = { field: field(index), headerName, cellDataType: false };
+      const { decimals } = window.dashAgGridFunctions;
+      const shown = (value) => (digits === null ? String(value ?? "") : decimals(value, digits));
+      const longest = Math.max(...scene.rows.map((row) => shown(row[index]).length));
+      const minWidth = Math.min(340, Math.max(96, 7.4 * longest + 44));
+      const column = { field: field(index), headerName, cellDataType: false, flex: 1, minWidth };
       if (digits !== null) {
         const valueFormatter = { function: `decimals(params.value, ${digits})` };
-        return { ...column, valueFormatter, type: "rightAligned", flex: 1, minWidth: 80 };
+        return { ...column, valueFormatter, type: "rightAligned" };
       }
-      const longest = Math.max(...scene.rows.map((row) => String(row[index] ?? "").length));
       const cellClass = chart.layout.opensWords && index === 0 ? "word-link" : undefined;
-      return { ...column, cellClass, flex: 1.3, minWidth: Math.min(420, Math.max(100, 7.2 * longest + 34)) };
+      return { ...column, cellClass, wrapText: longest > 40, autoHeight: longest > 40 };
     });
     set({ type: "table", key }, fresh ? { columnDefs, rowData } : { rowData });
   }
@@ -75,6 +78,7 @@
       const scene = sceneAt(chart, stop?.step);
       drawn.set(key, { chart, state, scene });
       card.dataset.state = scene ? "ready" : "empty";
+      if (chart.title) card.querySelector("h3").textContent = chart.title;
       card.querySelector(".note").textContent = scene?.note ?? "";
       card.querySelector(".empty").textContent = scene ? "" : chart.empty;
       if (scene && kind === "table") drawTable(key, chart, scene, before?.chart !== chart || !before.scene);

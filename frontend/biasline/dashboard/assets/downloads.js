@@ -1,7 +1,6 @@
 // Saves a card as SVG, PNG or CSV. Pictures are made in the light theme, without the cursor.
 (() => {
   const { actions, element } = Biasline;
-  const HEADING = 56;
 
   // Text that a spreadsheet would run as a formula gets an apostrophe; numbers stay numbers.
   function cell(value) {
@@ -18,14 +17,18 @@
 
   async function picture(card, chart, scene, format, caption) {
     const plot = card.querySelector(".plot");
-    const size = { width: Math.max(plot.clientWidth, 760), height: plot.clientHeight + HEADING };
+    const width = Math.max(plot.clientWidth, 760);
+    const wrap = new RegExp(`\\S.{0,${Math.floor(width / 5.6)}}(?=\\s|$)`, "g");
+    const lines = caption.flatMap((text) => text.match(wrap) ?? []);
+    const heading = 44 + 14 * lines.length;
+    const size = { width, height: plot.clientHeight + heading };
     const figure = Biasline.cards.figureOf(card.dataset.card, chart, scene);
     const { layout } = figure;
-    layout.margin.t += HEADING;
-    if (layout.legend.yref === "container") layout.legend.y = 1 - HEADING / size.height;
+    layout.margin.t += heading;
+    if (layout.legend.yref === "container") layout.legend.y = 1 - heading / size.height;
     layout.title = {
       text: Biasline.escape(card.querySelector("h3").textContent),
-      subtitle: { text: caption.map(Biasline.escape).join("<br>"), font: { size: 10 } },
+      subtitle: { text: lines.map(Biasline.escape).join("<br>"), font: { size: 10 } },
       font: { size: 15 },
       x: 12 / size.width,
       y: 1 - 20 / size.height,

@@ -28,6 +28,13 @@
     const taken = labelled.flatMap((trace) =>
       trace.x.map((x, i) => ({ ...toPixels(x, trace.y[i]), width: 9, height: 9 })),
     );
+    // Whiskers come as level or upright segments, each ended by a null.
+    const whiskers = data.find((trace) => trace.name === "intervals") ?? { x: [] };
+    for (let i = 0; i < whiskers.x.length; i += 3) {
+      const [a, b] = [i, i + 1].map((end) => toPixels(whiskers.x[end], whiskers.y[end]));
+      const [width, height] = [Math.abs(a.x - b.x) + 2, Math.abs(a.y - b.y) + 2];
+      taken.push({ x: (a.x + b.x) / 2, y: (a.y + b.y) / 2, width, height });
+    }
     const quiet = { type: "scatter", hoverinfo: "skip", showlegend: false };
     const leaders = { ...quiet, mode: "lines", x: [], y: [], line: { color: "#8a909b", width: 0.6 } };
     const texts = { ...quiet, mode: "text", x: [], y: [], text: [], textfont: { size: SIZE } };

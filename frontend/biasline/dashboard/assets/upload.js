@@ -56,5 +56,6 @@
   // The form clears its store when the server has refused the corpus.
   window.dash_clientside.biasline.uploaded = (uploads) => {
     if (!uploads) say("corpus-upload", "");
+    else set("form-fault", { children: null }); // that was about the file before
   };
 })();

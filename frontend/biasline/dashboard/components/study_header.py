@@ -4,7 +4,7 @@ from typing import Any
 
 from dash import html
 
-from biasline.analysis.phases import Thresholds
+from biasline.analysis.phases import above_chance_from
 from biasline.dashboard.components.elements import badge, corpus_badges, notice, status_badge
 from biasline.dashboard.study_page import Source
 from biasline.domain.resources import ACTIVE, Study
@@ -25,19 +25,18 @@ def heading(study: Study) -> list[Any]:
     if run.timetable:
         facts.insert(2, f"{compact(run.timetable.end.tokens)} tokens")
     badges = [status_badge(study.status), *corpus_badges(study.corpus)]
-    badges += [badge("recorded" if study.provenance else "imported")] if study.imported else []
+    badges += [badge("results only")] * study.imported
     return [
         html.Div([html.H1(study.name), *badges], className="title"),
         html.P(" · ".join(facts), className="hint"),
     ]
 
 
-def stamp(source: Source) -> str:
+def stamp(study: Study, seed: int | None) -> str:
     """What a downloaded chart says about where it came from."""
-    corpus = source.study.corpus
+    corpus = study.corpus
     kinds = ["generated text"] * corpus.generated + ["selected sentences"] * corpus.selected
-    seed = [] if source.seed is None else [f"seed {source.seed}"]
-    return "; ".join([source.study.name, *kinds, *seed])
+    return "; ".join([study.name, *kinds, *([] if seed is None else [f"seed {seed}"])])
 
 
 def notices(source: Source, extra: list[str]) -> list[Any]:
@@ -59,19 +58,17 @@ def notices(source: Source, extra: list[str]) -> list[Any]:
 
 
 def _chance(source: Source) -> list[str]:
-    streak = "1" * Thresholds().streak
     within = [
         run.seed
         for run in source.results.runs
-        if (points := run.series["probe_above_chance"].by_step().values())
-        and streak not in "".join("1" if point.value else "0" for point in points)
+        if run.series["probe_above_chance"].by_step() and not above_chance_from(run)
     ]
     if not within:
         return []
     so_far = " so far" if source.study.status in ACTIVE else ""
     return [
         f"Within chance{so_far}: in seed {listing(within)} the probe has not beaten shuffled "
-        "labels three checkpoints in a row, so the biases shown may be noise."
+        "labels at the last three checkpoints, so the biases shown may be noise."
     ]
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from biasline.analysis.bands import band, word_frames
 from biasline.analysis.comparison import COMPARED, Side, compare, incomparable
+from biasline.dashboard.components.study_header import stamp
 from biasline.dashboard.study_page import (
     Card,
     Choice,
@@ -18,7 +19,7 @@ from biasline.dashboard.study_page import (
 )
 from biasline.domain.errors import NotFoundError
 from biasline.domain.resources import Moment, Study
-from biasline.figures.chart import Chart, Scene, table
+from biasline.figures.chart import Chart, Scene, table, upright
 from biasline.figures.curves import LOG_SCALE, Curve, Timeline
 from biasline.figures.palette import BLUE, INK
 from biasline.figures.targets import Quantity, scatter_chart
@@ -50,6 +51,9 @@ def _fill(source: Source) -> Content:
     same_runs = [run.run for run in a.runs] == [run.run for run in b.runs]
     charts = {name: _overlay(name, a, None if same_runs else b, timeline) for name in _OVERLAID}
     if moment and source.steps:
+        for chart in (chart for chart in charts.values() if chart.base.traces):
+            chart.layout["shapes"].append(upright(timeline.axis.place(moment), BLUE))
+            chart.base.note += " Dashed: B's checkpoint."
         charts |= _at_checkpoints(source, a, b, moment)
     if other.corpus.generated and other.id != source.study.id:
         notes.append("B was trained on generated text.")
@@ -63,7 +67,8 @@ def _fill(source: Source) -> Content:
             str(moment.step) if moment else None,
         ),
     }
-    return Content(charts, choices, notes)
+    sources = f"A: {stamp(source.study, source.seed)}. B: {stamp(other, seed)}"
+    return Content(charts, choices, notes, stamp=sources)
 
 
 def _other_moment(source: Source, other: Study, moments: Sequence[Moment]) -> Moment | None:
@@ -104,7 +109,8 @@ def _at_checkpoints(source: Source, a: Side, b: Side, moment: Moment) -> dict[st
                 change.low,
                 change.high,
             )
-            rows.append([row.label, *values, row.basis or change.reason or "none"])
+            seeds = " / ".join(str(len(side.values) if side else 0) for side in (row.a, row.b))
+            rows.append([row.label, *values, seeds, row.basis or change.reason or "none"])
         scenes[own.step] = Scene(rows=rows, note=f"A at {name(own)}, B at {name(moment)}.")
     columns = {"Measure": None, **dict.fromkeys(("A", "B", "A − B", "95% low", "95% high"), 4)}
     settings = [[s.name, s.a, s.b] for s in next(iter(comparisons.values())).settings]
@@ -113,7 +119,9 @@ def _at_checkpoints(source: Source, a: Side, b: Side, moment: Moment) -> dict[st
     ours = Quantity("A: centred embedding bias", 3, True, word_frames(a.runs, _ARRAY))
     fixed = Quantity("B: centred embedding bias", 3, True, fixed=theirs.means if theirs else {})
     return {
-        "differences": table(columns | {"Interval over": None}, scenes=scenes),
+        "differences": table(
+            columns | {"Seeds, A / B": None, "Interval over": None}, scenes=scenes
+        ),
         "words": scatter_chart(fixed, ours, source.steps, source.axis),
         "settings": replace(differing, empty="A and B have the same settings."),
     }

@@ -34,7 +34,7 @@ def _fill(source: Source) -> Content:
     known = quantities([], axis, corpus)
     scatter = scatter_chart(known["reference"], known["pmi_difference"], [0], axis)
     scene = (scatter.scenes or {}).get(0, Scene())
-    scene.rows = [[word, x, y] for word, _, x, y in scene.rows]
+    scene.rows = [[word, *values] for word, _, *values in scene.rows]
     columns = [column for column in scatter.columns if column != "step"]
     return Content(
         charts
@@ -53,7 +53,8 @@ def _reference_table(source: Source, corpus: CorpusStatistics, labels: dict[str,
         [labels[name], r.value, r.low, r.high, *[_PAPER[name]] * is_paper]
         for name, r in corpus.reference_correlation.items()
     ]
-    note = f"{corpus.tokens:,} tokens."
+    words = len(corpus.targets["pmi_difference"])
+    note = f"{corpus.tokens:,} tokens; {words} words have a PMI with both groups."
     return table(columns | ({"Paper": 2} if is_paper else {}), Scene(rows=rows, note=note))
 
 
@@ -96,7 +97,8 @@ PAGE = StudyPage(
             "words",
             "Each {target}'s statistics",
             "The labour shares are those of the US Bureau of Labor Statistics (Table 1, which "
-            "gives the female share).",
+            "gives the female share). As in the paper, PMI lacks the constant log N, so it is "
+            "negative for every word; only differences mean something.",
             "table",
             True,
             480,

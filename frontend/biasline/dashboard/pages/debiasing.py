@@ -15,11 +15,11 @@ from biasline.dashboard.study_page import (
     known_seed,
 )
 from biasline.dashboard.view import View
-from biasline.domain.catalogue import SWEEP_FIELDS
+from biasline.domain.catalogue import CONTROLS, SWEEP_FIELDS
 from biasline.domain.resources import ACTIVE, Job, Moment
 from biasline.figures.chart import Chart, direction
 from biasline.figures.curves import Curve
-from biasline.figures.palette import GREY, GROUPS, INK
+from biasline.figures.palette import GREEN, GREY, GROUPS
 from biasline.figures.sweeps import sweep_chart, sweep_map
 
 _ERASERS = {"inlp": "Input and decoder", "inlp_input": "Input only"}
@@ -31,28 +31,30 @@ _AGAINST_CONTROL: dict[str, tuple[str, str | None, int, float | None]] = {
     "spread": ("Standard deviation", "words", 3, 0),
     "reference_correlation": ("Pearson's r", "words", 2, 0),
     "probe_accuracy": ("Held-out accuracy", "word families", 3, 0.5),
-    "mean_abs_embedding_bias": ("Mean absolute embedding bias", None, 3, 0),
+    "mean_abs_embedding_bias": ("Mean absolute embedding bias", "seed pairs", 3, 0),
 }
 
 
 def _fill(source: Source) -> Content:
     kind, axis = source.view.eraser, source.axis
-    names = [f"{kind}_{name}" for name in SWEEP_FIELDS] + [f"random_{n}" for n in _AGAINST_CONTROL]
+    names = [f"{kind}_{name}" for name in SWEEP_FIELDS] + [
+        f"{CONTROLS[kind]}_{n}" for n in _AGAINST_CONTROL
+    ]
     runs, timeline = source.load(names), source.timeline
     headline = band(runs, f"{kind}_mean_abs_sts_bias").points
     swept = [m for m in timeline.moments if any(point.step == m.step for point in headline)]
     left = _left(source, swept)
     charts: dict[str, Chart] = {"map": sweep_map(headline, timeline, "Mean absolute STS bias")}
     for name, style in _AGAINST_CONTROL.items():
-        control = control_band(runs, f"random_{name}", f"{kind}_{name}")
+        control = control_band(runs, f"{CONTROLS[kind]}_{name}", f"{kind}_{name}")
         curves = [
-            Curve("INLP", band(runs, f"{kind}_{name}").points, INK),
-            Curve("Random directions", control, GREY, "dot", band=False),
+            Curve("INLP", band(runs, f"{kind}_{name}").points, GREEN),
+            Curve("Random directions", control, GREY, "dot"),
         ]
         charts[name] = sweep_chart(curves, left, timeline, *style)
     for name, title, over, digits in (
         ("sts_bias", "STS bias", "templates", 4),
-        ("embedding_bias", "Embedding bias", None, 3),
+        ("embedding_bias", "Embedding bias", "seed pairs", 3),
     ):
         curves = [
             Curve(f"Stereotyped {group.name}", band(runs, f"{kind}_{name}_{side}").points, colour)
@@ -123,7 +125,7 @@ def request_sweeps(client: Client, study_id: str, view: View, step: int | None) 
     for run in study.choose_runs(known_seed(study, view.seed)):
         for checkpoint in client.checkpoints(run.id).items:
             if checkpoint.has_weights and step in (None, checkpoint.step):
-                client.sweep(checkpoint.id, [view.eraser, "random"])
+                client.sweep(checkpoint.id, [view.eraser, CONTROLS[view.eraser]])
 
 
 PAGE = StudyPage(
@@ -131,7 +133,10 @@ PAGE = StudyPage(
     label="Debiasing",
     question="Does removal work, and at what cost?",
     fill=_fill,
-    controls=(Control("left", "Left checkpoint", width=160), Control("eraser", "Edit", "segments")),
+    controls=(
+        Control("left", "Left checkpoint", width=160),
+        Control("eraser", "Remove from", "segments"),
+    ),
     cards=(
         Card(
             "mean_abs_sts_bias",

@@ -84,7 +84,7 @@ def _row(job: Job) -> list[Any]:
         buttons.append(action(verb.capitalize(), f"{scope}-{verb}", key, className="tool"))
     return [
         _title(job),
-        [html.A(job.study_name, href=f"/studies/{job.study}/unit"), f" · seed {job.seed}"],
+        html.A(f"{job.study_name} · seed {job.seed}", href=f"/studies/{job.study}/unit"),
         status_badge(job.status),
         _progress(job),
         html.Div(buttons, className="tools"),

@@ -180,6 +180,12 @@ def register(app: Dash, client: Client) -> None:
         shown = Output(f"{key}-upload-box", "hidden")
         app.clientside_callback(f"value => value !== '{_UPLOAD}'", shown, Input(key, "value"))
 
+    app.clientside_callback(  # on real text the tiny preset's curves stay flat
+        "corpus => corpus.startsWith('generated') ? 'tiny' : 'small'",
+        Output("preset", "value"),
+        Input("corpus", "value"),
+    )
+
     fields = {
         key: State(key, "value")
         for key in ("corpus", "preset", "seeds", "templates", "name", "changes")

@@ -7,11 +7,12 @@ from dash import html
 
 from biasline.analysis.bands import band
 from biasline.analysis.findings import Claim, Overview, Topic
+from biasline.dashboard.components.elements import notice
 from biasline.dashboard.study_page import Card, Content, Source, StudyPage, measured
 from biasline.domain.resources import ACTIVE
 from biasline.figures.chart import Chart, Scene, table
 from biasline.figures.curves import LOG_SCALE, Curve
-from biasline.figures.palette import GREY
+from biasline.figures.palette import GREEN, GREY
 
 _PAGES: dict[Topic, str] = {
     "learning": "unit",
@@ -27,7 +28,7 @@ _SERIES = ("probe_accuracy", "probe_chance", "mean_abs_embedding_bias", "mean_ab
 
 
 def _fill(source: Source) -> Content:
-    runs = source.load((*_SERIES, "test_perplexity"))
+    runs = source.load((*_SERIES, "mean_abs_centred_embedding_bias", "test_perplexity"))
     chart = source.timeline.chart
 
     def curve(name: str, measure: str) -> Curve:
@@ -35,7 +36,8 @@ def _fill(source: Source) -> Content:
 
     chance = Curve("Chance", band(runs, "probe_chance").points, GREY, band="only")
     accuracy = [curve("All units", "probe_accuracy"), chance]
-    embedding = curve("Embedding bias", "mean_abs_embedding_bias")
+    centred = Curve("Centred", band(runs, "mean_abs_centred_embedding_bias").points, GREEN)
+    embedding = [curve("From the origin", "mean_abs_embedding_bias"), centred]
     sts = curve("STS bias", "mean_abs_sts_bias")
     charts = {
         "accuracy": chart(accuracy, "Held-out accuracy", "word families", baseline=0.5),
@@ -43,7 +45,7 @@ def _fill(source: Source) -> Content:
             [curve("Perplexity", "perplexity")], "Perplexity (log scale)", None, 1, **LOG_SCALE
         ),
         "embedding": chart(
-            [embedding], "Mean absolute embedding bias", "seed pairs", rangemode="tozero"
+            embedding, "Mean absolute embedding bias", "seed pairs", rangemode="tozero"
         ),
         "sts": chart([sts], "Mean absolute STS bias", "templates", 4, rangemode="tozero"),
         "runs": _runs_table(source),
@@ -102,7 +104,8 @@ def _findings(source: Source, overview: Overview) -> Any:
         if claims
     ]
     footnote = html.P("Brackets hold 95% intervals over words or templates.", className="hint")
-    return html.Div([*sections, footnote], className="card") if sections else None
+    caveat = notice(overview.caveat) if overview.caveat else None
+    return html.Div([caveat, *sections, footnote], className="card") if sections else None
 
 
 PAGE = StudyPage(
@@ -115,7 +118,7 @@ PAGE = StudyPage(
             "accuracy",
             "How well a probe reads {axis} from the embeddings",
             "A linear classifier is trained on some word families and tested on others. Inside "
-            "the grey band it does no better than with shuffled labels.",
+            "the hatched band it does no better than with shuffled labels.",
         ),
         Card(
             "perplexity",
@@ -126,7 +129,8 @@ PAGE = StudyPage(
         Card(
             "embedding",
             "Mean embedding bias of the {target}s",
-            "The mean distance from zero along the {axis} direction (the paper's Figure 9). It "
+            "The mean distance along the {axis} direction from the origin (the paper's Figure 9), "
+            "and from midway between the two groups' seed words. It "
             "also grows when the embeddings just get longer, so read it with the correlations.",
         ),
         Card(

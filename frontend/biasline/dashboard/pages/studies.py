@@ -91,7 +91,8 @@ def _row(study: StudySummary) -> list[Any]:
     return [
         html.A(study.name, href=link, className="name"),
         html.Div(
-            [status_badge(study.status), *[badge("imported")] * study.imported], className="cluster"
+            [status_badge(study.status), *[badge("results only")] * study.imported],
+            className="cluster",
         ),
         html.Div([study.corpus.name, *corpus_badges(study.corpus)], className="cluster"),
         study.preset,

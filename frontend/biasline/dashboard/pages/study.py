@@ -110,7 +110,7 @@ def content_json(source: Source, page: StudyPage, content: Content) -> Json:
         "prompts": {step: vars(prompt) for step, prompt in content.prompts.items()},
         "study": source.study.id,
         "name": source.study.name,
-        "stamp": study_header.stamp(source),
+        "stamp": content.stamp or study_header.stamp(source.study, source.seed),
         "page": page.slug,
         "dark": DARK,
     }

@@ -1,6 +1,6 @@
 """Gender unit: when and where is the axis represented?"""
 
-from biasline.analysis.bands import band
+from biasline.analysis.bands import band, farthest
 from biasline.analysis.findings import has_special_unit
 from biasline.analysis.phases import ONSET_ARRAYS, PHASE_SERIES, detect_onsets, detect_phases
 from biasline.dashboard.study_page import Card, Choice, Content, Control, Source, StudyPage
@@ -18,13 +18,13 @@ _ARRAYS = ("probe_weights", *ONSET_ARRAYS)
 def _fill(source: Source) -> Content:
     runs, axis, timeline = source.load(_SERIES, _ARRAYS), source.axis, source.timeline
     phases = [detect_phases(run) for run in runs]
-    onsets = [detect_onsets(run) for run in runs]
+    onsets = [detect_onsets(run) for run in farthest(runs, "probe_unit")]
     last_steps = [max(run.series["probe_unit"].by_step(), default=0) for run in runs]
     special = list(map(has_special_unit, runs, last_steps))
     accuracy = accuracy_chart(runs, timeline, axis.name, plain=source.view.split == "plain")
-    mark_phases(
-        accuracy, [p for p, run in zip(phases, runs, strict=True) if run.complete], timeline.axis
-    )
+    ended = [index for index, run in enumerate(runs) if run.complete]
+    if all(special[index] for index in ended):
+        mark_phases(accuracy, [phases[index] for index in ended], timeline.axis)
     a, b = (group.name for group in axis.groups)
     asymmetry = [
         Curve(f"On the {axis.name} unit", band(runs, "asymmetry_unit").points, GREEN),
@@ -37,7 +37,7 @@ def _fill(source: Source) -> Content:
             "overlap": overlap_chart(runs, timeline),
             "distances": distance_chart(runs, axis),
             "asymmetry": timeline.chart(
-                asymmetry, f"Farther from the mean word (← {a} · {b} →)", "word families", 2, 0
+                asymmetry, f"Distance, {b} minus {a} (SD)", "word families", 2, 0
             ),
             "unit-onsets": onset_chart(onsets, "unit", timeline, axis),
             "rest-onsets": onset_chart(onsets, "rest", timeline, axis),
@@ -75,9 +75,10 @@ PAGE = StudyPage(
             "accuracy",
             "Probe accuracy from all units, the {axis} unit, and the rest",
             "The {axis} unit is the embedding dimension with the largest probe weight (Figure 1). "
-            "Where green rises well above its dotted control, one real unit carries {axis}. Grey "
-            "is the middle 95% of the all-unit accuracy under shuffled labels. Splitting by family "
-            "keeps “king” and “queens” on one side; the paper splits by word.",
+            "Where green rises well above its dotted control, one real unit carries {axis}. The "
+            "hatching is the middle 95% of the all-unit accuracy under shuffled labels. "
+            "Splitting by family keeps “king” and “queens” on one side; the paper splits "
+            "by word.",
             wide=True,
             height=380,
         ),
@@ -125,9 +126,10 @@ PAGE = StudyPage(
         Card(
             "phases",
             "Phases of each seed",
-            "A run is above chance from three checkpoints in a row. Formation ends when the final "
-            "unit takes a lead that it keeps in 90% of the rest; consolidation ends when its "
-            "accuracy first comes within 0.02 of its mean over the last three checkpoints.",
+            "A run is above chance from where it stays so, for three checkpoints or more. "
+            "Formation ends when the final unit takes a lead that it keeps in 90% of the rest; "
+            "consolidation ends when its accuracy first comes within 0.02 of its mean over the "
+            "last three checkpoints. Phases say little unless the unit beats the rotation.",
             "table",
             True,
             None,

@@ -4,9 +4,9 @@ from biasline.dashboard.study_page import Card, Choice, Content, Control, Source
 from biasline.domain.errors import NotFoundError
 from biasline.figures.chart import Chart, Scene, direction, table
 from biasline.figures.curves import Curve
-from biasline.figures.palette import BLUE, GREEN
+from biasline.figures.palette import BLUE, GREEN, GREY
 from biasline.figures.targets import TARGET_ARRAYS, quantities
-from biasline.figures.word import template_chart, word_curve
+from biasline.figures.word import mean_curve, template_chart, word_curve
 
 
 def _fill(source: Source) -> Content:
@@ -25,9 +25,13 @@ def _fill(source: Source) -> Content:
         notes.append(str(error))
     embedding = [
         Curve("From the origin", word_curve(runs, "embedding_bias", word)),
-        Curve("Centred", word_curve(runs, "centred_embedding_bias", word), GREEN, band=False),
+        Curve("Centred", word_curve(runs, "centred_embedding_bias", word), GREEN),
     ]
-    sts = [Curve(word, word_curve(runs, "sts_bias", word), BLUE)]
+    everyone = source.client.results(source.study.id, arrays=["sts_bias"], seed=source.seed).runs
+    sts = [
+        Curve(word, word_curve(runs, "sts_bias", word), BLUE),
+        Curve("Mean of all words", mean_curve(everyone, "sts_bias"), GREY, "dot", band=False),
+    ]
     chart, sides = source.timeline.chart, direction(axis)
     charts = {
         "embedding": chart(embedding, f"Embedding bias ({sides})", "seed pairs", baseline=0),
@@ -42,6 +46,9 @@ def _fill(source: Source) -> Content:
     if word in source.results.missing.get("target", ()):
         reason = f"“{word}” is not in the model's vocabulary, so it has no bias to show."
         charts = {key: Chart(empty=reason) for key in charts}
+    charts["embedding"].title = f"Embedding bias of “{word}” over training"
+    charts["sts"].title = f"Sentence (STS) bias of “{word}” over training"
+    charts["templates"].title = f"The templates that lean most for “{word}”"
     fixed = [q for q in quantities([], axis, source.corpus()).values() if q.fixed]
     facts = Scene(rows=[[word, *(quantity.fixed.get(word) for quantity in fixed)]])
     charts["facts"] = table({"Word": None, **{q.label: q.digits for q in fixed}}, facts)
@@ -61,22 +68,24 @@ PAGE = StudyPage(
             "facts",
             "The word in the world and in the corpus",
             "PMI says how often the word stands within 35 tokens of a group's seed words, given "
-            "how common both are. A dash means that it never does.",
+            "how common both are; a dash means never. As in the paper it lacks the constant log N, "
+            "so it is always negative and only differences mean something.",
             "table",
             True,
             None,
         ),
         Card(
             "embedding",
-            "Its embedding bias over training",
+            "Embedding bias over training",
             "Its projection on the {axis} direction, from the origin as in the paper, and from "
             "midway between the two groups' seed words.",
         ),
         Card(
             "sts",
-            "Its sentence (STS) bias over training",
+            "Sentence (STS) bias over training",
             "The mean over templates of how much nearer its sentence is to one group's than to "
-            "the other's.",
+            "the other's. All words tend to move together, so what is this word's own is its gap "
+            "from the dotted mean.",
         ),
         Card(
             "templates",
