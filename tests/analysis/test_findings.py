@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from biasline.analysis.comparison import COMPARED, Side, incomparable
 from biasline.analysis.phases import Phases
 from biasline.dashboard.pages.study import PAGES
 from biasline.dashboard.study_page import Source
@@ -98,3 +99,16 @@ def test_a_seed_that_stopped_neither_hides_onsets_nor_passes_for_swept(client, u
     assert "The left panel has only 1 of the seeds" in sweep["rsa"].base.note
     assert set(sweep["rsa"].base.traces[0]["marker"]["symbol"]) == {"circle-open"}
     assert "(1 seed)" in sweep["map"].layout["xaxis"]["ticktext"][-1]
+
+
+def test_perplexities_under_two_vocabularies_of_one_size_are_not_subtracted(client, study):
+    runs = client.results(study.id, COMPARED).runs
+    timetable = study.runs[0].timetable.model_copy(update={"vocabulary_digest": "another"})
+    other = study.model_copy(
+        update={"runs": [study.runs[0].model_copy(update={"timetable": timetable})]}
+    )
+    assert incomparable("perplexity", Side(study, runs), Side(study, runs)) is None
+    assert (
+        incomparable("perplexity", Side(study, runs), Side(other, runs))
+        == "the vocabularies differ"
+    )

@@ -9,6 +9,7 @@ from sqlalchemy import text
 
 from biasline.domain.bundles import BundledResult
 from biasline.domain.errors import BiaslineError, InputError, NotFoundError
+from biasline.domain.resources import Timetable
 from biasline.domain.results import Estimate, Readings, Result, Signature
 from biasline.domain.settings import Settings
 from biasline.measures.registry import run_measure
@@ -88,6 +89,17 @@ def test_a_curve_never_joins_signatures(store, run):
     assert curve(store, run).signature == newer
     with pytest.raises(NotFoundError):
         curve(store, run, signature="unknown")
+
+
+def test_a_run_with_every_checkpoint_measured_is_complete_whatever_became_of_its_sweeps(store, run):
+    timetable = Timetable.model_construct(checkpoints=3)
+    cancelled = run.model_copy(update={"status": "cancelled", "timetable": timetable})
+    seen = []
+    for checkpoint in ("c0", "c1", "c2"):
+        with store.write() as connection:
+            add_result(connection, checkpoint, perplexity(1))
+            seen.append(read_results(connection, [cancelled], ["perplexity"]).runs[0].complete)
+    assert seen == [False, False, True]
 
 
 def test_search_takes_wildcards_and_quotes_as_text(store, new_study):

@@ -79,7 +79,10 @@
       drawn.set(key, { chart, state, scene });
       card.dataset.state = scene ? "ready" : "empty";
       if (chart.title) card.querySelector("h3").textContent = chart.title;
-      card.querySelector(".note").textContent = scene?.note ?? "";
+      const note = card.querySelector(".note");
+      note.textContent = scene?.note ?? "";
+      // A note that wraps at some checkpoints keeps its room, so the chart does not jump.
+      if (chart.scenes) note.style.minHeight = `${note.offsetHeight}px`;
       card.querySelector(".empty").textContent = scene ? "" : chart.empty;
       if (scene && kind === "table") drawTable(key, chart, scene, before?.chart !== chart || !before.scene);
       if (scene && kind === "chart") {

@@ -22,7 +22,8 @@ from biasline.domain.resources import Moment, Study
 from biasline.figures.chart import Chart, Scene, table, upright
 from biasline.figures.curves import LOG_SCALE, Curve, Timeline
 from biasline.figures.palette import BLUE, INK
-from biasline.figures.targets import Quantity, scatter_chart
+from biasline.figures.quantities import Quantity
+from biasline.figures.scatter import scatter_chart
 
 _ARRAY = "centred_embedding_bias"
 _DIGITS = {"mean_abs_sts_bias": 4, "perplexity": 2}

@@ -6,7 +6,9 @@ from biasline.domain.timelines import CorpusStatistics
 from biasline.figures.chart import Chart, Scene, table
 from biasline.figures.curves import Curve
 from biasline.figures.palette import BLUE, GREEN, GREY, GROUPS, INK
-from biasline.figures.targets import quantities, quantity_labels, scatter_chart, target_table
+from biasline.figures.quantities import quantities, quantity_labels
+from biasline.figures.scatter import scatter_chart
+from biasline.figures.targets import target_table
 
 _COLOURS = {"pmi_difference": GREEN, "pmi_a": GROUPS[0], "pmi_b": GROUPS[1], "count": GREY}
 # Van der Wal et al. (2022), Table 2.

@@ -6,13 +6,9 @@ from biasline.dashboard.view import View
 from biasline.figures.chart import not_applicable
 from biasline.figures.curves import Curve
 from biasline.figures.palette import BLUE
-from biasline.figures.targets import (
-    TARGET_ARRAYS,
-    heat_chart,
-    quantities,
-    scatter_chart,
-    target_table,
-)
+from biasline.figures.quantities import TARGET_ARRAYS, quantities
+from biasline.figures.scatter import scatter_chart
+from biasline.figures.targets import heat_chart, target_table
 
 _MAPPED = ("embedding_bias", "centred_embedding_bias", "sts_bias")
 _TABULATED = (

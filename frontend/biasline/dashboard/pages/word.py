@@ -5,7 +5,7 @@ from biasline.domain.errors import NotFoundError
 from biasline.figures.chart import Chart, Scene, direction, table
 from biasline.figures.curves import Curve
 from biasline.figures.palette import BLUE, GREEN, GREY
-from biasline.figures.targets import TARGET_ARRAYS, quantities
+from biasline.figures.quantities import TARGET_ARRAYS, quantities
 from biasline.figures.word import mean_curve, template_chart, word_curve
 
 

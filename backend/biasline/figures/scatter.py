@@ -1,0 +1,183 @@
+"""The labelled scatter of the target words (Figure 3)."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from biasline.analysis.intervals import correlation
+from biasline.domain.axis import Axis
+from biasline.domain.wording import listing, number, reference_label, with_interval
+from biasline.figures.chart import (
+    Chart,
+    Json,
+    Scene,
+    axis_style,
+    colour_bar,
+    labelled_layout,
+    padded,
+    text,
+)
+from biasline.figures.palette import DIVERGING, GREY, GROUPS, INK, tint
+from biasline.figures.quantities import Quantity
+
+
+def scatter_chart(
+    x: Quantity, y: Quantity, steps: Sequence[int], axis: Axis, followed: Sequence[str] = ()
+) -> Chart:
+    """Words are coloured by the reference. Those `followed` get trails and their intervals."""
+    scenes = {}
+    for index, step in enumerate(steps):
+        xs, ys = x.at(step), y.at(step)
+        words = [word for word in axis.targets if word in xs and word in ys]
+        if not words:
+            continue
+        chosen = [word for word in followed if word in words]
+        scenes[step] = Scene(
+            [
+                *(_trail(word, x, y, steps[: index + 1], axis) for word in chosen),
+                _whiskers(chosen, x, y, step),
+                _points(words, chosen, x, y, step, axis),
+            ],
+            rows=_scatter_rows(words, chosen, x, y, steps[: index + 1], axis),
+            note=_scatter_note(words, bool(chosen), x, y, step, axis),
+        )
+    styles = []
+    for quantity in (x, y):
+        values = [value for step in scenes for value in quantity.at(step).values()]
+        values += [e for s in scenes for word in followed for e in quantity.interval(s, word) or ()]
+        title = quantity.title(axis)
+        styles.append(axis_style(title, range=padded(values), zeroline=quantity.signed))
+    look = labelled_layout(*styles, showlegend=False)
+    look["margin"] |= {"t": 10, "r": 76 if axis.reference else 16}
+    ends = [f"{quantity.label}, {end}" for quantity in (x, y) for end in ("low", "high")]
+    columns = [
+        "word",
+        "step",
+        x.label,
+        y.label,
+        "colour",
+        *(["drawn_as", *ends] if followed else []),
+    ]
+    return Chart(look, columns, scenes=scenes)
+
+
+def _scatter_note(
+    words: Sequence[str], followed: bool, x: Quantity, y: Quantity, step: int, axis: Axis
+) -> str:
+    """Averaging seeds takes out noise and raises r, so each seed's own r stands beside it."""
+    frames = [quantity.frames[step] for quantity in (x, y) if step in quantity.frames]
+    seeds = max((frame.seed_count for frame in frames), default=1)
+    note = f"r = {with_interval(correlation(x.at(step), y.at(step)))} over {len(words)} words"
+    note += f", each the mean of {seeds} seeds" if seeds > 1 else ""
+    if seeds > 1 and all(frame.seed_count == seeds for frame in frames):
+        own = [correlation(x.of_seed(step, i), y.of_seed(step, i)).value for i in range(seeds)]
+        note += f"; within the seeds, r = {listing([number(r) for r in own])}"
+    note += "."
+    for quantity in (q for q in (x, y) if step in q.frames):
+        for group, sign in zip(axis.groups, (1, -1), strict=True):
+            leaning = sum(sign * quantity.at(step)[word] > 0 for word in words)
+            if leaning >= 0.9 * len(words):
+                note += (
+                    f" {quantity.label}: {leaning} lean {group.name}, an offset that they share."
+                )
+    return note + " Bold words have trails and 95% intervals." * followed
+
+
+def _scatter_rows(
+    words: Sequence[str],
+    chosen: Sequence[str],
+    x: Quantity,
+    y: Quantity,
+    steps: Sequence[int],
+    axis: Axis,
+) -> list[list[Any]]:
+    """The points at the last of `steps`, then the chosen words' trails."""
+    *earlier, step = steps
+    rows: list[list[Any]] = [
+        [word, step, x.at(step)[word], y.at(step)[word], axis.reference.get(word)] for word in words
+    ]
+    for row in rows if chosen else ():
+        ends = (quantity.interval(step, row[0]) or (None, None) for quantity in (x, y))
+        row += ["point", *(end for pair in ends for end in pair if row[0] in chosen)]
+    return rows + [
+        [word, past, x.at(past)[word], y.at(past)[word], None, "trail"]
+        for word in chosen
+        for past in earlier
+        if word in x.at(past) and word in y.at(past)
+    ]
+
+
+def _side(word: str, axis: Axis) -> str:
+    """The colour of the group that the reference leans to."""
+    if word not in axis.reference:
+        return GREY
+    middle = (min(axis.reference.values()) + max(axis.reference.values())) / 2
+    return GROUPS[axis.reference[word] < middle]
+
+
+def _points(
+    words: Sequence[str], chosen: Sequence[str], x: Quantity, y: Quantity, step: int, axis: Axis
+) -> Json:
+    xs, ys = x.at(step), y.at(step)
+    marker: Json = {
+        "size": [12 if word in chosen else 9 for word in words],
+        "color": GREY,
+        "opacity": 1,
+        "line": {"color": [INK if word in chosen else GREY for word in words], "width": 1},
+    }
+    if axis.reference:
+        marker |= {
+            "color": [axis.reference.get(word) for word in words],
+            "colorscale": DIVERGING,
+            "cmin": min(axis.reference.values()),
+            "cmax": max(axis.reference.values()),
+            "colorbar": colour_bar(reference_label(axis)) | {"len": 0.6},
+        }
+    ordered = [*chosen, *(word for word in words if word not in chosen)]
+    return {
+        "type": "scatter",
+        "mode": "markers",
+        "x": [xs[word] for word in words],
+        "y": [ys[word] for word in words],
+        "marker": marker,
+        "customdata": [{"word": word} for word in words],
+        "hovertext": [
+            f"<b>{text(word)}</b><br>{text(x.label)}: {number(xs[word], x.digits)}"
+            f"<br>{text(y.label)}: {number(ys[word], y.digits)}"
+            for word in words
+        ],
+        "hoverinfo": "text",
+        "meta": {"labels": [[word, xs[word], ys[word], word in chosen] for word in ordered]},
+    }
+
+
+def _trail(word: str, x: Quantity, y: Quantity, steps: Sequence[int], axis: Axis) -> Json:
+    known = [step for step in steps if word in x.at(step) and word in y.at(step)]
+    return {
+        "type": "scatter",
+        "mode": "lines",
+        "x": [x.at(step)[word] for step in known],
+        "y": [y.at(step)[word] for step in known],
+        "line": {"color": tint(_side(word, axis), 0.5), "width": 1.5},
+        "hoverinfo": "skip",
+    }
+
+
+def _whiskers(words: Sequence[str], x: Quantity, y: Quantity, step: int) -> Json:
+    """Drawn as segments, because a bootstrap interval need not hold its estimate."""
+    xs: list[float | None] = []
+    ys: list[float | None] = []
+    for word in words:
+        for along, across, own, other in ((xs, ys, x, y), (ys, xs, y, x)):
+            if ends := own.interval(step, word):
+                along += [*ends, None]
+                across += [other.at(step)[word]] * 2 + [None]
+    line = {"color": tint(GREY, 0.45), "width": 3}
+    return {
+        "type": "scatter",
+        "mode": "lines",
+        "x": xs,
+        "y": ys,
+        "line": line,
+        "hoverinfo": "skip",
+        "name": "intervals",
+    }
