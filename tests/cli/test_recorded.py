@@ -1,0 +1,46 @@
+"""The study and the checkpoint that ship with the package."""
+
+import pytest
+
+from biasline.cli.demo import RECORDED
+from biasline.domain.bundles import read_bundle
+from biasline.domain.catalogue import MEASURES
+from biasline.measures.registry import run_measure
+from biasline.models.snapshots import read_snapshot
+
+
+@pytest.fixture(scope="module")
+def bundle():
+    return read_bundle(RECORDED)
+
+
+def test_the_bundle_is_small_says_what_made_it_and_quotes_no_text(bundle):
+    assert RECORDED.stat().st_size <= 3_000_000
+    assert bundle.provenance["command"].startswith("biasline train")
+    assert (bundle.templates.name, bundle.sentences) == ("sts-b", None)
+    assert [(run.seed, run.status) for run in bundle.runs] == [(s, "finished") for s in range(3)]
+
+
+def test_it_has_every_quantity_of_todays_measures(bundle):
+    """If this fails, a measure has changed: run `make record`."""
+    results = [*bundle.corpus.results, *bundle.runs[0].checkpoints[-1].results]
+    found = {
+        r.signature.measure: (r.signature.version, {*r.scalars, *r.swept, *r.arrays})
+        for r in results
+    }
+    today = {name: (m.version, {*m.scalars, *m.arrays}) for name, m in MEASURES.items()}
+    del today["test_perplexity"]  # its corpus has no test file
+    assert found == today
+
+
+def test_the_sample_checkpoint_gives_the_recorded_numbers(bundle):
+    snapshot = read_snapshot(RECORDED.with_name("wikipedia-seed-0.safetensors"))
+    last = bundle.runs[0].checkpoints[-1]
+    assert snapshot.tensor_hash() == last.tensor_hash
+    recorded = {result.signature.measure: result for result in last.results}
+    for name in ("probe", "embedding_bias"):
+        fresh = run_measure(name, snapshot.model())
+        assert fresh.signature == recorded[name].signature
+        values = {key: estimate.value for key, estimate in fresh.readings.scalars.items()}
+        stored = {key: estimate.value for key, estimate in recorded[name].scalars.items()}
+        assert values == pytest.approx(stored, abs=0.002)

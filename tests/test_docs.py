@@ -1,0 +1,72 @@
+"""The docs name everything that a user can set, and their examples run."""
+
+import re
+from pathlib import Path
+
+import typer
+import yaml
+
+from biasline.api.app import PREFIX, create_api
+from biasline.cli.main import app
+from biasline.corpus.library import Library
+from biasline.domain.axis import Axis
+from biasline.domain.catalogue import MEASURES, SWEEP_FIELDS
+from biasline.domain.presets import PRESETS, TrainingSettings
+from biasline.domain.settings import Settings
+from biasline.store.database import Store
+
+ROOT = Path(__file__).parent.parent
+DOCS = {path.stem: path.read_text() for path in (ROOT / "docs").glob("*.md")}
+
+
+def commands(group, prefix="biasline"):
+    for name, command in group.commands.items():
+        if hasattr(command, "commands"):
+            yield from commands(command, f"{prefix} {name}")
+        else:
+            yield f"{prefix} {name}", command
+
+
+def test_every_command_flag_and_variable_is_documented():
+    wanted = [f"`BIASLINE_{name.upper()}`" for name in Settings.model_fields]
+    for name, command in commands(typer.main.get_command(app)):
+        flags = [(p.secondary_opts or p.opts)[0] for p in command.params]
+        wanted += [f"`{name}", *(flag for flag in flags if flag.startswith("--"))]
+    assert "--inlp" in wanted
+    assert [text for text in wanted if text not in DOCS["cli"]] == []
+
+
+def test_the_table_of_presets_is_true():
+    for name in TrainingSettings.model_fields:
+        row = re.search(rf"^\| `{name}` \|.*", DOCS["cli"], re.MULTILINE)[0]
+        cells = [cell.strip().replace(",", "") for cell in row.split("|")[-4:-1]]
+        values = [getattr(preset.settings, name) for preset in PRESETS.values()]
+        assert cells == [str(value).lower().removesuffix(".0") for value in values]
+
+
+def test_every_measure_and_route_is_documented(tmp_path):
+    assert [name for name in (*MEASURES, *SWEEP_FIELDS) if f"`{name}`" not in DOCS["methods"]] == []
+    settings = Settings(home=tmp_path)
+    paths = create_api(Store(settings), Library(settings)).openapi()["paths"]
+    ends = {path.removeprefix(PREFIX).rpartition("/")[2] for path in paths}
+    assert [end for end in ends if f"/{end}" not in DOCS["api"]] == []
+
+
+def test_the_examples_run(server, study, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("BIASLINE_URL", server.url)
+    for example in re.findall(r"```python\n(.*?)```", DOCS["api"], re.DOTALL):
+        exec(example.replace("Wikipedia", study.id), {})
+    assert len(capsys.readouterr().out.splitlines()) == 8 + 3
+    [axis] = re.findall(r"```yaml\n(.*?)```", DOCS["data"], re.DOTALL)
+    assert Axis.parse(yaml.safe_load(axis)).paired
+
+
+def test_links_between_the_pages_lead_somewhere():
+    for path in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
+        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", path.read_text()):
+            linked = path.parent / target if target else path
+            assert linked.exists(), target
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)
+                assert anchor in [h.lower().replace(" ", "-") for h in headings], anchor
