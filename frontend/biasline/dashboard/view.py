@@ -19,7 +19,7 @@ class View(Shape):
     band: BandKind = "range"
     split: Literal["family", "plain"] = "family"
     x: str = "embedding_bias"
-    y: str = "sts_bias"
+    y: str = "reference"
     words: tuple[str, ...] | None = None
     map: Literal["embedding_bias", "centred_embedding_bias", "sts_bias"] = "embedding_bias"
     word: str | None = None

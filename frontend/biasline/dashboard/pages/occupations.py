@@ -72,7 +72,8 @@ PAGE = StudyPage(
         Card(
             "scatter",
             "{Target} bias at the chosen checkpoint",
-            "Each point is one {target} (the paper's Figure 3); the axes hold still as you scrub. "
+            "Each point is one {target} (against STS bias, the paper's Figure 3). "
+            "The axes hold still as you scrub. "
             "Click a point to follow it: it gets a trail through the earlier checkpoints, and "
             "whiskers for its 95% intervals. Embedding bias is measured from the origin, so all "
             "words can lean one way; the centred form is measured from midway between the seed "

@@ -89,7 +89,7 @@ def _runs_table(source: Source) -> Chart:
 def _findings(source: Source, overview: Overview) -> Any:
     def item(claim: Claim) -> Any:
         wanted: dict[str, object] = {"step": claim.step, "seed": source.seed}
-        wanted |= {"x": "reference", "y": "embedding_bias"} if claim.topic == "reference" else {}
+        wanted |= {"y": "sts_bias"} if claim.topic == "sts" else {}
         query = urlencode({key: value for key, value in wanted.items() if value is not None})
         link = f"/studies/{source.study.id}/{_PAGES[claim.topic]}?{query}"
         return html.Li([html.A(claim.headline, href=link), html.P(claim.evidence)])
