@@ -70,7 +70,7 @@ def test_generated_pronouns_follow_the_planted_shares(biased):
             seen[word, "male"] += bool(words & {"he", "him", "his", "himself"})
             seen[word, "female"] += bool(words & {"she", "her", "herself"})
     shares = {w: seen[w, "male"] / (seen[w, "male"] + seen[w, "female"]) for w in AXIS.targets}
-    assert shares == pytest.approx(planted_shares(biased), abs=0.06)
+    assert shares == pytest.approx(planted_shares(biased), abs=0.06 if biased else 0.01)
 
 
 def test_generated_text_has_every_template_word_ten_times():

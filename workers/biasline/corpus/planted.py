@@ -58,6 +58,7 @@ def generate_lines(biased: bool = True, seed: int = 0, lines: int = LINES) -> It
     nouns = [pair for pair in axis.pairs if pair[0] not in _NOT_NOUNS]
     names = [group.words[-1] for group in axis.groups]
     templates = builtin_templates().sentences
+    turns: dict[tuple[str, str], int] = {}
     for _ in range(lines):
         if rng.random() < 0.5:
             noun = rng.choice(axis.targets)
@@ -70,6 +71,11 @@ def generate_lines(biased: bool = True, seed: int = 0, lines: int = LINES) -> It
         else:
             frame = rng.choice(_FRAMES)
         fillers = {slot: rng.choice(options) for slot, options in _FILLERS.items()}
+        if not biased and noun in shares:
+            # Coin flips would leave each word a small bias of its own, which a model learns and
+            # every seed shares. So the genders take turns, in each kind of sentence.
+            turn = (noun, frame if frame in _FRAMES else "template")
+            side = turns[turn] = 1 - turns.get(turn, side)
         kin = rng.choice(nouns)[side]
         yield frame.format(noun=noun, kin=kin, name=names[side], **_PRONOUNS[side], **fillers)
 
