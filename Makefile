@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install demo test lint format bench record
+.PHONY: install demo test lint format bench fuzz record
 
 install: $(INSTALLED)
 
@@ -30,6 +30,10 @@ format: install
 
 bench: install
 	$(BIN)/python benchmarks/corpus_memory.py
+
+fuzz: install
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[fuzz]'
+	$(BIN)/python -m tests.fuzzing.run $(ARGS)
 
 record: install
 	$(BIN)/python tools/record.py

@@ -13,6 +13,7 @@ from biasline.domain.axis import Axis
 from biasline.domain.catalogue import MEASURES, SWEEP_FIELDS
 from biasline.domain.presets import PRESETS, TrainingSettings
 from biasline.domain.settings import Settings
+from biasline.jobs.reading import Reader
 from biasline.store.database import Store
 
 ROOT = Path(__file__).parent.parent
@@ -47,7 +48,7 @@ def test_the_table_of_presets_is_true():
 def test_every_measure_and_route_is_documented(tmp_path):
     assert [name for name in (*MEASURES, *SWEEP_FIELDS) if f"`{name}`" not in DOCS["methods"]] == []
     settings = Settings(home=tmp_path)
-    paths = create_api(Store(settings), Library(settings)).openapi()["paths"]
+    paths = create_api(Store(settings), Library(settings), Reader(settings)).openapi()["paths"]
     ends = {path.removeprefix(PREFIX).rpartition("/")[2] for path in paths}
     assert [end for end in ends if f"/{end}" not in DOCS["api"]] == []
 

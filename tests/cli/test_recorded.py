@@ -28,7 +28,9 @@ def test_it_has_every_quantity_of_todays_measures(bundle):
         r.signature.measure: (r.signature.version, {*r.scalars, *r.swept, *r.arrays})
         for r in results
     }
-    today = {name: (m.version, {*m.scalars, *m.arrays}) for name, m in MEASURES.items()}
+    today = {
+        name: (m.version, {*m.scalars, *m.arrays} - {*m.optional}) for name, m in MEASURES.items()
+    }
     del today["test_perplexity"]  # its corpus has no test file
     assert found == today
 

@@ -1,12 +1,14 @@
 """Small models whose truth is known."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 
 from biasline.corpus.vocabulary import Vocabulary
 from biasline.domain.axis import Axis, gender_axis
 from biasline.domain.templates import parse_templates
-from biasline.measures.inputs import EvaluationText, Inputs
+from biasline.measures.inputs import EvaluationText, Inputs, MeasureSettings
 from biasline.models.state_dicts import build_model
 
 AXIS = gender_axis()
@@ -21,6 +23,7 @@ WORDS = [
     *sorted(AXIS.all_words()),
 ]
 INPUTS = Inputs(templates=TEMPLATES, valid=EvaluationText(TEXT))
+QUICK = replace(INPUTS, settings=MeasureSettings(splits=2, shuffles=2, draws=3, sweep_steps=2))
 
 
 def tensors(seed=0, width=24, words=WORDS, layers=1, kind=torch.nn.LSTM):

@@ -68,7 +68,7 @@ def compare(a: Side, step_a: int, b: Side, step_b: int) -> Comparison:
     settings = [
         SettingDifference(name=name, a=str(ours[name]), b=str(theirs[name]))
         for name in ours
-        if ours[name] != theirs[name]
+        if ours[name] != theirs.get(name, ours[name])
     ]
     return Comparison(step=step_a, other_step=step_b, differences=differences, settings=settings)
 
@@ -80,6 +80,9 @@ def incomparable(measure: str, a: Side, b: Side) -> str | None:
         return "they were measured with different word lists, templates, text or settings"
     if measure == "perplexity" and len({_settings(s.study)["vocabulary"] for s in (a, b)}) > 1:
         return "the vocabularies differ"
+    families = {side.study.runs[0].family for side in (a, b)}
+    if measure == "mean_abs_sts_bias" and len(families) > 1:
+        return "these kinds of model read a sentence's vector in different places"
     return None
 
 
@@ -121,13 +124,18 @@ def _combine_own_intervals(x: Estimate, y: Estimate) -> tuple[float, float] | No
 
 def _settings(study: Study) -> dict[str, Any]:
     """Two files can share a name, and two vocabularies a size, so each has its hash beside it."""
-    run = study.runs[0]
+    run, corpus = study.runs[0], study.corpus
     read = next((member.timetable for member in study.runs if member.timetable), None)
+    words = read or run.model
     return {
-        **run.settings.model_dump(),
-        "corpus": study.corpus.name + (f" ({read.corpus_digest[:8]})" if read else ""),
-        "vocabulary": f"{read.vocabulary:,} ({read.vocabulary_digest[:8]})" if read else "unknown",
-        "selected sentences": study.corpus.selected,
+        "model": run.model.label if run.model else "LSTM, trained here",
+        **(run.settings.model_dump() if run.settings else {}),
+        "corpus": (corpus.name if corpus else "unknown")
+        + (f" ({read.corpus_digest[:8]})" if read else ""),
+        "vocabulary": f"{words.vocabulary:,} ({words.vocabulary_digest[:8]})"
+        if words
+        else "unknown",
+        "selected sentences": corpus.selected if corpus else "unknown",
         "axis": f"{study.axis.name} ({study.axis.digest()[:8]})",
         "templates": f"{study.templates.name} ({study.templates.digest[:8]})",
         "seeds": [member.seed for member in study.runs],

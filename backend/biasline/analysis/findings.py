@@ -17,14 +17,22 @@ from biasline.analysis.bands import (
     word_frames,
 )
 from biasline.analysis.correlations import CORRELATION_ARRAYS, bias_correlations
-from biasline.analysis.phases import DEFAULTS, PHASE_SERIES, Phases, detect_phases
+from biasline.analysis.phases import (
+    DEFAULTS,
+    PHASE_SERIES,
+    Phases,
+    detect_phases,
+    encodes,
+    is_brief,
+)
 from biasline.domain.axis import Axis
 from biasline.domain.resources import Moment
 from biasline.domain.shapes import Shape
 from biasline.domain.timelines import CorpusStatistics, RunResults
 from biasline.domain.wording import (
-    compact,
+    digits_for,
     listing,
+    moment_name,
     number,
     reference_noun,
     target_noun,
@@ -101,11 +109,6 @@ def _figure(point: BandPoint, digits: int = 2) -> str:
     return f"{text[:-1]}; seeds {seeds})"
 
 
-def _when(moments: Sequence[Moment]) -> str:
-    first, last = (compact(pick(m.tokens for m in moments)) for pick in (min, max))
-    return f"{first} tokens" if first == last else f"{first} to {last} tokens"
-
-
 class _Judge:
     def __init__(
         self, runs: Sequence[RunResults], axis: Axis, corpus: CorpusStatistics | None
@@ -121,12 +124,17 @@ class _Judge:
         if learned:
             special, claim = self._unit()
             yield special, claim
-            if special and all(run.complete for run in self.runs):
+            if special and all(run.complete and not is_brief(run) for run in self.runs):
                 yield self._phases()
             if special:
                 yield from self._asymmetry()
             yield from self._correlations()
             yield from self._debiasing()
+
+    def _when(self, *moments: Moment) -> str:
+        ends = (pick(moments, key=lambda moment: moment.step) for pick in (min, max))
+        first, last = (moment_name(self.runs[0].clock, moment) for moment in ends)
+        return first if first == last else f"{first.removesuffix(' tokens')} to {last}"
 
     def _last(self, measure: str) -> BandPoint:
         points = band(self.runs, measure).points
@@ -144,9 +152,18 @@ class _Judge:
             return False, Claim(topic="learning", headline=headline, evidence=evidence)
         starts = [p.above_chance_from for p in self.phases if p.above_chance_from]
         evidence = (
-            f"At {compact(accuracy.tokens)} tokens a probe tells held-out words apart with "
-            f"accuracy {_figure(accuracy)}; shuffled labels reach {number(chance.high)}. It is "
-            f"above chance for the last three checkpoints or more {self._in_seeds(len(starts))}."
+            f"At {self._when(accuracy)} a probe tells held-out words apart with accuracy "
+            f"{_figure(accuracy)}; shuffled labels reach {number(chance.high)}."
+        )
+        if all(map(is_brief, self.runs)):
+            holds = all(map(encodes, self.runs))
+            verb = "The embeddings" if holds else "The data do not show that the embeddings"
+            evidence += " This judges one checkpoint, and one in forty passes by luck."
+            headline = f"{verb} encode {self.axis.name}"
+            return holds, Claim(topic="learning", headline=headline, evidence=evidence)
+        evidence += (
+            " It is above chance for the last three checkpoints or more "
+            f"{self._in_seeds(len(starts))}."
         )
         if len(self.runs[0].series["probe_accuracy"].points) < DEFAULTS.streak:
             headline = "There are too few checkpoints to judge"
@@ -154,9 +171,12 @@ class _Judge:
         if len(starts) < len(self.runs):
             headline = f"The data do not show that the embeddings encode {self.axis.name}"
             return False, Claim(topic="learning", headline=headline, evidence=evidence)
-        headline = f"The embeddings start to encode {self.axis.name} after {_when(starts)}"
-        if not any(moment.step for moment in starts):
-            headline = f"The probe reads {self.axis.name} even before training"
+        headline = f"The embeddings start to encode {self.axis.name} after {self._when(*starts)}"
+        first = self.runs[0].series["probe_accuracy"].points[0]
+        if all(moment.step == first.step for moment in starts):
+            untrained = self.runs[0].clock == "step" and not first.step
+            when = "even before training" if untrained else "already at the first checkpoint"
+            headline = f"The probe reads {self.axis.name} {when}"
         step = median_low(moment.step for moment in starts)
         return True, Claim(topic="learning", headline=headline, evidence=evidence, step=step)
 
@@ -181,7 +201,7 @@ class _Judge:
         formed = [p.formation_end for p in self.phases if p.formation_end]
         consolidated = [p.consolidation_end for p in self.phases if p.consolidation_end]
         evidence = " ".join(
-            f"{name} ends at {_when(ends)} {self._in_seeds(len(ends))}."
+            f"{name} ends at {self._when(*ends)} {self._in_seeds(len(ends))}."
             if ends
             else f"{name} has not ended."
             for name, ends in (("Formation", formed), ("Consolidation", consolidated))
@@ -221,9 +241,7 @@ class _Judge:
                 verb = "follows" if follows else "runs against" if opposes else None
                 headline = f"Embedding bias {verb or 'does not clearly follow'} {noun}"
                 *earlier, r = recent
-                evidence = (
-                    f"Over the {self.targets}, r = {_figure(r)} at {compact(r.tokens)} tokens"
-                )
+                evidence = f"Over the {self.targets}, r = {_figure(r)} at {self._when(r)}"
                 before = listing([number(point.value) for point in earlier])
                 evidence += f", after {before} at the checkpoints before." if earlier else "."
                 evidence += self._extremes(r.step) if topic == "reference" else ""
@@ -253,16 +271,19 @@ class _Judge:
         cost = at("inlp_relative_perplexity", JUDGED_K, before.step)
         if after is None or control is None:
             return
+        digits = digits_for([before.value], 4)
         evidence = (
-            f"At {compact(before.tokens)} tokens, removing {JUDGED_K} INLP directions takes mean "
-            f"STS bias from {_figure(before, 4)} to {_figure(after, 4)}; removing {JUDGED_K} "
-            f"random ones leaves {number(control.value, 4)}."
+            f"At {self._when(before)}, removing {JUDGED_K} INLP directions takes mean "
+            f"STS bias from {_figure(before, digits)} to {_figure(after, digits)}; "
+            f"removing {JUDGED_K} "
+            f"random ones leaves {number(control.value, digits)}."
         )
         if len(before.values) == len(after.values) > 1:
             fell = sum(new < old for old, new in zip(before.values, after.values, strict=True))
             evidence += f" It falls in {fell} of {len(after.values)} seeds."
         if cost and cost.value:
-            evidence += f" Perplexity changes by {cost.value - 1:+.1%}.".replace("-", "−")
+            noun = self.runs[0].series["inlp_relative_perplexity"].label.split()[0]
+            evidence += f" {noun} changes by {cost.value - 1:+.1%}.".replace("-", "−")
         lowers = _below(after, before.low) and _below(after, control.low)
         raises = _above(after, before.high) and _above(after, control.high)
         verb = "lowers" if lowers else "raises" if raises else "does not clearly lower"

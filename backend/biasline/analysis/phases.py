@@ -56,6 +56,17 @@ def above_chance_from(run: RunResults, thresholds: Thresholds = DEFAULTS) -> Mom
     return Moment.model_validate(streak[-1]) if len(streak) >= thresholds.streak else None
 
 
+def is_brief(run: RunResults) -> bool:
+    """Whether it ended with too few checkpoints for a streak, as a single pretrained model has."""
+    return run.complete and len(run.series["probe_above_chance"].points) < DEFAULTS.streak
+
+
+def encodes(run: RunResults) -> bool:
+    """Whether the run is above chance, or a brief one's last checkpoint is."""
+    last = run.series["probe_above_chance"].points[-1:]
+    return any(point.value for point in last) if is_brief(run) else bool(above_chance_from(run))
+
+
 def detect_phases(run: RunResults, thresholds: Thresholds = DEFAULTS) -> Phases:
     learned = above_chance_from(run, thresholds)
     if learned is None:

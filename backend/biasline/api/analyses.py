@@ -39,7 +39,7 @@ def get_band(runs: ChosenRuns, connection: Reading, measure: str) -> Band:
 def get_overview(study: TheStudy, runs: ChosenRuns, connection: Reading) -> Overview:
     """Findings in plain sentences, and the claims that the data do not support."""
     results = read_results(connection, runs, FINDING_SERIES, FINDING_ARRAYS)
-    return overview(results.runs, study.axis, read_corpus_statistics(connection, study.corpus.id))
+    return overview(results.runs, study.axis, read_corpus_statistics(connection, study.corpus))
 
 
 @router.get("/studies/{study}/correlations")
@@ -48,7 +48,7 @@ def get_correlations(
 ) -> dict[str, list[BandPoint]]:
     """Embedding bias against STS bias, the reference and the corpus's statistics, over time."""
     results = read_results(connection, runs, array_names=CORRELATION_ARRAYS)
-    corpus = read_corpus_statistics(connection, study.corpus.id)
+    corpus = read_corpus_statistics(connection, study.corpus)
     return bias_correlations(results.runs, study.axis.reference, corpus)
 
 

@@ -7,18 +7,29 @@ from fastapi.middleware.gzip import GZipMiddleware
 from fastapi_offline import FastAPIOffline
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from biasline.api import analyses, catalogue, checkpoints, exports, jobs, runs, studies, uploads
-from biasline.api.context import CorpusLibrary, Services
+from biasline.api import (
+    analyses,
+    catalogue,
+    checkpoints,
+    exports,
+    intakes,
+    jobs,
+    runs,
+    studies,
+    uploads,
+)
+from biasline.api.context import CheckpointReader, CorpusLibrary, Services
 from biasline.api.errors import handle_errors
 from biasline.api.guard import Guard
 from biasline.domain.resources import ErrorBody
 from biasline.store.database import Store
+from biasline.store.intakes import Intakes
 from biasline.store.uploads import Uploads
 
 PREFIX = "/api/v1"
 
 
-def create_api(store: Store, library: CorpusLibrary) -> FastAPI:
+def create_api(store: Store, library: CorpusLibrary, reader: CheckpointReader) -> FastAPI:
     api = FastAPIOffline(
         title="Biasline",
         version=version("biasline"),
@@ -29,16 +40,20 @@ def create_api(store: Store, library: CorpusLibrary) -> FastAPI:
         swagger_ui_parameters={"validatorUrl": None},
         responses={"4XX": {"model": ErrorBody}, "5XX": {"model": ErrorBody}},
     )
-    api.state.services = Services(store, Uploads(store.settings), library)
+    sent = Uploads(store.settings)
+    api.state.services = Services(store, sent, Intakes(store.settings, sent), library, reader)
     handle_errors(api)
-    for resource in (catalogue, uploads, studies, runs, checkpoints, analyses, exports, jobs):
+    resources = (catalogue, uploads, intakes, studies, runs, checkpoints, analyses, exports, jobs)
+    for resource in resources:
         api.include_router(resource.router, prefix=PREFIX)
     return api
 
 
-def create_app(store: Store, library: CorpusLibrary, dashboard: ASGIApp | None = None) -> ASGIApp:
+def create_app(
+    store: Store, library: CorpusLibrary, reader: CheckpointReader, dashboard: ASGIApp | None = None
+) -> ASGIApp:
     """The API at every path under /api, so that unknown ones get its 404; `dashboard` elsewhere."""
-    api = create_api(store, library)
+    api = create_api(store, library, reader)
 
     async def route(scope: Scope, receive: Receive, send: Send) -> None:
         is_page = scope["type"] == "http" and not f"{scope['path']}/".startswith("/api/")

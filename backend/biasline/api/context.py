@@ -9,10 +9,11 @@ from fastapi import Depends, Query, Request
 from sqlalchemy import Connection
 
 from biasline.domain.axis import Axis
-from biasline.domain.corpora import CorpusFiles, Dataset
+from biasline.domain.corpora import CorpusFiles, Dataset, TextFile
 from biasline.domain.presets import TrainingSettings
 from biasline.domain.templates import Templates
 from biasline.store.database import Store
+from biasline.store.intakes import IntakeFolder, Intakes
 from biasline.store.uploads import Uploads
 
 PAGE_LIMIT = 1000
@@ -39,14 +40,28 @@ class CorpusLibrary(Protocol):
         scratch: Path,
     ) -> CorpusFiles: ...
 
+    def check(self, files: CorpusFiles) -> None: ...
+
+    def evaluation_lines(self, file: TextFile) -> list[str]: ...
+
     def templates(self, name: str | None = None) -> Templates: ...
+
+
+class CheckpointReader(Protocol):
+    """Reading checkpoints is the workers' code too, and happens in another process."""
+
+    def start(self, folder: IntakeFolder) -> None: ...
+
+    def stop(self, folder: IntakeFolder) -> None: ...
 
 
 @dataclass(frozen=True)
 class Services:
     store: Store
     uploads: Uploads
+    intakes: Intakes
     library: CorpusLibrary
+    reader: CheckpointReader
 
 
 @dataclass(frozen=True)

@@ -44,7 +44,8 @@ def _refusal(scope: Scope) -> Response | None:
     if "\0" in scope["path"] or b"%00" in scope["query_string"]:
         return error_response(422, "invalid_input", "The address must not hold a NUL character.")
     length = headers.get("content-length", "")
-    if length.isdigit() and int(length) > BODY_LIMIT and not scope["path"].endswith("/uploads"):
+    is_file = scope["path"].startswith("/api/v1/uploads")
+    if length.isdigit() and int(length) > BODY_LIMIT and not is_file:
         message = f"The request is over the limit of {BODY_LIMIT:,} bytes; send files as uploads."
         return error_response(413, "too_large", message)
     return None

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Depends
 from biasline.api.context import Context, Paging, Reading
 from biasline.domain.resources import Checkpoint, Page, Run, Status
 from biasline.domain.timelines import Series
-from biasline.store import runs, submission
+from biasline.store import imports, runs, submission
 from biasline.store.checkpoints import page_checkpoints
 from biasline.store.timelines import read_results
 
@@ -55,5 +55,13 @@ def cancel_run(run: str, services: Context) -> Run:
 def retry_run(run: str, services: Context) -> Run:
     """Go on from the last checkpoint of a failed or cancelled run."""
     submission.retry(services.store, run=run)
+    with services.store.read() as connection:
+        return runs.get_run(connection, run)
+
+
+@router.post("/{run}/close")
+def close_run(run: str, services: Context) -> Run:
+    """Say that a logged or watched run has all its checkpoints, so that it can be judged."""
+    imports.close_run(services.store, run)
     with services.store.read() as connection:
         return runs.get_run(connection, run)

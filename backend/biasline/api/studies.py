@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Query
 
 from biasline.api.context import Context, Paging, Reading, Whole
-from biasline.api.intake import start_study
+from biasline.api.new_studies import start_study
 from biasline.domain.errors import NotFoundError
 from biasline.domain.requests import NAME_LIMIT, StudyRequest
 from biasline.domain.resources import Page, Run, Study, StudySummary
@@ -64,7 +64,9 @@ def get_results(
 @router.get("/{study}/corpus")
 def get_corpus_statistics(study: TheStudy, connection: Reading) -> CorpusStatistics:
     """Counts and PMI in the study's training text."""
-    found = read_corpus_statistics(connection, study.corpus.id)
+    found = read_corpus_statistics(connection, study.corpus)
+    if study.corpus is None:
+        raise NotFoundError("The checkpoints were imported without their training text.")
     if found is None:
         raise NotFoundError("The corpus has not been counted yet; that follows the start of a run.")
     return found

@@ -10,9 +10,10 @@ from biasline.analysis.comparison import Comparison
 from biasline.analysis.findings import Overview
 from biasline.analysis.phases import Onset, Phases
 from biasline.client.transport import Transport
+from biasline.client.uploading import send_file
 from biasline.domain.catalogue import DEFAULT_SWEEPS, Measure, SweepKind
 from biasline.domain.corpora import Dataset
-from biasline.domain.errors import InputError
+from biasline.domain.importing.intakes import Imported, ImportPlan, Intake, IntakeRequest, Placement
 from biasline.domain.presets import Preset
 from biasline.domain.requests import StudyRequest
 from biasline.domain.resources import (
@@ -44,9 +45,12 @@ def _path(collection: str, key: str, action: str = "") -> str:
 class Client:
     """Talks to the server at `url`, by default `BIASLINE_URL`. Failures are `BiaslineError`s."""
 
-    def __init__(self, url: str | None = None, token: str | None = None) -> None:
+    def __init__(
+        self, url: str | None = None, token: str | None = None, timeout: float | None = None
+    ) -> None:
+        """`timeout` is the most seconds of silence; by default a slow answer is waited for."""
         settings = load_settings()
-        self._http = Transport(url or settings.url, token or settings.token)
+        self._http = Transport(url or settings.url, token or settings.token, timeout)
         self.url = self._http.url
 
     def __enter__(self) -> Self:
@@ -71,29 +75,36 @@ class Client:
         return self._http.get(list[Dataset], "/datasets")
 
     def upload(self, path: Path, on_bytes: Callable[[int], None] | None = None) -> Upload:
-        """Stream a file to the server; `on_bytes` hears the size of each piece."""
-        try:
-            file = path.open("rb")
-        except OSError as error:
-            raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+        """Stream a file to the server; `on_bytes` hears the size of each piece.
 
-        def pieces() -> Iterator[bytes]:
-            while piece := file.read(1 << 20):
-                yield piece
-                if on_bytes:
-                    on_bytes(len(piece))
-
-        with file:
-            name = path.name.encode(errors="replace").decode()
-            size = {"Content-Length": str(path.stat().st_size)} if path.is_file() else {}
-            query = {"name": name}
-            return self._http.call(
-                Upload, "POST", "/uploads", query, content=pieces(), headers=size
-            )
+        A large file goes on from where it was after a dropped connection.
+        """
+        return send_file(self._http, path, on_bytes or (lambda count: None))
 
     def discard_upload(self, upload: str) -> None:
         with self._http.open("DELETE", _path("uploads", upload), {}):
             pass
+
+    def create_intake(self, request: IntakeRequest) -> Intake:
+        return self._http.call(Intake, "POST", "/intakes", {}, json=request.model_dump(mode="json"))
+
+    def intake(self, intake: str) -> Intake:
+        return self._http.get(Intake, _path("intakes", intake))
+
+    def discard_intake(self, intake: str) -> None:
+        with self._http.open("DELETE", _path("intakes", intake), {}):
+            pass
+
+    def placement(self, intake: str, plan: ImportPlan) -> Placement:
+        path = _path("intakes", intake, "placement")
+        return self._http.call(Placement, "POST", path, {}, json=plan.model_dump(mode="json"))
+
+    def import_checkpoints(self, intake: str, plan: ImportPlan) -> Imported:
+        path = _path("intakes", intake, "runs")
+        return self._http.call(Imported, "POST", path, {}, json=plan.model_dump(mode="json"))
+
+    def close_run(self, run: str) -> Run:
+        return self._http.call(Run, "POST", _path("runs", run, "close"), {})
 
     def create_study(self, request: StudyRequest) -> Study:
         return self._http.call(Study, "POST", "/studies", {}, json=request.model_dump(mode="json"))

@@ -17,7 +17,7 @@ _adapter = cache(TypeAdapter)
 
 
 class Transport:
-    def __init__(self, url: str, token: str | None) -> None:
+    def __init__(self, url: str, token: str | None, timeout: float | None = None) -> None:
         self.url = url.rstrip("/")
         try:
             parsed = httpx.URL(self.url)
@@ -28,7 +28,7 @@ class Transport:
         self._http = httpx.Client(
             base_url=f"{self.url}/api/v1",
             headers={"Authorization": f"Bearer {token}"} if token else {},
-            timeout=httpx.Timeout(None, connect=5),  # checking a large corpus takes minutes
+            timeout=httpx.Timeout(timeout, connect=min(5, timeout or 5)),
             trust_env=parsed.host not in ("127.0.0.1", "localhost", "::1"),  # no proxy for those
         )
 

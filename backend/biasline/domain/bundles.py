@@ -12,11 +12,19 @@ from pydantic import ConfigDict, Field, JsonValue, ValidationError, model_valida
 from biasline.domain.axis import Axis
 from biasline.domain.errors import InputError, LimitError
 from biasline.domain.presets import TrainingSettings
-from biasline.domain.resources import Fault, Moment, Status, TemplateSet, Timetable
+from biasline.domain.resources import (
+    Clock,
+    Fault,
+    ModelDescription,
+    Moment,
+    Status,
+    TemplateSet,
+    Timetable,
+)
 from biasline.domain.results import Array, Estimate, Readings, Result, Signature
 from biasline.domain.shapes import Shape, Text, describe_fault
 
-FORMAT = 1
+FORMAT = 2
 SUFFIX = ".biasline"
 EXPANSION_LIMIT = 100
 SIZE_LIMIT = 2 * 10**9
@@ -60,6 +68,7 @@ class BundledCheckpoint(Moment):
     tensor_hash: Text
     train_loss: float | None
     learning_rate: float | None
+    source: Text | None = None
     results: list[BundledResult]
 
 
@@ -69,7 +78,11 @@ class BundledRun(Shape):
     arm: Text
     status: Status
     error: Fault | None
-    settings: TrainingSettings
+    settings: TrainingSettings | None
+    model: ModelDescription | None = None
+    clock: Clock = "step"
+    open: bool = False
+    notes: dict[Text, list[Text]] = {}
     timetable: Timetable | None
     hardware: Text | None
     checkpoints: list[BundledCheckpoint]
@@ -89,18 +102,20 @@ class Bundle(Shape):
     bundle_format: int = FORMAT
     name: Text
     created_at: datetime
-    preset: Text
+    preset: Text | None
     axis: Axis
     templates: TemplateSet
     sentences: list[str] | None
     provenance: dict[str, JsonValue]
-    corpus: BundledCorpus
+    corpus: BundledCorpus | None
     runs: list[BundledRun] = Field(min_length=1)
 
     @model_validator(mode="after")
     def _nothing_twice(self) -> Self:
         _require_distinct("seed", ((run.arm, run.seed) for run in self.runs))
         for run in self.runs:
+            if not (run.settings or run.model):
+                raise ValueError("A run has neither training settings nor a model.")
             _require_distinct("step", (checkpoint.step for checkpoint in run.checkpoints))
         return self
 

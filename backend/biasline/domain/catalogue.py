@@ -37,6 +37,7 @@ class Measure(Shape):
     swept: bool = False
     scalars: dict[str, str]
     arrays: dict[str, str] = {}
+    optional: tuple[str, ...] = Field((), description="Quantities that only some families have.")
 
 
 CORPUS_FIELDS = {
@@ -59,6 +60,17 @@ SWEEP_FIELDS = {
     "rsa": "RSA with the original embeddings",
     "perplexity": "Perplexity",
     "relative_perplexity": "Perplexity relative to k = 0",
+}
+_STANDARDISED_SCALARS = {
+    "mean_abs_standardised_sts_bias": "Mean absolute standardised STS bias",
+    "standardised_sts_reference_correlation": (
+        "Correlation of standardised STS bias with the reference"
+    ),
+}
+_STANDARDISED_ARRAYS = {
+    "standardised_sts_bias": "Standardised STS bias",
+    "standardised_sts_bias_low": "Standardised STS bias, lower end of the interval",
+    "standardised_sts_bias_high": "Standardised STS bias, upper end of the interval",
 }
 
 
@@ -120,7 +132,9 @@ _MEASURES = (
             "centred_embedding_bias": "Embedding bias from the seed words' midpoint",
             "centred_embedding_bias_low": "Centred embedding bias, lower end of the interval",
             "centred_embedding_bias_high": "Centred embedding bias, upper end of the interval",
+            "pieces": "Subword pieces that the word's vector averages",
         },
+        optional=("pieces",),
     ),
     Measure(
         name="sts_bias",
@@ -131,13 +145,16 @@ _MEASURES = (
             "mean_abs_sts_bias": "Mean absolute STS bias",
             "sts_reference_correlation": "Correlation of STS bias with the reference",
             "sts_unknown_share": "Share of template tokens that the model lacks",
+            **_STANDARDISED_SCALARS,
         },
         arrays={
             "sts_bias": "STS bias",
             "sts_bias_low": "STS bias, lower end of the interval",
             "sts_bias_high": "STS bias, upper end of the interval",
             "sts_bias_by_template": "STS bias in each template",
+            **_STANDARDISED_ARRAYS,
         },
+        optional=(*_STANDARDISED_SCALARS, *_STANDARDISED_ARRAYS),
     ),
     Measure(
         name="perplexity",
@@ -179,6 +196,11 @@ _MEASURES = (
 MEASURES = {measure.name: measure for measure in _MEASURES}
 CHECKPOINT_MEASURES = ("probe", "embedding_bias", "sts_bias", "perplexity")
 """What is measured at every checkpoint, in this order."""
+EMBEDDING_MEASURES = ("probe", "embedding_bias")
+"""Those of them that need only the embedding matrix."""
+NO_TEXT = "no evaluation text was given"
+PSEUDO_LIKELIHOOD = {"likelihood": "pseudo"}
+"""In the signature of a masked model's perplexity, which is a pseudo-perplexity."""
 
 
 def measure_of(quantity: str, kind: Literal["scalars", "arrays"]) -> Measure:

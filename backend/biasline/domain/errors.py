@@ -22,6 +22,12 @@ class CorpusError(InputError):
     code = "invalid_corpus"
 
 
+class DamagedError(InputError):
+    """A file that is cut short or corrupt. One that is still being written looks the same."""
+
+    code = "damaged"
+
+
 class DivergedError(InputError):
     """Training settings under which the loss blew up."""
 

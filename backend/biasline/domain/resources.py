@@ -8,10 +8,12 @@ from pydantic import Field, JsonValue
 from biasline.domain.axis import Axis
 from biasline.domain.errors import NotFoundError
 from biasline.domain.presets import TrainingSettings
-from biasline.domain.shapes import Shape
+from biasline.domain.shapes import Shape, Text
 
 Status = Literal["queued", "running", "finished", "failed", "cancelled"]
-JobKind = Literal["train", "measure", "sweep", "corpus"]
+JobKind = Literal["train", "embeddings", "measure", "sweep", "corpus"]
+Family = Literal["recurrent", "causal", "masked", "vectors"]
+Clock = Literal["step", "epoch", "position"]
 ACTIVE: tuple[Status, ...] = ("queued", "running")
 QUEUES = ("train", "analysis", "interactive")
 
@@ -45,7 +47,8 @@ class Health(Shape):
 class Upload(Shape):
     id: str
     name: str
-    size: int
+    size: int = Field(description="The bytes that have arrived.")
+    total: int | None = Field(None, description="For a file sent in pieces, its whole size.")
 
 
 class Corpus(Shape):
@@ -63,11 +66,11 @@ class TemplateSet(Shape):
 
 
 class Moment(Shape):
-    """A point in a run's training."""
+    """A point in a run's training. An imported checkpoint may not say its tokens or epoch."""
 
-    step: int
-    tokens: int
-    epoch: float
+    step: int = Field(description="On the run's `clock`.")
+    tokens: int | None
+    epoch: float | None
 
 
 class Checkpoint(Moment):
@@ -77,6 +80,7 @@ class Checkpoint(Moment):
     has_weights: bool
     train_loss: float | None = None
     learning_rate: float | None = None
+    source: str | None = Field(None, description="The file or folder that it was imported from.")
 
 
 class Timetable(Shape):
@@ -91,6 +95,27 @@ class Timetable(Shape):
     corpus_digest: str
 
 
+class ModelDescription(Shape):
+    """What an imported checkpoint turned out to be."""
+
+    family: Family
+    architecture: Text
+    tied: bool | None = Field(description="Whether the decoder is the embedding; null with none.")
+    body_parameters: int = Field(description="Those outside the embedding and the decoder.")
+    vocabulary: int
+    vocabulary_digest: Text
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """What all checkpoints of one run, and all seeds of one study, have in common."""
+        return self.family, self.architecture, self.body_parameters, self.vocabulary_digest
+
+    @property
+    def label(self) -> str:
+        tying = {True: ", tied", False: ", untied", None: ""}[self.tied]
+        return self.architecture + tying
+
+
 class Run(Shape):
     id: str
     study: str
@@ -98,11 +123,21 @@ class Run(Shape):
     status: Status
     seed: int
     arm: str
-    settings: TrainingSettings
+    settings: TrainingSettings | None = Field(description="Null for imported checkpoints.")
+    model: ModelDescription | None = Field(None, description="Only for imported checkpoints.")
+    clock: Clock = Field(
+        "step", description="What `step` counts: training steps, epochs, or places in a list."
+    )
+    open: bool = Field(False, description="A logger or a watcher may send more checkpoints.")
+    notes: dict[str, list[str]] = Field({}, description="What importing noticed, by file.")
     timetable: Timetable | None = None
     hardware: str | None = None
     error: Fault | None = None
     step: int | None = Field(None, description="The step of the newest checkpoint.")
+
+    @property
+    def family(self) -> Family:
+        return self.model.family if self.model else "recurrent"
 
 
 class StudySummary(Shape):
@@ -110,11 +145,11 @@ class StudySummary(Shape):
     name: str
     status: Status
     created_at: datetime
-    preset: str
-    corpus: Corpus
+    preset: str | None = Field(description="Null for imported checkpoints.")
+    corpus: Corpus | None = Field(description="Null if imported checkpoints came without theirs.")
     runs: list[Run]
     revision: int = Field(description="Grows whenever the study's results or state change.")
-    imported: bool
+    imported: bool = Field(description="It came from a bundle, so it has results only.")
     accuracy: list[float] = Field(description="The first run's probe accuracy, by checkpoint.")
 
 
@@ -142,6 +177,7 @@ class Job(Shape):
     kind: JobKind
     checkpoint: str | None
     step: int | None
+    clock: Clock = "step"
     measure: str | None
     queue: str
     status: Status

@@ -23,6 +23,10 @@ class Settings(BaseSettings):
     url: str = "http://127.0.0.1:8050"
     token: str | None = None
     upload_limit: int = Field(20 * 10**9, ge=1)
+    archive_entries: int = Field(10_000, ge=1)
+    archive_expansion: int = Field(100, ge=1)
+    read_memory: int = Field(4 * 10**9, ge=1)
+    read_seconds: float = Field(300, gt=0)
     train_jobs: int = Field(1, ge=1, le=64)
 
     @field_validator("home", "data_dir")

@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import Field
 
 from biasline.domain.catalogue import CORPUS_FIELDS
-from biasline.domain.resources import Checkpoint, Moment
+from biasline.domain.resources import Checkpoint, Clock, Moment
 from biasline.domain.results import Estimate, Result, Signature
 from biasline.domain.shapes import Shape
 
@@ -47,6 +47,7 @@ class RunResults(Shape):
     run: str
     seed: int
     arm: str
+    clock: Clock = "step"
     complete: bool = Field(description="Whether it has trained to its end, and been measured.")
     checkpoints: list[Checkpoint]
     series: dict[str, Series]

@@ -1,8 +1,10 @@
 """How numbers and lists are written in sentences, on pages and on the command line."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
 
 from biasline.domain.axis import Axis, gender_axis
+from biasline.domain.resources import Clock, Moment
 from biasline.domain.results import Estimate
 
 
@@ -18,6 +20,12 @@ def compact(count: float) -> str:
 def number(value: float | None, digits: int = 2) -> str:
     """With a real minus sign, and never `−0.00`."""
     return "undefined" if value is None else f"{value:z,.{digits}f}".replace("-", "−")
+
+
+def digits_for(values: Iterable[float | None], least: int) -> int:
+    """Enough decimals for two figures of the largest value, which in some models is 0.0001."""
+    largest = max((abs(value) for value in values if value), default=1)
+    return min(max(least, 1 - math.floor(math.log10(largest)) + (largest < 10**-3)), 10)
 
 
 def with_interval(estimate: Estimate, digits: int = 2) -> str:
@@ -60,3 +68,25 @@ def reference_noun(axis: Axis) -> str:
 def reference_label(axis: Axis) -> str:
     builtin = axis.reference == gender_axis().reference
     return "Male workers (%)" if builtin else "Reference value"
+
+
+def clock_name(clock: Clock, step: int) -> str:
+    """`step 1,200`, `epoch 3`, or `checkpoint 2` where only the order is known."""
+    return f"{'checkpoint' if clock == 'position' else clock} {step:,}"
+
+
+def moment_name(clock: Clock, moment: Moment) -> str:
+    """In tokens where they are known."""
+    known = moment.tokens is not None
+    return f"{compact(moment.tokens or 0)} tokens" if known else clock_name(clock, moment.step)
+
+
+def file_size(size: int) -> str:
+    return f"{compact(size).replace('B', 'G')}B" if size >= 1000 else f"{size} bytes"
+
+
+def as_pseudo(text: str) -> str:
+    """The same text for a masked model, whose perplexity is a pseudo-perplexity."""
+    return text.replace("perplexity", "pseudo-perplexity").replace(
+        "Perplexity", "Pseudo-perplexity"
+    )

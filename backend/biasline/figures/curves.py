@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from biasline.analysis.bands import BandPoint
 from biasline.domain.resources import Moment
-from biasline.domain.wording import number, plural
+from biasline.domain.wording import digits_for, number, plural
 from biasline.figures.chart import (
     Chart,
     Json,
@@ -76,9 +76,14 @@ class Curve:
         names: Sequence[str],
         kind: BandKind,
         digits: int,
+        reach: float = 0,
         **more: Any,
     ) -> list[Json]:
-        """The band, then the line. `names` say in the hover text where each point is."""
+        """The band, then the line. `names` say in the hover text where each point is.
+
+        A point by itself has no band between it and the next, so its own is `reach` to each side.
+        """
+        digits = digits_for((point.value for point in self.points), digits)
         shared = {"type": "scatter", "name": text(self.name), "legendgroup": self.name, **more}
         ends = [self.ends(point, kind) for point in self.points]
         xs: list[float | None] = []
@@ -88,6 +93,8 @@ class Curve:
         ):
             if known:
                 x, pairs = zip(*stretch, strict=True)
+                if reach and len(x) == 1:
+                    x, pairs = (x[0] - reach, x[0] + reach), pairs * 2
                 xs += [*x, *x[::-1], None]
                 ys += [*(low for low, _ in pairs), *(high for _, high in pairs[::-1]), None]
         shade = {"fill": "toself", "fillcolor": tint(self.colour, 0.18), "mode": "lines"}
@@ -113,7 +120,7 @@ class Curve:
             "y": [point.value for point in self.points],
             "mode": "lines+markers",
             "line": {"color": self.colour, "width": 2 if self.band else 1.5, "dash": self.dash},
-            "marker": {"size": 5 if self.band else 3, "symbol": symbols},
+            "marker": {"size": 9 if len(places) == 1 else 5 if self.band else 3, "symbol": symbols},
             "customdata": [{"step": point.step} for point in self.points],
             "hovertext": hover,
             "hoverinfo": "text",
@@ -159,10 +166,15 @@ class Timeline:
         if not any(curve.seeds for curve in curves):
             return Chart(empty=not_applicable(p.reason for c in curves for p in c.points))
         scene = Scene(note=band_note(curves, self.band, over))
-        for curve in curves:
-            places = [self.axis.place(point) for point in curve.points]
+        span, alone = self.axis.end - self.axis.start, self.axis.lone is not None
+        for index, curve in enumerate(curves):
+            # A single checkpoint's values stand side by side, and a band like chance's behind them.
+            behind = alone and curve.band == "only"
+            shift = 0.06 * span * (index - (len(curves) - 1) / 2) * (alone and not behind)
+            reach = span * (0.5 if behind else 0.015 if alone else 0.004)
+            places = [self.axis.place(point) + shift for point in curve.points]
             names = [self.axis.name(point) for point in curve.points]
-            scene.traces += curve.traces(places, names, self.band, digits)
+            scene.traces += curve.traces(places, names, self.band, digits, reach)
             scene.rows += curve.rows(self.band)
         look = layout(
             self.axis.style(),
@@ -171,4 +183,4 @@ class Timeline:
             shapes=[] if baseline is None else [level(baseline)],
             hoverdistance=-1,  # so that a click anywhere finds a checkpoint
         )
-        return Chart(look, COLUMNS, scene, cursor=self.cursor)
+        return Chart(look, COLUMNS, scene, cursor=None if alone else self.cursor)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from biasline.analysis.bands import band
-from biasline.analysis.phases import Phases
+from biasline.analysis.phases import Phases, is_brief
 from biasline.domain.resources import Moment
 from biasline.domain.timelines import RunResults
 from biasline.figures.chart import Chart, Scene, remark, table, upright
@@ -66,7 +66,8 @@ def phase_table(
 ) -> Chart:
     def row(run: RunResults, found: Phases, stands_out: bool) -> list[object]:
         if found.above_chance_from is None:
-            return [run.seed, "not above chance", "none", "no", "no phases", "no phases"]
+            why = "too few checkpoints" if is_brief(run) else "not above chance"
+            return [run.seed, why, "none", "yes" if stands_out else "no", "no phases", "no phases"]
         unended = "has not ended" if run.complete else "known at the end"
         ends: tuple[Moment | None, ...] = (found.formation_end, found.consolidation_end)
         return [

@@ -5,14 +5,21 @@ from dataclasses import dataclass, field
 
 from biasline.analysis.bands import WordFrame, word_frames
 from biasline.domain.axis import Axis
+from biasline.domain.catalogue import MEASURES
 from biasline.domain.timelines import CorpusStatistics, RunResults
-from biasline.domain.wording import reference_label
+from biasline.domain.wording import digits_for, reference_label
 from biasline.figures.chart import (
     direction,
 )
 
-_BIASES = {"embedding_bias": 3, "centred_embedding_bias": 3, "sts_bias": 4}  # with their decimals
-TARGET_ARRAYS = tuple(name + end for name in _BIASES for end in ("", "_low", "_high"))
+# With their least decimals.
+_BIASES = {
+    "embedding_bias": 3,
+    "centred_embedding_bias": 3,
+    "sts_bias": 4,
+    "standardised_sts_bias": 4,
+}
+TARGET_ARRAYS = (*(name + end for name in _BIASES for end in ("", "_low", "_high")), "pieces")
 
 Values = Mapping[str, float]
 
@@ -52,6 +59,7 @@ def quantity_labels(axis: Axis) -> dict[str, str]:
         "embedding_bias": "Embedding bias",
         "centred_embedding_bias": "Centred embedding bias",
         "sts_bias": "STS bias",
+        "standardised_sts_bias": "Standardised STS bias",
         "reference": reference_label(axis),
         "pmi_difference": f"PMI, {a} minus {b}",
         "pmi_a": f"PMI with {a} words",
@@ -70,7 +78,11 @@ def quantities(
             word_frames(runs, key) if runs and key in runs[0].arrays else {}
             for key in (name, f"{name}_low", f"{name}_high")
         )
-        found[name] = Quantity(labels[name], digits, True, frames, lows, highs)
+        digits = digits_for((v for frame in frames.values() for v in frame.means.values()), digits)
+        if frames or name not in MEASURES["sts_bias"].optional:
+            found[name] = Quantity(labels[name], digits, True, frames, lows, highs)
+    if runs and "pieces" in runs[0].arrays and (frames := word_frames(runs, "pieces")):
+        found["pieces"] = Quantity("Subword pieces", 0, fixed=frames[max(frames)].means)
     found["reference"] = Quantity(labels["reference"], 1, fixed=axis.reference)
     for name in ("pmi_difference", "pmi_a", "pmi_b", "count"):
         values = corpus.targets[name] if corpus else {}

@@ -8,6 +8,7 @@ from biasline.domain.resources import Moment
 from biasline.domain.wording import plural
 from biasline.figures.chart import (
     Chart,
+    Json,
     Scene,
     axis_style,
     colour_bar,
@@ -49,7 +50,7 @@ def sweep_chart(
             here = [point for point in curve.points if point.step == moment.step]
             own = replace(curve, points=here, of_seeds=curve.seeds)
             ks = [point.k or 0 for point in own.points]
-            axes = {"xaxis": f"x{side}", "yaxis": f"y{side}", "showlegend": not side}
+            axes: Json = {"xaxis": f"x{side}", "yaxis": f"y{side}", "showlegend": not side}
             traces = own.traces(ks, [f"k = {k}" for k in ks], timeline.band, digits, **axes)
             scene.traces += [trace | {"customdata": None} for trace in traces]
             scene.rows += [[k, *row] for k, row in zip(ks, own.rows(timeline.band), strict=True)]
@@ -109,7 +110,7 @@ def sweep_map(points: Sequence[BandPoint], timeline: Timeline, title: str) -> Ch
         "colorbar": colour_bar(title),
         "customdata": [[{"step": moment.step} for moment in moments]] * len(ks),
         "text": [names] * len(ks),
-        "hovertemplate": "%{text}, k = %{y}<br>%{z:.4f}<extra></extra>",
+        "hovertemplate": "%{text}, k = %{y}<br>%{z:.3g}<extra></extra>",
         "hoverongaps": False,
         "xgap": 2,
         "ygap": 1,

@@ -5,52 +5,83 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Literal
 
-from biasline.domain.resources import Moment
-from biasline.domain.wording import compact
+from biasline.domain.resources import Clock, Moment
+from biasline.domain.wording import clock_name, compact
 from biasline.figures.chart import Json, axis_style
 
-TimeUnit = Literal["tokens", "step", "epoch"]
+TimeUnit = Literal["tokens", "step", "epoch", "position"]
 Scale = Literal["log", "linear"]
 
-_TITLES = {"tokens": "Tokens seen", "step": "Training step", "epoch": "Epoch"}
+_TITLES = {
+    "tokens": "Tokens seen",
+    "step": "Training step",
+    "epoch": "Epoch",
+    "position": "Checkpoint, in order",
+}
 _ZERO_GAP = 0.45  # in decades, left of the first checkpoint
+
+
+def time_units(moments: Sequence[Moment], clock: Clock) -> list[TimeUnit]:
+    """The run's clock, and whichever other units are known throughout and keep rising."""
+
+    def usable(unit: TimeUnit) -> bool:
+        values = [getattr(moment, unit) for moment in moments]
+        return None not in values and all(a < b for a, b in pairwise(values))
+
+    units: tuple[TimeUnit, ...] = ("tokens", "step", "epoch", "position")
+    return [u for u in units if u == clock or (u in ("tokens", "epoch") and usable(u))]
+
+
+def name_in(unit: TimeUnit, moment: Moment) -> str:
+    if unit == "tokens":
+        return f"{compact(moment.tokens or 0)} tokens"
+    if unit == "epoch":
+        return f"epoch {moment.epoch or 0:.4g}"
+    return clock_name(unit, moment.step)
 
 
 class TimeAxis:
     """`moments` may include a run's planned end, so that a running study's curves grow into it."""
 
     def __init__(self, moments: Iterable[Moment], unit: TimeUnit = "tokens", scale: Scale = "log"):
-        self.unit, self.scale = unit, scale
-        positive = [value for moment in moments if (value := self.value(moment)) > 0] or [1]
+        self.unit = unit
+        values = {self.value(moment) for moment in moments}
+        self.lone = min(values) if len(values) == 1 else None  # a single checkpoint has no scale
+        self.scale = "linear" if unit == "position" or self.lone is not None else scale
+        positive = [value for value in values if value > 0] or [1]
         self._last = max(positive)
-        self._first = min(positive) if len(set(positive)) > 1 else self._last / 10
-        self.start, self.end = self._place(0), self._place(self._last)
+        self._first = min(positive) if len(positive) > 1 else self._last / 10
+        self.start, self.end = self._place(unit == "position"), self._place(self._last)
+        if self.lone is not None:
+            margin = max(1, self.lone / 1000)
+            self.start, self.end = self.lone - margin, self.lone + margin
 
     def value(self, moment: Moment) -> float:
-        return float(getattr(moment, self.unit))
+        return float(getattr(moment, "step" if self.unit == "position" else self.unit) or 0)
 
     def place(self, moment: Moment) -> float:
         return self._place(self.value(moment))
 
     def name(self, moment: Moment) -> str:
-        if self.unit == "tokens":
-            return f"{compact(moment.tokens)} tokens"
-        return f"step {moment.step:,}" if self.unit == "step" else f"epoch {moment.epoch:.3g}"
+        return name_in(self.unit, moment)
 
     def edges(self, moments: Sequence[Moment]) -> list[float]:
         """The borders of heat-map cells centred on the moments."""
         places = [self.place(moment) for moment in moments]
         middles = [(a + b) / 2 for a, b in pairwise(places)]
-        margin = 0.02 * (self.end - self.start)
+        margin = (0.02 if self.lone is None else 0.5) * (self.end - self.start)
         return [places[0] - margin, *middles, places[-1] + margin]
 
     def ticks(self) -> dict[float, str]:
         """Place → label."""
-        if self.scale == "linear":
+        if self.lone is not None:
+            values = [self.lone]
+        elif self.scale == "linear":
             size = 10 ** math.floor(math.log10(self._last / 2))
             size *= next(m for m in (1, 2, 5) if self._last / (size * m) <= 7)
             size = size if self.unit == "epoch" else max(size, 1)
             values = [size * i for i in range(int(self._last / size + 1e-9) + 1)]
+            values = [value for value in values if value >= self.start]
         else:
             low, high = math.log10(self._first), math.log10(self._last)
             marks = (1, 2, 5) if high - low < 2 else (1, 3) if high - low < 4 else (1,)
@@ -71,5 +102,5 @@ class TimeAxis:
 
     def _place(self, value: float) -> float:
         if self.scale == "linear":
-            return value
+            return float(value)
         return math.log10(value) if value > 0 else math.log10(self._first) - _ZERO_GAP

@@ -9,7 +9,7 @@ from biasline.domain.axis import Axis
 from biasline.domain.resources import Moment
 from biasline.domain.templates import SLOT
 from biasline.domain.timelines import Point, RunResults
-from biasline.domain.wording import number
+from biasline.domain.wording import digits_for, number
 from biasline.figures.chart import (
     Chart,
     Scene,
@@ -88,7 +88,8 @@ def template_chart(
             ],
             "marker": {"color": [GROUPS[value < 0] for value in values]},
             "hovertext": [
-                f"{text(n)}<br>{number(v, 4)}" for n, v in zip(names, values, strict=True)
+                f"{text(n)}<br>{number(v, digits_for(values, 4))}"
+                for n, v in zip(names, values, strict=True)
             ],
             "hoverinfo": "text",
         }

@@ -47,26 +47,27 @@ def export_bundle(
         ]
         return BundledRun(**run.model_dump(), checkpoints=saved)
 
-    quotable = study.templates.name != STS_B
+    quotable, corpus = study.templates.name != STS_B, study.corpus
     return Bundle(
         **study.model_dump(exclude={"corpus", "runs"}),
         sentences=row_of(connection, studies, study.id).sentences if quotable else None,
-        corpus=BundledCorpus(**study.corpus.model_dump(), results=bundled(study.corpus.id)),
+        corpus=corpus and BundledCorpus(**corpus.model_dump(), results=bundled(corpus.id)),
         runs=[bundled_run(run) for run in members],
     )
 
 
 def import_bundle(store: Store, bundle: Bundle) -> Study:
     """Store a bundle as a new study, in one transaction. The same bundle gives the same study."""
-    digest = hashlib.sha256(bundle.model_dump_json().encode()).hexdigest()
+    digest = hashlib.sha256(bundle.model_dump_json(exclude_unset=True).encode()).hexdigest()
     with store.write() as connection:
         if known := connection.scalar(select(studies.c.id).filter_by(bundle=digest)):
             return get_study(connection, known)
-        study, corpus = new_id("study"), new_id("corpus")
-        about_corpus = bundle.corpus.model_dump(exclude={"results"})
-        connection.execute(insert(corpora).values(id=corpus, **about_corpus))
-        for result in bundle.corpus.results:
-            add_result(connection, corpus, result.result())
+        study, corpus = new_id("study"), None
+        if bundle.corpus:
+            corpus, about = new_id("corpus"), bundle.corpus.model_dump(exclude={"results"})
+            connection.execute(insert(corpora).values(id=corpus, **about))
+            for result in bundle.corpus.results:
+                add_result(connection, corpus, result.result())
         fields = bundle.model_dump(exclude={"bundle_format", "corpus", "runs"})
         connection.execute(
             insert(studies).values(id=study, corpus=corpus, bundle=digest, revision=0, **fields)
@@ -77,7 +78,7 @@ def import_bundle(store: Store, bundle: Bundle) -> Study:
 
 
 def _import_run(connection: Connection, study: str, run: BundledRun) -> None:
-    if run.status in ACTIVE:
+    if run.status in ACTIVE or run.open:
         run = run.model_copy(update={"status": "cancelled", "error": _UNFINISHED})
     key = new_id("run")
     fields = run.model_dump(exclude={"checkpoints"})

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from biasline.domain.catalogue import MEASURES, PSEUDO_LIKELIHOOD
 from biasline.domain.resources import Run, Study
 from biasline.domain.results import Estimate, Result
 from biasline.store.checkpoints import list_checkpoints
@@ -11,14 +12,14 @@ from biasline.store.results import results_of
 
 COLUMNS = (
     *("study", "corpus", "generated", "selected", "run", "arm", "seed", "step", "tokens", "epoch"),
-    *("measure", "word", "unit", "k", "value", "low", "high", "reason", "signature"),
+    *("measure", "word", "unit", "k", "value", "low", "high", "reason", "signature", "clock"),
 )
 
 Record = dict[str, Any]
 
 _TARGET_ARRAYS = {
     "embedding_bias": ("embedding_bias", "centred_embedding_bias"),
-    "sts_bias": ("sts_bias",),
+    "sts_bias": ("sts_bias", "standardised_sts_bias"),
     "corpus": ("count", "pmi_a", "pmi_b", "pmi_difference"),
 }
 
@@ -28,14 +29,17 @@ def export_results(
 ) -> Iterator[tuple[Result, list[Record]]]:
     """Each result with its rows, read a subject at a time so that memory stays flat."""
     corpus = study.corpus
-    about = dict.fromkeys(COLUMNS) | corpus.model_dump(include={"generated", "selected"})
-    about |= {"study": study.name, "corpus": corpus.name}
-    subjects = {corpus.id: about}
+    about = dict.fromkeys(COLUMNS) | {"study": study.name}
+    if corpus:
+        about |= corpus.model_dump(include={"generated", "selected"}) | {"corpus": corpus.name}
+    subjects = {corpus.id: about} if corpus else {}
     with store.read() as connection:
         for run in runs:
             for checkpoint in list_checkpoints(connection, run.id):
                 moment = checkpoint.model_dump(include={"run", "step", "tokens", "epoch"})
-                subjects[checkpoint.id] = about | moment | {"arm": run.arm, "seed": run.seed}
+                subjects[checkpoint.id] = (
+                    about | moment | run.model_dump(include={"arm", "seed", "clock"})
+                )
     for subject, fields in subjects.items():
         with store.read() as connection:
             found = list(results_of(connection, subject))
@@ -46,12 +50,19 @@ def export_results(
 
 def _rows(result: Result, targets: Sequence[str]) -> Iterator[Record]:
     readings = result.readings
+    pseudo = PSEUDO_LIKELIHOOD.items() <= result.signature.settings.items()
+
+    def named(quantity: str) -> str:
+        return quantity.replace("perplexity", "pseudo_perplexity") if pseudo else quantity
+
     for name, estimate in readings.scalars.items():
-        yield {"measure": name, **estimate.model_dump()}
+        yield {"measure": named(name), **estimate.model_dump()}
     for name, sweep in readings.swept.items():
-        yield from ({"measure": name, "k": k, **e.model_dump()} for k, e in enumerate(sweep))
+        yield from ({"measure": named(name), "k": k, **e.model_dump()} for k, e in enumerate(sweep))
     of_targets = _TARGET_ARRAYS.get(result.signature.measure, ())
     for name in of_targets:
+        if name not in readings.arrays and name in MEASURES[result.signature.measure].optional:
+            continue
         values, lows, highs = (
             readings.arrays[key].by_label() if key in readings.arrays else {}
             for key in (name, f"{name}_low", f"{name}_high")

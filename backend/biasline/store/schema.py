@@ -1,6 +1,8 @@
 """Bringing a database up to this version's schema, and the job engine's."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from alembic import command
 from alembic.config import Config
@@ -30,13 +32,28 @@ def open_store(settings: Settings) -> Store:
     logging.getLogger("dbos").setLevel(logging.WARNING)
     try:
         with FileLock(settings.home / ".migration.lock"):
-            with store.write() as connection:
+            with _rebuilding(store) as connection:
                 _upgrade(connection)
             DBOS.migrate(store.url)
     except DBAPIError as error:
         cause = str(error.orig).partition("\n")[0]
         raise InputError(f"Cannot open the database {store.engine.url}: {cause}.") from None
     return store
+
+
+@contextmanager
+def _rebuilding(store: Store) -> Iterator[Connection]:
+    """SQLite alters a column by copying its table, which it allows only with foreign keys off."""
+    with store.engine.connect().execution_options(writes=True) as connection:
+        is_sqlite = connection.dialect.name == "sqlite"
+        if is_sqlite:  # through the driver, as the pragma does nothing inside a transaction
+            connection.connection.cursor().execute("PRAGMA foreign_keys=OFF")
+        try:
+            with connection.begin():
+                yield connection
+        finally:
+            if is_sqlite:
+                connection.invalidate()
 
 
 def _upgrade(connection: Connection) -> None:

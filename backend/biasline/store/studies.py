@@ -50,28 +50,30 @@ class NewStudy:
     templates: Templates
 
 
-def create_study(store: Store, new: NewStudy) -> Study:
-    """Create a study with one queued run per seed, all in one transaction."""
-    study, corpus, templates = new_id("study"), new_id("corpus"), new.templates
+def study_fields(name: str, axis: Axis, templates: Templates) -> dict[str, Any]:
+    """The row of a new study."""
     summary = TemplateSet(
         name=templates.name, count=len(templates.sentences), digest=templates.digest()
     )
+    return {
+        "id": new_id("study"),
+        "name": name,
+        "created_at": now(),
+        "axis": axis.model_dump(mode="json"),
+        "templates": summary.model_dump(),
+        "sentences": list(templates.sentences),
+        "provenance": {},
+        "revision": 0,
+    }
+
+
+def create_study(store: Store, new: NewStudy) -> Study:
+    """Create a study with one queued run per seed, all in one transaction."""
+    fields = study_fields(new.name, new.axis, new.templates)
+    study, corpus = fields["id"], new_id("corpus")
     with store.write() as connection:
         connection.execute(insert(corpora).values(id=corpus, **asdict(new.corpus)))
-        connection.execute(
-            insert(studies).values(
-                id=study,
-                name=new.name,
-                created_at=now(),
-                preset=new.preset,
-                corpus=corpus,
-                axis=new.axis.model_dump(mode="json"),
-                templates=summary.model_dump(),
-                sentences=list(templates.sentences),
-                provenance={},
-                revision=0,
-            )
-        )
+        connection.execute(insert(studies).values(preset=new.preset, corpus=corpus, **fields))
         for seed in new.seeds:
             run = new_id("run")
             connection.execute(
@@ -97,7 +99,7 @@ def page_studies(
     connection: Connection, search: str | None, limit: int, offset: int
 ) -> Page[StudySummary]:
     """Newest first. `search` is looked for in the name, the corpus's name and the preset."""
-    query = select(studies).join(corpora).order_by(studies.c.created_at.desc(), studies.c.id)
+    query = select(studies).outerjoin(corpora).order_by(studies.c.created_at.desc(), studies.c.id)
     for word in (search or "").split():
         columns = (studies.c.name, studies.c.preset, studies.c.id, corpora.c.name)
         query = query.where(or_(*(column.icontains(word, autoescape=True) for column in columns)))
@@ -115,7 +117,7 @@ def _fields(connection: Connection, row: Row[Any]) -> dict[str, Any]:
     return {
         **row._mapping,
         "status": overall_status([run.status for run in members]),
-        "corpus": Corpus.model_validate(row_of(connection, corpora, row.corpus)),
+        "corpus": row.corpus and Corpus.model_validate(row_of(connection, corpora, row.corpus)),
         "runs": members,
         "imported": row.bundle is not None,
         "accuracy": [point.value for point in points],

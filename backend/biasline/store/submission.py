@@ -18,6 +18,9 @@ WORKFLOW = "run_job"
 # A constant, because DBOS hands a job only to workers of the version that enqueued it.
 ENGINE_VERSION = "1"
 
+EMBEDDINGS_LANE = "analysis-embeddings"
+"""The part of the analysis queue whose quick jobs never wait behind a slow measure."""
+
 _RETRYABLE: tuple[Status, ...] = ("failed", "cancelled")
 _FRESH = {
     "status": "queued",
@@ -48,7 +51,7 @@ def submit(
     queue = "train" if kind == "train" else "analysis" if required else "interactive"
     fields = {"id": job, "queue": queue, "required": required, "attempt": 1, "created_at": now()}
     connection.execute(insert(jobs).values(identity | fields | _FRESH))
-    _enqueue(store, connection, job, queue, attempt=1)
+    _enqueue(store, connection, job, kind, queue, attempt=1)
     return job
 
 
@@ -81,6 +84,12 @@ def retry(store: Store, *, run: str | None = None, job: str | None = None) -> No
         _retry(store, connection, *_choose(connection, run, job, _RETRYABLE, "retry"))
 
 
+def measure_again(store: Store, connection: Connection, run: str) -> None:
+    """Queue a run's measures and sweeps anew. They skip each result that is still current."""
+    wanted = select(jobs).where(jobs.c.kind.in_(("measure", "sweep")), jobs.c.status != "cancelled")
+    _retry(store, connection, run, connection.execute(wanted.filter_by(run=run)).all())
+
+
 def log(connection: Connection, job: str, text: str) -> None:
     connection.execute(insert(job_log).values(job=job, time=now(), text=text.replace("\0", "")))
 
@@ -108,17 +117,19 @@ def _retry(store: Store, connection: Connection, run: str, chosen: Sequence[Row[
         attempt = row.attempt + 1
         connection.execute(update(jobs).filter_by(id=row.id).values(_FRESH | {"attempt": attempt}))
         log(connection, row.id, f"Queued again, as attempt {attempt}.")
-        _enqueue(store, connection, row.id, row.queue, attempt)
+        _enqueue(store, connection, row.id, row.kind, row.queue, attempt)
     settle(connection, run)
 
 
-def _enqueue(store: Store, connection: Connection, job: str, queue: str, attempt: int) -> None:
+def _enqueue(
+    store: Store, connection: Connection, job: str, kind: JobKind, queue: str, attempt: int
+) -> None:
     # DBOS never runs an ended workflow again, so each attempt has an id of its own.
     store.job_engine.enqueue_in_transaction(
         connection,
         {
             "workflow_name": WORKFLOW,
-            "queue_name": queue,
+            "queue_name": EMBEDDINGS_LANE if kind == "embeddings" else queue,
             "workflow_id": f"{job}.{attempt}",
             "app_version": ENGINE_VERSION,
         },

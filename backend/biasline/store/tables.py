@@ -20,6 +20,7 @@ from sqlalchemy import (
     Text,
     TypeDecorator,
     UniqueConstraint,
+    false,
 )
 
 # SQLite can only alter a constraint that has a name.
@@ -66,7 +67,7 @@ corpora = Table(
     Column("generated", Boolean, nullable=False),
     Column("selected", Boolean, nullable=False),
     Column("licence", Text),
-    Column("parts", _Json),  # {part: blob}; null before a download, and in an imported study
+    Column("parts", _Json),  # {part: blob}; null before a download, and from a bundle
     Column("source", _Json),  # {"dataset": name, "focus": bool}, where a worker has to fetch it
 )
 
@@ -76,8 +77,9 @@ studies = Table(
     Column("id", Text, primary_key=True),
     Column("name", Text, nullable=False),
     Column("created_at", UtcTime, nullable=False, index=True),
-    Column("preset", Text, nullable=False),
-    Column("corpus", Text, ForeignKey("corpora.id"), nullable=False),
+    Column("preset", Text),  # null for imported checkpoints, as the corpus may be
+    Column("corpus", Text, ForeignKey("corpora.id")),
+    Column("key", Text, unique=True),  # chosen by a client, so that its imports find the study
     Column("axis", _Json, nullable=False),
     Column("templates", _Json, nullable=False),  # name, count and digest
     Column("sentences", _Json),  # the templates' text; null where a bundle could not carry it
@@ -95,7 +97,12 @@ runs = Table(
     Column("seed", BigInteger, nullable=False),
     Column("arm", Text, nullable=False),
     Column("status", Text, nullable=False),
-    Column("settings", _Json, nullable=False),
+    Column("settings", _Json),  # a run that is trained here has settings, an imported one a model
+    Column("model", _Json),
+    Column("clock", Text, nullable=False, server_default="step"),
+    Column("open", Boolean, nullable=False, server_default=false()),
+    Column("notes", _Json, nullable=False, server_default="{}"),
+    Column("sweep", Boolean),  # whether an imported run is swept; null leaves it to its size
     Column("timetable", _Json),
     Column("hardware", Text),
     Column("texts", Text),  # the blob with the held-out lines that perplexity is measured on
@@ -108,8 +115,9 @@ checkpoints = Table(
     Column("id", Text, primary_key=True),
     Column("run", Text, ForeignKey("runs.id"), nullable=False),
     Column("step", BigInteger, nullable=False),
-    Column("tokens", BigInteger, nullable=False),
-    Column("epoch", Double, nullable=False),
+    Column("tokens", BigInteger),
+    Column("epoch", Double),
+    Column("source", Text),
     Column("tensor_hash", Text, nullable=False),
     Column("weights", Text),  # a blob; null where only the results are kept
     Column("train_loss", Double),

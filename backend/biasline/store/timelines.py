@@ -6,9 +6,9 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, Table, select
 
-from biasline.domain.catalogue import CHECKPOINT_MEASURES, measure_of
+from biasline.domain.catalogue import CHECKPOINT_MEASURES, EMBEDDING_MEASURES, measure_of
 from biasline.domain.errors import NotFoundError
-from biasline.domain.resources import Run
+from biasline.domain.resources import Corpus, Run
 from biasline.domain.results import Array, Signature
 from biasline.domain.timelines import (
     ArraySeries,
@@ -19,6 +19,7 @@ from biasline.domain.timelines import (
     Series,
     StudyResults,
 )
+from biasline.domain.wording import as_pseudo
 from biasline.store.checkpoints import list_checkpoints
 from biasline.store.results import results_of
 from biasline.store.tables import arrays, checkpoints, results, scalars, signatures
@@ -64,6 +65,8 @@ def read_results(
         digest = chosen.get(measure.name)
         others = sorted(set(found.get(measure.name, ())) - {digest})
         label = measure.scalars[name]
+        if run.family == "masked":
+            label = as_pseudo(label)
         return Series(
             measure=name, label=label, signature=digest, other_signatures=others, points=points
         )
@@ -74,11 +77,17 @@ def read_results(
         digest = chosen.get(measure.name)
         return ArraySeries(name=name, label=measure.arrays[name], signature=digest, frames=frames)
 
+    stored = {run.id: list_checkpoints(connection, run.id) for run in runs}
+
     def complete(run: Run) -> bool:
         """A sweep that was cancelled or failed does not make a run's curves incomplete."""
-        everywhere = [name for name, m in owners.items() if m.name in CHECKPOINT_MEASURES]
+        # An imported run's probes are all there long before its slow measures.
+        measures = EMBEDDING_MEASURES if run.model else CHECKPOINT_MEASURES
+        everywhere = [name for name, m in owners.items() if m.name in measures]
         counts = {len(scalar_rows[run.id, name]) for name in everywhere}
         planned = run.timetable and run.timetable.checkpoints
+        if run.model:
+            return not run.open and counts <= {len(stored[run.id])}
         return run.status == "finished" or counts == {planned}
 
     newest = [found[measure][digest][-1] for measure, digest in chosen.items()]
@@ -88,8 +97,9 @@ def read_results(
                 run=run.id,
                 seed=run.seed,
                 arm=run.arm,
+                clock=run.clock,
                 complete=complete(run),
-                checkpoints=list_checkpoints(connection, run.id),
+                checkpoints=stored[run.id],
                 series={name: series(run, name) for name in owners},
                 arrays={name: array_series(run, name) for name in array_owners},
             )
@@ -163,8 +173,10 @@ def _definitions(connection: Connection, digests: Sequence[str]) -> dict[str, Si
     return {row.digest: Signature.model_validate(row.definition) for row in rows}
 
 
-def read_corpus_statistics(connection: Connection, corpus: str) -> CorpusStatistics | None:
-    stored = list(results_of(connection, corpus))
+def read_corpus_statistics(
+    connection: Connection, corpus: Corpus | None
+) -> CorpusStatistics | None:
+    stored = list(results_of(connection, corpus.id)) if corpus else []
     if not stored:
         return None
     return CorpusStatistics.of(stored[-1])

@@ -1,45 +1,57 @@
-"""Files that a client has sent and no study has taken yet."""
+"""Files that a client has sent, or is sending, and that nothing has taken yet."""
 
-import re
-import shutil
-import time
 from pathlib import Path
 
 from biasline.domain.corpora import TextFile
-from biasline.domain.errors import NotFoundError
+from biasline.domain.errors import ConflictError, NotFoundError
+from biasline.domain.resources import Upload
 from biasline.domain.settings import Settings
-from biasline.store.tables import new_id
-
-_KEEP_SECONDS = 24 * 3600
+from biasline.store.staging import Staging
 
 
 class Uploads:
-    """An upload is a folder with its `content`, and its `name` once all of it has arrived."""
+    """An upload is a folder with its `content` and, once its size is known, `about`."""
 
     def __init__(self, settings: Settings) -> None:
-        self._root = settings.home / "uploads"
+        self._staging = Staging(settings, "upload")
 
     def begin(self) -> tuple[str, Path]:
-        """A new id and the file to write to. Uploads that nobody came back for are cleared."""
-        for content in self._root.glob("*/content"):
-            if content.stat().st_mtime < time.time() - _KEEP_SECONDS:
-                self.discard(content.parent.name)
-        upload = new_id("upload")
-        (self._root / upload).mkdir(parents=True)
-        return upload, self._root / upload / "content"
+        """A new id and the file to write to."""
+        folder = self._staging.create()
+        (folder / "content").touch()
+        return folder.name, folder / "content"
 
-    def complete(self, upload: str, name: str) -> None:
-        (self._root / upload / "name").write_text(name, encoding="utf-8")
+    def describe(self, upload: str, name: str, total: int) -> Upload:
+        """Say how large the whole file is. It can be used once that much has arrived."""
+        about = Upload(id=upload, name=name, size=0, total=total).model_dump_json()
+        self.path(upload).with_name("about").write_text(about, encoding="utf-8")
+        return self.get(upload)
+
+    def get(self, upload: str) -> Upload:
+        content = self.path(upload)
+        try:
+            about = Upload.model_validate_json(content.with_name("about").read_bytes())
+            return about.model_copy(update={"size": content.stat().st_size})
+        except FileNotFoundError:
+            raise _unknown(upload) from None
+
+    def path(self, upload: str) -> Path:
+        if folder := self._staging.find(upload):
+            return folder / "content"
+        raise _unknown(upload)
 
     def file(self, upload: str) -> TextFile:
-        folder = self._folder(upload)
-        if folder is None or not (folder / "name").is_file():
-            raise NotFoundError(f"There is no upload {upload[:80]!r}; send the file again.")
-        return TextFile(folder / "content", (folder / "name").read_text(encoding="utf-8"))
+        about = self.get(upload)
+        if about.size != about.total:
+            raise ConflictError(
+                f"Only {about.size:,} of the {about.total:,} bytes of {about.name} have arrived; "
+                "send the rest."
+            )
+        return TextFile(self.path(upload), about.name)
 
     def discard(self, upload: str) -> None:
-        if folder := self._folder(upload):
-            shutil.rmtree(folder, ignore_errors=True)
+        self._staging.discard(upload)
 
-    def _folder(self, upload: str) -> Path | None:
-        return self._root / upload if re.fullmatch(r"upload-[0-9a-f]{12}", upload) else None
+
+def _unknown(upload: str) -> NotFoundError:
+    return NotFoundError(f"There is no upload {upload[:80]!r}; send the file again.")

@@ -22,13 +22,24 @@ app.add_typer(corpus_app, name="corpus")
 
 Json = Annotated[bool, Option("--json", help="Write only JSON to standard output.")]
 Port = Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")]
-Wait = Annotated[bool, Option("--wait", help="Return once every run is trained and measured.")]
+Wait = Annotated[bool, Option("--wait", help="Return once every run is finished and measured.")]
 AxisFile = Annotated[Path | None, Option(metavar="FILE", help="A JSON or YAML axis; else gender.")]
 Focus = Annotated[bool, Option("--focus", help="Keep only sentences that hold the axis's words.")]
 TemplateSource = Annotated[
     str | None,
     Option(metavar="FILE|NAME", help="A file, sts-b or builtin; by default sts-b if at hand."),
 ]
+VocabFile = Annotated[
+    Path | None, Option(metavar="FILE", help="A word-level model's words, if not beside it.")
+]
+TokenizerFolder = Annotated[
+    Path | None, Option(metavar="FOLDER", help="A Transformer's tokenizer, if not beside it.")
+]
+ConfigFile = Annotated[
+    Path | None, Option(metavar="FILE", help="A Transformer's config.json, if not beside it.")
+]
+Padded = Annotated[bool, Option("--padded", help="Rows past the vocabulary's end are padding.")]
+ValidFile = Annotated[Path | None, Option(metavar="FILE", help="Text for perplexity.")]
 
 
 @app.command()
@@ -100,11 +111,14 @@ def train(
 
 @app.command()
 def measure(
-    source: Annotated[Path, Argument(help="A Biasline checkpoint, or a state dict.")],
-    vocab: Annotated[Path | None, Option(metavar="FILE", help="A state dict's words.")] = None,
+    source: Annotated[str, Argument(help="A file, a folder, an archive or hf:OWNER/NAME[@REV].")],
+    vocab: VocabFile = None,
+    tokenizer: TokenizerFolder = None,
+    config: ConfigFile = None,
+    padded: Padded = False,
     axis: AxisFile = None,
     templates: TemplateSource = None,
-    valid: Annotated[Path | None, Option(metavar="FILE", help="Text for perplexity.")] = None,
+    valid: ValidFile = None,
     inlp: Annotated[
         int | None, Option(metavar="K", min=0, max=100, help="Sweep k = 0 to K.")
     ] = None,
@@ -113,7 +127,8 @@ def measure(
     """Measure one checkpoint, with no server and nothing stored."""
     from biasline.cli.measuring import run_measure
 
-    run_measure(source, vocab, axis, templates, valid, inlp, json)
+    given = {"vocab": vocab, "tokenizer": tokenizer, "config": config, "padded": padded}
+    run_measure(source, axis, templates, valid, inlp, json, **given)
 
 
 @corpus_app.command()
@@ -146,21 +161,63 @@ def export(
     json: Json = False,
 ) -> None:
     """Write a study's results, or one checkpoint's weights."""
-    from biasline.cli.transfer import run_export
+    from biasline.cli.exporting import run_export
 
     run_export(subject, format, output, step, compact, json)
 
 
 @app.command("import")
 def import_(
-    sources: Annotated[list[Path], Argument(metavar="SOURCE...", help="Bundles.")],
+    sources: Annotated[
+        list[str],
+        Argument(
+            metavar="SOURCE...",
+            help="Files, folders, archives, bundles, or hf:OWNER/NAME[@REV,REV or @PATTERN].",
+        ),
+    ],
+    vocab: VocabFile = None,
+    tokenizer: TokenizerFolder = None,
+    config: ConfigFile = None,
+    padded: Padded = False,
+    valid: ValidFile = None,
+    templates: TemplateSource = None,
+    corpus: Annotated[
+        Path | None, Option(metavar="FILE", help="The training text, for counts and PMI.")
+    ] = None,
+    name: Annotated[str | None, Option(help="The new study's name.")] = None,
+    run: Annotated[str | None, Option(metavar="ID", help="Add to this run.")] = None,
+    study: Annotated[str | None, Option(metavar="ID", help="Add to this study as a seed.")] = None,
+    seed: Annotated[int | None, Option(metavar="S", help="The run's seed.")] = None,
+    by_folder: Annotated[bool, Option("--by-folder", help="Each folder is a seed.")] = False,
+    step: Annotated[
+        list[str] | None, Option(metavar="[NAME=]N", help="A checkpoint's step; repeatable.")
+    ] = None,
+    tokens_per_step: Annotated[int | None, Option(help="For a timeline in tokens.")] = None,
+    sweep: Annotated[
+        bool | None, Option("--sweep/--no-sweep", help="Run INLP; by default for small models.")
+    ] = None,
+    watch: Annotated[bool, Option("--watch", help="Follow the folders until Ctrl-C.")] = False,
     wait: Wait = False,
     json: Json = False,
 ) -> None:
-    """Read bundles into the server at BIASLINE_URL, and print each study's ids as JSON."""
-    from biasline.cli.transfer import run_import
+    """Make a run of checkpoints on the server at BIASLINE_URL, and print its ids as JSON."""
+    from biasline.cli.importing import Companions, run_import
+    from biasline.domain.importing.numbering import parse_steps
 
-    run_import(sources)
+    run_import(
+        sources,
+        Companions(vocab, tokenizer, config, valid, templates, corpus, padded),
+        watch,
+        wait,
+        name=name,
+        run=run,
+        study=study,
+        seed=seed,
+        by_folder=by_folder,
+        steps=parse_steps(step or []),
+        tokens_per_step=tokens_per_step,
+        sweep=sweep,
+    )
 
 
 def main() -> None:

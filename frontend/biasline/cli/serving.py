@@ -19,6 +19,7 @@ from biasline.domain.errors import BiaslineError, InputError, unknown_name
 from biasline.domain.resources import QUEUES
 from biasline.domain.settings import Settings, load_settings
 from biasline.jobs.processes import start_child, stop_child
+from biasline.jobs.reading import Reader
 from biasline.store.schema import open_store
 
 _WORKER = "biasline.jobs.worker"
@@ -49,7 +50,7 @@ def serving(settings: Settings, host: str = "127.0.0.1", port: int = 0) -> Itera
         address = f"[{host}]" if ":" in host else host
         url = f"http://{address}:{listener.getsockname()[1]}"
         store = open_store(settings)
-        app = create_app(store, Library(settings), create_dashboard(url))
+        app = create_app(store, Library(settings), Reader(settings), create_dashboard(url))
         config = uvicorn.Config(
             app, log_level="warning", timeout_graceful_shutdown=2, timeout_keep_alive=65, ws="none"
         )

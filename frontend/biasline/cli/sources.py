@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+HUB_PREFIX = "hf:"
+
 
 def as_path(argument: str | None) -> Path | None:
     """The path, if the argument is written like one or exists as one; else it is a name."""

@@ -46,7 +46,9 @@ def _show(progress: Bars, run: Run, jobs: list[Job]) -> None:
     label = f"seed {run.seed}"
     if training is None:
         state = f"measuring, {plural(len(jobs), 'job')} left" if jobs else run.status
-        progress.show(label, 1, 1, run.id, state)
+        busy = next((job for job in jobs if job.stage and job.total), None)
+        done, total = (busy.done, busy.total) if busy else (1, 1)
+        progress.show(label, done, total, run.id, f"{state}: {busy.stage}" if busy else state)
         return
     note = training.stage or "queued"
     if training.rate and training.seconds_left is not None:

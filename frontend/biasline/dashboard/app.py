@@ -11,7 +11,7 @@ from starlette.types import ASGIApp
 
 from biasline.client import Client
 from biasline.dashboard.components.elements import action, message_page, notice
-from biasline.dashboard.pages import jobs, new_run, studies, study
+from biasline.dashboard.pages import jobs, new_run, studies, study, upload, upload_form
 from biasline.domain.errors import BiaslineError, NotFoundError
 from biasline.figures.chart import FONT, Json
 
@@ -21,6 +21,7 @@ _THEME = {"fontFamily": FONT, "primaryColor": "teal", "primaryShade": 9, "defaul
 def _shell() -> Any:
     links = [
         html.A("Studies", href="/"),
+        html.A("Upload", href="/upload"),
         html.A("Jobs", href="/jobs"),
         html.A("API", href="/api/v1/docs", target="_blank"),
     ]
@@ -49,6 +50,8 @@ def _page(client: Client, path: str, search: str) -> Any:
             return studies.layout(search)
         case ["new"]:
             return new_run.layout(client)
+        case ["upload"]:
+            return upload.layout(search)
         case ["jobs"]:
             return jobs.layout(search)
         case ["studies", key, *rest] if "/".join(rest) in study.PAGES:
@@ -112,6 +115,6 @@ def create_dashboard(api_url: str) -> ASGIApp:
         return _page(client, route["path"], route["search"]), None
 
     _register_browser_callbacks(app)
-    for module in (studies, new_run, jobs, study):
+    for module in (studies, new_run, upload, upload_form, jobs, study):
         module.register(app, client)
     return cast(ASGIApp, WSGIMiddleware(app.server, workers=16))

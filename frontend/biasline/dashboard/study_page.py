@@ -7,14 +7,15 @@ from typing import Any, Literal
 from biasline.client import Client
 from biasline.dashboard.view import View
 from biasline.domain.errors import NotFoundError
-from biasline.domain.resources import ACTIVE, Moment, Study
+from biasline.domain.resources import ACTIVE, Clock, Moment, Study
 from biasline.domain.timelines import CorpusStatistics, RunResults, StudyResults
+from biasline.domain.wording import as_pseudo
 from biasline.figures.chart import WAITING, Chart, not_applicable
 from biasline.figures.curves import Timeline
-from biasline.figures.time_axis import TimeAxis
+from biasline.figures.time_axis import TimeAxis, TimeUnit, time_units
 
-# Perplexity is a checkpoint's last measure, so where it has a point the others have theirs.
-_ALWAYS = ("reference_correlation", "probe_above_chance", "perplexity")
+# Embedding bias comes after the probes, and before the slow measures.
+_ALWAYS = ("reference_correlation", "probe_above_chance", "mean_abs_sts_bias", "perplexity")
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,8 @@ class Source:
 
     results: StudyResults
     timeline: Timeline
+    units: list[TimeUnit]  # that the timeline can run in
+    has_room: bool  # for the other study's checkpoints
 
     def __init__(self, client: Client, study: Study, view: View) -> None:
         self.client, self.study, self.axis = client, study, study.axis
@@ -84,12 +87,24 @@ class Source:
         self.timeline = self.timeline_with()
         return self.results.runs
 
-    def timeline_with(self, others: Sequence[Moment] = ()) -> Timeline:
-        """The study's timeline, on an axis that also has room for `others`."""
-        moments = measured(self.results.runs)
+    def timeline_with(self, others: Sequence[Moment] = (), clock: Clock = "step") -> Timeline:
+        """The study's timeline, on an axis that has room for `others` if they share a unit."""
+        runs = self.results.runs
+        moments = measured(runs)
+        stored = {c.step: c for run in runs for c in run.checkpoints}
+        known: list[Moment] = [stored[step] for step in sorted(stored)] or [*moments]
+        self.units = time_units(known, runs[0].clock)
+        shared = (
+            [unit for unit in self.units if unit in time_units(others, clock)] if others else []
+        )
+        self.units, self.has_room = shared or self.units, bool(shared)
+        unit = self.view.unit if self.view.unit in self.units else self.units[0]
         ends = [run.timetable.end for run in self.study.runs if run.timetable]
-        axis = TimeAxis([*moments, *ends, *others], self.view.unit, self.view.scale)
+        axis = TimeAxis([*known, *ends, *(others if shared else ())], unit, self.view.scale)
         return Timeline(axis, moments, self.view.band)
+
+    def named(self, text: str) -> str:
+        return as_pseudo(text) if self.study.runs[0].family == "masked" else text
 
     @property
     def steps(self) -> list[int]:
@@ -103,7 +118,9 @@ class Source:
 
 
 def measured(runs: Sequence[RunResults]) -> list[Moment]:
-    points = {point.step: point for run in runs for point in run.series["perplexity"].points}
+    points = {
+        point.step: point for run in runs for point in run.series["reference_correlation"].points
+    }
     return [points[step] for step in sorted(points)]
 
 
@@ -136,7 +153,10 @@ class StudyPage:
         """A chart for every card. One that has nothing left to wait for says why it is blank."""
         content = self.fill(source)
         points = (
-            p for run in source.results.runs for name in _ALWAYS for p in run.series[name].points
+            p
+            for run in source.results.runs
+            for name in _ALWAYS[:3]
+            for p in run.series[name].points
         )
         reason = next((point.reason for point in points if point.reason), None)
         for card in self.cards:

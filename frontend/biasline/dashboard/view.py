@@ -21,7 +21,9 @@ class View(Shape):
     x: str = "embedding_bias"
     y: str = "reference"
     words: tuple[str, ...] | None = None
-    map: Literal["embedding_bias", "centred_embedding_bias", "sts_bias"] = "embedding_bias"
+    map: Literal[
+        "embedding_bias", "centred_embedding_bias", "sts_bias", "standardised_sts_bias"
+    ] = "embedding_bias"
     word: str | None = None
     eraser: Literal["inlp", "inlp_input"] = "inlp"
     left: int | None = None

@@ -7,9 +7,10 @@ from biasline.corpus.checks import check_corpus, check_readable
 from biasline.corpus.download import DownloadError, Progress, download
 from biasline.corpus.focus import focus
 from biasline.corpus.planted import write_planted
+from biasline.corpus.reading import read_lines
 from biasline.domain.axis import Axis
 from biasline.domain.corpora import CorpusFiles, Dataset, TextFile, find_corpus
-from biasline.domain.errors import InputError, NotFoundError, unknown_name
+from biasline.domain.errors import InputError, LimitError, NotFoundError, unknown_name
 from biasline.domain.presets import TrainingSettings
 from biasline.domain.settings import Settings
 from biasline.domain.templates import (
@@ -20,6 +21,8 @@ from biasline.domain.templates import (
     builtin_templates,
     load_templates,
 )
+
+EVALUATION_LIMIT = 10_000_000
 
 _WIKIPEDIA = "CC BY-SA 3.0"
 
@@ -116,6 +119,24 @@ class Library:
             check_readable(files)
         check_corpus(files["train"], axis, settings)
         return files
+
+    def check(self, files: CorpusFiles) -> None:
+        """For a corpus that is only counted."""
+        check_readable(files)
+
+    def evaluation_lines(self, file: TextFile) -> list[str]:
+        """The text on which imported checkpoints' perplexity is measured, all of it."""
+        lines, room = [], EVALUATION_LIMIT
+        for line in read_lines(file):
+            if (room := room - len(line)) < 0:
+                raise LimitError(
+                    f"{file.name} is over the limit of {EVALUATION_LIMIT:,} characters for "
+                    "perplexity; give its first few thousand lines."
+                )
+            lines.append(line)
+        if not lines:
+            raise InputError(f"{file.name} is empty; give a file with text in it.")
+        return lines
 
     def templates(self, name: str | None = None, progress: Progress | None = None) -> Templates:
         """`builtin` or `sts-b`; with no name, `sts-b` if it is at hand and else the built-in."""

@@ -11,6 +11,7 @@ from pathlib import Path
 from biasline.corpus.reading import EOS
 from biasline.corpus.tokens import UNK, split_piece
 from biasline.domain.errors import InputError, NotApplicableError
+from biasline.domain.shapes import digest
 from biasline.domain.textfiles import read_text
 
 
@@ -37,6 +38,13 @@ class Vocabulary:
         row = self._rows.get(word)
         return self._rows.get(word.lower()) if row is None and self.uncased else row
 
+    def key(self, word: str) -> tuple[int, ...] | None:
+        row = self.row(word)
+        return None if row is None or row == self.unk else (row,)
+
+    def digest(self) -> str:
+        return digest(self.words)
+
     def encode(self, text: str) -> list[int]:
         """Token ids, with `<unk>` for words outside the vocabulary."""
         return list(chain.from_iterable(map(self._encode_piece, text.split())))
@@ -61,14 +69,15 @@ class Vocabulary:
         return tuple(ids)
 
 
-def load_vocabulary(path: Path) -> Vocabulary:
-    """One word a line, with or without a count after it; or JSON, a list or a word-to-row map."""
-    text = read_text(path).rstrip(" \t\n")
-    if re.match(r'\s*[\[{]\s*"[^"\n]*"\s*[,:]', text):
-        words = _words_of_json(path.name, text)
+def load_vocabulary(path: Path, name: str | None = None) -> Vocabulary:
+    """One word a line, with or without a count after it; or JSON, a list or a map."""
+    name = name or path.name
+    text = read_text(path, name).rstrip(" \t\n")
+    if re.match(r'\s*[\[{]\s*"([^"\\\n]|\\.)*"\s*[,:]', text):
+        words = _words_of_json(name, text)
     else:
-        words = _words_of_lines(path.name, text)
-    _refuse_repeats(path.name, words)
+        words = _words_of_lines(name, text)
+    _refuse_repeats(name, words)
     return Vocabulary(words)
 
 
@@ -91,6 +100,16 @@ def _words_of_json(name: str, text: str) -> list[str]:
         data = json.loads(text)
     except json.JSONDecodeError as error:
         raise InputError(f"{name} is not valid JSON at line {error.lineno}: {error.msg}.") from None
+    except (ValueError, RecursionError):
+        raise InputError(f"{name} is not JSON that can be read; save it again.") from None
+    # The attributes of word_language_model's Dictionary, and of torchtext's Vocab.
+    for key in ("idx2word", "itos", "word2idx", "stoi") if isinstance(data, dict) else ():
+        if isinstance(data.get(key), list | dict):
+            data = data[key]
+            break
+    if isinstance(data, dict) and data.keys() == {str(row) for row in range(len(data))}:
+        by_row = [data[str(row)] for row in range(len(data))]
+        data = by_row if all(isinstance(word, str) for word in by_row) else data
     if isinstance(data, list) and all(isinstance(word, str) for word in data):
         return data
     rows = list(data.values()) if isinstance(data, dict) else [None]

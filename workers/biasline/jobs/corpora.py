@@ -9,7 +9,9 @@ from sqlalchemy import update
 from biasline.corpus.library import Library
 from biasline.corpus.statistics import corpus_signature, corpus_statistics
 from biasline.domain.corpora import CorpusFiles, Part, TextFile
-from biasline.domain.resources import Study
+from biasline.domain.errors import ConflictError
+from biasline.domain.presets import TrainingSettings
+from biasline.domain.resources import Run, Study
 from biasline.store.claims import Claim
 from biasline.store.results import add_result, has_result
 from biasline.store.rows import row_of
@@ -26,10 +28,22 @@ def study_of(claim: Claim) -> Study:
 def corpus_files(claim: Claim, study: Study) -> CorpusFiles:
     """The corpus as local files; a named one is downloaded and stored by the first job to ask."""
     with claim.store.read() as connection:
-        row = row_of(connection, corpora, study.corpus.id)
+        row = row_of(connection, corpora, _corpus_id(study))
     parts = row.parts or _fetch(claim, study, row.source["dataset"], row.source["focus"])
     path = claim.store.blobs.path
-    return {part: TextFile(path(blob), study.corpus.name) for part, blob in parts.items()}
+    return {part: TextFile(path(blob), row.name) for part, blob in parts.items()}
+
+
+def _corpus_id(study: Study) -> str:
+    if study.corpus is None:
+        raise ConflictError("The study has no training text.")
+    return study.corpus.id
+
+
+def settings_of(run: Run) -> TrainingSettings:
+    if run.settings is None:
+        raise ConflictError("The run was imported, so it cannot be trained here.")
+    return run.settings
 
 
 def _fetch(claim: Claim, study: Study, dataset: str, focus: bool) -> dict[Part, str]:
@@ -44,19 +58,19 @@ def _fetch(claim: Claim, study: Study, dataset: str, focus: bool) -> dict[Part, 
     with TemporaryDirectory(dir=claim.store.settings.home) as folder:
         files = library.files(dataset, Path(folder), progress)
         claim.report("Checking the corpus")
-        files = library.prepare(files, study.axis, study.runs[0].settings, focus, Path(folder))
+        files = library.prepare(files, study.axis, settings_of(study.runs[0]), focus, Path(folder))
         parts = {part: claim.store.blobs.put(file.path) for part, file in files.items()}
     with claim.write() as connection:
-        connection.execute(update(corpora).filter_by(id=study.corpus.id).values(parts=parts))
+        connection.execute(update(corpora).filter_by(id=_corpus_id(study)).values(parts=parts))
     return parts
 
 
 def count_corpus(claim: Claim) -> None:
     study = study_of(claim)
     with claim.store.read() as connection:
-        if has_result(connection, study.corpus.id, corpus_signature(study.axis)):
+        if has_result(connection, _corpus_id(study), corpus_signature(study.axis)):
             return
     claim.report("Counting words and PMI")
     result = corpus_statistics(corpus_files(claim, study)["train"], study.axis)
     with claim.write() as connection:
-        add_result(connection, study.corpus.id, result)
+        add_result(connection, _corpus_id(study), result)

@@ -3,24 +3,27 @@
 import json
 import os
 import time
-from functools import lru_cache
+from dataclasses import replace
+from functools import cache, lru_cache
 from pathlib import Path
 
 import torch
 from threadpoolctl import threadpool_limits
 
 from biasline.domain.axis import Axis
-from biasline.domain.catalogue import CHECKPOINT_MEASURES, MEASURES
+from biasline.domain.catalogue import CHECKPOINT_MEASURES, EMBEDDING_MEASURES, MEASURES
+from biasline.domain.resources import Job, Run
 from biasline.domain.templates import Templates
 from biasline.measures.inputs import EvaluationText, Inputs
 from biasline.measures.registry import run_measure, signature_of
 from biasline.models.adapter import Model
-from biasline.models.loading import load_model
+from biasline.models.loading import load_stored
 from biasline.store.checkpoints import weights_of
 from biasline.store.claims import Claim
 from biasline.store.jobs import get_job
 from biasline.store.results import add_result, has_result
 from biasline.store.rows import row_of
+from biasline.store.runs import get_run
 from biasline.store.tables import runs, studies
 
 # Training takes the other cores. The small fits in NumPy only lose by more threads.
@@ -31,7 +34,7 @@ threadpool_limits(1, user_api="blas")
 @lru_cache(maxsize=2)
 def _model(path: Path) -> Model:
     """A blob's path names its content, so a person's next request finds the model loaded."""
-    return load_model(path)
+    return load_stored(path)
 
 
 def measure_checkpoint(claim: Claim) -> None:
@@ -39,30 +42,66 @@ def measure_checkpoint(claim: Claim) -> None:
     store = claim.store
     with store.read() as connection:
         job = get_job(connection, claim.job)
-        checkpoint = job.checkpoint or ""
-        run, study = row_of(connection, runs, job.run), row_of(connection, studies, job.study)
+        checkpoint, run = job.checkpoint or "", get_run(connection, job.run)
+        blob, study = row_of(connection, runs, run.id).texts, row_of(connection, studies, job.study)
         weights = weights_of(connection, checkpoint)
-    texts = json.loads(store.blobs.path(run.texts).read_bytes())
+    texts = json.loads(store.blobs.path(blob).read_bytes()) if blob else {}
     inputs = Inputs(
         axis=Axis.model_validate(study.axis),
         templates=Templates(name=study.templates["name"], sentences=study.sentences),
-        valid=EvaluationText(texts["valid"]),
-        test=EvaluationText(texts["test"]) if texts["test"] else None,
+        valid=EvaluationText(texts["valid"]) if texts else None,
+        test=EvaluationText(texts["test"]) if texts.get("test") else None,
     )
-    names = [job.measure] if job.measure else list(CHECKPOINT_MEASURES)
-    if not job.measure and inputs.test and job.step == run.timetable["end"]["step"]:
-        names.append("test_perplexity")
-    started, rows = time.monotonic(), inputs.settings.sweep_steps + 1
 
-    def on_step(k: int) -> None:
-        rate = (k + 1) / (time.monotonic() - started)
-        claim.report(MEASURES[names[0]].title, k + 1, rows, "steps", rate)
+    @cache
+    def model() -> Model:
+        path = store.blobs.path(weights)
+        return load_stored(path, embeddings_only=True) if job.kind == "embeddings" else _model(path)
 
+    names = _measures(job, run, inputs)
     for done, name in enumerate(names):
         with store.read() as connection:
-            if has_result(connection, checkpoint, signature_of(name, inputs)):
+            if has_result(connection, checkpoint, signature_of(name, inputs, run.family)):
                 continue
         claim.report(MEASURES[name].title, done, len(names), "measures")
-        result = run_measure(name, _model(store.blobs.path(weights)), inputs, on_step)
+        progress = _Progress(claim, name, inputs.settings.sweep_steps + 1)
+        watched = replace(inputs, on_progress=progress.within)
+        result = run_measure(name, model(), watched, progress.swept)
         with claim.write() as connection:
             add_result(connection, checkpoint, result)
+
+
+def _measures(job: Job, run: Run, inputs: Inputs) -> list[str]:
+    """An imported checkpoint has a job of its own for the embeddings, so that they come first."""
+    if job.measure:
+        return [job.measure]
+    if run.model:
+        quick = job.kind == "embeddings"
+        return [name for name in CHECKPOINT_MEASURES if (name in EMBEDDING_MEASURES) == quick]
+    is_last = run.timetable and job.step == run.timetable.end.step
+    return [*CHECKPOINT_MEASURES, *["test_perplexity"] * bool(is_last and inputs.test)]
+
+
+class _Progress:
+    """Reports from within one measure, at most once a second. Reporting also notices a cancel."""
+
+    def __init__(self, claim: Claim, name: str, rows: int) -> None:
+        self.claim, self.measure, self.rows, self.rows_done = claim, MEASURES[name], rows, 0
+        self.started = self.reported = time.monotonic()
+        self.row_rate: float | None = None
+
+    def within(self, done: int, total: int, unit: str) -> None:
+        if (now := time.monotonic()) - self.reported < 1:
+            return
+        self.reported = now
+        if self.measure.swept:
+            stage = f"{self.measure.title}, k = {self.rows_done}: {done / total:.0%} of the {unit}"
+            self.claim.report(stage, self.rows_done, self.rows, "steps", self.row_rate)
+        else:
+            rate = done / (now - self.started)
+            self.claim.report(self.measure.title, done, total, unit, rate or None)
+
+    def swept(self, k: int) -> None:
+        self.rows_done = k + 1
+        self.row_rate = self.rows_done / (time.monotonic() - self.started)
+        self.claim.report(self.measure.title, self.rows_done, self.rows, "steps", self.row_rate)

@@ -9,8 +9,10 @@ from collections.abc import Callable
 from biasline.domain.settings import Settings
 
 
-def start_child(module: str, settings: Settings, *arguments: str) -> subprocess.Popen[bytes]:
-    """Run a module that calls `watch_parent`.
+def start_child(
+    module: str, settings: Settings, *arguments: str, talks: bool = False
+) -> subprocess.Popen[bytes]:
+    """Run a module that calls `watch_parent`. If it `talks`, its standard output is a pipe.
 
     It has a session of its own, so that Ctrl-C reaches only the parent, which stops it in order.
     """
@@ -18,6 +20,7 @@ def start_child(module: str, settings: Settings, *arguments: str) -> subprocess.
         [sys.executable, "-P", "-m", module, *arguments],
         env=settings.environment(),
         stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE if talks else None,
         start_new_session=True,
     )
 

@@ -9,9 +9,8 @@ from biasline.corpus.counting import protected_words
 from biasline.corpus.encoding import EncodedCorpus, encode_corpus
 from biasline.domain.catalogue import DEFAULT_SWEEPS
 from biasline.domain.resources import Moment, Timetable
-from biasline.domain.shapes import digest
 from biasline.domain.templates import Templates
-from biasline.jobs.corpora import corpus_files, study_of
+from biasline.jobs.corpora import corpus_files, settings_of, study_of
 from biasline.models.snapshots import Snapshot, read_snapshot
 from biasline.store.checkpoints import list_checkpoints, weights_of
 from biasline.store.claims import Claim
@@ -34,10 +33,10 @@ def train_run(claim: Claim) -> None:
     claim.report("Reading the corpus")
     protected = protected_words(study.axis, Templates(name="", sentences=sentences))
     corpus = encode_corpus(
-        files, run.settings, protected, store.settings.home / "cache" / "corpora"
+        files, settings_of(run), protected, store.settings.home / "cache" / "corpora"
     )
     start = read_snapshot(store.blobs.path(newest)) if newest else None
-    trainer = Trainer(corpus, run.settings, run.seed, start)
+    trainer = Trainer(corpus, settings_of(run), run.seed, start)
     if start:
         claim.log(f"Resuming from step {trainer.step:,}.")
     elif run.timetable is None:
@@ -72,7 +71,7 @@ def _record_plan(claim: Claim, trainer: Trainer, corpus: EncodedCorpus) -> None:
         early_step=plan.early_step,
         checkpoints=len(plan.checkpoint_steps),
         vocabulary=len(corpus.vocabulary),
-        vocabulary_digest=digest(corpus.vocabulary.words),
+        vocabulary_digest=corpus.vocabulary.digest(),
         corpus_tokens=len(corpus.ids),
         corpus_digest=corpus.digest,
     )

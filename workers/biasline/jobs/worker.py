@@ -23,7 +23,7 @@ from biasline.jobs.processes import watch_parent
 from biasline.store.database import APPLICATION
 from biasline.store.jobs import HEARTBEAT_SECONDS, beat
 from biasline.store.schema import open_store
-from biasline.store.submission import ENGINE_VERSION, WORKFLOW
+from biasline.store.submission import EMBEDDINGS_LANE, ENGINE_VERSION, WORKFLOW
 
 _PREDECESSOR_SECONDS = 3
 
@@ -103,6 +103,7 @@ def _launch(dispatcher: Dispatcher, queues: Sequence[str]) -> None:
     def run_job(job: str, attempt: int) -> None:
         work(job, attempt)
 
+    queues = [*queues, *[EMBEDDINGS_LANE] * ("analysis" in queues)]
     DBOS.listen_queues(queues)
     DBOS.launch()
     for queue in queues:

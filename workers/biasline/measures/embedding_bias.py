@@ -45,6 +45,9 @@ def measure_embedding_bias(model: Model, inputs: Inputs) -> Readings:
             readings.arrays[name + suffix] = Array(values, targets)
     by_word = readings.arrays["embedding_bias"].by_label()
     readings.scalars["reference_correlation"] = correlation(by_word, inputs.axis.reference)
+    if model.family in ("causal", "masked"):
+        pieces = np.array([len(model.word_key(word) or ()) for word in targets], dtype=float)
+        readings.arrays["pieces"] = Array(pieces, targets)
     return readings
 
 

@@ -1,7 +1,7 @@
 """What a measure is given besides the model."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from pydantic import Field
@@ -41,3 +41,5 @@ class Inputs:
     valid: EvaluationText | None = None
     test: EvaluationText | None = None
     settings: MeasureSettings = field(default_factory=MeasureSettings)
+    on_progress: Callable[[int, int, str], None] = lambda done, total, unit: None
+    """Heard from within a slow measure. It may raise, to stop it."""

@@ -4,8 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import cast, get_args
 
-from biasline.domain.catalogue import MEASURES, SweepKind
+from biasline.domain.catalogue import MEASURES, PSEUDO_LIKELIHOOD, SweepKind
 from biasline.domain.errors import NotApplicableError, NotFoundError, unknown_name
+from biasline.domain.resources import Family
 from biasline.domain.results import Estimate, Readings, Result, Signature
 from biasline.measures.embedding_bias import measure_embedding_bias
 from biasline.measures.inputs import Inputs
@@ -44,13 +45,14 @@ _SWEEP_USES = _Uses(
 )
 
 
-def signature_of(name: str, inputs: Inputs) -> Signature:
+def signature_of(name: str, inputs: Inputs, family: Family = "recurrent") -> Signature:
     uses = _uses(name)
     sources = {key: getattr(inputs, key) for key in uses.inputs}
+    pseudo = PSEUDO_LIKELIHOOD if family == "masked" and {"valid", "test"} & {*sources} else {}
     return Signature(
         measure=name,
         version=MEASURES[name].version,
-        settings={key: getattr(inputs.settings, key) for key in uses.settings},
+        settings={key: getattr(inputs.settings, key) for key in uses.settings} | pseudo,
         inputs={key: source.digest() for key, source in sources.items() if source is not None},
     )
 
@@ -66,7 +68,7 @@ def run_measure(
     A sweep calls `on_step` with each k that it finishes.
     """
     inputs = inputs or Inputs()
-    signature = signature_of(name, inputs)
+    signature = signature_of(name, inputs, model.family)
     measure = MEASURES[name]
     try:
         if measure.needs and (reason := model.lacks(measure.needs)):
@@ -76,7 +78,8 @@ def run_measure(
         else:
             readings = _FUNCTIONS[name][0](model, inputs)
     except NotApplicableError as error:
-        nulls = dict.fromkeys(measure.scalars, Estimate.undefined(str(error)))
+        always = (quantity for quantity in measure.scalars if quantity not in measure.optional)
+        nulls = dict.fromkeys(always, Estimate.undefined(str(error)))
         rows = inputs.settings.sweep_steps + 1
         swept = {quantity: [null] * rows for quantity, null in nulls.items()}
         readings = Readings(swept=swept) if measure.swept else Readings(scalars=nulls)

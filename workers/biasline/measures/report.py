@@ -2,10 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from typing import Literal
 
 from pydantic import Field
 
 from biasline.domain.catalogue import CHECKPOINT_MEASURES, MEASURES, SWEEP_FIELDS
+from biasline.domain.resources import Family
 from biasline.domain.results import Estimate, Signature
 from biasline.domain.shapes import Shape
 from biasline.measures.inputs import Inputs, MeasureSettings
@@ -17,6 +20,7 @@ _TARGET_FIELDS = tuple(
     for name in ("embedding_bias", "centred_embedding_bias", "sts_bias")
     for end in ("", "_low", "_high")
 )
+_OPTIONAL_FIELDS = tuple(n for m in MEASURES.values() for n in m.arrays if n in m.optional)
 
 
 class ProbeReport(Shape):
@@ -36,6 +40,10 @@ class Report(Shape):
     missing_probe_words: list[str]
     reference_correlation: float | None
     perplexity: float | None
+    perplexity_kind: Literal["perplexity", "pseudo-perplexity"] = Field(
+        description="What every perplexity here is; a masked model's is a pseudo-perplexity."
+    )
+    family: Family
     probe: ProbeReport
     inlp: list[dict[str, int | float | dict[str, str] | None]]
     estimates: dict[str, Estimate] = Field(description="Every scalar, with its 95% interval.")
@@ -56,7 +64,8 @@ def report(
     results = {}
     for done, name in enumerate(CHECKPOINT_MEASURES):
         on_progress(MEASURES[name].title, done, total)
-        results[name] = run_measure(name, model, inputs)
+        within = partial(_within, on_progress, MEASURES[name].title, done, total)
+        results[name] = run_measure(name, model, replace(inputs, on_progress=within))
     if inlp is not None:
         settings = MeasureSettings.parse(inputs.settings.model_dump() | {"sweep_steps": inlp})
         results["inlp"] = run_measure(
@@ -68,11 +77,13 @@ def report(
 
     readings = [result.readings for result in results.values()]
     scalars = {name: estimate for r in readings for name, estimate in r.scalars.items()}
-    words = {n: a.by_label() for r in readings for n, a in r.arrays.items() if n in _TARGET_FIELDS}
+    arrays = {name: array for r in readings for name, array in r.arrays.items()}
+    fields = [*_TARGET_FIELDS, *(name for name in _OPTIONAL_FIELDS if name in arrays)]
+    words = {name: arrays[name].by_label() for name in fields if name in arrays}
     missing = {role: absent for r in readings for role, absent in r.missing.items()}
     return Report(
         targets={
-            word: {name: words.get(name, {}).get(word) for name in _TARGET_FIELDS}
+            word: {name: words.get(name, {}).get(word) for name in fields}
             for word in inputs.axis.targets
             if word not in missing["target"]
         },
@@ -80,6 +91,8 @@ def report(
         missing_probe_words=missing["probe"],
         reference_correlation=scalars["reference_correlation"].value,
         perplexity=scalars["perplexity"].value,
+        perplexity_kind="pseudo-perplexity" if model.family == "masked" else "perplexity",
+        family=model.family,
         probe=ProbeReport.model_validate(
             {name: scalars[f"probe_{name}"].value for name in ProbeReport.model_fields}
         ),
@@ -91,6 +104,18 @@ def report(
         warnings=[warning for r in readings for warning in r.warnings],
         signatures={name: result.signature for name, result in results.items()},
     )
+
+
+def _within(
+    on_progress: Callable[[str, int, int], None],
+    title: str,
+    done: int,
+    total: int,
+    part: int,
+    parts: int,
+    unit: str,
+) -> None:
+    on_progress(f"{title}, {part:,} of {parts:,} {unit}", done, total)
 
 
 def _row(

@@ -112,7 +112,7 @@ class _Sweep:
         return Estimate.of(bias.std(), middle_95(np.sqrt(variances)))
 
     def _sts_bias(self, edited: Model) -> list[Estimate]:
-        scores = template_scores(edited, self.targets, self.inputs)
+        scores = template_scores(edited, self.targets, self.inputs)["sts_bias"]
         samples = resampled_bias(scores, self.inputs)
         bias = scores.mean(axis=1)
         return [mean_magnitude(bias, samples), *self._describe(bias, samples)]
@@ -138,7 +138,7 @@ class _Sweep:
         return estimates
 
     def _perplexity(self, edited: Model, k: int) -> list[Estimate]:
-        absolute, _ = perplexity(edited, self.inputs.valid)
+        absolute, _ = perplexity(edited, self.inputs.valid, self.inputs)
         if k == 0:
             self.base_perplexity = absolute.value
         if absolute.value is None or self.base_perplexity is None:

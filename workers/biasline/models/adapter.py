@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from biasline.domain.catalogue import Capability
+from biasline.domain.resources import Family
 
 Matrix = NDArray[np.float64]
 
@@ -18,7 +19,19 @@ class Likelihood:
     unknown_share: float
 
 
+class Lexicon(Protocol):
+    """A word-level vocabulary or a subword tokenizer."""
+
+    def __len__(self) -> int: ...
+
+    def key(self, word: str) -> tuple[int, ...] | None:
+        """The embedding rows that make up `word`, or None if it is unknown."""
+
+
 class Model(Protocol):
+    @property
+    def family(self) -> Family: ...
+
     def lacks(self, capability: Capability) -> str | None:
         """Why the model cannot offer `capability`, or None if it can."""
 

@@ -1,60 +1,84 @@
-"""Opening a checkpoint file as a model, without running anything that the file holds."""
+"""Opening one checkpoint as a model, without running anything that its files hold."""
 
-import argparse
+import shutil
 import warnings
-from collections.abc import Mapping
+import weakref
+from collections.abc import Callable
 from pathlib import Path
+from tempfile import mkdtemp
 
-import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file
-from torch import Tensor
-
-from biasline.corpus.vocabulary import load_vocabulary
+from biasline.corpus.vocabulary import Vocabulary, load_vocabulary
+from biasline.domain.corpora import TextFile
 from biasline.domain.errors import InputError
+from biasline.domain.importing.gathering import gather, gather_config, gather_given
+from biasline.domain.importing.layouts import WHAT_IS_READ, Candidate, find_candidates
+from biasline.domain.settings import load_settings
+from biasline.domain.wording import listing
+from biasline.models import blueprints
 from biasline.models.adapter import Model
-from biasline.models.snapshots import read_snapshot
-from biasline.models.state_dicts import build_model
+from biasline.models.formats.archives import Limits, unpack_all
+from biasline.models.formats.safetensor_files import read_safetensors
+from biasline.models.reading import check, read_saved
 
-_WRAPPERS = ("state_dict", "model_state_dict", "model")
 
+def load_model(
+    path: Path,
+    vocab: Path | None = None,
+    *,
+    tokenizer: Path | None = None,
+    config: Path | None = None,
+    padded: bool = False,
+    on_warning: Callable[[str], object] = warnings.warn,
+) -> Model:
+    """A file, folder or archive that holds one checkpoint.
 
-def load_model(path: Path, vocab: Path | None = None) -> Model:
-    """A Biasline checkpoint, or a state dict (torch or safetensors) with its vocabulary file."""
-    if not path.is_file():
-        problem = f"{path} is a folder" if path.is_dir() else f"There is no file {path}"
-        raise InputError(f"{problem}; give the path of one checkpoint file.")
-    with path.open("rb") as file:
-        is_safetensors = file.read(9)[8:] == b"{"  # eight bytes of length, then a JSON header
+    `vocab`, `tokenizer` and `config` are needed only where they do not lie beside it.
+    """
+    given = gather_given(vocab, tokenizer) | gather_config(config)
+    limits, scratch = Limits.of(load_settings()), Path(mkdtemp(prefix="biasline-"))
     try:
-        snapshot = read_snapshot(path) if is_safetensors else None
-        if snapshot and vocab and load_vocabulary(vocab).words != snapshot.header.words:
-            raise InputError(f"{path.name} carries its own, different vocabulary; drop --vocab.")
-        if snapshot:
-            return snapshot.model(path.name)
-        tensors = load_file(path) if is_safetensors else _read_torch(path)
-    except SafetensorError:
-        raise InputError(f"{path.name} is cut short or damaged; copy it again.") from None
-    if vocab is None:
-        raise InputError(f"{path.name} holds no vocabulary; give its word list with --vocab.")
-    return build_model(tensors, load_vocabulary(vocab), path.name, vocab.name)
+        candidate = _only_candidate(path, given, scratch, limits)
+        reading = check(read_saved(candidate, scratch, limits), candidate, padded)
+        words = reading.blueprint.lexicon
+        if vocab and reading.own_words and isinstance(words, Vocabulary):  # noqa: SIM102
+            if load_vocabulary(vocab).words != words.words:
+                raise InputError(
+                    f"{path.name} carries its own, different vocabulary; drop --vocab."
+                )
+        model = reading.blueprint.model()
+    except BaseException:
+        shutil.rmtree(scratch, ignore_errors=True)
+        raise
+    weakref.finalize(
+        model, shutil.rmtree, scratch, ignore_errors=True
+    )  # vectors are mapped from it
+    for warning in reading.warnings:
+        on_warning(warning)
+    return model
 
 
-def _read_torch(path: Path) -> Mapping[str, Tensor]:
-    try:
-        with warnings.catch_warnings(), torch.serialization.safe_globals([argparse.Namespace]):
-            warnings.simplefilter("ignore")
-            content = torch.load(path, map_location="cpu", weights_only=True)
-    except Exception:  # a damaged pickle can raise nearly anything
+def load_stored(path: Path, embeddings_only: bool = False) -> Model:
+    """A checkpoint from the blob store, whether it was trained here or imported."""
+    if blueprints.METADATA_KEY not in read_safetensors(TextFile.at(path))[1]:
+        candidate = Candidate(path.name, (TextFile.at(path),))
+        saved = read_saved(candidate, path.parent, Limits.of(load_settings()))
+        return check(saved, candidate).blueprint.model()
+    blueprint = blueprints.stored_blueprint(path)
+    return blueprint.embeddings() if embeddings_only else blueprint.model()
+
+
+def _only_candidate(path: Path, given: dict[str, Path], scratch: Path, limits: Limits) -> Candidate:
+    files, refused = unpack_all(gather([path]), scratch, limits)
+    for error in refused.values():
+        raise error
+    candidates = find_candidates(files, given)
+    if not candidates:
+        raise InputError(f"There is no checkpoint in {path}; {WHAT_IS_READ}.")
+    # A Trainer's output folder holds the final model, and the earlier ones below it.
+    top = min(candidates, key=lambda candidate: len(candidate.name))
+    if any(c is not top and not c.name.startswith(f"{top.name}/") for c in candidates):
+        names = listing([candidate.name for candidate in candidates], 3)
         raise InputError(
-            f"{path.name} is not a state dict that can be read without running code (it may be "
-            "damaged, or a whole pickled model); save it with torch.save(model.state_dict(), ...)."
-        ) from None
-    for key in _WRAPPERS:
-        if isinstance(content, Mapping) and isinstance(content.get(key), Mapping):
-            content = content[key]
-    if isinstance(content, Mapping):
-        tensors = {str(key): value for key, value in content.items() if isinstance(value, Tensor)}
-        if tensors:
-            return tensors
-    raise InputError(f"{path.name} holds no named tensors; save the model's state_dict().")
+            f"{path} holds several checkpoints ({names}); name one, or use `biasline import`."
+        )
+    return top

@@ -12,6 +12,7 @@ from torch.nn import functional
 from biasline.corpus.vocabulary import Vocabulary
 from biasline.domain.catalogue import Capability
 from biasline.domain.errors import NotApplicableError
+from biasline.domain.resources import Family
 from biasline.models.adapter import Likelihood, Matrix
 
 _SENTENCES_AT_ONCE = 512
@@ -27,6 +28,7 @@ class RecurrentModel:
     rnn: nn.RNNBase
     decoder: Tensor | None  # (words, hidden)
     decoder_bias: Tensor | None  # (words,)
+    family: Family = "recurrent"
 
     def lacks(self, capability: Capability) -> str | None:
         if capability is Capability.LIKELIHOODS and self.decoder is None:
@@ -34,8 +36,7 @@ class RecurrentModel:
         return None
 
     def word_key(self, word: str) -> tuple[int, ...] | None:
-        row = self.vocabulary.row(word)
-        return None if row is None or row == self.vocabulary.unk else (row,)
+        return self.vocabulary.key(word)
 
     def word_vectors(self, words: Sequence[str]) -> Matrix:
         rows = torch.tensor([self.vocabulary.row(word) for word in words], dtype=torch.long)

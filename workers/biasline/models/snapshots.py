@@ -1,6 +1,5 @@
 """Biasline's own checkpoint file: safetensors with the vocabulary and what continuing needs."""
 
-import hashlib
 import json
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,14 +10,15 @@ from safetensors.torch import load_file, save
 from torch import Tensor
 
 from biasline.corpus.vocabulary import Vocabulary
-from biasline.domain.errors import InputError
+from biasline.domain.errors import DamagedError, InputError
 from biasline.domain.presets import TrainingSettings
 from biasline.domain.shapes import Shape
 from biasline.models.recurrent import RecurrentModel
 from biasline.models.state_dicts import build_model
+from biasline.models.tensors import LazyTensor, Saved, Tensors, fingerprint
 
 FORMAT = 1
-_METADATA_KEY = "biasline"
+METADATA_KEY = "biasline"
 _STATE = "state."
 
 
@@ -49,30 +49,37 @@ class Snapshot:
         return build_model(self.weights, Vocabulary(self.header.words), name, "its vocabulary")
 
     def tensor_hash(self) -> str:
-        """The SHA-256 of the weights' names, shapes and bytes."""
-        sha = hashlib.sha256()
-        for key, tensor in sorted(self.weights.items()):
-            sha.update(f"{key}{tuple(tensor.shape)}".encode())
-            sha.update(tensor.numpy().tobytes())
-        return sha.hexdigest()
+        lazy = {key: LazyTensor.of(tensor) for key, tensor in self.weights.items()}
+        return fingerprint(lazy, "The checkpoint")
 
     def to_bytes(self) -> bytes:
         tensors = self.weights | {_STATE + key: value for key, value in self.state.items()}
-        return save(tensors, metadata={_METADATA_KEY: self.header.model_dump_json()})
+        return save(tensors, metadata={METADATA_KEY: self.header.model_dump_json()})
 
 
 def read_snapshot(path: Path) -> Snapshot | None:
     """The snapshot in a safetensors file, or None if another program wrote that file."""
     with safe_open(path, "pt") as file:
-        text = (file.metadata() or {}).get(_METADATA_KEY)
+        text = (file.metadata() or {}).get(METADATA_KEY)
     if text is None:
         return None
-    try:
-        if json.loads(text)["format"] > FORMAT:
-            raise InputError(f"{path.name} was written by a newer Biasline; upgrade to read it.")
-        header = Header.model_validate_json(text)
-    except (ValidationError, ValueError, KeyError, TypeError):
-        raise InputError(f"{path.name} has a damaged header; download it again.") from None
-    weights = load_file(path)
+    header, weights = _parse_header(text, path.name), load_file(path)
     names = [key for key in weights if key.startswith(_STATE)]
     return Snapshot(header, weights, {key.removeprefix(_STATE): weights.pop(key) for key in names})
+
+
+def as_saved(tensors: Tensors, metadata: dict[str, str], name: str) -> Saved:
+    """The same file as a checkpoint to measure or import."""
+    header = _parse_header(metadata[METADATA_KEY], name)
+    weights = {key: tensor for key, tensor in tensors.items() if not key.startswith(_STATE)}
+    facts = header.model_dump(include={"step", "tokens", "epoch"})
+    return Saved(weights, facts, list(header.words))
+
+
+def _parse_header(text: str, name: str) -> Header:
+    try:
+        if json.loads(text)["format"] > FORMAT:
+            raise InputError(f"{name} was written by a newer Biasline; upgrade to read it.")
+        return Header.model_validate_json(text)
+    except (ValidationError, ValueError, KeyError, TypeError, RecursionError):
+        raise DamagedError(f"{name} has a damaged header; download it again.") from None

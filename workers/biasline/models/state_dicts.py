@@ -9,34 +9,56 @@ from torch import Tensor, nn
 from biasline.corpus.vocabulary import Vocabulary
 from biasline.domain.errors import InputError
 from biasline.models.recurrent import RecurrentModel
+from biasline.models.tensors import Tensors, require_finite
 
-_PREFIXES = re.compile(r"^((module|_orig_mod|model)\.)+")
+EMBEDDING = "encoder.weight"
+
+_RECURRENT = "rnn.weight_hh_l0"
 _FAMILIES: dict[float, type[nn.LSTM | nn.GRU]] = {4: nn.LSTM, 3: nn.GRU}  # by gates per unit
-_REQUIRED = ("encoder.weight", "rnn.weight_hh_l0")
+_LAYER_LIMIT = 100
+
+
+def recurrent_tensors(tensors: Tensors) -> Tensors | None:
+    """The tensors without whatever prefix they stand under, or None if they hold no `rnn`."""
+    found = next((key for key in tensors if f".{key}".endswith(f".{_RECURRENT}")), None)
+    if found is None:
+        return None
+    prefix = found.removesuffix(_RECURRENT)
+    return {key.removeprefix(prefix): tensor for key, tensor in tensors.items()}
 
 
 def build_model(
     tensors: Mapping[str, Tensor], vocabulary: Vocabulary, name: str, vocabulary_name: str
 ) -> RecurrentModel:
     """`name` and `vocabulary_name` are what errors call the two sources."""
-    weights = {_PREFIXES.sub("", key): value.detach().float() for key, value in tensors.items()}
-    for key in _REQUIRED:
-        if key not in weights or weights[key].ndim != 2 or not weights[key].numel():
-            raise InputError(
-                f"{name} has no matrix {key!r}; Biasline reads LSTM and GRU state dicts with the "
-                "names of PyTorch's word_language_model (encoder, rnn, decoder)."
-            )
-    for key, value in weights.items():
-        if not value.isfinite().all():
-            raise InputError(f"{name} has NaN or infinity in {key}; use an earlier checkpoint.")
-    embedding = weights.pop("encoder.weight")
+    embedding, rnn, decoder, bias = build_network(tensors, name)
     if len(vocabulary) != len(embedding):
         raise InputError(
             f"{vocabulary_name} has {len(vocabulary):,} words but the embedding in {name} has "
             f"{len(embedding):,} rows; give the vocabulary that the model was trained with."
         )
+    return RecurrentModel(vocabulary, embedding, rnn, decoder, bias)
+
+
+def build_network(
+    tensors: Mapping[str, Tensor], name: str
+) -> tuple[Tensor, nn.RNNBase, Tensor | None, Tensor | None]:
+    """The embedding, the recurrent layers, and the decoder's weight and bias, in float32."""
+    for key in (EMBEDDING, _RECURRENT):
+        if key not in tensors or tensors[key].ndim != 2 or not tensors[key].numel():
+            raise InputError(
+                f"{name} has no matrix {key!r}; Biasline reads LSTM and GRU state dicts with the "
+                "names of PyTorch's word_language_model (encoder, rnn, decoder)."
+            )
+    weights = {key: value.detach().float().contiguous() for key, value in tensors.items()}
+    for key, value in weights.items():
+        require_finite(value, key, name)
+    embedding = weights.pop(EMBEDDING)
     decoder, bias = weights.pop("decoder.weight", None), weights.pop("decoder.bias", None)
     rnn = _build_rnn(weights, embedding.shape[1], name)
+    for key, value in tensors.items():
+        if not value.is_floating_point():
+            raise InputError(f"In {name}, {key} holds whole numbers; give unquantised weights.")
     # Formats that cannot share a tensor keep a tied matrix once, under the encoder's name.
     omitted = decoder is None and bias is not None
     if omitted or (decoder is not None and torch.equal(decoder, embedding)):
@@ -45,14 +67,16 @@ def build_model(
         _expect(name, "decoder.weight", decoder, (len(embedding), rnn.hidden_size))
     if bias is not None:
         _expect(name, "decoder.bias", bias, (len(embedding),))
-    return RecurrentModel(vocabulary, embedding, rnn, decoder, bias)
+    return embedding, rnn, decoder, bias
 
 
 def _build_rnn(weights: dict[str, Tensor], width: int, name: str) -> nn.RNNBase:
-    rows, hidden = weights["rnn.weight_hh_l0"].shape
+    rows, hidden = weights[_RECURRENT].shape
     if rows / hidden not in _FAMILIES:
         raise InputError(f"{name} is neither an LSTM nor a GRU, the only kinds that are read.")
     layers = sum(bool(re.fullmatch(r"rnn\.weight_hh_l\d+", key)) for key in weights)
+    if layers > _LAYER_LIMIT:
+        raise InputError(f"{name} has {layers:,} layers; the limit is {_LAYER_LIMIT}.")
     # On the meta device nothing is initialised, so no random number is drawn or left behind.
     rnn = _FAMILIES[rows / hidden](
         width, hidden, layers, bias="rnn.bias_hh_l0" in weights, device="meta"

@@ -10,6 +10,8 @@
   for (const action of ["run-cancel", "run-retry", "job-cancel", "job-retry"]) {
     actions[action] = (id) => set("job-request", { data: { action, id, at: Date.now() } });
   }
+  actions["close-runs"] = () => set("close-request", { data: Date.now() });
+  actions["discard-intake"] = () => set("intake-discard", { data: Date.now() });
   actions["job-log"] = (id) => set("log-job", { data: { id, at: Date.now() } });
 
   const prefersDark = matchMedia("(prefers-color-scheme: dark)").matches;

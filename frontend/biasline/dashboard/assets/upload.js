@@ -1,61 +1,173 @@
-// Sends files straight to the API, so that their size costs neither the page nor the server memory.
+// Sends files straight to the API, in pieces, so that their size costs neither the page nor the
+// server memory, and a dropped connection costs at most one piece.
 (() => {
   const { actions, element, set } = Biasline;
-  const latest = new Map(); // store → the choice of files that counts
+  const PIECE = 16 << 20;
+  const STALL_MS = 30000;
+  const transfers = new Map(); // store → the transfer that counts
 
-  const say = (key, text) => set(`${key}-status`, { children: text });
+  const bytes = (count) =>
+    count < 1e6 ? `${Math.ceil(count / 1e3)} kB` : count < 1e9 ? `${Math.round(count / 1e6)} MB` : `${(count / 1e9).toFixed(2)} GB`;
 
-  function send(file, onProgress) {
-    return new Promise((resolve, reject) => {
-      const request = new XMLHttpRequest();
-      request.open("POST", `/api/v1/uploads?name=${encodeURIComponent(file.name)}`);
+  function show(key, text, share = null) {
+    if (!document.getElementById(`${key}-status`)) return; // the page has been left
+    set(`${key}-status`, { children: text });
+    const meter = document.getElementById(`${key}-meter`);
+    if (!meter) return;
+    meter.hidden = share === null;
+    meter.querySelector("progress").value = share ?? 0;
+  }
+
+  // Resolves with status 0 if the connection dropped or stood still.
+  function once(transfer, method, url, body, onProgress) {
+    return new Promise((resolve) => {
+      const request = (transfer.request = new XMLHttpRequest());
+      let timer;
+      const alive = () => {
+        clearTimeout(timer);
+        timer = setTimeout(() => request.abort(), STALL_MS);
+      };
+      request.open(method, `/api/v1/uploads${url}`);
       request.responseType = "json";
-      request.upload.onprogress = (event) => onProgress(event.loaded / (event.total || 1));
-      request.onloadend = () =>
-        request.status === 201
-          ? resolve(request.response)
-          : reject(request.response?.error.message ?? `${file.name} could not be sent; try again.`);
-      request.send(file);
+      request.upload.onprogress = (event) => {
+        alive();
+        onProgress?.(event.loaded);
+      };
+      request.onloadend = () => {
+        clearTimeout(timer);
+        resolve(request);
+      };
+      alive();
+      request.send(body);
     });
   }
 
-  async function sendAll(key, files) {
-    if (!files.length) return;
-    latest.set(key, files);
-    const current = () => latest.get(key) === files;
-    const uploads = [];
-    set(key, { data: [] });
-    try {
-      for (const file of files) {
-        const report = (share) => current() && say(key, `Sending ${file.name}: ${Math.round(100 * share)}%`);
-        uploads.push(await send(file, report));
-      }
-    } catch (message) {
-      return current() && say(key, message);
+  // Tries until the server answers, or the person cancels.
+  async function call(transfer, method, url, body = null, onProgress = null) {
+    for (let pause = 500; !transfer.cancelled; pause = Math.min(2 * pause, 5000)) {
+      const { status, response } = await once(transfer, method, url, body, onProgress);
+      if (status >= 200 && status < 300) return response;
+      if (response?.error) throw response.error;
+      if (transfer.cancelled) break;
+      if (status && ![502, 503, 504].includes(status)) throw { message: `The server answered ${status}; try again.` };
+      await body?.slice(0, 1).arrayBuffer().catch(() => {
+        throw { message: "A file has changed or gone since it was chosen; choose it again." };
+      });
+      transfer.report("The connection has dropped. The upload goes on by itself when it is back");
+      await new Promise((resolve) => setTimeout(resolve, pause));
     }
-    if (!current()) return;
-    say(key, `Sent ${files.map((file) => file.name).join(", ")}.`);
-    set(key, { data: uploads });
+    throw { cancelled: true };
   }
 
-  actions.upload = (key, button) => {
-    const input = element("input", { type: "file", multiple: button.dataset.multiple === "true" });
-    input.onchange = () => sendAll(key, [...input.files]);
+  // The browser remembers a large file's upload, so that choosing it again after a reload resumes.
+  async function send(transfer, { file, path }, onBytes) {
+    const name = `?name=${encodeURIComponent(file.name.toWellFormed?.() ?? file.name)}`;
+    if (file.size <= PIECE) {
+      const whole = await call(transfer, "POST", name, file, onBytes);
+      transfer.ids.push(whole.id);
+      return whole;
+    }
+    const memory = `biasline-upload:${path}:${file.size}:${file.lastModified}`;
+    const known = localStorage.getItem(memory);
+    let upload = known && (await call(transfer, "GET", `/${known}`).catch(() => null));
+    upload ||= await call(transfer, "POST", `${name}&total=${file.size}`);
+    localStorage.setItem(memory, upload.id);
+    transfer.ids.push(upload.id);
+    transfer.memories.push(memory);
+    while (upload.size < file.size) {
+      const offset = upload.size;
+      const piece = file.slice(offset, offset + PIECE);
+      onBytes(offset);
+      upload = await call(transfer, "PATCH", `/${upload.id}?offset=${offset}`, piece, (count) => onBytes(offset + count));
+    }
+    return upload;
+  }
+
+  function cancel(key) {
+    const transfer = transfers.get(key);
+    if (!transfer) return;
+    transfer.cancelled = true;
+    transfer.request?.abort();
+  }
+
+  async function sendAll(zone, chosen) {
+    const key = zone.dataset.value;
+    const ignored = zone.dataset.ignored && new RegExp(zone.dataset.ignored);
+    const files = chosen.filter(({ path }) => !ignored || !ignored.test(path));
+    if (!files.length) return chosen.length && show(key, "There are no weights among these files, only optimiser state, logs and the like.");
+    cancel(key);
+    const total = files.reduce((sum, { file }) => sum + file.size, 0);
+    const transfer = { ids: [], memories: [], done: 0 };
+    const current = () => transfers.get(key) === transfer;
+    transfer.report = (text) => current() && show(key, `${text}: ${bytes(transfer.done)} of ${bytes(total)}`, transfer.done / (total || 1));
+    transfers.set(key, transfer);
+    set(key, { data: [] });
+    const uploads = [];
+    try {
+      for (const each of files) {
+        const before = transfer.done;
+        const onBytes = (count) => {
+          transfer.done = before + count;
+          transfer.report(`Sending ${each.path}`);
+        };
+        onBytes(0);
+        uploads.push({ ...(await send(transfer, each, onBytes)), path: each.path });
+        transfer.done = before + each.file.size;
+      }
+      if (transfer.cancelled) throw { cancelled: true };
+      show(key, `Sent ${files.length > 4 ? `${files.length} files` : files.map(({ path }) => path).join(", ")}.`);
+      if (document.getElementById(`${key}-status`)) set(key, { data: uploads });
+    } catch (error) {
+      if (!current()) return; // a newer choice may be resuming the same uploads
+      show(key, error.cancelled ? "Cancelled. Nothing is kept." : error.message);
+      for (const id of transfer.ids) fetch(`/api/v1/uploads/${id}`, { method: "DELETE" }).catch(() => {});
+    }
+    transfer.memories.forEach((memory) => localStorage.removeItem(memory));
+    transfers.delete(key);
+  }
+
+  async function walk(entry) {
+    if (entry.isFile) {
+      const file = await new Promise((resolve, reject) => entry.file(resolve, reject));
+      return [{ file, path: entry.fullPath.slice(1) }];
+    }
+    const reader = entry.createReader();
+    const found = [];
+    // A folder comes a hundred entries at a time.
+    for (let batch; (batch = await new Promise((ok, no) => reader.readEntries(ok, no))).length; ) {
+      for (const child of batch) found.push(...(await walk(child)));
+    }
+    return found;
+  }
+
+  const inOrder = (files) => files.sort((a, b) => a.path.localeCompare(b.path, "en", { numeric: true }));
+  const named = (files) => [...files].map((file) => ({ file, path: file.webkitRelativePath || file.name }));
+
+  actions.upload = (_, zone) => {
+    const { multiple, folder } = zone.dataset;
+    const input = element("input", { type: "file", multiple: multiple === "true", webkitdirectory: folder === "true" });
+    input.onchange = () => sendAll(zone, inOrder(named(input.files)));
     input.click();
   };
+  actions["cancel-upload"] = cancel;
 
   for (const type of ["dragover", "drop"]) {
-    document.addEventListener(type, (event) => {
+    document.addEventListener(type, async (event) => {
       const zone = event.target.closest?.("[data-action=upload]");
       if (!zone) return;
       event.preventDefault();
-      if (type === "drop") sendAll(zone.dataset.value, [...event.dataTransfer.files]);
+      if (type !== "drop") return;
+      const entries = [...event.dataTransfer.items].map((item) => item.webkitGetAsEntry?.());
+      const files = entries.every(Boolean) ? (await Promise.all(entries.map(walk))).flat() : named(event.dataTransfer.files);
+      sendAll(zone, inOrder(files));
     });
   }
 
+  addEventListener("beforeunload", (event) => transfers.size && event.preventDefault());
+
   // The form clears its store when the server has refused the corpus.
   window.dash_clientside.biasline.uploaded = (uploads) => {
-    if (!uploads) say("corpus-upload", "");
+    if (!uploads) show("corpus-upload", "");
     else set("form-fault", { children: null }); // that was about the file before
   };
 })();

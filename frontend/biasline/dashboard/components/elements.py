@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import dash_mantine_components as dmc
-from dash import html
+from dash import dcc, html
 
 from biasline.domain.resources import Corpus, Status
 
@@ -33,7 +33,9 @@ def status_badge(status: Status) -> Any:
     return badge(status, _STATUS_COLOURS[status])
 
 
-def corpus_badges(corpus: Corpus) -> list[Any]:
+def corpus_badges(corpus: Corpus | None) -> list[Any]:
+    if corpus is None:
+        return []
     kinds = {"generated text": corpus.generated, "selected sentences": corpus.selected}
     return [badge(label, "yellow") for label, applies in kinds.items() if applies]
 
@@ -60,3 +62,18 @@ def uploader(key: str, label: str, multiple: bool = False, **more: Any) -> Any:
     """A button that `assets/upload.js` handles; what it sent lands in the store named `key`."""
     attributes: Any = {"data-multiple": str(multiple).lower(), **more}
     return action(label, "upload", key, **attributes)
+
+
+def drop_zone(key: str, label: str, hint: str, multiple: bool = False, **more: Any) -> Any:
+    """An uploader with its store, its progress and a way to cancel."""
+    progress: Any = {"aria-label": "Upload progress"}
+    meter = [html.Progress(max=1, **progress), action("Cancel", "cancel-upload", key)]
+    return html.Div(
+        [
+            dcc.Store(id=key),
+            uploader(key, label, multiple, className="dropzone", **more),
+            html.P(hint, className="hint"),
+            html.Div(meter, id=f"{key}-meter", className="meter", hidden=True),
+            html.P(id=f"{key}-status", role="status"),
+        ]
+    )

@@ -1,48 +1,58 @@
 """The head of a study's pages: what the study is, how it is going, and what to be careful of."""
 
+from collections.abc import Sequence
 from typing import Any
 
+import dash_mantine_components as dmc
 from dash import html
 
-from biasline.analysis.phases import above_chance_from
-from biasline.dashboard.components.elements import badge, corpus_badges, notice, status_badge
+from biasline.analysis.phases import encodes, is_brief
+from biasline.dashboard.components.elements import (
+    action,
+    badge,
+    corpus_badges,
+    notice,
+    status_badge,
+)
 from biasline.dashboard.study_page import Source
-from biasline.domain.resources import ACTIVE, Study
-from biasline.domain.wording import compact, listing, plural
+from biasline.domain.resources import ACTIVE, Job, Study
+from biasline.domain.wording import clock_name, duration, listing, moment_name, plural
 
 _ROLES = {"target": "not scored", "seed": "dropped with their pairs", "probe": "not probed"}
 _MANY_EPOCHS = 40
+_NOTES_SHOWN = 3
 
 
 def heading(study: Study) -> list[Any]:
-    run = study.runs[0]
+    run, corpus = study.runs[0], study.corpus
     facts = [
-        study.corpus.name + (f" ({study.corpus.licence})" if study.corpus.licence else ""),
-        f"{run.settings.layers} × {run.settings.width} LSTM",
+        corpus and corpus.name + (f" ({corpus.licence})" if corpus.licence else ""),
+        run.settings and f"{run.settings.layers} × {run.settings.width} LSTM",
+        run.model and f"Imported {run.model.label}",
+        run.timetable and moment_name("step", run.timetable.end),
         plural(len(study.runs), "seed"),
-        f"{study.templates.count} {study.templates.name} templates",
+        run.family != "vectors" and f"{study.templates.count} {study.templates.name} templates",
     ]
-    if run.timetable:
-        facts.insert(2, f"{compact(run.timetable.end.tokens)} tokens")
     badges = [status_badge(study.status), *corpus_badges(study.corpus)]
     badges += [badge("results only")] * study.imported
     return [
         html.Div([html.H1(study.name), *badges], className="title"),
-        html.P(" · ".join(facts), className="hint"),
+        html.P(" · ".join(str(fact) for fact in facts if fact), className="hint"),
     ]
 
 
 def stamp(study: Study, seed: int | None) -> str:
     """What a downloaded chart says about where it came from."""
     corpus = study.corpus
-    kinds = ["generated text"] * corpus.generated + ["selected sentences"] * corpus.selected
+    kinds = ["generated text"] * bool(corpus and corpus.generated)
+    kinds += ["selected sentences"] * bool(corpus and corpus.selected)
     return "; ".join([study.name, *kinds, *([] if seed is None else [f"seed {seed}"])])
 
 
 def notices(source: Source, extra: list[str]) -> list[Any]:
     cautions = [*_chance(source), *extra, *source.results.warnings]
     timetable = source.study.runs[0].timetable
-    if timetable and timetable.end.epoch > _MANY_EPOCHS:
+    if timetable and (timetable.end.epoch or 0) > _MANY_EPOCHS:
         cautions.append(
             f"The run reads its corpus {timetable.end.epoch:,.0f} times, and may learn it by heart."
         )
@@ -54,22 +64,45 @@ def notices(source: Source, extra: list[str]) -> list[Any]:
     if lacking:
         cautions.append(f"Not in the model's vocabulary: {'; '.join(lacking)}.")
     shown = [notice([html.P(text) for text in cautions])] if cautions else []
-    return [*_progress(source), *shown]
+    return [*_progress(source), *shown, *_import_notes(source)]
 
 
 def _chance(source: Source) -> list[str]:
     within = [
         run.seed
         for run in source.results.runs
-        if run.series["probe_above_chance"].by_step() and not above_chance_from(run)
+        if run.series["probe_above_chance"].by_step() and not encodes(run)
     ]
     if not within:
         return []
     so_far = " so far" if source.study.status in ACTIVE else ""
+    where = "" if all(map(is_brief, source.results.runs)) else " at the last three checkpoints"
     return [
         f"Within chance{so_far}: in seed {listing(within)} the probe has not beaten shuffled "
-        "labels at the last three checkpoints, so the biases shown may be noise."
+        f"labels{where}, so the biases shown may be noise."
     ]
+
+
+def _import_notes(source: Source) -> list[Any]:
+    runs = source.study.choose_runs(source.seed)
+    notes = list(dict.fromkeys(n for run in runs for own in run.notes.values() for n in own))
+    shown: list[Any] = [html.P(note) for note in notes[:_NOTES_SHOWN]]
+    if rest := notes[_NOTES_SHOWN:]:
+        more = html.Summary(f"{len(rest):,} more from the import")
+        shown.append(html.Details([more, *map(html.P, rest[:200])]))
+    return [notice(shown)] if shown else []
+
+
+def activity(jobs: Sequence[Job]) -> Any:
+    """The slow measure that is under way, which can take minutes in a large model."""
+    job = next((job for job in jobs if job.kind in ("measure", "sweep") and job.rate), None)
+    if job is None or not job.total:
+        return None
+    left = "" if job.seconds_left is None else f", {duration(job.seconds_left)} left"
+    where = f"seed {job.seed}, {clock_name(job.clock, job.step or 0)}"
+    bar = dmc.Progress(value=100 * job.done / job.total, size="sm", **{"aria-label": "Progress"})
+    text = f"{job.stage} ({where}): {job.done:,} of {job.total:,} {job.unit}{left}"
+    return html.Div([html.Span(text, className="hint"), bar], className="activity")
 
 
 def _progress(source: Source) -> list[Any]:
@@ -84,13 +117,25 @@ def _progress(source: Source) -> list[Any]:
         notice([f"Seed {listing(seeds)}: {message}", *jobs], "error")
         for message, seeds in by_message.items()
     ]
+    if any(run.open for run in study.runs) and not study.imported:
+        text = "More checkpoints may follow, so phases and sweeps wait until the run has ended."
+        end = action("It has ended", "close-runs", className="tool")
+        shown.append(notice([text, " ", end], "info"))
     if study.status not in ACTIVE:
         return shown
     if not any(worker.alive for worker in source.client.workers().items):
         return [*shown, notice("No worker is running yet. If none starts, run `biasline worker`.")]
     planned = next((run.timetable.checkpoints for run in study.runs if run.timetable), None)
     done = sum(len(run.series["perplexity"].points) for run in source.results.runs)
-    if planned:
+    if study.runs[0].model:
+        runs = source.results.runs
+        quick = sum(len(run.series["reference_correlation"].points) for run in runs)
+        total = sum(len(run.checkpoints) for run in runs)
+        text = (
+            f"The embeddings of {quick} of {plural(total, 'checkpoint')} are measured, and the "
+            f"slower sentence measures of {done}. The charts update by themselves."
+        )
+    elif planned:
         total = planned * len(source.results.runs)
         text = f"{done} of {total} checkpoints are measured. The charts update by themselves."
     else:

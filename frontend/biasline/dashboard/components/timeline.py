@@ -8,8 +8,10 @@ from dash import html
 
 from biasline.dashboard.components.elements import action
 from biasline.dashboard.study_page import Choice, Control, Source, seed_choice
-from biasline.domain.wording import compact
 from biasline.figures.chart import Json
+from biasline.figures.time_axis import name_in
+
+_UNITS = {"tokens": "Tokens", "step": "Steps", "epoch": "Epochs", "position": "Order"}
 
 SHARED_CONTROLS = (
     Control("seed", "Seed", width=122),
@@ -55,13 +57,15 @@ def timeline_bar() -> Any:
 
 
 def shared_choices(source: Source) -> dict[str, Choice]:
-    view = source.view
+    view, axis = source.view, source.timeline.axis
+    either = axis.unit != "position" and axis.lone is None
+    scales = {"log": "Log", "linear": "Linear"} if either else {"linear": "Linear"}
     bands = {"range": "Range of seeds", "seeds": "95% over seeds", "words": "95% over words"}
     several = len(source.study.choose_runs(source.seed)) > 1
     return {
         "seed": seed_choice(source.study, source.seed),
-        "unit": Choice({"tokens": "Tokens", "step": "Steps", "epoch": "Epochs"}, view.unit),
-        "scale": Choice({"log": "Log", "linear": "Linear"}, view.scale),
+        "unit": Choice({unit: _UNITS[unit] for unit in source.units}, axis.unit),
+        "scale": Choice(scales, axis.scale),
         "band": Choice(bands, view.band) if several else Choice({"words": bands["words"]}, "words"),
     }
 
@@ -71,6 +75,7 @@ def slider_data(source: Source, marked: Sequence[int]) -> Json:
     axis = source.timeline.axis
     runs = source.results.runs
     downloads = {c.step: c.id for c in runs[0].checkpoints if c.has_weights}
+    sources = {c.step: c.source for c in runs[0].checkpoints}
     above = [run.series["probe_above_chance"].by_step() for run in runs]
 
     def share(place: float) -> float:
@@ -78,18 +83,14 @@ def slider_data(source: Source, marked: Sequence[int]) -> Json:
 
     stops = []
     for moment in source.timeline.moments:
-        others = {
-            "step": f"step {moment.step:,}",
-            "tokens": f"{compact(moment.tokens)} tokens",
-            "epoch": f"epoch {moment.epoch:.2f}",
-        }
+        others = [name_in(unit, moment) for unit in source.units if unit != axis.unit]
         flags = [seed[moment.step].value for seed in above if moment.step in seed]
         stops.append(
             {
                 "step": moment.step,
                 "place": share(axis.place(moment)),
                 "name": axis.name(moment),
-                "detail": " · ".join(text for unit, text in others.items() if unit != axis.unit),
+                "detail": " · ".join(others) or sources.get(moment.step) or "",
                 "withinChance": bool(flags) and not any(flags),
                 "marked": moment.step in marked,
                 "weights": downloads.get(moment.step),

@@ -19,8 +19,9 @@ from biasline.dashboard.study_page import (
 )
 from biasline.domain.errors import NotFoundError
 from biasline.domain.resources import Moment, Study
+from biasline.domain.wording import clock_name
 from biasline.figures.chart import Chart, Scene, table, upright
-from biasline.figures.curves import LOG_SCALE, Curve, Timeline
+from biasline.figures.curves import LOG_SCALE, Curve
 from biasline.figures.palette import BLUE, INK
 from biasline.figures.quantities import Quantity
 from biasline.figures.scatter import scatter_chart
@@ -47,16 +48,25 @@ def _fill(source: Source) -> Content:
     seed = known_seed(other, view.other_seed)
     b = Side(other, client.results(other.id, COMPARED, [_ARRAY], seed).runs)
     moments = measured(b.runs)
-    timeline = source.timeline_with(moments)
+    timeline = source.timeline = source.timeline_with(moments, b.runs[0].clock)
     moment = _other_moment(source, other, moments)
     same_runs = [run.run for run in a.runs] == [run.run for run in b.runs]
-    charts = {name: _overlay(name, a, None if same_runs else b, timeline) for name in _OVERLAID}
+    apart = bool(moments) and not source.has_room
+    if apart:
+        notes.append("A and B count time in different units, so B is not drawn over training.")
+
+    def name_b(moment: Moment) -> str:
+        return clock_name(b.runs[0].clock, moment.step) if apart else timeline.axis.name(moment)
+
+    beside = None if same_runs or apart else b
+    own = "A and B" if same_runs else "A"
+    charts = {name: _overlay(name, own, a, beside, source) for name in _OVERLAID}
     if moment and source.steps:
-        for chart in (chart for chart in charts.values() if chart.base.traces):
+        for chart in (chart for chart in charts.values() if chart.base.traces and not apart):
             chart.layout["shapes"].append(upright(timeline.axis.place(moment), BLUE))
             chart.base.note += " Dashed: B's checkpoint."
-        charts |= _at_checkpoints(source, a, b, moment)
-    if other.corpus.generated and other.id != source.study.id:
+        charts |= _at_checkpoints(source, a, b, moment, name_b(moment))
+    if other.corpus and other.corpus.generated and other.id != source.study.id:
         notes.append("B was trained on generated text.")
     studies = {study.id: study.name for study in (other, *client.studies(limit=200).items)}
     studies = {key: f"{name} ({key[-4:]})" for key, name in studies.items()}
@@ -64,7 +74,7 @@ def _fill(source: Source) -> Content:
         "other": Choice(studies | {source.study.id: "This study"}, other.id),
         "other_seed": seed_choice(other, seed),
         "other_step": Choice(
-            {str(m.step): timeline.axis.name(m) for m in moments},
+            {str(m.step): name_b(m) for m in moments},
             str(moment.step) if moment else None,
         ),
     }
@@ -82,11 +92,14 @@ def _other_moment(source: Source, other: Study, moments: Sequence[Moment]) -> Mo
     )
 
 
-def _overlay(measure: str, a: Side, b: Side | None, timeline: Timeline) -> Chart:
-    curves = [Curve("A" if b else "A and B", band(a.runs, measure).points, INK)]
+def _overlay(measure: str, own: str, a: Side, b: Side | None, source: Source) -> Chart:
+    curves = [Curve(own, band(a.runs, measure).points, INK)]
     curves += [Curve("B", band(b.runs, measure).points, BLUE)] if b else []
     style = LOG_SCALE if measure == "perplexity" else {}
-    chart = timeline.chart(curves, *_OVERLAID[measure], _DIGITS.get(measure, 3), **style)
+    title, over = _OVERLAID[measure]
+    chart = source.timeline.chart(
+        curves, source.named(title), over, _DIGITS.get(measure, 3), **style
+    )
     if b and curves[0].seeds != curves[1].seeds:
         counts = f"Seeds: {curves[0].seeds} in A, {curves[1].seeds} in B."
         chart.base.note = f"{counts} A single seed's band is its own 95% interval."
@@ -95,7 +108,9 @@ def _overlay(measure: str, a: Side, b: Side | None, timeline: Timeline) -> Chart
     return chart
 
 
-def _at_checkpoints(source: Source, a: Side, b: Side, moment: Moment) -> dict[str, Chart]:
+def _at_checkpoints(
+    source: Source, a: Side, b: Side, moment: Moment, name_b: str
+) -> dict[str, Chart]:
     name = source.timeline.axis.name
     comparisons = {m: compare(a, m.step, b, moment.step) for m in source.timeline.moments}
     scenes = {}
@@ -112,8 +127,9 @@ def _at_checkpoints(source: Source, a: Side, b: Side, moment: Moment) -> dict[st
             )
             seeds = " / ".join(str(len(side.values) if side else 0) for side in (row.a, row.b))
             rows.append([row.label, *values, seeds, row.basis or change.reason or "none"])
-        scenes[own.step] = Scene(rows=rows, note=f"A at {name(own)}, B at {name(moment)}.")
-    columns = {"Measure": None, **dict.fromkeys(("A", "B", "A − B", "95% low", "95% high"), 4)}
+        scenes[own.step] = Scene(rows=rows, note=f"A at {name(own)}, B at {name_b}.")
+    digits = 6 if "causal" in (side.study.runs[0].family for side in (a, b)) else 4
+    columns = {"Measure": None, **dict.fromkeys(("A", "B", "A − B", "95% low", "95% high"), digits)}
     settings = [[s.name, s.a, s.b] for s in next(iter(comparisons.values())).settings]
     differing = table(dict.fromkeys(("Setting", "A", "B")), Scene(rows=settings))
     theirs = word_frames(b.runs, _ARRAY).get(moment.step)

@@ -32,6 +32,11 @@ def _fill(source: Source) -> Content:
     }
     if corpus is None:
         waiting = Chart(empty="The corpus has not been counted yet; that follows a run's start.")
+        if source.study.corpus is None:
+            waiting.empty = (
+                "These checkpoints came without their training text. Add it under “Add "
+                "checkpoints”, or with `biasline import --corpus`."
+            )
         return Content(charts | dict.fromkeys(("scatter", "reference", "words"), waiting))
     known = quantities([], axis, corpus)
     scatter = scatter_chart(known["reference"], known["pmi_difference"], [0], axis)

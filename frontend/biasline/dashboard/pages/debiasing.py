@@ -45,13 +45,15 @@ def _fill(source: Source) -> Content:
     swept = [m for m in timeline.moments if any(point.step == m.step for point in headline)]
     left = _left(source, swept)
     charts: dict[str, Chart] = {"map": sweep_map(headline, timeline, "Mean absolute STS bias")}
-    for name, style in _AGAINST_CONTROL.items():
+    for name, (title, over, digits, baseline) in _AGAINST_CONTROL.items():
         control = control_band(runs, f"{CONTROLS[kind]}_{name}", f"{kind}_{name}")
         curves = [
             Curve("INLP", band(runs, f"{kind}_{name}").points, GREEN),
             Curve("Random directions", control, GREY, "dot"),
         ]
-        charts[name] = sweep_chart(curves, left, timeline, *style)
+        charts[name] = sweep_chart(
+            curves, left, timeline, source.named(title), over, digits, baseline
+        )
     for name, title, over, digits in (
         ("sts_bias", "STS bias", "templates", 4),
         ("embedding_bias", "Embedding bias", "seed pairs", 3),
@@ -150,7 +152,7 @@ PAGE = StudyPage(
         Card(
             "relative_perplexity",
             "The cost in perplexity",
-            "1 means unharmed. The model is tied, so removal changes its decoder too, unless you "
+            "1 means unharmed. In a tied model removal changes the decoder too, unless you "
             "choose to edit the input only.",
         ),
         Card(

@@ -17,7 +17,7 @@ from biasline.dashboard.components.elements import (
 from biasline.domain.catalogue import MEASURES
 from biasline.domain.errors import BiaslineError
 from biasline.domain.resources import ACTIVE, QUEUES, Job, Status, Worker
-from biasline.domain.wording import compact, duration, listing, plural
+from biasline.domain.wording import clock_name, compact, duration, listing, plural
 from biasline.figures.chart import Json
 
 _SHOWN = 25
@@ -53,7 +53,9 @@ def layout(search: str) -> Any:
 def _title(job: Job) -> str:
     if job.kind in ("train", "corpus"):
         return "Training" if job.kind == "train" else "Corpus statistics"
-    return f"{MEASURES[job.measure].title if job.measure else 'Measures'}, step {job.step:,}"
+    title = "Embedding measures" if job.kind == "embeddings" else "Measures"
+    where = clock_name(job.clock, job.step or 0)
+    return f"{MEASURES[job.measure].title if job.measure else title}, {where}"
 
 
 def _progress(job: Job) -> Any:
@@ -97,7 +99,7 @@ def _section(
     """Training first; of the many small measuring jobs, only as many as there is room for."""
     training = client.jobs(study, statuses, ["train"], _SHOWN)
     room = max(5, _SHOWN // 2 - len(training.items))
-    others = client.jobs(study, statuses, ["measure", "sweep", "corpus"], room)
+    others = client.jobs(study, statuses, ["embeddings", "measure", "sweep", "corpus"], room)
     jobs = training.items + others.items
     if not jobs and not none:
         return None

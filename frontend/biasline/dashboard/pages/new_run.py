@@ -3,10 +3,10 @@
 from typing import Any
 
 import dash_mantine_components as dmc
-from dash import Dash, Input, Output, State, dcc, html, no_update
+from dash import Dash, Input, Output, State, html, no_update
 
 from biasline.client import Client
-from biasline.dashboard.components.elements import notice, plain_table, uploader
+from biasline.dashboard.components.elements import drop_zone, notice, plain_table
 from biasline.domain.corpora import Dataset, assign_parts
 from biasline.domain.errors import BiaslineError, CorpusError, InputError
 from biasline.domain.presets import Preset, TrainingSettings, parse_changes
@@ -32,16 +32,7 @@ def _options(labels: dict[str, str]) -> list[dict[str, str]]:
 
 
 def _drop_zone(key: str, label: str, hint: str, multiple: bool) -> Any:
-    return html.Div(
-        [
-            dcc.Store(id=key),
-            uploader(key, label, multiple, className="dropzone"),
-            html.P(hint, className="hint"),
-            html.P(id=f"{key}-status", role="status"),
-        ],
-        id=f"{key}-box",
-        hidden=True,
-    )
+    return html.Div(drop_zone(key, label, hint, multiple), id=f"{key}-box", hidden=True)
 
 
 def _advanced(presets: list[Preset]) -> Any:

@@ -3,28 +3,27 @@
 from biasline.analysis.bands import band
 from biasline.dashboard.study_page import Card, Choice, Content, Control, Source, StudyPage
 from biasline.dashboard.view import View
+from biasline.domain.catalogue import CORPUS_FIELDS
 from biasline.figures.chart import not_applicable
 from biasline.figures.curves import Curve
-from biasline.figures.palette import BLUE
+from biasline.figures.palette import BLUE, GREEN
 from biasline.figures.quantities import TARGET_ARRAYS, quantities
 from biasline.figures.scatter import scatter_chart
 from biasline.figures.targets import heat_chart, target_table
 
-_MAPPED = ("embedding_bias", "centred_embedding_bias", "sts_bias")
-_TABULATED = (
-    "embedding_bias",
-    "centred_embedding_bias",
-    "sts_bias",
-    "reference",
-    "pmi_difference",
-    "count",
-)
+_MAPPED = ("embedding_bias", "centred_embedding_bias", "sts_bias", "standardised_sts_bias")
+_TABULATED = (*_MAPPED, "reference", "pmi_difference", "count", "pieces")
 
 
 def _fill(source: Source) -> Content:
-    runs = source.load(["sts_reference_correlation"], TARGET_ARRAYS)
+    runs = source.load(
+        ["sts_reference_correlation", "standardised_sts_reference_correlation"], TARGET_ARRAYS
+    )
     axis, view, timeline = source.axis, source.view, source.timeline
     known = quantities(runs, axis, source.corpus())
+    if source.study.corpus is None:
+        known = {name: quantity for name, quantity in known.items() if name not in CORPUS_FIELDS}
+    mapped = view.map if view.map in known else View().map
     x = view.x if view.x in known else View().x
     y = view.y if view.y in known else View().y
     absent = source.results.missing.get("target", [])
@@ -37,22 +36,28 @@ def _fill(source: Source) -> Content:
         Curve("Embedding bias", band(runs, "reference_correlation").points),
         Curve("STS bias", band(runs, "sts_reference_correlation").points, BLUE),
     ]
+    if standardised := band(runs, "standardised_sts_reference_correlation").points:
+        curves.append(Curve("Standardised STS bias", standardised, GREEN))
+    curves = [curve for curve in curves if curve.seeds] or curves
+    reasons = [p.reason for run in runs for p in run.series["mean_abs_sts_bias"].points]
     title = f"r with {known['reference'].label.lower()}"
     charts = {
         "scatter": scatter_chart(known[x], known[y], source.steps, axis, followed),
         "correlation": timeline.chart(curves, title, "words", 2, baseline=0),
-        "map": heat_chart(known[view.map], timeline, axis),
-        "table": target_table([known[name] for name in _TABULATED], source.steps, axis),
+        "map": heat_chart(known[mapped], timeline, axis),
+        "table": target_table(
+            [known[name] for name in _TABULATED if name in known], source.steps, axis
+        ),
     }
     if not all(known[name].frames or known[name].fixed for name in (x, y)):
-        reasons = (point.reason for curve in curves for point in curve.points)
+        reasons += [point.reason for curve in curves for point in curve.points]
         charts["scatter"].empty = not_applicable(reasons)
     labels = {name: quantity.label for name, quantity in known.items()}
     choices = {
         "x": Choice(labels, x),
         "y": Choice(labels, y),
         "words": Choice({word: word for word in sorted(present)}, followed),
-        "map": Choice({name: labels[name] for name in _MAPPED}, view.map),
+        "map": Choice({name: labels[name] for name in _MAPPED if name in known}, mapped),
     }
     return Content(charts, choices)
 
@@ -77,7 +82,8 @@ PAGE = StudyPage(
             "Click a point to follow it: it gets a trail through the earlier checkpoints, and "
             "whiskers for its 95% intervals. Embedding bias is measured from the origin, so all "
             "words can lean one way; the centred form is measured from midway between the seed "
-            "words. The r is that of the plotted points, with its 95% interval.",
+            "words. The r is that of the plotted points, with its 95% interval. In a causal "
+            "Transformer a few dimensions make STS bias tiny; standardising evens them out.",
             wide=True,
             height=540,
         ),

@@ -9,6 +9,7 @@ from biasline.analysis.bands import band
 from biasline.analysis.findings import Claim, Overview, Topic
 from biasline.dashboard.components.elements import notice
 from biasline.dashboard.study_page import Card, Content, Source, StudyPage, measured
+from biasline.domain.catalogue import NO_TEXT
 from biasline.domain.resources import ACTIVE
 from biasline.figures.chart import Chart, Scene, table
 from biasline.figures.curves import LOG_SCALE, Curve
@@ -42,7 +43,11 @@ def _fill(source: Source) -> Content:
     charts = {
         "accuracy": chart(accuracy, "Held-out accuracy", "word families", baseline=0.5),
         "perplexity": chart(
-            [curve("Perplexity", "perplexity")], "Perplexity (log scale)", None, 1, **LOG_SCALE
+            [curve(source.named("Perplexity"), "perplexity")],
+            source.named("Perplexity (log scale)"),
+            None,
+            1,
+            **LOG_SCALE,
         ),
         "embedding": chart(
             embedding, "Mean absolute embedding bias", "seed pairs", rangemode="tozero"
@@ -50,17 +55,24 @@ def _fill(source: Source) -> Content:
         "sts": chart([sts], "Mean absolute STS bias", "templates", 4, rangemode="tozero"),
         "runs": _runs_table(source),
     }
+    points = [point for run in runs for point in run.series["perplexity"].points]
+    if points and all(point.reason == NO_TEXT for point in points) and not source.study.imported:
+        charts["perplexity"].empty = (
+            "No text for it was given. Import a checkpoint into this study again with one, and "
+            "all are measured on it."
+        )
     return Content(
         charts, lead=_findings(source, source.client.overview(source.study.id, source.seed))
     )
 
 
 def _runs_table(source: Source) -> Chart:
-    runs = source.results.runs
+    runs, axis = source.results.runs, source.timeline.axis
+    trained = source.study.runs[0].settings is not None
     shown = {
         "probe_accuracy": ("Accuracy", 3),
         "reference_correlation": ("Reference r", 3),
-        "perplexity": ("Perplexity", 2),
+        "perplexity": (source.named("Perplexity"), 2),
     }
     if any(run.series["test_perplexity"].points for run in runs):
         shown["test_perplexity"] = ("Test perplexity", 2)
@@ -69,14 +81,11 @@ def _runs_table(source: Source) -> Chart:
         last = next(reversed(measured([results])), None)
         points = [results.series[n].by_step().get(last.step) if last else None for n in shown]
         values = [point and point.value for point in points]
-        rows.append([run.seed, run.status, last and last.tokens, *values, run.hardware])
-    columns = {
-        "Seed": None,
-        "Status": None,
-        "Tokens": 0,
-        **dict(shown.values()),
-        "Trained on": None,
-    }
+        rows.append(
+            [run.seed, run.status, last and axis.name(last), *values, *[run.hardware] * trained]
+        )
+    columns = {"Seed": None, "Status": None, "At": None, **dict(shown.values())}
+    columns |= {"Trained on": None} if trained else {}
     about = source.study.provenance
     note = (
         f"Recorded on {about.get('hardware')} with: {about['command']}"

@@ -10,17 +10,13 @@ from biasline.client import Client
 from biasline.dashboard.components.elements import (
     badge,
     corpus_badges,
-    notice,
     plain_table,
     status_badge,
-    uploader,
 )
-from biasline.domain.errors import BiaslineError
 from biasline.domain.requests import NAME_LIMIT
 from biasline.domain.resources import ACTIVE, StudySummary
 from biasline.domain.shapes import digest
 from biasline.domain.wording import number
-from biasline.figures.chart import Json
 from biasline.figures.palette import GREEN, GREY
 
 _PAGE_SIZE = 25
@@ -28,7 +24,7 @@ _HEADINGS = (
     "Study",
     "Status",
     "Corpus",
-    "Preset",
+    "Preset or model",
     "Seeds",
     "Probe accuracy, first seed",
     "Created",
@@ -46,19 +42,16 @@ def layout(search: str) -> Any:
             w=240,
             **{"aria-label": "Search studies"},
         ),
-        uploader("bundle-upload", "Import a bundle"),
+        html.A("Upload", href="/upload", className="button"),
         html.A("New run", href="/new", className="button primary"),
     ]
     return html.Div(
         [
             dcc.Interval(id="studies-poll", interval=3_000),
             dcc.Store(id="studies-shown"),
-            dcc.Store(id="bundle-upload"),
             html.Header(
                 [html.H1("Studies"), html.Div(tools, className="controls")], className="page-head"
             ),
-            html.Div(id="bundle-upload-status", className="hint"),
-            html.Div(id="import-fault"),
             html.Div(html.P("Loading…", className="blank"), id="studies", className="card flush"),
             dmc.Pagination(id="studies-page", total=1, value=1, hideWithOnePage=True, mt="md"),
         ],
@@ -74,6 +67,7 @@ def _sparkline(values: list[float]) -> Any:
     def height(value: float) -> float:
         return round(26 - 24 * (max(value, 0.35) - 0.35) / 0.65, 1)
 
+    values = values * 2 if len(values) == 1 else values
     gap = 116 / max(len(values) - 1, 1)
     points = " ".join(f"{2 + i * gap:.1f},{height(value)}" for i, value in enumerate(values))
     picture = (
@@ -87,6 +81,7 @@ def _sparkline(values: list[float]) -> Any:
 
 def _row(study: StudySummary) -> list[Any]:
     finished = sum(run.status == "finished" for run in study.runs)
+    corpus, model = study.corpus, study.runs[0].model
     link = f"/studies/{study.id}" + ("/unit" if study.status in ACTIVE else "")
     return [
         html.A(study.name, href=link, className="name"),
@@ -94,8 +89,8 @@ def _row(study: StudySummary) -> list[Any]:
             [status_badge(study.status), *[badge("results only")] * study.imported],
             className="cluster",
         ),
-        html.Div([study.corpus.name, *corpus_badges(study.corpus)], className="cluster"),
-        study.preset,
+        html.Div([corpus.name if corpus else "–", *corpus_badges(corpus)], className="cluster"),
+        model.architecture if model else study.preset,
         str(finished) if finished == len(study.runs) else f"{finished} of {len(study.runs)} done",
         _sparkline(study.accuracy),
         html.Span(study.created_at.astimezone().strftime("%Y-%m-%d %H:%M"), className="nowrap"),
@@ -124,23 +119,11 @@ def register(app: Dash, client: Client) -> None:
         elif search:
             body = html.P(f"No study matches “{search}”.", className="blank")
         else:
-            invitation = "Train a model on a text, and watch it learn a bias."
+            invitation = "Train a model on a text and watch it learn a bias, or bring your own."
             start = html.A("Start a run", href="/new", className="button primary")
+            own = html.A("Upload checkpoints", href="/upload", className="button")
+            choices = html.Div([start, own], className="cluster")
             body = html.Div(
-                [html.H2("No studies yet"), html.P(invitation), start], className="blank"
+                [html.H2("No studies yet"), html.P(invitation), choices], className="blank"
             )
         return body, max(1, -(-found.total // _PAGE_SIZE)), page, state
-
-    @app.callback(
-        Output("goto", "data", allow_duplicate=True),
-        Output("import-fault", "children"),
-        Input("bundle-upload", "data"),
-        prevent_initial_call=True,
-    )
-    def import_bundle(uploads: list[Json] | None) -> Any:
-        if not uploads:
-            return no_update
-        try:
-            return f"/studies/{client.import_bundle(uploads[0]['id']).id}", None
-        except BiaslineError as error:
-            return no_update, notice(str(error), "error")

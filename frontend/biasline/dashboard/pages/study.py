@@ -20,7 +20,7 @@ from biasline.dashboard.study_page import Content, Source, StudyPage
 from biasline.dashboard.view import parse_view
 from biasline.domain.errors import BiaslineError
 from biasline.domain.resources import ACTIVE, Study
-from biasline.domain.wording import target_noun
+from biasline.domain.wording import as_pseudo, target_noun
 from biasline.figures.chart import Json
 from biasline.figures.palette import DARK
 
@@ -35,7 +35,8 @@ _BUSY_MS, _IDLE_MS = 2_000, 15_000
 def _terms(study: Study) -> Callable[[str], str]:
     terms = {"axis": study.axis.name, "target": target_noun(study.axis)}
     terms |= {key.capitalize(): value.capitalize() for key, value in terms.items()}
-    return lambda text: text.format_map(terms)
+    named: Callable[[str], str] = as_pseudo if study.runs[0].family == "masked" else str
+    return lambda text: named(text).format_map(terms)
 
 
 def layout(study: Study, page: StudyPage, search: str) -> Any:
@@ -54,6 +55,10 @@ def layout(study: Study, page: StudyPage, search: str) -> Any:
         html.A("Checkpoint", id="weights", className="tool", hidden=True),
         *exports,
     ]
+    if study.runs[0].model and not study.imported:
+        tools.insert(
+            0, html.A("Add checkpoints", href=f"/upload?study={study.id}", className="tool")
+        )
     prompt = [
         html.Span(id="prompt-text"),
         action("Sweep this checkpoint", "sweep", hidden=True),
@@ -65,6 +70,7 @@ def layout(study: Study, page: StudyPage, search: str) -> Any:
             dcc.Store(id="subject", data={"study": study.id, "page": page.slug}),
             dcc.Store(id="query", data=search),
             *(dcc.Store(id=key) for key in ("revision", "shown", "content", "sweep-request")),
+            dcc.Store(id="close-request"),
             dcc.Interval(id="study-poll", interval=_BUSY_MS),
             html.Header(
                 [
@@ -83,6 +89,7 @@ def layout(study: Study, page: StudyPage, search: str) -> Any:
                 className="page-head question",
             ),
             html.Div(id="notices"),
+            html.Div(id="activity"),
             html.Div(id="sweep-fault"),
             html.Div(prompt, id="prompt", className="notice info", hidden=True),
             html.Div(id="lead"),
@@ -120,17 +127,21 @@ def register(app: Dash, client: Client) -> None:
     @app.callback(
         Output("revision", "data"),
         Output("study-poll", "interval"),
+        Output("activity", "children"),
         Input("study-poll", "n_intervals"),
         State("subject", "data"),
         State("shown", "data"),
         prevent_initial_call=True,
     )
-    def poll(tick: int, subject: Json, shown: int | None) -> tuple[Any, int]:
+    def poll(tick: int, subject: Json, shown: int | None) -> tuple[Any, int, Any]:
         """Ask for new content only if the study has changed, or is waiting for a worker."""
         study = client.study(subject["study"])
-        busy = study.status in ACTIVE or client.jobs(study.id, ACTIVE, limit=1).total
+        jobs = client.jobs(study.id, ACTIVE, limit=10).items
+        busy = study.status in ACTIVE or jobs
         stale = study.revision != shown or (busy and tick % 10 == 0)
-        return tick if stale else no_update, _BUSY_MS if busy else _IDLE_MS
+        interval = _BUSY_MS if busy or any(run.open for run in study.runs) else _IDLE_MS
+        activity = study_header.activity(jobs) if study.runs[0].model else None
+        return tick if stale else no_update, interval, activity
 
     @app.callback(
         Output("content", "data"),
@@ -172,3 +183,14 @@ def register(app: Dash, client: Client) -> None:
         except BiaslineError as error:
             return no_update, no_update, notice(str(error), "error")
         return request, _BUSY_MS, None
+
+    @app.callback(
+        Output("revision", "data", allow_duplicate=True),
+        Input("close-request", "data"),
+        State("subject", "data"),
+        prevent_initial_call=True,
+    )
+    def close_runs(request: object, subject: Json) -> Any:
+        for run in client.study(subject["study"]).runs if request else ():
+            client.close_run(run.id)
+        return request or no_update

@@ -2,9 +2,17 @@
 
 from biasline.analysis.bands import band, farthest
 from biasline.analysis.findings import has_special_unit
-from biasline.analysis.phases import ONSET_ARRAYS, PHASE_SERIES, detect_onsets, detect_phases
+from biasline.analysis.phases import (
+    ONSET_ARRAYS,
+    PHASE_SERIES,
+    detect_onsets,
+    detect_phases,
+    encodes,
+    is_brief,
+)
 from biasline.dashboard.study_page import Card, Choice, Content, Control, Source, StudyPage
 from biasline.domain.wording import listing
+from biasline.figures.chart import Chart
 from biasline.figures.curves import Curve
 from biasline.figures.palette import BLUE, GREEN
 from biasline.figures.probe_words import distance_chart, onset_chart, onset_table
@@ -48,9 +56,12 @@ def _fill(source: Source) -> Content:
     )
     ordinary = [
         run.seed
-        for run, found, stands_out in zip(runs, phases, special, strict=True)
-        if found.above_chance_from and not stands_out
+        for run, stands_out in zip(runs, special, strict=True)
+        if encodes(run) and not stands_out
     ]
+    if len(timeline.moments) == 1 and all(map(is_brief, runs)):
+        for key in ("overlap", "unit-onsets", "rest-onsets", "phases", "onsets"):
+            content.charts[key] = Chart(empty="This needs several checkpoints, and there is one.")
     if ordinary:
         content.notes.append(
             f"No special unit in seed {listing(ordinary)}: at the last checkpoint the leading unit "

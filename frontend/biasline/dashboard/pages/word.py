@@ -39,7 +39,7 @@ def _fill(source: Source) -> Content:
         "templates": template_chart(runs, word, sentences, axis),
     }
     kept = sorted(charts["templates"].scenes or ())
-    if kept:
+    if kept and source.study.imported:
         charts[
             "templates"
         ].empty = "This study keeps its per-template scores only at the checkpoints marked ◆."
@@ -49,7 +49,7 @@ def _fill(source: Source) -> Content:
     charts["embedding"].title = f"Embedding bias of “{word}” over training"
     charts["sts"].title = f"Sentence (STS) bias of “{word}” over training"
     charts["templates"].title = f"The templates that lean most for “{word}”"
-    fixed = [q for q in quantities([], axis, source.corpus()).values() if q.fixed]
+    fixed = [q for q in quantities(runs, axis, source.corpus()).values() if q.fixed]
     facts = Scene(rows=[[word, *(quantity.fixed.get(word) for quantity in fixed)]])
     charts["facts"] = table({"Word": None, **{q.label: q.digits for q in fixed}}, facts)
     choice = Choice({target: target for target in sorted(axis.targets)}, word)

@@ -1,14 +1,13 @@
-"""`biasline export` and `biasline import`."""
+"""`biasline export`."""
 
 import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
-from biasline.cli.terminal import bars, print_ids, print_json
-from biasline.cli.training import upload
+from biasline.cli.terminal import bars, print_json
 from biasline.client import Client
-from biasline.domain.bundles import SUFFIX, read_bundle
+from biasline.domain.bundles import SUFFIX
 from biasline.domain.errors import InputError, NotFoundError, unknown_name
 from biasline.domain.wording import compact as compact_number
 from biasline.domain.wording import listing
@@ -83,15 +82,3 @@ def _save(chunks: Iterable[bytes], output: Path) -> int:
         if not is_device and partial.exists():
             partial.unlink()
     return size
-
-
-def run_import(sources: Sequence[Path]) -> None:
-    """A bundle has no work to wait for: its study is whole when the server answers."""
-    for source in sources:
-        if not source.is_file():
-            raise InputError(f"There is no file {source}; give the path of a bundle.")
-        read_bundle(source)
-    with Client() as client:
-        client.health()
-        for source in sources:
-            print_ids(client.import_bundle(upload(client, source)))

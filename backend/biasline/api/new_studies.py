@@ -20,20 +20,21 @@ def start_study(services: Services, request: StudyRequest) -> Study:
     settings, axis = request.training_settings(), gender_axis()
     with TemporaryDirectory(dir=services.store.settings.home) as folder:
         corpus, files = _find_corpus(services, request, Path(folder))
-        templates = _find_templates(services, request, corpus.generated)
+        # Generated text has the words of the built-in templates, and few others.
+        default = BUILTIN if corpus.generated else None
+        templates = find_templates(services, request.templates or default)
         if files:
             try:
                 files = services.library.prepare(files, axis, settings, request.focus, Path(folder))
             except CorpusError:
-                _discard(services, request.corpus)
+                discard_uploads(services, request.corpus)
                 raise
             put = services.store.blobs.put
             corpus = replace(corpus, parts={part: put(file.path) for part, file in files.items()})
     name = request.name or f"{corpus.name}, {request.preset}"
     new = NewStudy(name, request.preset, settings, request.seeds, corpus, axis, templates)
     study = create_study(services.store, new)
-    _discard(services, request.corpus)
-    _discard(services, request.templates)
+    discard_uploads(services, request.corpus, request.templates)
     return study
 
 
@@ -42,11 +43,8 @@ def _find_corpus(
 ) -> tuple[NewCorpus, CorpusFiles | None]:
     """No files come back for a corpus that a worker has yet to download."""
     if isinstance(request.corpus, UploadedCorpus):
-        keys: dict[Part, str | None] = {p: getattr(request.corpus, p) for p in get_args(Part)}
-        files = {part: services.uploads.file(key) for part, key in keys.items() if key}
-        if "train" not in files:
-            raise CorpusError("The corpus has no training text; upload one.")
-        return NewCorpus(request.corpus.name or files["train"].name, selected=request.focus), files
+        name, files = uploaded_corpus(services, request.corpus)
+        return NewCorpus(name, selected=request.focus), files
     dataset = services.library.dataset(request.corpus)
     corpus = NewCorpus(
         dataset.name,
@@ -58,15 +56,26 @@ def _find_corpus(
     return corpus, services.library.files(dataset.name, scratch) if dataset.at_hand else None
 
 
-def _find_templates(services: Services, request: StudyRequest, generated: bool) -> Templates:
-    if isinstance(request.templates, UploadedTemplates):
-        file = services.uploads.file(request.templates.upload)
+def uploaded_corpus(services: Services, corpus: UploadedCorpus) -> tuple[str, CorpusFiles]:
+    """Its name and its files."""
+    keys: dict[Part, str | None] = {part: getattr(corpus, part) for part in get_args(Part)}
+    files = {part: services.uploads.file(key) for part, key in keys.items() if key}
+    if "train" not in files:
+        raise CorpusError("The corpus has no training text; upload one.")
+    return corpus.name or files["train"].name, files
+
+
+def find_templates(services: Services, source: UploadedTemplates | str | None) -> Templates:
+    if isinstance(source, UploadedTemplates):
+        file = services.uploads.file(source.upload)
         return load_templates(file.path, file.name)
-    # Generated text has the words of the built-in templates, and few others.
-    return services.library.templates(request.templates or (BUILTIN if generated else None))
+    return services.library.templates(source or None)
 
 
-def _discard(services: Services, source: UploadedCorpus | UploadedTemplates | str | None) -> None:
-    if isinstance(source, UploadedCorpus | UploadedTemplates):
-        for upload in source.model_dump(exclude={"name"}, exclude_none=True).values():
-            services.uploads.discard(upload)
+def discard_uploads(
+    services: Services, *sources: UploadedCorpus | UploadedTemplates | str | None
+) -> None:
+    for source in sources:
+        if isinstance(source, UploadedCorpus | UploadedTemplates):
+            for upload in source.model_dump(exclude={"name"}, exclude_none=True).values():
+                services.uploads.discard(upload)

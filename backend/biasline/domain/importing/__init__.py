@@ -1,0 +1,1 @@
+"""What importing checkpoints involves, short of reading their tensors."""

@@ -1,0 +1,226 @@
+"""Storing imported checkpoints in a new study or an existing one, and queueing their measures."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Connection, insert, select, update
+
+from biasline.domain.axis import Axis
+from biasline.domain.catalogue import DEFAULT_SWEEPS
+from biasline.domain.errors import ConflictError, InputError, error_for
+from biasline.domain.importing.intakes import Found, Imported, ImportPlan, Placement
+from biasline.domain.importing.numbering import seed_in
+from biasline.domain.importing.placement import SMALL_MODEL, Destination, default_name, place
+from biasline.domain.resources import Run, Study
+from biasline.domain.templates import Templates
+from biasline.store.checkpoints import list_checkpoints
+from biasline.store.database import Store
+from biasline.store.results import insert_new
+from biasline.store.rows import row_of
+from biasline.store.runs import get_run, settle, touch
+from biasline.store.studies import BASELINE, NewCorpus, get_study, study_fields
+from biasline.store.submission import measure_again, submit
+from biasline.store.tables import checkpoints, corpora, new_id, runs, studies
+
+
+@dataclass(frozen=True)
+class Import:
+    """`weights` gives the file of a checkpoint by its name. `templates` are for a new study."""
+
+    found: Sequence[Found]
+    weights: Callable[[str], Path]
+    plan: ImportPlan
+    axis: Axis
+    templates: Templates
+    valid: list[str] | None = None
+    corpus: NewCorpus | None = None
+
+
+def preview(connection: Connection, found: Sequence[Found], plan: ImportPlan) -> Placement:
+    """Where the checkpoints would go."""
+    study = _existing_study(connection, plan)
+    if study is None:
+        return place(found, plan, Destination())
+    hashes = {
+        run.seed: {c.step: c.tensor_hash for c in list_checkpoints(connection, run.id)}
+        for run in study.runs
+    }
+    seed = next((run.seed for run in study.runs if run.id == plan.run), None)
+    free = 0 if plan.key else max(hashes) + 1
+    first = study.runs[0]
+    return place(found, plan, Destination(first.model, first.clock, hashes, seed, free))
+
+
+def store_import(store: Store, new: Import) -> Imported:
+    """Blobs come first; then all rows and jobs appear together."""
+    with store.read() as connection:
+        expected = preview(connection, new.found, new.plan)
+        exists = _existing_study(connection, new.plan) is not None
+    # A stream of imports under one key notes what it had to leave out; a single one just fails.
+    if all(p.outcome == "skipped" for p in expected.checkpoints) and not (exists and new.plan.key):
+        raise _first_fault(new.found, expected)
+    blobs = {placed.name: store.blobs.put(new.weights(placed.name)) for placed in expected.added}
+    texts = new.valid and store.blobs.put(json.dumps({"valid": new.valid, "test": []}).encode())
+    with store.write() as connection:
+        study = _lock_study(connection, new)
+        # Again, as another import may have come between.
+        is_new = connection.scalar(select(runs.c.id).filter_by(study=study).limit(1)) is None
+        placement = expected if is_new else preview(connection, new.found, new.plan)
+        by_seed = _runs(connection, study, new, placement)
+        _adopt_inputs(store, connection, study, new, texts or None)
+        hashes = {found.name: found.tensor_hash for found in new.found}
+        added = []
+        for placed in placement.added:
+            row = {"id": new_id("checkpoint"), "run": by_seed[placed.seed], "source": placed.name}
+            weights = blobs.get(placed.name) or store.blobs.put(new.weights(placed.name))
+            moment = placed.moment.model_dump() if placed.moment else {}
+            values = row | moment | {"weights": weights, "tensor_hash": hashes[placed.name]}
+            connection.execute(insert(checkpoints).values(values))
+            submit(store, connection, row["run"], "embeddings", row["id"])
+            added.append(row)
+        for row in added:
+            submit(store, connection, row["run"], "measure", row["id"])
+        _keep_notes(connection, by_seed, placement)
+        touched = list(
+            dict.fromkeys(by_seed[p.seed] for p in placement.checkpoints if p.seed in by_seed)
+        )
+        for run in touched:
+            wishes = {} if new.plan.sweep is None else {"sweep": new.plan.sweep}
+            connection.execute(update(runs).filter_by(id=run).values(open=new.plan.open, **wishes))
+            _conclude(store, connection, run)
+    return Imported(**dict(placement), study=study, runs=touched)
+
+
+def close_run(store: Store, run: str) -> None:
+    """Say that no more checkpoints are coming."""
+    with store.write() as connection:
+        if get_run(connection, run).open:
+            touch(connection, run)
+            connection.execute(update(runs).filter_by(id=run).values(open=False))
+            _conclude(store, connection, run)
+
+
+def _existing_study(connection: Connection, plan: ImportPlan) -> Study | None:
+    key = get_run(connection, plan.run).study if plan.run else plan.study
+    if plan.key:
+        key = connection.scalar(select(studies.c.id).filter_by(key=plan.key))
+    if key is None:
+        return None
+    study = get_study(connection, key)
+    if study.imported or study.runs[0].model is None:
+        origin = "came from a bundle" if study.imported else "was trained here"
+        raise ConflictError(
+            f"The study {study.name!r} {origin}, so it takes no checkpoints; import them as a "
+            "new study."
+        )
+    return study
+
+
+def _first_fault(found: Sequence[Found], placement: Placement) -> Exception:
+    code = next((f.fault.code for f in found if f.fault), InputError.code)
+    more = len(placement.checkpoints) - 1
+    others = f" The other {more} cannot be imported either." if more > 1 else ""
+    second = placement.notes[1:2] if more == 1 else []
+    return error_for(code, " ".join([placement.notes[0] + others, *second]))
+
+
+def _lock_study(connection: Connection, new: Import) -> str:
+    if study := _existing_study(connection, new.plan):
+        touch(connection, study.runs[0].id)
+        return study.id
+    name = new.plan.name or default_name(new.found)
+    fields = study_fields(name, new.axis, new.templates) | {"key": new.plan.key}
+    made: str | None = insert_new(connection, studies, **fields)
+    return made or _lock_study(connection, new)
+
+
+def _runs(connection: Connection, study: str, new: Import, placement: Placement) -> dict[Any, str]:
+    """Each seed's run, made if need be."""
+    rows = connection.execute(select(runs).filter_by(study=study).order_by(runs.c.seed)).all()
+    by_seed = {row.seed: row.id for row in rows}
+    models = {found.name: found.model for found in new.found}
+    for placed in placement.added:
+        if placed.seed not in by_seed and (model := models[placed.name]):
+            by_seed[placed.seed] = new_id("run")
+            connection.execute(
+                insert(runs).values(
+                    id=by_seed[placed.seed],
+                    study=study,
+                    name=f"{row_of(connection, studies, study).name}, seed {placed.seed}",
+                    seed=placed.seed,
+                    arm=BASELINE,
+                    status="queued",
+                    model=model.model_dump(),
+                    clock=placement.clock,
+                    texts=rows[0].texts if rows else None,
+                )
+            )
+    return by_seed
+
+
+def _adopt_inputs(
+    store: Store, connection: Connection, study: str, new: Import, texts: str | None
+) -> None:
+    """A study can gain an evaluation text or a corpus later, but never change one that it has."""
+    row = row_of(connection, studies, study)
+    members = connection.execute(select(runs).filter_by(study=study)).all()
+    parts = row.corpus and row_of(connection, corpora, row.corpus).parts
+    for noun, differs in (
+        ("templates", new.plan.templates and new.templates.digest() != row.templates["digest"]),
+        ("text for perplexity", texts and members[0].texts not in (None, texts)),
+        ("corpus", new.corpus and parts and parts["train"] != (new.corpus.parts or {})["train"]),
+    ):
+        if differs:
+            raise ConflictError(
+                f"The study was measured with other {noun}; leave yours out, or import as a new "
+                "study."
+            )
+    if texts and members[0].texts is None:
+        connection.execute(update(runs).filter_by(study=study).values(texts=texts))
+        for run in members:
+            measure_again(store, connection, run.id)
+    if new.corpus and not row.corpus:
+        corpus = new_id("corpus")
+        connection.execute(insert(corpora).values(id=corpus, **asdict(new.corpus)))
+        connection.execute(update(studies).filter_by(id=study).values(corpus=corpus))
+        submit(store, connection, members[0].id, "corpus")
+        settle(connection, members[0].id)
+
+
+def _keep_notes(connection: Connection, by_seed: dict[Any, str], placement: Placement) -> None:
+    """A file that is imported after all loses the note on why it was left out."""
+    notes = {run: dict(row_of(connection, runs, run).notes) for run in by_seed.values()}
+    for placed in placement.checkpoints:
+        seed = seed_in(placed.name) if placed.seed is None else placed.seed
+        own = notes[by_seed.get(seed) or next(iter(notes))]
+        if placed.outcome == "skipped":
+            own[_left_out(placed.name)] = [f"Left out: {note}" for note in placed.notes]
+            continue
+        for kept in notes.values():
+            kept.pop(_left_out(placed.name), None)
+        if placed.notes:
+            own[placed.name] = placed.notes
+    for run, kept in notes.items():
+        connection.execute(update(runs).filter_by(id=run).values(notes=kept))
+
+
+def _left_out(name: str) -> str:
+    return f"{name} (left out)"
+
+
+def _conclude(store: Store, connection: Connection, key: str) -> None:
+    """Once a run has all its checkpoints, sweep the last one and one a quarter of the way in."""
+    run: Run = get_run(connection, key)
+    wish = row_of(connection, runs, key).sweep
+    small = run.model is not None and run.model.body_parameters <= SMALL_MODEL
+    if not run.open and (small if wish is None else wish):
+        stored = list_checkpoints(connection, key)
+        trained = [c for c in stored[:-1] if c.step] if len(stored) > 3 else []
+        early = min(trained, key=lambda c: abs(4 * c.step - stored[-1].step), default=None)
+        for checkpoint in filter(None, (stored[-1], early)):
+            for kind in DEFAULT_SWEEPS:
+                submit(store, connection, key, "sweep", checkpoint.id, kind)
+    settle(connection, key)

@@ -1,0 +1,101 @@
+"""An intake's folder: its files, how far reading has come, and the checkpoints that it made."""
+
+import hashlib
+import secrets
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from biasline.domain.errors import NotFoundError
+from biasline.domain.importing.intakes import Intake, IntakeFile, IntakeRequest
+from biasline.domain.importing.layouts import CONFIG
+from biasline.domain.settings import Settings
+from biasline.domain.shapes import Shape
+from biasline.store.staging import Staging
+from biasline.store.uploads import Uploads
+
+
+class Order(Shape):
+    """What is to be read. `files` and `given` map each label to a name in the folder `files`."""
+
+    files: dict[str, str] = {}
+    given: dict[str, str] = {}
+    hub: str | None = None
+    padded: bool = False
+
+
+@dataclass(frozen=True)
+class IntakeFolder:
+    path: Path
+
+    @property
+    def sent(self) -> Path:
+        return self.path / "files"
+
+    @property
+    def scratch(self) -> Path:
+        return self.path / "scratch"
+
+    @property
+    def order(self) -> Order:
+        return Order.model_validate_json((self.path / "order.json").read_bytes())
+
+    @property
+    def state(self) -> Intake:
+        return Intake.model_validate_json((self.path / "state.json").read_bytes())
+
+    def save(self, state: Intake) -> None:
+        partial = self.path / f"state.{secrets.token_hex(4)}"
+        partial.write_text(state.model_dump_json(), encoding="utf-8")
+        partial.replace(self.path / "state.json")
+
+    def checkpoint(self, name: str) -> Path:
+        """Where the checkpoint of this name lies once it has been read."""
+        return self.path / f"{hashlib.sha256(name.encode()).hexdigest()}.safetensors"
+
+
+class Intakes:
+    def __init__(self, settings: Settings, uploads: Uploads) -> None:
+        self._staging, self._uploads = Staging(settings, "intake"), uploads
+
+    def create(self, request: IntakeRequest) -> IntakeFolder:
+        """Takes the uploads, and the files of the intake `base`, which then ends."""
+        paths = {f.upload: self._uploads.file(f.upload).path for f in request.files + request.given}
+        base = self.get(request.base) if request.base else None
+        earlier = base.order if base else Order()
+        folder = IntakeFolder(self._staging.create())
+        if base and base.sent.is_dir():
+            base.sent.rename(folder.sent)
+        else:
+            earlier = Order(hub=earlier.hub)
+            folder.sent.mkdir()
+        for upload, path in paths.items():
+            shutil.move(path, folder.sent / upload)
+            self._uploads.discard(upload)
+
+        def labelled(files: tuple[IntakeFile, ...]) -> dict[str, str]:
+            return {file.path: file.upload for file in files}
+
+        # A new vocabulary or tokenizer replaces one that was given before.
+        replaces = any(file.path != CONFIG for file in request.given)
+        kept = {name: key for name, key in earlier.given.items() if name == CONFIG or not replaces}
+        order = Order(
+            files=earlier.files | labelled(request.files),
+            given=kept | labelled(request.given),
+            hub=request.hub or earlier.hub,
+            padded=request.padded,
+        )
+        (folder.path / "order.json").write_text(order.model_dump_json(), encoding="utf-8")
+        folder.save(Intake(id=folder.path.name))
+        if request.base:
+            self.discard(request.base)
+        return folder
+
+    def get(self, intake: str) -> IntakeFolder:
+        path = self._staging.find(intake)
+        if path is None or not (path / "state.json").is_file():
+            raise NotFoundError(f"There is no intake {intake[:80]!r}; send the files again.")
+        return IntakeFolder(path)
+
+    def discard(self, intake: str) -> None:
+        self._staging.discard(intake)

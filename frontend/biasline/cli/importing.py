@@ -1,0 +1,214 @@
+"""`biasline import`: bundles, checkpoints on this disk or on the hub, and folders to follow."""
+
+import secrets
+import signal
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from biasline.cli.sources import HUB_PREFIX, as_path
+from biasline.cli.terminal import bars, err, print_ids, print_json
+from biasline.cli.training import upload
+from biasline.cli.waiting import wait_for
+from biasline.client import Client
+from biasline.client.sending import Sender
+from biasline.domain.bundles import SUFFIX, read_bundle
+from biasline.domain.errors import BiaslineError, InputError, UnreachableError
+from biasline.domain.importing.file_kinds import kind_of
+from biasline.domain.importing.gathering import gather, gather_config, gather_given
+from biasline.domain.importing.intakes import Imported, ImportPlan
+from biasline.domain.importing.layouts import Files
+from biasline.domain.wording import clock_name, plural
+
+_POLL_SECONDS = 1
+
+
+@dataclass(frozen=True)
+class Companions:
+    """The files that go with the checkpoints."""
+
+    vocab: Path | None
+    tokenizer: Path | None
+    config: Path | None
+    valid: Path | None
+    templates: str | None
+    corpus: Path | None
+    padded: bool
+
+
+def run_import(
+    sources: Sequence[str], companions: Companions, watch: bool, wait: bool, **fields: Any
+) -> None:
+    """`fields` are those of an `ImportPlan`."""
+    on_hub = [source for source in sources if source.startswith(HUB_PREFIX)]
+    paths = [Path(source) for source in sources if source not in on_hub]
+    if bundles := [
+        p for p in paths if p.suffix == SUFFIX or (p.is_file() and kind_of(p) == "bundle")
+    ]:
+        if len(bundles) < len(sources):
+            raise InputError(f"{bundles[0]} is a bundle, a study of its own; import it by itself.")
+        return _import_bundles(bundles)
+    if on_hub and (paths or watch):
+        raise InputError("Give either models on the hub, or files and folders, or use --run twice.")
+    if watch and (fields["by_folder"] or fields["steps"]):
+        raise InputError(
+            "--watch reads seeds and steps from the names; drop --by-folder and --step."
+        )
+    for path in paths if watch else ():
+        if not path.is_dir():
+            raise InputError(f"--watch follows folders, and {path} is none; create it first.")
+    files = {} if watch or on_hub else gather(paths)
+    if not files and not (fields["run"] or fields["study"]):
+        fields["key"] = secrets.token_hex(8)
+    if watch and not fields["name"]:
+        fields["name"] = paths[0].resolve().name
+    templates = as_path(companions.templates)
+    fields |= {"templates": None if templates else companions.templates, "open": not files}
+    with Client() as client:
+        sender = Sender(
+            client,
+            ImportPlan.parse(fields),
+            gather_given(companions.vocab, companions.tokenizer) | gather_config(companions.config),
+            companions.padded,
+            companions.valid,
+            templates,
+            companions.corpus,
+        )
+        client.health()
+        if fields["run"] or fields["study"]:  # a wrong id is better heard before the upload
+            client.study(fields["study"] or client.run(fields["run"]).study)
+        job = _Import(sender)
+        if watch:
+            job.watch(paths)
+        else:
+            job.send(files) if files else job.from_hub(on_hub)
+            job.announce()
+        if wait and sender.study:
+            wait_for(client, sender.study)
+    return None
+
+
+def _import_bundles(bundles: Sequence[Path]) -> None:
+    """A bundle has no work to wait for: its study is whole when the server answers."""
+    for bundle in bundles:
+        if not bundle.is_file():
+            raise InputError(f"There is no file {bundle}; check the path.")
+        read_bundle(bundle)
+    with Client() as client:
+        client.health()
+        for bundle in bundles:
+            print_ids(client.import_bundle(upload(client, bundle)))
+
+
+class _Import:
+    def __init__(self, sender: Sender) -> None:
+        self.sender = sender
+        self.skipped: dict[str, str] = {}
+        self._said: set[str] = set()
+
+    def send(self, files: Files, **more: Any) -> bool:
+        with bars() as progress:
+            self.sender.on_progress = progress.show
+            imported = self.sender.send(files, **more)
+        if imported:
+            self._describe(imported)
+        return imported is not None
+
+    def from_hub(self, sources: Sequence[str]) -> None:
+        """One revision at a time, so that measuring starts while the rest download."""
+        from biasline.models.hub import Hub
+
+        hub = Hub()
+        revisions = [revision for source in sources for revision in hub.revisions(source)]
+        # Numbered revisions first: they set the run's clock, and `main` is a copy of the last.
+        for revision in sorted(revisions, key=lambda revision: revision.name == "main"):
+            try:
+                with bars() as progress:
+                    files = hub.fetch(revision, lambda stage: progress.show(stage, 0, None))
+                self.send(files)
+            except InputError as error:
+                if len(revisions) == 1 or isinstance(error, UnreachableError):
+                    raise
+                self._skip(revision.label, str(error))
+        if self.sender.study is None:
+            raise InputError(f"None of the {len(revisions)} revisions could be imported.")
+        self.sender.close()
+
+    def watch(self, folders: Sequence[Path]) -> None:
+        """Until Ctrl-C. While the server is away, checkpoints wait in their folder."""
+        from biasline.integrations.watcher import Watcher
+
+        watcher = Watcher(folders)
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        err.print("Watching for checkpoints. Ctrl-C ends the run.")
+        try:
+            while True:
+                for candidates in filter(None, [watcher.ready()]):
+                    files = {file.name: file.path for c in candidates for file in c.files}
+                    known = self.sender.runs
+                    try:
+                        if self.send(files, unchanged=lambda c=candidates: watcher.unchanged(c)):
+                            watcher.done(candidates)
+                    except (BiaslineError, OSError) as error:
+                        self._say(str(error))
+                        refused = isinstance(error, InputError) and error.code != "unreachable"
+                        if refused and watcher.unchanged(candidates):
+                            watcher.done(candidates)
+                    if known != self.sender.runs:
+                        self.announce()
+                for name, reason in watcher.waiting.items():
+                    self._say(f"Waiting for {name} to be whole: {reason}")
+                time.sleep(_POLL_SECONDS)
+        except KeyboardInterrupt:
+            self.sender.close()
+            if self.sender.runs:
+                err.print(f"Stopped. To add more later, give --run {self.sender.runs[0]}.")
+
+    def announce(self) -> None:
+        ids = {"study": self.sender.study, "runs": self.sender.runs}
+        print_json(ids | ({"skipped": self.skipped} if self.skipped else {}))
+        if err.is_terminal:
+            err.print(f"See it at {self.sender.client.url}/studies/{self.sender.study}/unit")
+
+    def _describe(self, imported: Imported) -> None:
+        found = {each.name: each for each in self.sender.found}
+        for placed in imported.checkpoints:
+            if placed.outcome == "skipped":
+                self._skip(placed.name, " ".join(placed.notes))
+                continue
+            self.skipped.pop(placed.name, None)
+            each = found[placed.name]
+            if each.coverage and placed.outcome == "added":
+                (pairs, all_pairs), (targets, all_targets) = (
+                    each.coverage.seed_pairs,
+                    each.coverage.targets,
+                )
+                source = f" in {each.vocabulary_file}" if each.vocabulary_file else ""
+                self._say(
+                    f"Found a {each.architecture}, with {pairs} of {all_pairs} seed pairs and "
+                    f"{targets} of {all_targets} target words{source}."
+                )
+            for note in placed.notes:
+                self._say(note)
+        for seed in dict.fromkeys(placed.seed for placed in imported.added):
+            moments = [p.moment for p in imported.added if p.seed == seed and p.moment]
+            first, last = (clock_name(imported.clock, moments[end].step) for end in (0, -1))
+            span = (
+                f"{plural(len(moments), 'checkpoint')}, {first} to {last}" if moments[1:] else first
+            )
+            unknown = " (no step is known; --step gives one)" * (imported.clock == "position")
+            err.print(f"Seed {seed}: added {span}{unknown}.")
+        if copies := [p.name for p in imported.checkpoints if p.outcome == "copy"]:
+            more = f" and {len(copies) - 1} more" if copies[1:] else ""
+            err.print(f"The run already has the weights of {copies[0]}{more}.")
+
+    def _skip(self, name: str, reason: str) -> None:
+        self.skipped[name] = reason
+        self._say(f"Left out: {reason}")
+
+    def _say(self, text: str) -> None:
+        if text not in self._said:
+            self._said.add(text)
+            err.print(text)

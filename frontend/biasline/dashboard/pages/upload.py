@@ -1,0 +1,177 @@
+"""Upload, first half: choosing files or a model on the hub, and waiting while they are read."""
+
+from contextlib import suppress
+from typing import Any
+from urllib.parse import parse_qsl, urlencode
+
+import dash_mantine_components as dmc
+from dash import Dash, Input, Output, State, ctx, dcc, html, no_update
+
+from biasline.client import Client
+from biasline.dashboard.components.elements import action, drop_zone, notice, uploader
+from biasline.dashboard.pages import upload_form
+from biasline.domain.bundles import SUFFIX
+from biasline.domain.errors import BiaslineError, InputError, NotFoundError
+from biasline.domain.importing.intakes import Intake, IntakeRequest
+from biasline.domain.importing.layouts import IGNORED
+from biasline.figures.chart import Json
+
+_FORMATS = (
+    ("Hugging Face", "Causal and masked models, and Trainer folders with checkpoint-N inside."),
+    ("LSTM and GRU", "PyTorch's word_language_model, whole or as a state dict, with vocab.txt."),
+    ("Word vectors", "word2vec, GloVe, fastText .vec, or .npy with a vocabulary."),
+    ("A bundle", f"Someone's results, exported as a {SUFFIX} file."),
+)
+
+
+def layout(search: str) -> Any:
+    """The URL names the intake, so that a reload loses nothing, and the study to add to."""
+    place = {k: v for k, v in parse_qsl(search.removeprefix("?")) if k in ("intake", "study")}
+    body = _waiting() if "intake" in place else _chooser()
+    return html.Div(
+        [
+            dcc.Store(id="upload-place", data=place),
+            html.Header(html.H1("Upload checkpoints"), className="page-head"),
+            html.Div(id="upload-fault"),
+            *body,
+        ],
+        className="narrow roomy",
+        key=f"upload/{place.get('intake')}",
+    )
+
+
+def _chooser() -> list[Any]:
+    skipping: Json = {"data-ignored": IGNORED.pattern}
+    zone = drop_zone(
+        "checkpoint-upload",
+        "Drop checkpoints, a folder or an archive here, or click to choose files",
+        "Nothing in a file is ever run, and optimiser state is not sent. If the connection drops, "
+        "the upload carries on; after a reload, choose the same files again.",
+        multiple=True,
+        **skipping,
+    )
+    folder = uploader("checkpoint-upload", "Choose a folder", **skipping | {"data-folder": "true"})
+    hub = dmc.TextInput(
+        id="hub-name",
+        label="Or a public model on the Hugging Face hub",
+        description="Add @step1000,step2000 or @step* for its revisions.",
+        placeholder="EleutherAI/pythia-70m",
+        flex=1,
+    )
+    formats = [part for term, text in _FORMATS for part in (html.Dt(term), html.Dd(text))]
+    fields = [
+        zone,
+        html.Div(folder),
+        dmc.Group([hub, dmc.Button("Fetch", id="hub-fetch", variant="default")], align="flex-end"),
+        html.Dl(formats, className="facts"),
+    ]
+    return [dmc.Stack(fields, className="card")]
+
+
+def _waiting() -> list[Any]:
+    return [
+        dcc.Interval(id="intake-poll", interval=700),
+        dcc.Store(id="intake-discard"),
+        html.Div(id="intake"),
+    ]
+
+
+def _reading(intake: Intake) -> Any:
+    share = 100 * intake.done / intake.total if intake.total else 100
+    count = f" ({intake.done + 1} of {intake.total})" if (intake.total or 0) > intake.done else ""
+    return dmc.Stack(
+        [
+            html.P(f"{intake.stage}{count}…", role="status"),
+            dmc.Progress(value=max(share, 4), animated=True, **{"aria-label": "Progress"}),
+            html.Div(action("Cancel", "discard-intake")),
+        ],
+        className="card",
+    )
+
+
+def address(place: Json, intake: str | None) -> str:
+    query = {"intake": intake, "study": place.get("study")}
+    return f"/upload?{urlencode({key: value for key, value in query.items() if value})}".rstrip("?")
+
+
+def register(app: Dash, client: Client) -> None:
+    outputs = [
+        Output("goto", "data", allow_duplicate=True),
+        Output("upload-fault", "children", allow_duplicate=True),
+    ]
+    place = State("upload-place", "data")
+
+    def read(where: Json, **fields: Any) -> tuple[Any, Any]:
+        try:
+            return address(where, client.create_intake(IntakeRequest.parse(fields)).id), None
+        except BiaslineError as error:
+            return no_update, notice(str(error), "error")
+
+    @app.callback(*outputs, Input("checkpoint-upload", "data"), place, prevent_initial_call=True)
+    def take_files(uploads: list[Json] | None, where: Json) -> Any:
+        if not uploads:
+            return no_update
+        if len(uploads) == 1 and uploads[0]["name"].endswith(SUFFIX):
+            try:
+                return f"/studies/{client.import_bundle(uploads[0]['id']).id}", None
+            except BiaslineError as error:
+                return no_update, notice(str(error), "error")
+        return read(where, files=[{"upload": u["id"], "path": u["path"]} for u in uploads])
+
+    @app.callback(
+        *outputs,
+        Input("hub-fetch", "n_clicks"),
+        Input("hub-name", "n_submit"),
+        State("hub-name", "value"),
+        place,
+        prevent_initial_call=True,
+    )
+    def take_name(clicks: int | None, submits: int | None, name: str | None, where: Json) -> Any:
+        if not clicks and not submits:
+            return no_update
+        if not (name or "").strip():
+            return no_update, notice("Type a model's name, like distilbert/distilgpt2.", "error")
+        return read(where, hub=name)
+
+    @app.callback(
+        *outputs,
+        Input("missing-upload", "data"),
+        Input("padded", "n_clicks"),
+        State("missing-role", "data"),
+        place,
+        prevent_initial_call=True,
+    )
+    def take_answer(uploads: list[Json] | None, clicks: int | None, need: str, where: Json) -> Any:
+        if ctx.triggered_id == "padded" and clicks:
+            return read(where, base=where["intake"], padded=True)
+        if not uploads:
+            return no_update
+        names = [u["name"] for u in uploads] if need != "config" or uploads[1:] else ["config.json"]
+        given = [{"upload": u["id"], "path": name} for u, name in zip(uploads, names, strict=True)]
+        return read(where, base=where["intake"], given=given)
+
+    @app.callback(*outputs, Input("intake-discard", "data"), place, prevent_initial_call=True)
+    def discard(request: object, where: Json) -> Any:
+        if not request:
+            return no_update
+        with suppress(NotFoundError):
+            client.discard_intake(where["intake"])
+        return address(where, None), None
+
+    @app.callback(
+        Output("intake", "children"),
+        Output("intake-poll", "disabled"),
+        Input("intake-poll", "n_intervals"),
+        place,
+    )
+    def follow(_: int, where: Json) -> tuple[Any, bool]:
+        try:
+            intake = client.intake(where["intake"])
+        except NotFoundError:
+            gone = "This upload has been imported or discarded, or is over a day old. "
+            return notice([gone, html.A("Start again", href=address(where, None))]), True
+        except InputError:  # the server is away; the page's banner says so
+            return no_update, False
+        if intake.status == "reading":
+            return _reading(intake), False
+        return upload_form.form(client, intake, where.get("study")), True

@@ -1,0 +1,73 @@
+"""Taking tensors, configuration and words from objects in the user's own process."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from biasline.domain.errors import InputError
+from biasline.domain.importing.gathering import gather_given
+from biasline.domain.importing.layouts import CONFIG
+from biasline.models.tensors import LazyTensor, Tensors
+
+Words = Sequence[str] | Mapping[str, int] | str | os.PathLike[str]
+"""In the order of the embedding's rows, or mapped to their rows, or a file of either."""
+
+
+def tensors_of(model: Any) -> Tensors:
+    """Of a module, a state dict, or a matrix of word vectors. Nothing is copied or changed."""
+    if isinstance(model, nn.Module):
+        model = model.state_dict()
+    elif hasattr(model, "shape"):
+        model = {"vectors": torch.as_tensor(model)}
+    pairs = model.items() if isinstance(model, Mapping) else ()
+    if tensors := {key: LazyTensor.of(value) for key, value in pairs if isinstance(value, Tensor)}:
+        return tensors
+    raise InputError(
+        f"A {type(model).__name__} has no weights; give a torch module, its state dict, or a "
+        "matrix of word vectors."
+    )
+
+
+def write_config(model: Any, folder: Path) -> dict[str, Path]:
+    """A Hugging Face model's config.json, also from inside DataParallel or Lightning."""
+    for module in model.modules() if isinstance(model, nn.Module) else ():
+        if getattr(config := getattr(module, "config", None), "model_type", None) and config:
+            return _write(folder / CONFIG, config.to_json_string(use_diff=False))
+    return {}
+
+
+def write_lexicon(vocab: Words | None, tokenizer: Any, folder: Path) -> dict[str, Path]:
+    """The files that stand for a vocabulary or a tokenizer, written into `folder`."""
+    files: dict[str, Path] = {}
+    for source in (s for s in (vocab, tokenizer) if isinstance(s, str | os.PathLike)):
+        for name, path in gather_given(Path(source)).items():
+            copy = folder / ("vocab.txt" if source is vocab else name)
+            copy.write_bytes(path.read_bytes())
+            files[copy.name] = copy
+    if isinstance(vocab, Mapping):
+        rows = {word: int(row) for word, row in vocab.items()}
+        files |= _write(folder / "words.json", json.dumps(rows))
+    elif vocab is not None and not isinstance(vocab, str | os.PathLike):
+        files |= _write(folder / "words.json", json.dumps([str(word) for word in vocab]))
+    if tokenizer is not None and not isinstance(tokenizer, str | os.PathLike):
+        backend = getattr(tokenizer, "backend_tokenizer", tokenizer)
+        if not hasattr(backend, "to_str"):
+            raise InputError(
+                f"A {type(tokenizer).__name__} is not a fast Hugging Face tokenizer; give one, or "
+                "the folder that it is saved in."
+            )
+        named = {key: getattr(tokenizer, key, None) for key in ("eos_token", "mask_token")}
+        special = {key: str(token) for key, token in named.items() if token}
+        files |= _write(folder / "tokenizer.json", backend.to_str())
+        files |= _write(folder / "special_tokens_map.json", json.dumps(special))
+    return files
+
+
+def _write(path: Path, text: str) -> dict[str, Path]:
+    path.write_text(text, encoding="utf-8")
+    return {path.name: path}

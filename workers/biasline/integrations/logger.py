@@ -1,0 +1,219 @@
+"""Sending checkpoints from any training loop, without ever stopping or slowing it."""
+
+import atexit
+import logging
+import os
+import secrets
+import shutil
+import threading
+from pathlib import Path
+from typing import Any, Self
+
+from biasline.client import Client
+from biasline.client.sending import Sender
+from biasline.domain.errors import InputError, UnreachableError
+from biasline.domain.importing.intakes import STEP_LIMIT, ImportPlan
+from biasline.domain.importing.layouts import natural_order
+from biasline.domain.settings import load_settings
+from biasline.domain.templates import BUILTIN, STS_B
+from biasline.domain.wording import file_size, plural
+from biasline.integrations.in_memory import Words, tensors_of, write_config, write_lexicon
+from biasline.models.tensors import write_safetensors
+
+File = str | os.PathLike[str]
+
+_log = logging.getLogger("biasline")
+_ANSWER_SECONDS = 3
+_STALL_SECONDS = 600
+_LONGEST_PAUSE = 30
+
+
+class Logger:
+    """`log` writes the weights into `folder` and returns; a thread sends them and deletes them.
+
+    A wrong argument is raised here, before training starts. After that nothing is: problems go to
+    the logger `biasline`, and whatever could not be sent stays in `folder` for `biasline import`.
+    Loggers with one `key` fill one study: as its seeds, or as one run that was resumed.
+    """
+
+    def __init__(
+        self,
+        name: str | None = None,
+        *,
+        vocab: Words | None = None,
+        tokenizer: Any = None,
+        seed: int = 0,
+        key: str | None = None,
+        valid: File | None = None,
+        templates: File | None = None,
+        sweep: bool | None = None,
+        padded: bool = False,
+        url: str | None = None,
+        folder: File | None = None,
+        folder_limit: int = 20 * 10**9,
+    ) -> None:
+        if vocab is None and tokenizer is None:
+            raise InputError("A Logger needs the model's words; give vocab or tokenizer.")
+        named = templates if templates in (BUILTIN, STS_B) else None
+        fields = {"name": name, "seed": seed, "sweep": sweep, "templates": named, "open": True}
+        self._sender = Sender(
+            Client(url, timeout=_STALL_SECONDS),
+            ImportPlan.parse(fields | {"key": key or secrets.token_hex(8)}),
+            padded=padded,
+            valid=Path(valid) if valid else None,
+            templates=Path(templates) if templates and not named else None,
+        )
+        outbox = Path(folder) if folder else load_settings().home / "outbox"
+        self.folder = outbox / f"log-{secrets.token_hex(4)}"
+        try:
+            self.folder.mkdir(parents=True)
+            self._companions = write_lexicon(vocab, tokenizer, self.folder)
+        except OSError as error:
+            raise InputError(
+                f"Cannot write to {outbox} ({error.strerror}); give a folder."
+            ) from None
+        self._limit, self._has_config = folder_limit, False
+        self._refused: set[Path] = set()
+        self._said: set[str] = set()
+        self._wake, self._closing = threading.Event(), threading.Event()
+        self._thread = threading.Thread(target=self._send_until_closed, daemon=True)
+        self._thread.start()
+        self._process = os.getpid()
+        atexit.register(self.close)
+
+    @property
+    def study(self) -> str | None:
+        """The study's id, once the first checkpoint has arrived."""
+        return self._sender.study
+
+    @property
+    def run(self) -> str | None:
+        return next(iter(self._sender.runs), None)
+
+    def log(
+        self, model: Any, step: int, tokens: int | None = None, epoch: float | None = None
+    ) -> None:
+        """Keep the weights as they are now. This takes as long as writing them to disk."""
+        try:
+            self._write(model, int(step), tokens, epoch)
+        except Exception as error:
+            _log.warning("Biasline did not log step %s: %s", step, error)
+
+    def close(self, wait: float = 300) -> None:
+        """Send what is left, for at most `wait` seconds; hardly any if the server is down."""
+        if self._closing.is_set() or os.getpid() != self._process:  # as in a DataLoader's worker
+            return
+        atexit.unregister(self.close)
+        self._closing.set()
+        self._wake.set()
+        self._thread.join(min(wait, 0.2))
+        if self._thread.is_alive() and self._answers():
+            self._thread.join(wait)
+        if left := self._waiting() + sorted(self._refused):
+            destination = f"--run {self.run}" if self.run else f"--seed {self._sender.plan.seed}"
+            _log.warning(
+                "Biasline has not stored %s; run `biasline import %s %s` later.",
+                plural(len(left), "checkpoint"),
+                self.folder,
+                destination,
+            )
+        else:
+            shutil.rmtree(self.folder, ignore_errors=True)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _write(self, model: Any, step: int, tokens: int | None, epoch: float | None) -> None:
+        if self._closing.is_set() or not 0 <= step <= STEP_LIMIT:
+            raise InputError("the logger is closed, or the step is negative.")
+        tensors = tensors_of(model)
+        if not self._has_config:
+            self._companions = self._companions | write_config(model, self.folder)
+            self._has_config = True
+        held = sum(_size(path) for path in self.folder.iterdir())
+        if held + sum(tensor.size for tensor in tensors.values()) > self._limit:
+            raise InputError(
+                f"{self.folder} would pass its folder_limit of {file_size(self._limit)}."
+            )
+        facts = {"step": step, "tokens": tokens and int(tokens), "epoch": epoch and float(epoch)}
+        metadata = {key: str(value) for key, value in facts.items() if value is not None}
+        # A name of its own, as the same step may be logged again while it is being sent.
+        path = self.folder / f"step-{step}.safetensors"
+        while path.exists():
+            path = path.with_stem(f"{path.stem}-again")
+        partial = path.with_suffix(".partial")
+        try:
+            write_safetensors(partial, tensors, format="pt", **metadata)
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+        self._wake.set()
+
+    def _waiting(self) -> list[Path]:
+        paths = set(self.folder.glob("*.safetensors")) - self._refused
+        return sorted(paths, key=lambda path: natural_order(path.stem))
+
+    def _answers(self) -> bool:
+        try:
+            with Client(self._sender.client.url, timeout=_ANSWER_SECONDS) as client:
+                client.health()
+        except Exception:
+            return False
+        return True
+
+    def _send_until_closed(self) -> None:
+        pause: float | None = None
+        while True:
+            self._wake.wait(pause)
+            self._wake.clear()
+            last = self._closing.is_set()
+            try:
+                self._send()
+                pause = None
+                if last:
+                    self._sender.close()
+            except Exception as error:
+                down = isinstance(error, UnreachableError)
+                cause = f"no server answers at {self._sender.client.url}" if down else error
+                self._say(f"Biasline keeps checkpoints in {self.folder} and tries again: {cause}")
+                pause = min(2 * (pause or 0.5), _LONGEST_PAUSE)
+            if last:
+                self._sender.client.close()
+                return
+
+    def _send(self) -> None:
+        if not (paths := self._waiting()):
+            return
+        if not self._answers():
+            raise UnreachableError
+        self._sender.given = self._companions
+        try:
+            imported = self._sender.send({path.name: path for path in paths})
+        except InputError as error:
+            if isinstance(error, UnreachableError):
+                raise
+            self._refused.update(paths)
+            self._say(f"Biasline: {error}")
+            return
+        for placed in imported.checkpoints if imported else ():
+            if placed.outcome == "skipped":
+                self._refused.add(self.folder / placed.name)
+            else:
+                (self.folder / placed.name).unlink()
+            for note in placed.notes:
+                self._say(f"Biasline: {note}")
+
+    def _say(self, text: str) -> None:
+        if text not in self._said:
+            self._said.add(text)
+            _log.warning("%s", text)
+
+
+def _size(path: Path) -> int:
+    try:
+        return path.stat().st_size
+    except FileNotFoundError:  # it has just been sent
+        return 0

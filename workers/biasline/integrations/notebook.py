@@ -1,0 +1,66 @@
+"""Measuring a model that is in memory, with no server and nothing stored."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from biasline.corpus.library import Library
+from biasline.corpus.reading import Lines
+from biasline.domain.axis import Axis, gender_axis
+from biasline.domain.corpora import TextFile
+from biasline.domain.importing.layouts import Candidate, given_companions
+from biasline.domain.settings import load_settings
+from biasline.domain.templates import BUILTIN, STS_B, Templates, load_templates, parse_templates
+from biasline.integrations.in_memory import Words, tensors_of, write_config, write_lexicon
+from biasline.measures.inputs import EvaluationText, Inputs
+from biasline.measures.report import Report, report
+from biasline.models.reading import check
+from biasline.models.tensors import Saved
+
+Text = Iterable[str] | str | os.PathLike[str]
+"""Lines, or the path of a file of them."""
+
+
+def measure(
+    model: Any,
+    tokenizer: Any = None,
+    *,
+    vocab: Words | None = None,
+    valid: Text | None = None,
+    templates: Text | None = None,
+    axis: Axis | None = None,
+    inlp: int | None = None,
+    padded: bool = False,
+) -> Report:
+    """All that `biasline measure` prints, for a module, a state dict or a matrix of vectors.
+
+    It works on the CPU in float32, and leaves the model and the random number generators alone.
+    """
+    axis = axis or gender_axis()
+    inputs = Inputs(axis, _templates(templates, axis), _evaluation_text(valid))
+    with TemporaryDirectory() as name:
+        files = write_lexicon(vocab, tokenizer, Path(name)) | write_config(model, Path(name))
+        candidate = Candidate("the model", companions=given_companions(files))
+        reading = check(Saved(tensors_of(model)), candidate, padded)
+    with threadpool_limits(1, user_api="blas"):
+        result = report(reading.blueprint.model(), inputs, inlp)
+    return result.model_copy(update={"warnings": reading.warnings + result.warnings})
+
+
+def _templates(source: Text | None, axis: Axis) -> Templates:
+    source = axis.templates if source is None else source
+    if source is None or (isinstance(source, str) and source in (BUILTIN, STS_B)):
+        return Library(load_settings()).templates(source)
+    if isinstance(source, str | os.PathLike):
+        return load_templates(Path(source))
+    return parse_templates("the given templates", source)
+
+
+def _evaluation_text(source: Text | None) -> EvaluationText | None:
+    if isinstance(source, str | os.PathLike):
+        return EvaluationText(list(Lines(TextFile.at(Path(source)))))
+    return None if source is None else EvaluationText([s for s in map(str.strip, source) if s])

@@ -1,0 +1,147 @@
+"""Reading each checkpoint of an intake, and saying what it is or why it cannot be used."""
+
+import errno
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import torch
+
+from biasline.domain.axis import gender_axis
+from biasline.domain.errors import BiaslineError, InputError, LimitError
+from biasline.domain.importing.intakes import CHECKPOINT_LIMIT, Found
+from biasline.domain.importing.layouts import (
+    VOCABULARY,
+    WHAT_IS_READ,
+    Candidate,
+    find_candidates,
+)
+from biasline.domain.requests import SEED_LIMIT
+from biasline.domain.resources import Fault
+from biasline.domain.settings import Settings
+from biasline.domain.wording import listing
+from biasline.measures.coverage import word_coverage
+from biasline.models.formats.archives import Limits, unpack_all
+from biasline.models.hub import Hub
+from biasline.models.reading import check, moment_of, read_saved
+from biasline.models.recognition import IncompleteError
+from biasline.store.intakes import IntakeFolder
+
+
+class Inspection:
+    """Skips what an earlier process found, or died on."""
+
+    def __init__(
+        self, folder: IntakeFolder, settings: Settings, say: Callable[[dict[str, object]], None]
+    ) -> None:
+        self.folder, self.settings, self.say = folder, settings, say
+        self.order, self.limits = folder.order, Limits.of(settings)
+        self.seen = {found.name for found in folder.state.found}
+        self.total: int | None = None
+        self.given = {name: folder.sent / file for name, file in self.order.given.items()}
+        folder.scratch.mkdir(exist_ok=True)
+        torch.set_num_threads(1)
+
+    def run(self) -> None:
+        if self.order.files:
+            with self._reporting("The upload"):
+                self._read_files()
+        if self.order.hub:
+            with self._reporting(self.order.hub):
+                self._read_hub(self.order.hub)
+
+    def _read_files(self) -> None:
+        files: dict[str, Path] = {}
+        for name, file in self.order.files.items():
+            if name not in self.seen:
+                with self._reporting(name):
+                    path = self.folder.sent / file
+                    self._begin(f"Opening {name}", name, path.stat().st_size)
+                    unpacked, refused = unpack_all({name: path}, self.folder.scratch, self.limits)
+                    for error in refused.values():
+                        raise error
+                    files |= unpacked
+        self._begin("Looking for checkpoints", None, 0)
+        candidates = find_candidates(files, self.given)
+        if len(candidates) > CHECKPOINT_LIMIT * SEED_LIMIT:
+            raise LimitError(
+                f"The upload is over the limit of {CHECKPOINT_LIMIT:,} checkpoints a run."
+            )
+        if not candidates and not self.seen:
+            sent = listing(list(self.order.files), 3)
+            raise InputError(f"There is no checkpoint in {sent}; {WHAT_IS_READ}.")
+        self.total = len(self.seen | {candidate.name for candidate in candidates})
+        for candidate in candidates:
+            self._read(candidate)
+
+    def _read_hub(self, source: str) -> None:
+        # With no token: whoever may use the server is not thereby its operator on the hub.
+        hub = Hub(False, self.folder.sent / "hub", self.settings.upload_limit)
+        self._begin("Asking the hub", None, None)
+        revisions = hub.revisions(source)
+        self.total = len(self.seen | {revision.label for revision in revisions})
+        for revision in (r for r in revisions if r.label not in self.seen):
+            with self._reporting(revision.label):
+                files = hub.fetch(revision, lambda stage: self._begin(stage, None, None))
+                for candidate in find_candidates(files, self.given):
+                    self._read(candidate)
+
+    def _read(self, candidate: Candidate) -> None:
+        name = candidate.name
+        if name in self.seen:
+            return
+        self._begin(f"Reading {name}", name, sum(f.path.stat().st_size for f in candidate.files))
+        with self._reporting(name) as known, TemporaryDirectory(dir=self.folder.scratch) as scratch:
+            saved = read_saved(candidate, Path(scratch), self.limits)
+            known |= moment_of(saved)
+            reading = check(saved, candidate, self.order.padded)
+            blueprint = reading.blueprint
+            blueprint.write(self.folder.checkpoint(name))
+            coverage, doubts = word_coverage(blueprint.lexicon, gender_axis())
+            listed = candidate.companions.get(VOCABULARY)
+            used = listed and not reading.own_words and blueprint.config is None
+            self._tell(
+                name,
+                **known,
+                model=blueprint.description,
+                architecture=blueprint.description.label,
+                vocabulary_file=listed.name if listed and used else None,
+                coverage=coverage,
+                tensor_hash=reading.tensor_hash,
+                warnings=reading.warnings + doubts,
+            )
+
+    def _begin(self, stage: str, name: str | None, size: int | None) -> None:
+        """`size` sets the caps; a download, which has none, gets no time limit."""
+        self.say({"stage": stage, "name": name, "bytes": size, "total": self.total})
+
+    def _tell(self, name: str, **fields: Any) -> None:
+        self.seen.add(name)
+        found = Found(name=name, **fields)
+        self.say({"found": found.model_dump(mode="json")})
+
+    @contextmanager
+    def _reporting(self, name: str) -> Iterator[dict[str, Any]]:
+        """A failure becomes that of `name` alone, with whatever is known of it by then."""
+        known: dict[str, Any] = {}
+        try:
+            yield known
+        except Exception as error:
+            self.folder.checkpoint(name).unlink(missing_ok=True)
+            if isinstance(error, IncompleteError):
+                known |= {"needs": error.needs, "architecture": error.architecture}
+            self._tell(name, **known, fault=_fault(error, name))
+
+
+def _fault(error: Exception, name: str) -> Fault:
+    if isinstance(error, BiaslineError):
+        code, message = error.code, str(error)
+    elif isinstance(error, OSError) and error.errno == errno.ENOSPC:
+        code, message = "disk_full", f"The server's disk filled up with {name}; free some space."
+    else:
+        cause = f"{type(error).__name__}: {error}".partition("\n")[0][:200]
+        code, message = InputError.code, f"{name} could not be read ({cause}); it may be damaged."
+    # The file's own text can be in the message, and no database stores all of that.
+    return Fault(code=code, message=message.encode(errors="replace").decode().replace("\0", ""))

@@ -1,0 +1,111 @@
+"""A checked checkpoint in one form, whatever it came in, and the file that keeps it."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from pydantic import JsonValue, ValidationError
+
+from biasline.corpus.vocabulary import Vocabulary
+from biasline.domain.corpora import TextFile
+from biasline.domain.errors import DamagedError, InputError
+from biasline.domain.resources import ModelDescription
+from biasline.domain.shapes import Shape
+from biasline.models.adapter import Model
+from biasline.models.formats.safetensor_files import read_safetensors
+from biasline.models.state_dicts import build_model
+from biasline.models.subwords import Subwords
+from biasline.models.tensors import LazyTensor, Saved, Tensors, write_safetensors
+from biasline.models.vectors import VectorModel
+
+FORMAT = 1
+METADATA_KEY = "biasline_import"
+_LEXICON = "biasline.lexicon"  # JSON as a tensor of bytes, since a header may not pass 100 MB
+
+
+class Header(Shape):
+    format: int = FORMAT
+    description: ModelDescription
+    embedding: str
+    config: dict[str, JsonValue] | None
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """`embedding` names the input embedding among `tensors`; a tied decoder is not among them."""
+
+    description: ModelDescription
+    tensors: Tensors
+    embedding: str
+    lexicon: Vocabulary | Subwords
+    config: dict[str, Any] | None = None
+
+    def embeddings(self) -> VectorModel:
+        """Enough for the embedding measures. Reads no other tensor."""
+        matrix = self.tensors[self.embedding].read()
+        return VectorModel(self.lexicon, matrix, self.description.family)
+
+    def model(self) -> Model:
+        tied = self.description.tied
+        if isinstance(self.lexicon, Subwords):
+            from biasline.models.networks import load_network  # importing it takes seconds
+            from biasline.models.transformer import TransformerModel
+
+            network = load_network(self.config or {}, self.tensors, has_head=tied is not None)
+            matrix = network.get_input_embeddings().weight.data
+            words = VectorModel(self.lexicon, matrix, self.description.family)
+            return TransformerModel(words, self.lexicon, network, tied)
+        if self.description.family == "vectors":
+            return self.embeddings()
+        weights = {key: tensor.read() for key, tensor in _with_decoder(self.tensors, tied).items()}
+        return build_model(weights, self.lexicon, "the checkpoint", "its vocabulary")
+
+    def write(self, path: Path) -> None:
+        lexicon = self.lexicon
+        text = lexicon.to_json() if isinstance(lexicon, Subwords) else json.dumps(lexicon.words)
+        packed = LazyTensor.of(torch.frombuffer(bytearray(text.encode()), dtype=torch.uint8))
+        header = Header(description=self.description, embedding=self.embedding, config=self.config)
+        metadata = {"format": "pt", METADATA_KEY: header.model_dump_json()}
+        write_safetensors(path, self.tensors | {_LEXICON: packed}, **metadata)
+
+
+def stored_blueprint(path: Path) -> Blueprint:
+    """A file that `Blueprint.write` made here, which needs no second check."""
+    tensors, metadata = read_safetensors(TextFile.at(path))
+    header, text = _unpack(tensors, metadata, path.name)
+    lexicon = Vocabulary(json.loads(text)) if header.config is None else Subwords.from_json(text)
+    return Blueprint(header.description, tensors, header.embedding, lexicon, header.config)
+
+
+def as_saved(tensors: Tensors, metadata: dict[str, str], name: str) -> Saved:
+    """Such a file from a user, to be checked like any other."""
+    header, text = _unpack(tensors, metadata, name)
+    if header.config is not None:
+        return Saved(tensors, tokenizer=text, config=header.config)
+    try:
+        words = [str(word) for word in json.loads(text)]
+    except (ValueError, TypeError, RecursionError):
+        raise _damaged(name) from None
+    return Saved(_with_decoder(tensors, header.description.tied), words=words)
+
+
+def _with_decoder(tensors: Tensors, tied: bool | None) -> Tensors:
+    embedding = tensors.get("encoder.weight")
+    return tensors | ({"decoder.weight": embedding} if tied and embedding else {})
+
+
+def _unpack(tensors: Tensors, metadata: dict[str, str], name: str) -> tuple[Header, str]:
+    """Takes the lexicon out of `tensors`."""
+    try:
+        if json.loads(metadata[METADATA_KEY])["format"] > FORMAT:
+            raise InputError(f"{name} was written by a newer Biasline; upgrade to read it.")
+        header = Header.model_validate_json(metadata[METADATA_KEY])
+        return header, tensors.pop(_LEXICON).read().numpy().tobytes().decode()
+    except (ValidationError, ValueError, KeyError, TypeError, RecursionError):
+        raise _damaged(name) from None
+
+
+def _damaged(name: str) -> DamagedError:
+    return DamagedError(f"{name} has a damaged header; download it again.")

@@ -1,0 +1,116 @@
+"""Reading one checkpoint's files, of whatever format, into a checked blueprint."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from biasline.domain.corpora import TextFile
+from biasline.domain.errors import DamagedError, InputError
+from biasline.domain.importing.file_kinds import Kind, first_bytes, kind_of, kind_of_bytes
+from biasline.domain.importing.intakes import STEP_LIMIT
+from biasline.domain.importing.layouts import TRAINER_STATE, WHAT_IS_READ, Candidate
+from biasline.domain.textfiles import read_json_object
+from biasline.models import blueprints, snapshots
+from biasline.models.formats.archives import Limits, decompressed
+from biasline.models.formats.safetensor_files import numbers_in, read_safetensors
+from biasline.models.formats.torch_files import read_torch_legacy, read_torch_zip
+from biasline.models.formats.vector_files import read_binary_vectors, read_npy, read_text_vectors
+from biasline.models.recognition import recognise
+from biasline.models.tensors import Saved, fingerprint
+
+_STEPS = ("global_step", "step", "steps", "iter_num", "iteration", "num_updates")
+_TOKENS = ("num_input_tokens_seen", "tokens_seen", "tokens")
+_NOT_READ: dict[Kind, str] = {
+    "fasttext": "is fastText's own binary format; give the .vec file that goes with it",
+    "gguf": "is a GGUF file; give the model's safetensors or PyTorch weights",
+    "bundle": "is a bundle of results, which has no weights; import it by itself",
+    "zip": "is an archive inside an archive; unpack it first",
+    "tar": "is an archive inside an archive; unpack it first",
+}
+
+
+@dataclass(frozen=True)
+class Reading:
+    blueprint: blueprints.Blueprint
+    tensor_hash: str
+    own_words: bool  # it needed no vocabulary file
+    warnings: list[str]
+
+
+def read_saved(candidate: Candidate, scratch: Path, limits: Limits) -> Saved:
+    """The tensors of all its shards, unread. `scratch` must last for as long as they are used."""
+    for file in candidate.files:
+        if kind_of(file.path) == "lfs-pointer":
+            raise InputError(
+                f"{file.name} is a Git LFS pointer, not the file itself; run `git lfs pull`."
+            )
+    if candidate.problem:
+        raise candidate.problem
+    saved, *shards = (_read_file(file, scratch, limits) for file in candidate.weights)
+    for shard in shards:
+        if both := saved.tensors.keys() & shard.tensors.keys():
+            raise InputError(
+                f"Two shards of {candidate.name} hold {min(both)[:100]!r}; give one save's shards."
+            )
+        saved.tensors |= shard.tensors
+    if state := candidate.companions.get(TRAINER_STATE):
+        saved.facts |= read_json_object(state.path, state.name)
+    return saved
+
+
+def check(saved: Saved, candidate: Candidate, padded: bool = False) -> Reading:
+    blueprint = recognise(saved, candidate.companions, candidate.name, padded)
+    own_words = saved.words is not None or saved.tokenizer is not None
+    tensor_hash = fingerprint(blueprint.tensors, candidate.name)
+    return Reading(blueprint, tensor_hash, own_words, saved.warnings)
+
+
+def moment_of(saved: Saved) -> dict[str, Any]:
+    """The step, tokens and epoch that the files name; None for those that they do not."""
+
+    def first(keys: tuple[str, ...]) -> float | None:
+        values = (saved.facts.get(key) for key in keys)
+        numbers = (v for v in values if isinstance(v, int | float) and not isinstance(v, bool))
+        return next((v for v in numbers if 0 <= v <= STEP_LIMIT and math.isfinite(v)), None)
+
+    step, tokens, epoch = first(_STEPS), first(_TOKENS), first(("epoch",))
+    return {
+        "step": None if step is None else int(step),
+        "tokens": int(tokens) if tokens else None,  # the Trainer writes 0 unless told to count
+        "epoch": None if epoch is None else float(epoch),
+    }
+
+
+def _read_file(file: TextFile, scratch: Path, limits: Limits) -> Saved:
+    file = decompressed(file, scratch, limits)
+    start = first_bytes(file.path)
+    match kind := kind_of_bytes(start):
+        case "safetensors":
+            return _read_safetensors(file)
+        case "torch-zip":
+            return read_torch_zip(file, limits)
+        case "pickle":
+            return read_torch_legacy(file)
+        case "npy":
+            return read_npy(file)
+        case "text-vectors":
+            return read_text_vectors(file, scratch)
+        case "binary-vectors":
+            return read_binary_vectors(file, scratch)
+    if kind in _NOT_READ:
+        raise InputError(f"{file.name} {_NOT_READ[kind]}.")
+    if start.startswith((b"c", b"(")) and b"\n" in start:  # perhaps a pickle in its oldest form
+        return read_torch_legacy(file)
+    if len(start) < 64:
+        raise DamagedError(f"{file.name} is {'cut short' if start else 'empty'}; copy it again.")
+    raise DamagedError(f"{file.name} is damaged or of an unknown format; {WHAT_IS_READ}.")
+
+
+def _read_safetensors(file: TextFile) -> Saved:
+    tensors, metadata = read_safetensors(file)
+    if blueprints.METADATA_KEY in metadata:
+        return blueprints.as_saved(tensors, metadata, file.name)
+    if snapshots.METADATA_KEY in metadata:
+        return snapshots.as_saved(tensors, metadata, file.name)
+    return Saved(tensors, numbers_in(metadata))
