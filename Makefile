@@ -30,6 +30,7 @@ format: install
 
 bench: install
 	$(BIN)/python benchmarks/corpus_memory.py
+	$(BIN)/python benchmarks/import_memory.py
 
 fuzz: install
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[fuzz]'

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import typer
 import yaml
+from transformers import Trainer, TrainingArguments
 
 from biasline.api.app import PREFIX, create_api
 from biasline.cli.main import app
@@ -15,6 +16,8 @@ from biasline.domain.presets import PRESETS, TrainingSettings
 from biasline.domain.settings import Settings
 from biasline.jobs.reading import Reader
 from biasline.store.database import Store
+from tests.support.models import TEXT
+from tests.support.transformers import network
 
 ROOT = Path(__file__).parent.parent
 DOCS = {path.stem: path.read_text() for path in (ROOT / "docs").glob("*.md")}
@@ -61,6 +64,20 @@ def test_the_examples_run(server, study, tmp_path, monkeypatch, capsys):
     assert len(capsys.readouterr().out.splitlines()) == 8 + 3
     [axis] = re.findall(r"```yaml\n(.*?)```", DOCS["data"], re.DOTALL)
     assert Axis.parse(yaml.safe_load(axis)).paired
+
+
+def test_the_examples_of_importing_run(server, client, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("BIASLINE_URL", server.url)
+    model, tokenizer = network()
+    (tmp_path / "valid.txt").write_text("\n".join(TEXT))
+    names = {"model": model, "tokenizer": tokenizer, "batches": [0], "train_step": id}
+    names["trainer"] = Trainer(model, TrainingArguments("out", use_cpu=True))
+    for example in re.findall(r"```python\n(.*?)```", DOCS["importing"], re.DOTALL):
+        exec(example, names)
+    assert client.run(names["logger"].run).step == 0
+    client.cancel_run(names["logger"].run)
+    assert "embedding_bias" in capsys.readouterr().out
 
 
 def test_links_between_the_pages_lead_somewhere():

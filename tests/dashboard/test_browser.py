@@ -8,19 +8,13 @@ import pytest
 from playwright.sync_api import expect
 
 from biasline.dashboard.pages.study import PAGES
-from tests.support.browser import card, choose, download, plot, rows_of, settle, until
+from tests.support.browser import card, choose, download, plot, rows_of, settle, until, upload
 from tests.support.models import planted
 from tests.support.results import bundle_of, send_bundle
 from tests.support.server import SMALL, train_small
 
 CURSOR = "plot.layout.shapes.find(shape => shape.name === 'cursor').x0"
 POINTS = "plot.data.find(trace => trace.meta)"
-
-
-def upload(page, button, path):
-    with page.expect_file_chooser() as chooser:
-        page.get_by_role("button", name=button).click()
-    chooser.value.set_files(path)
 
 
 def test_from_the_form_through_the_three_views_to_a_pasted_link(
@@ -217,8 +211,8 @@ def test_users_text_stays_text(page, client, tmp_path):
         update={"axis": bundle.axis.model_copy(update={"groups": tuple(groups)})}
     )
     (tmp_path / "odd.biasline").write_bytes(bundle.to_bytes())
-    page.goto("/")
-    upload(page, "Import a bundle", tmp_path / "odd.biasline")
+    page.goto("/upload")
+    upload(page, "Drop checkpoints", tmp_path / "odd.biasline")
     expect(page.locator("#heading h1")).to_have_text(name)
     page.get_by_role("link", name="Gender unit", exact=True).click()
     expect(card(page, "distances").locator(".legend")).to_contain_text("<a href='/x'>male</a>")

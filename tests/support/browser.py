@@ -45,3 +45,9 @@ def download(page, key, kind):
 
 def rows_of(page, key):
     return list(csv.DictReader(io.StringIO(download(page, key, "CSV").decode())))
+
+
+def upload(page, label, *paths):
+    with page.expect_file_chooser() as chooser:
+        page.get_by_role("button", name=label).click()
+    chooser.value.set_files(list(paths))

@@ -110,7 +110,7 @@ class _OldPickler(pickle._Pickler):
 
 
 def torch_0_3(weights, path):
-    """Follows the layout of PyTorch 0.3, where a parameter is made empty and then given its state."""
+    """In the layout of PyTorch 0.3, where a parameter is made empty and then given its state."""
     unique = list({id(tensor): tensor for tensor in weights.values()}.values())
     flat = torch.cat([tensor.flatten() for tensor in unique])
 

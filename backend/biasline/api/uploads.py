@@ -76,7 +76,7 @@ def discard_upload(upload: str, services: Context) -> None:
 async def _receive(request: Request, path: Path, place: int, end: int, excess: InputError) -> int:
     """Write at a position, not at the end: a request that was given up may still be writing."""
     try:
-        async with await anyio.open_file(path, "r+b") as file:
+        async with await anyio.open_file(path, "r+b", buffering=0) as file:
             await file.seek(place)
             async for chunk in request.stream():
                 place += len(chunk)

@@ -42,6 +42,7 @@ class Chart:
     cursor: dict[int, float] | None = None
     empty: str = WAITING
     title: str = ""  # replaces the card's own
+    omitted: bool = False  # the card has no meaning for this study
 
     def figure(self, step: int | None = None) -> Json:
         """The Plotly figure at one step."""

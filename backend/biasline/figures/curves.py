@@ -114,6 +114,7 @@ class Curve:
             for name, point, (low, high) in zip(names, self.points, ends, strict=True)
         ]
         symbols = ["circle" if len(p.values) == self.seeds else "circle-open" for p in self.points]
+        symbols = ["diamond-open"] if len(places) == 1 and self.dash != "solid" else symbols
         line = {
             **shared,
             "x": list(places),

@@ -42,8 +42,10 @@ def sweep_chart(
     if left is None or not any(point.values for point in points):
         return Chart(empty=not_applicable(p.reason for p in points) if points else NO_SWEEP)
 
+    domains = _DOMAINS if timeline.axis.lone is None else {"": [0.0, 1.0]}
+
     def panel(moment: Moment, side: str) -> Scene:
-        middle = sum(_DOMAINS[side]) / 2
+        middle = sum(domains[side]) / 2
         title = remark(f"<b>{timeline.axis.name(moment)}</b>", middle, 1, yanchor="bottom")
         scene = Scene(annotations=[title])
         for curve in curves:
@@ -73,14 +75,18 @@ def sweep_chart(
     most = max(point.k or 0 for point in points)
     x = axis_style(_K_TITLE, range=[-0.4, most + 0.4], dtick=2 if most > 5 else 1)
     look = layout(
-        x | {"domain": _DOMAINS[""]},
+        x | {"domain": domains[""]},
         y,
-        xaxis2=x | {"domain": _DOMAINS["2"], "anchor": "y2", "matches": "x"},
-        yaxis2=axis_style("", range=y["range"], anchor="x2", matches="y", showticklabels=False),
-        shapes=[] if baseline is None else [level(baseline, side) for side in _DOMAINS],
+        shapes=[] if baseline is None else [level(baseline, side) for side in domains],
         margin={"l": 64, "r": 16, "t": 54, "b": 46},
         legend={"orientation": "h", "x": 0, "y": 1, "yref": "container", "yanchor": "top"},
         showlegend=True,
+    )
+    if "2" not in domains:
+        return Chart(look, ("k", *COLUMNS), base)
+    look["xaxis2"] = x | {"domain": domains["2"], "anchor": "y2", "matches": "x"}
+    look["yaxis2"] = axis_style(
+        "", range=y["range"], anchor="x2", matches="y", showticklabels=False
     )
     scenes = {moment.step: panel(moment, "2") for moment in timeline.moments}
     return Chart(look, ("k", *COLUMNS), base, scenes)

@@ -51,7 +51,9 @@ class TimeAxis:
         positive = [value for value in values if value > 0] or [1]
         self._last = max(positive)
         self._first = min(positive) if len(positive) > 1 else self._last / 10
-        self.start, self.end = self._place(unit == "position"), self._place(self._last)
+        # An imported run may begin long after step 0, for which the log scale then keeps no room.
+        late = min(values, default=0) > 0 and (self.scale == "log" or unit == "position")
+        self.start, self.end = self._place(self._first if late else 0), self._place(self._last)
         if self.lone is not None:
             margin = max(1, self.lone / 1000)
             self.start, self.end = self.lone - margin, self.lone + margin
@@ -81,14 +83,15 @@ class TimeAxis:
             size *= next(m for m in (1, 2, 5) if self._last / (size * m) <= 7)
             size = size if self.unit == "epoch" else max(size, 1)
             values = [size * i for i in range(int(self._last / size + 1e-9) + 1)]
-            values = [value for value in values if value >= self.start]
         else:
             low, high = math.log10(self._first), math.log10(self._last)
             marks = (1, 2, 5) if high - low < 2 else (1, 3) if high - low < 4 else (1,)
             decades = range(math.floor(low), math.floor(high) + 1)
             values = [mark * 10.0**decade for decade in decades for mark in marks]
             values = [0, *(v for v in values if self._first * 0.999 <= v <= self._last * 1.001)]
-        return {self._place(value): compact(value) for value in values}
+            values += [self._first, self._last] * (len(values) < 3)
+        shown = (value for value in values if self._place(value) >= self.start - 1e-9)
+        return {self._place(value): compact(value) for value in shown}
 
     def style(self) -> Json:
         ticks, margin = self.ticks(), 0.02 * (self.end - self.start)

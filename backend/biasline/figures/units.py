@@ -18,6 +18,8 @@ from biasline.figures.chart import (
 from biasline.figures.curves import Timeline
 from biasline.figures.palette import BLUE, GREEN, GREY, INK, SEQUENTIAL, tint
 
+_WEIGHT_COLUMNS = ("seed", "unit", "step", "tokens", "absolute_weight")
+
 
 def _no_probe(runs: Sequence[RunResults]) -> Chart:
     points = (point for run in runs for point in run.series["probe_unit"].points)
@@ -33,6 +35,24 @@ def weights_chart(run: RunResults, timeline: Timeline, of_several: bool) -> Char
     leaders = [row.index(max(row)) for row in sizes]
     rivals = [unit for unit, _ in Counter(leaders).most_common() if unit != leaders[-1]]
     named = dict(zip([leaders[-1], *rivals], (GREEN, BLUE, INK), strict=False))
+    rows = [
+        [run.seed, unit, frame.step, frame.tokens, size]
+        for frame, row in zip(frames, sizes, strict=True)
+        for unit, size in enumerate(row)
+    ]
+    note = f"Seed {run.seed}" + (
+        " only: unit numbers mean nothing across seeds." if of_several else "."
+    )
+    y = axis_style("Absolute probe weight", rangemode="tozero")
+    if timeline.axis.lone is not None:
+        bars = {
+            "type": "bar",
+            "y": sizes[0],
+            "marker": {"color": [GREEN if u == leaders[0] else GREY for u in range(len(sizes[0]))]},
+            "hovertemplate": "Unit %{x}<br>%{y:.3f}<extra></extra>",
+        }
+        scene = Scene([bars], rows=rows, note=f"{note} Unit {leaders[0]} leads.")
+        return Chart(layout(axis_style("Unit", showgrid=False), y), _WEIGHT_COLUMNS, scene)
     places = [timeline.axis.place(frame) for frame in frames]
     others = [unit for unit in range(len(sizes[0])) if unit not in named]
     crowd = {
@@ -67,18 +87,9 @@ def weights_chart(run: RunResults, timeline: Timeline, of_several: bool) -> Char
                 "legendrank": list(named).index(unit) + 1,
             }
         )
-    rows = [
-        [run.seed, unit, frame.step, frame.tokens, size]
-        for frame, row in zip(frames, sizes, strict=True)
-        for unit, size in enumerate(row)
-    ]
-    note = f"Seed {run.seed}" + (
-        " only: unit numbers mean nothing across seeds." if of_several else "."
-    )
-    y = axis_style("Absolute probe weight", rangemode="tozero")
     return Chart(
         layout(timeline.axis.style(), y, hoverdistance=-1),
-        ("seed", "unit", "step", "tokens", "absolute_weight"),
+        _WEIGHT_COLUMNS,
         Scene(traces, rows=rows, note=note),
         cursor=timeline.cursor,
     )

@@ -15,7 +15,13 @@ from biasline.dashboard.pages import jobs, new_run, studies, study, upload, uplo
 from biasline.domain.errors import BiaslineError, NotFoundError
 from biasline.figures.chart import FONT, Json
 
-_THEME = {"fontFamily": FONT, "primaryColor": "teal", "primaryShade": 9, "defaultRadius": "md"}
+_THEME = {
+    "fontFamily": FONT,
+    "primaryColor": "teal",
+    "primaryShade": 9,
+    "defaultRadius": "md",
+    "components": {"Checkbox": {"defaultProps": {"radius": "sm"}}},
+}
 
 
 def _shell() -> Any:

@@ -77,7 +77,7 @@ def _vectors(
         raise InputError(f"{name} holds no matrix of floats with two or more numbers a word.")
     description = ModelDescription(
         family="vectors",
-        architecture=f"{matrix.shape[1]}-wide static vectors",
+        architecture=f"{matrix.shape[1]}-wide table of static vectors",
         tied=None,
         body_parameters=0,
         vocabulary=0,

@@ -78,6 +78,12 @@ def default_name(found: Sequence[Found]) -> str:
     return (shared or (model.architecture if model else names[0]))[:NAME_LIMIT]
 
 
+def home_folders(found: Sequence[Found]) -> dict[str, str]:
+    """By name. A Trainer's final model is the very folder that holds its checkpoints."""
+    parents = {dirname(each.name) for each in found}
+    return {f.name: f.name if f.name in parents else dirname(f.name) for f in found}
+
+
 def _skipped(found: Found, reason: str) -> Placed:
     return Placed(name=found.name, outcome="skipped", notes=[reason])
 
@@ -93,13 +99,14 @@ def _mismatch(found: Found, model: ModelDescription | None) -> str:
 
 
 def _by_seed(found: Sequence[Found], plan: ImportPlan, into: Destination) -> dict[int, list[Found]]:
-    folders = list(dict.fromkeys(dirname(f.name) for f in found))
+    homes = home_folders(found)
+    folders = list(dict.fromkeys(homes.values()))
     fixed = plan.seed if into.seed is None else into.seed
     groups = defaultdict(list)
     for each in found:
         seed = seed_in(each.name) if fixed is None else fixed
         if plan.by_folder:
-            seed = into.free_seed + folders.index(dirname(each.name))
+            seed = into.free_seed + folders.index(homes[each.name])
         groups[into.free_seed if seed is None else seed].append(each)
     return groups
 

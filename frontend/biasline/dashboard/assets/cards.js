@@ -68,6 +68,7 @@
     for (const card of document.querySelectorAll("[data-card]")) {
       const { card: key, kind } = card.dataset;
       const chart = content.charts[key];
+      card.hidden = chart.omitted;
       const plot = card.querySelector(".plot");
       const size = { width: plot.clientWidth, height: plot.clientHeight };
       const moves = chart.scenes || chart.cursor;
@@ -76,12 +77,13 @@
       if (before?.chart === chart && before.state === state) continue;
 
       const scene = sceneAt(chart, stop?.step);
-      drawn.set(key, { chart, state, scene });
+      drawn.set(key, { chart, state, scene, width: size.width });
       card.dataset.state = scene ? "ready" : "empty";
       if (chart.title) card.querySelector("h3").textContent = chart.title;
       const note = card.querySelector(".note");
       note.textContent = scene?.note ?? "";
       // A note that wraps at some checkpoints keeps its room, so the chart does not jump.
+      if (before?.width !== size.width) note.style.minHeight = "";
       if (chart.scenes) note.style.minHeight = `${note.offsetHeight}px`;
       card.querySelector(".empty").textContent = scene ? "" : chart.empty;
       if (scene && kind === "table") drawTable(key, chart, scene, before?.chart !== chart || !before.scene);

@@ -51,10 +51,8 @@ def placement_table(placement: Placement, asked: Sequence[str] = ()) -> list[Any
     """What holds for every checkpoint is said once. Those `asked` about wait for an answer."""
     notes = [set(placed.notes) for placed in placement.added]
     shared = [note for note in placement.notes if notes and all(note in own for own in notes)]
-    # Problems first, if there is no room for all.
-    rows = placement.checkpoints
-    if len(rows) > _ROWS:
-        rows = sorted(rows, key=lambda placed: not set(placed.notes) - set(shared))[:_ROWS]
+    # Those with a problem come first, where they are seen.
+    rows = sorted(placement.checkpoints, key=lambda p: set(p.notes) <= set(shared))[:_ROWS]
     table = plain_table(
         ("Checkpoint", "Seed", "When", "Status"),
         (_row(placed, placement.clock, shared, placed.name in asked) for placed in rows),

@@ -111,6 +111,8 @@ def _prompts(source: Source, swept: Sequence[int]) -> dict[int, Prompt]:
         elif moment.step in lacking:
             who = "Not every seed has a" if moment.step in swept else "There is no"
             prompt = Prompt(f"{who} sweep at {name} yet.", ["sweep", "sweep-all", *elsewhere])
+        elif moment.step in swept and len(source.steps) == 1:
+            continue
         elif moment.step in swept:
             more = ["sweep-all"] if lacking - jobs.keys() else []
             prompt = Prompt(f"The right panels show {name}; ◆ marks the swept checkpoints.", more)

@@ -61,7 +61,7 @@ def _fill(source: Source) -> Content:
     ]
     if len(timeline.moments) == 1 and all(map(is_brief, runs)):
         for key in ("overlap", "unit-onsets", "rest-onsets", "phases", "onsets"):
-            content.charts[key] = Chart(empty="This needs several checkpoints, and there is one.")
+            content.charts[key] = Chart(empty="It needs several checkpoints.", omitted=True)
     if ordinary:
         content.notes.append(
             f"No special unit in seed {listing(ordinary)}: at the last checkpoint the leading unit "

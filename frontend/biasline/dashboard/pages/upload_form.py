@@ -1,7 +1,6 @@
 """Upload, second half: what was found, the questions that are left, and the import."""
 
 from collections.abc import Sequence
-from posixpath import dirname
 from typing import Any
 
 import dash_mantine_components as dmc
@@ -13,7 +12,12 @@ from biasline.dashboard.components.intake import placement_table, summary
 from biasline.domain.errors import BiaslineError, InputError
 from biasline.domain.importing.intakes import Found, ImportPlan, Intake, Need, Placement
 from biasline.domain.importing.numbering import parse_steps
-from biasline.domain.importing.placement import SMALL_MODEL, commonest_model, default_name
+from biasline.domain.importing.placement import (
+    SMALL_MODEL,
+    commonest_model,
+    default_name,
+    home_folders,
+)
 from biasline.domain.wording import listing, plural
 from biasline.figures.chart import Json
 
@@ -132,7 +136,7 @@ def _destination(client: Client, found: Sequence[Found], wanted: str | None) -> 
             if study.id == wanted:
                 chosen = study.runs[0].id if len(study.runs) == 1 else study.id
     other = notice("These are of another model than the study that you came from.")
-    folders = {dirname(each.name) for each in found if each.model}
+    folders = set(home_folders([each for each in found if each.model]).values())
     return _section(
         "Where they go",
         other if wanted and chosen == _NEW else None,

@@ -1,0 +1,131 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from biasline.domain.errors import InputError
+from biasline.domain.importing.intakes import Found, ImportPlan
+from biasline.domain.importing.placement import Destination, place
+from biasline.domain.resources import Fault, ModelDescription
+
+MODEL = ModelDescription(
+    family="recurrent",
+    architecture="1 × 8 LSTM",
+    tied=True,
+    body_parameters=9,
+    vocabulary=5,
+    vocabulary_digest="v",
+)
+
+
+def found(name, weights=None, **more):
+    return Found(name=name, tensor_hash=weights or name, **{"model": MODEL} | more)
+
+
+def placed(checkpoints, into=None, **plan):
+    checkpoints = [found(each) if isinstance(each, str) else each for each in checkpoints]
+    return place(checkpoints, ImportPlan(**plan), into or Destination())
+
+
+def steps(placement):
+    return [(p.name, p.moment.step) for p in placement.added]
+
+
+@pytest.mark.parametrize(
+    ("names", "clock", "numbers"),
+    [
+        (["out/checkpoint-1000", "out/checkpoint-900"], "step", [1000, 900]),
+        (["lr0.1/epoch=3-step=500.ckpt", "lr0.1/epoch=0-step=20.ckpt"], "step", [500, 20]),
+        (["bert-step_20k", "bert-step_1000k"], "step", [20_000, 1_000_000]),
+        (["lab/pythia-70m@step512", "lab/pythia-70m@step0"], "step", [512, 0]),
+        (["lstm650_200.pt", "lstm650_1000.pt"], "step", [200, 1000]),
+        (["steps=5000/epoch2.pt", "steps=5000/epoch10.pt"], "epoch", [2, 10]),
+        (["checkpoint_epoch_3.pt", "checkpoint_epoch_1.pt"], "epoch", [3, 1]),
+        (["epoch1_part1.pt", "epoch1_part2.pt"], "position", [1, 2]),
+        (["epoch_0.5.pt", "epoch_1.5.pt"], "position", [1, 2]),
+        (["hidden650_batch128_lr20.0.pt"], "position", [1]),
+        (["openai-community/gpt2@main"], "position", [1]),
+        (["late.pt", "early.pt"], "position", [1, 2]),
+    ],
+)
+def test_steps_are_read_from_names_and_never_made_up(names, clock, numbers):
+    placement = placed(names)
+    assert (placement.clock, dict(steps(placement))) == (
+        clock,
+        dict(zip(names, numbers, strict=True)),
+    )
+    assert [step for _, step in steps(placement)] == sorted(numbers)
+    assert all(p.moment.tokens in (None, 0) for p in placement.added)
+
+
+def test_a_given_step_overrules_the_file_which_overrules_the_name():
+    checkpoints = [found("a/step-1.pt", step=5), found("a/step-2.pt", step=6)]
+    placement = placed(checkpoints, steps={"step-2.pt": 9}, tokens_per_step=100)
+    assert [(p.moment.step, p.moment.tokens) for p in placement.added] == [(5, 500), (9, 900)]
+    assert placement.notes == ["a/step-1.pt says inside that it is step 5, which is used."]
+    with pytest.raises(InputError, match="fits 0 of the checkpoints"):
+        placed(checkpoints, steps={"step-3.pt": 9})
+
+
+def test_identical_weights_under_two_steps_are_both_kept_and_flagged():
+    placement = placed([found("step1", "w"), found("step2", "w")])
+    assert steps(placement) == [("step1", 1), ("step2", 2)]
+    assert "step2 (step 2) has the very same weights as step 1" in placement.notes[0]
+
+
+def test_a_final_model_is_a_copy_and_one_of_unknown_step_is_asked_about():
+    placement = placed([found("out", "w"), found("out/checkpoint-8", "w"), "out/best.pt"])
+    outcomes = {p.name: p.outcome for p in placement.checkpoints}
+    assert outcomes == {"out": "copy", "out/checkpoint-8": "added", "out/best.pt": "skipped"}
+    assert "at which step out/best.pt" in placement.notes[0]
+
+
+def test_where_a_resumed_run_overlaps_the_attempt_that_went_on_is_drawn():
+    first = [f"first/checkpoint-{step}" for step in (100, 200, 300)]
+    resumed = [f"resumed/checkpoint-{step}" for step in (250, 350)]
+    placement = placed(first + resumed)
+    assert [name for name, _ in steps(placement)] == first[:2] + resumed
+    assert "first/checkpoint-300 (step 300) overlaps the steps of resumed" in placement.notes[0]
+
+
+def test_a_stored_step_is_never_replaced():
+    into = Destination(MODEL, "step", {0: {100: "old", 200: "same"}}, seed=0)
+    placement = placed(["step100", found("step200", "same"), "step150"], into, open=True)
+    assert [p.outcome for p in placement.checkpoints] == ["skipped", "added", "copy"]
+    assert "other weights than the run's step 100" in placement.notes[0]
+    assert "the curves mix two attempts" in placement.notes[1]
+
+
+def test_seeds_come_from_names_or_folders_and_otherwise_never_mix():
+    def seeds(placement):
+        return [(p.name.partition("/")[0], p.seed) for p in placement.added]
+
+    names = [f"{folder}/checkpoint-{step}" for folder in ("a", "b") for step in (1, 2)]
+    named = [name.replace("a/", "seed_3/").replace("b/", "seed=42/") for name in names]
+    assert seeds(placed(named)) == [("seed_3", 3)] * 2 + [("seed=42", 42)] * 2
+    with_finals = [found("a", names[1]), found("b", names[3]), *names]
+    assert seeds(placed(with_finals, by_folder=True)) == [("a", 0)] * 2 + [("b", 1)] * 2
+    assert seeds(placed(names)) == [("a", 0)] * 2
+    assert "--by-folder" in placed(names).notes[0]
+
+
+def test_one_bad_or_foreign_checkpoint_does_not_sink_the_rest():
+    foreign = found("step3", model=MODEL.model_copy(update={"vocabulary_digest": "other"}))
+    broken = Found(name="step4", fault=Fault(code="damaged", message="It is cut short."))
+    placement = placed(["step1", foreign, broken, "step2"])
+    assert steps(placement) == [("step1", 1), ("step2", 2)]
+    assert "step3 has another vocabulary" in placement.notes[0]
+    assert placement.notes[1] == "It is cut short."
+
+
+_NAMES = st.from_regex(r"([ab]/|seed[01]/)?(step|epoch|model_|best)[0-3]?\.pt", fullmatch=True)
+
+
+@given(st.dictionaries(_NAMES, st.sampled_from("uvwxyz"), min_size=1), st.booleans())
+def test_every_checkpoint_is_accounted_for_and_no_step_is_taken_twice(weights, is_open):
+    placement = placed([found(name, each) for name, each in weights.items()], open=is_open)
+    assert sorted(p.name for p in placement.checkpoints) == sorted(weights)
+    places = [(p.seed, p.moment.step) for p in placement.added]
+    assert len(set(places)) == len(places) > 0
+    kept = {(p.seed, weights[p.name]) for p in placement.added}
+    for each in placement.checkpoints:
+        assert each.notes if each.outcome == "skipped" else (each.seed, weights[each.name]) in kept
