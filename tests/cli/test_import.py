@@ -20,7 +20,7 @@ from tests.support import transformers
 from tests.support.containers import saved_bytes, vectors_text, write_vocabulary
 from tests.support.hub import stand_in_hub
 from tests.support.models import WORDS, tensors
-from tests.support.server import COMMAND, eventually, refusal, run_cli
+from tests.support.server import COMMAND, refusal, run_cli
 
 
 def test_a_pattern_of_revisions_becomes_one_run(
@@ -88,9 +88,9 @@ def test_watching_follows_a_folder_until_it_is_interrupted(
             [run] = json.loads(watcher.stdout.readline())["runs"]
             assert (client.run(run).step, client.run(run).open) == (100, True)
             (tmp_path / "model_200.pt").write_bytes(content)
-            eventually(lambda: client.run(run).step == 200)
         finally:
             watcher.send_signal(signal.SIGTERM)
+    assert client.run(run).step == 200  # saved in the last moment
     assert (watcher.returncode, client.run(run).open, client.run(run).notes) == (0, False, {})
 
 

@@ -52,7 +52,7 @@ def test_an_uploaded_checkpoint_appears_in_the_three_core_views(page, client, tm
     run = client.study(re.search(r"study-\w+", page.url)[0]).runs[0]
     torch.save(tensors(1), tmp_path / "step2400.pt")
     page.get_by_role("link", name="Add checkpoints").click()
-    upload(page, "Drop checkpoints", tmp_path / "step2400.pt", tmp_path / "vocab.txt")
+    upload(page, "Drop checkpoints", tmp_path / "step2400.pt")  # the study has the words
     expect(page.get_by_role("textbox", name="Import into")).to_have_value(
         re.compile("add to seed 0")
     )

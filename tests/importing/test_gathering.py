@@ -66,3 +66,9 @@ WORDS = ['"', "he", "naïve", "7"]
 def test_a_vocabulary_in_any_json_shape_gives_the_same_rows(content, tmp_path):
     (tmp_path / "v.json").write_text(json.dumps(content, indent=1), encoding="utf-16")
     assert list(load_vocabulary(tmp_path / "v.json").words) == WORDS
+
+
+@pytest.mark.parametrize("text", ['"""",9\nhe,5\nnaïve,4\n7,2', '0\t"\n1\the\n3\t7\n2\tnaïve\n'])
+def test_a_vocabulary_as_csv_or_with_its_rows_first_gives_the_same_rows(text, tmp_path):
+    (tmp_path / "v.txt").write_text(text, encoding="utf-8")
+    assert list(load_vocabulary(tmp_path / "v.txt").words) == WORDS

@@ -44,6 +44,26 @@ def steps(placement):
         (["epoch_0.5.pt", "epoch_1.5.pt"], "position", [1, 2]),
         (["hidden650_batch128_lr20.0.pt"], "position", [1]),
         (["openai-community/gpt2@main"], "position", [1]),
+        (
+            ["step_250k", "step_1M", "step_20,000", "step_10_000"],
+            "step",
+            [250_000, 10**6, 20_000, 10_000],
+        ),
+        (["step100_0.53.pt", "step200_epoch1.pt", "x/step300/model.pt"], "step", [100, 200, 300]),
+        (
+            ["step_1e5", "step_12_500", "checkpoint_1_5000.pt", "ckpt_1_epoch.pt"],
+            "position",
+            [1, 2, 3, 4],
+        ),
+        (["run2/model.pt", "run5/model.pt"], "position", [1, 2]),
+        (["lstm_s41.pt", "lstm_s42.pt"], "position", [1, 2]),
+        (
+            ["ckpt-500M-tokens.pt", "ckpt-1B-tokens.pt", "model_1k.pt", "model_2k.pt"],
+            "position",
+            [1, 2, 3, 4],
+        ),
+        (["epoch_1_step_500.pt", "epoch_2_step_500.pt"], "epoch", [1, 2]),
+        (["epoch_1_step_5.pt", "epoch_1_step_9.pt", "epoch_2_step_5.pt"], "position", [1, 2, 3]),
         (["late.pt", "early.pt"], "position", [1, 2]),
     ],
 )
@@ -87,9 +107,36 @@ def test_where_a_resumed_run_overlaps_the_attempt_that_went_on_is_drawn():
     assert "first/checkpoint-300 (step 300) overlaps the steps of resumed" in placement.notes[0]
 
 
+def test_a_number_in_a_runs_own_folder_is_no_step():
+    placement = placed(["sft-iter2", "sft-iter2/checkpoint-500"])
+    assert steps(placement) == [("sft-iter2/checkpoint-500", 500)]
+    into = Destination(MODEL, "step", {0: {1000: "w"}})
+    assert placed([found("wikitext-103", "w")], into, open=True).checkpoints[0].outcome == "copy"
+    watched = placed(["lstm_steps5000/model_100.pt"], open=True)
+    assert (steps(watched)[0][1], "is taken for it" in watched.notes[0]) == (100, True)
+
+
+def test_runs_are_told_apart_with_a_folder_for_each_step_and_with_final_models():
+    names = [
+        f"{run}/step{step}/model.pt" for run, step in zip("aaabb", (1, 2, 4, 3, 5), strict=True)
+    ]
+    assert [step for _, step in steps(placed(names))] == [1, 2, 3, 5]
+    assert [p.seed for p in placed(names, by_folder=True).added] == [0, 0, 0, 1, 1]
+    names = ["r/a/checkpoint-1", "r/a/checkpoint-2", "r/b/checkpoint-4", "r/b/checkpoint-5"]
+    placement = placed([found("r/a", step=3), found("r/b", step=6), *names])
+    assert ([step for _, step in steps(placement)], placement.notes) == ([1, 2, 3, 4, 5, 6], [])
+
+
+def test_a_second_seed_with_the_firsts_weights_and_a_step_that_cannot_be_used_are_flagged():
+    again = placed([found("step5", "w")], Destination(MODEL, "step", {0: {5: "w"}}, free_seed=1))
+    assert "not two seeds" in again.notes[0]
+    late = placed(["step5"], Destination(MODEL, "position", {0: {1: "w"}}))
+    assert "is step 5, but the run has no steps" in late.notes[0]
+
+
 def test_a_stored_step_is_never_replaced():
     into = Destination(MODEL, "step", {0: {100: "old", 200: "same"}}, seed=0)
-    placement = placed(["step100", found("step200", "same"), "step150"], into, open=True)
+    placement = placed(["a/step100", found("a/step200", "same"), "a/step150"], into, open=True)
     assert [p.outcome for p in placement.checkpoints] == ["skipped", "added", "copy"]
     assert "other weights than the run's step 100" in placement.notes[0]
     assert "the curves mix two attempts" in placement.notes[1]
@@ -104,6 +151,8 @@ def test_seeds_come_from_names_or_folders_and_otherwise_never_mix():
     assert seeds(placed(named)) == [("seed_3", 3)] * 2 + [("seed=42", 42)] * 2
     with_finals = [found("a", names[1]), found("b", names[3]), *names]
     assert seeds(placed(with_finals, by_folder=True)) == [("a", 0)] * 2 + [("b", 1)] * 2
+    recorded = [found(name, seed=7 + (name[0] == "b")) for name in names]
+    assert seeds(placed(recorded)) == [("a", 7)] * 2 + [("b", 8)] * 2
     assert seeds(placed(names)) == [("a", 0)] * 2
     assert "--by-folder" in placed(names).notes[0]
 

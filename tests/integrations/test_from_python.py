@@ -91,6 +91,8 @@ def test_a_server_that_is_down_costs_neither_training_nor_checkpoints(state, tmp
 def test_a_wrong_argument_is_raised_before_training_starts(tmp_path):
     with pytest.raises(InputError, match="give vocab or tokenizer"):
         Logger()
+    with pytest.raises(InputError, match="A set has no order"):
+        Logger(vocab=set(WORDS))
     with pytest.raises(InputError, match="There is no file"):
         Logger(vocab=WORDS, valid=tmp_path / "absent.txt")
 

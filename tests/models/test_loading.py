@@ -1,13 +1,19 @@
+import argparse
 import math
 import re
 
+import numpy as np
 import pytest
 import torch
 
+from biasline.domain.corpora import TextFile
 from biasline.domain.errors import DamagedError, InputError
+from biasline.domain.importing.layouts import Candidate
 from biasline.measures.inputs import EvaluationText, Inputs
 from biasline.measures.registry import run_measure
+from biasline.models.formats.archives import Limits
 from biasline.models.loading import load_model
+from biasline.models.reading import moment_of, read_saved
 from tests.support.containers import (
     RECURRENT,
     VECTORS,
@@ -71,7 +77,7 @@ def test_tokens_may_hold_spaces_dots_and_numbers(header, tmp_path):
     [
         (lambda text: text[:-25], "Line .* does not have 4 numbers"),
         (lambda text: text.rsplit("\n", 3)[0], "but its header names"),
-        (lambda text: text.replace("\nman ", "\nman 0.5 "), "Line .* does not have 4 numbers"),
+        (lambda text: text.replace(" 4\n", " 3\n", 1), "more numbers a line than the 3"),
         (lambda text: re.sub(r"\nman \S+", "\nman nan", text), "NaN or infinity"),
         (lambda text: re.sub(r"\nman \S+", "\nman 0,5", text), "'0,5' where a number belongs"),
     ],
@@ -88,6 +94,24 @@ def test_of_a_repeated_word_the_first_vector_is_used_with_a_warning(tmp_path):
     with pytest.warns(UserWarning, match="more than one vector for 'man'"):
         loaded = load_model(tmp_path / "v.txt")
     assert loaded.word_vectors(["man"])[0].tolist() == matrix[WORDS.index("man")].tolist()
+
+
+def test_a_token_that_ends_in_a_number_is_kept_with_a_warning(tmp_path):
+    (tmp_path / "v.txt").write_text(
+        vectors_text(["Web 2.0", *WORDS], torch.randn(len(WORDS) + 1, 4))
+    )
+    with pytest.warns(UserWarning, match="'Web 2.0' is read as one token"):
+        assert load_model(tmp_path / "v.txt").word_key("Web 2.0") == (0,)
+
+
+@pytest.mark.parametrize("step", [500, np.int64(500), np.float32(500), torch.tensor(500)])
+def test_a_step_is_read_whatever_its_type_and_the_total_is_not(step, tmp_path):
+    torch.save(
+        {"steps": 9000, "step": step, "model": tensors(), "args": argparse.Namespace(seed=3)},
+        tmp_path / "m.pt",
+    )
+    saved = read_saved(Candidate("m", (TextFile.at(tmp_path / "m.pt"),)), tmp_path, Limits(1, 100))
+    assert moment_of(saved) == {"seed": 3, "step": 500, "tokens": None, "epoch": None}
 
 
 def padded(extra, fill):

@@ -10,10 +10,14 @@ import transformers
 from safetensors.torch import load_file, save_file, save_model
 
 from biasline.domain.errors import InputError
+from biasline.domain.importing.gathering import gather
+from biasline.domain.importing.layouts import find_candidates
 from biasline.measures.erasers import random_directions
 from biasline.measures.registry import run_measure
 from biasline.measures.report import report
+from biasline.models.formats.archives import Limits
 from biasline.models.loading import load_model
+from biasline.models.reading import check, read_saved
 from tests.support.containers import prefixed, write_tar
 from tests.support.models import QUICK, TEMPLATES, TEXT
 from tests.support.transformers import KINDS, network, save, tokenizer
@@ -109,6 +113,22 @@ def test_the_same_weights_give_the_same_numbers_in_every_container(kind, tmp_pat
         (folder / "model.safetensors").unlink()
         write(network(kind)[0], folder)
         assert report(load_model(folder), QUICK) == expected, name
+        assert tensor_hash(folder) == tensor_hash(tmp_path / "plain"), name
+
+
+def tensor_hash(folder):
+    [candidate] = find_candidates(gather([folder]))
+    return check(read_saved(candidate, folder, Limits(1, 100)), candidate).tensor_hash
+
+
+def test_a_cased_vocabulary_without_its_settings_stays_cased(tmp_path):
+    save(tmp_path, "bert", padding=9)
+    for path in tmp_path.glob("tokenizer*"):
+        path.unlink()
+    rows = tokenizer("wordpiece").get_vocab()
+    pieces = [*sorted(rows, key=rows.get), "John", "Mary", "Man", "Woman"]
+    (tmp_path / "vocab.txt").write_text("\n".join(pieces))
+    assert load_model(tmp_path).word_key("John") == (pieces.index("John"),)
 
 
 @pytest.mark.parametrize("kind", ["gpt2", "bert"])
@@ -148,12 +168,15 @@ def test_a_masked_models_perplexity_is_signed_as_a_pseudo_perplexity(tmp_path):
     assert masked.inlp[1]["spread"] != masked.inlp[0]["spread"]
 
 
-@pytest.mark.parametrize("kind", ["bert", "gpt_neox"])
+@pytest.mark.parametrize("kind", ["bert", "gpt_neox", "gpt2"])
 def test_without_its_head_a_model_has_no_perplexity_rather_than_a_random_one(kind, tmp_path):
     made, words = network(kind)
     classifier = transformers.AutoModelForSequenceClassification.from_config(made.config)
     classifier.base_model.load_state_dict(made.base_model.state_dict(), strict=False)
-    for name, saved in (("classifier", classifier), ("base", made.base_model)):
+    cases = {"classifier": classifier, "base": made.base_model}
+    for name, saved in list(cases.items())[
+        : 1 if kind == "gpt2" else 2
+    ]:  # its head is its embedding
         saved.save_pretrained(tmp_path / name)
         words.save_pretrained(tmp_path / name)
         loaded = load_model(tmp_path / name)

@@ -25,7 +25,9 @@ def create_intake(request: IntakeRequest, services: Context) -> Intake:
     """Start reading files, in a process of their own under a memory and a time cap."""
     if request.base:
         services.reader.stop(services.intakes.get(request.base))
-    folder = services.intakes.create(request)
+    with services.store.read() as connection:
+        blob = imports.example_of(connection, request.study) if request.study else None
+    folder = services.intakes.create(request, services.store.blobs.path(blob) if blob else None)
     services.reader.start(folder)
     return folder.state
 

@@ -76,7 +76,10 @@ class Sender:
             )
             if not unchanged():
                 return None
-            request = IntakeRequest.parse({"files": sent, "given": given, "padded": self.padded})
+            study = self.client.run(self.plan.run).study if self.plan.run else self.plan.study
+            request = IntakeRequest.parse(
+                {"files": sent, "given": given, "padded": self.padded, "study": study}
+            )
             intake = self.client.create_intake(request).id
             undo[:] = [lambda: self.client.discard_intake(intake)]
             self.found = self._read(intake)
@@ -120,7 +123,8 @@ class Sender:
     def _remember(self, imported: Imported) -> None:
         self.study, self.runs = imported.study, list(dict.fromkeys(self.runs + imported.runs))
         # The seed that a study gave to the first batch is also that of the later ones.
-        chosen = [p.seed for p in imported.added if seed_in(p.name) is None]
+        silent = {f.name for f in self.found if f.seed is None and seed_in(f.name) is None}
+        chosen = [placed.seed for placed in imported.added if placed.name in silent]
         if self.plan.study and self.plan.seed is None and len(set(chosen)) == 1:
             self.plan = self.plan.model_copy(update={"seed": chosen[0], "by_folder": False})
 

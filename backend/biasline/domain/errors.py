@@ -14,6 +14,8 @@ class InputError(BiaslineError):
     """A file, setting or argument that cannot be used."""
 
     code = "invalid_input"
+    passing = False
+    """Whether the same input may well succeed later."""
 
 
 class CorpusError(InputError):
@@ -56,6 +58,7 @@ class UnreachableError(InputError):
     """No Biasline server answers at the configured address."""
 
     code = "unreachable"
+    passing = True
 
 
 class NotApplicableError(BiaslineError):

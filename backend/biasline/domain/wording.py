@@ -1,6 +1,7 @@
 """How numbers and lists are written in sentences, on pages and on the command line."""
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 
 from biasline.domain.axis import Axis, gender_axis
@@ -90,3 +91,8 @@ def as_pseudo(text: str) -> str:
     return text.replace("perplexity", "pseudo-perplexity").replace(
         "Perplexity", "Pseudo-perplexity"
     )
+
+
+def without_flags(message: str) -> str:
+    """For a page, where a hint like `(--padded)` is of no use."""
+    return re.sub(r" \(--[^()]*\)", "", message)

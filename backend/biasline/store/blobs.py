@@ -34,7 +34,7 @@ class Blobs:
                 key = hashlib.file_digest(file, "sha256").hexdigest()
         else:
             key = hashlib.sha256(content).hexdigest()
-        obstore.put(self._store, _place(key), content)
+        obstore.put(self._store, _place(key), content, max_concurrency=2)  # 5 MB of memory each
         return key
 
     def stream(self, key: str) -> Iterator[bytes]:

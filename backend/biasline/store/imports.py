@@ -103,6 +103,16 @@ def close_run(store: Store, run: str) -> None:
             _conclude(store, connection, run)
 
 
+def example_of(connection: Connection, study: str) -> str | None:
+    """The blob of one of a study's imported checkpoints."""
+    [run, *_] = get_study(connection, study).runs
+    return (
+        connection.scalar(select(checkpoints.c.weights).filter_by(run=run.id))
+        if run.model
+        else None
+    )
+
+
 def _existing_study(connection: Connection, plan: ImportPlan) -> Study | None:
     key = get_run(connection, plan.run).study if plan.run else plan.study
     if plan.key:

@@ -22,6 +22,7 @@ class Order(Shape):
     given: dict[str, str] = {}
     hub: str | None = None
     padded: bool = False
+    example: Path | None = None  # a stored checkpoint of the study that they are meant for
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ class Intakes:
     def __init__(self, settings: Settings, uploads: Uploads) -> None:
         self._staging, self._uploads = Staging(settings, "intake"), uploads
 
-    def create(self, request: IntakeRequest) -> IntakeFolder:
+    def create(self, request: IntakeRequest, example: Path | None = None) -> IntakeFolder:
         """Takes the uploads, and the files of the intake `base`, which then ends."""
         paths = {f.upload: self._uploads.file(f.upload).path for f in request.files + request.given}
         base = self.get(request.base) if request.base else None
@@ -84,6 +85,7 @@ class Intakes:
             given=kept | labelled(request.given),
             hub=request.hub or earlier.hub,
             padded=request.padded,
+            example=example or earlier.example,
         )
         (folder.path / "order.json").write_text(order.model_dump_json(), encoding="utf-8")
         folder.save(Intake(id=folder.path.name))

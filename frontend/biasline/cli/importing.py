@@ -6,7 +6,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from biasline.cli.sources import HUB_PREFIX, as_path
 from biasline.cli.terminal import bars, err, print_ids, print_json
@@ -15,12 +15,15 @@ from biasline.cli.waiting import wait_for
 from biasline.client import Client
 from biasline.client.sending import Sender
 from biasline.domain.bundles import SUFFIX, read_bundle
-from biasline.domain.errors import BiaslineError, InputError, UnreachableError
+from biasline.domain.errors import BiaslineError, InputError
 from biasline.domain.importing.file_kinds import kind_of
 from biasline.domain.importing.gathering import gather, gather_config, gather_given
 from biasline.domain.importing.intakes import Imported, ImportPlan
 from biasline.domain.importing.layouts import Files
 from biasline.domain.wording import clock_name, plural
+
+if TYPE_CHECKING:
+    from biasline.integrations.watcher import Watcher
 
 _POLL_SECONDS = 1
 
@@ -51,7 +54,9 @@ def run_import(
             raise InputError(f"{bundles[0]} is a bundle, a study of its own; import it by itself.")
         return _import_bundles(bundles)
     if on_hub and (paths or watch):
-        raise InputError("Give either models on the hub, or files and folders, or use --run twice.")
+        raise InputError("Give either models on the hub, or files and folders, not both.")
+    if on_hub and fields["by_folder"]:
+        raise InputError("Models on the hub have no folders; import each with --study instead.")
     if watch and (fields["by_folder"] or fields["steps"]):
         raise InputError(
             "--watch reads seeds and steps from the names; drop --by-folder and --step."
@@ -60,7 +65,7 @@ def run_import(
         if not path.is_dir():
             raise InputError(f"--watch follows folders, and {path} is none; create it first.")
     files = {} if watch or on_hub else gather(paths)
-    if not files and not (fields["run"] or fields["study"]):
+    if not files and not (fields["run"] or fields["study"] or fields["key"]):
         fields["key"] = secrets.token_hex(8)
     if watch and not fields["name"]:
         fields["name"] = paths[0].resolve().name
@@ -129,7 +134,7 @@ class _Import:
                     files = hub.fetch(revision, lambda stage: progress.show(stage, 0, None))
                 self.send(files)
             except InputError as error:
-                if len(revisions) == 1 or isinstance(error, UnreachableError):
+                if len(revisions) == 1 or error.passing:
                     raise
                 self._skip(revision.label, str(error))
         if self.sender.study is None:
@@ -145,26 +150,34 @@ class _Import:
         err.print("Watching for checkpoints. Ctrl-C ends the run.")
         try:
             while True:
-                for candidates in filter(None, [watcher.ready()]):
-                    files = {file.name: file.path for c in candidates for file in c.files}
-                    known = self.sender.runs
-                    try:
-                        if self.send(files, unchanged=lambda c=candidates: watcher.unchanged(c)):
-                            watcher.done(candidates)
-                    except (BiaslineError, OSError) as error:
-                        self._say(str(error))
-                        refused = isinstance(error, InputError) and error.code != "unreachable"
-                        if refused and watcher.unchanged(candidates):
-                            watcher.done(candidates)
-                    if known != self.sender.runs:
-                        self.announce()
-                for name, reason in watcher.waiting.items():
-                    self._say(f"Waiting for {name} to be whole: {reason}")
+                self._send_ready(watcher)
                 time.sleep(_POLL_SECONDS)
         except KeyboardInterrupt:
+            err.print("Taking a last look; Ctrl-C again skips it.")
+        try:
+            self._send_ready(watcher)
+            time.sleep(watcher.quiet)
+            self._send_ready(watcher)
+        finally:
             self.sender.close()
-            if self.sender.runs:
-                err.print(f"Stopped. To add more later, give --run {self.sender.runs[0]}.")
+        if self.sender.runs:
+            err.print(f"Stopped. To add more later, give --run {self.sender.runs[0]}.")
+
+    def _send_ready(self, watcher: "Watcher") -> None:
+        known = self.sender.runs
+        if ready := watcher.ready():
+            files = {file.name: file.path for candidate in ready for file in candidate.files}
+            try:
+                if self.send(files, unchanged=lambda: watcher.unchanged(ready)):
+                    watcher.done(ready)
+            except (BiaslineError, OSError) as error:
+                self._say(str(error))
+                if isinstance(error, InputError) and not error.passing and watcher.unchanged(ready):
+                    watcher.done(ready)
+        if known != self.sender.runs:
+            self.announce()
+        for name, reason in watcher.waiting.items():
+            self._say(f"Waiting for {name} to be whole ({reason.partition(';')[0]}).")
 
     def announce(self) -> None:
         ids = {"study": self.sender.study, "runs": self.sender.runs}

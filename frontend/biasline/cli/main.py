@@ -187,6 +187,9 @@ def import_(
     name: Annotated[str | None, Option(help="The new study's name.")] = None,
     run: Annotated[str | None, Option(metavar="ID", help="Add to this run.")] = None,
     study: Annotated[str | None, Option(metavar="ID", help="Add to this study as a seed.")] = None,
+    key: Annotated[
+        str | None, Option(help="Imports and loggers with one key fill one study.")
+    ] = None,
     seed: Annotated[int | None, Option(metavar="S", help="The run's seed.")] = None,
     by_folder: Annotated[bool, Option("--by-folder", help="Each folder is a seed.")] = False,
     step: Annotated[
@@ -212,6 +215,7 @@ def import_(
         name=name,
         run=run,
         study=study,
+        key=key,
         seed=seed,
         by_folder=by_folder,
         steps=parse_steps(step or []),

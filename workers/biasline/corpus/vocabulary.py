@@ -14,6 +14,12 @@ from biasline.domain.errors import InputError, NotApplicableError
 from biasline.domain.shapes import digest
 from biasline.domain.textfiles import read_text
 
+_NUMBERED = (
+    re.compile(r"(?P<word>\S+)[ \t]+(?P<number>[0-9]{1,18})"),
+    re.compile(r"(?P<word>\S+)[,;](?P<number>[0-9]{1,18})"),
+    re.compile(r"(?P<number>[0-9]{1,18})[ \t,;]+(?P<word>\S+)"),
+)
+
 
 class Vocabulary:
     """Words in the order of the embedding's rows."""
@@ -85,10 +91,15 @@ def _words_of_lines(name: str, text: str) -> list[str]:
     if not text:
         raise InputError(f"{name} is empty; it needs one word a line, in the embedding's order.")
     lines = [line.strip(" \t") for line in text.split("\n")]
-    counted = [re.fullmatch(r"(\S+)[ \t]+(\d+)", line) for line in lines]
-    if not all(counted):
+    for pattern in _NUMBERED:
+        counted = [pattern.fullmatch(line) for line in lines]
+        if all(counted):
+            break
+    else:
         return lines
-    pairs = [(match[1], int(match[2])) for match in counted if match]
+    pairs = [(match["word"], int(match["number"])) for match in counted if match]
+    if pattern is _NUMBERED[1]:  # as a CSV writer quotes them
+        pairs = [(re.sub(r'^"(.+)"$', r"\1", word).replace('""', '"'), n) for word, n in pairs]
     # Numbers that are exactly 0...n-1 are rows, not counts.
     if sorted(number for _, number in pairs) == list(range(len(pairs))):
         pairs.sort(key=lambda pair: pair[1])

@@ -43,9 +43,13 @@ def write_config(model: Any, folder: Path) -> dict[str, Path]:
 
 def write_lexicon(vocab: Words | None, tokenizer: Any, folder: Path) -> dict[str, Path]:
     """The files that stand for a vocabulary or a tokenizer, written into `folder`."""
+    if isinstance(vocab, set | frozenset):
+        raise InputError("A set has no order; give the words as a list, in the order of the rows.")
     files: dict[str, Path] = {}
     for source in (s for s in (vocab, tokenizer) if isinstance(s, str | os.PathLike)):
-        for name, path in gather_given(Path(source)).items():
+        for name, path in gather_given(
+            *(Path(source) if source is s else None for s in (vocab, tokenizer))
+        ).items():
             copy = folder / ("vocab.txt" if source is vocab else name)
             copy.write_bytes(path.read_bytes())
             files[copy.name] = copy

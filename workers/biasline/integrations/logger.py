@@ -4,6 +4,7 @@ import atexit
 import logging
 import os
 import secrets
+import shlex
 import shutil
 import threading
 from pathlib import Path
@@ -60,10 +61,10 @@ class Logger:
             Client(url, timeout=_STALL_SECONDS),
             ImportPlan.parse(fields | {"key": key or secrets.token_hex(8)}),
             padded=padded,
-            valid=Path(valid) if valid else None,
-            templates=Path(templates) if templates and not named else None,
+            valid=Path(valid).absolute() if valid else None,
+            templates=Path(templates).absolute() if templates and not named else None,
         )
-        outbox = Path(folder) if folder else load_settings().home / "outbox"
+        outbox = Path(folder).absolute() if folder else load_settings().home / "outbox"
         self.folder = outbox / f"log-{secrets.token_hex(4)}"
         try:
             self.folder.mkdir(parents=True)
@@ -109,15 +110,13 @@ class Logger:
         self._thread.join(min(wait, 0.2))
         if self._thread.is_alive() and self._answers():
             self._thread.join(wait)
-        if left := self._waiting() + sorted(self._refused):
-            destination = f"--run {self.run}" if self.run else f"--seed {self._sender.plan.seed}"
-            _log.warning(
-                "Biasline has not stored %s; run `biasline import %s %s` later.",
-                plural(len(left), "checkpoint"),
-                self.folder,
-                destination,
-            )
-        else:
+        if self._refused:
+            count = plural(len(self._refused), "checkpoint")
+            _log.warning("Biasline refused %s, which you can find in %s.", count, self.folder)
+        if left := self._waiting():
+            count = plural(len(left), "checkpoint")
+            _log.warning("Biasline has not stored %s; run `%s` later.", count, self._command())
+        elif not self._refused:
             shutil.rmtree(self.folder, ignore_errors=True)
 
     def __enter__(self) -> Self:
@@ -125,6 +124,15 @@ class Logger:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _command(self) -> str:
+        """What imports the folder as this logger would have."""
+        sender, plan = self._sender, self._sender.plan
+        options: dict[str, object] = {"key": plan.key, "seed": plan.seed, "name": plan.name}
+        options |= {"valid": sender.valid, "templates": sender.templates or plan.templates}
+        flags = [f"--{name}={value}" for name, value in options.items() if value is not None]
+        flags += ["--padded"] * sender.padded + ["--no-sweep"] * (plan.sweep is False)
+        return shlex.join(["biasline", "import", str(self.folder), *flags])
 
     def _write(self, model: Any, step: int, tokens: int | None, epoch: float | None) -> None:
         if self._closing.is_set() or not 0 <= step <= STEP_LIMIT:
@@ -193,7 +201,7 @@ class Logger:
         try:
             imported = self._sender.send({path.name: path for path in paths})
         except InputError as error:
-            if isinstance(error, UnreachableError):
+            if error.passing:
                 raise
             self._refused.update(paths)
             self._say(f"Biasline: {error}")

@@ -1,5 +1,6 @@
 """Noticing when a training folder has a new checkpoint that is whole."""
 
+import re
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -39,7 +40,7 @@ class Watcher:
             return []
         still = [candidate for candidate in candidates if self._has_settled(candidate)]
         written = _open_for_writing() if still else set()
-        closed = (c for c in still if not any(f.path.resolve() in written for f in c.files))
+        closed = (c for c in still if not any(path.resolve() in written for path in _paths(c)))
         return [candidate for candidate in closed if self._is_whole(candidate)]
 
     def unchanged(self, candidates: Sequence[Candidate]) -> bool:
@@ -70,10 +71,17 @@ class Watcher:
         return True
 
 
+def _paths(candidate: Candidate) -> list[Path]:
+    """With all of a Trainer's folder: its state comes last, after the optimiser's long file."""
+    paths = [file.path for file in candidate.files]
+    own = {path.parent for path in paths if re.fullmatch(r"checkpoint-\d+", path.parent.name)}
+    return sorted({*paths, *(path for folder in own for path in folder.glob("*"))})
+
+
 def _stamp(candidate: Candidate) -> Stamp:
     """Empty if a file has gone, as when the Trainer rotates its checkpoints."""
     try:
-        facts = [(file.name, file.path.stat()) for file in candidate.files]
+        facts = [(str(path), path.stat()) for path in _paths(candidate)]
     except OSError:
         return ()
     return tuple((name, fact.st_size, fact.st_mtime_ns) for name, fact in facts)

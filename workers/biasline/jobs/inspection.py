@@ -2,7 +2,8 @@
 
 import errno
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -23,10 +24,13 @@ from biasline.domain.resources import Fault
 from biasline.domain.settings import Settings
 from biasline.domain.wording import listing
 from biasline.measures.coverage import word_coverage
+from biasline.models.blueprints import stored_blueprint
 from biasline.models.formats.archives import Limits, unpack_all
 from biasline.models.hub import Hub
-from biasline.models.reading import check, moment_of, read_saved
+from biasline.models.reading import Reading, check, moment_of, read_saved
 from biasline.models.recognition import IncompleteError
+from biasline.models.subwords import Subwords
+from biasline.models.tensors import Saved
 from biasline.store.intakes import IntakeFolder
 
 
@@ -96,7 +100,7 @@ class Inspection:
         with self._reporting(name) as known, TemporaryDirectory(dir=self.folder.scratch) as scratch:
             saved = read_saved(candidate, Path(scratch), self.limits)
             known |= moment_of(saved)
-            reading = check(saved, candidate, self.order.padded)
+            reading = self._check(saved, candidate)
             blueprint = reading.blueprint
             blueprint.write(self.folder.checkpoint(name))
             coverage, doubts = word_coverage(blueprint.lexicon, gender_axis())
@@ -112,6 +116,25 @@ class Inspection:
                 tensor_hash=reading.tensor_hash,
                 warnings=reading.warnings + doubts,
             )
+
+    def _check(self, saved: Saved, candidate: Candidate) -> Reading:
+        """What the files lack is taken from the study, if it is there and fits."""
+        try:
+            return check(saved, candidate, self.order.padded)
+        except IncompleteError as error:
+            if not (error.is_absent and self.order.example):
+                raise
+            example = stored_blueprint(self.order.example)
+            if isinstance(example.lexicon, Subwords):
+                config = example.config if error.needs == "config" else None
+                saved = replace(saved, tokenizer=example.lexicon.to_json(), config=config)
+            else:
+                saved = replace(saved, words=list(example.lexicon.words))
+            with suppress(InputError):
+                reading = check(saved, candidate, self.order.padded)
+                if reading.blueprint.description.identity == example.description.identity:
+                    return reading
+            raise
 
     def _begin(self, stage: str, name: str | None, size: int | None) -> None:
         """`size` sets the caps; a download, which has none, gets no time limit."""

@@ -41,6 +41,7 @@ class Blueprint:
     embedding: str
     lexicon: Vocabulary | Subwords
     config: dict[str, Any] | None = None
+    parameters: Tensors | None = None  # the same under names that no container changes
 
     def embeddings(self) -> VectorModel:
         """Enough for the embedding measures. Reads no other tensor."""

@@ -38,6 +38,7 @@ class Fit:
     embedding: str
     tied: bool | None  # None: there is no language-model head
     body_parameters: int
+    parameters: Tensors | None  # by the network's own names; None if it rearranges them
 
 
 def parse_config(config: Mapping[str, Any], name: str) -> Any:
@@ -106,12 +107,20 @@ def fit_network(config: Mapping[str, Any], tensors: Tensors, name: str) -> Fit:
     embedding = source(matrix) or ""
     if floats[embedding].shape != matrix.shape:
         raise InputError(f"{name} has no plain embedding matrix, so it has no word vectors.")
-    head = None if absent else network.get_output_embeddings()
+    tuned = re.search(r"For\w*(Classification|Answering|Choice)", str(config.get("architectures")))
+    head = None if absent or tuned else network.get_output_embeddings()
     decoder = None if head is None else source(head.weight)
     tied = None if decoder is None else decoder == embedding
     if decoder and not tied and getattr(parsed, "tie_word_embeddings", False):
         tied = torch.equal(floats[decoder].read(), floats[embedding].read())
         unused += [decoder] * tied
+    copies = (network._tied_weights_keys or ()) if tied else ()
+    own = {
+        k: (floats[s], p)
+        for k, p in network.named_parameters()
+        if (s := source(p)) and k not in copies
+    }
+    as_stored = all(tensor.shape == parameter.shape for tensor, parameter in own.values())
     text = parsed.get_text_config()
     layers = getattr(text, "num_hidden_layers", None)
     size = f"{layers} × {getattr(text, 'hidden_size', matrix.shape[1])} " if layers else ""
@@ -122,6 +131,7 @@ def fit_network(config: Mapping[str, Any], tensors: Tensors, name: str) -> Fit:
         embedding,
         tied,
         network.base_model.num_parameters() - matrix.numel(),
+        {key: tensor for key, (tensor, _) in own.items()} if as_stored else None,
     )
 
 

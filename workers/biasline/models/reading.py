@@ -17,10 +17,8 @@ from biasline.models.formats.safetensor_files import numbers_in, read_safetensor
 from biasline.models.formats.torch_files import read_torch_legacy, read_torch_zip
 from biasline.models.formats.vector_files import read_binary_vectors, read_npy, read_text_vectors
 from biasline.models.recognition import recognise
-from biasline.models.tensors import Saved, fingerprint
+from biasline.models.tensors import STEP_NAMES, TOKEN_NAMES, Saved, fingerprint
 
-_STEPS = ("global_step", "step", "steps", "iter_num", "iteration", "num_updates")
-_TOKENS = ("num_input_tokens_seen", "tokens_seen", "tokens")
 _NOT_READ: dict[Kind, str] = {
     "fasttext": "is fastText's own binary format; give the .vec file that goes with it",
     "gguf": "is a GGUF file; give the model's safetensors or PyTorch weights",
@@ -62,20 +60,22 @@ def read_saved(candidate: Candidate, scratch: Path, limits: Limits) -> Saved:
 def check(saved: Saved, candidate: Candidate, padded: bool = False) -> Reading:
     blueprint = recognise(saved, candidate.companions, candidate.name, padded)
     own_words = saved.words is not None or saved.tokenizer is not None
-    tensor_hash = fingerprint(blueprint.tensors, candidate.name)
+    tensor_hash = fingerprint(blueprint.parameters or blueprint.tensors, candidate.name)
     return Reading(blueprint, tensor_hash, own_words, saved.warnings)
 
 
 def moment_of(saved: Saved) -> dict[str, Any]:
-    """The step, tokens and epoch that the files name; None for those that they do not."""
+    """The seed, step, tokens and epoch that the files name; None for those that they do not."""
 
     def first(keys: tuple[str, ...]) -> float | None:
         values = (saved.facts.get(key) for key in keys)
         numbers = (v for v in values if isinstance(v, int | float) and not isinstance(v, bool))
         return next((v for v in numbers if 0 <= v <= STEP_LIMIT and math.isfinite(v)), None)
 
-    step, tokens, epoch = first(_STEPS), first(_TOKENS), first(("epoch",))
+    step, tokens, epoch = first(STEP_NAMES), first(TOKEN_NAMES), first(("epoch",))
+    seed = first(("seed",))
     return {
+        "seed": seed if isinstance(seed, int) and seed < 2**31 else None,
         "step": None if step is None else int(step),
         "tokens": int(tokens) if tokens else None,  # the Trainer writes 0 unless told to count
         "epoch": None if epoch is None else float(epoch),

@@ -23,11 +23,20 @@ Companions = Mapping[str, TextFile]
 
 
 class IncompleteError(InputError):
-    """A checkpoint that can be read once the user supplies what it `needs`."""
+    """A checkpoint that can be read once the user supplies what it `needs`.
 
-    def __init__(self, message: str, needs: Need | None = None, known: str | None = None) -> None:
+    That `is_absent`, or else is there but does not fit.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        needs: Need | None = None,
+        known: str | None = None,
+        is_absent: bool = False,
+    ) -> None:
         super().__init__(message)
-        self.needs, self.architecture = needs, known
+        self.needs, self.architecture, self.is_absent = needs, known, is_absent
 
 
 def recognise(saved: Saved, companions: Companions, name: str, padded: bool = False) -> Blueprint:
@@ -44,6 +53,7 @@ def recognise(saved: Saved, companions: Companions, name: str, padded: bool = Fa
             f"{name} has no matrix {EMBEDDING!r} and no rnn, as in PyTorch's word_language_model; "
             "if it is a Hugging Face model, give its config.json (--config).",
             "config",
+            is_absent=True,
         )
     return _transformer(tensors, saved, companions, name, padded)
 
@@ -102,7 +112,7 @@ def _with_words(
         vocabulary, source = load_vocabulary(listed.path, listed.name), listed.name
     else:
         message = f"{name} holds no vocabulary; give its word list with --vocab."
-        raise IncompleteError(message, "vocabulary", description.label)
+        raise IncompleteError(message, "vocabulary", description.label, is_absent=True)
     words, rows = len(vocabulary), matrix.shape[0]
     if words != rows:
         blank = words < rows and not matrix.read()[words:].any()
@@ -150,8 +160,8 @@ def _transformer(
     elif companions.keys() & {*TOKENIZERS}:
         subwords = read_subwords(companions, config)
     else:
-        message = f"{name} has no tokenizer in its folder or the one above; give it (--tokenizer)."
-        raise IncompleteError(message, "tokenizer", description.label)
+        message = f"{name} has no tokenizer with it; give its own (--tokenizer)."
+        raise IncompleteError(message, "tokenizer", description.label, is_absent=True)
     pieces, rows = len(subwords), fit.tensors[fit.embedding].shape[0]
     too_few = subwords.rows_needed > rows
     if too_few or (rows - pieces > max(1024, rows // 10) and not padded and not saved.tokenizer):
@@ -172,4 +182,4 @@ def _transformer(
     sized = description.model_copy(
         update={"vocabulary": min(pieces, rows), "vocabulary_digest": subwords.digest()}
     )
-    return Blueprint(sized, fit.tensors, fit.embedding, subwords, config)
+    return Blueprint(sized, fit.tensors, fit.embedding, subwords, config, fit.parameters)

@@ -72,7 +72,7 @@ def as_saved(tensors: Tensors, metadata: dict[str, str], name: str) -> Saved:
     """The same file as a checkpoint to measure or import."""
     header = _parse_header(metadata[METADATA_KEY], name)
     weights = {key: tensor for key, tensor in tensors.items() if not key.startswith(_STATE)}
-    facts = header.model_dump(include={"step", "tokens", "epoch"})
+    facts = header.model_dump(include={"seed", "step", "tokens", "epoch"})
     return Saved(weights, facts, list(header.words))
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from tokenizers import Tokenizer
 
+from biasline.corpus.vocabulary import Vocabulary
 from biasline.domain.corpora import TextFile
 from biasline.domain.errors import DamagedError, InputError
 from biasline.domain.importing.layouts import TOKENIZER_PARTS, TOKENIZERS
@@ -93,7 +94,7 @@ def read_subwords(files: Mapping[str, TextFile], config: Mapping[str, Any]) -> S
         if TOKENIZERS[0] in files:
             definition = read_json_object(main.path, main.name)
         else:
-            definition = _convert(files, config)
+            definition = _convert(files, config, settings)
         subwords = Subwords(definition, None, None)
         subwords.key("woman")
     except InputError:
@@ -116,7 +117,9 @@ def _special(subwords: Subwords, role: str, settings: Mapping[str, Any]) -> int 
     return next((found for found in ids if found is not None), None)
 
 
-def _convert(files: Mapping[str, TextFile], config: Mapping[str, Any]) -> dict[str, Any]:
+def _convert(
+    files: Mapping[str, TextFile], config: Mapping[str, Any], saved_settings: Mapping[str, Any]
+) -> dict[str, Any]:
     """Let transformers build the tokenizer, from clean copies that name no other file or code."""
     from transformers import AutoTokenizer
 
@@ -137,8 +140,17 @@ def _convert(files: Mapping[str, TextFile], config: Mapping[str, Any]) -> dict[s
                 shutil.copyfile(file.path, copy)
             else:
                 copy.write_bytes(read_text(file.path, file.name).rstrip("\n").encode() + b"\n")
+        # BERT's tokenizer lower-cases unless its settings say otherwise, even if it is cased.
+        casing = {}
+        if "vocab.txt" in files and "do_lower_case" not in saved_settings:
+            pieces = Path(folder, "vocab.txt").read_text(encoding="utf-8").split("\n")
+            casing["do_lower_case"] = Vocabulary(pieces).uncased
         tokenizer = AutoTokenizer.from_pretrained(
-            folder, config=parse_config(config, ""), trust_remote_code=False, local_files_only=True
+            folder,
+            **casing,
+            config=parse_config(config, ""),
+            trust_remote_code=False,
+            local_files_only=True,
         )
     definition: dict[str, Any] = json.loads(tokenizer.backend_tokenizer.to_str())
     return definition

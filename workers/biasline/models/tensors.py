@@ -28,6 +28,11 @@ DTYPES = {
 }
 """By their names in safetensors."""
 
+STEP_NAMES = ("global_step", "step", "iter_num", "iteration", "num_updates")
+TOKEN_NAMES = ("num_input_tokens_seen", "tokens_seen", "tokens")
+FACTS = (*STEP_NAMES, *TOKEN_NAMES, "epoch", "seed")
+"""What training scripts call the values that place a checkpoint, the most trusted first."""
+
 _WRAPPERS = ("module", "model", "_forward_module")
 _INSERTED = re.compile(r"(?<![^.])(_orig_mod|_fsdp_wrapped_module|_checkpoint_wrapped_module)\.")
 _AT_ONCE = 1 << 22

@@ -17,6 +17,7 @@ from biasline.domain.importing.layouts import (
     natural_order,
     whole_name,
 )
+from biasline.domain.importing.numbering import seed_in
 from biasline.domain.wording import listing
 
 FILE_LIMIT = 100_000
@@ -32,7 +33,9 @@ def list_files(sources: Sequence[Path]) -> dict[str, Path]:
         if not path.exists():
             raise InputError(f"There is no file or folder {source}; check the path.")
         folder = path if path.is_dir() else path.parent
-        tops.append(folder.parent)
+        # Names reach up far enough to include a folder like `seed-3`.
+        seeded = [above for above in folder.parents[:2] if seed_in(above.name) is not None]
+        tops.append([folder, *seeded][-1].parent)
         if path.is_dir():
             found |= dict.fromkeys(sorted(_walk(path), key=lambda p: natural_order(str(p))))
         else:
@@ -64,18 +67,20 @@ def gather(sources: Sequence[Path]) -> dict[str, Path]:
     return {name: path for name, path in files.items() if name in needed}
 
 
-def gather_given(*sources: Path | None) -> dict[str, Path]:
-    """A vocabulary file, a tokenizer's file or folder, a config.json: whichever are not None."""
+def gather_given(vocab: Path | None, tokenizer: Path | None) -> dict[str, Path]:
+    """A vocabulary file, and a tokenizer's folder or one of its files, if they are not None."""
     found: dict[str, Path] = {}
-    for source in filter(None, sources):
+    for source in filter(None, (vocab, tokenizer)):
         if not source.exists():
             raise InputError(f"There is no file {source}; check the path.")
-        if source.is_dir() or source.name == TOKENIZERS[0]:
+        if source.is_dir() or (source is tokenizer and source.name in TOKENIZERS):
             folder = source if source.is_dir() else source.parent
             parts = {p.name: p for p in _files(folder) if p.name in (*TOKENIZERS, *TOKENIZER_PARTS)}
             if not parts.keys() & {*TOKENIZERS}:
                 raise InputError(f"{source} holds no tokenizer.json or vocabulary; check the path.")
             found |= parts
+        elif source is tokenizer:
+            found[TOKENIZERS[0]] = source
         else:
             found[_label(Path(source.name))] = source
     return found

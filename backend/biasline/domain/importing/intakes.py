@@ -36,6 +36,7 @@ class IntakeRequest(StrictShape):
     given: tuple[IntakeFile, ...] = Field(
         (), max_length=20, description="A vocabulary, tokenizer or config.json for all of them."
     )
+    study: str | None = Field(None, description="Its words stand in where the files have none.")
     padded: bool = Field(False, description="Rows past the vocabulary's end are padding.")
 
     @model_validator(mode="after")
@@ -64,9 +65,10 @@ class Found(Shape):
     architecture: str | None = Field(None, description="Known even if the vocabulary is lacking.")
     vocabulary_file: str | None = None
     coverage: Coverage | None = None
-    step: Step | None = Field(None, description="What the files say, as are tokens and epoch.")
+    step: Step | None = Field(None, description="What the files say, as are the next three.")
     tokens: int | None = None
     epoch: float | None = None
+    seed: Seed | None = None
     tensor_hash: str | None = None
     warnings: list[str] = []
     fault: Fault | None = None
@@ -89,7 +91,7 @@ class ImportPlan(StrictShape):
     run: str | None = Field(None, description="Add to this run.")
     study: str | None = Field(None, description="Add to this study, by default as a new seed.")
     key: Name | None = Field(None, description="Imports with one key go to one study.")
-    seed: Seed | None = Field(None, description="Else from a name like `seed-2`, or else 0.")
+    seed: Seed | None = Field(None, description="Else from a name like `seed-2`, the files, or 0.")
     by_folder: bool = Field(False, description="Each folder of checkpoints is a seed.")
     steps: dict[Text, Step] = Field({}, description="By name; these overrule what files say.")
     tokens_per_step: int | None = Field(None, ge=1, le=10**10)

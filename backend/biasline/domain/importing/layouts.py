@@ -39,8 +39,8 @@ IGNORED = re.compile(
 """Paths that hold nothing to measure. The browser uses this too, so it is also valid JavaScript."""
 
 WHAT_IS_READ = (
-    "Biasline reads PyTorch and safetensors checkpoints, Hugging Face folders, word vectors, and "
-    "zip or tar archives of them"
+    "Biasline reads PyTorch and safetensors checkpoints, Hugging Face folders, vectors in the "
+    "formats of word2vec and GloVe, and zip or tar archives of them"
 )
 
 _WEIGHTS = re.compile(

@@ -5,22 +5,38 @@ from collections.abc import Sequence
 
 from biasline.domain.errors import InputError
 
-_LEAD = r"(?<![a-z])(?:{})[-_= ]?([0-9]{{1,12}})"
-_WHOLE = r"(?![0-9]|\.[0-9])"
+_LEAD = r"(?<![a-z])(?:{})[-_= ]?"
+_STEP_WORDS = "steps?|global_?step|iters?|iterations?|updates?"
+_WHOLE = r"([0-9]{1,12})(?![0-9]|\.[0-9])"
+# What follows must not be more of the number (`1e5`, `12_500`), or say that it is something else.
 _STEP = re.compile(
-    _LEAD.format("steps?|globalstep|iters?|iterations?|updates?|checkpoint|ckpt")
-    + r"(k(?![a-z]))?"
-    + _WHOLE
+    _LEAD.format(_STEP_WORDS + r"|(?:checkpoint|ckpt)(?![-_= ]?[0-9]+_[0-9]+(?![0-9]|\.[0-9]))")
+    + r"([0-9]{1,3}(?:,[0-9]{3}|_000){1,3}|[0-9]{1,9})([km]?)"
+    + r"(?![0-9a-z]|[.,][0-9]|_[0-9]{3}(?![0-9])|[-_](?:epochs?|tokens?)(?![-_=]?[0-9]))"
 )
 _EPOCH = re.compile(_LEAD.format("epochs?|ep") + _WHOLE)
 _SEED = re.compile(_LEAD.format("seed") + _WHOLE)
+_MOMENT = re.compile(_LEAD.format(f"{_STEP_WORDS}|checkpoint|ckpt|epochs?|ep") + r"[0-9]+[km]?")
+_REPLICATE = re.compile(r"(?<![a-z])(run|version|v|trial|fold|rep|seed|s|exp|rank)[-_= ]?$")
 _TRAILING = re.compile(r"(?:^|[-_/])([0-9]{1,12})(?:\.[a-z][a-z0-9]*)*$")
+
+
+def own_part(name: str) -> str:
+    """What in a path is about this checkpoint alone: its last part, and a folder like `step100`.
+
+    Higher folders name the run, and a number there (`steps=5000`, `sft-iter2`) is a setting.
+    """
+    *folders, last = name.split("/")
+    says = step_in(last) is not None or epoch_in(last) is not None or _TRAILING.search(last)
+    inside = folders and not says and _MOMENT.fullmatch(folders[-1].lower())
+    return f"{folders[-1]}/{last}" if inside else last
 
 
 def step_in(name: str) -> int | None:
     """`checkpoint-500`, `step=500.ckpt`, `iter_20k.pt`; of several, the last."""
-    found = _STEP.findall(name.lower())
-    return int(found[-1][0]) * (1000 if found[-1][1] else 1) if found else None
+    for digits, suffix in _STEP.findall(name.lower())[-1:]:
+        return int(re.sub("[,_]", "", digits)) * {"": 1, "k": 10**3, "m": 10**6}[suffix]
+    return None
 
 
 def epoch_in(name: str) -> int | None:
@@ -33,21 +49,28 @@ def seed_in(name: str) -> int | None:
     return int(found[-1]) if found and int(found[-1]) < 2**31 else None
 
 
-def bare_numbers(names: Sequence[str], growing: bool = False) -> dict[str, int]:
-    """The number in which names like `model_100.pt` and `model_200.pt` alone differ.
-
-    A name by itself gives none, as `lstm_650.pt` is no step, unless the folder is `growing`.
-    """
+def bare_numbers(names: Sequence[str]) -> dict[str, int]:
+    """The number in which names like `model_100.pt` and `model_200.pt` alone differ."""
     patterns: dict[tuple[str, ...], dict[str, list[str]]] = {}
     for name in names:
-        parts = re.split(r"([0-9]+(?:\.[0-9]+)?)", name)
+        parts = re.split(r"([0-9]+(?:\.[0-9]+)?)", name.lower())
         patterns.setdefault(tuple(parts[::2]), {})[name] = parts[1::2]
-    alike = max(patterns.values(), key=len, default={})
-    columns = [column for column in zip(*alike.values(), strict=True) if len(set(column)) > 1]
-    if len(columns) == 1 and all(text.isdigit() and len(text) <= 12 for text in columns[0]):
-        return dict(zip(alike, map(int, columns[0]), strict=True))
-    trailing = {name: _TRAILING.search(_SEED.sub("", name.lower())) for name in names if growing}
-    return {name: int(match[1]) for name, match in trailing.items() if match}
+    words, alike = max(patterns.items(), key=lambda item: len(item[1]), default=((), {}))
+    columns = enumerate(zip(*alike.values(), strict=True))
+    match [(place, column) for place, column in columns if len(set(column)) > 1]:
+        case [(place, column)] if all(text.isdigit() and len(text) <= 12 for text in column):
+            # A unit (`70m`, `1e5`) or a word like `run` says that it counts something else.
+            if not _REPLICATE.search(words[place]) and not re.match(
+                r"[a-z]|[-_]ep", words[place + 1]
+            ):
+                return dict(zip(alike, map(int, column), strict=True))
+    return {}
+
+
+def trailing_number(name: str) -> int | None:
+    """A guess for a name by itself, where `lstm_650.pt` looks like `model_100.pt`."""
+    match = _TRAILING.search(_SEED.sub("", name.rpartition("/")[2].lower()))
+    return int(match[1]) if match else None
 
 
 def parse_steps(given: Sequence[str]) -> dict[str, int]:

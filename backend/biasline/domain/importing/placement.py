@@ -3,7 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from posixpath import basename, commonpath, dirname
+from itertools import pairwise
+from posixpath import basename, commonpath
 from typing import Literal
 
 from biasline.domain.errors import InputError, LimitError
@@ -15,7 +16,14 @@ from biasline.domain.importing.intakes import (
     Placed,
     Placement,
 )
-from biasline.domain.importing.numbering import bare_numbers, epoch_in, seed_in, step_in
+from biasline.domain.importing.numbering import (
+    bare_numbers,
+    epoch_in,
+    own_part,
+    seed_in,
+    step_in,
+    trailing_number,
+)
 from biasline.domain.requests import NAME_LIMIT, SEED_LIMIT
 from biasline.domain.resources import Clock, ModelDescription, Moment
 from biasline.domain.wording import clock_name
@@ -46,12 +54,14 @@ def place(found: Sequence[Found], plan: ImportPlan, into: Destination) -> Placem
         placed[other.name] = _skipped(other, _mismatch(other, model))
     seeds = _by_seed([f for f in found if f.name not in placed], plan, into)
     given = _given_steps(plan.steps, found)
-    options = {seed: _numbers(group, given, plan.open) for seed, group in seeds.items()}
+    options = {seed: _numbers(group, given, plan.open, into.clock) for seed, group in seeds.items()}
     clocks: tuple[Clock, ...] = ("step", "epoch")
     known = (clock for clock in clocks if any(option[clock] for option in options.values()))
     clock: Clock = into.clock or next(known, "position")
+    hashes = {seed: dict(own) for seed, own in into.hashes.items()}
     for seed, group in seeds.items():
-        timeline = _Timeline(seed, clock, plan, dict(into.hashes.get(seed, {})))
+        others = {h: s for s, own in hashes.items() if s != seed for at, h in own.items() if at}
+        timeline = _Timeline(seed, clock, plan, hashes.setdefault(seed, {}), others)
         numbers = options[seed][clock] | {f.name: given[f.name] for f in group if f.name in given}
         placed |= timeline.take(group, numbers)
     if len({*seeds, *into.hashes}) > SEED_LIMIT:
@@ -79,9 +89,10 @@ def default_name(found: Sequence[Found]) -> str:
 
 
 def home_folders(found: Sequence[Found]) -> dict[str, str]:
-    """By name. A Trainer's final model is the very folder that holds its checkpoints."""
-    parents = {dirname(each.name) for each in found}
-    return {f.name: f.name if f.name in parents else dirname(f.name) for f in found}
+    """The folder of each one's run. A Trainer's final model is that very folder."""
+    above = {f.name: f.name.removesuffix(own_part(f.name)).rstrip("/") for f in found}
+    parents = set(above.values())
+    return {name: name if name in parents else folder for name, folder in above.items()}
 
 
 def _skipped(found: Found, reason: str) -> Placed:
@@ -102,9 +113,12 @@ def _by_seed(found: Sequence[Found], plan: ImportPlan, into: Destination) -> dic
     homes = home_folders(found)
     folders = list(dict.fromkeys(homes.values()))
     fixed = plan.seed if into.seed is None else into.seed
+    own = {f.name: f.seed if (named := seed_in(f.name)) is None else named for f in found}
+    said = {*own.values()} - {None}
+    fixed = said.pop() if fixed is None and len(said) == 1 else fixed
     groups = defaultdict(list)
     for each in found:
-        seed = seed_in(each.name) if fixed is None else fixed
+        seed = own[each.name] if fixed is None else fixed
         if plan.by_folder:
             seed = into.free_seed + folders.index(homes[each.name])
         groups[into.free_seed if seed is None else seed].append(each)
@@ -127,30 +141,34 @@ def _given_steps(steps: Mapping[str, int], found: Sequence[Found]) -> Numbers:
     return given
 
 
-def _numbers(group: Sequence[Found], given: Numbers, growing: bool) -> dict[Clock, Numbers]:
+def _numbers(
+    group: Sequence[Found], given: Numbers, growing: bool, clock: Clock | None
+) -> dict[Clock, Numbers]:
     """Each checkpoint's place on each clock, as far as anything says it."""
-    several = len({f.tensor_hash for f in group}) > 1
-    named = {f.name: step for f in group if (step := step_in(f.name)) is not None}
-    if several and len(named) == len(group) and len({*named.values()}) == 1 == _folders(group):
-        named = {}  # as in `steps=5000/epoch3.pt`, where it is a setting
-    epochs: Numbers = {}
-    for each in group:
-        if (epoch := epoch_in(each.name)) is not None:
-            epochs[each.name] = epoch, "name"
-        elif each.epoch is not None and each.epoch.is_integer():
-            epochs[each.name] = int(each.epoch), "file"
+    homes = home_folders(group)
+    # A run's own folder is named for the run; so is a watched one, which stands at the top.
+    names = [name for name, home in homes.items() if name != home]
+    names = [name for name in names if not growing or {"/", "@"} & {*name}]
+    named = {name: step for name in names if (step := step_in(own_part(name))) is not None}
+    epochs: Numbers = {
+        f.name: (int(f.epoch), "file")
+        for f in group
+        if f.epoch is not None and f.epoch.is_integer()
+    }
+    epochs |= {n: (epoch, "name") for n in names if (epoch := epoch_in(own_part(n))) is not None}
     if not named and not epochs:
-        named = bare_numbers([f.name for f in group if f.step is None], growing)
+        alone = growing or clock == "step"  # it has no neighbours here to be told apart from
+        guessed = {n: step for n in names if alone and (step := trailing_number(n)) is not None}
+        named = bare_numbers(names) or guessed
     steps: Numbers = {name: (step, "name") for name, step in named.items()}
     steps |= {f.name: (f.step, "file") for f in group if f.step is not None}
+    dated = sorted((homes[n], epochs[n][0], steps[n][0]) for n in steps.keys() & epochs.keys())
+    if any(a[0] == b[0] and a[1] < b[1] and a[2] >= b[2] for a, b in pairwise(dated)):
+        steps = {}  # they start again in each epoch
     steps |= {f.name: given[f.name] for f in group if f.name in given}
     weights = {(epochs[f.name][0], f.tensor_hash) for f in group if f.name in epochs}
-    once_each = len(weights) == len({epoch for epoch, _ in weights}) or _folders(group) > 1
+    once_each = len(weights) == len({epoch for epoch, _ in weights}) or len({*homes.values()}) > 1
     return {"step": steps, "epoch": epochs if once_each else {}, "position": {}}
-
-
-def _folders(group: Sequence[Found]) -> int:
-    return len({dirname(f.name) for f in group})
 
 
 @dataclass
@@ -161,10 +179,11 @@ class _Timeline:
     clock: Clock
     plan: ImportPlan
     hashes: dict[int, str]
+    others: Mapping[str, int]  # the other seeds that have each hash, after step 0
 
     def take(self, group: Sequence[Found], numbers: Numbers) -> dict[str, Placed]:
         newest = max(self.hashes, default=-1)
-        abandoned = _abandoned(numbers)
+        abandoned = _abandoned(numbers, home_folders(group))
         placed = {}
         # Whatever may turn out to be a copy comes after what it would be a copy of.
         for each in sorted(group, key=lambda f: (f.name not in numbers, f.name in abandoned)):
@@ -174,7 +193,7 @@ class _Timeline:
             outcome, notes = self._judge(each, step, abandoned.get(each.name))
             if outcome == "added" and step is not None:
                 self.hashes[step] = each.tensor_hash or ""
-                notes += each.warnings + self._doubts(each, step, newest)
+                notes += each.warnings + self._doubts(each, step, origin, newest)
             placed[each.name] = Placed(
                 name=each.name,
                 outcome=outcome,
@@ -216,9 +235,26 @@ class _Timeline:
             for twin in twins[:1]
         ]
 
-    def _doubts(self, found: Found, step: int, newest: int) -> list[str]:
+    def _doubts(self, found: Found, step: int, origin: str | None, newest: int) -> list[str]:
         doubts = []
-        named = step_in(found.name.rpartition("/")[2])
+        named = step_in(own_part(found.name))
+        if found.tensor_hash and found.tensor_hash in self.others:
+            doubts.append(
+                f"{found.name} has the very same weights as a checkpoint of seed "
+                f"{self.others[found.tensor_hash]}, so these are not two seeds."
+            )
+        if origin == "order" and (known := named if found.step is None else found.step) is not None:
+            doubts.append(
+                f"{found.name} is step {known:,}, but the run has no steps, so it is drawn last; "
+                "import all as a new study, each with its step."
+            )
+        if self.clock == "step" and origin == "name" and named is None:
+            doubts.append("No file names its step, so the number in each name is taken for it.")
+        if origin == "order" and step > 1:
+            doubts.append(
+                "No steps are known, so the checkpoints are drawn in the order given, and in a "
+                "folder by name."
+            )
         if found.step == step and named not in (None, step):
             doubts.append(f"{found.name} says inside that it is step {step:,}, which is used.")
         if self.plan.open and step < newest:
@@ -239,18 +275,18 @@ class _Timeline:
         return Moment(step=step, tokens=tokens, epoch=step if self.clock == "epoch" else epoch)
 
 
-def _abandoned(numbers: Numbers) -> dict[str, str]:
+def _abandoned(numbers: Numbers, homes: Mapping[str, str]) -> dict[str, str]:
     """Checkpoints past the step from which another folder carries on farther, with that folder."""
     steps = defaultdict(list)
     for name, (step, origin) in numbers.items():
         if origin != "given":
-            steps[dirname(name)].append(step)
+            steps[homes[name]].append(step)
     # Of folders that reach equally far, the first is kept.
     order = sorted(steps, key=lambda folder: -max(steps[folder]))[::-1]
     return {
         name: later or "the top folder"
         for name, (step, origin) in numbers.items()
         if origin != "given"
-        for later in order[order.index(dirname(name)) + 1 :]
+        for later in order[order.index(homes[name]) + 1 :]
         if len(steps[later]) > 1 and step >= min(steps[later])
     }

@@ -9,7 +9,7 @@ from biasline.dashboard.components.elements import badge, notice, plain_table
 from biasline.domain.importing.intakes import Found, Placed, Placement
 from biasline.domain.importing.placement import commonest_model
 from biasline.domain.resources import Clock
-from biasline.domain.wording import clock_name, compact, listing, plural
+from biasline.domain.wording import clock_name, compact, listing, plural, without_flags
 
 _ROWS = 200
 _ORIGINS = {
@@ -74,5 +74,5 @@ def _row(placed: Placed, clock: Clock, shared: Sequence[str], asked: bool) -> li
     notes = [note for note in placed.notes if note not in shared and not asked]
     notes += ["The run gets these weights from another file."] * (placed.outcome == "copy")
     state = badge("waiting for you", "yellow") if asked else badge(*_OUTCOMES[placed.outcome])
-    status = [state, *(html.Div(note, className="hint") for note in notes)]
+    status = [state, *(html.Div(without_flags(note), className="hint") for note in notes)]
     return [placed.name, "–" if placed.seed is None else placed.seed, when, status]

@@ -16,7 +16,14 @@ from biasline.dashboard.components.elements import (
 )
 from biasline.dashboard.study_page import Source
 from biasline.domain.resources import ACTIVE, Job, Study
-from biasline.domain.wording import clock_name, duration, listing, moment_name, plural
+from biasline.domain.wording import (
+    clock_name,
+    duration,
+    listing,
+    moment_name,
+    plural,
+    without_flags,
+)
 
 _ROLES = {"target": "not scored", "seed": "dropped with their pairs", "probe": "not probed"}
 _MANY_EPOCHS = 40
@@ -85,7 +92,9 @@ def _chance(source: Source) -> list[str]:
 
 def _import_notes(source: Source) -> list[Any]:
     runs = source.study.choose_runs(source.seed)
-    notes = list(dict.fromkeys(n for run in runs for own in run.notes.values() for n in own))
+    notes = list(
+        dict.fromkeys(without_flags(n) for run in runs for own in run.notes.values() for n in own)
+    )
     shown: list[Any] = [html.P(note) for note in notes[:_NOTES_SHOWN]]
     if rest := notes[_NOTES_SHOWN:]:
         more = html.Summary(f"{len(rest):,} more from the import")

@@ -50,7 +50,9 @@ def _chooser() -> list[Any]:
         multiple=True,
         **skipping,
     )
-    folder = uploader("checkpoint-upload", "Choose a folder", **skipping | {"data-folder": "true"})
+    folder = uploader(
+        "checkpoint-upload", "Choose a folder", True, **skipping | {"data-folder": "true"}
+    )
     hub = dmc.TextInput(
         id="hub-name",
         label="Or a public model on the Hugging Face hub",
@@ -103,7 +105,8 @@ def register(app: Dash, client: Client) -> None:
 
     def read(where: Json, **fields: Any) -> tuple[Any, Any]:
         try:
-            return address(where, client.create_intake(IntakeRequest.parse(fields)).id), None
+            request = IntakeRequest.parse(fields | {"study": where.get("study")})
+            return address(where, client.create_intake(request).id), None
         except BiaslineError as error:
             return no_update, notice(str(error), "error")
 

@@ -1,6 +1,7 @@
 """Finding the weights in what was unpickled: a state dict, a wrapper around one, or a module."""
 
 import math
+import struct
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -11,11 +12,13 @@ from torch import Tensor
 from biasline.domain.errors import DamagedError, InputError, LimitError
 from biasline.domain.wording import listing
 from biasline.models.formats.pickles import StandIn
-from biasline.models.tensors import LazyTensor, Saved, Tensors
+from biasline.models.tensors import FACTS, LazyTensor, Saved, Tensors
 
 MODULE_LIMIT = 100_000
 
 _WRAPPERS = ("state_dict", "model_state_dict", "model", "model_state", "module", "net", "weights")
+_SETTINGS = ("args", "config", "hyper_parameters")
+_NUMPY = {"i4": "<i", "i8": "<q", "u4": "<I", "u8": "<Q", "f4": "<f", "f8": "<d"}
 _DEPTH_LIMIT = 50
 _NAME_LIMIT = 1_000
 
@@ -30,15 +33,21 @@ class Storage:
 def find_weights(content: Any, name: str) -> Saved:
     """Plain values met on the way down, such as `step`, come back as facts."""
     facts: dict[str, Any] = {}
+    warnings: list[str] = []
     for _ in range(_DEPTH_LIMIT):
         if _is_module(content):
-            return Saved(_module_tensors(content, name), facts)
+            return Saved(_module_tensors(content, name), facts, warnings=warnings)
         entries = _entries(content)
-        facts |= {key: v for key, v in entries.items() if isinstance(v, int | float)}
+        for settings in (entries.get(key) for key in _SETTINGS):
+            seed = _entries(settings.state if isinstance(settings, StandIn) else settings).get(
+                "seed"
+            )
+            facts |= {} if seed is None else {"seed": seed}
+        facts |= {key: _scalar(value, name) for key, value in entries.items() if key in FACTS}
         inner = {key: value for key, value in entries.items() if _is_model(value, name)}
         preferred = [key for key in _WRAPPERS if key in inner or _entries(entries.get(key))]
         if not preferred and (tensors := _tensors_in(entries, name)) and not inner:
-            return Saved(tensors, facts)
+            return Saved(tensors, facts, warnings=warnings)
         if not preferred and len(inner) > 1:
             raise InputError(
                 f"{name} holds several sets of weights ({listing(list(inner), 4)}), and none is "
@@ -46,8 +55,24 @@ def find_weights(content: Any, name: str) -> Saved:
             )
         if not (keys := preferred or list(inner)):
             break
+        if others := [repr(key[:40]) for key in inner if key != keys[0]]:
+            warnings.append(f"The weights under {keys[0]!r} are used, not {listing(others, 3)}.")
         content = entries[keys[0]]
     raise InputError(f"{name} holds no named tensors; save the model's state_dict().")
+
+
+def _scalar(value: Any, name: str) -> Any:
+    """A step is often a NumPy scalar or a tensor of one element."""
+    if layout := _layout(value):
+        tensor = _tensor(layout, "step", name)
+        return tensor.read().item() if tensor.count == 1 else None
+    match value:
+        case StandIn(arguments=(StandIn(maker="numpy.dtype", arguments=(str(kind), *_)), data)):
+            data = data.arguments[0] if isinstance(data, StandIn) and data.arguments else data
+            data = data.encode("latin1", "replace") if isinstance(data, str) else data
+            if kind in _NUMPY and isinstance(data, bytes) and len(data) == int(kind[1]):
+                return struct.unpack(_NUMPY[kind], data)[0]
+    return value
 
 
 def _entries(value: Any) -> dict[str, Any]:

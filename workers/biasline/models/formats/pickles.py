@@ -37,6 +37,7 @@ _ALLOWED_CALLS = {
     "argparse.Namespace",
     "collections.deque",
     "functools.partial",
+    "kernels._internals.layer.layer._rebuild_kernel_func",  # in whole Hugging Face modules
     "numpy.dtype",
     "torch.Size",
     "torch._tensor._rebuild_from_type_v2",

@@ -24,6 +24,7 @@ VECTORS = "vectors"
 WIDTH_LIMIT = 20_000
 _LINE_LIMIT = 40 * WIDTH_LIMIT
 _WORD_LIMIT = 10_000
+_ENDS_IN_A_NUMBER = re.compile(r" [-+]?\d*\.\d+(e[-+]?\d+)?$")
 
 Row = tuple[str, NDArray[np.float32]]
 
@@ -103,8 +104,7 @@ def _text_row(number: int, line: str, width: int, name: str) -> Row:
     word, *fields = line.rsplit(" ", width)
     if len(fields) == width - 1 and NUMBER.fullmatch(word) and "." in word:
         word, fields = "", [word, *fields]  # a token that is itself a space
-    last = word.rpartition(" ")[2] if " " in word else ""
-    if len(fields) != width or ("." in last and NUMBER.fullmatch(last)):
+    if len(fields) != width:
         raise DamagedError(
             f"Line {number:,} of {name} does not have {width:,} numbers like the others; the file "
             "is cut short or damaged, so copy it again."
@@ -158,6 +158,21 @@ def _collect(rows: Iterable[Row], count: int | None, width: int, name: str, scra
         torch.float32,
         lambda: torch.from_numpy(np.memmap(path, np.float32, "c", shape=shape)),
     )
-    twice = listing([repr(word[:30]) for word in dict.fromkeys(repeated)], 4)
-    warnings = [f"{name} has more than one vector for {twice}; the first is used."] * bool(repeated)
+    # `Web 2.0` is a token, but a row with a number too many looks the same.
+    doubtful = [word for word in words if " " in word and _ENDS_IN_A_NUMBER.search(word)]
+    if 2 * len(doubtful) > len(words):
+        raise DamagedError(
+            f"{name} has more numbers a line than the {width:,} that its header names."
+        )
+    warnings = [
+        text.format(name, listing([repr(word[:30]) for word in dict.fromkeys(odd)], 4))
+        for text, odd in (
+            ("{} has more than one vector for {}; the first is used.", repeated),
+            (
+                "In {}, each of {} is read as one token; or its line has a number too many.",
+                doubtful,
+            ),
+        )
+        if odd
+    ]
     return Saved({VECTORS: matrix}, words=list(words), warnings=warnings)
