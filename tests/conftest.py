@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 import torch
 from hypothesis import HealthCheck, settings
+from playwright.sync_api import sync_playwright
 from threadpoolctl import threadpool_limits
 
 from biasline.client import Client
@@ -64,6 +65,15 @@ def chromium(request):
     return next(filter(None, map(shutil.which, names)), None) or _missing(
         request, "Chromium is not on PATH"
     )
+
+
+@pytest.fixture(scope="session")
+def browser(chromium):
+    flags = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=flags)
+        yield browser
+        browser.close()
 
 
 @pytest.fixture(scope="session")

@@ -8,13 +8,12 @@ import yaml
 from transformers import Trainer, TrainingArguments
 
 from biasline.api.app import PREFIX, create_api
+from biasline.api.context import Parts
 from biasline.cli.main import app
-from biasline.corpus.library import Library
 from biasline.domain.axis import Axis
 from biasline.domain.catalogue import MEASURES, SWEEP_FIELDS
 from biasline.domain.presets import PRESETS, TrainingSettings
 from biasline.domain.settings import Settings
-from biasline.jobs.reading import Reader
 from biasline.store.database import Store
 from tests.support.models import TEXT
 from tests.support.transformers import network
@@ -51,7 +50,7 @@ def test_the_table_of_presets_is_true():
 def test_every_measure_and_route_is_documented(tmp_path):
     assert [name for name in (*MEASURES, *SWEEP_FIELDS) if f"`{name}`" not in DOCS["methods"]] == []
     settings = Settings(home=tmp_path)
-    paths = create_api(Store(settings), Library(settings), Reader(settings)).openapi()["paths"]
+    paths = create_api(Store(settings), Parts(None, None, None)).openapi()["paths"]
     ends = {path.removeprefix(PREFIX).rpartition("/")[2] for path in paths}
     assert [end for end in ends if f"/{end}" not in DOCS["api"]] == []
 

@@ -2,6 +2,11 @@
 
 import csv
 import io
+from contextlib import contextmanager
+
+from playwright.sync_api import expect
+
+expect.set_options(timeout=30_000)
 
 _SETTLED = """() => {
   const cards = [...document.querySelectorAll('[data-card]')];
@@ -9,6 +14,28 @@ _SETTLED = """() => {
     card.querySelector('.js-plotly-plot')?.data?.length || card.querySelector('.ag-row');
   return cards.length && cards.every((card) => card.dataset.state === 'empty' || drawn(card));
 }"""
+
+
+@contextmanager
+def watched_page(browser, url, allowed=()):
+    """Fails on a console error that is not `allowed`, a failed callback, or a request elsewhere."""
+    context = browser.new_context(base_url=url, viewport={"width": 1280, "height": 900})
+    context.set_default_timeout(30_000)
+    faults = []
+
+    def keep_local(route):
+        faults.append(route.request.url)
+        route.abort()
+
+    context.route(lambda other: not other.startswith((url, "blob:", "data:")), keep_local)
+    context.on("console", lambda message: message.type == "error" and faults.append(message.text))
+    context.on("weberror", lambda error: faults.append(str(error.error)))
+    try:
+        yield (page := context.new_page())
+        faults += filter(None, page.locator("#fault").all_inner_texts())
+    finally:
+        context.close()
+    assert [fault for fault in faults if not any(text in fault for text in allowed)] == []
 
 
 def settle(page):

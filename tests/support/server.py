@@ -21,10 +21,12 @@ SMALL = {
 }
 
 
-def run_cli(*arguments, **variables):
+def run_cli(*arguments, stdin="", **variables):
     environment = os.environ | {f"BIASLINE_{k.upper()}": str(v) for k, v in variables.items()}
     command = [*COMMAND, *map(str, arguments)]
-    return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=400)
+    return subprocess.run(
+        command, input=stdin, env=environment, capture_output=True, text=True, timeout=400
+    )
 
 
 def refusal(result):

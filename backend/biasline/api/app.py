@@ -1,5 +1,6 @@
 """The application factory."""
 
+from collections.abc import Iterable
 from importlib.metadata import version
 
 from fastapi import FastAPI
@@ -8,18 +9,24 @@ from fastapi_offline import FastAPIOffline
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from biasline.api import (
+    accounts,
     analyses,
     catalogue,
     checkpoints,
     exports,
+    findings,
     intakes,
     jobs,
+    reports,
     runs,
     studies,
+    threads,
     uploads,
 )
-from biasline.api.context import CheckpointReader, CorpusLibrary, Services
+from biasline.api.context import Parts, Services
+from biasline.api.entrance import create_entrance
 from biasline.api.errors import handle_errors
+from biasline.api.gate import Gate, is_entrance
 from biasline.api.guard import Guard
 from biasline.domain.resources import ErrorBody
 from biasline.store.database import Store
@@ -27,9 +34,14 @@ from biasline.store.intakes import Intakes
 from biasline.store.uploads import Uploads
 
 PREFIX = "/api/v1"
+_RESOURCES = (
+    *(catalogue, uploads, intakes, studies, runs, checkpoints, analyses, exports, jobs),
+    *(accounts, threads, findings, reports),
+)
 
 
-def create_api(store: Store, library: CorpusLibrary, reader: CheckpointReader) -> FastAPI:
+def create_api(store: Store, parts: Parts) -> FastAPI:
+    """Its routes expect the gate of `create_app` before them."""
     api = FastAPIOffline(
         title="Biasline",
         version=version("biasline"),
@@ -41,22 +53,23 @@ def create_api(store: Store, library: CorpusLibrary, reader: CheckpointReader) -
         responses={"4XX": {"model": ErrorBody}, "5XX": {"model": ErrorBody}},
     )
     sent = Uploads(store.settings)
-    api.state.services = Services(store, sent, Intakes(store.settings, sent), library, reader)
+    intake_folders = Intakes(store.settings, sent)
+    api.state.services = Services(store, sent, intake_folders, **vars(parts))
     handle_errors(api)
-    resources = (catalogue, uploads, intakes, studies, runs, checkpoints, analyses, exports, jobs)
-    for resource in resources:
+    for resource in _RESOURCES:
         api.include_router(resource.router, prefix=PREFIX)
     return api
 
 
 def create_app(
-    store: Store, library: CorpusLibrary, reader: CheckpointReader, dashboard: ASGIApp | None = None
+    store: Store, parts: Parts, dashboard: ASGIApp, hosts: Iterable[str] = ()
 ) -> ASGIApp:
     """The API at every path under /api, so that unknown ones get its 404; `dashboard` elsewhere."""
-    api = create_api(store, library, reader)
+    api, entrance = create_api(store, parts), create_entrance(store)
 
     async def route(scope: Scope, receive: Receive, send: Send) -> None:
         is_page = scope["type"] == "http" and not f"{scope['path']}/".startswith("/api/")
-        await (dashboard if dashboard and is_page else api)(scope, receive, send)
+        app = api if not is_page else entrance if is_entrance(scope["path"]) else dashboard
+        await app(scope, receive, send)
 
-    return Guard(GZipMiddleware(route, minimum_size=2000, compresslevel=3))
+    return Guard(Gate(GZipMiddleware(route, minimum_size=2000, compresslevel=3), store), hosts)

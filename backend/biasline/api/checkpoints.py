@@ -9,6 +9,7 @@ from biasline.domain.requests import SweepRequest
 from biasline.domain.resources import Checkpoint, Job
 from biasline.store import checkpoints
 from biasline.store.jobs import get_job
+from biasline.store.runs import get_run
 from biasline.store.submission import request_sweeps
 
 router = APIRouter(prefix="/checkpoints", tags=["checkpoints"])
@@ -16,13 +17,15 @@ router = APIRouter(prefix="/checkpoints", tags=["checkpoints"])
 
 @router.get("/{checkpoint}")
 def get_checkpoint(checkpoint: str, connection: Reading) -> Checkpoint:
-    return checkpoints.get_checkpoint(connection, checkpoint)
+    found = checkpoints.get_checkpoint(connection, checkpoint)
+    get_run(connection, found.run)  # its study may be deleted
+    return found
 
 
 @router.get("/{checkpoint}/weights")
 def download_weights(checkpoint: str, connection: Reading, services: Context) -> StreamingResponse:
     """A safetensors file with its vocabulary inside, as `biasline measure` reads it."""
-    found = checkpoints.get_checkpoint(connection, checkpoint)
+    found = get_checkpoint(checkpoint, connection)
     chunks = services.store.blobs.stream(checkpoints.weights_of(connection, checkpoint))
     return attachment(chunks, f"{found.run}-step-{found.step}.safetensors")
 

@@ -1,29 +1,33 @@
 """What the routes are handed: the store, a reading connection, the corpus library, paging."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Protocol, cast
 
+from anyio import CapacityLimiter, Semaphore
 from fastapi import Depends, Query, Request
 from sqlalchemy import Connection
 
+from biasline.api.gate import Caller
+from biasline.domain.accounts import User
 from biasline.domain.axis import Axis
 from biasline.domain.corpora import CorpusFiles, Dataset, TextFile
 from biasline.domain.presets import TrainingSettings
+from biasline.domain.review import Drawing, Place
 from biasline.domain.templates import Templates
+from biasline.store.activity import record
 from biasline.store.database import Store
 from biasline.store.intakes import IntakeFolder, Intakes
+from biasline.store.rows import row_of
+from biasline.store.tables import studies
 from biasline.store.uploads import Uploads
 
 PAGE_LIMIT = 1000
 
 
 class CorpusLibrary(Protocol):
-    """Reading corpora is the workers' code, which whoever builds the app passes in.
-
-    The API needs it to refuse a bad corpus before a study exists.
-    """
+    """Reading corpora is the workers' code. The API needs it to refuse a bad one at once."""
 
     def datasets(self) -> list[Dataset]: ...
 
@@ -55,6 +59,23 @@ class CheckpointReader(Protocol):
     def stop(self, folder: IntakeFolder) -> None: ...
 
 
+class Illustrator(Protocol):
+    """What a page shows is the dashboard's code. A chart that is blank comes back as the reason."""
+
+    def draw(
+        self, place: Place, keys: Sequence[str], secret: str | None
+    ) -> dict[str, Drawing | str]: ...
+
+
+@dataclass(frozen=True)
+class Parts:
+    """What the API uses and may not import, so whoever builds the app passes it in."""
+
+    library: CorpusLibrary
+    reader: CheckpointReader
+    illustrator: Illustrator
+
+
 @dataclass(frozen=True)
 class Services:
     store: Store
@@ -62,6 +83,9 @@ class Services:
     intakes: Intakes
     library: CorpusLibrary
     reader: CheckpointReader
+    illustrator: Illustrator
+    drawing_turns: CapacityLimiter = field(default_factory=lambda: CapacityLimiter(4))
+    writing_turns: Semaphore = field(default_factory=lambda: Semaphore(4))
 
 
 @dataclass(frozen=True)
@@ -82,6 +106,40 @@ def _connection(services: Context) -> Iterator[Connection]:
         yield connection
 
 
+async def _turn_to_write(services: Context) -> AsyncIterator[None]:
+    """Writers that wait for the database must leave a thread for the one that holds it."""
+    async with services.writing_turns:
+        yield
+
+
+_Turn = Annotated[None, Depends(_turn_to_write, scope="function")]
+
+
+def _transaction(services: Context, _: _Turn) -> Iterator[Connection]:
+    with services.store.write() as connection:
+        yield connection
+
+
+async def _caller(request: Request) -> Caller:
+    return cast(Caller, request.state.caller)
+
+
+TheCaller = Annotated[Caller, Depends(_caller)]
+
+
+async def _user(caller: TheCaller) -> User:
+    return caller.user
+
+
+def note(services: Services, user: User, action: str, text: str, study: str) -> None:
+    """Log something that has just been done to a study. `text` has `{}` for the study's name."""
+    with services.store.write() as connection:
+        name = row_of(connection, studies, study).name
+        record(connection, user.id, action, text.replace("{}", f"“{name}”"), study, study)
+
+
+Me = Annotated[User, Depends(_user)]
+Writing = Annotated[Connection, Depends(_transaction, scope="function")]
 Reading = Annotated[Connection, Depends(_connection, scope="function")]
 Paging = Annotated[_Paging, Depends()]
 Whole = Annotated[int | None, Query(ge=0, le=10**15)]

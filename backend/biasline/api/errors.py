@@ -11,7 +11,19 @@ from biasline.domain.errors import BiaslineError, InputError
 from biasline.domain.resources import ErrorBody, Fault
 from biasline.domain.shapes import describe_fault
 
-_STATUSES = {"not_found": 404, "conflict": 409, "too_large": 413}
+_STATUSES = {
+    "unauthorised": 401,
+    "forbidden": 403,
+    "not_found": 404,
+    "conflict": 409,
+    "edit_conflict": 409,
+    "too_large": 413,
+    "throttled": 429,
+}
+
+
+def status_of(error: BiaslineError) -> int:
+    return _STATUSES.get(error.code, 422 if isinstance(error, InputError) else 500)
 
 
 def error_response(status: int, code: str, message: str) -> JSONResponse:
@@ -19,9 +31,10 @@ def error_response(status: int, code: str, message: str) -> JSONResponse:
 
 
 def _respond(request: Request, error: Exception) -> JSONResponse:
+    if isinstance(error, HTTPException) and isinstance(error.__cause__, BiaslineError):
+        error = error.__cause__  # met while the body was being read
     if isinstance(error, BiaslineError):
-        status = _STATUSES.get(error.code, 422 if isinstance(error, InputError) else 500)
-        return error_response(status, error.code, str(error))
+        return error_response(status_of(error), error.code, str(error))
     if isinstance(error, RequestValidationError):
         # Of a union's faults, the deepest is about the alternative that the caller meant.
         fault = max(error.errors(), key=lambda f: (f["type"] == "value_error", len(f["loc"])))

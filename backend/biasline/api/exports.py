@@ -7,11 +7,12 @@ from typing import Literal
 from fastapi import APIRouter
 from fastapi.responses import StreamingResponse
 
-from biasline.api.context import Context, Reading
-from biasline.api.downloads import attachment, csv_lines
+from biasline.api.context import Context, Me, Reading, note
+from biasline.api.downloads import attachment
 from biasline.domain.bundles import SUFFIX, read_bundle
 from biasline.domain.requests import ImportRequest
 from biasline.domain.resources import Run, Study
+from biasline.reports.tables import csv_lines
 from biasline.store.bundles import export_bundle, import_bundle
 from biasline.store.database import Store
 from biasline.store.exports import COLUMNS, export_results
@@ -44,13 +45,15 @@ def export(
 
 
 @router.post("/imports", status_code=201)
-def import_study(request: ImportRequest, services: Context) -> Study:
+def import_study(request: ImportRequest, services: Context, user: Me) -> Study:
     """Read an uploaded bundle. Importing the same one again gives the study that it made."""
     file = services.uploads.file(request.upload)
     try:
-        return import_bundle(services.store, read_bundle(file.path, file.name))
+        study = import_bundle(services.store, read_bundle(file.path, file.name))
     finally:
         services.uploads.discard(request.upload)
+    note(services, user, "study.imported", "imported the bundle {}", study.id)
+    return study
 
 
 def _csv(store: Store, study: Study, runs: list[Run]) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter
 
-from biasline.api.context import Context, Reading
+from biasline.api.context import Context, Me, Reading, note
 from biasline.api.new_studies import discard_uploads, find_templates, uploaded_corpus
 from biasline.domain.axis import gender_axis
 from biasline.domain.errors import ConflictError
@@ -14,6 +14,7 @@ from biasline.domain.importing.intakes import (
     IntakeRequest,
     Placement,
 )
+from biasline.domain.wording import plural
 from biasline.store import imports
 from biasline.store.studies import NewCorpus
 
@@ -55,7 +56,7 @@ def preview_import(
 
 
 @router.post("/{intake}/runs", status_code=201)
-def import_checkpoints(intake: str, plan: ImportPlan, services: Context) -> Imported:
+def import_checkpoints(intake: str, plan: ImportPlan, services: Context, user: Me) -> Imported:
     """Store the checkpoints that can be used, and queue their measures. This ends the intake."""
     found, uploads, library = _found(intake, services), services.uploads, services.library
     corpus = None
@@ -73,6 +74,8 @@ def import_checkpoints(intake: str, plan: ImportPlan, services: Context) -> Impo
         corpus,
     )
     imported = imports.store_import(services.store, new)
+    text = f"imported {plural(len(imported.added), 'checkpoint')} into {{}}"
+    note(services, user, "study.imported", text, imported.study)
     services.intakes.discard(intake)
     uploads.discard(plan.valid or "")
     discard_uploads(services, plan.templates, plan.corpus)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from biasline.api.context import Context, Paging, Reading
+from biasline.api.context import Context, Me, Paging, Reading, note
 from biasline.domain.resources import Job, JobKind, LogLine, Page, Status, Worker
 from biasline.store import jobs, submission
 
@@ -33,19 +33,24 @@ def get_log(job: str, connection: Reading, paging: Paging) -> Page[LogLine]:
 
 
 @router.post("/jobs/{job}/cancel")
-def cancel_job(job: str, services: Context) -> Job:
+def cancel_job(job: str, services: Context, user: Me) -> Job:
     submission.cancel(services.store, job=job)
-    with services.store.read() as connection:
-        return jobs.get_job(connection, job)
+    return _noted(services, user, job, "cancelled")
 
 
 @router.post("/jobs/{job}/retry")
-def retry_job(job: str, services: Context) -> Job:
+def retry_job(job: str, services: Context, user: Me) -> Job:
     submission.retry(services.store, job=job)
-    with services.store.read() as connection:
-        return jobs.get_job(connection, job)
+    return _noted(services, user, job, "retried")
 
 
 @router.get("/workers")
 def list_workers(connection: Reading, paging: Paging) -> Page[Worker]:
     return jobs.page_workers(connection, paging.limit, paging.offset)
+
+
+def _noted(services: Context, user: Me, job: str, verb: str) -> Job:
+    with services.store.read() as connection:
+        found = jobs.get_job(connection, job)
+    note(services, user, f"job.{verb}", f"{verb} a {found.kind} job of {{}}", found.study)
+    return found

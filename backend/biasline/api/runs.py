@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends
 
-from biasline.api.context import Context, Paging, Reading
+from biasline.api.context import Context, Me, Paging, Reading, note
 from biasline.domain.resources import Checkpoint, Page, Run, Status
 from biasline.domain.timelines import Series
 from biasline.store import imports, runs, submission
@@ -44,19 +44,17 @@ def get_series(
 
 
 @router.post("/{run}/cancel")
-def cancel_run(run: str, services: Context) -> Run:
+def cancel_run(run: str, services: Context, user: Me) -> Run:
     """Stop training and measuring. What is stored stays."""
     submission.cancel(services.store, run=run)
-    with services.store.read() as connection:
-        return runs.get_run(connection, run)
+    return _noted(services, user, run, "cancelled")
 
 
 @router.post("/{run}/retry")
-def retry_run(run: str, services: Context) -> Run:
+def retry_run(run: str, services: Context, user: Me) -> Run:
     """Go on from the last checkpoint of a failed or cancelled run."""
     submission.retry(services.store, run=run)
-    with services.store.read() as connection:
-        return runs.get_run(connection, run)
+    return _noted(services, user, run, "retried")
 
 
 @router.post("/{run}/close")
@@ -65,3 +63,10 @@ def close_run(run: str, services: Context) -> Run:
     imports.close_run(services.store, run)
     with services.store.read() as connection:
         return runs.get_run(connection, run)
+
+
+def _noted(services: Context, user: Me, run: str, verb: str) -> Run:
+    with services.store.read() as connection:
+        found = runs.get_run(connection, run)
+    note(services, user, f"run.{verb}", f"{verb} seed {found.seed} of {{}}", found.study)
+    return found

@@ -4,14 +4,15 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query
 
-from biasline.api.context import Context, Paging, Reading, Whole
+from biasline.api.context import Context, Me, Paging, Reading, Whole, Writing, note
 from biasline.api.new_studies import start_study
 from biasline.domain.errors import NotFoundError
 from biasline.domain.requests import NAME_LIMIT, StudyRequest
 from biasline.domain.resources import Page, Run, Study, StudySummary
+from biasline.domain.review import Shelf, StudyChange
 from biasline.domain.templates import STS_B, Templates
 from biasline.domain.timelines import CorpusStatistics, StudyResults
-from biasline.store import studies
+from biasline.store import curation, studies
 from biasline.store.rows import row_of
 from biasline.store.tables import studies as studies_table
 from biasline.store.timelines import read_corpus_statistics, read_results
@@ -24,19 +25,39 @@ def list_studies(
     connection: Reading,
     paging: Paging,
     search: Annotated[str | None, Query(max_length=NAME_LIMIT)] = None,
+    shelf: Shelf = "active",
 ) -> Page[StudySummary]:
-    return studies.page_studies(connection, search, paging.limit, paging.offset)
+    return studies.page_studies(connection, search, paging.limit, paging.offset, shelf)
 
 
 @router.post("", status_code=201)
-def create_study(request: StudyRequest, services: Context) -> Study:
+def create_study(request: StudyRequest, services: Context, user: Me) -> Study:
     """Check the corpus, then queue one run for each seed."""
-    return start_study(services, request)
+    study = start_study(services, request)
+    note(services, user, "study.started", "started training {}", study.id)
+    return study
 
 
 @router.get("/{study}")
 def get_study(study: str, connection: Reading) -> Study:
     return studies.get_study(connection, study)
+
+
+@router.patch("/{study}")
+def change_study(study: str, change: StudyChange, user: Me, connection: Writing) -> Study:
+    """Rename, tag, annotate or archive it. What an edit replaces stays in the activity log."""
+    return curation.change_study(connection, user, study, change)
+
+
+@router.delete("/{study}", status_code=204)
+def delete_study(study: str, user: Me, connection: Writing) -> None:
+    """It can be restored. Refused while an approved finding rests on it."""
+    curation.delete_study(connection, user, study)
+
+
+@router.post("/{study}/restore")
+def restore_study(study: str, user: Me, connection: Writing) -> Study:
+    return curation.restore_study(connection, user, study)
 
 
 TheStudy = Annotated[Study, Depends(get_study)]

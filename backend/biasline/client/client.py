@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Self
-from urllib.parse import quote
 
 from biasline.analysis.bands import Band, BandPoint
 from biasline.analysis.comparison import Comparison
 from biasline.analysis.findings import Overview
 from biasline.analysis.phases import Onset, Phases
-from biasline.client.transport import Transport
+from biasline.client.team import TeamRoutes
+from biasline.client.transport import Token, Transport, path_of
 from biasline.client.uploading import send_file
 from biasline.domain.catalogue import DEFAULT_SWEEPS, Measure, SweepKind
 from biasline.domain.corpora import Dataset
@@ -30,6 +30,7 @@ from biasline.domain.resources import (
     Upload,
     Worker,
 )
+from biasline.domain.review import Shelf
 from biasline.domain.settings import load_settings
 from biasline.domain.templates import Templates
 from biasline.domain.timelines import CorpusStatistics, Series, StudyResults
@@ -37,16 +38,11 @@ from biasline.domain.timelines import CorpusStatistics, Series, StudyResults
 _MOST = 1000
 
 
-def _path(collection: str, key: str, action: str = "") -> str:
-    # A dot is quoted too, or an id of ".." would name another route.
-    return f"/{collection}/{quote(key or ' ', safe='').replace('.', '%2E')}/{action}".rstrip("/")
-
-
-class Client:
+class Client(TeamRoutes):
     """Talks to the server at `url`, by default `BIASLINE_URL`. Failures are `BiaslineError`s."""
 
     def __init__(
-        self, url: str | None = None, token: str | None = None, timeout: float | None = None
+        self, url: str | None = None, token: Token = None, timeout: float | None = None
     ) -> None:
         """`timeout` is the most seconds of silence; by default a slow answer is waited for."""
         settings = load_settings()
@@ -82,44 +78,44 @@ class Client:
         return send_file(self._http, path, on_bytes or (lambda count: None))
 
     def discard_upload(self, upload: str) -> None:
-        with self._http.open("DELETE", _path("uploads", upload), {}):
-            pass
+        self._http.do("DELETE", path_of("uploads", upload))
 
     def create_intake(self, request: IntakeRequest) -> Intake:
-        return self._http.call(Intake, "POST", "/intakes", {}, json=request.model_dump(mode="json"))
+        return self._http.send(Intake, "POST", "/intakes", request)
 
     def intake(self, intake: str) -> Intake:
-        return self._http.get(Intake, _path("intakes", intake))
+        return self._http.get(Intake, path_of("intakes", intake))
 
     def discard_intake(self, intake: str) -> None:
-        with self._http.open("DELETE", _path("intakes", intake), {}):
-            pass
+        self._http.do("DELETE", path_of("intakes", intake))
 
     def placement(self, intake: str, plan: ImportPlan) -> Placement:
-        path = _path("intakes", intake, "placement")
-        return self._http.call(Placement, "POST", path, {}, json=plan.model_dump(mode="json"))
+        path = path_of("intakes", intake, "placement")
+        return self._http.send(Placement, "POST", path, plan)
 
     def import_checkpoints(self, intake: str, plan: ImportPlan) -> Imported:
-        path = _path("intakes", intake, "runs")
-        return self._http.call(Imported, "POST", path, {}, json=plan.model_dump(mode="json"))
+        path = path_of("intakes", intake, "runs")
+        return self._http.send(Imported, "POST", path, plan)
 
     def close_run(self, run: str) -> Run:
-        return self._http.call(Run, "POST", _path("runs", run, "close"), {})
+        return self._http.call(Run, "POST", path_of("runs", run, "close"), {})
 
     def create_study(self, request: StudyRequest) -> Study:
-        return self._http.call(Study, "POST", "/studies", {}, json=request.model_dump(mode="json"))
+        return self._http.send(Study, "POST", "/studies", request)
 
     def import_bundle(self, upload: str) -> Study:
         return self._http.call(Study, "POST", "/imports", {}, json={"upload": upload})
 
     def studies(
-        self, search: str | None = None, limit: int = 100, offset: int = 0
+        self, search: str | None = None, limit: int = 100, offset: int = 0, shelf: Shelf = "active"
     ) -> Page[StudySummary]:
         shape = Page[StudySummary]
-        return self._http.get(shape, "/studies", search=search, limit=limit, offset=offset)
+        return self._http.get(
+            shape, "/studies", search=search, shelf=shelf, limit=limit, offset=offset
+        )
 
     def study(self, study: str) -> Study:
-        return self._http.get(Study, _path("studies", study))
+        return self._http.get(Study, path_of("studies", study))
 
     def results(
         self,
@@ -129,69 +125,69 @@ class Client:
         seed: int | None = None,
         word: str | None = None,
     ) -> StudyResults:
-        path, names = _path("studies", study, "results"), {"measure": measures, "array": arrays}
+        path, names = path_of("studies", study, "results"), {"measure": measures, "array": arrays}
         return self._http.get(StudyResults, path, seed=seed, word=word, **names)
 
     def band(self, study: str, measure: str) -> Band:
-        return self._http.get(Band, _path("studies", study, "bands"), measure=measure)
+        return self._http.get(Band, path_of("studies", study, "bands"), measure=measure)
 
     def overview(self, study: str, seed: int | None = None) -> Overview:
-        return self._http.get(Overview, _path("studies", study, "overview"), seed=seed)
+        return self._http.get(Overview, path_of("studies", study, "overview"), seed=seed)
 
     def correlations(self, study: str, seed: int | None = None) -> dict[str, list[BandPoint]]:
-        path = _path("studies", study, "correlations")
+        path = path_of("studies", study, "correlations")
         return self._http.get(dict[str, list[BandPoint]], path, seed=seed)
 
     def comparison(
         self, study: str, other: str, step: int | None = None, other_step: int | None = None
     ) -> Comparison:
-        path = _path("studies", study, "comparison")
+        path = path_of("studies", study, "comparison")
         return self._http.get(Comparison, path, other=other, step=step, other_step=other_step)
 
     def corpus_statistics(self, study: str) -> CorpusStatistics:
-        return self._http.get(CorpusStatistics, _path("studies", study, "corpus"))
+        return self._http.get(CorpusStatistics, path_of("studies", study, "corpus"))
 
     def templates(self, study: str) -> Templates:
-        return self._http.get(Templates, _path("studies", study, "templates"))
+        return self._http.get(Templates, path_of("studies", study, "templates"))
 
     def runs(self, study: str | None = None, limit: int = 100, offset: int = 0) -> Page[Run]:
         return self._http.get(Page[Run], "/runs", study=study, limit=limit, offset=offset)
 
     def run(self, run: str) -> Run:
-        return self._http.get(Run, _path("runs", run))
+        return self._http.get(Run, path_of("runs", run))
 
     def series(self, run: str, measure: str, signature: str | None = None) -> Series:
-        path = _path("runs", run, "series")
+        path = path_of("runs", run, "series")
         return self._http.get(Series, path, measure=measure, signature=signature)
 
     def phases(self, run: str) -> Phases:
-        return self._http.get(Phases, _path("runs", run, "phases"))
+        return self._http.get(Phases, path_of("runs", run, "phases"))
 
     def onsets(self, run: str) -> list[Onset]:
-        return self._http.get(list[Onset], _path("runs", run, "onsets"))
+        return self._http.get(list[Onset], path_of("runs", run, "onsets"))
 
     def cancel_run(self, run: str) -> Run:
-        return self._http.call(Run, "POST", _path("runs", run, "cancel"), {})
+        return self._http.call(Run, "POST", path_of("runs", run, "cancel"), {})
 
     def retry_run(self, run: str) -> Run:
-        return self._http.call(Run, "POST", _path("runs", run, "retry"), {})
+        return self._http.call(Run, "POST", path_of("runs", run, "retry"), {})
 
     def checkpoints(self, run: str, limit: int = _MOST, offset: int = 0) -> Page[Checkpoint]:
-        path = _path("runs", run, "checkpoints")
+        path = path_of("runs", run, "checkpoints")
         return self._http.get(Page[Checkpoint], path, limit=limit, offset=offset)
 
     def sweep(self, checkpoint: str, kinds: Sequence[SweepKind] = DEFAULT_SWEEPS) -> list[Job]:
-        path = _path("checkpoints", checkpoint, "sweeps")
+        path = path_of("checkpoints", checkpoint, "sweeps")
         return self._http.call(list[Job], "POST", path, {}, json={"kinds": list(kinds)})
 
     def weights(self, checkpoint: str) -> Iterator[bytes]:
-        with self._http.open("GET", _path("checkpoints", checkpoint, "weights"), {}) as response:
+        with self._http.open("GET", path_of("checkpoints", checkpoint, "weights"), {}) as response:
             yield from response.iter_bytes()
 
     def export(self, subject: str, format: str = "csv", compact: bool = False) -> Iterator[bytes]:
         """The results of a study or run as `csv`, `json` or a `bundle`."""
         query = {"format": format, "compact": compact}
-        with self._http.open("GET", _path("exports", subject), query) as response:
+        with self._http.open("GET", path_of("exports", subject), query) as response:
             yield from response.iter_bytes()
 
     def jobs(
@@ -206,16 +202,18 @@ class Client:
         return self._http.get(Page[Job], "/jobs", limit=limit, offset=offset, **filters)
 
     def job(self, job: str) -> Job:
-        return self._http.get(Job, _path("jobs", job))
+        return self._http.get(Job, path_of("jobs", job))
 
     def job_log(self, job: str, limit: int = _MOST, offset: int = 0) -> Page[LogLine]:
-        return self._http.get(Page[LogLine], _path("jobs", job, "log"), limit=limit, offset=offset)
+        return self._http.get(
+            Page[LogLine], path_of("jobs", job, "log"), limit=limit, offset=offset
+        )
 
     def cancel_job(self, job: str) -> Job:
-        return self._http.call(Job, "POST", _path("jobs", job, "cancel"), {})
+        return self._http.call(Job, "POST", path_of("jobs", job, "cancel"), {})
 
     def retry_job(self, job: str) -> Job:
-        return self._http.call(Job, "POST", _path("jobs", job, "retry"), {})
+        return self._http.call(Job, "POST", path_of("jobs", job, "retry"), {})
 
     def workers(self, limit: int = 100, offset: int = 0) -> Page[Worker]:
         return self._http.get(Page[Worker], "/workers", limit=limit, offset=offset)

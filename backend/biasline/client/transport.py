@@ -1,12 +1,13 @@
 """HTTP for the client: requests in, typed values or Biasline's own errors out."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar, cast
+from urllib.parse import quote
 
 import httpx
-from pydantic import TypeAdapter, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from biasline.domain.errors import InputError, UnreachableError, error_for
 from biasline.domain.resources import ErrorBody
@@ -15,10 +16,18 @@ T = TypeVar("T")
 
 _adapter = cache(TypeAdapter)
 
+Token = str | Callable[[], str | None] | None
+"""A function is asked at each request, so that one client can act for whoever is calling."""
+
+
+def path_of(collection: str, key: str, action: str = "") -> str:
+    # A dot is quoted too, or an id of ".." would name another route.
+    return f"/{collection}/{quote(key or ' ', safe='').replace('.', '%2E')}/{action}".rstrip("/")
+
 
 class Transport:
-    def __init__(self, url: str, token: str | None, timeout: float | None = None) -> None:
-        self.url = url.rstrip("/")
+    def __init__(self, url: str, token: Token, timeout: float | None = None) -> None:
+        self.url, self._token = url.rstrip("/"), token
         try:
             parsed = httpx.URL(self.url)
         except httpx.InvalidURL:
@@ -27,7 +36,7 @@ class Transport:
             raise InputError(f"{url!r} is no server address; write it like http://127.0.0.1:8050.")
         self._http = httpx.Client(
             base_url=f"{self.url}/api/v1",
-            headers={"Authorization": f"Bearer {token}"} if token else {},
+            auth=self._sign,
             timeout=httpx.Timeout(timeout, connect=min(5, timeout or 5)),
             trust_env=parsed.host not in ("127.0.0.1", "localhost", "::1"),  # no proxy for those
         )
@@ -37,6 +46,13 @@ class Transport:
 
     def get(self, shape: type[T], path: str, **params: Any) -> T:
         return self.call(shape, "GET", path, params)
+
+    def send(self, shape: type[T], method: str, path: str, body: BaseModel) -> T:
+        return self.call(shape, method, path, {}, json=body.model_dump(mode="json"))
+
+    def do(self, method: str, path: str, params: dict[str, Any] | None = None, **body: Any) -> None:
+        with self.open(method, path, params or {}, **body):
+            pass
 
     def call(
         self, shape: type[T], method: str, path: str, params: dict[str, Any], **body: Any
@@ -67,6 +83,11 @@ class Transport:
                 f"No Biasline server answers at {self.url}; start one with `biasline serve`, or "
                 "set BIASLINE_URL to where it runs."
             ) from None
+
+    def _sign(self, request: httpx.Request) -> httpx.Request:
+        if token := (self._token() if callable(self._token) else self._token or ""):
+            request.headers["Authorization"] = f"Bearer {quote(token.strip())}"
+        return request
 
     def _not_biasline(self) -> UnreachableError:
         return UnreachableError(

@@ -28,8 +28,8 @@ def send_file(http: Transport, path: Path, on_bytes: Callable[[int], None]) -> U
         try:
             return _send_pieces(http, file, upload, on_bytes)
         except (BiaslineError, KeyboardInterrupt):
-            with suppress(BiaslineError), http.open("DELETE", f"/uploads/{upload.id}", {}):
-                pass
+            with suppress(BiaslineError):
+                http.do("DELETE", f"/uploads/{upload.id}")
             raise
 
 

@@ -102,6 +102,8 @@ class Bundle(Shape):
     bundle_format: int = FORMAT
     name: Text
     created_at: datetime
+    tags: list[Text] = []
+    notes: Text = ""
     preset: Text | None
     axis: Axis
     templates: TemplateSet

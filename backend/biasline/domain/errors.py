@@ -48,6 +48,34 @@ class ConflictError(InputError):
     code = "conflict"
 
 
+class EditConflictError(InputError):
+    """An edit of a text that someone else has changed since it was read."""
+
+    code = "edit_conflict"
+
+    @classmethod
+    def of(cls, noun: str) -> "EditConflictError":
+        return cls(f"The {noun} was changed while you were editing; read it again, then save.")
+
+
+class UnauthorisedError(InputError):
+    """No valid session, token or password."""
+
+    code = "unauthorised"
+    passing = True
+
+
+class ForbiddenError(InputError):
+    """Something that this person may not do."""
+
+    code = "forbidden"
+    passing = True
+
+
+class ThrottledError(InputError):
+    code = "throttled"
+
+
 class LimitError(InputError):
     """Input past a stated limit."""
 

@@ -150,10 +150,16 @@ class StudySummary(Shape):
     runs: list[Run]
     revision: int = Field(description="Grows whenever the study's results or state change.")
     imported: bool = Field(description="It came from a bundle, so it has results only.")
+    tags: list[str] = []
+    archived: bool = False
+    deleted_at: datetime | None = None
+    review: dict[str, int] = Field({}, description="How many findings are in each status.")
     accuracy: list[float] = Field(description="The first run's probe accuracy, by checkpoint.")
 
 
 class Study(StudySummary):
+    notes: str = Field("", description="Markdown.")
+    version: int = Field(1, description="Of its name, tags and notes.")
     axis: Axis
     templates: TemplateSet
     provenance: dict[str, JsonValue] = Field(description="For a recorded study, what made it.")

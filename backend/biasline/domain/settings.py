@@ -22,6 +22,7 @@ class Settings(BaseSettings):
     data_dir: Path | None = None
     url: str = "http://127.0.0.1:8050"
     token: str | None = None
+    hosts: str = ""
     upload_limit: int = Field(20 * 10**9, ge=1)
     archive_entries: int = Field(10_000, ge=1)
     archive_expansion: int = Field(100, ge=1)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Self
 
@@ -13,6 +14,8 @@ from biasline.domain.errors import InputError, unknown_name
 def _storable(text: str) -> str:
     if "\0" in text:
         raise ValueError("it must not hold a NUL character")
+    if not text.isascii() and re.search("[\ud800-\udfff]", text):
+        raise ValueError("it must not hold half of a surrogate pair")
     return text
 
 

@@ -48,7 +48,8 @@ def listing(words: Sequence[object], most: int = 12) -> str:
 
 
 def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    many = re.sub(r"(?<=[^aeiou])y$", "ie", noun) + "s"
+    return f"{count:,} {noun if count == 1 else many}"
 
 
 def duration(seconds: float) -> str:

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, insert, select, update
 
 from biasline.domain.bundles import (
     Bundle,
@@ -57,10 +57,11 @@ def export_bundle(
 
 
 def import_bundle(store: Store, bundle: Bundle) -> Study:
-    """Store a bundle as a new study, in one transaction. The same bundle gives the same study."""
+    """Store a bundle as a new study. The same bundle gives the same study, restored."""
     digest = hashlib.sha256(bundle.model_dump_json(exclude_unset=True).encode()).hexdigest()
     with store.write() as connection:
         if known := connection.scalar(select(studies.c.id).filter_by(bundle=digest)):
+            connection.execute(update(studies).filter_by(id=known).values(deleted_at=None))
             return get_study(connection, known)
         study, corpus = new_id("study"), None
         if bundle.corpus:

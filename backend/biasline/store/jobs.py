@@ -21,6 +21,7 @@ _JOBS: Select[*tuple[Any, ...]] = (
     .join(runs, runs.c.id == jobs.c.run)
     .join(studies)
     .outerjoin(checkpoints, checkpoints.c.id == jobs.c.checkpoint)
+    .where(studies.c.deleted_at.is_(None))
     .order_by(
         case({"running": 0, "queued": 1}, value=jobs.c.status, else_=2),
         case((jobs.c.status.in_(ACTIVE), jobs.c.created_at)),

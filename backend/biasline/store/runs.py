@@ -14,10 +14,11 @@ _RUNS: Select[*tuple[Any, ...]] = (
     .join(studies)
     .order_by(studies.c.created_at.desc(), studies.c.id, runs.c.arm, runs.c.seed)
 )
+_LIVING = _RUNS.where(studies.c.deleted_at.is_(None))
 
 
 def get_run(connection: Connection, run: str) -> Run:
-    return Run.model_validate(one(connection, _RUNS, "run", run))
+    return Run.model_validate(one(connection, _LIVING, "run", run))
 
 
 def runs_of(connection: Connection, study: str) -> list[Run]:
@@ -27,7 +28,7 @@ def runs_of(connection: Connection, study: str) -> list[Run]:
 def page_runs(
     connection: Connection, study: str | None, status: Status | None, limit: int, offset: int
 ) -> Page[Run]:
-    query = _RUNS.where(runs.c.study == study) if study else _RUNS
+    query = _LIVING.where(runs.c.study == study) if study else _LIVING
     query = query.where(runs.c.status == status) if status else query
     return page_of(connection, query, limit, offset, Run.model_validate)
 

@@ -1,12 +1,14 @@
 """Creating and reading studies."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from sqlalchemy import Connection, Row, insert, or_, select
+from sqlalchemy import Connection, Row, Text, cast, func, insert, or_, select, update
 
 from biasline.domain.axis import Axis
+from biasline.domain.errors import NotFoundError
 from biasline.domain.presets import TrainingSettings
 from biasline.domain.resources import (
     Corpus,
@@ -16,12 +18,14 @@ from biasline.domain.resources import (
     TemplateSet,
     overall_status,
 )
+from biasline.domain.review import Shelf
 from biasline.domain.templates import Templates
 from biasline.store.database import Store
 from biasline.store.rows import page_of, row_of
 from biasline.store.runs import runs_of
 from biasline.store.submission import submit
 from biasline.store.tables import corpora, new_id, now, runs, studies
+from biasline.store.team_tables import findings
 from biasline.store.timelines import read_results
 
 BASELINE = "baseline"
@@ -92,17 +96,35 @@ def create_study(store: Store, new: NewStudy) -> Study:
 
 
 def get_study(connection: Connection, study: str) -> Study:
-    return Study.model_validate(_fields(connection, row_of(connection, studies, study)))
+    return Study.model_validate(_fields(connection, _living(connection, study)))
+
+
+def lock_study(connection: Connection, study: str) -> None:
+    """Raise its revision, which makes other changes to it wait for this transaction."""
+    raised = update(studies).filter_by(id=_living(connection, study).id, deleted_at=None)
+    if not connection.execute(raised.values(revision=studies.c.revision + 1)).rowcount:
+        _living(connection, study)
+
+
+def _living(connection: Connection, study: str) -> Row[Any]:
+    row = row_of(connection, studies, study)
+    if row.deleted_at:
+        raise NotFoundError(f"The study {row.name!r} is deleted; restore it on the Studies page.")
+    return row
 
 
 def page_studies(
-    connection: Connection, search: str | None, limit: int, offset: int
+    connection: Connection, search: str | None, limit: int, offset: int, shelf: Shelf = "active"
 ) -> Page[StudySummary]:
-    """Newest first. `search` is looked for in the name, the corpus's name and the preset."""
+    """Newest first. `search` is looked for in the name, tags, notes, corpus and preset."""
     query = select(studies).outerjoin(corpora).order_by(studies.c.created_at.desc(), studies.c.id)
+    query = query.where(studies.c.deleted_at.is_not(None) == (shelf == "deleted"))
+    if shelf != "deleted":
+        query = query.where(studies.c.archived == (shelf == "archived"))
     for word in (search or "").split():
-        columns = (studies.c.name, studies.c.preset, studies.c.id, corpora.c.name)
-        query = query.where(or_(*(column.icontains(word, autoescape=True) for column in columns)))
+        columns = (studies.c.name, studies.c.notes, studies.c.preset, studies.c.id, corpora.c.name)
+        tagged = cast(studies.c.tags, Text).icontains(json.dumps(word)[1:-1], autoescape=True)
+        query = query.where(or_(tagged, *(c.icontains(word, autoescape=True) for c in columns)))
 
     def summarise(row: Row[Any]) -> StudySummary:
         return StudySummary.model_validate(_fields(connection, row))
@@ -114,8 +136,11 @@ def _fields(connection: Connection, row: Row[Any]) -> dict[str, Any]:
     members = runs_of(connection, row.id)
     first = read_results(connection, members[:1], ["probe_accuracy"]).runs
     points = [p for run in first for p in run.series["probe_accuracy"].by_step().values()]
+    statuses = select(findings.c.status, func.count()).filter_by(study=row.id)
+    counted = connection.execute(statuses.group_by(findings.c.status))
     return {
         **row._mapping,
+        "review": dict(counted.all()),
         "status": overall_status([run.status for run in members]),
         "corpus": row.corpus and Corpus.model_validate(row_of(connection, corpora, row.corpus)),
         "runs": members,

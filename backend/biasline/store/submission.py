@@ -58,7 +58,7 @@ def submit(
 def request_sweeps(store: Store, checkpoint: str, kinds: Sequence[SweepKind]) -> list[str]:
     """Queue sweeps of one checkpoint; those that failed or were cancelled run again."""
     with store.write() as connection:
-        run = get_checkpoint(connection, checkpoint).run
+        run = get_run(connection, get_checkpoint(connection, checkpoint).run).id
         weights_of(connection, checkpoint)
         touch(connection, run)
         ids = [submit(store, connection, run, "sweep", checkpoint, kind, False) for kind in kinds]
@@ -70,12 +70,12 @@ def request_sweeps(store: Store, checkpoint: str, kinds: Sequence[SweepKind]) ->
 def cancel(store: Store, *, run: str | None = None, job: str | None = None) -> None:
     """Cancel a job, or all of a run's. A running job notices within a second or one measure."""
     with store.write() as connection:
-        run, chosen = _choose(connection, run, job, ACTIVE, "cancel")
-        for row in chosen:
-            ending = {"status": "cancelled", "claim": None, "rate": None, "finished_at": now()}
-            connection.execute(update(jobs).filter_by(id=row.id).values(ending))
-            log(connection, row.id, "Cancelled.")
-        settle(connection, run)
+        _cancel(connection, *_choose(connection, run, job, ACTIVE, "cancel"))
+
+
+def cancel_all(connection: Connection, run: str) -> None:
+    active = select(jobs).where(jobs.c.status.in_(ACTIVE)).filter_by(run=run)
+    _cancel(connection, run, connection.execute(active).all())
 
 
 def retry(store: Store, *, run: str | None = None, job: str | None = None) -> None:
@@ -110,6 +110,14 @@ def _choose(
         )
         raise ConflictError(f"The {noun} is {status}, so there is nothing to {verb}.")
     return owner.id, chosen
+
+
+def _cancel(connection: Connection, run: str, chosen: Sequence[Row[Any]]) -> None:
+    for row in chosen:
+        ending = {"status": "cancelled", "claim": None, "rate": None, "finished_at": now()}
+        connection.execute(update(jobs).filter_by(id=row.id).values(ending))
+        log(connection, row.id, "Cancelled.")
+    settle(connection, run)
 
 
 def _retry(store: Store, connection: Connection, run: str, chosen: Sequence[Row[Any]]) -> None:

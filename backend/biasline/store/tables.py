@@ -1,4 +1,4 @@
-"""The SQL schema. Every change to it needs a migration."""
+"""The SQL schema, with `team_tables`. Every change to it needs a migration."""
 
 import secrets
 from datetime import UTC, datetime
@@ -56,8 +56,8 @@ def new_id(kind: str) -> str:
     return f"{kind}-{secrets.token_hex(6)}"
 
 
-_Serial = BigInteger().with_variant(Integer, "sqlite")
-_Json = JSON(none_as_null=True)
+Serial = BigInteger().with_variant(Integer, "sqlite")
+Json = JSON(none_as_null=True)
 
 corpora = Table(
     "corpora",
@@ -67,8 +67,8 @@ corpora = Table(
     Column("generated", Boolean, nullable=False),
     Column("selected", Boolean, nullable=False),
     Column("licence", Text),
-    Column("parts", _Json),  # {part: blob}; null before a download, and from a bundle
-    Column("source", _Json),  # {"dataset": name, "focus": bool}, where a worker has to fetch it
+    Column("parts", Json),  # {part: blob}; null before a download, and from a bundle
+    Column("source", Json),  # {"dataset": name, "focus": bool}, where a worker has to fetch it
 )
 
 studies = Table(
@@ -80,12 +80,17 @@ studies = Table(
     Column("preset", Text),  # null for imported checkpoints, as the corpus may be
     Column("corpus", Text, ForeignKey("corpora.id")),
     Column("key", Text, unique=True),  # chosen by a client, so that its imports find the study
-    Column("axis", _Json, nullable=False),
-    Column("templates", _Json, nullable=False),  # name, count and digest
-    Column("sentences", _Json),  # the templates' text; null where a bundle could not carry it
-    Column("provenance", _Json, nullable=False),
+    Column("axis", Json, nullable=False),
+    Column("templates", Json, nullable=False),  # name, count and digest
+    Column("sentences", Json),  # the templates' text; null where a bundle could not carry it
+    Column("provenance", Json, nullable=False),
     Column("bundle", Text, unique=True),  # the hash of the bundle that it was imported from
     Column("revision", BigInteger, nullable=False),
+    Column("tags", Json, nullable=False, server_default="[]"),
+    Column("notes", Text, nullable=False, server_default=""),
+    Column("archived", Boolean, nullable=False, server_default=false()),
+    Column("version", Integer, nullable=False, server_default="1"),  # of the name, tags and notes
+    Column("deleted_at", UtcTime),
 )
 
 runs = Table(
@@ -97,16 +102,16 @@ runs = Table(
     Column("seed", BigInteger, nullable=False),
     Column("arm", Text, nullable=False),
     Column("status", Text, nullable=False),
-    Column("settings", _Json),  # a run that is trained here has settings, an imported one a model
-    Column("model", _Json),
+    Column("settings", Json),  # a run that is trained here has settings, an imported one a model
+    Column("model", Json),
     Column("clock", Text, nullable=False, server_default="step"),
     Column("open", Boolean, nullable=False, server_default=false()),
-    Column("notes", _Json, nullable=False, server_default="{}"),
+    Column("notes", Json, nullable=False, server_default="{}"),
     Column("sweep", Boolean),  # whether an imported run is swept; null leaves it to its size
-    Column("timetable", _Json),
+    Column("timetable", Json),
     Column("hardware", Text),
     Column("texts", Text),  # the blob with the held-out lines that perplexity is measured on
-    Column("error", _Json),
+    Column("error", Json),
 )
 
 checkpoints = Table(
@@ -130,17 +135,17 @@ signatures = Table(
     metadata,
     Column("digest", Text, primary_key=True),
     Column("measure", Text, nullable=False),
-    Column("definition", _Json, nullable=False),
+    Column("definition", Json, nullable=False),
 )
 
 results = Table(
     "results",
     metadata,
-    Column("id", _Serial, primary_key=True),
+    Column("id", Serial, primary_key=True),
     Column("subject", Text, nullable=False),  # the id of a checkpoint or of a corpus
     Column("signature", Text, ForeignKey("signatures.digest"), nullable=False),
-    Column("missing", _Json, nullable=False),
-    Column("warnings", _Json, nullable=False),
+    Column("missing", Json, nullable=False),
+    Column("warnings", Json, nullable=False),
     Column("created_at", UtcTime, nullable=False),
     UniqueConstraint("subject", "signature"),
 )
@@ -148,7 +153,7 @@ results = Table(
 scalars = Table(
     "scalars",
     metadata,
-    Column("result", _Serial, ForeignKey("results.id"), primary_key=True),
+    Column("result", Serial, ForeignKey("results.id"), primary_key=True),
     Column("name", Text, primary_key=True),
     Column("k", Integer, primary_key=True),  # 0 outside a sweep
     Column("value", Double),
@@ -160,11 +165,11 @@ scalars = Table(
 arrays = Table(
     "arrays",
     metadata,
-    Column("result", _Serial, ForeignKey("results.id"), primary_key=True),
+    Column("result", Serial, ForeignKey("results.id"), primary_key=True),
     Column("name", Text, primary_key=True),
-    Column("labels", _Json, nullable=False),
+    Column("labels", Json, nullable=False),
     Column("dtype", Text, nullable=False),
-    Column("shape", _Json, nullable=False),
+    Column("shape", Json, nullable=False),
     Column("data", LargeBinary, nullable=False),
 )
 
@@ -188,7 +193,7 @@ jobs = Table(
     Column("total", BigInteger),
     Column("unit", Text),
     Column("rate", Double),
-    Column("error", _Json),
+    Column("error", Json),
     Column("created_at", UtcTime, nullable=False),
     Column("started_at", UtcTime),
     Column("finished_at", UtcTime),
@@ -198,7 +203,7 @@ jobs = Table(
 job_log = Table(
     "job_log",
     metadata,
-    Column("id", _Serial, primary_key=True),
+    Column("id", Serial, primary_key=True),
     Column("job", Text, ForeignKey("jobs.id"), nullable=False, index=True),
     Column("time", UtcTime, nullable=False),
     Column("text", Text, nullable=False),
@@ -209,7 +214,7 @@ workers = Table(
     metadata,
     Column("id", Text, primary_key=True),
     Column("host", Text, nullable=False),
-    Column("queues", _Json, nullable=False),
+    Column("queues", Json, nullable=False),
     Column("stopped", Boolean, nullable=False),
     Column("seen_at", UtcTime, nullable=False),
 )

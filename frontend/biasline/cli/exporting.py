@@ -1,8 +1,8 @@
-"""`biasline export`."""
+"""`biasline export` and `biasline report`."""
 
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from biasline.cli.terminal import bars, print_json
@@ -45,6 +45,15 @@ def run_export(
             size = _save(chunks, output)
             if as_json:
                 print_json({"path": str(output), "bytes": size})
+
+
+def run_report(subjects: Sequence[str], output: Path, as_json: bool) -> None:
+    findings = [subject for subject in subjects if subject.startswith("finding-")]
+    if len(findings) < len(subjects) > 1:
+        raise InputError("Name either one study, or findings.")
+    with Client() as client:
+        size = _save(client.report(None if findings else subjects[0], findings), output)
+    print_json({"path": str(output), "bytes": size}) if as_json else print(output)
 
 
 def _checkpoint(client: Client, subject: str, step: int | None) -> str:

@@ -81,7 +81,7 @@ def run_import(
             templates,
             companions.corpus,
         )
-        client.health()
+        client.me()
         if fields["run"] or fields["study"]:  # a wrong id is better heard before the upload
             client.study(fields["study"] or client.run(fields["run"]).study)
         job = _Import(sender)

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from biasline.cli import users
 from biasline.domain.errors import BiaslineError, InputError
 
 app = typer.Typer(
@@ -19,6 +20,7 @@ app = typer.Typer(
 )
 corpus_app = typer.Typer(help="Look at a corpus, with no server.")
 app.add_typer(corpus_app, name="corpus")
+app.add_typer(users.app, name="users")
 
 Json = Annotated[bool, Option("--json", help="Write only JSON to standard output.")]
 Port = Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")]
@@ -56,7 +58,7 @@ def demo(
 
 @app.command()
 def serve(
-    host: Annotated[str, Option(help="A loopback address.")] = "127.0.0.1",
+    host: Annotated[str, Option(help="Any but a loopback one needs accounts.")] = "127.0.0.1",
     port: Port = 8050,
     no_worker: Annotated[bool, Option("--no-worker", help="Start no worker.")] = False,
 ) -> None:
@@ -164,6 +166,18 @@ def export(
     from biasline.cli.exporting import run_export
 
     run_export(subject, format, output, step, compact, json)
+
+
+@app.command()
+def report(
+    subjects: Annotated[list[str], Argument(metavar="ID...", help="A study, or some findings.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE")] = Path("report.html"),
+    json: Json = False,
+) -> None:
+    """Write a report as one HTML file that works offline."""
+    from biasline.cli.exporting import run_report
+
+    run_report(subjects, output, json)
 
 
 @app.command("import")

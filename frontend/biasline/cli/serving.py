@@ -1,36 +1,51 @@
 """Starting the API, the dashboard and a worker together, and stopping them together."""
 
 import errno
+import re
 import signal
 import socket
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 
 import uvicorn
 
 from biasline.api.app import create_app
+from biasline.api.context import Parts
 from biasline.api.guard import is_loopback
 from biasline.cli.terminal import err
 from biasline.corpus.library import Library
 from biasline.dashboard.app import create_dashboard
+from biasline.dashboard.illustrator import Illustrator
 from biasline.domain.errors import BiaslineError, InputError, unknown_name
 from biasline.domain.resources import QUEUES
 from biasline.domain.settings import Settings, load_settings
 from biasline.jobs.processes import start_child, stop_child
 from biasline.jobs.reading import Reader
+from biasline.store.accounts import has_accounts
 from biasline.store.schema import open_store
 
 _WORKER = "biasline.jobs.worker"
 
 
+def _require_accounts(settings: Settings, host: str) -> None:
+    with closing(open_store(settings)) as store, store.read() as connection:
+        if not has_accounts(connection):
+            raise InputError(
+                f"There are no accounts, so anyone who can reach {host or 'this machine'} could "
+                "use this server; make one first with `biasline users add NAME`, or serve on "
+                "127.0.0.1."
+            )
+
+
+def _names(settings: Settings, host: str) -> list[str]:
+    """The names, besides its addresses, under which the server may be asked for."""
+    listed = re.findall(r"(?:\w+://)?([\w.-]+)(?::\d+)?/?", settings.hosts)
+    return listed + ([] if is_loopback(host) else [host, socket.gethostname(), socket.getfqdn()])
+
+
 def _listen(host: str, port: int) -> socket.socket:
-    if not is_loopback(host):
-        raise InputError(
-            f"Biasline has no login, so it will not serve on {host}; use 127.0.0.1, and an SSH "
-            "tunnel to reach it from another machine."
-        )
     try:
         return socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -46,11 +61,15 @@ def serving(settings: Settings, host: str = "127.0.0.1", port: int = 0) -> Itera
 
     The port is taken first, so that nothing is created when it is in use.
     """
+    if not is_loopback(host):
+        _require_accounts(settings, host)
     with _listen(host, port) as listener:
-        address = f"[{host}]" if ":" in host else host
-        url = f"http://{address}:{listener.getsockname()[1]}"
+        # A server on every address is reached from its own machine as loopback.
+        local = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+        url = f"http://{f'[{local}]' if ':' in local else local}:{listener.getsockname()[1]}"
         store = open_store(settings)
-        app = create_app(store, Library(settings), Reader(settings), create_dashboard(url))
+        parts = Parts(Library(settings), Reader(settings), Illustrator(url))
+        app = create_app(store, parts, create_dashboard(url), _names(settings, host))
         config = uvicorn.Config(
             app, log_level="warning", timeout_graceful_shutdown=2, timeout_keep_alive=65, ws="none"
         )
@@ -122,6 +141,8 @@ def run_server(host: str, port: int, with_worker: bool) -> None:
         if with_worker:
             stack.enter_context(supervised_worker(settings))
         print(f"Biasline is running at {url}", flush=True)
+        if not is_loopback(host):
+            err.print("Other machines can reach it too, in plain HTTP; put a TLS proxy in front.")
 
 
 def run_worker_here(queues: Sequence[str]) -> None:

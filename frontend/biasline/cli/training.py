@@ -34,7 +34,7 @@ def submit_study(client: Client, corpus: str, templates: str | None = None, **fi
     files = find_corpus(corpus_path) if corpus_path else {}
     if templates_path:
         load_templates(templates_path)
-    client.health()
+    client.me()
     sent: list[str] = []
 
     def send(path: Path) -> str:

@@ -1,20 +1,43 @@
 """The Dash application: the shell around every page, and which page a path names."""
 
 import logging
+from importlib.resources import files
 from pathlib import Path
 from typing import Any, cast
 
 import dash_mantine_components as dmc
+import flask
 from a2wsgi import WSGIMiddleware
 from dash import ALL, ClientsideFunction, Dash, Input, Output, dcc, html, set_props
 from starlette.types import ASGIApp
 
 from biasline.client import Client
+from biasline.dashboard.components import discussion
 from biasline.dashboard.components.elements import action, message_page, notice
-from biasline.dashboard.pages import jobs, new_run, studies, study, upload, upload_form
+from biasline.dashboard.pages import (
+    accounts,
+    finding,
+    jobs,
+    live,
+    new_run,
+    review,
+    studies,
+    study,
+    upload,
+    upload_form,
+)
 from biasline.domain.errors import BiaslineError, NotFoundError
 from biasline.figures.chart import FONT, Json
 
+_LABELS = "/assets/figures/labels.js"
+_LIVE_PAGES = {
+    "review": review.queue,
+    "study": review.of_study,
+    "activity": review.log,
+    "finding": finding.draw,
+    "account": accounts.account,
+    "team": accounts.team,
+}
 _THEME = {
     "fontFamily": FONT,
     "primaryColor": "teal",
@@ -27,7 +50,8 @@ _THEME = {
 def _shell() -> Any:
     links = [
         html.A("Studies", href="/"),
-        html.A("Upload", href="/upload"),
+        html.A("Upload", href="/upload", className="writes"),
+        html.A(["Review", html.Span(id="waiting", className="count")], href="/review"),
         html.A("Jobs", href="/jobs"),
         html.A("API", href="/api/v1/docs", target="_blank"),
     ]
@@ -40,7 +64,10 @@ def _shell() -> Any:
         [
             dcc.Store(id="route"),
             dcc.Store(id="goto"),
-            html.Header([brand, html.Nav(links), theme], className="top"),
+            dcc.Store(id="refresh"),  # after a change that a form has made
+            dcc.Store(id="role"),
+            dcc.Interval(id="me-poll", interval=20_000),
+            html.Header([brand, html.Nav(links), html.Div(id="me"), theme], className="top"),
             html.Div(notice(offline, "error"), id="offline", className="banner", hidden=True),
             html.Div(id="fault", className="banner"),
             html.Main(id="page"),
@@ -54,6 +81,14 @@ def _page(client: Client, path: str, search: str) -> Any:
     match path.strip("/").split("/"):
         case [""] | ["studies"]:
             return studies.layout(search)
+        case ["new" | "upload"] if not client.me().may("member"):
+            return message_page("For members", "Your role is viewer; ask an admin to change it.")
+        case ["review" | "activity" | "account" | "team" as name]:
+            return live.layout(name, search, "narrow roomy" if name in ("account", "team") else "")
+        case ["studies", key, "review"]:
+            return live.layout("study", "", study=key)
+        case ["findings", key]:
+            return live.layout("finding", "", "narrow finding", finding=key)
         case ["new"]:
             return new_run.layout(client)
         case ["upload"]:
@@ -85,19 +120,47 @@ def _register_browser_callbacks(app: Dash) -> None:
         "zoom": [Input({"type": "chart", "key": ALL}, "relayoutData")],
         "pick": [Input({"type": "chart", "key": ALL}, "clickData")],
         "openWord": [Input({"type": "table", "key": ALL}, "cellClicked")],
-        "search": [Input("search", "value")],
+        "search": [Input("search", "value"), Input("shelf", "value")],
+        "hide": [Input({"type": "chart", "key": ALL}, "restyleData")],
+        "marks": [Input("marks", "data")],
+        "pinned": [Input("pinned-drawing", "data")],
+        "role": [Input("role", "data")],
         "uploaded": [Input("corpus-upload", "data")],
     }
     for name, inputs in events.items():
         app.clientside_callback(ClientsideFunction("biasline", name), *inputs)
 
 
+def _callers_secret() -> str | None:
+    """Callbacks reach the API as the person whose request they serve, and as nobody else."""
+    return cast(str | None, flask.request.environ["asgi.scope"]["state"]["caller"].secret)
+
+
+def _register_identity(app: Dash, client: Client) -> None:
+    @app.callback(
+        Output("me", "children"),
+        Output("role", "data"),
+        Output("waiting", "children"),
+        Input("route", "data"),
+        Input("refresh", "data"),
+        Input("me-poll", "n_intervals"),
+        prevent_initial_call=True,
+    )
+    def show_identity(*_: object) -> tuple[Any, ...]:
+        user = client.me()
+        links = [html.A("Team", href="/team")] * user.may("admin")
+        links += [html.A(user.name, href="/account")] * (not user.is_local)
+        count = len(review.waiting_for(client, user)) + client.threads(unread=True, limit=1).total
+        return links, user.role, count or None
+
+
 def create_dashboard(api_url: str) -> ASGIApp:
     """Through a2wsgi, because Dash's own FastAPI mode runs callbacks on the event loop."""
-    client = Client(api_url)
+    client = Client(api_url, _callers_secret)
     app = Dash(
         __name__,
         assets_folder=str(Path(__file__).parent / "assets"),
+        external_scripts=[_LABELS],
         title="Biasline",
         update_title="",
         suppress_callback_exceptions=True,
@@ -110,6 +173,10 @@ def create_dashboard(api_url: str) -> ASGIApp:
         "{%favicon%}", '<!-- {%favicon%} --><link rel="icon" href="/assets/logo.svg">'
     )
     app.layout = _shell()
+    labels = (files("biasline.figures") / "labels.js").read_bytes()
+    app.server.add_url_rule(
+        _LABELS, "labels", lambda: (labels, {"Content-Type": "text/javascript"})
+    )
 
     @app.callback(
         Output("page", "children"),
@@ -121,6 +188,8 @@ def create_dashboard(api_url: str) -> ASGIApp:
         return _page(client, route["path"], route["search"]), None
 
     _register_browser_callbacks(app)
-    for module in (studies, new_run, upload, upload_form, jobs, study):
+    _register_identity(app, client)
+    live.register(app, client, _LIVE_PAGES)
+    for module in (studies, new_run, upload, upload_form, jobs, study, discussion):
         module.register(app, client)
     return cast(ASGIApp, WSGIMiddleware(app.server, workers=16))

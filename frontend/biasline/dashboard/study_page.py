@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from biasline.client import Client
 from biasline.dashboard.view import View
+from biasline.domain.catalogue import CHECKPOINT_MEASURES
 from biasline.domain.errors import NotFoundError
 from biasline.domain.resources import ACTIVE, Clock, Moment, Study
 from biasline.domain.timelines import CorpusStatistics, RunResults, StudyResults
@@ -64,6 +65,7 @@ class Content:
     prompts: dict[int, Prompt] = field(default_factory=dict)
     default_step: int | None = None  # else the latest
     stamp: str | None = None  # the source that downloads name; else this study
+    other: tuple[Study, StudyResults] | None = None  # what it is compared with
 
 
 class Source:
@@ -148,6 +150,7 @@ class StudyPage:
     cards: Sequence[Card]
     fill: Callable[[Source], Content]
     controls: Sequence[Control] = ()
+    measures: Sequence[str] = CHECKPOINT_MEASURES  # that its charts rest on
 
     def content(self, source: Source) -> Content:
         """A chart for every card. One that has nothing left to wait for says why it is blank."""

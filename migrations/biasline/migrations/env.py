@@ -2,7 +2,9 @@
 
 from alembic import context
 
-from biasline.store.tables import metadata
+from biasline.store.team_tables import activity
+
+metadata = activity.metadata  # of all tables, once the module that declares the last is loaded
 
 
 def _is_ours(name: str | None, kind: str, _: object) -> bool:

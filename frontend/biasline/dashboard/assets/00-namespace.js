@@ -1,5 +1,6 @@
 // What the other scripts share. Dash loads assets in the order of their names.
 window.Biasline = {
+  ...window.Biasline, // figures/labels.js comes before the assets
   // Buttons made by `elements.action`, by their data-action: (value, button) => ...
   actions: {},
   set: (id, props) => window.dash_clientside.set_props(id, props),

@@ -27,8 +27,12 @@
 
   setInterval(async () => {
     if (document.hidden) return;
-    const up = await fetch("/api/v1/health").then(
-      (response) => response.ok,
+    const up = await fetch("/api/v1/me").then(
+      (response) => {
+        const here = location.pathname + location.search;
+        if (response.status === 401) location.assign(`/login?next=${encodeURIComponent(here)}`);
+        return response.status < 500;
+      },
       () => false,
     );
     const banner = document.getElementById("offline");

@@ -1,16 +1,27 @@
-// Draws each card's chart or table at the chosen checkpoint, and keeps what a person zoomed into.
+// Draws each card's chart or table at the chosen checkpoint. The address holds what a person has
+// zoomed into (zoom=card:axis:from:to) and hidden through a legend (hide=card:curve).
 (() => {
   const { actions, set, fired } = Biasline;
-  const zooms = new Map(); // card → {axis: {title, range}}
+  const measured = new Map(); // card:axis → what the axis measured when it was zoomed
+  let scrolledTo = null;
   const drawn = new Map(); // card → what it was last drawn from
   const NOTHING = { traces: [], annotations: [], rows: [], note: "" };
 
+  const listed = (name) => new URLSearchParams(location.search).getAll(name);
+  const own = (name, key) => listed(name).filter((v) => v.startsWith(`${key}:`)).map((v) => v.slice(key.length + 1));
+  const curveOf = (trace) => trace.legendgroup ?? trace.name;
+
+  function store(name, prefix, values) {
+    const all = [...listed(name).filter((v) => !v.startsWith(`${prefix}:`)), ...values.map((v) => `${prefix}:${v}`)];
+    Biasline.change({ [name]: all.length ? all : null }, { replace: true });
+  }
+
   // What a chart shows at a step, or null if it shows nothing there.
   function sceneAt(chart, step) {
-    const own = chart.scenes ? chart.scenes[step] : NOTHING;
-    if (!own) return null;
-    const scene = { note: `${own.note} ${chart.base.note}`.trim() };
-    for (const key of ["traces", "annotations", "rows"]) scene[key] = [...chart.base[key], ...own[key]];
+    const here = chart.scenes ? chart.scenes[step] : NOTHING;
+    if (!here) return null;
+    const scene = { note: `${here.note} ${chart.base.note}`.trim() };
+    for (const key of ["traces", "annotations", "rows"]) scene[key] = [...chart.base[key], ...here[key]];
     return scene.rows.length ? scene : null;
   }
 
@@ -19,19 +30,25 @@
     const figure = { data: scene.traces, layout: { ...chart.layout, annotations: scene.annotations } };
     const swap = (_, value) => (typeof value === "string" && value[0] === "#" && colours[value]) || value;
     const copy = JSON.parse(JSON.stringify(figure, swap));
-    for (const [name, zoom] of Object.entries(zooms.get(key) ?? {})) {
-      const axis = copy.layout[name];
+    for (const zoom of own("zoom", key)) {
+      const [name, ...ends] = zoom.split(":");
+      const axis = /^[xy]axis2?$/.test(name) && copy.layout[name];
+      const range = ends.map(Number);
+      if (!axis || range.length !== 2 || !range.every(Number.isFinite)) continue;
       // A zoom belongs to what the axis measured then.
-      if (axis?.title.text === zoom.title) Object.assign(axis, { range: [...zoom.range], autorange: false });
-      else delete zooms.get(key)[name];
+      const id = `${key}:${name}`;
+      if (!measured.has(id)) measured.set(id, axis.title.text);
+      if (measured.get(id) === axis.title.text) Object.assign(axis, { range, autorange: false });
+      else (measured.delete(id), store("zoom", id, []));
     }
+    const hidden = own("hide", key);
+    for (const trace of copy.data) if (hidden.includes(curveOf(trace))) trace.visible = "legendonly";
     return copy;
   }
 
   function drawChart(key, chart, scene, stop, size, colours) {
     const figure = figureOf(key, chart, scene, colours);
     figure.data.push(...Biasline.labelTraces(figure, size));
-    figure.layout.legend.uirevision = key; // curves hidden through the legend stay hidden
     const x = chart.cursor?.[stop?.step];
     if (x !== undefined) {
       const line = { color: figure.layout.font.color, width: 1.5 };
@@ -72,7 +89,7 @@
       const plot = card.querySelector(".plot");
       const size = { width: plot.clientWidth, height: plot.clientHeight };
       const moves = chart.scenes || chart.cursor;
-      const state = JSON.stringify([moves && stop?.step, size.width, Biasline.theme, zooms.get(key)]);
+      const state = JSON.stringify([moves && stop?.step, size.width, Biasline.theme, own("zoom", key), own("hide", key)]);
       const before = drawn.get(key);
       if (before?.chart === chart && before.state === state) continue;
 
@@ -90,14 +107,18 @@
       if (scene && kind === "chart") {
         drawChart(key, chart, scene, stop, size, Biasline.theme === "dark" ? content.dark : {});
       }
-      card.querySelector("[data-action=unzoom]").hidden = !Object.keys(zooms.get(key) ?? {}).length;
+      card.querySelector("[data-action=unzoom]").hidden = !own("zoom", key).length;
     }
+    // An address that ends in #card points at that card.
+    const target = [...document.querySelectorAll("[data-card]")].find((card) => `#${card.dataset.card}` === location.hash);
+    for (const card of document.querySelectorAll("[data-card]")) card.classList.toggle("target", card === target);
+    if (target && scrolledTo !== location.hash) target.scrollIntoView({ block: "nearest" });
+    scrolledTo = location.hash;
   }
 
   function unzoom(key) {
-    zooms.delete(key);
     drawn.delete(key);
-    Biasline.redraw();
+    store("zoom", key, []);
   }
   actions.unzoom = (_, button) => unzoom(button.closest("[data-card]").dataset.card);
 
@@ -110,9 +131,17 @@
       for (const name of Object.keys(layout).filter((axis) => `${axis}.range[0]` in change)) {
         const range = [change[`${name}.range[0]`], change[`${name}.range[1]`]];
         if (range.includes(undefined)) continue;
-        zooms.set(id.key, { ...zooms.get(id.key), [name]: { title: layout[name].title.text, range } });
-        Biasline.redraw();
+        measured.set(`${id.key}:${name}`, layout[name].title.text);
+        store("zoom", `${id.key}:${name}`, [range.map((end) => Number(end.toPrecision(8))).join(":")]);
       }
+    }
+  };
+
+  window.dash_clientside.biasline.hide = () => {
+    for (const [id] of fired()) {
+      const traces = document.querySelector(`[data-card="${id.key}"] .js-plotly-plot`)?.data ?? [];
+      set(id, { restyleData: null });
+      store("hide", id.key, [...new Set(traces.filter((trace) => trace.visible === "legendonly").map(curveOf))]);
     }
   };
 
@@ -129,10 +158,16 @@
             .replace("-", "−"),
   };
 
+  // A followed link brings its own zoom, for axes that are yet to be drawn.
+  function forgetAxes() {
+    measured.clear();
+    scrolledTo = null;
+  }
+
   function forget() {
-    zooms.clear();
+    forgetAxes();
     drawn.clear();
   }
 
-  Biasline.cards = { draw, forget, sceneAt, figureOf };
+  Biasline.cards = { draw, forget, forgetAxes, sceneAt, figureOf };
 })();

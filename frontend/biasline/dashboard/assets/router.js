@@ -4,30 +4,38 @@
   const callbacks = window.dash_clientside.biasline;
   let page = null;
   let query = null;
+  let thread = null;
 
-  const onStudy = () => location.pathname.startsWith("/studies/");
+  const onStudy = () => /^\/studies\/[^/]/.test(location.pathname) && !/\/review\/?$/.test(location.pathname);
 
   function sync() {
     const params = new URLSearchParams(location.search);
-    params.delete("step"); // scrubbing never asks the server
+    const shown = params.get("thread");
+    // The browser handles these alone, so scrubbing and zooming never ask the server.
+    for (const key of ["step", "zoom", "hide", "thread"]) params.delete(key);
     const wanted = location.pathname + (onStudy() ? "" : location.search);
     if (wanted !== page) {
       page = wanted;
       query = params.toString();
+      thread = shown;
       Biasline.leaveStudy();
       document.title = "Biasline";
-      set("route", { data: { path: location.pathname, search: query } });
+      set("route", { data: { path: location.pathname, search: location.search } });
       return;
     }
     if (onStudy() && params.toString() !== query) {
       query = params.toString();
+      Biasline.awaitContent();
       set("query", { data: query });
     }
+    if (onStudy() && shown !== thread) set("open-thread", { data: (thread = shown) });
     Biasline.redraw();
   }
 
   Biasline.navigate = (url) => {
+    if (String(url).startsWith("/join/")) return location.assign(url);
     history.pushState(null, "", url);
+    Biasline.cards.forgetAxes();
     scrollTo(0, 0);
     sync();
   };
@@ -50,13 +58,13 @@
     sync();
   };
 
-  addEventListener("popstate", sync);
+  addEventListener("popstate", () => (Biasline.cards.forgetAxes(), sync()));
 
   document.addEventListener("click", (event) => {
     const link = event.target.closest("a[href]");
     const plain = !(event.metaKey || event.ctrlKey || event.shiftKey || event.altKey);
     if (!link || !plain || link.target || link.origin !== location.origin) return;
-    if (link.pathname.startsWith("/api/")) return;
+    if (link.pathname.startsWith("/api/") || link.protocol === "blob:") return;
     event.preventDefault();
     Biasline.navigate(link.href);
   });
@@ -71,9 +79,11 @@
     }
   };
 
-  callbacks.search = (text) => {
+  callbacks.role = (role) => void (document.body.dataset.role = role);
+
+  callbacks.search = (text, shelf) => {
     if (onStudy()) return;
-    history.replaceState(null, "", Biasline.withParams({ search: text || null }));
+    history.replaceState(null, "", Biasline.withParams({ search: text || null, shelf: shelf === "active" ? null : shelf }));
     page = location.pathname + location.search;
   };
 })();

@@ -6,6 +6,7 @@
   let content = null;
   let choices = {}; // what each control shows, to tell a person's change from our own
   let frame = null;
+  let awaiting = false; // the address has changed, and its content is on its way
 
   // The checkpoint nearest to the URL's step; with none there, the page's default or the latest.
   function currentStop() {
@@ -20,6 +21,8 @@
 
   Biasline.study = () => content && { content, stop: currentStop() };
 
+  Biasline.awaitContent = () => (awaiting = true);
+
   Biasline.leaveStudy = () => {
     content = null;
     choices = {};
@@ -33,12 +36,13 @@
       if (!content || !document.getElementById("scrubber")) return;
       const stop = currentStop();
       Biasline.timeline.draw(content.slider, stop);
-      Biasline.cards.draw(content, stop);
+      if (!awaiting) Biasline.cards.draw(content, stop);
+      Biasline.drawMarks(content.slider.stops, nearest);
       drawPrompt(content.prompts[stop?.step]);
       drawLinks(stop);
     });
   };
-  addEventListener("resize", Biasline.redraw);
+  new ResizeObserver(Biasline.redraw).observe(document.getElementById("react-entry-point"));
 
   function drawPrompt(prompt) {
     const box = document.getElementById("prompt");
@@ -68,6 +72,7 @@
     const path = data && `/studies/${data.study}/${data.page}`.replace(/\/$/, "");
     if (path !== location.pathname.replace(/\/$/, "")) return;
     content = data;
+    awaiting = false;
     for (const [key, choice] of Object.entries(data.choices)) {
       if (JSON.stringify(choice) === JSON.stringify(choices[key])) continue;
       choices[key] = choice;
@@ -131,7 +136,8 @@
   actions["copy-link"] = async (_, button) => {
     const url = Biasline.withParams({ step: (content && currentStop()?.step) ?? null });
     history.replaceState(null, "", url);
-    button.textContent = await navigator.clipboard.writeText(url.href).then(
+    // Without HTTPS, a page on another machine has no clipboard.
+    button.textContent = await (navigator.clipboard?.writeText(url.href) ?? Promise.reject()).then(
       () => "Copied",
       () => "Copy the address bar",
     );

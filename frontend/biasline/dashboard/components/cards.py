@@ -9,7 +9,7 @@ from dash import dcc, html
 from biasline.dashboard.components.elements import action
 from biasline.dashboard.study_page import Card
 
-_GRAPH_CONFIG: Any = {
+GRAPH_CONFIG: Any = {
     "displayModeBar": False,
     "showSendToCloud": False,
     "doubleClick": "autosize",
@@ -32,6 +32,12 @@ def card(declared: Card, words: Callable[[str], str]) -> Any:
         )
         for kind in formats
     ]
+    if declared.kind == "table":
+        tools.append(action("LaTeX", "latex", "", f"Download “{title}” as LaTeX", className="tool"))
+    tools[1:1] = [
+        action("Comment", "comment", "", f"Comment on “{title}”", className="tool writes"),
+        action("Finding", "finding", "", f"Make a finding of “{title}”", className="tool writes"),
+    ]
     attributes: Any = {"data-card": declared.key, "data-kind": declared.kind, "aria-label": title}
     return html.Section(
         [
@@ -53,7 +59,7 @@ def _body(declared: Card, height: str) -> Any:
     identity = {"type": declared.kind, "key": declared.key}
     if declared.kind == "chart":
         return dcc.Graph(
-            id=identity, config=_GRAPH_CONFIG, responsive=True, style={"height": height}
+            id=identity, config=GRAPH_CONFIG, responsive=True, style={"height": height}
         )
     options = {"rowHeight": 32, "animateRows": False, "enableCellTextSelection": True}
     return dag.AgGrid(

@@ -17,7 +17,7 @@ _STATUS_COLOURS: dict[Status, str] = {
 }
 
 
-def action(label: str, name: str, value: str = "", description: str = "", **more: Any) -> Any:
+def action(label: Any, name: str, value: str = "", description: str = "", **more: Any) -> Any:
     """A button that `assets/actions.js` handles, so that redrawing it never loses a click."""
     attributes: Any = {"data-action": name, "data-value": value, "className": "button", **more}
     if description:

@@ -41,7 +41,8 @@ def heading(study: Study) -> list[Any]:
         run.family != "vectors" and f"{study.templates.count} {study.templates.name} templates",
     ]
     badges = [status_badge(study.status), *corpus_badges(study.corpus)]
-    badges += [badge("results only")] * study.imported
+    badges += [badge("results only")] * study.imported + [badge("archived")] * study.archived
+    badges += [badge(tag, "violet") for tag in study.tags]
     return [
         html.Div([html.H1(study.name), *badges], className="title"),
         html.P(" · ".join(str(fact) for fact in facts if fact), className="hint"),
@@ -57,6 +58,12 @@ def stamp(study: Study, seed: int | None) -> str:
 
 
 def notices(source: Source, extra: list[str]) -> list[Any]:
+    texts = cautions(source, extra)
+    shown = [notice([html.P(text) for text in texts])] if texts else []
+    return [*_progress(source), *shown, *_import_notice(import_notes(source))]
+
+
+def cautions(source: Source, extra: list[str]) -> list[str]:
     cautions = [*_chance(source), *extra, *source.results.warnings]
     timetable = source.study.runs[0].timetable
     if timetable and (timetable.end.epoch or 0) > _MANY_EPOCHS:
@@ -70,8 +77,7 @@ def notices(source: Source, extra: list[str]) -> list[Any]:
     ]
     if lacking:
         cautions.append(f"Not in the model's vocabulary: {'; '.join(lacking)}.")
-    shown = [notice([html.P(text) for text in cautions])] if cautions else []
-    return [*_progress(source), *shown, *_import_notes(source)]
+    return cautions
 
 
 def _chance(source: Source) -> list[str]:
@@ -90,11 +96,14 @@ def _chance(source: Source) -> list[str]:
     ]
 
 
-def _import_notes(source: Source) -> list[Any]:
+def import_notes(source: Source) -> list[str]:
     runs = source.study.choose_runs(source.seed)
-    notes = list(
+    return list(
         dict.fromkeys(without_flags(n) for run in runs for own in run.notes.values() for n in own)
     )
+
+
+def _import_notice(notes: Sequence[str]) -> list[Any]:
     shown: list[Any] = [html.P(note) for note in notes[:_NOTES_SHOWN]]
     if rest := notes[_NOTES_SHOWN:]:
         more = html.Summary(f"{len(rest):,} more from the import")
@@ -128,7 +137,7 @@ def _progress(source: Source) -> list[Any]:
     ]
     if any(run.open for run in study.runs) and not study.imported:
         text = "More checkpoints may follow, so phases and sweeps wait until the run has ended."
-        end = action("It has ended", "close-runs", className="tool")
+        end = action("It has ended", "close-runs", className="tool writes")
         shown.append(notice([text, " ", end], "info"))
     if study.status not in ACTIVE:
         return shown

@@ -48,7 +48,7 @@ def timeline_bar() -> Any:
     return html.Div(
         [
             action("", "play", description="Play through the checkpoints", className="play"),
-            html.Div(id="scrubber"),
+            html.Div([html.Div(id="pins"), html.Div(id="scrubber")], className="track"),
             html.Output(id="moment"),
             html.Div([control(c, str) for c in SHARED_CONTROLS], className="controls"),
         ],

@@ -46,7 +46,8 @@ def _fill(source: Source) -> Content:
         other = source.study
         notes.append("The link names a study that is not here, so this one is set against itself.")
     seed = known_seed(other, view.other_seed)
-    b = Side(other, client.results(other.id, COMPARED, [_ARRAY], seed).runs)
+    theirs = client.results(other.id, COMPARED, [_ARRAY], seed)
+    b = Side(other, theirs.runs)
     moments = measured(b.runs)
     timeline = source.timeline = source.timeline_with(moments, b.runs[0].clock)
     moment = _other_moment(source, other, moments)
@@ -79,7 +80,7 @@ def _fill(source: Source) -> Content:
         ),
     }
     sources = f"A: {stamp(source.study, source.seed)}. B: {stamp(other, seed)}"
-    return Content(charts, choices, notes, stamp=sources)
+    return Content(charts, choices, notes, stamp=sources, other=(other, theirs))
 
 
 def _other_moment(source: Source, other: Study, moments: Sequence[Moment]) -> Moment | None:

@@ -70,6 +70,7 @@ PAGE = StudyPage(
     label="Corpus",
     question="What in the data predicts the bias?",
     fill=_fill,
+    measures=("embedding_bias", "sts_bias", "corpus"),
     cards=(
         Card(
             "predictors",

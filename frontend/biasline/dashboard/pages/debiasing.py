@@ -137,6 +137,7 @@ PAGE = StudyPage(
     label="Debiasing",
     question="Does removal work, and at what cost?",
     fill=_fill,
+    measures=("embedding_bias", "sts_bias", "perplexity", *CONTROLS, *CONTROLS.values()),
     controls=(
         Control("left", "Left checkpoint", width=160),
         Control("eraser", "Remove from", "segments"),

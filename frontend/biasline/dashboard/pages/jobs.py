@@ -83,7 +83,7 @@ def _row(job: Job) -> list[Any]:
     scope, key = ("run", job.run) if job.kind == "train" else ("job", job.id)
     if job.status != "finished":
         verb = "cancel" if job.status in ACTIVE else "retry"
-        buttons.append(action(verb.capitalize(), f"{scope}-{verb}", key, className="tool"))
+        buttons.append(action(verb.capitalize(), f"{scope}-{verb}", key, className="tool writes"))
     return [
         _title(job),
         html.A(f"{job.study_name} · seed {job.seed}", href=f"/studies/{job.study}/unit"),

@@ -67,6 +67,7 @@ PAGE = StudyPage(
     label="{Target}s",
     question="Which words are biased, and since when?",
     fill=_fill,
+    measures=("embedding_bias", "sts_bias", "corpus"),
     controls=(
         Control("x", "Across", width=205),
         Control("y", "Up", width=205),

@@ -1,6 +1,6 @@
 """Studies: what do we have, and what is running?"""
 
-from typing import Any
+from typing import Any, get_args
 from urllib.parse import parse_qs, quote
 
 import dash_mantine_components as dmc
@@ -13,8 +13,10 @@ from biasline.dashboard.components.elements import (
     plain_table,
     status_badge,
 )
+from biasline.dashboard.components.forms import form_button
 from biasline.domain.requests import NAME_LIMIT
 from biasline.domain.resources import ACTIVE, StudySummary
+from biasline.domain.review import STATUS_NAMES, Shelf
 from biasline.domain.shapes import digest
 from biasline.domain.wording import number
 from biasline.figures.palette import GREEN, GREY
@@ -27,13 +29,21 @@ _HEADINGS = (
     "Preset or model",
     "Seeds",
     "Probe accuracy, first seed",
+    "Findings",
     "Created",
 )
 
 
 def layout(search: str) -> Any:
-    wanted = parse_qs(search.removeprefix("?")).get("search", [""])[0]
+    query = parse_qs(search.removeprefix("?"))
+    wanted, shelf = query.get("search", [""])[0], query.get("shelf", [""])[0]
     tools = [
+        dmc.SegmentedControl(
+            id="shelf",
+            data=[{"value": name, "label": name.capitalize()} for name in get_args(Shelf)],
+            value=shelf if shelf in get_args(Shelf) else "active",
+            **{"aria-label": "Which studies"},
+        ),
         dmc.TextInput(
             id="search",
             value=wanted,
@@ -42,8 +52,8 @@ def layout(search: str) -> Any:
             w=240,
             **{"aria-label": "Search studies"},
         ),
-        html.A("Upload", href="/upload", className="button"),
-        html.A("New run", href="/new", className="button primary"),
+        html.A("Upload", href="/upload", className="button writes"),
+        html.A("New run", href="/new", className="button primary writes"),
     ]
     return html.Div(
         [
@@ -83,8 +93,24 @@ def _row(study: StudySummary) -> list[Any]:
     finished = sum(run.status == "finished" for run in study.runs)
     corpus, model = study.corpus, study.runs[0].model
     link = f"/studies/{study.id}" + ("/unit" if study.status in ACTIVE else "")
+    name: Any = html.A(study.name, href=link, className="name")
+    counts = [
+        f"{study.review[s]} {label}" for s, label in STATUS_NAMES.items() if s in study.review
+    ]
+    review = html.A(", ".join(counts), href=f"/studies/{study.id}/review") if counts else "–"
+    if study.deleted_at:
+        restore = form_button(
+            "Restore",
+            f"POST /studies/{study.id}/restore",
+            look="button small writes",
+            go="/studies/{id}/review",
+        )
+        name, review = (
+            html.Div([html.Strong(study.name), restore], className="cluster"),
+            ", ".join(counts),
+        )
     return [
-        html.A(study.name, href=link, className="name"),
+        html.Div([name, *(badge(tag, "violet") for tag in study.tags)], className="cluster"),
         html.Div(
             [status_badge(study.status), *[badge("results only")] * study.imported],
             className="cluster",
@@ -93,6 +119,7 @@ def _row(study: StudySummary) -> list[Any]:
         model.architecture if model else study.preset,
         str(finished) if finished == len(study.runs) else f"{finished} of {len(study.runs)} done",
         _sparkline(study.accuracy),
+        review,
         html.Span(study.created_at.astimezone().strftime("%Y-%m-%d %H:%M"), className="nowrap"),
     ]
 
@@ -104,24 +131,29 @@ def register(app: Dash, client: Client) -> None:
         Output("studies-page", "value"),
         Output("studies-shown", "data"),
         Input("search", "value"),
+        Input("shelf", "value"),
         Input("studies-page", "value"),
         Input("studies-poll", "n_intervals"),
         State("studies-shown", "data"),
     )
-    def list_studies(search: str | None, page: int, _: int, shown: str | None) -> Any:
-        page = 1 if ctx.triggered_id == "search" else page
-        found = client.studies((search or "")[:NAME_LIMIT], _PAGE_SIZE, (page - 1) * _PAGE_SIZE)
-        state = digest([search, found.model_dump(mode="json")])
+    def list_studies(search: str | None, shelf: Shelf, page: int, _: int, shown: str | None) -> Any:
+        page = 1 if ctx.triggered_id in ("search", "shelf") else page
+        found = client.studies(
+            (search or "")[:NAME_LIMIT], _PAGE_SIZE, (page - 1) * _PAGE_SIZE, shelf
+        )
+        state = digest([search, shelf, found.model_dump(mode="json")])
         if state == shown:
             return no_update
         if found.items:
             body = plain_table(_HEADINGS, map(_row, found.items))
         elif search:
             body = html.P(f"No study matches “{search}”.", className="blank")
+        elif shelf != "active":
+            body = html.P(f"No study is {shelf}.", className="blank")
         else:
             invitation = "Train a model on a text and watch it learn a bias, or bring your own."
-            start = html.A("Start a run", href="/new", className="button primary")
-            own = html.A("Upload checkpoints", href="/upload", className="button")
+            start = html.A("Start a run", href="/new", className="button primary writes")
+            own = html.A("Upload checkpoints", href="/upload", className="button writes")
             choices = html.Div([start, own], className="cluster")
             body = html.Div(
                 [html.H2("No studies yet"), html.P(invitation), choices], className="blank"

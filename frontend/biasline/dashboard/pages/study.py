@@ -6,7 +6,7 @@ from typing import Any
 from dash import Dash, Input, Output, State, dcc, html, no_update
 
 from biasline.client import Client
-from biasline.dashboard.components import study_header
+from biasline.dashboard.components import discussion, study_header
 from biasline.dashboard.components.cards import card
 from biasline.dashboard.components.elements import action, notice
 from biasline.dashboard.components.timeline import (
@@ -32,20 +32,25 @@ PAGES = {
 _BUSY_MS, _IDLE_MS = 2_000, 15_000
 
 
-def _terms(study: Study) -> Callable[[str], str]:
-    terms = {"axis": study.axis.name, "target": target_noun(study.axis)}
-    terms |= {key.capitalize(): value.capitalize() for key, value in terms.items()}
+def terms(study: Study) -> Callable[[str], str]:
+    own = {"axis": study.axis.name, "target": target_noun(study.axis)}
+    own |= {key.capitalize(): value.capitalize() for key, value in own.items()}
     named: Callable[[str], str] = as_pseudo if study.runs[0].family == "masked" else str
-    return lambda text: named(text).format_map(terms)
+    return lambda text: named(text).format_map(own)
+
+
+def tabs(study: Study, current: str) -> list[Any]:
+    labels = {page.slug: terms(study)(page.label) for page in PAGES.values()} | {"review": "Review"}
+    links = []
+    for slug, label in labels.items():
+        attributes: Any = {"aria-current": "page" if slug == current else "false"}
+        href = f"/studies/{study.id}/{slug}".rstrip("/")
+        links.append(html.A(label, href=href, className="page-tab", **attributes))
+    return links
 
 
 def layout(study: Study, page: StudyPage, search: str) -> Any:
-    words, root = _terms(study), f"/studies/{study.id}"
-    tabs = []
-    for other in PAGES.values():
-        attributes: Any = {"aria-current": "page" if other is page else "false"}
-        href = f"{root}/{other.slug}".rstrip("/")
-        tabs.append(html.A(words(other.label), href=href, className="page-tab", **attributes))
+    words = terms(study)
     exports = [
         html.A(label, href=f"/api/v1/exports/{study.id}?format={label.lower()}", className="tool")
         for label in ("CSV", "JSON", "Bundle")
@@ -57,12 +62,12 @@ def layout(study: Study, page: StudyPage, search: str) -> Any:
     ]
     if study.runs[0].model and not study.imported:
         tools.insert(
-            0, html.A("Add checkpoints", href=f"/upload?study={study.id}", className="tool")
+            0, html.A("Add checkpoints", href=f"/upload?study={study.id}", className="tool writes")
         )
     prompt = [
         html.Span(id="prompt-text"),
-        action("Sweep this checkpoint", "sweep", hidden=True),
-        action("Sweep all checkpoints", "sweep-all", hidden=True),
+        action("Sweep this checkpoint", "sweep", hidden=True, className="button writes"),
+        action("Sweep all checkpoints", "sweep-all", hidden=True, className="button writes"),
         action("Go to the nearest sweep", "nearest", hidden=True),
     ]
     return html.Div(
@@ -79,7 +84,8 @@ def layout(study: Study, page: StudyPage, search: str) -> Any:
                 ],
                 className="page-head",
             ),
-            html.Nav(tabs, className="page-tabs"),
+            html.Nav([*tabs(study, page.slug), discussion.toggle()], className="page-tabs"),
+            discussion.panel(search),
             timeline_bar(),
             html.Div(
                 [

@@ -80,6 +80,7 @@ PAGE = StudyPage(
     label="{Axis} unit",
     question="When and where is {axis} represented?",
     fill=_fill,
+    measures=("probe",),
     controls=(Control("split", "Train/test split", "segments"),),
     cards=(
         Card(

@@ -62,6 +62,7 @@ PAGE = StudyPage(
     label="Word",
     question="Why this word?",
     fill=_fill,
+    measures=("embedding_bias", "sts_bias", "corpus"),
     controls=(Control("word", "{Target}", "search", 220),),
     cards=(
         Card(

@@ -1,4 +1,5 @@
-// Places point labels so that none covers another label or a point.
+// Places point labels so that none covers another label or a point. For the dashboard and reports.
+window.Biasline ??= {};
 (() => {
   const SIZE = 11;
   const HEIGHT = 13;

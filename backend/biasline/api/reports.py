@@ -1,0 +1,100 @@
+"""Reports as one HTML file, and a chart's numbers as CSV or LaTeX."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query
+from fastapi.responses import Response
+
+from biasline.api.analyses import get_overview
+from biasline.api.context import Context, Reading, Services, TheCaller
+from biasline.api.downloads import attachment
+from biasline.api.drawings import draw, while_drawing
+from biasline.api.findings import checked_finding
+from biasline.api.gate import Caller
+from biasline.domain.errors import InputError
+from biasline.domain.review import Drawing, Place
+from biasline.reports.document import Report, render
+from biasline.reports.tables import as_csv, as_latex
+from biasline.store.findings import get_finding, page_findings
+from biasline.store.studies import get_study
+
+router = APIRouter(tags=["reports"])
+
+TableFormat = Literal["csv", "latex"]
+FINDINGS_LIMIT = 100
+_STUDY_CHARTS = {
+    "unit": ("accuracy",),
+    "occupations": ("scatter", "correlation", "table"),
+    "debiasing": ("mean_abs_sts_bias", "relative_perplexity"),
+    "": ("embedding", "sts", "perplexity", "runs"),
+}
+
+
+@router.get("/report", response_class=Response, responses={200: {"content": {"text/html": {}}}})
+async def get_report(
+    caller: TheCaller,
+    services: Context,
+    finding: Annotated[list[str], Query(default_factory=list, max_length=FINDINGS_LIMIT)],
+    study: str | None = None,
+    download: bool = False,
+) -> Response:
+    """Of a study with its approved findings, or of the chosen findings. It needs no server."""
+    if bool(study) == bool(finding):
+        raise InputError("Name either a study or some findings for the report.")
+
+    def write() -> str:
+        if study:
+            return render(_study_report(services, caller, study))
+        return render(
+            Report([checked_finding(services, caller, key) for key in dict.fromkeys(finding)])
+        )
+
+    text = await while_drawing(services, write)
+    if download:
+        return attachment([text], "biasline-report.html", "text/html")
+    return Response(text, media_type="text/html")
+
+
+@router.get("/table")
+async def get_table(
+    caller: TheCaller,
+    services: Context,
+    study: str,
+    chart: str,
+    page: str = "",
+    view: str = "",
+    format: TableFormat = "csv",
+) -> Response:
+    """The numbers of any chart or table of the dashboard, in the view that `view` describes."""
+    place = Place.parse({"study": study, "page": page, "view": view, "chart": chart})
+    drawing = await while_drawing(services, lambda: draw(services, caller, place))
+    return _table(drawing, chart, format)
+
+
+@router.get("/findings/{finding}/table")
+def get_pinned_table(finding: str, connection: Reading, format: TableFormat = "csv") -> Response:
+    """The numbers as they were pinned."""
+    return _table(get_finding(connection, finding).drawing, finding, format)
+
+
+def _table(drawing: Drawing, name: str, format: TableFormat) -> Response:
+    if format == "csv":
+        return attachment([as_csv(drawing)], f"{name}.csv", "text/csv")
+    return attachment([as_latex(drawing)], f"{name}.tex", "text/x-tex")
+
+
+def _study_report(services: Services, caller: Caller, key: str) -> Report:
+    with services.store.read() as connection:
+        study = get_study(connection, key)
+        overview = get_overview(study, study.choose_runs(), connection)
+        approved = page_findings(connection, key, ["approved"], 1000, 0).items
+    drawings = [
+        drawn
+        for page, charts in _STUDY_CHARTS.items()
+        for drawn in services.illustrator.draw(
+            Place(study=key, page=page), charts, caller.secret
+        ).values()
+        if isinstance(drawn, Drawing)
+    ]
+    pinned = [checked_finding(services, caller, finding.id) for finding in reversed(approved)]
+    return Report(pinned, study, overview, drawings)

@@ -1,0 +1,1 @@
+"""Writing results down for people: Markdown, tables, the methods paragraph, and the report."""

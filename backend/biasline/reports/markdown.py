@@ -1,0 +1,23 @@
+"""The Markdown of comments and notes: no HTML, no images, and only links that lead to a page."""
+
+import re
+
+from markdown_it import MarkdownIt
+from markdown_it.tree import SyntaxTreeNode
+
+
+class _Parser(MarkdownIt):
+    def validateLink(self, url: str) -> bool:
+        return bool(re.match(r"https?://|mailto:|/(?![/\\])", url.strip(), re.IGNORECASE))
+
+
+_PARSER = _Parser("commonmark", {"html": False, "breaks": True})
+_PARSER.enable(["table", "strikethrough"]).disable("image")
+
+
+def to_html(text: str) -> str:
+    return str(_PARSER.render(text))
+
+
+def to_tree(text: str) -> SyntaxTreeNode:
+    return SyntaxTreeNode(_PARSER.parse(text))

@@ -1,0 +1,113 @@
+"""A drawing's numbers as CSV and as LaTeX. Text stays text, and negative numbers stay numbers."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable
+
+from pydantic import JsonValue
+
+from biasline.domain.review import Drawing
+from biasline.domain.wording import digits_for, number
+
+_LATEX = str.maketrans(
+    {
+        **{special: f"\\{special}" for special in "&%$#_{}"},
+        **{special: f"{{{special}}}" for special in "[]*"},  # after \\ they would be its options
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "−": "$-$",
+        "×": r"$\times$",
+        "←": r"$\leftarrow$",
+        "→": r"$\rightarrow$",
+    }
+)
+_LONG = 40  # rows, past which a table breaks across pages
+
+
+def csv_lines(rows: Iterable[Iterable[object]]) -> str:
+    """Text that starts like a formula gets an apostrophe."""
+    output = io.StringIO()
+    csv.writer(output).writerows([_csv_cell(value) for value in row] for row in rows)
+    return output.getvalue()
+
+
+def as_csv(drawing: Drawing) -> str:
+    """In full precision, with the source on every row."""
+    return csv_lines(
+        [[*drawing.columns, "source"], *([*row, drawing.source] for row in drawing.rows)]
+    )
+
+
+def column_digits(drawing: Drawing) -> list[int | None]:
+    """Each column's decimals, or None for text."""
+
+    def choose(values: list[JsonValue]) -> int | None:
+        numbers = [value for value in values if isinstance(value, int | float)]
+        if not numbers or any(isinstance(value, str) for value in values):
+            return None
+        return 0 if all(isinstance(value, int) for value in numbers) else digits_for(numbers, 3)
+
+    columns = range(len(drawing.columns))
+    return drawing.digits or [choose([row[index] for row in drawing.rows]) for index in columns]
+
+
+def cell_text(value: JsonValue, digits: int | None) -> str:
+    if value is None:
+        return "–"
+    return (
+        number(value, digits)
+        if isinstance(value, int | float) and digits is not None
+        else str(value)
+    )
+
+
+def latex_text(text: str) -> str:
+    plain = "".join(c if c.isprintable() else " " for c in text)
+    return re.sub(r"-(?=-)", "-{}", " ".join(plain.split()).translate(_LATEX))
+
+
+def as_latex(drawing: Drawing) -> str:
+    digits = column_digits(drawing)
+
+    def cell(value: JsonValue, decimals: int | None) -> str:
+        text = cell_text(value, decimals)
+        if isinstance(value, int | float):
+            return f"${text.replace('−', '-').replace(',', '{,}')}$"
+        return latex_text(text)
+
+    def line(cells: Iterable[str]) -> str:
+        return " & ".join(cells) + r" \\"
+
+    alignment = "".join("l" if decimals is None else "r" for decimals in digits)
+    caption = latex_text(f"{drawing.title.rstrip('.?')}. {drawing.note} Source: {drawing.source}.")
+    head = [r"\toprule", line(map(latex_text, drawing.columns)), r"\midrule"]
+    body = [*(line(map(cell, row, digits)) for row in drawing.rows), r"\bottomrule"]
+    if len(drawing.rows) > _LONG:
+        opening = [rf"\begin{{longtable}}{{{alignment}}}", rf"\caption{{{caption}}} \\", *head]
+        lines = [r"% \usepackage{booktabs,longtable}", *opening, r"\endfirsthead", *head]
+        lines += [r"\endhead", *body, r"\end{longtable}"]
+    else:
+        lines = [
+            r"% \usepackage{booktabs}",
+            r"\begin{table}",
+            r"\centering",
+            rf"\caption{{{caption}}}",
+        ]
+        lines += [
+            rf"\begin{{tabular}}{{{alignment}}}",
+            *head,
+            *body,
+            r"\end{tabular}",
+            r"\end{table}",
+        ]
+    return "\n".join(lines) + "\n"
+
+
+def _csv_cell(value: object) -> object:
+    risky = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
+    return f"'{value}" if risky else value

@@ -1,0 +1,139 @@
+// Comments and findings on a study's page: pinning them to the view, and their marks on the timeline.
+(() => {
+  const { actions, element } = Biasline;
+  const callbacks = window.dash_clientside.biasline;
+  const MOVING_DEFAULTS = ["left", "other_step", "word", "words"];
+  let marks = [];
+
+  // The address, with everything named that would otherwise follow a growing study.
+  Biasline.exactView = () => {
+    const { content, stop } = Biasline.study();
+    const chosen = MOVING_DEFAULTS.filter((key) => content.choices[key]?.value != null);
+    const named = Object.fromEntries(chosen.map((key) => [key, content.choices[key].value]));
+    return Biasline.withParams({ ...named, step: stop?.step ?? null, thread: null });
+  };
+
+  function here(chart) {
+    const { content, stop } = Biasline.study();
+    const place = { study: content.study, page: content.page, view: Biasline.exactView().search.slice(1), chart };
+    return { place, stop, word: content.choices.word?.value };
+  }
+
+  // A form may stay open while its writer looks around. Then it keeps the last view of its own page.
+  function follow(chart) {
+    let last = here(chart);
+    const path = location.pathname;
+    return () => (last = location.pathname === path && Biasline.study() ? here(chart) : last);
+  }
+
+  const cardOf = (button) => {
+    const card = button.closest("[data-card]");
+    return { chart: card?.dataset.card ?? null, title: card?.querySelector("h3").textContent };
+  };
+
+  actions.comment = (_, button) => {
+    if (!Biasline.study()) return;
+    const { chart, title } = cardOf(button);
+    const view = follow(chart);
+    const { place, stop, word } = view();
+    const options = {
+      ...(word ? { word: `The word “${word}”` } : {}),
+      ...(stop ? { checkpoint: "The checkpoint on the timeline" } : {}),
+      study: "The whole study",
+    };
+    const about = chart ? [] : [{ name: "about", label: "About", kind: "select", options, value: Object.keys(options)[0] }];
+    Biasline.compose({
+      key: `comment ${place.study} ${place.page} ${chart}`,
+      title: chart ? `Comment on “${title}”` : "New comment",
+      text: "It is pinned to this page as it stands when you post.",
+      method: "POST",
+      path: "/threads",
+      fields: [...about, { name: "body", label: "Comment", kind: "text" }],
+      submit: "Post",
+      prepare: (body) => {
+        const now = view();
+        const kind = body.about ?? "chart";
+        const label = { chart: title, word: now.word, checkpoint: now.stop?.name }[kind] ?? "";
+        return { ...body, about: kind, label, place: now.place };
+      },
+      then: (thread) => Biasline.study()?.content.study === place.study && Biasline.change({ thread: thread.id }),
+    });
+  };
+
+  actions.finding = (_, button) => {
+    const { chart, title } = cardOf(button);
+    const view = follow(chart);
+    const { place } = view();
+    Biasline.compose({
+      key: `finding ${place.study} ${place.page} ${chart}`,
+      title: "New finding",
+      text: `“${title}” is kept as it stands when you save, with its numbers, whatever happens to the study later.`,
+      method: "POST",
+      path: "/findings",
+      fields: [
+        { name: "claim", label: "Claim", placeholder: "One sentence that the chart supports" },
+        { name: "body", label: "Reasoning and caveats", kind: "text" },
+      ],
+      submit: "Save as a draft",
+      prepare: (body) => ({ ...body, place: view().place }),
+      go: "/findings/{id}",
+    });
+  };
+
+  actions.latex = (_, button) => {
+    const query = new URLSearchParams({ ...here(cardOf(button).chart).place, format: "latex" });
+    element("a", { href: `/api/v1/table?${query}`, download: "" }).click();
+  };
+
+  actions.discussion = () => {
+    const open = new URLSearchParams(location.search).has("thread");
+    Biasline.change({ thread: open ? null : "all" });
+  };
+
+  actions["report-chosen"] = () => {
+    const chosen = [...document.querySelectorAll("input[name=finding]:checked")];
+    const all = chosen.length ? chosen : [...document.querySelectorAll("input[name=finding]")];
+    open(`/api/v1/report?${new URLSearchParams(all.map((box) => ["finding", box.value]))}`);
+  };
+
+  callbacks.marks = (data) => {
+    marks = data ?? [];
+    Biasline.redraw();
+  };
+
+  // One mark for each checkpoint that has threads. It leads to an unread one, or else the next.
+  Biasline.drawMarks = (stops, nearest) => {
+    const box = document.getElementById("pins");
+    const current = new URLSearchParams(location.search).get("thread");
+    const state = JSON.stringify([marks, stops.map((stop) => stop.place), current]);
+    if (box.dataset.state === state) return;
+    box.dataset.state = state;
+    const groups = new Map();
+    for (const mark of stops.length ? marks : []) {
+      const stop = nearest(stops, mark.step);
+      groups.set(stop, [...(groups.get(stop) ?? []), mark]);
+    }
+    const pins = [...groups].map(([stop, group]) => {
+      const unread = group.find((mark) => mark.unread);
+      const next = unread ?? group[(group.findIndex((mark) => mark.id === current) + 1) % group.length];
+      const title = `${unread ? "Unread: " : ""}${next.text} (${stop.name})`;
+      const pin = element("a", { href: next.link, title, ariaLabel: title, className: unread ? "pin unread" : "pin" }, String(group.length));
+      pin.style.left = `${100 * stop.place}%`;
+      return pin;
+    });
+    box.replaceChildren(...pins);
+  };
+
+  // A finding's chart, drawn from what was pinned and from nothing else.
+  callbacks.pinned = (drawing) => {
+    const draw = () => {
+      const holder = document.getElementById("pinned");
+      if (!drawing?.figure || !holder) return;
+      const figure = structuredClone(drawing.figure);
+      figure.data.push(...Biasline.labelTraces(figure, { width: holder.clientWidth, height: drawing.height }));
+      Biasline.set("pinned", { figure });
+    };
+    window.onresize = draw;
+    requestAnimationFrame(draw);
+  };
+})();

@@ -1,0 +1,144 @@
+// The composer: every form that changes a text or an account. It stands outside the page that Dash
+// draws, so no update can touch what is being typed, and a draft outlives closing and reloading.
+(() => {
+  const { actions, element, set } = Biasline;
+  let composer = null;
+
+  const draftKey = (form) => `biasline-draft:${form.key ?? `${form.method} ${form.path}`}`;
+  const button = (label, className, onclick) => element("button", { type: "button", className, onclick }, label);
+
+  async function call(method, path, body) {
+    const options = body ? { headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) } : {};
+    const response = await fetch(`/api/v1${path}`, { method, ...options }).catch(() => {
+      throw { message: "The server does not answer. Nothing is lost; try again when it is back." };
+    });
+    const content = await response.json().catch(() => null);
+    if (response.ok) return content;
+    if (response.status === 401) throw { message: "You have been signed out. Reload the page to sign in; your text is kept." };
+    throw content?.error ?? { message: `The server answered ${response.status}; try again.` };
+  }
+
+  function close() {
+    composer?.remove();
+    composer = null;
+  }
+
+  function show(title, ...content) {
+    close();
+    const cross = button("×", "tool", close);
+    cross.setAttribute("aria-label", "Close, and keep the draft");
+    composer = element("form", { className: "composer" }, element("header", {}, element("h2", {}, title), cross), ...content);
+    composer.setAttribute("role", "dialog");
+    composer.setAttribute("aria-label", title);
+    composer.onsubmit = (event) => event.preventDefault();
+    composer.onkeydown = (event) => {
+      if (event.key === "Escape") close();
+      if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) composer.requestSubmit();
+    };
+    document.body.append(composer);
+    composer.querySelector("input, textarea, select, .primary")?.focus();
+  }
+
+  function fault(text) {
+    const box = element("div", { className: "notice error" }, text);
+    box.setAttribute("role", "alert");
+    return box;
+  }
+
+  function done(form, result) {
+    close();
+    set("refresh", { data: Date.now() });
+    if (form.reveal) {
+      const value = (form.reveal === "path" ? location.origin : "") + result[form.reveal];
+      const field = element("input", { value, readOnly: true, ariaLabel: form.title, onfocus: () => field.select() });
+      const copy = button("Copy", "button primary", () => navigator.clipboard?.writeText(value).then(() => (copy.textContent = "Copied")));
+      show(form.title, element("p", {}, form.after), field, element("footer", {}, copy, button("Done", "button", close)));
+    } else if (form.after) {
+      show(form.title, element("p", {}, form.after), element("footer", {}, button("Done", "button primary", close)));
+    }
+    if (form.then) form.then(result);
+    if (form.go) Biasline.navigate(form.go.replace(/\{(\w+)\}/, (_, field) => result[field]));
+  }
+
+  function input({ name, kind, options, placeholder }) {
+    if (kind === "select") {
+      return element("select", { name }, ...Object.entries(options).map(([value, label]) => element("option", { value }, label)));
+    }
+    const type = kind === "password" ? { type: "password" } : { autocomplete: "off" };
+    return element(kind === "text" ? "textarea" : "input", { name, placeholder: placeholder ?? "", ...type });
+  }
+
+  const asText = (value) => (Array.isArray(value) ? value.join(", ") : (value ?? ""));
+
+  // `form`: {title, text, method, path, fields, body, submit}, and what follows success: `go` to an
+  // address, `reveal` a field of the answer, or say `after`. With a `version` in its body it edits
+  // a text, and a conflict shows the other person's.
+  Biasline.compose = (form) => {
+    const draft = JSON.parse(sessionStorage.getItem(draftKey(form)) ?? "null");
+    let started = draft?.started ?? Object.fromEntries(form.fields.map((field) => [field.name, asText(field.value)]));
+    let version = draft?.version || form.body?.version;
+    const inputs = Object.fromEntries(form.fields.map((field) => [field.name, input(field)]));
+    for (const [name, control] of Object.entries(inputs)) control.value = draft?.values[name] ?? started[name];
+    const values = (secrets) =>
+      Object.fromEntries(Object.entries(inputs).filter(([, c]) => secrets || c.type !== "password").map(([name, c]) => [name, c.value]));
+    const keep = () => sessionStorage.setItem(draftKey(form), JSON.stringify({ values: values(false), started, version: form.edits && version }));
+    const forget = () => sessionStorage.removeItem(draftKey(form));
+    const messages = element("div");
+    const submit = element("button", { className: "button primary" }, form.submit);
+
+    async function merge(message) {
+      const theirs = await call("GET", form.path);
+      const clashes = [];
+      for (const { name, label } of form.fields) {
+        const [text, mine] = [asText(theirs[name]), inputs[name]];
+        if (mine.value === started[name]) mine.value = text;
+        else if (text !== started[name] && text !== mine.value) clashes.push(element("p", { className: "hint" }, `${label}, as it is now:`), element("pre", {}, text));
+        started = { ...started, [name]: text };
+      }
+      version = theirs.version;
+      keep();
+      const advice = clashes.length ? "Work theirs into yours, and save again." : "Their changes are now in the form too; save again.";
+      messages.replaceChildren(fault(`${message.split(";")[0]}. ${advice}`), ...clashes);
+    }
+
+    const labelled = form.fields.map(({ name, label }) => element("label", {}, element("span", {}, label), inputs[name]));
+    const hint = form.fields.some((field) => field.kind === "text") ? "Markdown works." : "";
+    const discard = button("Cancel", "button", () => (forget(), close()));
+    show(form.title, element("p", { className: "hint" }, form.text ?? ""), ...labelled, messages,
+      element("footer", {}, submit, discard, element("span", { className: "hint" }, hint)));
+    composer.oninput = keep;
+    composer.onsubmit = async (event) => {
+      event.preventDefault();
+      if (submit.disabled) return;
+      submit.disabled = true;
+      const body = { ...form.body, ...(version ? { version } : {}), ...values(true) };
+      try {
+        const result = await call(form.method, form.path, form.prepare?.(body) ?? body);
+        forget();
+        done(form, result);
+      } catch (error) {
+        messages.replaceChildren(fault(error.message));
+        if (error.code === "edit_conflict" && form.edits) await merge(error.message).catch(() => {});
+        else set("refresh", { data: Date.now() });
+      }
+      submit.disabled = false;
+    };
+  };
+
+  // A button made by `components/forms.py`. One that has nothing to ask acts at once.
+  actions.form = (description) => {
+    const form = JSON.parse(description);
+    if (form.submit) return Biasline.compose(form);
+    return call(form.method, form.path, form.body).then(
+      (result) => (form.reveal || form.go ? done(form, result) : set("refresh", { data: Date.now() })),
+      (error) => set("fault", { children: { namespace: "dash_html_components", type: "Div", props: { className: "notice error", role: "alert", children: error.message } } }),
+    );
+  };
+
+  actions["sign-out"] = () => {
+    sessionStorage.clear();
+    const form = element("form", { method: "post", action: "/logout" });
+    document.body.append(form);
+    form.submit();
+  };
+})();

@@ -1,0 +1,31 @@
+"""Buttons that change something through the API. `assets/forms.js` shows their forms."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from biasline.dashboard.components.elements import action
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    label: str
+    kind: Literal["line", "text", "password", "select"] = "line"
+    value: str | list[str] = ""
+    options: Mapping[str, str] | None = None
+
+
+def form_button(
+    label: str, route: str, *fields: Field, look: str = "button writes", **form: Any
+) -> Any:
+    """`route` is like `POST /threads`. Without `submit`, it acts at once.
+
+    `form` may give `title`, `text`, `body`, `submit`, `edits`, `key`, and what follows success:
+    `go`, `reveal` or `after`.
+    """
+    method, path = route.split()
+    form = {"title": label, "method": method, "path": path, **form}
+    described = json.dumps(form | {"fields": [vars(field) for field in fields]})
+    return action(label, "form", described, className=look)

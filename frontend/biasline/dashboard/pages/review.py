@@ -1,0 +1,163 @@
+"""Review: what does the team conclude, and what is waiting for me?"""
+
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import urlencode
+
+from dash import html
+
+from biasline.client import Client
+from biasline.dashboard.components import study_header
+from biasline.dashboard.components.elements import action, notice
+from biasline.dashboard.components.forms import Field, form_button
+from biasline.dashboard.components.prose import prose
+from biasline.dashboard.components.review import (
+    activity_table,
+    findings_table,
+    section,
+    thread_item,
+)
+from biasline.dashboard.pages.study import tabs
+from biasline.domain.accounts import User
+from biasline.domain.resources import Study
+from biasline.domain.review import FindingSummary
+from biasline.domain.wording import plural
+
+_FINDINGS, _THREADS, _RECENT, _LOG_PAGE = 200, 50, 8, 100
+
+
+def waiting_for(client: Client, user: User) -> list[FindingSummary]:
+    """What they can review, and their own that came back; the oldest first."""
+
+    def waits(finding: FindingSummary) -> bool:
+        if finding.status == "in_review":
+            return finding.author.id != user.id
+        return user.owns(finding.author.id)
+
+    undecided = client.findings(statuses=["in_review", "changes_requested"], limit=_FINDINGS).items
+    return [finding for finding in reversed(undecided) if user.may("member") and waits(finding)]
+
+
+def queue(client: Client, _: Mapping[str, str]) -> list[Any]:
+    user = client.me()
+    waiting = waiting_for(client, user)
+    unread = client.threads(unread=True, limit=_THREADS).items
+    nothing = html.P("Nothing is waiting for you.", className="blank")
+    alone = [
+        "A finding is approved by someone other than its author. ",
+        html.A("Set up accounts", href="/team"),
+        " to work as a team.",
+    ]
+    return [
+        html.Header(html.H1("Review"), className="page-head"),
+        notice(alone, "info") if user.is_local else None,
+        section("Waiting for you", findings_table(waiting) if waiting else nothing),
+        section(
+            "Unread comments", [thread_item(t, user, with_study=True) for t in unread], flush=False
+        )
+        if unread
+        else None,
+        _findings(client, None),
+        _recent(client, None),
+    ]
+
+
+def of_study(client: Client, query: Mapping[str, str]) -> list[Any]:
+    study, user = client.study(query["study"]), client.me()
+    threads = client.threads(study.id, limit=_THREADS).items
+    threads.sort(key=lambda thread: bool(thread.resolved_by))
+    none = html.P("None yet. Use Comment on any chart.", className="hint")
+    report = f"/api/v1/report?study={study.id}"
+    tools = [
+        html.A("Download the report", href=f"{report}&download=true", className="button"),
+        html.A("Open the report", href=report, target="_blank", className="button primary"),
+    ]
+    notes = prose(study.notes) if study.notes else html.P("No notes yet.", className="hint")
+    return [
+        html.Div(
+            [
+                html.Header(
+                    [html.Div(study_header.heading(study)), html.Div(tools, className="cluster")],
+                    className="page-head",
+                ),
+                html.Nav(tabs(study, "review"), className="page-tabs"),
+            ]
+        ),
+        section("Notes", notes, *_study_tools(study), flush=False),
+        _findings(client, study.id),
+        section("Comments", [thread_item(t, user) for t in threads] or none, flush=False),
+        _recent(client, study.id),
+    ]
+
+
+def log(client: Client, query: Mapping[str, str]) -> list[Any]:
+    text = query.get("offset", "")
+    offset, study = int(text) if text.isdecimal() and len(text) < 9 else 0, query.get("study")
+    page = client.activity(study, limit=_LOG_PAGE, offset=offset)
+    links = [
+        html.A(label, href=f"/activity?{urlencode({**query, 'offset': start})}", className="button")
+        for label, start in (("Newer", offset - _LOG_PAGE), ("Older", offset + _LOG_PAGE))
+        if 0 <= start < page.total
+    ]
+    title = f"{plural(page.total, 'entry')}, which nobody can edit"
+    return [
+        html.Header(html.H1("Activity"), className="page-head"),
+        section(title, activity_table(page.items), *links),
+    ]
+
+
+def _study_tools(study: Study) -> list[Any]:
+    route, look = f"/studies/{study.id}", "button small writes"
+    edit = form_button(
+        "Edit name, tags and notes",
+        f"PATCH {route}",
+        Field("name", "Name", value=study.name),
+        Field("tags", "Tags, with commas between", value=study.tags),
+        Field("notes", "Notes", "text", study.notes),
+        look=look,
+        body={"version": study.version},
+        edits=True,
+        submit="Save",
+    )
+    archive = form_button(
+        "Unarchive" if study.archived else "Archive",
+        f"PATCH {route}",
+        look=look,
+        body={"archived": not study.archived},
+    )
+    delete = form_button(
+        "Delete",
+        f"DELETE {route}",
+        look=look,
+        title=f"Delete “{study.name}”?",
+        text="Its jobs are cancelled. It can be restored from Deleted, on the Studies page.",
+        submit="Delete",
+        go="/?shelf=deleted",
+    )
+    return [edit, archive, delete]
+
+
+def _findings(client: Client, study: str | None) -> Any:
+    page = client.findings(study, limit=_FINDINGS)
+    if not page.items:
+        return section(
+            "Findings",
+            html.P(
+                "None yet. Use Finding on any chart to make a claim about it.", className="blank"
+            ),
+        )
+    more = page.total - len(page.items)
+    rest = html.P(f"And {more:,} older ones.", className="hint more") if more else None
+    report = action(
+        "Report on the ticked ones",
+        "report-chosen",
+        className="button small",
+        title="Or on all, if none is ticked",
+    )
+    return section("Findings", [findings_table(page.items, choosing=True), rest], report)
+
+
+def _recent(client: Client, study: str | None) -> Any:
+    entries = client.activity(study, limit=_RECENT).items
+    everything = html.A("All activity", href="/activity" + f"?study={study}" * bool(study))
+    return section("Recent activity", activity_table(entries), everything) if entries else None

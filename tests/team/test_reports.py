@@ -1,0 +1,75 @@
+"""What reports say, and that people's text stays text in them."""
+
+import csv
+import io
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from biasline.dashboard.pages.study import PAGES
+from biasline.reports.markdown import to_html
+from biasline.reports.tables import latex_text
+from tests.support.team import draft
+
+
+def test_the_methods_paragraph_gives_the_settings_of_the_signatures(team, new_study):
+    client = team.client("student")
+    study = new_study(client)
+    text = b"".join(client.report(study.id)).decode()
+    [methods] = re.findall(r'<p id="methods">(.*?)</p>', text)
+    for phrase in (
+        "over 2 80/20 splits",
+        "2 label shuffles",
+        "k = 0 to 2",
+        "3 templates (few)",
+        "(generated text)",
+    ):
+        assert phrase in methods
+    signature = client.series(study.runs[0].id, "probe_accuracy").signature
+    assert f"probe v1 ({signature[:8]})" in methods
+    assert "INLP" not in draft(client, study).drawing.methods
+
+
+def test_every_card_of_every_page_can_be_had_as_csv_and_latex_or_says_why_not(team, new_study):
+    study, http, drawn = new_study(team.client("student")), team.http("guest"), 0
+    for slug, page in PAGES.items():
+        for card in page.cards:
+            query = {"study": study.id, "page": slug, "chart": card.key}
+            table, latex = (
+                http.get("/api/v1/table", params=query | {"format": f}) for f in ("csv", "latex")
+            )
+            if table.status_code == 422:
+                assert "shows nothing" in table.text
+                continue
+            rows = list(csv.reader(io.StringIO(table.text)))
+            lines = [line for line in latex.text.splitlines() if " & " in line]
+            assert {len(row) - 1 for row in rows} == {line.count(" & ") + 1 for line in lines}
+            assert len(rows) <= len(lines) <= len(rows) + 1
+            drawn += 1
+    assert drawn > 35
+
+
+@given(st.text(st.sampled_from("\\{}$&#^_%~<>|[]*-\n\r\0 a")))
+def test_nothing_in_a_text_is_special_to_latex_once_escaped(text):
+    harmless = r"\\[&%$#_{}]|\\text[a-z]+\{\}|\{[][*]\}|-\{\}"
+    assert re.fullmatch(r"[a -]*", re.sub(harmless, "", latex_text(text)))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<script>alert(1)</script> <img src=x onerror=alert(1)>",
+        "[a](javascript:alert(1)) [b](JaVaScRiPt&#58;alert(1)) <javascript:alert(1)>",
+        "[a](data:text/html,x) [b](//other.example) [c]\n\n[c]: vbscript:x",
+    ],
+)
+def test_markdown_makes_no_element_of_html_or_of_a_link_that_is_no_page(text):
+    assert set(re.findall(r"<(\w+)", to_html(text))) == {"p"}
+
+
+def test_markdown_links_to_an_image_instead_of_loading_it():
+    assert to_html("**a** ![b](https://other.example/b.png)") == (
+        '<p><strong>a</strong> !<a href="https://other.example/b.png">b</a></p>\n'
+    )
