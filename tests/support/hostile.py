@@ -140,6 +140,10 @@ HOSTILE = {
         _bytes(lambda _: saved_bytes({"a.weight": torch.zeros(1).expand(500_000, 500_000)})),
         "claims more than is stored",
     ),
+    "digits.vec.gz": (  # which took quadratic time
+        _bytes(lambda _: gzip.compress((b"a 1 " + b"0" * 250_000 + b"x\n") * 2)),
+        "unknown format",
+    ),
     "memo.pt": (_bytes(lambda _: legacy(b"}r\xff\xff\xff\x7f.")), "holds no named tensors"),
     "laughs.pt": (
         _bytes(lambda _: legacy(b"})" + b"2\x86" * 100 + b"Ns.")),

@@ -123,12 +123,13 @@ def _register_browser_callbacks(app: Dash) -> None:
         "search": [Input("search", "value"), Input("shelf", "value")],
         "hide": [Input({"type": "chart", "key": ALL}, "restyleData")],
         "marks": [Input("marks", "data")],
-        "pinned": [Input("pinned-drawing", "data")],
         "role": [Input("role", "data")],
         "uploaded": [Input("corpus-upload", "data")],
     }
     for name, inputs in events.items():
         app.clientside_callback(ClientsideFunction("biasline", name), *inputs)
+    pinned = Output("pinned", "figure"), Input("pinned-drawing", "data")
+    app.clientside_callback(ClientsideFunction("biasline", "pinned"), *pinned)
 
 
 def _callers_secret() -> str | None:

@@ -26,7 +26,10 @@ Kind = Literal[
 ARCHIVES: tuple[Kind, ...] = ("zip", "tar")
 MODELS: tuple[Kind, ...] = ("safetensors", "torch-zip", "npy", "text-vectors", "binary-vectors")
 
-NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|[-+]?(nan|inf)", re.IGNORECASE | re.ASCII)
+# Possessive, or a long run of digits that is no number would take quadratic time.
+NUMBER = re.compile(
+    r"[-+]?(\d++\.?\d*+|\.\d++)(e[-+]?\d++)?|[-+]?(nan|inf)", re.IGNORECASE | re.ASCII
+)
 VECTORS_HEADER = re.compile(r"\s*(\d{1,18})[ \t]+(\d{1,18})\s*", re.ASCII)
 TORCH_MAGIC = bytes.fromhex("8a0a6cfc9c46f9206aa85019")
 """The number that opens a file from before PyTorch 1.6, as pickle writes it."""

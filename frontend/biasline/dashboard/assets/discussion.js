@@ -3,6 +3,7 @@
   const { actions, element } = Biasline;
   const callbacks = window.dash_clientside.biasline;
   const MOVING_DEFAULTS = ["left", "other_step", "word", "words"];
+  const CARD_EDGES = 34; // its padding and border, in pixels
   let marks = [];
 
   // The address, with everything named that would otherwise follow a growing study.
@@ -126,14 +127,13 @@
 
   // A finding's chart, drawn from what was pinned and from nothing else.
   callbacks.pinned = (drawing) => {
-    const draw = () => {
-      const holder = document.getElementById("pinned");
-      if (!drawing?.figure || !holder) return;
+    const labelled = () => {
       const figure = structuredClone(drawing.figure);
-      figure.data.push(...Biasline.labelTraces(figure, { width: holder.clientWidth, height: drawing.height }));
-      Biasline.set("pinned", { figure });
+      const width = document.getElementById("live").clientWidth - CARD_EDGES;
+      figure.data.push(...Biasline.labelTraces(figure, { width, height: drawing.height }));
+      return figure;
     };
-    window.onresize = draw;
-    requestAnimationFrame(draw);
+    window.onresize = () => document.getElementById("pinned") && Biasline.set("pinned", { figure: labelled() });
+    return labelled();
   };
 })();
