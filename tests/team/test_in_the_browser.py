@@ -98,7 +98,7 @@ def test_from_comment_to_reply_to_finding_to_approval_to_report(browser, team, n
             write(supervisor, "Approve", "Approve", note="Convincing.")
             expect(student.get_by_text("Approved by supervisor")).to_be_visible()
 
-        student.get_by_role("main").get_by_role("link", name=study.name).click()
+        student.get_by_role("main").get_by_role("link", name=study.name, exact=True).click()
         with student.expect_download() as started:
             student.get_by_role("link", name="Download the report").click()
         content = started.value.path().read_bytes()
