@@ -13,7 +13,7 @@ from biasline.domain.review import Place, StudyChange, ThreadRequest
 from tests.support.browser import card, choose, plot, rows_of, settle, until, watched_page
 from tests.support.models import QUICK, WORDS, planted
 from tests.support.results import bundle_of, send_bundle
-from tests.support.team import PASSWORD, approved
+from tests.support.team import PASSWORD, approved, draft
 
 
 @contextmanager
@@ -109,6 +109,26 @@ def test_from_comment_to_reply_to_finding_to_approval_to_report(browser, team, n
         assert report.locator("article .plot").evaluate(f"plot => {SHOWN}") == view
         assert report.locator(".plot").count() == report.locator(".plot:has(.main-svg)").count() > 6
         assert report.pdf().startswith(b"%PDF")
+
+
+def test_a_sorted_table_replaces_a_findings_chart_in_that_order(browser, team, new_study):
+    client = team.client("student")
+    study = new_study(client)
+    finding = draft(client, study)
+    with signed_in(browser, team, "student", f"/studies/{study.id}/occupations?step=10") as page:
+        settle(page)
+        card(page, "table").get_by_text("STS bias", exact=True).click()
+        page.wait_for_url(re.compile("sort=table"))
+        page.reload()
+        expect(card(page, "table").locator("[aria-sort=ascending]")).to_contain_text("STS bias")
+        top = card(page, "table").locator('[row-index="0"] [col-id="c0"]').text_content()
+        form = write(page, "Make a finding of “All values at the chosen checkpoint”", None)
+        form.get_by_label("Use it for").select_option(finding.id)
+        form.get_by_role("button", name="Save as a draft").click()
+        expect(page.locator(".numbers td").first).to_have_text(top)
+    changed = client.finding(finding.id)
+    scores = [row[3] for row in changed.drawing.rows]
+    assert (changed.claim, changed.place.step, scores) == (finding.claim, 10, sorted(scores))
 
 
 def test_a_conflict_loses_nothing_and_no_update_erases_what_is_being_typed(

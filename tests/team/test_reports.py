@@ -11,6 +11,8 @@ from hypothesis import strategies as st
 from biasline.dashboard.pages.study import PAGES
 from biasline.reports.markdown import to_html
 from biasline.reports.tables import latex_text
+from tests.support.models import model, planted
+from tests.support.results import bundle_of, send_bundle
 from tests.support.team import draft
 
 
@@ -30,6 +32,13 @@ def test_the_methods_paragraph_gives_the_settings_of_the_signatures(team, new_st
     signature = client.series(study.runs[0].id, "probe_accuracy").signature
     assert f"probe v1 ({signature[:8]})" in methods
     assert "INLP" not in draft(client, study).drawing.methods
+
+
+def test_a_finding_at_a_checkpoint_within_chance_carries_that_warning(team, tmp_path):
+    client = team.client("student")
+    study = send_bundle(client, bundle_of([model(), planted()], sweeps=()), tmp_path)
+    early, late = (draft(client, study, view=f"step={step}").drawing for step in (0, 10))
+    assert ["the probe is within chance" in str(d.cautions) for d in (early, late)] == [True, False]
 
 
 def test_every_card_of_every_page_can_be_had_as_csv_and_latex_or_says_why_not(team, new_study):

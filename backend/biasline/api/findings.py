@@ -7,6 +7,7 @@ from fastapi import APIRouter, Query
 from biasline.api.context import Context, Me, Paging, Services, TheCaller, Writing
 from biasline.api.drawings import flag_superseded, pin, while_drawing
 from biasline.api.gate import Caller
+from biasline.domain.errors import InputError
 from biasline.domain.resources import Page
 from biasline.domain.review import (
     Decision,
@@ -65,7 +66,10 @@ async def edit_finding(
 
     def edit() -> Finding:
         place = _stored(services, finding).place
-        pinned = pin(services, caller, place) if change.redraw else None
+        if change.place and change.place.study != place.study:
+            raise InputError("A finding stays with its study; make a new one for another.")
+        wanted = change.place or (place if change.redraw else None)
+        pinned = pin(services, caller, wanted) if wanted else None
         with services.store.write() as connection:
             return findings.edit_finding(connection, caller.user, finding, change, pinned)
 

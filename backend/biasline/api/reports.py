@@ -50,8 +50,8 @@ async def get_report(
         )
 
     text = await while_drawing(services, write)
-    if download:
-        return attachment([text], "biasline-report.html", "text/html")
+    if download:  # by now the id is known to be one of ours
+        return attachment([text], f"report-{study or finding[0]}.html", "text/html")
     return Response(text, media_type="text/html")
 
 

@@ -199,6 +199,7 @@ class FindingChange(StrictShape):
     claim: ClaimText | None = None
     body: Prose | None = None
     redraw: bool = Field(False, description="Pin the same view to today's results.")
+    place: Place | None = Field(None, description="Pin another chart or view of the same study.")
 
 
 class Decision(StrictShape):

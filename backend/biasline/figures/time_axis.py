@@ -36,7 +36,11 @@ def name_in(unit: TimeUnit, moment: Moment) -> str:
     if unit == "tokens":
         return f"{compact(moment.tokens or 0)} tokens"
     if unit == "epoch":
-        return f"epoch {moment.epoch or 0:.4g}"
+        return (
+            f"epoch {moment.epoch or 0:.3g}"
+            if (moment.epoch or 0) < 100
+            else f"epoch {moment.epoch:,.0f}"
+        )
     return clock_name(unit, moment.step)
 
 

@@ -21,3 +21,11 @@ def to_html(text: str) -> str:
 
 def to_tree(text: str) -> SyntaxTreeNode:
     return SyntaxTreeNode(_PARSER.parse(text))
+
+
+def to_plain(text: str) -> str:
+    """The words alone, on one line."""
+    parts = (part for block in _PARSER.parse(text) for part in (*(block.children or [block]), None))
+    return " ".join(
+        "".join(p.content if p and "break" not in p.type else " " for p in parts).split()
+    )

@@ -24,7 +24,7 @@ from biasline.domain.review import (
 from biasline.domain.shapes import digest
 from biasline.store.activity import SYSTEM, people, record
 from biasline.store.rows import one, page_of
-from biasline.store.studies import lock_study
+from biasline.store.studies import lock_study, require_study
 from biasline.store.tables import checkpoints, new_id, now, results, runs, studies
 from biasline.store.team_tables import findings, threads
 from biasline.store.threads import add_comment, open_thread
@@ -67,6 +67,8 @@ def count_results(connection: Connection, *of_studies: str | None) -> int:
 
 def get_finding(connection: Connection, finding: str) -> Finding:
     whole = _SUMMARIES.add_columns(findings.c.drawing, findings.c.results)
+    if study := connection.scalar(select(findings.c.study).filter_by(id=finding)):
+        require_study(connection, study)
     row = one(connection, whole, "finding", finding)
     fingerprint = digest([row.claim, row.body, row.drawing])
     return Finding.model_validate(_fields(row, people(connection)) | {"fingerprint": fingerprint})
@@ -112,14 +114,21 @@ def edit_finding(
         raise ConflictError(f"The finding is {STATUS_NAMES[before.status]}, so it is fixed; {way}.")
     texts = change.model_dump(include={"claim", "body"}, exclude_none=True)
     values = texts | (_pinned(connection, before.place.study, pin) if pin else {})
+    place = change.place or before.place
+    if pin:
+        values["place"] = (
+            place := place.model_copy(update={"view": pin.drawing.view})
+        ).model_dump()
     # Whoever rewrites a finding from before there were accounts becomes its author.
     _advance(connection, key, change.version, author=user.id, **values)
     claim = change.claim or before.claim
-    connection.execute(update(threads).filter_by(finding=key).values(label=claim))
+    connection.execute(
+        update(threads).filter_by(finding=key).values(label=claim, place=place.model_dump())
+    )
     replaced = {
         name: getattr(before, name) for name, text in texts.items() if text != getattr(before, name)
     }
-    text = f"pinned “{claim}” to today's results" if pin else f"edited “{claim}”"
+    text = f"pinned a new chart to “{claim}”" if pin else f"edited “{claim}”"
     record(connection, user.id, "finding.edited", text, before.place.study, key, replaced)
     return get_finding(connection, key)
 
@@ -151,7 +160,8 @@ def decide(connection: Connection, user: User, key: str, decision: Decision) -> 
             lock_study(connection, study)
     _advance(connection, key, decision.version, **values)
     if decision.note:
-        add_comment(connection, user, finding.thread, decision.note)
+        label = f"**{STATUS_NAMES[status].capitalize()}.**"
+        add_comment(connection, user, finding.thread, f"{label}\n\n{decision.note}")
     text = f"{verb} “{finding.claim}”" + f" (fingerprint {finding.fingerprint[:12]})" * (
         verdict == "approve"
     )

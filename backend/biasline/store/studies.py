@@ -96,17 +96,17 @@ def create_study(store: Store, new: NewStudy) -> Study:
 
 
 def get_study(connection: Connection, study: str) -> Study:
-    return Study.model_validate(_fields(connection, _living(connection, study)))
+    return Study.model_validate(_fields(connection, require_study(connection, study)))
 
 
 def lock_study(connection: Connection, study: str) -> None:
     """Raise its revision, which makes other changes to it wait for this transaction."""
-    raised = update(studies).filter_by(id=_living(connection, study).id, deleted_at=None)
+    raised = update(studies).filter_by(id=require_study(connection, study).id, deleted_at=None)
     if not connection.execute(raised.values(revision=studies.c.revision + 1)).rowcount:
-        _living(connection, study)
+        require_study(connection, study)
 
 
-def _living(connection: Connection, study: str) -> Row[Any]:
+def require_study(connection: Connection, study: str) -> Row[Any]:
     row = row_of(connection, studies, study)
     if row.deleted_at:
         raise NotFoundError(f"The study {row.name!r} is deleted; restore it on the Studies page.")

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from contextvars import ContextVar
+from functools import partial
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
@@ -94,23 +95,33 @@ class _Page:
         parts = (content.stamp or stamp(source.study, source.seed), at)
         is_chart, width = card.kind == "chart", len(chart.columns)
         other = content.other[0].id if content.other else None
+        noise = [f"At {at} the probe is within chance, so the biases shown may be noise."]
+        noise *= bool(at) and source.is_within_chance(step)
         return Drawing(
             title=chart.title or words(card.title),
             explanation=words(card.how_to_read),
             note=f"{own.note} {chart.base.note}".strip(),
             source="; ".join(filter(None, parts)),
-            cautions=cautions(source, content.notes) + import_notes(source)[:10],
+            cautions=noise + cautions(source, content.notes) + import_notes(source)[:10],
             figure=self._figure(card.key, chart, step) if is_chart else None,
             height=min(card.height or 0, _TALLEST),
             columns=list(chart.columns),
             digits=None if is_chart else chart.layout["digits"],
-            rows=_plain([[*row, *[None] * (width - len(row))] for row in rows]),
+            rows=_plain(self._sorted(card.key, [[*r, *[None] * (width - len(r))] for r in rows])),
             view=self.view,
             runs=[run.id for run in self.runs],
             other_study=None if other == source.study.id else other,
             signatures=self.signatures,
             methods=self.methods,
         )
+
+    def _sorted(self, key: str, rows: list[list[Any]]) -> list[list[Any]]:
+        """As the grid sorts them, where an empty cell is the smallest."""
+        orders = ((column, way) for column in range(len(rows[0])) for way in ("asc", "desc"))
+        for column, way in orders:
+            if ("sort", f"{key}:{column}:{way}") in self.params:
+                return sorted(rows, key=partial(_rank, column), reverse=way == "desc")
+        return rows
 
     def _figure(self, key: str, chart: Chart, step: int) -> Json:
         """With the zoom and the hidden curves that `assets/cards.js` keeps in the address."""
@@ -125,6 +136,11 @@ class _Page:
             if name == "zoom" and card == key and axis[1:5] == "axis" and axis in figure["layout"]:
                 figure["layout"][axis] |= _range(ends)
         return figure
+
+
+def _rank(column: int, row: list[Any]) -> tuple[bool, bool, Any]:
+    value = row[column]
+    return value is not None, isinstance(value, str), 0 if value is None else value
 
 
 def _stop(moments: Sequence[Moment], step: int | None) -> Moment | None:

@@ -105,6 +105,12 @@ class Source:
         axis = TimeAxis([*known, *ends, *(others if shared else ())], unit, self.view.scale)
         return Timeline(axis, moments, self.view.band)
 
+    def is_within_chance(self, step: int) -> bool:
+        """Whether no seed's probe beats shuffled labels at this checkpoint."""
+        seeds = (run.series["probe_above_chance"].by_step() for run in self.results.runs)
+        flags = [seed[step].value for seed in seeds if step in seed]
+        return bool(flags) and not any(flags)
+
     def named(self, text: str) -> str:
         return as_pseudo(text) if self.study.runs[0].family == "masked" else text
 

@@ -1,5 +1,6 @@
 // Draws each card's chart or table at the chosen checkpoint. The address holds what a person has
-// zoomed into (zoom=card:axis:from:to) and hidden through a legend (hide=card:curve).
+// zoomed into (zoom=card:axis:from:to) and hidden through a legend (hide=card:curve), and how a table
+// is sorted (sort=card:column:asc).
 (() => {
   const { actions, set, fired } = Biasline;
   const measured = new Map(); // card:axis → what the axis measured when it was zoomed
@@ -70,7 +71,8 @@
       const shown = (value) => (digits === null ? String(value ?? "") : decimals(value, digits));
       const longest = Math.max(...scene.rows.map((row) => shown(row[index]).length));
       const minWidth = Math.min(340, Math.max(96, 7.4 * longest + 44));
-      const column = { field: field(index), headerName, cellDataType: false, flex: 1, minWidth };
+      const sort = ["asc", "desc"].find((way) => own("sort", key).includes(`${index}:${way}`)) ?? null;
+      const column = { field: field(index), sort, headerName, cellDataType: false, flex: 1, minWidth };
       if (digits !== null) {
         const valueFormatter = { function: `decimals(params.value, ${digits})` };
         return { ...column, valueFormatter, type: "rightAligned" };
@@ -89,12 +91,12 @@
       const plot = card.querySelector(".plot");
       const size = { width: plot.clientWidth, height: plot.clientHeight };
       const moves = chart.scenes || chart.cursor;
-      const state = JSON.stringify([moves && stop?.step, size.width, Biasline.theme, own("zoom", key), own("hide", key)]);
-      const before = drawn.get(key);
+      const state = JSON.stringify([moves && stop?.step, size.width, Biasline.theme, own("zoom", key), own("hide", key), own("sort", key)]);
+      const [before, sort] = [drawn.get(key), own("sort", key).join()];
       if (before?.chart === chart && before.state === state) continue;
 
       const scene = sceneAt(chart, stop?.step);
-      drawn.set(key, { chart, state, scene, width: size.width });
+      drawn.set(key, { chart, state, scene, width: size.width, sort });
       card.dataset.state = scene ? "ready" : "empty";
       if (chart.title) card.querySelector("h3").textContent = chart.title;
       const note = card.querySelector(".note");
@@ -103,7 +105,7 @@
       if (before?.width !== size.width) note.style.minHeight = "";
       if (chart.scenes) note.style.minHeight = `${note.offsetHeight}px`;
       card.querySelector(".empty").textContent = scene ? "" : chart.empty;
-      if (scene && kind === "table") drawTable(key, chart, scene, before?.chart !== chart || !before.scene);
+      if (scene && kind === "table") drawTable(key, chart, scene, before?.chart !== chart || !before.scene || before.sort !== sort);
       if (scene && kind === "chart") {
         drawChart(key, chart, scene, stop, size, Biasline.theme === "dark" ? content.dark : {});
       }
@@ -144,6 +146,18 @@
       store("hide", id.key, [...new Set(traces.filter((trace) => trace.visible === "legendonly").map(curveOf))]);
     }
   };
+
+  for (const type of ["click", "keyup"]) {
+    document.addEventListener(type, (event) => {
+      const card = event.target.closest?.(".ag-header-cell")?.closest("[data-card]");
+      if (!card) return;
+      setTimeout(() => {
+        const header = card.querySelector("[aria-sort=ascending], [aria-sort=descending]");
+        const way = header?.getAttribute("aria-sort").replace("ending", "");
+        store("sort", card.dataset.card, header ? [`${header.getAttribute("col-id").slice(1)}:${way}`] : []);
+      }, 50);
+    }, true);
+  }
 
   window.dashAgGridFunctions = {
     decimals: (value, digits) =>

@@ -61,10 +61,20 @@
     });
   };
 
-  actions.finding = (_, button) => {
+  // The caller's findings in this study that can still be changed.
+  async function editable(study) {
+    const get = (path) => fetch(`/api/v1${path}`).then((response) => response.json());
+    const [me, page] = await Promise.all([get("/me"), get(`/findings?study=${study}&status=draft&status=changes_requested`)]);
+    return page.items.filter((finding) => finding.author.id === me.id);
+  }
+
+  actions.finding = async (_, button) => {
     const { chart, title } = cardOf(button);
     const view = follow(chart);
     const { place } = view();
+    const own = await editable(place.study).catch(() => []);
+    const options = { new: "A new finding", ...Object.fromEntries(own.map(({ id, claim }) => [id, `Replace the chart of “${claim}”`])) };
+    const target = (body) => own.find(({ id }) => id === body.target);
     Biasline.compose({
       key: `finding ${place.study} ${place.page} ${chart}`,
       title: "New finding",
@@ -72,11 +82,17 @@
       method: "POST",
       path: "/findings",
       fields: [
+        ...(own.length ? [{ name: "target", label: "Use it for", kind: "select", options, value: "new" }] : []),
         { name: "claim", label: "Claim", placeholder: "One sentence that the chart supports" },
         { name: "body", label: "Reasoning and caveats", kind: "text" },
       ],
       submit: "Save as a draft",
-      prepare: (body) => ({ ...body, place: view().place }),
+      route: (body) => target(body) && ["PATCH", `/findings/${body.target}`],
+      prepare: (values) => {
+        const { claim, body } = values;
+        const kept = target(values) && { claim: claim || null, body: body || null, version: target(values).version };
+        return { claim, body, ...kept, place: view().place };
+      },
       go: "/findings/{id}",
     });
   };

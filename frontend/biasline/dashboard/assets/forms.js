@@ -103,7 +103,7 @@
 
     const labelled = form.fields.map(({ name, label }) => element("label", {}, element("span", {}, label), inputs[name]));
     const hint = form.fields.some((field) => field.kind === "text") ? "Markdown works." : "";
-    const discard = button("Cancel", "button", () => (forget(), close()));
+    const discard = button(hint ? "Discard" : "Cancel", "button", () => (forget(), close()));
     show(form.title, element("p", { className: "hint" }, form.text ?? ""), ...labelled, messages,
       element("footer", {}, submit, discard, element("span", { className: "hint" }, hint)));
     composer.oninput = keep;
@@ -113,7 +113,7 @@
       submit.disabled = true;
       const body = { ...form.body, ...(version ? { version } : {}), ...values(true) };
       try {
-        const result = await call(form.method, form.path, form.prepare?.(body) ?? body);
+        const result = await call(...(form.route?.(body) || [form.method, form.path]), form.prepare?.(body) ?? body);
         forget();
         done(form, result);
       } catch (error) {

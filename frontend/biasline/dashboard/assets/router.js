@@ -12,7 +12,7 @@
     const params = new URLSearchParams(location.search);
     const shown = params.get("thread");
     // The browser handles these alone, so scrubbing and zooming never ask the server.
-    for (const key of ["step", "zoom", "hide", "thread"]) params.delete(key);
+    for (const key of ["step", "zoom", "hide", "sort", "thread"]) params.delete(key);
     const wanted = location.pathname + (onStudy() ? "" : location.search);
     if (wanted !== page) {
       page = wanted;

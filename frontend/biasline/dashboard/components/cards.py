@@ -61,7 +61,12 @@ def _body(declared: Card, height: str) -> Any:
         return dcc.Graph(
             id=identity, config=GRAPH_CONFIG, responsive=True, style={"height": height}
         )
-    options = {"rowHeight": 32, "animateRows": False, "enableCellTextSelection": True}
+    options = {
+        "rowHeight": 32,
+        "animateRows": False,
+        "suppressMultiSort": True,
+        "enableCellTextSelection": True,
+    }
     return dag.AgGrid(
         id=identity,
         columnDefs=[],

@@ -20,6 +20,7 @@ from biasline.domain.review import (
     Thread,
 )
 from biasline.domain.wording import listing, plural
+from biasline.reports.markdown import to_plain
 
 _COLOURS: dict[FindingStatus, str] = {
     "draft": "gray",
@@ -85,7 +86,7 @@ def thread_link(thread: Thread, with_study: bool = False, is_open: bool = False)
         html.Div([html.Strong(subject_of(thread)), html.Span(unread, className="count")]),
         None
         if is_open
-        else html.P(f"{first.author.name}: {first.body[:200]}", className="excerpt"),
+        else html.P(f"{first.author.name}: {to_plain(first.body[:400])}", className="excerpt"),
         html.P(" · ".join(facts), className="hint"),
     ]
     return html.A(parts, href=thread.link, title="Show the view that this is about")

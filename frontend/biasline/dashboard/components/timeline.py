@@ -76,7 +76,6 @@ def slider_data(source: Source, marked: Sequence[int]) -> Json:
     runs = source.results.runs
     downloads = {c.step: c.id for c in runs[0].checkpoints if c.has_weights}
     sources = {c.step: c.source for c in runs[0].checkpoints}
-    above = [run.series["probe_above_chance"].by_step() for run in runs]
 
     def share(place: float) -> float:
         return (place - axis.start) / (axis.end - axis.start)
@@ -84,14 +83,13 @@ def slider_data(source: Source, marked: Sequence[int]) -> Json:
     stops = []
     for moment in source.timeline.moments:
         others = [name_in(unit, moment) for unit in source.units if unit != axis.unit]
-        flags = [seed[moment.step].value for seed in above if moment.step in seed]
         stops.append(
             {
                 "step": moment.step,
                 "place": share(axis.place(moment)),
                 "name": axis.name(moment),
                 "detail": " · ".join(others) or sources.get(moment.step) or "",
-                "withinChance": bool(flags) and not any(flags),
+                "withinChance": source.is_within_chance(moment.step),
                 "marked": moment.step in marked,
                 "weights": downloads.get(moment.step),
             }

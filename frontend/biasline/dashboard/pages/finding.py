@@ -75,8 +75,9 @@ def _standing(finding: Finding, user: User) -> Any:
         return notice(parts, "info")
     texts = {
         "draft": "A draft. Nobody is asked to review it until its author submits it.",
-        "changes_requested": f"{reviewer} has asked for changes; see the discussion.",
-        "withdrawn": "Withdrawn. It is kept for the record.",
+        "changes_requested": f"{reviewer} has asked for changes; see the discussion. To change the "
+        "chart, choose Finding on the one that you want.",
+        "withdrawn": "Withdrawn, and kept for the record. Its history below says by whom.",
         "in_review": "Waiting for someone other than its author to review it.",
     }
     accounts = [" That needs ", html.A("accounts", href="/team"), "."]

@@ -130,7 +130,8 @@ def _study_tools(study: Study) -> list[Any]:
         f"DELETE {route}",
         look=look,
         title=f"Delete “{study.name}”?",
-        text="Its jobs are cancelled. It can be restored from Deleted, on the Studies page.",
+        text="Its jobs are cancelled, and its comments and findings are hidden with it. It can be "
+        "restored from Deleted, on the Studies page.",
         submit="Delete",
         go="/?shelf=deleted",
     )
@@ -149,10 +150,9 @@ def _findings(client: Client, study: str | None) -> Any:
     more = page.total - len(page.items)
     rest = html.P(f"And {more:,} older ones.", className="hint more") if more else None
     report = action(
-        "Report on the ticked ones",
+        "Report on those ticked, or else all",
         "report-chosen",
         className="button small",
-        title="Or on all, if none is ticked",
     )
     return section("Findings", [findings_table(page.items, choosing=True), rest], report)
 

@@ -148,7 +148,7 @@ def register(app: Dash, client: Client) -> None:
             body = plain_table(_HEADINGS, map(_row, found.items))
         elif search:
             body = html.P(f"No study matches “{search}”.", className="blank")
-        elif shelf != "active":
+        elif shelf != "active" or client.studies(limit=1, shelf="archived").total:
             body = html.P(f"No study is {shelf}.", className="blank")
         else:
             invitation = "Train a model on a text and watch it learn a bias, or bring your own."

@@ -18,11 +18,11 @@ def _fill(source: Source) -> Content:
     notes = []
     if source.view.word not in (None, word):
         notes.append(f"“{source.view.word}” is not a target of this study, so “{word}” is shown.")
+    unquoted = ""
     try:
         sentences = source.client.templates(source.study.id).sentences
     except NotFoundError as error:
-        sentences = None
-        notes.append(str(error))
+        sentences, unquoted = None, str(error)
     embedding = [
         Curve("From the origin", word_curve(runs, "embedding_bias", word)),
         Curve("Centred", word_curve(runs, "centred_embedding_bias", word), GREEN),
@@ -38,6 +38,7 @@ def _fill(source: Source) -> Content:
         "sts": chart(sts, f"STS bias ({sides})", "templates", 4, baseline=0),
         "templates": template_chart(runs, word, sentences, axis),
     }
+    charts["templates"].base.note = unquoted
     kept = sorted(charts["templates"].scenes or ())
     if kept and source.study.imported:
         charts[
