@@ -48,7 +48,7 @@ def test_a_bad_corpus_gets_one_sentence_and_leaves_nothing(
         ("train --corpus generated", "start one with `biasline serve`"),
         ("export study-1 --format xls", "no format 'xls'"),
         ("import pyproject.toml", "There is no checkpoint in pyproject.toml"),
-        ("serve --host 0.0.0.0", "will not serve on 0.0.0.0"),
+        ("serve --host 0.0.0.0", "There are no accounts"),
         ("worker --queue trian", "did you mean 'train'?"),
     ],
 )

@@ -91,7 +91,9 @@ def test_watching_follows_a_folder_until_it_is_interrupted(
         finally:
             watcher.send_signal(signal.SIGTERM)
     assert client.run(run).step == 200  # saved in the last moment
-    assert (watcher.returncode, client.run(run).open, client.run(run).notes) == (0, False, {})
+    assert (watcher.returncode, client.run(run).open) == (0, False)
+    notes = {note for own in client.run(run).notes.values() for note in own}
+    assert notes == {"No file names its step, so the number in each name is taken for it."}
 
 
 @pytest.mark.parametrize(

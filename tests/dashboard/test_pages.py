@@ -95,7 +95,7 @@ def test_a_wrong_value_in_the_url_gives_way_to_the_default():
 def test_the_awkward_study_renders_on_every_page(page, awkward):
     said = {
         "": ("runs", "finished"),
-        "unit": ("phases", "not above chance"),
+        "unit": ("weights", "Unit 1 leads"),
         "occupations": ("scatter", "over 53 words"),
         "word": ("embedding", "“nurse” is not in the model's vocabulary"),
         "corpus": ("sts", "95% interval over words"),

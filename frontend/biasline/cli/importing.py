@@ -176,8 +176,8 @@ class _Import:
                     watcher.done(ready)
         if known != self.sender.runs:
             self.announce()
-        for name, reason in watcher.waiting.items():
-            self._say(f"Waiting for {name} to be whole ({reason.partition(';')[0]}).")
+        for reason in watcher.waiting.values():
+            self._say(f"Waiting for it to be written: {reason.partition(';')[0]}.")
 
     def announce(self) -> None:
         ids = {"study": self.sender.study, "runs": self.sender.runs}
