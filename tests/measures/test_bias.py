@@ -152,8 +152,9 @@ def test_an_exhausted_sweep_has_nulls_with_the_reason():
 @pytest.mark.parametrize("name", OF_MODELS)
 def test_a_measure_yields_exactly_what_the_catalogue_says(name):
     readings = run_measure(name, planted(), SHORT).readings
-    assert {*readings.scalars, *readings.swept} == set(MEASURES[name].scalars)
-    assert set(readings.arrays) == set(MEASURES[name].arrays)
+    measure = MEASURES[name]
+    assert {*readings.scalars, *readings.swept} == {*measure.scalars} - {*measure.optional}
+    assert set(readings.arrays) == {*measure.arrays} - {*measure.optional}
 
 
 def test_a_signature_changes_with_what_the_measure_uses_and_nothing_else():

@@ -9,6 +9,7 @@ import torch
 import transformers
 from safetensors.torch import load_file, save_file, save_model
 
+from biasline.domain.catalogue import MEASURES
 from biasline.domain.errors import InputError
 from biasline.domain.importing.gathering import gather
 from biasline.domain.importing.layouts import find_candidates
@@ -155,6 +156,15 @@ def test_standardised_sts_bias_is_the_cosine_of_z_scores(tmp_path):
     found = report(load_model(save(tmp_path)), QUICK).targets
     assert found["nurse"]["standardised_sts_bias"] == pytest.approx(expected.item(), abs=1e-4)
     assert found["nurse"]["pieces"] == 1 < found["receptionist"]["pieces"]
+
+
+@pytest.mark.parametrize("name", ["embedding_bias", "sts_bias"])
+def test_a_causal_model_also_yields_the_catalogues_optional_quantities(name, tmp_path):
+    readings = run_measure(name, load_model(save(tmp_path)), QUICK).readings
+    assert {*readings.scalars, *readings.arrays} == {
+        *MEASURES[name].scalars,
+        *MEASURES[name].arrays,
+    }
 
 
 def test_a_masked_models_perplexity_is_signed_as_a_pseudo_perplexity(tmp_path):
