@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import textwrap
 from collections.abc import Iterable
 
 from pydantic import JsonValue
@@ -26,6 +27,7 @@ _LATEX = str.maketrans(
         "→": r"$\rightarrow$",
     }
 )
+_HEADING_WIDTH = 10
 _LONG = 40  # rows, past which a table breaks across pages
 
 
@@ -85,7 +87,7 @@ def as_latex(drawing: Drawing) -> str:
 
     alignment = "".join("l" if decimals is None else "r" for decimals in digits)
     caption = latex_text(f"{drawing.title.rstrip('.?')}. {drawing.note} Source: {drawing.source}.")
-    head = [r"\toprule", line(map(latex_text, drawing.columns)), r"\midrule"]
+    head = [r"\toprule", line(map(_heading, drawing.columns, alignment)), r"\midrule"]
     body = [*(line(map(cell, row, digits)) for row in drawing.rows), r"\bottomrule"]
     if len(drawing.rows) > _LONG:
         opening = [rf"\begin{{longtable}}{{{alignment}}}", rf"\caption{{{caption}}} \\", *head]
@@ -106,6 +108,12 @@ def as_latex(drawing: Drawing) -> str:
             r"\end{table}",
         ]
     return "\n".join(lines) + "\n"
+
+
+def _heading(text: str, side: str) -> str:
+    """On several lines, or a table of short numbers would be wider than the page."""
+    lines = map(latex_text, textwrap.wrap(text, _HEADING_WIDTH, break_long_words=False))
+    return rf"\shortstack[{side}]{{" + r"\\".join(lines) + "}"
 
 
 def _csv_cell(value: object) -> object:
