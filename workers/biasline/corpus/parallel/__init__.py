@@ -1,0 +1,1 @@
+"""Text for translation: parallel corpora, generated occupation sentences, challenge sets."""

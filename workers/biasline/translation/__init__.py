@@ -1,0 +1,1 @@
+"""The translation Transformer, its trainer and its scoring."""
