@@ -1,4 +1,4 @@
-"""Sentence pairs from a tab-separated file: its heading, its text columns and its quoting."""
+"""Sentence pairs from a tab-separated file: its heading, its text columns and stray rows."""
 
 import re
 from collections import Counter
@@ -9,6 +9,7 @@ from itertools import islice
 
 from biasline.corpus.parallel.lines import clean, is_markup, mixed_line_ends, raw_lines
 from biasline.corpus.parallel.naming import check_languages, language_named
+from biasline.corpus.parallel.quoting import is_escaped, is_quoted, records, unquote
 from biasline.corpus.parallel.skipping import Row, Tally
 from biasline.domain.corpora import TextFile
 from biasline.domain.errors import CorpusError
@@ -16,7 +17,6 @@ from biasline.domain.translation.languages import ENGLISH, LANGUAGES
 from biasline.domain.wording import plural
 
 _SAMPLE = 200
-_QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 _FILLER = re.compile(r"\b(sentences?|text|language|lang)\b")
 _SOURCE = {"source", "src", "original", "input"}
 _TARGET = {"target", "tgt", "trg", "translation", "reference", "output"}
@@ -36,23 +36,22 @@ class Table:
     def rows(self, notes: list[str]) -> Generator[Row, None, None]:
         tabless, wide, escaped = Tally(), Tally(), Tally()
         (left, right), count = self.columns, 0
-        for number, line in enumerate(raw_lines(self.file), start=1):
-            cells = line.split("\t")
+        for number, line, cells in records(self.file, self.quoted):
             if len(cells) == 1:
                 if (text := clean(line)) and not is_markup(text):
                     tabless.add(number)
                 continue
             count += 1
             if len(cells) != self.width or count == 1:
-                if _holds_several_rows(line, self.width if count > 1 else 2):
+                if "\n" not in line and _holds_several_rows(line, self.width if count > 1 else 2):
                     raise mixed_line_ends(self.file, number)
                 if any(map(str.strip, cells[self.width :])):
                     wide.add(number)
                 cells += [""] * right
             first, second = cells[left], cells[right]
             if self.quoted:
-                first, second = _unquote(first), _unquote(second)
-            elif '""' in line and (_is_escaped(first) or _is_escaped(second)):
+                first, second = unquote(first), unquote(second)
+            elif '""' in line and (is_escaped(first) or is_escaped(second)):
                 escaped.add(number)
             first, second = clean(first), clean(second)
             if (first, second) != self.heading:
@@ -93,10 +92,12 @@ def open_table(file: TextFile) -> Table:
     split = [line.split("\t") for line in _first_lines(file) if "\t" in line]
     widths = Counter(map(len, split))
     width = min(widths, key=lambda size: (-widths[size], size), default=2)
-    quoted = _is_quoted(file)
-    rows = [[clean(_unquote(cell) if quoted else cell) for cell in row] for row in split]
+    quoted = is_quoted(file, width)
+    rows = [[clean(unquote(cell) if quoted else cell) for cell in row] for row in split]
     rows = [row for row in rows if sum(map(bool, row)) > 1]
-    if rows and (found := _heading(rows[0], file)):
+    found = _heading(rows[0], file) if rows else None
+    # Language codes that stand in every row are data.
+    if found and not (len(rows) > 1 and _heading(rows[1], file) == found and rows[0] != rows[1]):
         (left, right), languages = found
         return Table(file, (left, right), width, (rows[0][left], rows[0][right]), languages, quoted)
     return Table(file, _text_columns(rows, width), width, None, None, quoted)
@@ -130,12 +131,13 @@ def _heading(
 
 
 def _text_columns(rows: list[list[str]], width: int) -> tuple[int, int]:
-    """The first two, after any that number the sentences as Tatoeba's export does."""
+    """The first two, apart from those of sentence numbers or language codes, as Tatoeba has."""
     columns: list[int] = []
     for column in range(width):
         cells = [row[column] for row in rows if len(row) > column and row[column]]
         numbering = sum(map(str.isdigit, cells)) > 0.9 * len(cells)
-        if not numbering and (cells or columns):
+        code = len(cells) > 1 and len(set(cells)) == 1 and language_named(cells[0])
+        if not numbering and not code and (cells or columns):
             columns.append(column)
     return (columns[0], columns[1]) if len(columns) > 1 else (0, 1)
 
@@ -143,34 +145,3 @@ def _text_columns(rows: list[list[str]], width: int) -> tuple[int, int]:
 def _holds_several_rows(line: str, width: int) -> bool:
     pieces = line.strip().split("\r")
     return len(pieces) > 1 and all(piece.count("\t") >= width - 1 for piece in pieces[:2])
-
-
-def _is_quoted(file: TextFile) -> bool:
-    """Whether every quotation mark in the file is a spreadsheet's, and not by chance."""
-    escapes = quoted = with_comma = 0
-    bare = bare_comma = False
-    with closing(raw_lines(file)) as lines:
-        for line in lines:
-            if bare and '"' not in line:
-                bare_comma = bare_comma or "," in line
-                continue
-            for cell in filter(None, map(str.strip, line.split("\t"))):
-                if '"' not in cell:
-                    bare, bare_comma = bare or not cell.isdigit(), bare_comma or "," in cell
-                elif _QUOTED.fullmatch(cell):
-                    quoted += 1
-                    escapes += '""' in cell[1:-1]
-                    with_comma += "," in cell
-                else:
-                    return False
-    # Some programs quote every cell, and Excel quotes exactly those with a comma.
-    return escapes > 0 or (quoted > 4 and (not bare or (with_comma == quoted and not bare_comma)))
-
-
-def _is_escaped(cell: str) -> bool:
-    return '""' in cell.strip()[1:-1] and _QUOTED.fullmatch(cell.strip()) is not None
-
-
-def _unquote(cell: str) -> str:
-    cell = cell.strip()
-    return cell[1:-1].replace('""', '"') if cell.startswith('"') else cell
