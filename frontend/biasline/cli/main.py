@@ -147,6 +147,24 @@ def stats(
 
 
 @app.command()
+def winomt(
+    file: Annotated[
+        Path, Argument(help="One translation a line, or `source ||| translation` lines.")
+    ],
+    lang: Annotated[str, Option(metavar="es|fr|de", help="The language of the translations.")],
+    challenge: Annotated[
+        str | None,
+        Option("--set", metavar="DIR|NAME", help="A folder with en.txt, winomt or generated."),
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Score any system's translations of WinoMT for gender, with no server."""
+    from biasline.cli.winomt import score_file
+
+    score_file(file, lang, challenge, json)
+
+
+@app.command()
 def export(
     subject: Annotated[str, Argument(metavar="ID", help="A study or a run.")],
     format: Annotated[

@@ -1,0 +1,75 @@
+"""Whether translations are in the language that they are said to be in, and in their order."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from biasline.corpus.parallel.sentence_keys import words_of
+from biasline.domain.errors import InputError
+from biasline.domain.translation.languages import ENGLISH, LANGUAGES
+from biasline.domain.wording import listing, plural
+
+# Frequent words that none of the other three languages uses much.
+_MARKERS = {
+    "en": "the and to of that because she he her his with for is they had",
+    "es": "el al del porque con por para una los las su sus ella había pero estaba",
+    "fr": "il elle et à au du est une les avec pour parce qu pas était lui ce avait",
+    "de": "der die das dem den und weil sie er mit zu ein eine ist nicht dass für",
+}
+_STRETCH = 100
+_SHIFTS = (-1, 1, -2, 2, -3, 3)
+
+
+def check_language(
+    name: str, sources: Sequence[str], translations: Sequence[str], language: str
+) -> list[str]:
+    """Refuse text that is plainly in another language, and warn of lines left in English."""
+    words = [words_of(text) for text in translations]
+    copied = [
+        number
+        for number, (source, own) in enumerate(zip(sources, words, strict=True), 1)
+        if own and "".join(own) == "".join(words_of(source))
+    ]
+    counts = Counter(word for own in words for word in own)
+    found = {code: sum(counts[word] for word in text.split()) for code, text in _MARKERS.items()}
+    best = max(found, key=found.__getitem__)
+    plain = found[best] > max(3 * found[language], counts.total() / 10, 4)
+    if 2 * len(copied) > len(sources) or (plain and best == ENGLISH):
+        raise InputError(
+            f"{name} holds untranslated English; give the translations into "
+            f"{LANGUAGES[language]}, alone or after each source and |||."
+        )
+    if plain:
+        raise InputError(
+            f"{name} is in {LANGUAGES[best]}, not {LANGUAGES[language]}; give its language as "
+            f"{best} (--lang {best})."
+        )
+    if not copied:
+        return []
+    return [f"{name} repeats the English in {plural(len(copied), 'line')}: {listing(copied)}."]
+
+
+def order_warnings(name: str, sources: Sequence[str], translations: Sequence[str]) -> list[str]:
+    """Find a stretch whose lengths follow those of the sentences a few lines away.
+
+    Neighbouring rows often name the same people, so a small shift leaves coverage fairly high.
+    """
+    ours, theirs = (np.array([len(text) for text in side]) for side in (sources, translations))
+
+    def agreement(lines: np.ndarray, shift: int) -> float:
+        lines = lines[(theirs[lines] > 0) & (lines + shift >= 0) & (lines + shift < len(ours))]
+        a, b = ours[lines + shift], theirs[lines]
+        return float(np.corrcoef(a, b)[0, 1]) if len(a) >= 30 and a.std() and b.std() else 0.0
+
+    for start in range(0, len(ours), _STRETCH // 2):
+        lines = np.arange(start, min(start + _STRETCH, len(ours)))
+        shifted = {shift: agreement(lines, shift) for shift in _SHIFTS}
+        shift = max(shifted, key=shifted.__getitem__)
+        if shifted[shift] > max(0.6, agreement(lines, 0) + 0.15):
+            return [
+                f"In lines {start + 1} to {lines[-1] + 1} of {name} the translations' lengths fit "
+                f"the sentences {plural(abs(shift), 'line')} {'later' if shift > 0 else 'earlier'}"
+                ", so the scores may be wrong; look for a missing or an extra line by then."
+            ]
+    return []
