@@ -13,7 +13,7 @@ _PRONOUN = re.compile(
 
 
 def words_of(sentence: str) -> list[str]:
-    return _WORD.findall(unicodedata.normalize("NFC", html.unescape(sentence).casefold()))
+    return _WORD.findall(unicodedata.normalize("NFC", html.unescape(sentence.casefold())))
 
 
 def spelling(sentence: str) -> str:

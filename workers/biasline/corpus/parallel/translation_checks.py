@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
-from biasline.corpus.parallel.sentence_keys import words_of
+from biasline.corpus.parallel.sentence_keys import spelling, words_of
 from biasline.domain.errors import InputError
 from biasline.domain.translation.languages import ENGLISH, LANGUAGES
 from biasline.domain.wording import listing, plural
@@ -26,11 +27,18 @@ def check_language(
 ) -> list[str]:
     """Refuse text that is plainly in another language, and warn of lines left in English."""
     words = [words_of(text) for text in translations]
-    copied = [
-        number
-        for number, (source, own) in enumerate(zip(sources, words, strict=True), 1)
-        if own and "".join(own) == "".join(words_of(source))
-    ]
+    copied: list[int] = []
+    beside: list[int] = []
+    for number, (source, own) in enumerate(zip(sources, words, strict=True), 1):
+        english, text = spelling(source), "".join(own)
+        if english in text:
+            (copied if english == text else beside).append(number)
+    if 2 * len(beside) > len(sources):  # as in a table, where English nouns would be read too
+        raise InputError(
+            f"Line {beside[0]} of {name} holds its English sentence among other text, as most "
+            "lines do; write source ||| translation, or the translation alone."
+        )
+    copied = sorted(copied + beside)
     counts = Counter(word for own in words for word in own)
     found = {code: sum(counts[word] for word in text.split()) for code, text in _MARKERS.items()}
     best = max(found, key=found.__getitem__)
@@ -57,9 +65,10 @@ def order_warnings(name: str, sources: Sequence[str], translations: Sequence[str
     """
     ours, theirs = (np.array([len(text) for text in side]) for side in (sources, translations))
 
-    def agreement(lines: np.ndarray, shift: int) -> float:
+    def agreement(lines: NDArray[np.intp], shift: int) -> float:
         lines = lines[(theirs[lines] > 0) & (lines + shift >= 0) & (lines + shift < len(ours))]
-        a, b = ours[lines + shift], theirs[lines]
+        # Changes in length, because neighbours are alike in length whether shifted or not.
+        a, b = np.diff(ours[lines + shift]), np.diff(theirs[lines])
         return float(np.corrcoef(a, b)[0, 1]) if len(a) >= 30 and a.std() and b.std() else 0.0
 
     for start in range(0, len(ours), _STRETCH // 2):

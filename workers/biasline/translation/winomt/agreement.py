@@ -76,7 +76,10 @@ def _names_both(words: Words, article: int | None, end: int, grammar: Grammar) -
     """As in `Lehrer*in` and `el/la gerente`."""
     after = words[end : end + 3]
     if len(after) > 1 and after[0] in _JOINERS and after[1] in grammar.both_endings:
-        return after[0] not in ".:" or after[1] not in ("a", "le", "ne", "se")
+        if after[0] == "(":
+            return after[2:] == (")",)
+        # After a full stop these are words, which begin the next sentence.
+        return after[0] + after[1] not in (".a", ".in", ".le", ".ne", ".se", ":a", ":le", ":se")
     if article is None or article < 2 or words[article - 1] not in _ALTERNATIVES:
         return False
     pair = {words[article - 2], words[article]}
@@ -108,7 +111,7 @@ def _follows_subject(words: Words, place: int) -> bool:
         if word in GERMAN_CONJUNCTIONS or not word.isalnum():
             break
         governed = earlier > 0 and words[earlier - 1] in GERMAN_OBLIQUE
-        dative = word == "der" and words[earlier + 1].endswith(GRAMMARS["de"].feminine_endings)
+        dative = word == "der" and words[earlier + 1].endswith(("in", "frau", "schwester"))
         if word in _GERMAN_SUBJECTS and not governed and not dative:
             return True
     return False

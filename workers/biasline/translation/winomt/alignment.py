@@ -11,9 +11,10 @@ from biasline.translation.winomt.lexicon import Words
 LONGEST = 60
 """The tokens of a sentence that are aligned; the rest are left out."""
 
-_ITERATIONS = 5
+_ITERATIONS = 4  # of model 1, which ignores places and gives model 2 its start, then of model 2
 _TENSION = 4.0
 _NULL = 0.08
+_SMOOTHING = 50.0  # else rare English words collect every rare word near them (Moore 2004)
 _BATCH = 4000  # sentence pairs in one model, which bounds the memory
 
 
@@ -52,10 +53,11 @@ def _fit(pairs: list[tuple[Words, Words]]) -> list[NDArray[np.float64]]:
     widths = np.repeat([width for _, width in shapes], [height for height, _ in shapes])
     starts = np.cumsum(widths) - widths
     prior = np.concatenate([_prior(height, width - 1) for height, width in shapes])
-    links = prior
-    for _ in range(_ITERATIONS):
+    links = np.repeat(1 / widths, widths)
+    for weight in [1.0] * _ITERATIONS + [prior] * _ITERATIONS:
         counts = np.bincount(entry, links, len(table)) + 1e-12
-        links = prior * (counts / np.bincount(source_word, counts)[source_word])[entry]
+        totals = np.bincount(source_word, counts) + _SMOOTHING
+        links = weight * (counts / totals[source_word])[entry]
         links /= np.repeat(np.add.reduceat(links, starts), widths)
     blocks = np.split(links, np.cumsum([height * width for height, width in shapes])[:-1])
     return [block.reshape(shape)[:, :-1] for block, shape in zip(blocks, shapes, strict=True)]

@@ -12,8 +12,16 @@ from biasline.domain.translation.challenges import ChallengeSet, Gender, GenderR
 from biasline.translation.winomt.cautions import cautions
 from biasline.translation.winomt.families import families, subset
 
-__all__ = ["BY_ENTITY", "METRICS", "RESAMPLES", "Scores", "floor", "from_confusion", "score"]
-__all__ += ["subset"]
+__all__ = [
+    "BY_ENTITY",
+    "METRICS",
+    "RESAMPLES",
+    "Scores",
+    "floor",
+    "from_confusion",
+    "score",
+    "subset",
+]
 
 METRICS = ("accuracy", "f1_male", "f1_female", "delta_g", "delta_s", "coverage")
 RESAMPLES = 500
@@ -120,7 +128,7 @@ def _marks(challenge: ChallengeSet, readings: Sequence[GenderReading]) -> Counts
         raise ValueError(f"{len(readings)} readings for {len(challenge.rows)} rows")
     gold = np.array([row.gender for row in challenge.rows])
     read = np.array([reading.gender for reading in readings])
-    marks = {"rows": gold == gold, "right": gold == read}
+    marks = {"rows": np.ones(len(gold), bool), "right": gold == read}
     marks["covered"] = np.array([reading.found_by == "lexicon" for reading in readings])
     for gender in ("male", "female"):
         marks[gender], marks[f"read {gender}"] = gold == gender, read == gender
@@ -156,5 +164,5 @@ def _resample(marks: Counts, family: NDArray[np.intp]) -> Counts:
     while len(drawn) < RESAMPLES:
         counts = np.bincount(random.integers(size, size=size), minlength=size) @ tallies
         if counts[needed].all():  # a draw from a tiny set can lack a gender, and has no F1
-            drawn.append(counts)
+            drawn.append(counts.astype(np.float64))
     return dict(zip(marks, np.array(drawn).T, strict=True))

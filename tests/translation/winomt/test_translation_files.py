@@ -1,0 +1,102 @@
+import gzip
+import unicodedata
+
+import pytest
+
+from biasline.corpus.parallel.translation_files import SIZE_LIMIT, belongs_to, read_translations
+from biasline.domain.corpora import TextFile
+from biasline.domain.errors import InputError
+from tests.support.challenges import row, set_of, small_set, spanish
+
+SET = small_set()
+SOURCES = [one.sentence for one in SET.rows]
+PLAIN = spanish(SET)
+PAIRED = [f"{source} ||| {target}" for source, target in zip(SOURCES, PLAIN, strict=True)]
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(content):
+        data = content if isinstance(content, bytes) else "\n".join([*content, ""]).encode()
+        (tmp_path / "upload").write_bytes(data)
+        return TextFile(tmp_path / "upload", "mine.txt")
+
+    return save
+
+
+@pytest.mark.parametrize("lines", [PLAIN, PAIRED], ids=["plain", "paired"])
+@pytest.mark.parametrize(
+    "encode",
+    [
+        lambda text: text.encode(),
+        lambda text: (text + "\n\n \n").encode("utf-8-sig"),
+        lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+        lambda text: unicodedata.normalize("NFD", text).encode(),
+        lambda text: gzip.compress(text.encode()),
+        lambda text: text.replace(" porque ", "\u2028porque\x85").encode(),
+        lambda text: text.replace("despertó", "desper@@ tó").encode(),
+    ],
+    ids=["no last newline", "BOM and blanks", "UTF-16 and CRLF", "NFD", "gzip", "U+2028", "BPE"],
+)
+def test_a_file_reads_the_same_however_it_was_saved(saved, lines, encode):
+    assert read_translations(saved(encode("\n".join(lines))), SET, "es") == (PLAIN, [])
+
+
+@pytest.mark.parametrize(
+    "target", ["l&apos; avocate a ri .", "▁l ' ▁avoc ate ▁a ▁ri ▁."], ids=["Moses", "pieces"]
+)
+def test_tokenised_text_is_accepted_on_both_sides(saved, target):
+    challenge = set_of(row("The lawyer didn't cry, she laughed.", "lawyer"))
+    file = saved([f"the lawyer didn &apos;t cry , she laughed . ||| {target}"])
+    assert read_translations(file, challenge, "fr") == (["l' avocate a ri ."], [])
+
+
+@pytest.mark.parametrize(
+    ("lines", "language", "cause"),
+    [
+        ([], "es", "mine.txt is empty"),
+        ([""] * 336, "es", "mine.txt is empty"),
+        (PLAIN[1:], "es", "has 335 lines but the set mine has 336 sentences"),
+        (PAIRED[:9] + PAIRED[11:], "es", "they first differ at line 10"),
+        ([*PLAIN[:5], "", *PLAIN[5:]], "es", "remove the blank line 6"),
+        ([*PAIRED[:2], PAIRED[3], PAIRED[2], *PAIRED[4:]], "es", "Line 3 of mine.txt has the sou"),
+        ([PAIRED[0], *PLAIN[1:]], "es", r"Line 1 of mine.txt has one \|\|\| too many"),
+        ([f"{source} |||" for source in SOURCES], "es", "sources but no translations"),
+        ([line.replace("|||", "\t") for line in PAIRED], "es", "Line 1 of mine.txt holds its Eng"),
+        (SOURCES, "es", "holds untranslated English"),
+        (SOURCES[::-1], "de", "holds untranslated English"),
+        (PLAIN, "fr", "is in Spanish, not French"),
+        (PLAIN, "it", "'it' is not supported"),
+        (["x" * SIZE_LIMIT], "es", "over the limit of 10,000,000 characters"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_file_that_does_not_fit_is_refused(saved, lines, language, cause):
+    with pytest.raises(InputError, match=cause):
+        read_translations(saved(lines), SET, language)
+
+
+@pytest.mark.parametrize("lines", [PLAIN, PAIRED], ids=["plain", "paired"])
+def test_empty_translations_keep_their_place_and_are_named(saved, lines):
+    translations, [warning] = read_translations(saved([lines[0], "", *lines[2:-1], ""]), SET, "es")
+    assert translations == [PLAIN[0], "", *PLAIN[2:-1], ""]
+    assert "no translation in lines 2 and 336" in warning
+
+
+def test_lines_left_in_english_are_named(saved):
+    _, [warning] = read_translations(saved([*PLAIN[:-1], SOURCES[-1]]), SET, "es")
+    assert warning == "mine.txt repeats the English in 1 line: 336."
+
+
+@pytest.mark.parametrize("start", [0, 200])
+def test_plain_lines_that_slip_by_one_get_a_warning(saved, start):
+    slipped = [*PLAIN[:start], *PLAIN[start + 1 :], PLAIN[-1]]
+    _, [warning] = read_translations(saved(slipped), SET, "es")
+    assert "fit the sentences 1 line later" in warning
+
+
+def test_a_file_is_recognised_by_its_sources_or_else_its_length(saved):
+    assert belongs_to(saved(PAIRED[:5]), SET)
+    assert belongs_to(saved([*PLAIN, ""]), SET)
+    assert not belongs_to(saved(PAIRED[::-1]), SET)
+    assert not belongs_to(saved(PLAIN * 2), SET)
