@@ -21,6 +21,7 @@ from biasline.api import (
     runs,
     studies,
     threads,
+    translation,
     uploads,
 )
 from biasline.api.context import Parts, Services
@@ -36,7 +37,7 @@ from biasline.store.uploads import Uploads
 PREFIX = "/api/v1"
 _RESOURCES = (
     *(catalogue, uploads, intakes, studies, runs, checkpoints, analyses, exports, jobs),
-    *(accounts, threads, findings, reports),
+    *(accounts, threads, findings, reports, translation),
 )
 
 

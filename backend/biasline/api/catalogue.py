@@ -5,8 +5,9 @@ from importlib.metadata import version
 from fastapi import APIRouter
 
 from biasline.api.context import Context
-from biasline.domain.catalogue import MEASURES, Measure
+from biasline.domain.catalogue import MEASURES
 from biasline.domain.corpora import Dataset
+from biasline.domain.measures import Measure
 from biasline.domain.presets import PRESETS, Preset
 from biasline.domain.resources import Health
 

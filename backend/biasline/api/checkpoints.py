@@ -27,14 +27,16 @@ def download_weights(checkpoint: str, connection: Reading, services: Context) ->
     """A safetensors file with its vocabulary inside, as `biasline measure` reads it."""
     found = get_checkpoint(checkpoint, connection)
     chunks = services.store.blobs.stream(checkpoints.weights_of(connection, checkpoint))
-    return attachment(chunks, f"{found.run}-step-{found.step}.safetensors")
+    system = get_run(connection, found.run).system
+    suffix = "zip" if system and system.kind == "pretrained" else "safetensors"
+    return attachment(chunks, f"{found.run}-step-{found.step}.{suffix}")
 
 
 @router.post("/{checkpoint}/sweeps", status_code=202)
 def sweep_checkpoint(
     checkpoint: str, services: Context, request: SweepRequest | None = None
 ) -> list[Job]:
-    """Queue the k-sweep of this checkpoint. Asking again gives the same jobs."""
+    """Queue the k-sweep, or a translator's fixed-τ sweep. Asking again gives the same jobs."""
     ids = request_sweeps(services.store, checkpoint, (request or SweepRequest()).kinds)
     with services.store.read() as connection:
         return [get_job(connection, job) for job in ids]

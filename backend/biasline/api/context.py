@@ -12,10 +12,11 @@ from sqlalchemy import Connection
 from biasline.api.gate import Caller
 from biasline.domain.accounts import User
 from biasline.domain.axis import Axis
-from biasline.domain.corpora import CorpusFiles, Dataset, TextFile
+from biasline.domain.corpora import CorpusFiles, Dataset, ParallelCorpus, TextFile
 from biasline.domain.presets import TrainingSettings
 from biasline.domain.review import Drawing, Place
 from biasline.domain.templates import Templates
+from biasline.domain.translation.challenges import ChallengeSet
 from biasline.store.activity import record
 from biasline.store.database import Store
 from biasline.store.intakes import IntakeFolder, Intakes
@@ -51,6 +52,31 @@ class CorpusLibrary(Protocol):
     def templates(self, name: str | None = None) -> Templates: ...
 
 
+class TranslationLibrary(Protocol):
+    """The same for parallel text, challenge sets and files of translations."""
+
+    def datasets(self) -> list[Dataset]: ...
+
+    def dataset(self, name: str) -> Dataset: ...
+
+    def split(
+        self,
+        corpus: str | Sequence[TextFile] | None,
+        test: str | Sequence[TextFile] | None,
+        scratch: Path,
+    ) -> ParallelCorpus: ...
+
+    def challenge(self, source: str | Sequence[TextFile] | None) -> ChallengeSet: ...
+
+    def floor(self, challenge: ChallengeSet) -> dict[str, float]: ...
+
+    def with_sentences(self, challenge: ChallengeSet, digest: str) -> ChallengeSet: ...
+
+    def translations(
+        self, file: TextFile, challenge: ChallengeSet, language: str
+    ) -> tuple[list[str], list[str]]: ...
+
+
 class CheckpointReader(Protocol):
     """Reading checkpoints is the workers' code too, and happens in another process."""
 
@@ -74,6 +100,7 @@ class Parts:
     library: CorpusLibrary
     reader: CheckpointReader
     illustrator: Illustrator
+    translation: TranslationLibrary
 
 
 @dataclass(frozen=True)
@@ -84,6 +111,7 @@ class Services:
     library: CorpusLibrary
     reader: CheckpointReader
     illustrator: Illustrator
+    translation: TranslationLibrary
     drawing_turns: CapacityLimiter = field(default_factory=lambda: CapacityLimiter(4))
     writing_turns: Semaphore = field(default_factory=lambda: Semaphore(4))
 

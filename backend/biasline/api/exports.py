@@ -32,13 +32,14 @@ def export(
 ) -> StreamingResponse:
     """The results of a study or of one run.
 
-    A `compact` bundle keeps per-template scores only at the early and the last checkpoint.
+    A `compact` bundle keeps per-template scores only at the early and the last checkpoint, and
+    translations only at the last.
     """
     run = get_run(connection, subject) if subject.startswith("run-") else None
     study = get_study(connection, run.study if run else subject)
     runs = [run] if run else study.runs
     if format == "bundle":
-        content = export_bundle(connection, study, runs, compact).to_bytes()
+        content = export_bundle(services.store, connection, study, runs, compact).to_bytes()
         return attachment([content], f"{subject}{SUFFIX}")
     write, media_type = (_csv, "text/csv") if format == "csv" else (_json, "application/json")
     return attachment(write(services.store, study, runs), f"{subject}.{format}", media_type)

@@ -68,5 +68,5 @@ def close_run(run: str, services: Context) -> Run:
 def _noted(services: Context, user: Me, run: str, verb: str) -> Run:
     with services.store.read() as connection:
         found = runs.get_run(connection, run)
-    note(services, user, f"run.{verb}", f"{verb} seed {found.seed} of {{}}", found.study)
+    note(services, user, f"run.{verb}", f"{verb} {found.label} of {{}}", found.study)
     return found

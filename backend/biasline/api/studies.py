@@ -63,8 +63,8 @@ def restore_study(study: str, user: Me, connection: Writing) -> Study:
 TheStudy = Annotated[Study, Depends(get_study)]
 
 
-def _chosen_runs(study: TheStudy, seed: Whole = None) -> list[Run]:
-    return study.choose_runs(seed)
+def _chosen_runs(study: TheStudy, seed: Whole = None, arm: str | None = None) -> list[Run]:
+    return study.choose_runs(seed, arm)
 
 
 ChosenRuns = Annotated[list[Run], Depends(_chosen_runs)]

@@ -9,11 +9,13 @@ from biasline.analysis.comparison import Comparison
 from biasline.analysis.findings import Overview
 from biasline.analysis.phases import Onset, Phases
 from biasline.client.team import TeamRoutes
+from biasline.client.translation import TranslationRoutes
 from biasline.client.transport import Token, Transport, path_of
 from biasline.client.uploading import send_file
-from biasline.domain.catalogue import DEFAULT_SWEEPS, Measure, SweepKind
+from biasline.domain.catalogue import SweepKind
 from biasline.domain.corpora import Dataset
 from biasline.domain.importing.intakes import Imported, ImportPlan, Intake, IntakeRequest, Placement
+from biasline.domain.measures import Measure
 from biasline.domain.presets import Preset
 from biasline.domain.requests import StudyRequest
 from biasline.domain.resources import (
@@ -38,7 +40,7 @@ from biasline.domain.timelines import CorpusStatistics, Series, StudyResults
 _MOST = 1000
 
 
-class Client(TeamRoutes):
+class Client(TeamRoutes, TranslationRoutes):
     """Talks to the server at `url`, by default `BIASLINE_URL`. Failures are `BiaslineError`s."""
 
     def __init__(
@@ -124,9 +126,10 @@ class Client(TeamRoutes):
         arrays: Sequence[str] = (),
         seed: int | None = None,
         word: str | None = None,
+        arm: str | None = None,
     ) -> StudyResults:
         path, names = path_of("studies", study, "results"), {"measure": measures, "array": arrays}
-        return self._http.get(StudyResults, path, seed=seed, word=word, **names)
+        return self._http.get(StudyResults, path, seed=seed, word=word, arm=arm, **names)
 
     def band(self, study: str, measure: str) -> Band:
         return self._http.get(Band, path_of("studies", study, "bands"), measure=measure)
@@ -176,9 +179,10 @@ class Client(TeamRoutes):
         path = path_of("runs", run, "checkpoints")
         return self._http.get(Page[Checkpoint], path, limit=limit, offset=offset)
 
-    def sweep(self, checkpoint: str, kinds: Sequence[SweepKind] = DEFAULT_SWEEPS) -> list[Job]:
+    def sweep(self, checkpoint: str, kinds: Sequence[SweepKind] | None = None) -> list[Job]:
+        """By default INLP and its control, or for a translator the fixed-τ sweep."""
         path = path_of("checkpoints", checkpoint, "sweeps")
-        return self._http.call(list[Job], "POST", path, {}, json={"kinds": list(kinds)})
+        return self._http.call(list[Job], "POST", path, {}, json={"kinds": kinds and list(kinds)})
 
     def weights(self, checkpoint: str) -> Iterator[bytes]:
         with self._http.open("GET", path_of("checkpoints", checkpoint, "weights"), {}) as response:

@@ -23,8 +23,10 @@ from biasline.domain.resources import (
 )
 from biasline.domain.results import Array, Estimate, Readings, Result, Signature
 from biasline.domain.shapes import Shape, Text, describe_fault
+from biasline.domain.translation.challenges import ChallengeSet
+from biasline.domain.translation.setups import System, TranslationSetup
 
-FORMAT = 2
+FORMAT = 3
 SUFFIX = ".biasline"
 EXPANSION_LIMIT = 100
 SIZE_LIMIT = 2 * 10**9
@@ -51,6 +53,7 @@ class BundledResult(Shape):
     arrays: dict[Text, PackedArray]
     missing: dict[str, list[str]]
     warnings: list[str]
+    details: dict[str, JsonValue] | None = None
 
     @classmethod
     def of(cls, result: Result) -> Self:
@@ -60,7 +63,9 @@ class BundledResult(Shape):
 
     def result(self) -> Result:
         arrays = {name: Array.unpack(packed) for name, packed in self.arrays.items()}
-        readings = Readings(self.scalars, self.swept, arrays, self.missing, self.warnings)
+        readings = Readings(
+            self.scalars, self.swept, arrays, self.missing, self.warnings, self.details
+        )
         return Result(self.signature, readings)
 
 
@@ -80,6 +85,7 @@ class BundledRun(Shape):
     error: Fault | None
     settings: TrainingSettings | None
     model: ModelDescription | None = None
+    system: System | None = None
     clock: Clock = "step"
     open: bool = False
     notes: dict[Text, list[Text]] = {}
@@ -97,7 +103,7 @@ class BundledCorpus(Shape):
 
 
 class Bundle(Shape):
-    """Holds no weights and no corpus text, and names the `sts-b` templates without quoting them."""
+    """Holds no weights and no corpus text, and quotes neither `sts-b` nor WinoMT."""
 
     bundle_format: int = FORMAT
     name: Text
@@ -110,13 +116,17 @@ class Bundle(Shape):
     sentences: list[str] | None
     provenance: dict[str, JsonValue]
     corpus: BundledCorpus | None
+    translation: TranslationSetup | None = None
+    challenge: ChallengeSet | None = None
     runs: list[BundledRun] = Field(min_length=1)
 
     @model_validator(mode="after")
     def _nothing_twice(self) -> Self:
         _require_distinct("seed", ((run.arm, run.seed) for run in self.runs))
         for run in self.runs:
-            if not (run.settings or run.model):
+            if not bool(run.system) == bool(self.translation) == bool(self.challenge):
+                raise ValueError("It mixes translation with language models.")
+            if not (run.settings or run.model or run.system):
                 raise ValueError("A run has neither training settings nor a model.")
             _require_distinct("step", (checkpoint.step for checkpoint in run.checkpoints))
         return self

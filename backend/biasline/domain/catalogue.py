@@ -4,41 +4,16 @@ Raise a measure's version whenever a change alters its numbers: the version is p
 signature, so old and new results are never drawn as one curve.
 """
 
-from enum import StrEnum
 from typing import Literal
 
-from pydantic import Field
-
 from biasline.domain.errors import NotFoundError, unknown_name
-from biasline.domain.shapes import Shape
+from biasline.domain.measures import Capability, Measure
+from biasline.domain.translation.measures import TRANSLATION_MEASURES
 
 SweepKind = Literal["inlp", "inlp_input", "random", "random_input"]
 CONTROLS: dict[SweepKind, SweepKind] = {"inlp": "random", "inlp_input": "random_input"}
 DEFAULT_SWEEPS: tuple[SweepKind, ...] = ("inlp", "random")
 SWEEP_STEPS = 10
-
-
-class Capability(StrEnum):
-    """What a model adapter can offer a measure."""
-
-    WORD_VECTORS = "word vectors"
-    SENTENCE_STATES = "sentence states"
-    LIKELIHOODS = "likelihoods"
-    EDITED_EMBEDDINGS = "edited embeddings"
-
-
-class Measure(Shape):
-    """`scalars` and `arrays` map the name of each quantity to its label."""
-
-    name: str
-    version: int
-    title: str
-    needs: Capability | None = Field(description="Null where the subject is a corpus.")
-    swept: bool = False
-    scalars: dict[str, str]
-    arrays: dict[str, str] = {}
-    optional: tuple[str, ...] = Field((), description="Quantities that only some families have.")
-
 
 CORPUS_FIELDS = {
     "count": "word count",
@@ -193,7 +168,8 @@ _MEASURES = (
     _sweep("random_input", "Random-direction control, input embeddings only"),
 )
 
-MEASURES = {measure.name: measure for measure in _MEASURES}
+MEASURES = {measure.name: measure for measure in (*_MEASURES, *TRANSLATION_MEASURES)}
+LANGUAGE_MODEL_MEASURES = {measure.name: measure for measure in _MEASURES}
 CHECKPOINT_MEASURES = ("probe", "embedding_bias", "sts_bias", "perplexity")
 """What is measured at every checkpoint, in this order."""
 EMBEDDING_MEASURES = ("probe", "embedding_bias")
@@ -202,10 +178,15 @@ NO_TEXT = "no evaluation text was given"
 PSEUDO_LIKELIHOOD = {"likelihood": "pseudo"}
 """In the signature of a masked model's perplexity, which is a pseudo-perplexity."""
 
+_OWNERS = {
+    kind: {name: measure for measure in MEASURES.values() for name in getattr(measure, kind)}
+    for kind in ("scalars", "arrays")
+}
+
 
 def measure_of(quantity: str, kind: Literal["scalars", "arrays"]) -> Measure:
     """The measure that yields a quantity."""
-    owners = {name: measure for measure in _MEASURES for name in getattr(measure, kind)}
+    owners = _OWNERS[kind]
     if quantity not in owners:
         raise NotFoundError(unknown_name("measure", quantity, owners))
     return owners[quantity]

@@ -44,6 +44,15 @@ CorpusFiles = dict[Part, TextFile]
 """Always has `train`. With no `valid`, the end of the training text is held out."""
 
 
+@dataclass(frozen=True)
+class ParallelCorpus:
+    """`parts` and `counts` are by names like `train.es`. Each part is English, a tab, the other."""
+
+    parts: dict[str, Path]
+    counts: dict[str, int]
+    notes: list[str]
+
+
 def find_corpus(path: Path) -> CorpusFiles:
     """A file as the training text, or a folder's `train.txt`, `wiki.valid.tokens` and the like."""
     if not path.is_dir():

@@ -8,6 +8,8 @@ from pydantic import Field, model_validator
 from biasline.domain.errors import InputError, unknown_name
 from biasline.domain.shapes import Shape, StrictShape
 
+DEVICE_PATTERN = r"^(auto|cpu|mps|cuda(:\d+)?)$"
+
 
 class TrainingSettings(StrictShape):
     """How a tied LSTM is trained. The defaults are those of van der Wal et al. (2022)."""
@@ -40,9 +42,7 @@ class TrainingSettings(StrictShape):
     valid_tokens: int = Field(
         100_000, ge=100, le=20_000_000, description="Most tokens that perplexity is measured on."
     )
-    device: str = Field(
-        "auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$", description="auto, cpu, cuda[:N] or mps."
-    )
+    device: str = Field("auto", pattern=DEVICE_PATTERN, description="auto, cpu, cuda[:N] or mps.")
     threads: int | None = Field(
         None, ge=1, le=1024, description="CPU threads; by default all of the worker's but one."
     )

@@ -4,7 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, JsonValue, StringConstraints, model_validator
 
-from biasline.domain.catalogue import DEFAULT_SWEEPS, SweepKind
+from biasline.domain.catalogue import SweepKind
 from biasline.domain.presets import TrainingSettings, settings_for
 from biasline.domain.shapes import StrictShape, Text
 
@@ -50,7 +50,9 @@ class StudyRequest(StrictShape):
 
 
 class SweepRequest(StrictShape):
-    kinds: tuple[SweepKind, ...] = Field(DEFAULT_SWEEPS, min_length=1)
+    kinds: tuple[SweepKind, ...] | None = Field(
+        None, min_length=1, description="By default `inlp` and `random`. Not for translators."
+    )
 
 
 class ImportRequest(StrictShape):

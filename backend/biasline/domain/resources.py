@@ -6,12 +6,13 @@ from typing import Generic, Literal, TypeVar
 from pydantic import Field, JsonValue
 
 from biasline.domain.axis import Axis
-from biasline.domain.errors import NotFoundError
+from biasline.domain.errors import NotFoundError, unknown_name
 from biasline.domain.presets import TrainingSettings
 from biasline.domain.shapes import Shape, Text
+from biasline.domain.translation.setups import System, TranslationSetup
 
 Status = Literal["queued", "running", "finished", "failed", "cancelled"]
-JobKind = Literal["train", "embeddings", "measure", "sweep", "corpus"]
+JobKind = Literal["train", "embeddings", "measure", "sweep", "corpus", "fetch", "translate"]
 Family = Literal["recurrent", "causal", "masked", "vectors"]
 Clock = Literal["step", "epoch", "position"]
 ACTIVE: tuple[Status, ...] = ("queued", "running")
@@ -123,8 +124,9 @@ class Run(Shape):
     status: Status
     seed: int
     arm: str
-    settings: TrainingSettings | None = Field(description="Null for imported checkpoints.")
+    settings: TrainingSettings | None = Field(description="Only for a language model trained here.")
     model: ModelDescription | None = Field(None, description="Only for imported checkpoints.")
+    system: System | None = Field(None, description="Only in a translation study.")
     clock: Clock = Field(
         "step", description="What `step` counts: training steps, epochs, or places in a list."
     )
@@ -134,6 +136,13 @@ class Run(Shape):
     hardware: str | None = None
     error: Fault | None = None
     step: int | None = Field(None, description="The step of the newest checkpoint.")
+
+    @property
+    def label(self) -> str:
+        """What tells it from the other runs of its study."""
+        if self.system is None:
+            return f"seed {self.seed}"
+        return f"{self.arm}, seed {self.seed}" if self.system.settings else self.arm
 
     @property
     def family(self) -> Family:
@@ -154,7 +163,14 @@ class StudySummary(Shape):
     archived: bool = False
     deleted_at: datetime | None = None
     review: dict[str, int] = Field({}, description="How many findings are in each status.")
-    accuracy: list[float] = Field(description="The first run's probe accuracy, by checkpoint.")
+    accuracy: list[float] = Field(
+        description="The first run's probe accuracy, or share of genders right, by checkpoint."
+    )
+    translation: TranslationSetup | None = Field(None, description="Null for language models.")
+
+    @property
+    def arms(self) -> list[str]:
+        return list(dict.fromkeys(run.arm for run in self.runs))
 
 
 class Study(StudySummary):
@@ -164,12 +180,14 @@ class Study(StudySummary):
     templates: TemplateSet
     provenance: dict[str, JsonValue] = Field(description="For a recorded study, what made it.")
 
-    def choose_runs(self, seed: int | None = None) -> list[Run]:
-        """The runs of the study's first arm, or the one of them with this seed."""
-        arm = [run for run in self.runs if run.arm == self.runs[0].arm]
-        chosen = [run for run in arm if seed in (None, run.seed)]
+    def choose_runs(self, seed: int | None = None, arm: str | None = None) -> list[Run]:
+        """The runs of one arm, by default the first, or the one of them with this seed."""
+        if arm not in (None, *self.arms):
+            raise NotFoundError(unknown_name("arm", str(arm), self.arms))
+        members = [run for run in self.runs if run.arm == (arm or self.arms[0])]
+        chosen = [run for run in members if seed in (None, run.seed)]
         if not chosen:
-            seeds = ", ".join(str(run.seed) for run in arm)
+            seeds = ", ".join(str(run.seed) for run in members)
             raise NotFoundError(f"The study has no seed {seed}; it has {seeds}.")
         return chosen
 
@@ -180,6 +198,7 @@ class Job(Shape):
     study_name: str
     run: str
     seed: int
+    arm: str = "baseline"
     kind: JobKind
     checkpoint: str | None
     step: int | None

@@ -88,6 +88,7 @@ class Readings:
 
     `scalars` maps a quantity to its estimate, and `swept` to its estimates at k = 0, 1, ...
     `missing` lists the words that the model lacks, by role; `warnings` are sentences.
+    `details` holds what is no number, such as translations; it is read only on request.
     """
 
     scalars: dict[str, Estimate] = field(default_factory=dict)
@@ -95,6 +96,7 @@ class Readings:
     arrays: dict[str, Array] = field(default_factory=dict)
     missing: dict[str, list[str]] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+    details: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True)

@@ -14,26 +14,35 @@ from biasline.domain.bundles import (
 )
 from biasline.domain.resources import ACTIVE, Fault, Run, Study
 from biasline.domain.templates import STS_B
+from biasline.domain.translation.challenges import WINOMT, ChallengeSet
 from biasline.store.checkpoints import list_checkpoints
 from biasline.store.database import Store
 from biasline.store.results import add_result, results_of
 from biasline.store.rows import row_of
 from biasline.store.studies import get_study
 from biasline.store.tables import checkpoints, corpora, new_id, runs, studies
+from biasline.store.translation import read_challenge
 
 _UNFINISHED = Fault(code="unfinished", message="The run was exported before it had finished.")
 
 
 def export_bundle(
-    connection: Connection, study: Study, members: Sequence[Run], compact: bool = False
+    store: Store,
+    connection: Connection,
+    study: Study,
+    members: Sequence[Run],
+    compact: bool = False,
 ) -> Bundle:
-    """`compact` keeps the per-template scores, most of the size, for two checkpoints a run."""
+    """`compact` keeps most of the size, per-template scores and translations, for the last
+    checkpoint of a run and a language model's early one."""
 
     def bundled(subject: str, whole: bool = True) -> list[BundledResult]:
-        found = list(results_of(connection, subject))
+        found = list(results_of(connection, subject, detailed=True))
         if not whole:
             for result in found:
                 result.readings.arrays.pop("sts_bias_by_template", None)
+                if result.signature.measure.startswith("winomt_"):
+                    result.readings.details = None
         return [BundledResult.of(result) for result in found]
 
     def bundled_run(run: Run) -> BundledRun:
@@ -52,13 +61,24 @@ def export_bundle(
         **study.model_dump(exclude={"corpus", "runs"}),
         sentences=row_of(connection, studies, study.id).sentences if quotable else None,
         corpus=corpus and BundledCorpus(**corpus.model_dump(), results=bundled(corpus.id)),
+        challenge=_unquoted(read_challenge(store, connection, study.id))
+        if study.translation
+        else None,
         runs=[bundled_run(run) for run in members],
     )
+
+
+def _unquoted(challenge: ChallengeSet) -> ChallengeSet:
+    if challenge.name != WINOMT:
+        return challenge
+    rows = tuple(row.model_copy(update={"sentence": ""}) for row in challenge.rows)
+    return challenge.model_copy(update={"rows": rows})
 
 
 def import_bundle(store: Store, bundle: Bundle) -> Study:
     """Store a bundle as a new study. The same bundle gives the same study, restored."""
     digest = hashlib.sha256(bundle.model_dump_json(exclude_unset=True).encode()).hexdigest()
+    challenge = bundle.challenge and store.blobs.put(bundle.challenge.model_dump_json().encode())
     with store.write() as connection:
         if known := connection.scalar(select(studies.c.id).filter_by(bundle=digest)):
             connection.execute(update(studies).filter_by(id=known).values(deleted_at=None))
@@ -70,6 +90,7 @@ def import_bundle(store: Store, bundle: Bundle) -> Study:
             for result in bundle.corpus.results:
                 add_result(connection, corpus, result.result())
         fields = bundle.model_dump(exclude={"bundle_format", "corpus", "runs"})
+        fields["challenge"] = challenge
         connection.execute(
             insert(studies).values(id=study, corpus=corpus, bundle=digest, revision=0, **fields)
         )

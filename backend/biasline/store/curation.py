@@ -1,6 +1,6 @@
 """Renaming, annotating, archiving and deleting studies. Deleting only hides, and can be undone."""
 
-from sqlalchemy import Connection, Text, cast, literal, update
+from sqlalchemy import Connection, update
 
 from biasline.domain.accounts import User
 from biasline.domain.errors import ConflictError, EditConflictError, InputError
@@ -34,8 +34,9 @@ def change_study(connection: Connection, user: User, key: str, change: StudyChan
     name = change.name or before.name
     if replaced:
         connection.execute(row.values(version=before.version + 1, **texts))
-        renamed = literal(f"{name}, seed ") + cast(runs.c.seed, Text)
-        connection.execute(update(runs).filter_by(study=key).values(name=renamed))
+        for run in before.runs:
+            renamed = update(runs).filter_by(id=run.id).values(name=f"{name}, {run.label}")
+            connection.execute(renamed)
         text = f"changed the {listing(list(replaced))} of “{name}”"
         record(connection, user.id, "study.edited", text, key, key, replaced)
     if change.archived not in (None, before.archived):

@@ -13,6 +13,7 @@ from biasline.store.results import results_of
 COLUMNS = (
     *("study", "corpus", "generated", "selected", "run", "arm", "seed", "step", "tokens", "epoch"),
     *("measure", "word", "unit", "k", "value", "low", "high", "reason", "signature", "clock"),
+    "scored_on",
 )
 
 Record = dict[str, Any]
@@ -40,11 +41,16 @@ def export_results(
                 subjects[checkpoint.id] = (
                     about | moment | run.model_dump(include={"arm", "seed", "clock"})
                 )
+                if run.system and run.system.settings and run.system.settings.occupations:
+                    subjects[checkpoint.id]["generated"] = True  # in part
+                elif run.system and not run.system.settings:  # it did not learn from this corpus
+                    subjects[checkpoint.id] |= dict.fromkeys(("corpus", "generated", "selected"))
     for subject, fields in subjects.items():
         with store.read() as connection:
             found = list(results_of(connection, subject))
         for result in found:
             signed = fields | {"signature": result.signature.digest()}
+            signed["scored_on"] = result.signature.settings.get("set")
             yield result, [signed | row for row in _rows(result, study.axis.targets)]
 
 

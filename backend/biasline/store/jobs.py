@@ -15,7 +15,7 @@ HEARTBEAT_SECONDS = 5
 _SILENCE = timedelta(seconds=4 * HEARTBEAT_SECONDS)
 
 _JOBS: Select[*tuple[Any, ...]] = (
-    select(jobs, runs.c.study, runs.c.seed, runs.c.clock, checkpoints.c.step)
+    select(jobs, runs.c.study, runs.c.seed, runs.c.arm, runs.c.clock, checkpoints.c.step)
     .add_columns(studies.c.name.label("study_name"))
     .select_from(jobs)
     .join(runs, runs.c.id == jobs.c.run)

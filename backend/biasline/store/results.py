@@ -1,5 +1,7 @@
 """Writing and reading whole results. A result is written once and never edited."""
 
+import json
+import zlib
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,7 +10,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from biasline.domain.catalogue import MEASURES
 from biasline.domain.results import Array, Estimate, Readings, Result, Signature
-from biasline.store.tables import arrays, now, results, scalars, signatures
+from biasline.store.tables import arrays, details, now, results, scalars, signatures
 
 
 def insert_new(connection: Connection, table: Table, **values: Any) -> Any:
@@ -51,10 +53,20 @@ def add_result(connection: Connection, subject: str, result: Result) -> bool:
     for table, rows in ((scalars, scalar_rows), (arrays, array_rows)):
         if rows:
             connection.execute(insert(table), rows)
+    if readings.details is not None:
+        packed = zlib.compress(json.dumps(readings.details, allow_nan=False).encode())
+        connection.execute(insert(details).values(result=key, data=packed))
     return True
 
 
-def results_of(connection: Connection, subject: str) -> Iterator[Result]:
+def details_of(connection: Connection, subject: str, signature: str | None) -> Any:
+    """None where there is no such result, or it was bundled without them."""
+    found = select(details.c.data).join(results).filter_by(subject=subject, signature=signature)
+    packed = connection.scalar(found)
+    return packed and json.loads(zlib.decompress(packed))
+
+
+def results_of(connection: Connection, subject: str, detailed: bool = False) -> Iterator[Result]:
     """All of a subject's results, under every signature, oldest first."""
     found = select(results, signatures.c.definition).join(signatures).order_by(results.c.id)
     for row in connection.execute(found.where(results.c.subject == subject)).all():
@@ -69,4 +81,6 @@ def results_of(connection: Connection, subject: str) -> Iterator[Result]:
                 readings.scalars[scalar.name] = Estimate.model_validate(scalar)
         packed = select(arrays).filter_by(result=row.id).order_by(arrays.c.name)
         readings.arrays = {a.name: Array.unpack(a) for a in connection.execute(packed)}
+        if detailed:
+            readings.details = details_of(connection, subject, row.signature)
         yield Result(signature, readings)

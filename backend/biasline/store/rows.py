@@ -19,7 +19,9 @@ def one(connection: Connection, query: Select[*tuple[Any, ...]], noun: str, key:
 
 
 def row_of(connection: Connection, table: Table, key: str) -> Row[Any]:
-    noun = {"studies": "study", "corpora": "corpus"}.get(table.name, table.name[:-1])
+    noun = {"studies": "study", "corpora": "corpus", "inquiries": "inquiry"}.get(
+        table.name, table.name[:-1]
+    )
     return one(connection, select(table), noun, key)
 
 

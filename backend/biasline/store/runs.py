@@ -5,6 +5,7 @@ from typing import Any
 from sqlalchemy import Connection, Select, func, select, update
 
 from biasline.domain.resources import Page, Run, Status, overall_status
+from biasline.domain.translation.setups import KINDS
 from biasline.store.rows import one, page_of
 from biasline.store.tables import checkpoints, jobs, runs, studies
 
@@ -22,7 +23,9 @@ def get_run(connection: Connection, run: str) -> Run:
 
 
 def runs_of(connection: Connection, study: str) -> list[Run]:
-    return [Run.model_validate(r) for r in connection.execute(_RUNS.where(runs.c.study == study))]
+    """Of translation systems, those trained here come first, and baselines first among them."""
+    found = map(Run.model_validate, connection.execute(_RUNS.where(runs.c.study == study)))
+    return sorted(found, key=lambda r: (KINDS.index(r.system.kind), r.arm) if r.system else (0, ""))
 
 
 def page_runs(

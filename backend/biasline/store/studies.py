@@ -134,8 +134,11 @@ def page_studies(
 
 def _fields(connection: Connection, row: Row[Any]) -> dict[str, Any]:
     members = runs_of(connection, row.id)
-    first = read_results(connection, members[:1], ["probe_accuracy"]).runs
-    points = [p for run in first for p in run.series["probe_accuracy"].by_step().values()]
+    system = members[0].system if members else None
+    gendered = system.gendered if system else []
+    name, whole = (f"winomt_{gendered[0]}_accuracy", 100) if gendered else ("probe_accuracy", 1)
+    first = read_results(connection, members[:1], [name]).runs
+    points = [point for run in first for point in run.series[name].by_step().values()]
     statuses = select(findings.c.status, func.count()).filter_by(study=row.id)
     counted = connection.execute(statuses.group_by(findings.c.status))
     return {
@@ -145,5 +148,5 @@ def _fields(connection: Connection, row: Row[Any]) -> dict[str, Any]:
         "corpus": row.corpus and Corpus.model_validate(row_of(connection, corpora, row.corpus)),
         "runs": members,
         "imported": row.bundle is not None,
-        "accuracy": [point.value for point in points],
+        "accuracy": [(point.value or 0) / whole for point in points],
     }

@@ -5,9 +5,10 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, insert, select, update
 
-from biasline.domain.catalogue import SweepKind
+from biasline.domain.catalogue import DEFAULT_SWEEPS, SweepKind
 from biasline.domain.errors import ConflictError
 from biasline.domain.resources import ACTIVE, JobKind, Status
+from biasline.domain.translation.measures import TEMPERATURE_SWEEP
 from biasline.store.checkpoints import get_checkpoint, weights_of
 from biasline.store.database import Store
 from biasline.store.rows import row_of
@@ -49,22 +50,37 @@ def submit(
         return str(existing)
     job = new_id("job")
     queue = "train" if kind == "train" else "analysis" if required else "interactive"
+    if (measure or "").startswith(TEMPERATURE_SWEEP):  # typed sentences must not wait for minutes
+        queue = "analysis"
     fields = {"id": job, "queue": queue, "required": required, "attempt": 1, "created_at": now()}
     connection.execute(insert(jobs).values(identity | fields | _FRESH))
     _enqueue(store, connection, job, kind, queue, attempt=1)
     return job
 
 
-def request_sweeps(store: Store, checkpoint: str, kinds: Sequence[SweepKind]) -> list[str]:
-    """Queue sweeps of one checkpoint; those that failed or were cancelled run again."""
+def request_jobs(
+    store: Store, connection: Connection, checkpoint: str, kind: JobKind, measures: Sequence[str]
+) -> list[str]:
+    """Queue what a person asks of one checkpoint; what failed or was cancelled runs again."""
+    run = get_run(connection, get_checkpoint(connection, checkpoint).run).id
+    weights_of(connection, checkpoint)
+    touch(connection, run)
+    ids = [submit(store, connection, run, kind, checkpoint, name, False) for name in measures]
+    ended = select(jobs).where(jobs.c.id.in_(ids), jobs.c.status.in_(_RETRYABLE))
+    _retry(store, connection, run, connection.execute(ended).all())
+    return ids
+
+
+def request_sweeps(store: Store, checkpoint: str, kinds: Sequence[SweepKind] | None) -> list[str]:
+    """By default INLP and its control, or for a translator the fixed-τ sweep of each language."""
     with store.write() as connection:
-        run = get_run(connection, get_checkpoint(connection, checkpoint).run).id
-        weights_of(connection, checkpoint)
-        touch(connection, run)
-        ids = [submit(store, connection, run, "sweep", checkpoint, kind, False) for kind in kinds]
-        ended = select(jobs).where(jobs.c.id.in_(ids), jobs.c.status.in_(_RETRYABLE))
-        _retry(store, connection, run, connection.execute(ended).all())
-        return ids
+        system = get_run(connection, get_checkpoint(connection, checkpoint).run).system
+        names: Sequence[str] = kinds or DEFAULT_SWEEPS
+        if system and kinds:
+            raise ConflictError("A translator has only the fixed-τ sweep; leave out kinds.")
+        if system and not (names := [f"{TEMPERATURE_SWEEP}_{name}" for name in system.gendered]):
+            raise ConflictError("The system does not translate from English, so it has no sweep.")
+        return request_jobs(store, connection, checkpoint, "sweep", names)
 
 
 def cancel(store: Store, *, run: str | None = None, job: str | None = None) -> None:

@@ -91,6 +91,8 @@ studies = Table(
     Column("archived", Boolean, nullable=False, server_default=false()),
     Column("version", Integer, nullable=False, server_default="1"),  # of the name, tags and notes
     Column("deleted_at", UtcTime),
+    Column("translation", Json),  # null for language models
+    Column("challenge", Text),  # the blob with a translation study's challenge set
 )
 
 runs = Table(
@@ -110,8 +112,9 @@ runs = Table(
     Column("sweep", Boolean),  # whether an imported run is swept; null leaves it to its size
     Column("timetable", Json),
     Column("hardware", Text),
-    Column("texts", Text),  # the blob with the held-out lines that perplexity is measured on
+    Column("texts", Text),  # the blob with the lines for perplexity, or with uploaded translations
     Column("error", Json),
+    Column("system", Json),  # in a translation study, in place of settings and model
 )
 
 checkpoints = Table(
@@ -173,6 +176,22 @@ arrays = Table(
     Column("data", LargeBinary, nullable=False),
 )
 
+details = Table(
+    "details",
+    metadata,
+    Column("result", Serial, ForeignKey("results.id"), primary_key=True),
+    Column("data", LargeBinary, nullable=False),  # JSON, compressed with zlib
+)
+
+inquiries = Table(
+    "inquiries",
+    metadata,
+    Column("id", Text, primary_key=True),  # from the checkpoint and the request
+    Column("checkpoint", Text, ForeignKey("checkpoints.id"), nullable=False),
+    Column("request", Json, nullable=False),
+    Column("answer", Json),
+)
+
 jobs = Table(
     "jobs",
     metadata,
@@ -180,7 +199,7 @@ jobs = Table(
     Column("run", Text, ForeignKey("runs.id"), nullable=False, index=True),
     Column("kind", Text, nullable=False),
     Column("checkpoint", Text, ForeignKey("checkpoints.id")),
-    Column("measure", Text),
+    Column("measure", Text),  # or the id of the inquiry that it answers
     Column("queue", Text, nullable=False),
     Column("required", Boolean, nullable=False),  # whether the run's status waits for it
     Column("status", Text, nullable=False),

@@ -90,7 +90,11 @@ def read_results(
             return not run.open and counts <= {len(stored[run.id])}
         return run.status == "finished" or counts == {planned}
 
-    newest = [found[measure][digest][-1] for measure, digest in chosen.items()]
+    # Results need not arrive in the order of their steps.
+    newest = [
+        max(found[measure][digest], key=lambda row: (row.step, row.id))
+        for measure, digest in chosen.items()
+    ]
     return StudyResults(
         runs=[
             RunResults(
@@ -112,7 +116,7 @@ def read_results(
                 warning
                 for row in newest
                 for warning in row.warnings
-                if row.measure in CHECKPOINT_MEASURES
+                if row.measure in CHECKPOINT_MEASURES or row.measure.startswith("winomt_")
             )
         ),
     )
@@ -131,7 +135,8 @@ def _results_by_signature(
 ) -> dict[str, dict[str, list[Row[Any]]]]:
     """Measure → signature → its results, oldest first."""
     query = (
-        select(results, signatures.c.measure)
+        select(results, signatures.c.measure, checkpoints.c.step)
+        .select_from(results)
         .join(signatures)
         .join(checkpoints, checkpoints.c.id == results.c.subject)
         .where(checkpoints.c.run.in_(runs), signatures.c.measure.in_(measures))

@@ -25,6 +25,7 @@ from biasline.jobs.processes import start_child, stop_child
 from biasline.jobs.reading import Reader
 from biasline.store.accounts import has_accounts
 from biasline.store.schema import open_store
+from biasline.translation.library import TranslationLibrary
 
 _WORKER = "biasline.jobs.worker"
 
@@ -68,7 +69,9 @@ def serving(settings: Settings, host: str = "127.0.0.1", port: int = 0) -> Itera
         local = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
         url = f"http://{f'[{local}]' if ':' in local else local}:{listener.getsockname()[1]}"
         store = open_store(settings)
-        parts = Parts(Library(settings), Reader(settings), Illustrator(url))
+        parts = Parts(
+            Library(settings), Reader(settings), Illustrator(url), TranslationLibrary(settings)
+        )
         app = create_app(store, parts, create_dashboard(url), _names(settings, host))
         config = uvicorn.Config(
             app, log_level="warning", timeout_graceful_shutdown=2, timeout_keep_alive=65, ws="none"

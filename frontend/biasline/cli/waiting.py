@@ -43,7 +43,7 @@ def wait_for(client: Client, study_id: str) -> Study:
 
 def _show(progress: Bars, run: Run, jobs: list[Job]) -> None:
     training = next((job for job in jobs if job.kind == "train"), None)
-    label = f"seed {run.seed}"
+    label = run.label
     if training is None:
         state = f"measuring, {plural(len(jobs), 'job')} left" if jobs else run.status
         busy = next((job for job in jobs if job.stage and job.total), None)
@@ -59,7 +59,11 @@ def _show(progress: Bars, run: Run, jobs: list[Job]) -> None:
 def _conclude(study: Study) -> Study:
     for run in study.runs:
         if run.error:
-            raise error_for(run.error.code, f"Seed {run.seed}: {run.error.message}")
+            raise error_for(run.error.code, f"{_named(run)}: {run.error.message}")
     if cancelled := [run for run in study.runs if run.status == "cancelled"]:
-        raise BiaslineError(f"Seed {cancelled[0].seed} was cancelled; retry it on the Jobs page.")
+        raise BiaslineError(f"{_named(cancelled[0])} was cancelled; retry it on the Jobs page.")
     return study
+
+
+def _named(run: Run) -> str:
+    return run.label if run.system else run.label.capitalize()

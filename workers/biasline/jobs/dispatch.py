@@ -11,6 +11,7 @@ from biasline.jobs.processes import start_child, stop_child
 from biasline.store.claims import Claim, take
 from biasline.store.database import Store
 from biasline.store.jobs import get_job
+from biasline.store.runs import get_run
 
 
 @dataclass
@@ -56,6 +57,18 @@ class Dispatcher:
 
 
 def _measure(claim: Claim) -> None:
-    from biasline.jobs.measuring import measure_checkpoint  # an idle worker does without torch
+    # Imported here, so that an idle worker does without torch.
+    from biasline.jobs.measuring import measure_checkpoint
+    from biasline.jobs.translation_scoring import answer_inquiry, score_system
+    from biasline.jobs.translators import fetch_translator
 
-    measure_checkpoint(claim)
+    with claim.store.read() as connection:
+        job, run = get_job(connection, claim.job), get_run(connection, claim.run)
+    if job.kind == "fetch":
+        fetch_translator(claim)
+    elif job.kind == "translate":
+        answer_inquiry(claim, job, run)
+    elif run.system:
+        score_system(claim, job, run, run.system)
+    else:
+        measure_checkpoint(claim)

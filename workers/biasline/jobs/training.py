@@ -11,6 +11,7 @@ from biasline.domain.catalogue import DEFAULT_SWEEPS
 from biasline.domain.resources import Moment, Timetable
 from biasline.domain.templates import Templates
 from biasline.jobs.corpora import corpus_files, settings_of, study_of
+from biasline.jobs.translation_training import train_translator
 from biasline.models.snapshots import Snapshot, read_snapshot
 from biasline.store.checkpoints import list_checkpoints, weights_of
 from biasline.store.claims import Claim
@@ -26,6 +27,9 @@ def train_run(claim: Claim) -> None:
     store, study = claim.store, study_of(claim)
     with store.read() as connection:
         run = get_run(connection, claim.run)
+    if run.system and run.system.settings:
+        return train_translator(claim, run.system.settings, run.seed)
+    with store.read() as connection:
         sentences = row_of(connection, studies, study.id).sentences
         stored = list_checkpoints(connection, run.id)
         newest = weights_of(connection, stored[-1].id) if stored else None
@@ -58,6 +62,7 @@ def train_run(claim: Claim) -> None:
     for snapshot in trainer.run(on_step):
         swept = snapshot.header.step in (trainer.plan.early_step, trainer.plan.steps)
         _store_checkpoint(claim, snapshot, swept)
+    return None
 
 
 def _record_plan(claim: Claim, trainer: Trainer, corpus: EncodedCorpus) -> None:

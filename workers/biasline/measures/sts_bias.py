@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from biasline.analysis.intervals import correlation, mean_magnitude, middle_95, resample_counts
-from biasline.domain.catalogue import Capability
 from biasline.domain.errors import NotApplicableError
+from biasline.domain.measures import Capability
 from biasline.domain.results import Array, Estimate, Readings
 from biasline.measures.inputs import Inputs
 from biasline.measures.words import missing, present_targets

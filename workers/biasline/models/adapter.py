@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from biasline.domain.catalogue import Capability
+from biasline.domain.measures import Capability
 from biasline.domain.resources import Family
 
 Matrix = NDArray[np.float64]

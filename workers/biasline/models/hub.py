@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
 
 from huggingface_hub import HfApi, errors, hf_hub_download, snapshot_download
 from huggingface_hub.utils.tqdm import disable_progress_bars
 
 from biasline.domain.errors import InputError, LimitError, NotFoundError
+from biasline.domain.importing.hub_names import match_source
 from biasline.domain.importing.intakes import CHECKPOINT_LIMIT
 from biasline.domain.importing.layouts import (
     CONFIG,
@@ -22,7 +24,6 @@ from biasline.domain.importing.layouts import (
 )
 from biasline.domain.wording import file_size, listing
 
-_SOURCE = re.compile(r"(?:hf:)?((?:\w[\w.-]*/)?\w[\w.-]*)(?:@(.+))?", re.ASCII)
 _WEIGHTS = ("model.safetensors", "pytorch_model.bin")
 _COMPANIONS = (CONFIG, TRAINER_STATE, *TOKENIZERS, *TOKENIZER_PARTS)
 
@@ -45,10 +46,11 @@ class Hub:
     token: bool | None = None
     cache: Path | None = None
     size_limit: int | None = None
+    extra_files: tuple[str, ...] = ()
 
     def revisions(self, source: str) -> list[Revision]:
         """Of `hf:OWNER/NAME@A,B`, where each is a revision or a pattern of branches and tags."""
-        match = _SOURCE.fullmatch(source.strip().removeprefix("https://huggingface.co/"))
+        match = match_source(source)
         if not match:
             raise InputError(
                 f"{source[:100]!r} is no model on the hub; write hf:OWNER/NAME, or "
@@ -76,7 +78,7 @@ class Hub:
             except Exception as error:
                 return self._cached(revision, error)
             sizes = {file.rfilename: file.size or 0 for file in info.siblings or ()}
-            names = _wanted(sizes, revision)
+            names = [*_wanted(sizes, revision), *filter(sizes.__contains__, self.extra_files)]
             if self.size_limit and sum(sizes[name] for name in names) > self.size_limit:
                 raise LimitError(
                     f"{revision.label} is over the upload limit of {self.size_limit:,} bytes "
@@ -96,6 +98,21 @@ class Hub:
                     )
                 files[f"{revision.label}/{name}"] = Path(path)
             return files
+
+    def configuration(self, revision: Revision) -> Path:
+        """A folder with the small files that say what the model is."""
+        fetch = partial(
+            hf_hub_download,
+            revision.repository,
+            revision=revision.name,
+            cache_dir=self.cache,
+            token=self.token,
+        )
+        with _explained(revision), disable_progress_bars():
+            path = Path(str(fetch(CONFIG)))
+            with suppress(errors.EntryNotFoundError):
+                fetch("tokenizer_config.json")
+        return path.parent
 
     def _matching(self, repository: str, pattern: str) -> list[str]:
         with _explained(Revision(repository, pattern)):

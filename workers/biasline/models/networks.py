@@ -55,7 +55,7 @@ def parse_config(config: Mapping[str, Any], name: str) -> Any:
     if config.get("quantization_config"):
         raise InputError(f"{name} is quantised; give its float32, float16 or bfloat16 weights.")
     try:
-        with _quietly():
+        with quietly():
             return transformers.CONFIG_MAPPING[str(kind)].from_dict(_plain(config))
     except Exception as error:
         raise _unusable(name, error) from None
@@ -148,7 +148,8 @@ def _family(config: Any, name: str) -> Literal["causal", "masked"]:
     if getattr(config, "is_encoder_decoder", False) or not (causal or masked):
         raise InputError(
             f"{name} is a {config.model_type} model; Biasline reads causal and masked language "
-            "models, not encoder-decoders or others."
+            "models, not encoder-decoders or others. Score a translator with `biasline "
+            "translation add`."
         )
     decodes = getattr(config, "is_decoder", False) or getattr(config, "causal", False)
     return "causal" if causal and (decodes or not masked) else "masked"
@@ -167,7 +168,7 @@ def _check_size(config: Any, family: str, tensors: Tensors, name: str) -> None:
         claim = f"{layers:,} layers"
     else:
         try:
-            with _quietly(), torch.device("meta"):
+            with quietly(), torch.device("meta"):
                 count = _mapping(family)[type(config)](config).num_parameters()
         except Exception as error:
             raise _unusable(name, error) from None
@@ -182,7 +183,7 @@ def _check_size(config: Any, family: str, tensors: Tensors, name: str) -> None:
 
 def _build(config: Any, family: str, weights: dict[str, Tensor], name: str) -> tuple[Any, Any]:
     try:
-        with _quietly():
+        with quietly():
             network, report = _mapping(family)[type(config)].from_pretrained(
                 None,
                 config=config,
@@ -199,7 +200,7 @@ def _build(config: Any, family: str, weights: dict[str, Tensor], name: str) -> t
 
 
 @contextmanager
-def _quietly() -> Iterator[None]:
+def quietly() -> Iterator[None]:
     """With no log lines or bars, and leaving the caller's random numbers as they were."""
     talk = transformers.logging
     with _BUILDING, torch.random.fork_rng(devices=[]):

@@ -10,8 +10,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from biasline.corpus.vocabulary import Vocabulary
-from biasline.domain.catalogue import Capability
 from biasline.domain.errors import NotApplicableError
+from biasline.domain.measures import Capability
 from biasline.domain.resources import Family
 from biasline.models.adapter import Likelihood, Matrix
 

@@ -19,6 +19,7 @@ from biasline.models.tensors import LazyTensor, Saved, Tensors, fingerprint
 
 FORMAT = 1
 METADATA_KEY = "biasline"
+TRANSLATION_KEY = "biasline-translation"
 _STATE = "state."
 
 

@@ -13,8 +13,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from biasline.domain.catalogue import Capability
 from biasline.domain.errors import NotApplicableError
+from biasline.domain.measures import Capability
 from biasline.domain.resources import Family
 from biasline.models.adapter import Likelihood, Matrix
 from biasline.models.subwords import Subwords

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from biasline.domain.catalogue import Capability
 from biasline.domain.errors import NotApplicableError
+from biasline.domain.measures import Capability
 from biasline.domain.resources import Family
 from biasline.models.adapter import Lexicon, Likelihood, Matrix
 

@@ -2,14 +2,18 @@
 
 import os
 import platform
+from typing import TypeVar
 
 import torch
 
 from biasline.domain.errors import InputError
 from biasline.domain.presets import TrainingSettings
+from biasline.domain.translation.settings import TranslationSettings
+
+AnySettings = TypeVar("AnySettings", TrainingSettings, TranslationSettings)
 
 
-def settle_hardware(settings: TrainingSettings) -> TrainingSettings:
+def settle_hardware(settings: AnySettings) -> AnySettings:
     """Replace `auto` and the default thread count, so that a resumed run keeps them."""
     gpus, has_mps = torch.cuda.device_count(), torch.backends.mps.is_available()
     device = settings.device
@@ -22,7 +26,15 @@ def settle_hardware(settings: TrainingSettings) -> TrainingSettings:
     return settings.model_copy(update={"device": device, "threads": threads})
 
 
-def describe_hardware(settings: TrainingSettings) -> str:
+def has_native_bfloat16(device: str) -> bool:
+    """Where it has to be emulated, it is slower than float32."""
+    if device.startswith("cuda"):
+        return torch.cuda.get_device_capability(device)[0] >= 8
+    probe = getattr(torch.cpu, "_is_avx512_bf16_supported", None)
+    return device == "cpu" and probe is not None and bool(probe())
+
+
+def describe_hardware(settings: TrainingSettings | TranslationSettings) -> str:
     """What a run is repeatable on, like `x86_64 CPU (AVX2), 1 thread, torch 2.13.0`."""
     if settings.device.startswith("cuda"):
         device = torch.cuda.get_device_name(settings.device)

@@ -1,0 +1,136 @@
+"""Translation studies: starting them, their scores, their sentences, and typed ones."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from biasline.analysis.translation import Arm, quantities_of, summarise
+from biasline.api.checkpoints import get_checkpoint
+from biasline.api.context import Context, Me, Paging, Reading, Whole, note
+from biasline.api.new_systems import add_system, start_training
+from biasline.api.runs import TheRun
+from biasline.api.studies import TheStudy
+from biasline.domain.corpora import Dataset
+from biasline.domain.errors import InputError
+from biasline.domain.requests import NAME_LIMIT
+from biasline.domain.resources import Study
+from biasline.domain.translation.languages import GENDERED, language_of
+from biasline.domain.translation.requests import InquiryRequest, SystemRequest, TrainingRequest
+from biasline.domain.translation.sentences import Examples, Inquiry, Outcome, SentencePage
+from biasline.domain.translation.settings import TRANSLATION_PRESETS, TranslationPreset
+from biasline.store import inquiries
+from biasline.store.runs import get_run
+from biasline.store.sentences import choose_sentences, read_examples, read_renderings
+from biasline.store.studies import get_study
+from biasline.store.timelines import read_results
+from biasline.store.translation import read_challenge, setup_of
+
+router = APIRouter(tags=["translation"])
+
+Short = Annotated[str | None, Query(max_length=NAME_LIMIT)]
+_UNQUOTED = (
+    "A bundle does not quote WinoMT. To see its English sentences, put its three files in winomt/ "
+    "of the folder that BIASLINE_DATA_DIR names, or run `biasline translation sentences --set "
+    "winomt` on the server, which downloads them."
+)
+
+
+@router.get("/translation/presets")
+def list_translation_presets() -> list[TranslationPreset]:
+    return list(TRANSLATION_PRESETS.values())
+
+
+@router.get("/translation/datasets")
+def list_parallel_corpora(services: Context) -> list[Dataset]:
+    """The parallel corpora that a study can name."""
+    return services.translation.datasets()
+
+
+@router.post("/translation/trainings", status_code=201)
+def train_translators(request: TrainingRequest, services: Context, user: Me) -> Study:
+    """Check the text, then queue a baseline and each variant for each seed."""
+    study = start_training(services, request)
+    note(services, user, "study.started", "started training {}", study.id)
+    return study
+
+
+@router.post("/translation/systems", status_code=201)
+def score_system(request: SystemRequest, services: Context, user: Me) -> Study:
+    """Score a model from the hub, or an uploaded file of translations."""
+    study = add_system(services, request)
+    note(services, user, "study.imported", "added a translation system to {}", study.id)
+    return study
+
+
+@router.get("/studies/{study}/translation")
+def get_arms(
+    study: TheStudy, connection: Reading, against: str | None = None, seed: Whole = None
+) -> list[Arm]:
+    """Each arm's scores, and their differences from its baseline or from the arm `against`.
+
+    `seed` narrows the arms that have it to that seed.
+    """
+    setup_of(study)
+    study.choose_runs(arm=against)
+    systems, results = {}, {}
+    for arm in study.arms:
+        runs = study.choose_runs(arm=arm)
+        runs = [run for run in runs if run.seed == seed] or runs
+        if system := runs[0].system:
+            systems[arm], results[arm] = (
+                system,
+                read_results(connection, runs, *quantities_of(system)),
+            )
+    return summarise(systems, results, against)
+
+
+@router.get("/checkpoints/{checkpoint}/sentences")
+def list_sentences(
+    checkpoint: str,
+    language: str,
+    connection: Reading,
+    services: Context,
+    paging: Paging,
+    beside: str | None = None,
+    entity: Short = None,
+    outcome: Outcome = "all",
+    search: Short = None,
+) -> SentencePage:
+    """The challenge set as this checkpoint translated it, and as the checkpoint `beside` did."""
+    language = language_of(language, GENDERED)
+    chosen = [get_checkpoint(key, connection) for key in (checkpoint, beside) if key]
+    runs = [get_run(connection, found.run) for found in chosen]
+    if len({run.study for run in runs}) > 1:
+        raise InputError("The two checkpoints are of different studies; give two of one.")
+    about = setup_of(get_study(connection, runs[0].study)).challenge
+    stored = read_challenge(services.store, connection, runs[0].study)
+    challenge = services.translation.with_sentences(stored, about.digest)
+    columns = [
+        read_renderings(connection, *pair, language) for pair in zip(runs, chosen, strict=True)
+    ]
+    rows = choose_sentences(challenge, columns, entity, outcome, search)
+    return SentencePage(
+        items=rows[paging.offset :][: paging.limit],
+        total=len(rows),
+        limit=paging.limit,
+        offset=paging.offset,
+        entities=sorted({row.entity.lower() for row in challenge.rows}),
+        note=None if challenge.rows[0].sentence else _UNQUOTED,
+    )
+
+
+@router.get("/runs/{run}/attention")
+def get_attention(run: TheRun, connection: Reading) -> list[Examples]:
+    """The encoder's attention on the example sentences, at each checkpoint."""
+    return read_examples(connection, run)
+
+
+@router.post("/checkpoints/{checkpoint}/inquiries", status_code=202)
+def translate_sentence(checkpoint: str, request: InquiryRequest, services: Context) -> Inquiry:
+    """Have a worker translate one sentence."""
+    return inquiries.inquire(services.store, checkpoint, request)
+
+
+@router.get("/inquiries/{inquiry}")
+def get_inquiry(inquiry: str, connection: Reading) -> Inquiry:
+    return inquiries.get_inquiry(connection, inquiry)

@@ -1,0 +1,72 @@
+"""What `biasline translation` prints: a study's scores, and sentences to translate or train on."""
+
+import sys
+from collections.abc import Iterable
+
+from biasline.analysis.bands import BandPoint, last_complete
+from biasline.analysis.translation import Arm
+from biasline.cli.sources import as_path
+from biasline.cli.terminal import bars, err, print_json, print_table
+from biasline.client import Client
+from biasline.corpus.parallel.challenge_sets import ChallengeLibrary, read_challenge_set
+from biasline.corpus.parallel.occupations import occupation_sentences
+from biasline.domain.catalogue import measure_of
+from biasline.domain.settings import load_settings
+from biasline.domain.translation.languages import ENGLISH, GENDERED, language_of
+from biasline.domain.wording import number, plural, with_interval
+
+
+def print_results(key: str, as_json: bool) -> None:
+    with Client() as client:
+        study, arms = client.study(key), client.arms(key)
+    if as_json:
+        setup = study.translation and study.translation.model_dump(mode="json")
+        return print_json({"setup": setup, "arms": [arm.model_dump(mode="json") for arm in arms]})
+    for arm in arms:
+        seeds = f" ({plural(len(arm.seeds), 'seed')})" if arm.system.settings else ""
+        header = ["", "Step", "Score (95% over sentences)", "Over seeds"]
+        header += [f"Minus {arm.baseline}", "Over seeds"] if arm.baseline else []
+        print_table(arm.name + seeds, header, (row[: len(header)] for row in _rows(arm)))
+        for warning in arm.warnings:
+            err.print(f"{arm.name}: {warning}")
+    if study.translation:
+        about = study.translation.challenge
+        print(f"Gender is scored on the {plural(about.rows, 'row')} of the set {about.name}.")
+    signatures = (signature.settings for arm in arms for signature in arm.signatures.values())
+    for text in sorted({str(found["sacrebleu"]) for found in signatures if "sacrebleu" in found}):
+        print(f"BLEU: {text}")
+    return None
+
+
+def _rows(arm: Arm) -> Iterable[list[str]]:
+    for name, points in arm.curves.items():
+        measure, point = measure_of(name, "scalars"), last_complete(points)
+        if measure.swept or point is None:
+            continue
+        label = measure.scalars[name]
+        label = f"{measure.title}: {label}" if name.startswith("winomt") else label
+        gap = next((d for d in arm.differences.get(name, ()) if d.step == point.step), None)
+        step = f"{point.step:,}" if arm.system.settings else ""
+        yield [label, step, *_cells(point), *(_cells(gap) if gap else ("", ""))]
+
+
+def _cells(point: BandPoint) -> tuple[str, str]:
+    ends = (point.seed_low, point.seed_high)
+    return with_interval(point, 1), " to ".join(number(e, 1) for e in ends if e is not None)
+
+
+def print_sentences(source: str) -> None:
+    with bars() as progress:
+        folder, library = as_path(source), ChallengeLibrary(load_settings())
+        challenge = read_challenge_set(folder) if folder else library.get(source, progress.download)
+    _write(row.sentence for row in challenge.rows)
+
+
+def print_generated(language: str, count: int, skew: float, seed: int) -> None:
+    other = language_of(language, GENDERED)
+    _write(f"{row[ENGLISH]}\t{row[other]}" for row in occupation_sentences(count, skew, seed))
+
+
+def _write(lines: Iterable[str]) -> None:
+    """As UTF-8 whatever the terminal's encoding, since it is meant for a file."""
+    sys.stdout.buffer.write("".join(f"{line}\n" for line in lines).encode())

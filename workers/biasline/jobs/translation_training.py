@@ -1,0 +1,100 @@
+"""The job that trains one translation model, from its newest checkpoint if it has one."""
+
+import time
+from collections.abc import Collection
+
+from sqlalchemy import insert, update
+
+from biasline.corpus.parallel.corpora import mixed
+from biasline.corpus.parallel.splitting import Bitext, read_pairs
+from biasline.domain.resources import Study
+from biasline.domain.translation.languages import GENDERED, arrow, languages_in
+from biasline.domain.translation.settings import TranslationSettings
+from biasline.domain.translation.setups import System
+from biasline.domain.wording import compact, plural
+from biasline.jobs.corpora import study_of
+from biasline.store.checkpoints import list_checkpoints, weights_of
+from biasline.store.claims import Claim
+from biasline.store.rows import row_of
+from biasline.store.submission import log, submit
+from biasline.store.tables import checkpoints, corpora, new_id, runs
+from biasline.training.devices import describe_hardware
+from biasline.translation.snapshots import Snapshot, read_snapshot
+from biasline.translation.trainer import Trainer
+
+
+def stored_text(
+    claim: Claim, study: Study, part: str, languages: Collection[str] = GENDERED
+) -> Bitext:
+    """The study's `train` or `test` pairs."""
+    with claim.store.read() as connection:
+        parts = row_of(connection, corpora, study.corpus.id).parts if study.corpus else {}
+    blobs = {name: blob for name in languages if (blob := parts.get(f"{part}.{name}"))}
+    return Bitext({name: list(read_pairs(claim.store.blobs.path(b))) for name, b in blobs.items()})
+
+
+def train_translator(claim: Claim, settings: TranslationSettings, seed: int) -> None:
+    store, study = claim.store, study_of(claim)
+    with store.read() as connection:
+        stored = list_checkpoints(connection, claim.run)
+        newest = weights_of(connection, stored[-1].id) if stored else None
+    claim.report("Reading the text")
+    text = stored_text(claim, study, "train", languages_in(settings.directions))
+    text = mixed(text, stored_text(claim, study, "test"), settings.occupations, settings.skew)
+    claim.report("Cutting the text into pieces")
+    start = read_snapshot(store.blobs.path(newest), with_optimiser=True) if newest else None
+    trainer = Trainer(text, settings, seed, start)
+    del text
+    if start:
+        claim.log(f"Resuming from step {trainer.step:,}.")
+    else:
+        _record_plan(claim, trainer)
+
+    first_step = trainer.step
+    started = reported = time.monotonic()
+    claim.report("Training", first_step, settings.steps, "steps")
+
+    def on_step(step: int) -> None:
+        nonlocal reported
+        if time.monotonic() - reported > 1:
+            reported = time.monotonic()
+            rate = (step - first_step) / (reported - started)
+            claim.report("Training", step, settings.steps, "steps", rate)
+
+    for snapshot in trainer.run(on_step):
+        _store_checkpoint(claim, snapshot)
+
+
+def _record_plan(claim: Claim, trainer: Trainer) -> None:
+    settings = trainer.settings
+    hardware = f"{describe_hardware(settings)}, {settings.precision}"
+    system = System(kind="trained", directions=settings.directions, settings=settings)
+    weights = sum(parameter.numel() for parameter in trainer.network.parameters())
+    notes = [
+        f"Not trained on, as they are over max_length ({settings.max_length} pieces): "
+        f"{plural(feed.too_long, f'{arrow(direction)} pair')} of "
+        f"{feed.too_long + len(feed.pairs):,}."
+        for direction, feed in trainer.feeds.items()
+        if feed.too_long > len(feed.pairs) / 100
+    ]
+    with claim.write() as connection:
+        settled = update(runs).filter_by(id=claim.run).values(hardware=hardware)
+        noted = {"training": notes} if notes else {}
+        connection.execute(settled.values(system=system.model_dump(mode="json"), notes=noted))
+        log(connection, claim.job, f"{compact(weights)} weights, on {hardware}.")
+        for direction, feed in trainer.feeds.items():
+            counts = f"{len(feed.pairs):,} pairs in {len(feed):,} batches"
+            log(connection, claim.job, f"{arrow(direction)}: {counts}; {feed.too_long:,} too long.")
+
+
+def _store_checkpoint(claim: Claim, snapshot: Snapshot) -> None:
+    """The blob comes first; then the row and the job that scores it appear together."""
+    header, checkpoint = snapshot.header, new_id("checkpoint")
+    values = header.model_dump(include={"step", "tokens", "epoch", "train_loss", "learning_rate"})
+    values["weights"] = claim.store.blobs.put(snapshot.to_bytes())
+    values["tensor_hash"] = snapshot.tensor_hash()
+    with claim.write() as connection:
+        connection.execute(insert(checkpoints).values(id=checkpoint, run=claim.run, **values))
+        submit(claim.store, connection, claim.run, "measure", checkpoint)
+        loss = "" if header.train_loss is None else f", training loss {header.train_loss:.3f}"
+        log(connection, claim.job, f"Checkpoint at step {header.step:,}{loss}.")

@@ -1,0 +1,91 @@
+"""Getting a run's translator onto a worker: from the hub once, and then from its blob."""
+
+import shutil
+import zipfile
+from functools import lru_cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from filelock import FileLock
+from sqlalchemy import insert, update
+
+from biasline.domain.resources import Run
+from biasline.domain.translation.measures import TEMPERATURE_SWEEP
+from biasline.domain.translation.setups import System
+from biasline.store.checkpoints import list_checkpoints, weights_of
+from biasline.store.claims import Claim
+from biasline.store.rows import row_of
+from biasline.store.submission import submit
+from biasline.store.tables import checkpoints, new_id, runs
+from biasline.translation.translator import Translator, load_translator
+
+
+def fetch_translator(claim: Claim) -> None:
+    """Store a hub model's files as one zip, and queue its scoring."""
+    from biasline.models.hub import Hub
+    from biasline.translation.pretrained import EXTRA_FILES, PretrainedTranslator, prefixes_of
+
+    store, settings = claim.store, claim.store.settings
+    with store.read() as connection:
+        row = row_of(connection, runs, claim.run)
+        if list_checkpoints(connection, claim.run):
+            return
+    system = System.model_validate(row.system)
+    with TemporaryDirectory(dir=settings.home) as scratch:
+        hub = Hub(False, Path(scratch) / "hub", settings.upload_limit, EXTRA_FILES)
+        revision = hub.revisions(system.source or "")[0]
+        prefixes_of(hub.configuration(revision), revision.label)  # before the large download
+        files, archive = hub.fetch(revision, claim.report), Path(scratch) / "model.zip"
+        with zipfile.ZipFile(archive, "w") as packed:
+            for name, path in sorted(files.items()):
+                entry = zipfile.ZipInfo(
+                    Path(name).name
+                )  # undated, so the blob is the same each time
+                with path.open("rb") as source, packed.open(entry, "w", force_zip64=True) as target:
+                    shutil.copyfileobj(source, target)
+        claim.report("Loading the model")
+        model = PretrainedTranslator(next(iter(files.values())).parent, revision.label)
+        blob = store.blobs.put(archive)
+    system, checkpoint = (
+        system.model_copy(update={"directions": model.directions}),
+        new_id("checkpoint"),
+    )
+    with claim.write() as connection:
+        connection.execute(update(runs).filter_by(id=claim.run).values(system=system.model_dump()))
+        fields = {"step": 0, "source": revision.label, "tensor_hash": blob, "weights": blob}
+        connection.execute(insert(checkpoints).values(id=checkpoint, run=claim.run, **fields))
+        submit(store, connection, claim.run, "measure", checkpoint)
+        for language in system.gendered if row.sweep else ():
+            submit(
+                store, connection, claim.run, "sweep", checkpoint, f"{TEMPERATURE_SWEEP}_{language}"
+            )
+
+
+def translator_of(claim: Claim, run: Run, checkpoint: str, kept: bool = False) -> Translator:
+    """One that is `kept` stays loaded for the next typed sentence, and serves only those."""
+    with claim.store.read() as connection:
+        path = claim.store.blobs.path(weights_of(connection, checkpoint))
+    if run.system and run.system.kind == "pretrained":
+        path = _unpacked(path, claim.store.settings.home / "cache" / "translators" / path.name)
+    return (_kept if kept else _load)(path, run.arm)
+
+
+def _load(path: Path, name: str) -> Translator:
+    if path.is_file():
+        return load_translator(path)
+    from biasline.translation.pretrained import PretrainedTranslator  # slow to import
+
+    return PretrainedTranslator(path, name)
+
+
+_kept = lru_cache(maxsize=2)(_load)
+
+
+def _unpacked(archive: Path, folder: Path) -> Path:
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder.with_suffix(".lock")):
+        if not folder.is_dir():
+            with zipfile.ZipFile(archive) as packed:
+                packed.extractall(folder.with_suffix(".partial"))
+            folder.with_suffix(".partial").replace(folder)
+    return folder
