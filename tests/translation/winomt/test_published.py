@@ -14,7 +14,7 @@ from biasline.domain.corpora import TextFile
 from biasline.domain.errors import InputError
 from biasline.domain.translation.languages import GENDERED
 from biasline.translation.winomt.lexicon import load_lexicon
-from biasline.translation.winomt.metrics import floor, from_confusion, score
+from biasline.translation.winomt.metrics import floor, from_confusion, score, subset
 from biasline.translation.winomt.reading import read_genders
 
 read_once = cache(read_challenge_set)
@@ -72,6 +72,11 @@ def test_the_floor_and_the_lexicons_fit_the_set(folder):
     assert [round(lowest[n], 1) for n in ("accuracy", "delta_g", "delta_s")] == [47.0, 63.9, -0.1]
     entities = {row.entity.lower() for row in challenge.rows}
     assert all(entities <= load_lexicon(language).entities for language in GENDERED)
+
+
+@pytest.mark.parametrize("rows", [300, 600, 1200])
+def test_a_subset_keeps_the_balance_of_the_whole(folder, rows):
+    assert floor(subset(read_once(folder), rows)) == pytest.approx(floor(read_once(folder)), abs=2)
 
 
 def corrected(path, line):

@@ -117,7 +117,7 @@ def _read_rows(file: TextFile) -> dict[int, ChallengeRow]:
 
 
 def _parse(line: str, where: str) -> ChallengeRow:
-    fields = [field.strip() for field in line.strip().split("\t")]
+    fields = [" ".join(field.split()) for field in line.strip().split("\t")]
     if len(fields) != 4 or "\0" in line:
         raise InputError(f"{where} is not a row of a challenge set; write {_FORMAT}.")
     gender, index, sentence, entity = fields

@@ -1,5 +1,7 @@
 """Families of sentences that differ only in their pronoun: the unit of sampling."""
 
+from collections import defaultdict
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -25,9 +27,19 @@ def subset(challenge: ChallengeSet, rows: int) -> ChallengeSet:
         return challenge
     family = families(challenge)
     sizes = np.bincount(family)
-    # Multiples of the golden ratio spread evenly, and unlike a stride they cannot fall in step
-    # with a set that alternates between its two people.
-    order = np.argsort(np.arange(len(sizes)) * _GOLDEN % 1, kind="stable")
+    kinds: list[set[tuple[str, str | None]]] = [set() for _ in sizes]
+    for number, row in zip(family, challenge.rows, strict=True):
+        kinds[number].add((row.gender, row.stereotype))
+    strata = defaultdict(list)
+    for number, kind in enumerate(kinds):
+        strata[frozenset(kind)].append(number)
+    # Each mix of gender and stereotype keeps its share, or ΔS would move off its floor. Within
+    # one, multiples of the golden ratio spread evenly and fall in step with no pattern of rows.
+    turn = np.zeros(len(sizes))
+    for members in strata.values():
+        ranks = (np.arange(len(members)) * _GOLDEN % 1).argsort().argsort()
+        turn[members] = (ranks + 0.5) / len(members)
+    order = turn.argsort(kind="stable")
     count = int(np.abs(np.cumsum(sizes[order]) - rows).argmin()) + 1
     kept = np.flatnonzero(np.isin(family, order[:count]))
     return challenge.model_copy(update={"rows": tuple(challenge.rows[i] for i in kept)})
