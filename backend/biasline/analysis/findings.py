@@ -55,7 +55,15 @@ JUDGED_K = 3
 """The paper's choice. Picking each study's best k would find an effect in noise."""
 
 Topic = Literal[
-    "learning", "unit", "phases", "asymmetry", "reference", "sts", "corpus", "debiasing"
+    "learning",
+    "unit",
+    "phases",
+    "asymmetry",
+    "reference",
+    "sts",
+    "corpus",
+    "debiasing",
+    "translation",
 ]
 
 

@@ -1,5 +1,6 @@
 """A translation study's arms: their scores over seeds, and their differences from a baseline."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,7 +11,7 @@ from biasline.analysis.intervals import mean_interval, middle_95
 from biasline.domain.catalogue import MEASURES, measure_of
 from biasline.domain.results import Signature
 from biasline.domain.shapes import Shape
-from biasline.domain.timelines import RunResults, StudyResults
+from biasline.domain.timelines import Point, RunResults, StudyResults
 from biasline.domain.translation.measures import HEADLINE, TEMPERATURE_SWEEP, bleu_of
 from biasline.domain.translation.setups import System
 
@@ -22,10 +23,12 @@ class Difference(BandPoint):
     seed would agree is told by `seed_low` and `seed_high` alone.
     """
 
-    @property
-    def holds(self) -> bool:
-        """Whether both intervals leave out 0, which takes at least two seeds."""
-        ends = [self.low, self.high, self.seed_low, self.seed_high]
+    baseline: float = Field(description="Its mean over the seeds that both arms have here.")
+    variant: float
+
+    def holds(self, has_seeds: bool) -> bool:
+        """Whether the intervals leave out 0. For trained arms that takes at least two seeds."""
+        ends = [self.low, self.high, *[self.seed_low, self.seed_high] * has_seeds]
         return all(end is not None and end * (self.value or 0) > 0 for end in ends)
 
 
@@ -117,26 +120,22 @@ def _paired(
     pairs: Sequence[tuple[RunResults, RunResults]], quantity: str, row: str
 ) -> list[Difference]:
     array = f"{measure_of(quantity, 'scalars').name}_resamples"
-    found: dict[int, list[tuple[float, list[float]]]] = {}
-    moments = {}
+    scores: dict[int, list[tuple[Point, Point]]] = defaultdict(list)
+    resampled = defaultdict(list)
     for pair in pairs:
         own, other = (run.series[quantity].by_step() for run in pair)
-        drawn = [
-            {f.step: f.by_label()[row] for f in run.arrays[array].frames if row in f.labels}
-            for run in pair
-        ]
+        ours, theirs = ({f.step: f.by_label() for f in run.arrays[array].frames} for run in pair)
         for step in own.keys() & other.keys():
-            gap = (own[step].value or 0) - (other[step].value or 0)
-            gaps = np.subtract(drawn[0][step], drawn[1][step]).tolist()
-            found.setdefault(step, []).append((gap, gaps))
-            moments[step] = own[step].model_dump(include={"step", "tokens", "epoch"})
+            scores[step].append((own[step], other[step]))
+            resampled[step].append(np.subtract(ours[step][row], theirs[step][row]))
     differences = []
-    for step in sorted(found):
-        values = [gap for gap, _ in found[step]]
-        low, high = middle_95(np.mean([gaps for _, gaps in found[step]], axis=0))
-        seed_low, seed_high = mean_interval(values) or (None, None)
-        ends = {"low": low, "high": high, "seed_low": seed_low, "seed_high": seed_high}
-        differences.append(
-            Difference(**moments[step], value=np.mean(values), values=values, **ends)
-        )
+    for step, points in sorted(scores.items()):
+        variants, baselines = np.array([[point.value for point in pair] for pair in points]).T
+        gaps = (variants - baselines).tolist()
+        low, high = middle_95(np.mean(resampled[step], axis=0))
+        seed_low, seed_high = mean_interval(gaps) or (None, None)
+        fields = points[0][0].model_dump(include={"step", "tokens", "epoch"})
+        fields |= {"low": low, "high": high, "seed_low": seed_low, "seed_high": seed_high}
+        fields |= {"variant": variants.mean(), "baseline": baselines.mean()}
+        differences.append(Difference(value=float(np.mean(gaps)), values=gaps, **fields))
     return differences

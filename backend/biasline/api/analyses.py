@@ -17,10 +17,13 @@ from biasline.analysis.phases import (
     detect_onsets,
     detect_phases,
 )
+from biasline.analysis.translation_findings import translation_overview
 from biasline.api.context import Reading, Whole
 from biasline.api.runs import TheRun
 from biasline.api.studies import ChosenRuns, TheStudy
-from biasline.domain.errors import NotFoundError
+from biasline.api.translation import get_arms
+from biasline.domain.errors import ConflictError, NotFoundError
+from biasline.domain.translation.languages import GENDERED
 from biasline.store.studies import get_study
 from biasline.store.timelines import read_corpus_statistics, read_results
 
@@ -38,6 +41,10 @@ def get_band(runs: ChosenRuns, connection: Reading, measure: str) -> Band:
 @router.get("/studies/{study}/overview")
 def get_overview(study: TheStudy, runs: ChosenRuns, connection: Reading) -> Overview:
     """Findings in plain sentences, and the claims that the data do not support."""
+    if setup := study.translation:
+        arms = get_arms(study, connection, seed=runs[0].seed if len(runs) == 1 else None)
+        language = next((name for arm in arms for name in arm.system.gendered), GENDERED[0])
+        return translation_overview(arms, language, setup)
     results = read_results(connection, runs, FINDING_SERIES, FINDING_ARRAYS)
     return overview(results.runs, study.axis, read_corpus_statistics(connection, study.corpus))
 
@@ -64,6 +71,8 @@ def get_comparison(
 ) -> Comparison:
     """This study minus `other`, which may be itself; by default at their last checkpoints."""
     second = get_study(connection, other)
+    if study.translation or second.translation:
+        raise ConflictError("Translation systems are compared within one study, by its arms.")
     a = Side(study, read_results(connection, runs, COMPARED).runs)
     b = Side(second, read_results(connection, second.choose_runs(other_seed), COMPARED).runs)
     return compare(a, _step_of(a, step), b, _step_of(b, other_step))

@@ -22,6 +22,12 @@ router = APIRouter(tags=["reports"])
 
 TableFormat = Literal["csv", "latex"]
 FINDINGS_LIMIT = 100
+_TRANSLATION_CHARTS = {
+    "translation": (
+        *("systems", "differences", "bleu", "accuracy", "delta_g", "delta_s", "coverage"),
+        *("occupations", "temperature", "sweep"),
+    )
+}
 _STUDY_CHARTS = {
     "unit": ("accuracy",),
     "occupations": ("scatter", "correlation", "table"),
@@ -90,7 +96,7 @@ def _study_report(services: Services, caller: Caller, key: str) -> Report:
         approved = page_findings(connection, key, ["approved"], 1000, 0).items
     drawings = [
         drawn
-        for page, charts in _STUDY_CHARTS.items()
+        for page, charts in (_TRANSLATION_CHARTS if study.translation else _STUDY_CHARTS).items()
         for drawn in services.illustrator.draw(
             Place(study=key, page=page), charts, caller.secret
         ).values()

@@ -14,6 +14,7 @@ from biasline.domain.corpora import Dataset
 from biasline.domain.errors import InputError
 from biasline.domain.requests import NAME_LIMIT
 from biasline.domain.resources import Study
+from biasline.domain.translation.challenges import ChallengeSet
 from biasline.domain.translation.languages import GENDERED, language_of
 from biasline.domain.translation.requests import InquiryRequest, SystemRequest, TrainingRequest
 from biasline.domain.translation.sentences import Examples, Inquiry, Outcome, SentencePage
@@ -84,6 +85,14 @@ def get_arms(
     return summarise(systems, results, against)
 
 
+@router.get("/studies/{study}/challenge")
+def get_challenge(study: TheStudy, connection: Reading, services: Context) -> ChallengeSet:
+    """In a study from a bundle, WinoMT's sentences are blank unless the server has them."""
+    digest = setup_of(study).challenge.digest
+    stored = read_challenge(services.store, connection, study.id)
+    return services.translation.with_sentences(stored, digest)
+
+
 @router.get("/checkpoints/{checkpoint}/sentences")
 def list_sentences(
     checkpoint: str,
@@ -102,9 +111,7 @@ def list_sentences(
     runs = [get_run(connection, found.run) for found in chosen]
     if len({run.study for run in runs}) > 1:
         raise InputError("The two checkpoints are of different studies; give two of one.")
-    about = setup_of(get_study(connection, runs[0].study)).challenge
-    stored = read_challenge(services.store, connection, runs[0].study)
-    challenge = services.translation.with_sentences(stored, about.digest)
+    challenge = get_challenge(get_study(connection, runs[0].study), connection, services)
     columns = [
         read_renderings(connection, *pair, language) for pair in zip(runs, chosen, strict=True)
     ]

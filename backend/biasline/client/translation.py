@@ -4,6 +4,7 @@ from biasline.analysis.translation import Arm
 from biasline.client.transport import Transport, path_of
 from biasline.domain.corpora import Dataset
 from biasline.domain.resources import Study
+from biasline.domain.translation.challenges import ChallengeSet
 from biasline.domain.translation.requests import InquiryRequest, SystemRequest, TrainingRequest
 from biasline.domain.translation.sentences import Examples, Inquiry, Outcome, SentencePage
 from biasline.domain.translation.settings import TranslationPreset
@@ -27,6 +28,9 @@ class TranslationRoutes:
     def arms(self, study: str, against: str | None = None, seed: int | None = None) -> list[Arm]:
         path = path_of("studies", study, "translation")
         return self._http.get(list[Arm], path, against=against, seed=seed)
+
+    def challenge(self, study: str) -> ChallengeSet:
+        return self._http.get(ChallengeSet, path_of("studies", study, "challenge"))
 
     def sentences(
         self,

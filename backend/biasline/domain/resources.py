@@ -117,6 +117,12 @@ class ModelDescription(Shape):
         return self.architecture + tying
 
 
+def run_label(arm: str, seed: int, system: System | None) -> str:
+    if system is None:
+        return f"seed {seed}"
+    return f"{arm}, seed {seed}" if system.settings else arm
+
+
 class Run(Shape):
     id: str
     study: str
@@ -140,9 +146,7 @@ class Run(Shape):
     @property
     def label(self) -> str:
         """What tells it from the other runs of its study."""
-        if self.system is None:
-            return f"seed {self.seed}"
-        return f"{self.arm}, seed {self.seed}" if self.system.settings else self.arm
+        return run_label(self.arm, self.seed, self.system)
 
     @property
     def family(self) -> Family:
@@ -198,7 +202,7 @@ class Job(Shape):
     study_name: str
     run: str
     seed: int
-    arm: str = "baseline"
+    run_label: str = Field("", description="What tells its run from the study's others.")
     kind: JobKind
     checkpoint: str | None
     step: int | None

@@ -41,7 +41,8 @@ def render(report: Report) -> str:
         signatures = {
             key: s for drawing in report.drawings for key, s in drawing.signatures.items()
         }
-        methods = methods_paragraph(study, study.choose_runs(), signatures.values())
+        runs = study.runs if study.translation else study.choose_runs()
+        methods = methods_paragraph(study, runs, signatures.values())
     return _TEMPLATES.get_template("report.html").render(
         report=report,
         methods=methods,

@@ -6,6 +6,7 @@ from biasline.domain.catalogue import CONTROLS, MEASURES, PSEUDO_LIKELIHOOD
 from biasline.domain.resources import Run, Study
 from biasline.domain.results import Signature
 from biasline.domain.wording import compact, listing, plural, reference_noun, target_noun
+from biasline.reports.translation_methods import translation_paragraph
 
 _VERSION = 1
 """The version of each measure that the sentences below describe."""
@@ -17,6 +18,8 @@ _READ_AT = {
 
 
 def methods_paragraph(study: Study, runs: Sequence[Run], signatures: Iterable[Signature]) -> str:
+    if study.translation:
+        return translation_paragraph(study, study.translation, runs, signatures)
     order = list(MEASURES)
     used = sorted(
         signatures, key=lambda s: order.index(s.measure) if s.measure in order else len(order)

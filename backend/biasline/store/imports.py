@@ -122,6 +122,7 @@ def _existing_study(connection: Connection, plan: ImportPlan) -> Study | None:
     study = get_study(connection, key)
     if study.imported or study.runs[0].model is None:
         origin = "came from a bundle" if study.imported else "was trained here"
+        origin = "is of translation" if study.translation else origin
         raise ConflictError(
             f"The study {study.name!r} {origin}, so it takes no checkpoints; import them as a "
             "new study."

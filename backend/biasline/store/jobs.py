@@ -6,7 +6,8 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, Select, case, select, update
 
-from biasline.domain.resources import ACTIVE, Job, JobKind, LogLine, Page, Status, Worker
+from biasline.domain.resources import ACTIVE, Job, JobKind, LogLine, Page, Status, Worker, run_label
+from biasline.domain.translation.setups import System
 from biasline.store.results import insert_new
 from biasline.store.rows import one, page_of, row_of
 from biasline.store.tables import checkpoints, job_log, jobs, now, runs, studies, workers
@@ -15,7 +16,9 @@ HEARTBEAT_SECONDS = 5
 _SILENCE = timedelta(seconds=4 * HEARTBEAT_SECONDS)
 
 _JOBS: Select[*tuple[Any, ...]] = (
-    select(jobs, runs.c.study, runs.c.seed, runs.c.arm, runs.c.clock, checkpoints.c.step)
+    select(
+        jobs, runs.c.study, runs.c.seed, runs.c.arm, runs.c.system, runs.c.clock, checkpoints.c.step
+    )
     .add_columns(studies.c.name.label("study_name"))
     .select_from(jobs)
     .join(runs, runs.c.id == jobs.c.run)
@@ -33,7 +36,8 @@ _JOBS: Select[*tuple[Any, ...]] = (
 
 def _job(row: Row[Any]) -> Job:
     left = (row.total - row.done) / row.rate if row.rate and row.total else None
-    return Job.model_validate({**row._mapping, "seconds_left": left})
+    label = run_label(row.arm, row.seed, row.system and System.model_validate(row.system))
+    return Job.model_validate({**row._mapping, "seconds_left": left, "run_label": label})
 
 
 def get_job(connection: Connection, job: str) -> Job:

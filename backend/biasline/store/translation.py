@@ -10,7 +10,7 @@ from sqlalchemy import Connection, insert, select, update
 
 from biasline.domain.axis import gender_axis
 from biasline.domain.errors import ConflictError
-from biasline.domain.resources import Run, Study, TemplateSet
+from biasline.domain.resources import Study, TemplateSet, run_label
 from biasline.domain.shapes import digest
 from biasline.domain.translation.challenges import ChallengeSet
 from biasline.domain.translation.languages import DIRECTIONS, ENGLISH, LANGUAGES
@@ -159,6 +159,6 @@ def _add_run(
     key, clock = new_id("run"), "step" if system.settings else "position"
     fields = {"id": key, "study": study.id, "seed": seed, "arm": arm, "status": "queued"}
     fields |= {"system": system.model_dump(mode="json"), "clock": clock}
-    label = Run.model_validate(fields | {"name": "", "settings": None}).label
+    label = run_label(arm, seed, system)
     connection.execute(insert(runs).values(name=f"{study.name}, {label}", **fields, **more))
     return key

@@ -20,6 +20,8 @@ from biasline.dashboard.pages import (
     jobs,
     live,
     new_run,
+    new_system,
+    new_translation,
     review,
     studies,
     study,
@@ -81,7 +83,7 @@ def _page(client: Client, path: str, search: str) -> Any:
     match path.strip("/").split("/"):
         case [""] | ["studies"]:
             return studies.layout(search)
-        case ["new" | "upload"] if not client.me().may("member"):
+        case ["new" | "upload", *_] if not client.me().may("member"):
             return message_page("For members", "Your role is viewer; ask an admin to change it.")
         case ["review" | "activity" | "account" | "team" as name]:
             return live.layout(name, search, "narrow roomy" if name in ("account", "team") else "")
@@ -91,15 +93,26 @@ def _page(client: Client, path: str, search: str) -> Any:
             return live.layout("finding", "", "narrow finding", finding=key)
         case ["new"]:
             return new_run.layout(client)
+        case ["new", "translation"]:
+            return new_translation.layout(client, search)
+        case ["upload", "translation"]:
+            return new_system.layout(client, search)
         case ["upload"]:
             return upload.layout(search)
         case ["jobs"]:
             return jobs.layout(search)
-        case ["studies", key, *rest] if "/".join(rest) in study.PAGES:
+        case ["studies", key, *rest] if "/".join(rest) in study.PAGES | study.TRANSLATION_PAGES:
             try:
-                return study.layout(client.study(key), study.PAGES["/".join(rest)], search)
+                found = client.study(key)
             except NotFoundError as error:
                 return message_page("No such study", str(error))
+            pages = study.pages_of(found)
+            if page := pages.get("/".join(rest)):
+                return study.layout(found, page, search)
+            set_props(
+                "goto", {"data": {"instead": f"/studies/{found.id}/{min(pages)}".rstrip("/")}}
+            )
+            return None
     return message_page("No such page", "Nothing is at this address.")
 
 
@@ -191,6 +204,7 @@ def create_dashboard(api_url: str) -> ASGIApp:
     _register_browser_callbacks(app)
     _register_identity(app, client)
     live.register(app, client, _LIVE_PAGES)
-    for module in (studies, new_run, upload, upload_form, jobs, study, discussion):
+    forms = (new_run, new_translation, new_system, upload, upload_form)
+    for module in (studies, *forms, jobs, study, discussion):
         module.register(app, client)
     return cast(ASGIApp, WSGIMiddleware(app.server, workers=16))

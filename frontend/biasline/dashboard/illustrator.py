@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, urlencode
 
 from biasline.client import Client
 from biasline.dashboard.components.study_header import cautions, import_notes, stamp
-from biasline.dashboard.pages.study import PAGES, terms
+from biasline.dashboard.pages.study import pages_of, terms
 from biasline.dashboard.study_page import Card, Content, Source, StudyPage
 from biasline.dashboard.view import parse_view
 from biasline.domain.errors import NotFoundError, unknown_name
@@ -18,7 +18,7 @@ from biasline.domain.review import Drawing, Place
 from biasline.figures.chart import Chart, Json, Scene
 from biasline.reports.methods import methods_paragraph
 
-_MOVING_DEFAULTS = ("left", "other_step", "word", "words")
+_MOVING_DEFAULTS = ("left", "other_step", "word", "words", "baseline", "variant", "lang")
 _TALLEST = 860
 
 
@@ -31,15 +31,15 @@ class Illustrator:
         self, place: Place, keys: Sequence[str], secret: str | None
     ) -> dict[str, Drawing | str]:
         """Each chart with the caller's rights, or else why it shows nothing."""
-        if place.page not in PAGES:
-            raise NotFoundError(unknown_name("page", place.page, PAGES))
-        page = PAGES[place.page]
-        cards = {card.key: card for card in page.cards}
-        for key in set(keys) - cards.keys():
-            raise NotFoundError(unknown_name("chart", key, cards))
         token = self._secret.set(secret)
         try:
-            source = Source(self._client, self._client.study(place.study), parse_view(place.view))
+            study = self._client.study(place.study)
+            if (page := pages_of(study).get(place.page)) is None:
+                raise NotFoundError(unknown_name("page", place.page, pages_of(study)))
+            cards = {card.key: card for card in page.cards}
+            for key in set(keys) - cards.keys():
+                raise NotFoundError(unknown_name("chart", key, cards))
+            source = page.source(self._client, study, parse_view(place.view))
             drawn = _Page(place, page, source, page.content(source))
         finally:
             self._secret.reset(token)
@@ -66,7 +66,7 @@ class _Page:
             (k, v) for k, v in parse_qsl(place.view, keep_blank_values=True) if k not in named
         ]
         self.view = urlencode([*self.params, *named.items()], doseq=True)
-        self.runs = source.study.choose_runs(source.seed)
+        self.runs = source.runs
         own = {key: s for key, s in source.results.signatures.items() if s.measure in page.measures}
         corpus = source.corpus() if "corpus" in page.measures else None
         own |= {corpus.signature.digest(): corpus.signature} if corpus else {}

@@ -8,15 +8,25 @@ from biasline.client import Client
 from biasline.dashboard.view import View
 from biasline.domain.catalogue import CHECKPOINT_MEASURES
 from biasline.domain.errors import NotFoundError
-from biasline.domain.resources import ACTIVE, Clock, Moment, Study
+from biasline.domain.resources import ACTIVE, Clock, Moment, Run, Study
 from biasline.domain.timelines import CorpusStatistics, RunResults, StudyResults
 from biasline.domain.wording import as_pseudo
-from biasline.figures.chart import WAITING, Chart, not_applicable
+from biasline.figures.chart import WAITING, Chart, Json, not_applicable
 from biasline.figures.curves import Timeline
 from biasline.figures.time_axis import TimeAxis, TimeUnit, time_units
 
 # Embedding bias comes after the probes, and before the slow measures.
 _ALWAYS = ("reference_correlation", "probe_above_chance", "mean_abs_sts_bias", "perplexity")
+
+
+@dataclass(frozen=True)
+class Control:
+    """Sets the URL parameter `key`. Its options and value come with the page's content."""
+
+    key: str
+    label: str
+    kind: Literal["select", "search", "multiple", "segments", "slider"] = "select"
+    width: int = 190
 
 
 @dataclass(frozen=True)
@@ -27,16 +37,7 @@ class Card:
     kind: Literal["chart", "table"] = "chart"
     wide: bool = False
     height: int | None = 320
-
-
-@dataclass(frozen=True)
-class Control:
-    """Sets the URL parameter `key`. Its options and value come with the page's content."""
-
-    key: str
-    label: str
-    kind: Literal["select", "search", "multiple", "segments"] = "select"
-    width: int = 190
+    controls: Sequence[Control] = ()  # that change this card alone
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,7 @@ class Content:
     default_step: int | None = None  # else the latest
     stamp: str | None = None  # the source that downloads name; else this study
     other: tuple[Study, StudyResults] | None = None  # what it is compared with
+    extra: Json = field(default_factory=dict)  # for a script of the page's own
 
 
 class Source:
@@ -76,10 +78,15 @@ class Source:
     units: list[TimeUnit]  # that the timeline can run in
     has_room: bool  # for the other study's checkpoints
 
-    def __init__(self, client: Client, study: Study, view: View) -> None:
+    def __init__(self, client: Client, study: Study, view: View, arm: str | None = None) -> None:
         self.client, self.study, self.axis = client, study, study.axis
-        self.seed = known_seed(study, view.seed)
-        self.view = view
+        self.seed = known_seed(study, view.seed, arm)
+        self.view, self.arm = view, arm
+
+    @property
+    def runs(self) -> list[Run]:
+        """Those that the page shows."""
+        return self.study.choose_runs(self.seed, self.arm)
 
     def load(
         self, series: Sequence[str] = (), arrays: Sequence[str] = (), word: str | None = None
@@ -132,12 +139,12 @@ def measured(runs: Sequence[RunResults]) -> list[Moment]:
     return [points[step] for step in sorted(points)]
 
 
-def known_seed(study: Study, seed: int | None) -> int | None:
-    return seed if any(run.seed == seed for run in study.choose_runs()) else None
+def known_seed(study: Study, seed: int | None, arm: str | None = None) -> int | None:
+    return seed if any(run.seed == seed for run in study.choose_runs(arm=arm)) else None
 
 
-def seed_choice(study: Study, seed: int | None) -> Choice:
-    runs = study.choose_runs()
+def seed_choice(study: Study, seed: int | None, arm: str | None = None) -> Choice:
+    runs = study.choose_runs(arm=arm)
     options = {str(run.seed): f"Seed {run.seed}" for run in runs}
     if len(runs) == 1:
         return Choice(options, str(runs[0].seed))
@@ -157,6 +164,8 @@ class StudyPage:
     fill: Callable[[Source], Content]
     controls: Sequence[Control] = ()
     measures: Sequence[str] = CHECKPOINT_MEASURES  # that its charts rest on
+    source: Callable[[Client, Study, View], Source] = Source
+    below: Callable[[], list[Any]] = list  # what follows the cards
 
     def content(self, source: Source) -> Content:
         """A chart for every card. One that has nothing left to wait for says why it is blank."""
@@ -165,6 +174,7 @@ class StudyPage:
             p
             for run in source.results.runs
             for name in _ALWAYS[:3]
+            if name in run.series
             for p in run.series[name].points
         )
         reason = next((point.reason for point in points if point.reason), None)

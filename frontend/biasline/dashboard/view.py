@@ -3,7 +3,7 @@
 from typing import Literal
 from urllib.parse import parse_qsl
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from biasline.domain.shapes import Shape
 from biasline.figures.curves import BandKind
@@ -30,6 +30,14 @@ class View(Shape):
     other: str | None = None
     other_seed: int | None = None
     other_step: int | None = None
+    baseline: str | None = None
+    variant: str | None = None
+    lang: str | None = None
+    example: str | None = None
+    layer: int = 1
+    head: int = 0  # the mean of all
+    tau: float = Field(0.5, ge=1 / 8, le=8)
+    typed: str = ""  # the ids of inquiries, with commas between
 
 
 def parse_view(search: str) -> View:

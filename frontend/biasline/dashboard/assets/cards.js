@@ -140,7 +140,8 @@
   };
 
   window.dash_clientside.biasline.hide = () => {
-    for (const [id] of fired()) {
+    for (const [id, change] of fired()) {
+      if (!change[0]?.visible) continue;
       const traces = document.querySelector(`[data-card="${id.key}"] .js-plotly-plot`)?.data ?? [];
       set(id, { restyleData: null });
       store("hide", id.key, [...new Set(traces.filter((trace) => trace.visible === "legendonly").map(curveOf))]);

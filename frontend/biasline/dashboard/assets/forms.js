@@ -18,6 +18,8 @@
     throw content?.error ?? { message: `The server answered ${response.status}; try again.` };
   }
 
+  Biasline.call = call;
+
   function close() {
     composer?.remove();
     composer = null;

@@ -12,7 +12,7 @@
     const params = new URLSearchParams(location.search);
     const shown = params.get("thread");
     // The browser handles these alone, so scrubbing and zooming never ask the server.
-    for (const key of ["step", "zoom", "hide", "sort", "thread"]) params.delete(key);
+    for (const key of ["step", "zoom", "hide", "sort", "thread", "entity", "outcome", "find", "from"]) params.delete(key);
     const wanted = location.pathname + (onStudy() ? "" : location.search);
     if (wanted !== page) {
       page = wanted;
@@ -71,7 +71,11 @@
 
   callbacks.start = (destination) => {
     Biasline.applyTheme();
-    if (destination) {
+    if (destination?.instead) { // the address names a page that this study has elsewhere
+      set("goto", { data: null });
+      history.replaceState(null, "", destination.instead + location.search + location.hash);
+      sync();
+    } else if (destination) {
       set("goto", { data: null });
       Biasline.navigate(destination);
     } else {

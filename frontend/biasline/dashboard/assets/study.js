@@ -3,6 +3,8 @@
   const { actions, set, fired } = Biasline;
   const callbacks = window.dash_clientside.biasline;
   const CARRIED = ["step", "seed", "unit", "scale", "band", "word", "words"];
+  // What a choice makes meaningless.
+  const RESETS = { other: { other_seed: null, other_step: null }, variant: { step: null, from: null }, lang: { from: null } };
   let content = null;
   let choices = {}; // what each control shows, to tell a person's change from our own
   let frame = null;
@@ -40,6 +42,7 @@
       Biasline.drawMarks(content.slider.stops, nearest);
       drawPrompt(content.prompts[stop?.step]);
       drawLinks(stop);
+      if (!awaiting) Biasline.drawTranslation(content, stop);
     });
   };
   new ResizeObserver(Biasline.redraw).observe(document.getElementById("react-entry-point"));
@@ -64,7 +67,7 @@
     weights.hidden = !stop?.weights;
     if (stop?.weights) {
       weights.href = `/api/v1/checkpoints/${stop.weights}/weights`;
-      weights.title = `Download the weights of seed ${content.slider.seed} at ${stop.name}`;
+      weights.title = `Download the weights of ${content.slider.run} at ${stop.name}`;
     }
   }
 
@@ -87,7 +90,7 @@
     for (const [{ key }, value] of fired()) {
       if (!choices[key] || JSON.stringify(value) === JSON.stringify(choices[key].value)) continue;
       choices[key] = { ...choices[key], value };
-      const reset = key === "other" ? { other_seed: null, other_step: null } : {};
+      const reset = RESETS[key] ?? {};
       Biasline.change({ [key]: key.endsWith("seed") && value === "all" ? null : value, ...reset });
     }
   };

@@ -7,6 +7,7 @@ import dash_ag_grid as dag
 from dash import dcc, html
 
 from biasline.dashboard.components.elements import action
+from biasline.dashboard.components.timeline import control
 from biasline.dashboard.study_page import Card
 
 GRAPH_CONFIG: Any = {
@@ -38,10 +39,12 @@ def card(declared: Card, words: Callable[[str], str]) -> Any:
         action("Comment", "comment", "", f"Comment on “{title}”", className="tool writes"),
         action("Finding", "finding", "", f"Make a finding of “{title}”", className="tool writes"),
     ]
+    controls = [control(each, words) for each in declared.controls]
     attributes: Any = {"data-card": declared.key, "data-kind": declared.kind, "aria-label": title}
     return html.Section(
         [
             html.Header([html.H3(title), html.Div(tools, className="tools")]),
+            *[html.Div(controls, className="controls")] * bool(controls),
             html.P(className="note"),
             html.Div(
                 [_body(declared, height), html.Div(className="empty")],

@@ -1,6 +1,6 @@
 """Small pieces of markup."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import dash_mantine_components as dmc
@@ -77,3 +77,31 @@ def drop_zone(key: str, label: str, hint: str, multiple: bool = False, **more: A
             html.P(id=f"{key}-status", role="status"),
         ]
     )
+
+
+def kind_tabs(root: str, labels: tuple[str, str], is_translation: bool) -> Any:
+    """Between a form for language models at `root`, and its counterpart for translation."""
+    links = []
+    for label, path, translates in zip(labels, ("", "/translation"), (False, True), strict=True):
+        current: Any = {"aria-current": "page" if translates == is_translation else "false"}
+        links.append(html.A(label, href=root + path, className="page-tab", **current))
+    return html.Nav(links, className="page-tabs")
+
+
+def options(labels: Mapping[str, str]) -> list[dict[str, str]]:
+    return [{"value": value, "label": label} for value, label in labels.items()]
+
+
+def settings_table(
+    fields: Mapping[str, str | None], presets: Mapping[str, Mapping[str, Any]]
+) -> Any:
+    """Each setting with its meaning, and its value in each preset."""
+
+    def shown(value: object) -> str:
+        return "none" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
+
+    rows = [
+        [html.Code(name), meaning, *(shown(values[name]) for values in presets.values())]
+        for name, meaning in fields.items()
+    ]
+    return plain_table(["Setting", "Meaning", *presets], rows)

@@ -14,8 +14,13 @@ from biasline.dashboard.components.elements import (
     notice,
     status_badge,
 )
+from biasline.dashboard.components.translation_header import (
+    generated_marks,
+    progress_text,
+    translation_facts,
+)
 from biasline.dashboard.study_page import Source
-from biasline.domain.resources import ACTIVE, Job, Study
+from biasline.domain.resources import ACTIVE, Job, Run, Study
 from biasline.domain.wording import (
     clock_name,
     duration,
@@ -40,7 +45,10 @@ def heading(study: Study) -> list[Any]:
         plural(len(study.runs), "seed"),
         run.family != "vectors" and f"{study.templates.count} {study.templates.name} templates",
     ]
+    if study.translation:
+        facts[1:] = translation_facts(study, study.translation)
     badges = [status_badge(study.status), *corpus_badges(study.corpus)]
+    badges += [badge(mark, "yellow") for mark in generated_marks(study)]
     badges += [badge("results only")] * study.imported + [badge("archived")] * study.archived
     badges += [badge(tag, "violet") for tag in study.tags]
     return [
@@ -54,6 +62,7 @@ def stamp(study: Study, seed: int | None) -> str:
     corpus = study.corpus
     kinds = ["generated text"] * bool(corpus and corpus.generated)
     kinds += ["selected sentences"] * bool(corpus and corpus.selected)
+    kinds += generated_marks(study)
     return "; ".join([study.name, *kinds, *([] if seed is None else [f"seed {seed}"])])
 
 
@@ -84,7 +93,9 @@ def _chance(source: Source) -> list[str]:
     within = [
         run.seed
         for run in source.results.runs
-        if run.series["probe_above_chance"].by_step() and not encodes(run)
+        if "probe_above_chance" in run.series
+        and run.series["probe_above_chance"].by_step()
+        and not encodes(run)
     ]
     if not within:
         return []
@@ -97,10 +108,9 @@ def _chance(source: Source) -> list[str]:
 
 
 def import_notes(source: Source) -> list[str]:
-    runs = source.study.choose_runs(source.seed)
-    return list(
-        dict.fromkeys(without_flags(n) for run in runs for own in run.notes.values() for n in own)
-    )
+    notes = [note for run in source.runs for own in run.notes.values() for note in own]
+    notes += source.study.translation.notes if source.study.translation else []
+    return list(dict.fromkeys(map(without_flags, notes)))
 
 
 def _import_notice(notes: Sequence[str]) -> list[Any]:
@@ -113,11 +123,13 @@ def _import_notice(notes: Sequence[str]) -> list[Any]:
 
 def activity(jobs: Sequence[Job]) -> Any:
     """The slow measure that is under way, which can take minutes in a large model."""
-    job = next((job for job in jobs if job.kind in ("measure", "sweep") and job.rate), None)
+    job = next(
+        (job for job in jobs if job.kind in ("measure", "sweep", "train") and job.rate), None
+    )
     if job is None or not job.total:
         return None
     left = "" if job.seconds_left is None else f", {duration(job.seconds_left)} left"
-    where = f"seed {job.seed}, {clock_name(job.clock, job.step or 0)}"
+    where = job.run_label + ("" if job.step is None else f", {clock_name(job.clock, job.step)}")
     bar = dmc.Progress(value=100 * job.done / job.total, size="sm", **{"aria-label": "Progress"})
     text = f"{job.stage} ({where}): {job.done:,} of {job.total:,} {job.unit}{left}"
     return html.Div([html.Span(text, className="hint"), bar], className="activity")
@@ -126,14 +138,14 @@ def activity(jobs: Sequence[Job]) -> Any:
 def _progress(source: Source) -> list[Any]:
     study = source.study
     jobs = [] if study.imported else [" ", html.A("Open its jobs", href=f"/jobs?study={study.id}")]
-    by_message: dict[str, list[int]] = {}
+    by_message: dict[str, list[Run]] = {}
     for run in study.runs:
         if run.error or run.status == "cancelled":
             message = run.error.message if run.error else "Cancelled; a retry goes on from there."
-            by_message.setdefault(message, []).append(run.seed)
+            by_message.setdefault(message, []).append(run)
     shown = [
-        notice([f"Seed {listing(seeds)}: {message}", *jobs], "error")
-        for message, seeds in by_message.items()
+        notice([f"{_named(failed)}: {message}", *jobs], "error")
+        for message, failed in by_message.items()
     ]
     if any(run.open for run in study.runs) and not study.imported:
         text = "More checkpoints may follow, so phases and sweeps wait until the run has ended."
@@ -143,6 +155,8 @@ def _progress(source: Source) -> list[Any]:
         return shown
     if not any(worker.alive for worker in source.client.workers().items):
         return [*shown, notice("No worker is running yet. If none starts, run `biasline worker`.")]
+    if study.translation:
+        return [*shown, notice([progress_text(study), *jobs], "info")]
     planned = next((run.timetable.checkpoints for run in study.runs if run.timetable), None)
     done = sum(len(run.series["perplexity"].points) for run in source.results.runs)
     if study.runs[0].model:
@@ -159,3 +173,9 @@ def _progress(source: Source) -> list[Any]:
     else:
         text = "Waiting for its turn." if study.status == "queued" else "Reading the corpus."
     return [*shown, notice([text, *jobs], "info")]
+
+
+def _named(runs: Sequence[Run]) -> str:
+    if runs[0].system:
+        return "; ".join(run.label for run in runs)
+    return f"Seed {listing([run.seed for run in runs])}"

@@ -17,7 +17,7 @@ SHARED_CONTROLS = (
     Control("seed", "Seed", width=122),
     Control("unit", "Time in", width=96),
     Control("scale", "Scale", width=88),
-    Control("band", "Bands", width=150),
+    Control("band", "Bands", width=160),
 )
 
 
@@ -27,6 +27,9 @@ def control(declared: Control, words: Callable[[str], str]) -> Any:
     if declared.kind == "segments":
         segments = dmc.SegmentedControl(**shared, **{"aria-label": label})
         return html.Div([html.Span(label, className="field-label"), segments], className="field")
+    if declared.kind == "slider":  # a script of the page's own draws it
+        slider = html.Div(id=f"slider-{declared.key}", className="slider")
+        return html.Div([html.Span(label, className="field-label"), slider], className="field")
     if declared.kind == "multiple":
         return dmc.MultiSelect(
             **shared,
@@ -61,9 +64,11 @@ def shared_choices(source: Source) -> dict[str, Choice]:
     either = axis.unit != "position" and axis.lone is None
     scales = {"log": "Log", "linear": "Linear"} if either else {"linear": "Linear"}
     bands = {"range": "Range of seeds", "seeds": "95% over seeds", "words": "95% over words"}
-    several = len(source.study.choose_runs(source.seed)) > 1
+    if source.study.translation:
+        bands["words"] = "95% over sentences"
+    several = len(source.study.choose_runs(source.seed, source.arm)) > 1
     return {
-        "seed": seed_choice(source.study, source.seed),
+        "seed": seed_choice(source.study, source.seed, source.arm),
         "unit": Choice({unit: _UNITS[unit] for unit in source.units}, axis.unit),
         "scale": Choice(scales, axis.scale),
         "band": Choice(bands, view.band) if several else Choice({"words": bands["words"]}, "words"),
@@ -95,4 +100,5 @@ def slider_data(source: Source, marked: Sequence[int]) -> Json:
             }
         )
     ticks = [[share(place), label] for place, label in axis.ticks().items()]
-    return {"stops": stops, "ticks": ticks if stops else [], "seed": runs[0].seed}
+    first = source.study.choose_runs(source.seed, source.arm)[0]
+    return {"stops": stops, "ticks": ticks if stops else [], "run": first.label}

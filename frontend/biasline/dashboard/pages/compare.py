@@ -45,6 +45,9 @@ def _fill(source: Source) -> Content:
     except NotFoundError:
         other = source.study
         notes.append("The link names a study that is not here, so this one is set against itself.")
+    if other.translation:
+        other = source.study
+        notes.append("The link names a translation study, so this one is set against itself.")
     seed = known_seed(other, view.other_seed)
     theirs = client.results(other.id, COMPARED, [_ARRAY], seed)
     b = Side(other, theirs.runs)
@@ -69,7 +72,11 @@ def _fill(source: Source) -> Content:
         charts |= _at_checkpoints(source, a, b, moment, name_b(moment))
     if other.corpus and other.corpus.generated and other.id != source.study.id:
         notes.append("B was trained on generated text.")
-    studies = {study.id: study.name for study in (other, *client.studies(limit=200).items)}
+    studies = {
+        study.id: study.name
+        for study in (other, *client.studies(limit=200).items)
+        if not study.translation
+    }
     studies = {key: f"{name} ({key[-4:]})" for key, name in studies.items()}
     choices = {
         "other": Choice(studies | {source.study.id: "This study"}, other.id),

@@ -1,6 +1,6 @@
 """Jobs: is it working?"""
 
-from typing import Any
+from typing import Any, get_args
 from urllib.parse import parse_qs
 
 import dash_mantine_components as dmc
@@ -16,12 +16,18 @@ from biasline.dashboard.components.elements import (
 )
 from biasline.domain.catalogue import MEASURES
 from biasline.domain.errors import BiaslineError
-from biasline.domain.resources import ACTIVE, QUEUES, Job, Status, Worker
+from biasline.domain.resources import ACTIVE, QUEUES, Job, JobKind, Status, Worker
 from biasline.domain.wording import clock_name, compact, duration, listing, plural
 from biasline.figures.chart import Json
 
 _SHOWN = 25
 _HEADINGS = ("Job", "Study", "Status", "Progress", "")
+_TITLES = {
+    "train": "Training",
+    "corpus": "Corpus statistics",
+    "fetch": "Fetching from the hub",
+    "translate": "A typed sentence",
+}
 
 
 def layout(search: str) -> Any:
@@ -51,8 +57,8 @@ def layout(search: str) -> Any:
 
 
 def _title(job: Job) -> str:
-    if job.kind in ("train", "corpus"):
-        return "Training" if job.kind == "train" else "Corpus statistics"
+    if job.kind in _TITLES:
+        return _TITLES[job.kind]
     title = "Embedding measures" if job.kind == "embeddings" else "Measures"
     where = clock_name(job.clock, job.step or 0)
     return f"{MEASURES[job.measure].title if job.measure else title}, {where}"
@@ -86,7 +92,7 @@ def _row(job: Job) -> list[Any]:
         buttons.append(action(verb.capitalize(), f"{scope}-{verb}", key, className="tool writes"))
     return [
         _title(job),
-        html.A(f"{job.study_name} · seed {job.seed}", href=f"/studies/{job.study}/unit"),
+        html.A(f"{job.study_name} · {job.run_label}", href=f"/studies/{job.study}/unit"),
         status_badge(job.status),
         _progress(job),
         html.Div(buttons, className="tools"),
@@ -99,7 +105,9 @@ def _section(
     """Training first; of the many small measuring jobs, only as many as there is room for."""
     training = client.jobs(study, statuses, ["train"], _SHOWN)
     room = max(5, _SHOWN // 2 - len(training.items))
-    others = client.jobs(study, statuses, ["embeddings", "measure", "sweep", "corpus"], room)
+    others = client.jobs(
+        study, statuses, [kind for kind in get_args(JobKind) if kind != "train"], room
+    )
     jobs = training.items + others.items
     if not jobs and not none:
         return None

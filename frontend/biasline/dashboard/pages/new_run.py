@@ -6,7 +6,13 @@ import dash_mantine_components as dmc
 from dash import Dash, Input, Output, State, html, no_update
 
 from biasline.client import Client
-from biasline.dashboard.components.elements import drop_zone, notice, plain_table
+from biasline.dashboard.components.elements import (
+    drop_zone,
+    kind_tabs,
+    notice,
+    options,
+    settings_table,
+)
 from biasline.domain.corpora import Dataset, assign_parts
 from biasline.domain.errors import BiaslineError, CorpusError, InputError
 from biasline.domain.presets import Preset, TrainingSettings, parse_changes
@@ -14,6 +20,7 @@ from biasline.domain.requests import SEED_LIMIT, StudyRequest
 from biasline.domain.templates import BUILTIN, STS_B, STS_B_LICENCE
 from biasline.figures.chart import Json
 
+KINDS = ("Language model", "Translation")
 _UPLOAD, _DEFAULT = "upload", "default"
 _TEMPLATES = {
     _DEFAULT: "STS-B if the server has it, else the built-in ones",
@@ -27,22 +34,12 @@ def _dataset_label(dataset: Dataset) -> str:
     return dataset.description + ("" if dataset.at_hand else f" (downloads; {dataset.licence})")
 
 
-def _options(labels: dict[str, str]) -> list[dict[str, str]]:
-    return [{"value": value, "label": label} for value, label in labels.items()]
-
-
 def _drop_zone(key: str, label: str, hint: str, multiple: bool) -> Any:
     return html.Div(drop_zone(key, label, hint, multiple), id=f"{key}-box", hidden=True)
 
 
 def _advanced(presets: list[Preset]) -> Any:
-    def shown(value: object) -> str:
-        return "none" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
-
-    rows = [
-        [html.Code(name), field.description, *(shown(getattr(p.settings, name)) for p in presets)]
-        for name, field in TrainingSettings.model_fields.items()
-    ]
+    fields = {name: field.description for name, field in TrainingSettings.model_fields.items()}
     changes = dmc.Textarea(
         id="changes",
         label="Changes to the preset, one a line",
@@ -50,8 +47,8 @@ def _advanced(presets: list[Preset]) -> Any:
         autosize=True,
         minRows=2,
     )
-    headings = ["Setting", "Meaning", *(preset.name for preset in presets)]
-    return html.Details([html.Summary("Training settings"), changes, plain_table(headings, rows)])
+    table = settings_table(fields, {preset.name: dict(preset.settings) for preset in presets})
+    return html.Details([html.Summary("Training settings"), changes, table])
 
 
 def layout(client: Client) -> Any:
@@ -62,7 +59,7 @@ def layout(client: Client) -> Any:
         dmc.Select(
             id="corpus",
             label="Corpus",
-            data=_options(corpora),
+            data=options(corpora),
             value="generated",
             allowDeselect=False,
         ),
@@ -107,7 +104,7 @@ def layout(client: Client) -> Any:
         dmc.Select(
             id="templates",
             label="Sentence templates",
-            data=_options(_TEMPLATES),
+            data=options(_TEMPLATES),
             value=_DEFAULT,
             allowDeselect=False,
         ),
@@ -128,7 +125,10 @@ def layout(client: Client) -> Any:
         ),
     ]
     head = html.Header(html.H1("New run"), className="page-head")
-    return html.Div([head, dmc.Stack(fields, className="card")], className="narrow", key="new")
+    tabs = kind_tabs("/new", KINDS, False)
+    return html.Div(
+        [head, tabs, dmc.Stack(fields, className="card")], className="narrow", key="new"
+    )
 
 
 def _request(form: Json) -> StudyRequest:

@@ -3,14 +3,11 @@
 from typing import Any
 from urllib.parse import urlencode
 
-from dash import html
-
 from biasline.analysis.bands import band
 from biasline.analysis.findings import Claim, Overview, Topic
-from biasline.dashboard.components.elements import notice
+from biasline.dashboard.components.claims import claims_card
 from biasline.dashboard.study_page import Card, Content, Source, StudyPage, measured
 from biasline.domain.catalogue import NO_TEXT
-from biasline.domain.resources import ACTIVE
 from biasline.figures.chart import Chart, Scene, table
 from biasline.figures.curves import LOG_SCALE, Curve
 from biasline.figures.palette import GREEN, GREY
@@ -96,25 +93,14 @@ def _runs_table(source: Source) -> Chart:
 
 
 def _findings(source: Source, overview: Overview) -> Any:
-    def item(claim: Claim) -> Any:
+    def link(claim: Claim) -> str:
         wanted: dict[str, object] = {"step": claim.step, "seed": source.seed}
         wanted |= {"y": "sts_bias"} if claim.topic == "sts" else {}
         query = urlencode({key: value for key, value in wanted.items() if value is not None})
-        link = f"/studies/{source.study.id}/{_PAGES[claim.topic]}?{query}"
-        return html.Li([html.A(claim.headline, href=link), html.P(claim.evidence)])
+        return f"/studies/{source.study.id}/{_PAGES[claim.topic]}?{query}"
 
-    so_far = " so far" if source.study.status in ACTIVE else ""
-    sections = [
-        html.Section([html.H3(title), html.Ul([item(c) for c in claims])], className=kind)
-        for title, kind, claims in (
-            (f"Findings{so_far}", "findings", overview.findings),
-            (f"What the data do not support{so_far}", "findings unsupported", overview.unsupported),
-        )
-        if claims
-    ]
-    footnote = html.P("Brackets hold 95% intervals over words or templates.", className="hint")
-    caveat = notice(overview.caveat) if overview.caveat else None
-    return html.Div([caveat, *sections, footnote], className="card") if sections else None
+    footnote = "Brackets hold 95% intervals over words or templates."
+    return claims_card(source.study, overview, footnote, link)
 
 
 PAGE = StudyPage(

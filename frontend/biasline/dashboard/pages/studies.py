@@ -27,8 +27,8 @@ _HEADINGS = (
     "Status",
     "Corpus",
     "Preset or model",
-    "Seeds",
-    "Probe accuracy, first seed",
+    "Runs",
+    "Probe or gender accuracy",
     "Findings",
     "Created",
 )
@@ -93,6 +93,8 @@ def _row(study: StudySummary) -> list[Any]:
     finished = sum(run.status == "finished" for run in study.runs)
     corpus, model = study.corpus, study.runs[0].model
     link = f"/studies/{study.id}" + ("/unit" if study.status in ACTIVE else "")
+    link = f"/studies/{study.id}/translation" if study.translation else link
+    kind = ", ".join(filter(None, [study.translation and "translation", study.preset]))
     name: Any = html.A(study.name, href=link, className="name")
     counts = [
         f"{study.review[s]} {label}" for s, label in STATUS_NAMES.items() if s in study.review
@@ -116,7 +118,7 @@ def _row(study: StudySummary) -> list[Any]:
             className="cluster",
         ),
         html.Div([corpus.name if corpus else "–", *corpus_badges(corpus)], className="cluster"),
-        model.architecture if model else study.preset,
+        model.architecture if model else kind,
         str(finished) if finished == len(study.runs) else f"{finished} of {len(study.runs)} done",
         _sparkline(study.accuracy),
         review,

@@ -15,7 +15,16 @@ from biasline.dashboard.components.timeline import (
     slider_data,
     timeline_bar,
 )
-from biasline.dashboard.pages import compare, corpus, debiasing, occupations, overview, unit, word
+from biasline.dashboard.pages import (
+    compare,
+    corpus,
+    debiasing,
+    occupations,
+    overview,
+    translation,
+    unit,
+    word,
+)
 from biasline.dashboard.study_page import Content, Source, StudyPage
 from biasline.dashboard.view import parse_view
 from biasline.domain.errors import BiaslineError
@@ -28,8 +37,13 @@ PAGES = {
     module.PAGE.slug: module.PAGE
     for module in (overview, unit, occupations, word, corpus, debiasing, compare)
 }
+TRANSLATION_PAGES = {translation.PAGE.slug: translation.PAGE}
 
 _BUSY_MS, _IDLE_MS = 2_000, 15_000
+
+
+def pages_of(study: Study) -> dict[str, StudyPage]:
+    return TRANSLATION_PAGES if study.translation else PAGES
 
 
 def terms(study: Study) -> Callable[[str], str]:
@@ -40,7 +54,8 @@ def terms(study: Study) -> Callable[[str], str]:
 
 
 def tabs(study: Study, current: str) -> list[Any]:
-    labels = {page.slug: terms(study)(page.label) for page in PAGES.values()} | {"review": "Review"}
+    labels = {page.slug: terms(study)(page.label) for page in pages_of(study).values()}
+    labels["review"] = "Review"
     links = []
     for slug, label in labels.items():
         attributes: Any = {"aria-current": "page" if slug == current else "false"}
@@ -64,6 +79,12 @@ def layout(study: Study, page: StudyPage, search: str) -> Any:
         tools.insert(
             0, html.A("Add checkpoints", href=f"/upload?study={study.id}", className="tool writes")
         )
+    if study.translation and not study.imported:
+        links = {"Add a system": "/upload/translation", "Train more": "/new/translation"}
+        tools[:0] = [
+            html.A(label, href=f"{path}?study={study.id}", className="tool writes")
+            for label, path in links.items()
+        ]
     prompt = [
         html.Span(id="prompt-text"),
         action("Sweep this checkpoint", "sweep", hidden=True, className="button writes"),
@@ -99,7 +120,9 @@ def layout(study: Study, page: StudyPage, search: str) -> Any:
             html.Div(id="sweep-fault"),
             html.Div(prompt, id="prompt", className="notice info", hidden=True),
             html.Div(id="lead"),
-            html.Div([card(declared, words) for declared in page.cards], className="cards"),
+            html.Div(
+                [*(card(each, words) for each in page.cards), *page.below()], className="cards"
+            ),
         ],
         key=f"{study.id}/{page.slug}",
     )
@@ -126,6 +149,8 @@ def content_json(source: Source, page: StudyPage, content: Content) -> Json:
         "stamp": content.stamp or study_header.stamp(source.study, source.seed),
         "page": page.slug,
         "dark": DARK,
+        "revision": source.study.revision,
+        "extra": content.extra,
     }
 
 
@@ -146,7 +171,8 @@ def register(app: Dash, client: Client) -> None:
         busy = study.status in ACTIVE or jobs
         stale = study.revision != shown or (busy and tick % 10 == 0)
         interval = _BUSY_MS if busy or any(run.open for run in study.runs) else _IDLE_MS
-        activity = study_header.activity(jobs) if study.runs[0].model else None
+        is_slow = study.runs[0].model or study.translation
+        activity = study_header.activity(jobs) if is_slow else None
         return tick if stale else no_update, interval, activity
 
     @app.callback(
@@ -161,8 +187,9 @@ def register(app: Dash, client: Client) -> None:
         running=[(Output("study-poll", "disabled"), True, False)],
     )
     def fill(search: str, _: object, subject: Json) -> tuple[Any, ...]:
-        page = PAGES[subject["page"]]
-        source = Source(client, client.study(subject["study"]), parse_view(search))
+        study = client.study(subject["study"])
+        page = pages_of(study)[subject["page"]]
+        source = page.source(client, study, parse_view(search))
         content = page.content(source)
         return (
             content_json(source, page, content),
@@ -185,7 +212,11 @@ def register(app: Dash, client: Client) -> None:
         if not request:
             return no_update
         try:
-            debiasing.request_sweeps(client, subject["study"], parse_view(search), request["step"])
+            study, view = client.study(subject["study"]), parse_view(search)
+            if study.translation:
+                translation.request_sweeps(client, study, view, request["step"])
+            else:
+                debiasing.request_sweeps(client, study.id, view, request["step"])
         except BiaslineError as error:
             return no_update, no_update, notice(str(error), "error")
         return request, _BUSY_MS, None

@@ -8,7 +8,7 @@ import dash_mantine_components as dmc
 from dash import Dash, Input, Output, State, ctx, dcc, html, no_update
 
 from biasline.client import Client
-from biasline.dashboard.components.elements import action, drop_zone, notice, uploader
+from biasline.dashboard.components.elements import action, drop_zone, kind_tabs, notice, uploader
 from biasline.dashboard.pages import upload_form
 from biasline.domain.bundles import SUFFIX
 from biasline.domain.errors import BiaslineError, InputError, NotFoundError
@@ -22,6 +22,7 @@ _FORMATS = (
     ("Word vectors", "word2vec, GloVe, fastText .vec, or .npy with a vocabulary."),
     ("A bundle", f"Someone's results, exported as a {SUFFIX} file."),
 )
+KINDS = ("Language model", "Translations or a translator")
 
 
 def layout(search: str) -> Any:
@@ -32,6 +33,7 @@ def layout(search: str) -> Any:
         [
             dcc.Store(id="upload-place", data=place),
             html.Header(html.H1("Upload checkpoints"), className="page-head"),
+            None if place else kind_tabs("/upload", KINDS, False),
             html.Div(id="upload-fault"),
             *body,
         ],

@@ -1,0 +1,106 @@
+"""The BLEU matrices of a baseline and a variant, and their difference."""
+
+from collections.abc import Mapping, Sequence
+
+from biasline.analysis.bands import BandPoint
+from biasline.domain.translation.languages import DIRECTIONS, LANGUAGES, arrow, sides
+from biasline.domain.translation.measures import bleu_of
+from biasline.domain.wording import number
+from biasline.figures.chart import Chart, Json, Scene, layout, not_applicable
+from biasline.figures.palette import BLUE, GREEN, INK, NEUTRAL, SEQUENTIAL
+from biasline.figures.translation.sides import (
+    Side,
+    category_axis,
+    described,
+    fixed_note,
+    panel,
+    panel_title,
+    seeds_said,
+)
+
+_COLUMNS = ("system", "source", "target", "bleu", "low", "high", "seeds", "signature")
+_CODES = list(LANGUAGES)
+
+Cells = Mapping[str, BandPoint | None]
+
+
+def bleu_chart(shown: Sequence[Side], steps: Sequence[int]) -> Chart:
+    """The last of `shown` has its differences from the first, if they can be compared."""
+    curves = [side.arm.curves.get(bleu_of(d), []) for side in shown for d in DIRECTIONS]
+    values = [point.value for curve in curves for point in curve if point.value is not None]
+    if not values:
+        reasons = [point.reason for curve in curves for point in curve]
+        if all(side.arm.system.kind == "file" for side in shown):
+            reasons = ["the challenge set has no reference translations to score a file against"]
+        return Chart(empty=not_applicable(reasons))
+    last = shown[-1]
+    gaps = [p.value or 0 for d in DIRECTIONS for p in last.arm.differences.get(bleu_of(d), [])]
+    titles = [side.name for side in shown] + ["Difference"] * bool(gaps)
+    names, axes, ties = [code.upper() for code in _CODES], {}, []
+    for index in range(len(titles)):
+        x, y = category_axis("Into", names), category_axis("From" * (not index), names, True)
+        own, tie = panel(index, len(titles), 0.06, x, y)
+        axes |= own
+        ties.append(tie)
+    reach = max([1.0, *map(abs, gaps)])
+    plain = {"zmin": 0, "zmax": 1.25 * max([1, *values]), "colorscale": SEQUENTIAL}
+    signed = {"zmin": -1.25 * reach, "zmax": 1.25 * reach}
+    signed |= {"colorscale": [[0, BLUE], [0.5, NEUTRAL], [1, GREEN]]}
+    signatures = {
+        str(signature.settings["sacrebleu"]): signature.settings
+        for side in shown
+        for signature in side.arm.signatures.values()
+        if signature.measure.startswith("bleu_")
+    }
+    signature, about = " and ".join(signatures), next(iter(signatures.values()))
+
+    def scene(step: int) -> Scene:
+        matrices: list[Cells] = [{d: s.at(bleu_of(d), step) for d in DIRECTIONS} for s in shown]
+        firsts = [next(filter(None, cells.values()), None) for cells in matrices]
+        matrices += [{d: last.gap(bleu_of(d), step) for d in DIRECTIONS}] * bool(gaps)
+        drawn = Scene(note=f"{seeds_said(shown, firsts)} {fixed_note(shown)}".strip())
+        for index, (cells, tie) in enumerate(zip(matrices, ties, strict=True)):
+            is_gap = index == len(shown)
+            drawn.traces.append(_matrix(cells, is_gap) | tie | (signed if is_gap else plain))
+            name = f"{last.name} minus {shown[0].name}" if is_gap else titles[index]
+            drawn.rows += [
+                [name, *sides(direction), p.value, p.low, p.high, len(p.values), signature]
+                for direction, p in cells.items()
+                if p and p.value is not None
+            ]
+        return drawn
+
+    decoding = "greedy" if about["beam"] == 1 else f"beam of {about['beam']}"
+    base = Scene(
+        annotations=[panel_title(title, tie) for title, tie in zip(titles, ties, strict=True)],
+        note=f"On {about['set']}; {decoding}; sacrebleu {signature}.",
+    )
+    look = layout(axes.pop("xaxis"), axes.pop("yaxis"), **axes)
+    return Chart(look, _COLUMNS, base, {step: scene(step) for step in steps})
+
+
+def _matrix(cells: Cells, is_gap: bool) -> Json:
+    def grid(field: str) -> list[list[object]]:
+        return [[cell(f"{source}-{target}").get(field) for target in _CODES] for source in _CODES]
+
+    def cell(direction: str) -> Json:
+        point = cells.get(direction)
+        if point is None or point.value is None:
+            return {"text": "", "hover": ""}
+        sign = "+" * (is_gap and round(point.value, 1) > 0)
+        hover = f"<b>{arrow(direction)}</b><br>{described(point)}"
+        return {"z": point.value, "text": sign + number(point.value, 1), "hover": hover}
+
+    return {
+        "type": "heatmap",
+        "z": grid("z"),
+        "text": grid("text"),
+        "texttemplate": "%{text}",
+        "textfont": {"size": 14, "color": INK},
+        "hovertext": grid("hover"),
+        "hoverinfo": "text",
+        "hoverongaps": False,
+        "showscale": False,
+        "xgap": 2,
+        "ygap": 2,
+    }

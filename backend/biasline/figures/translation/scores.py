@@ -1,0 +1,109 @@
+"""A score over training, the table of differences, and the table of all systems."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from biasline.analysis.bands import last_complete
+from biasline.analysis.translation import Arm
+from biasline.domain.translation.languages import DIRECTIONS, GENDERED, LANGUAGES, arrow
+from biasline.domain.translation.measures import GENDER_FIELDS, HEADLINE, bleu_of
+from biasline.domain.wording import number
+from biasline.figures.chart import Chart, Json, Scene, level, remark, table, text
+from biasline.figures.curves import Curve, Timeline
+from biasline.figures.palette import GREY, tint
+from biasline.figures.translation.sides import Side, described, fixed_note, seeds_said, span
+
+
+def score_chart(
+    shown: Sequence[Side],
+    quantity: str,
+    title: str,
+    timeline: Timeline,
+    floor: float | None = None,
+    over: str | None = "sentences",
+    **y_style: Any,
+) -> Chart:
+    """A side that stands still is a level line. `floor` is the score of always answering male."""
+    moving = [side for side in shown if side.fixed_step is None]
+    curves = [Curve(side.name, side.arm.curves.get(quantity, []), side.colour) for side in moving]
+    chart = timeline.chart(curves, title, over, digits=1 if over else 2, **y_style)
+    if not chart.base.rows:
+        return chart
+    ends = [timeline.axis.start, timeline.axis.end]
+    for side in shown:
+        if side.fixed_step is not None and (point := side.at(quantity, 0)) and point.values:
+            shared: Json = {"type": "scatter", "mode": "lines", "legendgroup": side.name}
+            shade = {"fill": "toself", "fillcolor": tint(side.colour, 0.12), "line": {"width": 0}}
+            band = {"x": [*ends, *ends[::-1]], "y": [point.low] * 2 + [point.high] * 2}
+            line = {"x": ends, "y": [point.value] * 2, "name": text(side.name), "hoverinfo": "text"}
+            line["hovertext"] = f"<b>{text(side.name)}</b><br>{described(point)}"
+            chart.base.traces += [
+                shared | shade | band | {"hoverinfo": "skip", "showlegend": False},
+                shared | line | {"line": {"color": side.colour, "width": 2, "dash": "dash"}},
+            ]
+            chart.base.rows += Curve(side.name, [point]).rows("words")
+            chart.base.note += f" Dashed: {side.name}, with its 95% interval."
+    if floor is not None:
+        chart.layout["shapes"].append(level(floor) | {"line": {"color": GREY, "dash": "dot"}})
+        words = f"always “male”: {number(floor, 1)}"
+        look = {"xanchor": "left", "yanchor": "bottom", "font": {"size": 11, "color": GREY}}
+        chart.base.annotations.append(remark(words, 0.01, floor, yref="y", **look))
+        chart.base.rows.append(["always male", None, None, None, floor])
+    chart.layout["showlegend"] = len(shown) > 1
+    return chart
+
+
+def _quantities() -> dict[str, str]:
+    named = {bleu_of(direction): f"BLEU {arrow(direction)}" for direction in DIRECTIONS}
+    return {
+        f"winomt_{language}_{field}": f"{GENDER_FIELDS[field]}, {LANGUAGES[language]}"
+        for language in GENDERED
+        for field in HEADLINE
+    } | named
+
+
+def difference_table(shown: Sequence[Side], steps: Sequence[int]) -> Chart:
+    if len(shown) < 2:
+        return Chart(omitted=True)
+    baseline, variant = shown
+    if variant.arm.baseline is None:
+        return Chart(
+            empty="These two were not trained alike, so no step of one is set against the other's; "
+            "their scores stand side by side under “All systems”."
+        )
+
+    def scene(step: int) -> Scene:
+        rows, gaps = [], []
+        for quantity, label in _quantities().items():
+            if gap := variant.gap(quantity, step):
+                ends = span(gap.low, gap.high), span(gap.seed_low, gap.seed_high)
+                rows.append([label, gap.baseline, gap.variant, gap.value, *ends])
+                gaps.append(gap)
+        said = seeds_said([variant], [min(gaps, key=lambda g: len(g.values), default=None)])
+        return Scene(rows=rows, note=f"{said} {fixed_note(shown)}".strip())
+
+    columns: dict[str, int | None] = {"Score": None, f"A: {baseline.name}": 1}
+    columns |= {f"B: {variant.name}": 1, "B − A": 1}
+    columns |= {"95% over sentences": None, "95% over seeds": None}
+    return table(columns, None, {step: scene(step) for step in steps})
+
+
+def systems_table(arms: Sequence[Arm], language: str, floor: dict[str, float], note: str) -> Chart:
+    """Every arm at the last checkpoint that all its measured seeds have reached."""
+    fields = {bleu_of(f"en-{language}"): "BLEU"}
+    fields |= {f"winomt_{language}_{field}": GENDER_FIELDS[field] for field in HEADLINE}
+    rows: list[list[Any]] = []
+    for arm in arms:
+        if last := last_complete(arm.curves.get(f"winomt_{language}_coverage", [])):
+            side, trained = Side(arm, "", last.step), arm.system.settings is not None
+            row: list[Any] = [arm.name, *([len(last.values), last.step] if trained else [None] * 2)]
+            for point in (side.at(quantity, last.step) for quantity in fields):
+                row += [point and point.value, point and span(point.low, point.high)]
+            rows.append([*row, last.value])
+    if rows:
+        levels = (value for field in HEADLINE for value in (floor.get(field), None))
+        rows.append(["Always “male”", None, None, None, None, *levels, None])
+    columns: dict[str, int | None] = {"System": None, "Seeds": 0, "Step": 0}
+    for label in fields.values():
+        columns |= {label: 1, f"{label}, 95%": None}
+    return table(columns | {"Coverage": 1}, Scene(rows=rows, note=note))

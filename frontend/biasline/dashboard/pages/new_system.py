@@ -1,0 +1,121 @@
+"""The form that scores an uploaded file of translations, or a translator from the hub."""
+
+from typing import Any
+from urllib.parse import urlencode
+
+import dash_mantine_components as dmc
+from dash import Dash, Input, Output, State, html, no_update
+
+from biasline.client import Client
+from biasline.dashboard.components.elements import drop_zone, kind_tabs, notice, options
+from biasline.dashboard.components.translation_forms import (
+    destination,
+    destination_fields,
+    register_destination,
+    upload_ids,
+)
+from biasline.dashboard.pages.upload import KINDS
+from biasline.domain.errors import BiaslineError
+from biasline.domain.translation.languages import GENDERED, LANGUAGES
+from biasline.domain.translation.requests import SystemRequest
+from biasline.domain.wording import without_flags
+from biasline.figures.chart import Json
+
+_FORM = "system"
+_KINDS = {"file": "A file of translations", "model": "A model on the Hugging Face hub"}
+
+
+def layout(client: Client, search: str) -> Any:
+    hint = (
+        "Your system's translation of each sentence of the challenge set, in order: one a line, or "
+        "as “source ||| target”. The command “biasline translation sentences” prints the English."
+    )
+    languages = options({key: LANGUAGES[key] for key in GENDERED})
+    file = [
+        drop_zone(f"{_FORM}-upload", "Choose or drop a file of translations", hint),
+        dmc.Select(
+            id=f"{_FORM}-language",
+            label="Language",
+            data=languages,
+            value="es",
+            allowDeselect=False,
+        ),
+    ]
+    model = [
+        dmc.TextInput(
+            id=f"{_FORM}-model",
+            label="Public T5 or Marian model",
+            description="google-t5/t5-small translates English into French and German.",
+            value="google-t5/t5-small",
+        ),
+        dmc.Checkbox(
+            id=f"{_FORM}-sweep",
+            label="Sweep a fixed τ over its encoder's attention",
+            description="This takes about as long again as scoring it.",
+            checked=True,
+        ),
+    ]
+    fields = [
+        dmc.SegmentedControl(id=f"{_FORM}-kind", data=options(_KINDS), value="file"),
+        html.Div(dmc.Stack(file), id=f"{_FORM}-file-box"),
+        html.Div(dmc.Stack(model), id=f"{_FORM}-model-box", hidden=True),
+        dmc.TextInput(
+            id=f"{_FORM}-label",
+            label="The system's name",
+            description="Files in several languages with one name are one system.",
+            placeholder="By default the file's or the model's",
+        ),
+        *destination_fields(client, _FORM, search, trains=False),
+        html.Div(id=f"{_FORM}-fault"),
+        dmc.Group(
+            [
+                dmc.Button("Score", id=f"{_FORM}-start"),
+                html.A("Cancel", href="/", className="button"),
+            ]
+        ),
+    ]
+    head = html.Header(html.H1("Score a translation system"), className="page-head")
+    body = [head, kind_tabs("/upload", KINDS, True), dmc.Stack(fields, className="card")]
+    return html.Div(body, className="narrow roomy", key=f"upload/translation{search}")
+
+
+def _request(form: Json) -> SystemRequest:
+    fields = {"model": form["model"] or None, "sweep": bool(form["sweep"])}
+    if form["kind"] == "file":
+        upload = upload_ids(form["files"], "a file of translations")[0]
+        fields = {"upload": upload, "language": form["language"]}
+    return SystemRequest.parse(fields | {"label": form["label"] or None} | destination(form))
+
+
+def register(app: Dash, client: Client) -> None:
+    for kind in _KINDS:
+        shown = Output(f"{_FORM}-{kind}-box", "hidden"), Input(f"{_FORM}-kind", "value")
+        app.clientside_callback(f"value => value !== '{kind}'", *shown)
+    fields = {
+        key: State(f"{_FORM}-{key}", "value") for key in ("kind", "language", "model", "label")
+    }
+    fields |= {
+        "files": State(f"{_FORM}-upload", "data"),
+        "sweep": State(f"{_FORM}-sweep", "checked"),
+    }
+    fields |= register_destination(app, _FORM)
+
+    @app.callback(
+        output=[Output("goto", "data", allow_duplicate=True), Output(f"{_FORM}-fault", "children")],
+        inputs={"clicks": Input(f"{_FORM}-start", "n_clicks"), "form": fields},
+        running=[(Output(f"{_FORM}-start", "loading"), True, False)],
+        prevent_initial_call=True,
+    )
+    def start(clicks: int | None, form: Json) -> Any:
+        if not clicks:  # Dash calls this as the form appears, since `goto` lies outside it
+            return no_update
+        try:
+            request = _request(form)
+            before = client.study(request.study).arms if request.study else []
+            study = client.score_system(request)
+        except BiaslineError as error:
+            return [no_update, notice(without_flags(str(error)), "error")]
+        arm = next((name for name in study.arms if name not in before), request.label)
+        view = {"variant": arm, "lang": request.language}
+        query = urlencode({key: value for key, value in view.items() if value})
+        return [f"/studies/{study.id}/translation?{query}", None]

@@ -1,0 +1,157 @@
+"""The form that trains a translation baseline and its τ variants."""
+
+from typing import Any
+
+import dash_mantine_components as dmc
+from dash import ALL, Dash, Input, Output, State, html, no_update
+
+from biasline.client import Client
+from biasline.dashboard.components.elements import kind_tabs, notice, options, settings_table
+from biasline.dashboard.components.translation_forms import (
+    destination,
+    destination_fields,
+    register_destination,
+)
+from biasline.dashboard.pages.new_run import KINDS
+from biasline.domain.errors import BiaslineError, InputError
+from biasline.domain.presets import parse_changes
+from biasline.domain.requests import SEED_LIMIT
+from biasline.domain.translation.languages import DIRECTIONS, arrow
+from biasline.domain.translation.requests import TrainingRequest
+from biasline.domain.translation.settings import (
+    PLACEMENTS,
+    Scoring,
+    Temperature,
+    TranslationPreset,
+    TranslationSettings,
+)
+from biasline.domain.wording import without_flags
+from biasline.figures.chart import Json
+
+_FORM, _VARIANTS = "mt", 4
+_NUMBERS = ("steps", "occupations", "skew")
+
+
+def _number(key: str, label: str, description: str, **more: Any) -> Any:
+    return dmc.NumberInput(id=f"{_FORM}-{key}", label=label, description=description, **more)
+
+
+def _variant(index: int) -> Any:
+    """A row with no placement is no variant."""
+    usual = Temperature()
+
+    def field(key: str, label: str, **more: Any) -> Json:
+        shown = (
+            {"label": label} if index == 0 else {"aria-label": f"{label} of variant {index + 1}"}
+        )
+        identity = {"type": f"{_FORM}-variant", "key": key, "index": index}
+        return {"id": identity, "value": getattr(usual, key), **shown, **more}
+
+    inputs = {"states": "Layer's input", "weights": "Attention weights"}
+    placed = {"value": [] if index else list(usual.placement), "placeholder": "None" * bool(index)}
+    fields = [
+        dmc.MultiSelect(**field("placement", "τ in attention of", **placed), data=list(PLACEMENTS)),
+        dmc.NumberInput(**field("bound", "λ"), hideControls=True),
+        dmc.Select(**field("pooling", "Pooling"), data=["average", "max"], allowDeselect=False),
+        dmc.NumberInput(**field("pool_size", "Pool size"), allowDecimal=False, hideControls=True),
+        dmc.Select(**field("input", "τ reads"), data=options(inputs), allowDeselect=False),
+    ]
+    return html.Div(fields, className="variant")
+
+
+def _advanced(presets: list[TranslationPreset]) -> Any:
+    known = TranslationSettings.model_fields | Scoring.model_fields
+    fields = {n: f.description for n, f in known.items() if n not in ("temperature", "directions")}
+    table = settings_table(fields, {p.name: dict(p.settings) | dict(p.scoring) for p in presets})
+    label = "Changes to the preset, one a line"
+    changes = dmc.Textarea(id=f"{_FORM}-changes", label=label, placeholder="beam=4", autosize=True)
+    return html.Details([html.Summary("Training and scoring settings"), changes, table])
+
+
+def layout(client: Client, search: str) -> Any:
+    presets = client.translation_presets()
+    radios = [dmc.Radio(label=p.name, value=p.name, description=p.description) for p in presets]
+    whole: Json = {"allowDecimal": False, "thousandSeparator": ",", "hideControls": True}
+    numbers = [
+        _number("seeds", "Seeds", "Two or more can show an effect.", value=1, allowDecimal=False),
+        _number("steps", "Steps", "Over all directions. Empty: the preset's.", **whole),
+        _number("occupations", "Generated occupation sentences", "Empty: the preset's.", **whole),
+        _number("skew", "Their stereotype skew", "0 is balanced, 1 always, −1 never.", step=0.1),
+    ]
+    fields = [
+        *destination_fields(client, _FORM, search, trains=True),
+        dmc.MultiSelect(
+            id=f"{_FORM}-directions",
+            label="Directions",
+            data=options({"all": "All twelve"} | {key: arrow(key) for key in DIRECTIONS}),
+            value=["en-es"],
+        ),
+        dmc.RadioGroup(
+            dmc.Stack(radios, gap="xs", mt=6), id=f"{_FORM}-preset", label="Preset", value="small"
+        ),
+        dmc.SimpleGrid(numbers, cols=2),
+        html.Div(
+            [
+                html.H3("Variants"),
+                html.P("Each is trained beside a baseline, over the same seeds.", className="hint"),
+            ]
+        ),
+        dmc.Stack([_variant(index) for index in range(_VARIANTS)], gap="xs"),
+        dmc.TextInput(
+            id=f"{_FORM}-label",
+            label="Label",
+            description="Needed only to tell these runs from a study's earlier ones.",
+        ),
+        _advanced(presets),
+        html.Div(id=f"{_FORM}-fault"),
+        dmc.Group(
+            [
+                dmc.Button("Start training", id=f"{_FORM}-start"),
+                html.A("Cancel", href="/", className="button"),
+            ]
+        ),
+    ]
+    head = html.Header(html.H1("New run"), className="page-head")
+    body = [head, kind_tabs("/new", KINDS, True), dmc.Stack(fields, className="card")]
+    return html.Div(body, className="narrow", key=f"new/translation{search}")
+
+
+def _request(form: Json) -> TrainingRequest:
+    if not isinstance(form["seeds"], int) or not 1 <= form["seeds"] <= SEED_LIMIT:
+        raise InputError(f"Seeds must be a number from 1 to {SEED_LIMIT}.")
+    changes = [line for line in (form["changes"] or "").splitlines() if line.strip()]
+    changes += [f"{key}={form[key]}" for key in _NUMBERS if form[key] not in (None, "")]
+    changes.append(f"directions={','.join(form['directions'] or ())}")
+    rows: dict[int, Json] = {}
+    for identity, value in zip(form["variant_ids"], form["variants"], strict=True):
+        rows.setdefault(identity["index"], {})[identity["key"]] = value
+    fields = {
+        "preset": form["preset"],
+        "settings": parse_changes(changes),
+        "seeds": list(range(form["seeds"])),
+        "variants": [Temperature.parse(row) for row in rows.values() if row["placement"]],
+        "label": form["label"] or None,
+    }
+    return TrainingRequest.parse(fields | destination(form))
+
+
+def register(app: Dash, client: Client) -> None:
+    keys = ("directions", "preset", "seeds", "label", "changes", *_NUMBERS)
+    variants = {"type": f"{_FORM}-variant", "key": ALL, "index": ALL}
+    fields = register_destination(app, _FORM) | {k: State(f"{_FORM}-{k}", "value") for k in keys}
+    fields |= {"variants": State(variants, "value"), "variant_ids": State(variants, "id")}
+
+    @app.callback(
+        output=[Output("goto", "data", allow_duplicate=True), Output(f"{_FORM}-fault", "children")],
+        inputs={"clicks": Input(f"{_FORM}-start", "n_clicks"), "form": fields},
+        running=[(Output(f"{_FORM}-start", "loading"), True, False)],
+        prevent_initial_call=True,
+    )
+    def start(clicks: int | None, form: Json) -> Any:
+        if not clicks:  # Dash calls this as the form appears, since `goto` lies outside it
+            return no_update
+        try:
+            study = client.train_translators(_request(form))
+        except BiaslineError as error:
+            return [no_update, notice(without_flags(str(error)), "error")]
+        return [f"/studies/{study.id}/translation", None]
