@@ -80,8 +80,8 @@ def _system(study: Study, runs: Sequence[Run], system: System, like: str | None)
 def _temperature(tau: Temperature) -> str:
     x = "input" if tau.input == "states" else "attention weights"
     return (
-        f"Its {listing(tau.placement)} attention is divided by a learned τ = {tau.bound:g}^tanh(w · "
-        f"pool(X) + b) (Cruceta Barrero 2021), where X is the layer's {x} and pool is "
+        f"Its {listing(tau.placement)} attention is divided by a learned τ = {tau.bound:g}^tanh(w "
+        f"· pool(X) + b) (Cruceta Barrero 2021), where X is the layer's {x} and pool is "
         f"{tau.pooling} pooling to {tau.pool_size} × {tau.pool_size}."
     )
 

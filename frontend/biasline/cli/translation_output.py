@@ -46,13 +46,16 @@ def _rows(arm: Arm) -> Iterable[list[str]]:
         label = measure.scalars[name]
         label = f"{measure.title}: {label}" if name.startswith("winomt") else label
         gap = next((d for d in arm.differences.get(name, ()) if d.step == point.step), None)
+        digits = 2 if name == "mean_temperature" else 1
         step = f"{point.step:,}" if arm.system.settings else ""
-        yield [label, step, *_cells(point), *(_cells(gap) if gap else ("", ""))]
+        yield [label, step, *_cells(point, digits), *(_cells(gap, digits) if gap else ("", ""))]
 
 
-def _cells(point: BandPoint) -> tuple[str, str]:
+def _cells(point: BandPoint, digits: int) -> tuple[str, str]:
     ends = (point.seed_low, point.seed_high)
-    return with_interval(point, 1), " to ".join(number(e, 1) for e in ends if e is not None)
+    return with_interval(point, digits), " to ".join(
+        number(e, digits) for e in ends if e is not None
+    )
 
 
 def print_sentences(source: str) -> None:

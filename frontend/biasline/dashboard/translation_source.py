@@ -1,4 +1,4 @@
-"""A translation study under one view: which two arms are shown, and the timeline that they share."""
+"""A translation study under one view: the two arms that are shown, and their timeline."""
 
 from biasline.analysis.bands import last_complete
 from biasline.analysis.translation import Arm, baseline_of

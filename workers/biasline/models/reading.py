@@ -109,6 +109,11 @@ def _read_file(file: TextFile, scratch: Path, limits: Limits) -> Saved:
 
 def _read_safetensors(file: TextFile) -> Saved:
     tensors, metadata = read_safetensors(file)
+    if snapshots.TRANSLATION_KEY in metadata:
+        raise InputError(
+            f"{file.name} is a translation model, which has no language-model measures; its "
+            "scores are in its study, and `load_translator` opens it in Python."
+        )
     if blueprints.METADATA_KEY in metadata:
         return blueprints.as_saved(tensors, metadata, file.name)
     if snapshots.METADATA_KEY in metadata:

@@ -13,9 +13,9 @@ CARDS = (
         "bleu",
         "BLEU for each direction, and B minus A",
         "Each cell is corpus BLEU from the row's language into the column's, on sentences whose "
-        "English was never trained on (the thesis's Tables 4.3 to 4.5). A blank cell is a direction "
-        "that the system does not translate. Point at a cell for its 95% interval. BLEU on one test "
-        "set cannot be compared with BLEU on another.",
+        "English was never trained on (the thesis's Tables 4.3 to 4.5). A blank cell is a "
+        "direction that the system does not translate. Point at a cell for its 95% interval. BLEU "
+        "on one test set cannot be compared with BLEU on another.",
         wide=True,
         height=250,
     ),
@@ -48,7 +48,8 @@ CARDS = (
         "delta_g",
         "ΔG",
         "The F1 score for men minus that for women. At 0 both are translated equally well, or "
-        "equally badly, so read it beside accuracy. The dotted line is always writing the masculine.",
+        "equally badly, so read it beside accuracy. The dotted line is always writing "
+        "the masculine.",
     ),
     Card(
         "delta_s",
@@ -91,8 +92,8 @@ CARDS = (
         "temperature",
         "τ by layer and sentence",
         "Each point is one sentence's τ in one layer, coloured by the gender that its pronoun "
-        "gives. Right of the dashed line attention is spread wider than in the baseline, left of it "
-        "narrower; τ cannot pass λ or 1/λ. In the decoder τ changes with each position, and the "
+        "gives. Right of the dashed line attention is spread wider than in the baseline, left of "
+        "it narrower; τ cannot pass λ or 1/λ. In the decoder τ changes with each position, and the "
         "point is their geometric mean. Points that pile up at one end mean that τ has stopped "
         "depending on the sentence.",
         wide=True,

@@ -10,17 +10,18 @@ _STRETCH = 100
 _STRETCH_COVERAGE = 0.5
 
 
-def cautions(covered: NDArray[np.float64], families: int) -> list[str]:
-    """`covered` is 1 in each row whose entity the lexicon found."""
+def cautions(covered: NDArray[np.float64], families: int, from_file: bool) -> list[str]:
+    """`covered` is 1 in each row whose entity the lexicon found. Only files get out of order."""
     found = []
     coverage = 100 * covered.mean()
     if coverage < LOW_COVERAGE:
+        advice = "; check that the lines are in the set's order and translate its occupations"
         found.append(
             f"The lexicon found the person in only {coverage:.1f}% of the translations (under "
-            f"{LOW_COVERAGE:.0f}%), so these scores may say little about gender; check that the "
-            "lines are in the set's order and that they translate its occupations."
+            f"{LOW_COVERAGE:.0f}%), so these scores may say little about gender"
+            f"{advice * from_file}."
         )
-    elif len(covered) > _STRETCH:
+    elif from_file and len(covered) > _STRETCH:
         means = np.convolve(covered, np.ones(_STRETCH), "valid") / _STRETCH
         if means[start := int(means.argmin())] < _STRETCH_COVERAGE:
             found.append(

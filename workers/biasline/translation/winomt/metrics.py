@@ -84,7 +84,9 @@ def from_confusion(
     return values
 
 
-def score(challenge: ChallengeSet, readings: Sequence[GenderReading]) -> Scores:
+def score(
+    challenge: ChallengeSet, readings: Sequence[GenderReading], from_file: bool = True
+) -> Scores:
     marks = _marks(challenge, readings)
     family = families(challenge)
     values = _metrics({name: mark.sum() for name, mark in marks.items()})
@@ -110,7 +112,7 @@ def score(challenge: ChallengeSet, readings: Sequence[GenderReading]) -> Scores:
         resamples={name: drawn.astype(np.float32) for name, drawn in resamples.items()},
         by_entity=Array(by_entity.astype(np.float32), tuple(labels)),
         confusion=confusion,
-        warnings=cautions(marks["covered"], int(family.max()) + 1),
+        warnings=cautions(marks["covered"], int(family.max()) + 1, from_file),
     )
 
 
