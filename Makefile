@@ -37,4 +37,4 @@ fuzz: install
 	$(BIN)/python -m tests.fuzzing.run $(ARGS)
 
 record: install
-	$(BIN)/python tools/record.py
+	$(BIN)/python tools/record.py $(ARGS)

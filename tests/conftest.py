@@ -16,6 +16,7 @@ from biasline.domain.settings import Settings
 from biasline.store.schema import open_store
 from tests.support import postgres
 from tests.support.server import Server, train_small
+from tests.support.translation_study import train_translators
 
 ROOT = Path(__file__).parent.parent
 DATA_DIR = Path(os.environ.get("BIASLINE_DATA_DIR") or ROOT.parent / "shared" / "data")
@@ -130,3 +131,9 @@ def study(client, corpus_file, templates_file):
     return train_small(
         client, corpus_file, templates_file, seeds=[0, 1], name="Two seeds", wait=True
     )
+
+
+@pytest.fixture(scope="session")
+def translated(server, client, tmp_path_factory):
+    """A baseline and a τ model over two seeds, really trained, and two files of translations."""
+    return train_translators(server, client, tmp_path_factory.mktemp("translated"))

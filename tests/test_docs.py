@@ -11,9 +11,11 @@ from biasline.api.app import PREFIX, create_api
 from biasline.api.context import Parts
 from biasline.cli.main import app
 from biasline.domain.axis import Axis
-from biasline.domain.catalogue import MEASURES, SWEEP_FIELDS
+from biasline.domain.catalogue import LANGUAGE_MODEL_MEASURES, SWEEP_FIELDS
 from biasline.domain.presets import PRESETS, TrainingSettings
 from biasline.domain.settings import Settings
+from biasline.domain.translation.measures import TRANSLATION_MEASURES
+from biasline.domain.translation.settings import TRANSLATION_PRESETS
 from biasline.store.database import Store
 from tests.support.models import TEXT
 from tests.support.transformers import network
@@ -47,10 +49,26 @@ def test_the_table_of_presets_is_true():
         assert cells == [str(value).lower().removesuffix(".0") for value in values]
 
 
+def test_the_table_of_translation_presets_is_true_and_its_example_runs(capsys):
+    presets = [
+        preset.settings.recipe() | dict(preset.scoring) for preset in TRANSLATION_PRESETS.values()
+    ]
+    for name in presets[0].keys() - {"directions"}:
+        row = re.search(rf"^\| `{name}` \|.*", DOCS["translation"], re.MULTILINE)[0]
+        cells = [cell.strip().replace(",", "") for cell in row.split("|")[-4:-1]]
+        assert cells == [str(preset[name]).removesuffix(".0") for preset in presets]
+    [example] = re.findall(r"```python\n(.*?)```", DOCS["translation"], re.DOTALL)
+    exec(example, {})
+    assert len(capsys.readouterr().out.splitlines()) == 2
+
+
 def test_every_measure_and_route_is_documented(tmp_path):
-    assert [name for name in (*MEASURES, *SWEEP_FIELDS) if f"`{name}`" not in DOCS["methods"]] == []
+    names = (*LANGUAGE_MODEL_MEASURES, *SWEEP_FIELDS)
+    assert [name for name in names if f"`{name}`" not in DOCS["methods"]] == []
+    for measure in TRANSLATION_MEASURES:  # one language stands for the others
+        assert f"`{re.sub(r'(_..)+$', '', measure.name)}" in DOCS["translation"]
     settings = Settings(home=tmp_path)
-    paths = create_api(Store(settings), Parts(None, None, None)).openapi()["paths"]
+    paths = create_api(Store(settings), Parts(None, None, None, None)).openapi()["paths"]
     ends = {path.removeprefix(PREFIX).rpartition("/")[2] for path in paths}
     assert [end for end in ends if f"/{end}" not in DOCS["api"]] == []
 

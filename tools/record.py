@@ -1,7 +1,7 @@
-"""Regenerate the recorded study and the sample checkpoint that `biasline demo` ships.
+"""Regenerate a recorded study that `biasline demo` ships. Usage: record.py [wikipedia|translation]
 
-Needs BIASLINE_DATA_DIR with wikipedia/people.txt.xz. The work is kept in build/recording, so an
-interrupted recording goes on; delete that folder to start afresh.
+Needs BIASLINE_DATA_DIR with wikipedia/people.txt.xz, or with Tatoeba in parallel/. The work is kept
+in build/, so an interrupted recording goes on; delete its folder there to start afresh.
 """
 
 import os
@@ -22,10 +22,21 @@ from biasline.domain.settings import Settings
 ROOT = Path(__file__).resolve().parent.parent
 TARGET = ROOT / "frontend/biasline/cli/recorded"
 BUNDLE_LIMIT = 3_000_000
-COMMAND = (
-    "biasline train --corpus wikipedia-people --preset small --seeds 3 --max-tokens 64000000 "
-    "--set checkpoints=32 --templates sts-b --name 'The Birth of Bias, replicated on Wikipedia'"
-)
+# Each command, with the number of runs that the study has after it.
+COMMANDS = {
+    "wikipedia": {
+        "biasline train --corpus wikipedia-people --preset small --seeds 3 --max-tokens 64000000 "
+        "--set checkpoints=32 --templates sts-b "
+        "--name 'The Birth of Bias, replicated on Wikipedia'": 3
+    },
+    "translation": {
+        "biasline translation train --corpus tatoeba --preset small --seeds 3 --set skew=0.6 "
+        "--challenge winomt --name 'Attention temperature, replicated on Tatoeba'": 6,
+        "biasline translation train --study ID --preset small --directions all --steps 4800 "
+        "--set skew=0.6 --set checkpoints=5 --label '12 directions'": 8,
+        "biasline translation add hf:google-t5/t5-small --study ID": 9,
+    },
+}
 
 
 def processor() -> str:
@@ -35,40 +46,56 @@ def processor() -> str:
     return f"{next(names, platform.machine())}, {os.cpu_count()} cores"
 
 
+def start(client: Client, commands: dict[str, int]) -> str:
+    """Run the commands that an earlier recording has not, and give the study's id."""
+    for command, runs in commands.items():
+        known = client.studies().items
+        if not known or len(known[-1].runs) < runs:
+            words = [known[-1].id if word == "ID" else word for word in shlex.split(command)[1:]]
+            environment = {**os.environ, "BIASLINE_URL": client.url}
+            subprocess.run(
+                [sys.executable, "-m", "biasline.cli", *words], env=environment, check=True
+            )
+    return client.studies().items[-1].id
+
+
 def sweep_more(client: Client, study: Study) -> None:
-    """The recorded study has no weights, so its checkpoint × k map has to be filled here."""
+    """A recorded study has no weights, so what is swept on request has to be swept here."""
     for run in study.runs:
         checkpoints = client.checkpoints(run.id).items
-        client.sweep(checkpoints[-1].id, ["inlp_input", "random_input"])
-        for checkpoint in checkpoints[:8:-5]:
-            client.sweep(checkpoint.id, ["inlp"])
+        if run.system is None:
+            client.sweep(checkpoints[-1].id, ["inlp_input", "random_input"])
+            for checkpoint in checkpoints[:8:-5]:
+                client.sweep(checkpoint.id, ["inlp"])
+        elif len(run.system.directions) == 1:
+            client.sweep(checkpoints[-1].id)
     while client.jobs(study.id, ACTIVE).total:
         time.sleep(2)
     if failed := client.jobs(study.id, ["failed", "cancelled"]).items:
         sys.exit(f"The job {failed[0].id} is {failed[0].status}.")
 
 
-def main() -> None:
-    settings = Settings(home=ROOT / "build/recording", database_url=None, blob_url=None)
+def main(name: str = "wikipedia") -> None:
+    if name not in COMMANDS:
+        sys.exit(__doc__)
+    settings = Settings(home=ROOT / f"build/recording-{name}", database_url=None, blob_url=None)
+    exported = settings.home / "export.biasline"
     with serving(settings) as url, supervised_worker(settings), Client(url) as client:
-        if not client.studies().items:
-            command = [sys.executable, "-m", "biasline.cli", *shlex.split(COMMAND)[1:]]
-            subprocess.run(command, env={**os.environ, "BIASLINE_URL": url}, check=True)
         print(f"Recording at {url}", flush=True)
-        study = wait_for(client, client.studies().items[-1].id)
+        study = wait_for(client, start(client, COMMANDS[name]))
         sweep_more(client, study)
-        exported = settings.home / "export.biasline"
         exported.write_bytes(b"".join(client.export(study.id, "bundle", compact=True)))
-        weights = b"".join(client.weights(client.checkpoints(study.runs[0].id).items[-1].id))
+        sample = b"".join(client.weights(client.checkpoints(study.runs[0].id).items[-1].id))
 
-    provenance = {"command": COMMAND, "hardware": processor()}
+    provenance = {"command": "; ".join(COMMANDS[name]), "hardware": processor()}
     content = read_bundle(exported).model_copy(update={"provenance": provenance}).to_bytes()
     if len(content) > BUNDLE_LIMIT:
         sys.exit(f"The bundle has {len(content):,} bytes, over the {BUNDLE_LIMIT:,} that may ship.")
-    (TARGET / "wikipedia.biasline").write_bytes(content)
-    (TARGET / "wikipedia-seed-0.safetensors").write_bytes(weights)
-    print(f"Wrote {len(content):,} bytes of results and {len(weights):,} of weights to {TARGET}.")
+    (TARGET / f"{name}.biasline").write_bytes(content)
+    if study.translation is None:  # a translator's weights are too large to ship
+        (TARGET / f"{name}-seed-0.safetensors").write_bytes(sample)
+    print(f"Wrote {len(content):,} bytes of results to {TARGET}.")
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

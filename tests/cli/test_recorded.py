@@ -4,7 +4,7 @@ import pytest
 
 from biasline.cli.demo import RECORDED
 from biasline.domain.bundles import read_bundle
-from biasline.domain.catalogue import MEASURES
+from biasline.domain.catalogue import LANGUAGE_MODEL_MEASURES
 from biasline.measures.registry import run_measure
 from biasline.models.snapshots import read_snapshot
 
@@ -29,7 +29,8 @@ def test_it_has_every_quantity_of_todays_measures(bundle):
         for r in results
     }
     today = {
-        name: (m.version, {*m.scalars, *m.arrays} - {*m.optional}) for name, m in MEASURES.items()
+        m.name: (m.version, {*m.scalars, *m.arrays} - {*m.optional})
+        for m in LANGUAGE_MODEL_MEASURES.values()
     }
     del today["test_perplexity"]  # its corpus has no test file
     assert found == today

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from biasline.domain.catalogue import MEASURES
+from biasline.domain.catalogue import LANGUAGE_MODEL_MEASURES, MEASURES
 from biasline.domain.templates import parse_templates
 from biasline.measures.erasers import inlp_directions
 from biasline.measures.inputs import EvaluationText, MeasureSettings
@@ -13,7 +13,7 @@ from biasline.measures.registry import run_measure, signature_of
 from biasline.measures.report import report
 from tests.support.models import INPUTS, TEMPLATES, WORDS, model, planted, swapped, tensors
 
-OF_MODELS = [name for name, measure in MEASURES.items() if measure.needs]
+OF_MODELS = [name for name, measure in LANGUAGE_MODEL_MEASURES.items() if measure.needs]
 SHORT = replace(INPUTS, settings=MeasureSettings(sweep_steps=2, splits=10))
 
 

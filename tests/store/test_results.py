@@ -116,14 +116,17 @@ def test_a_bundle_comes_back_whole_and_is_imported_once(store):
     study = import_bundle(store, bundle)
     assert import_bundle(store, bundle).id == study.id
     with store.read() as connection:
-        assert export_bundle(connection, study, study.runs) == bundle
+        assert export_bundle(store, connection, study, study.runs) == bundle
 
 
 def test_a_bundle_names_the_sts_b_templates_without_quoting_them(store):
     inputs = replace(INPUTS, templates=INPUTS.templates.model_copy(update={"name": "sts-b"}))
     study = import_bundle(store, bundle_of([planted()], inputs=inputs, sweeps=()))
     with store.read() as connection:
-        assert "is singing" not in export_bundle(connection, study, study.runs).model_dump_json()
+        assert (
+            "is singing"
+            not in export_bundle(store, connection, study, study.runs).model_dump_json()
+        )
 
 
 @pytest.mark.parametrize("url", [None, "memory:///"], ids=["folder", "object store"])

@@ -1,6 +1,7 @@
 """What a translation study shows, in plain sentences, by rules that are fixed beforehand."""
 
 from collections.abc import Sequence
+from itertools import product
 
 from biasline.analysis.bands import last_complete
 from biasline.analysis.findings import Claim, Overview
@@ -8,24 +9,27 @@ from biasline.analysis.translation import Arm, Difference
 from biasline.domain.translation.languages import LANGUAGES, arrow
 from biasline.domain.translation.measures import GENDER_FIELDS, HEADLINE, bleu_of
 from biasline.domain.translation.setups import TranslationSetup
-from biasline.domain.wording import number, plural, with_interval
+from biasline.domain.wording import listing, number, plural, with_interval
 
 ENOUGH_COVERAGE = 80
 
 
-def translation_overview(arms: Sequence[Arm], language: str, setup: TranslationSetup) -> Overview:
+def translation_overview(
+    arms: Sequence[Arm], languages: Sequence[str], setup: TranslationSetup
+) -> Overview:
     """Of each arm against the floor, and of each variant against its baseline, at their ends."""
     found: dict[bool, list[Claim]] = {True: [], False: []}
-    name, thin = f"winomt_{language}", []
-    labels = {bleu_of(f"en-{language}"): f"BLEU {arrow(f'en-{language}')}"}
-    labels |= {f"{name}_{f}": f"{GENDER_FIELDS[f]} in {LANGUAGES[language]}" for f in HEADLINE}
-    for arm in arms:
+    thin = []
+    for language, arm in product(languages, arms):
+        name, where = f"winomt_{language}", f"in {LANGUAGES[language]}"
+        labels = {bleu_of(f"en-{language}"): f"BLEU {arrow(f'en-{language}')}"}
+        labels |= {f"{name}_{field}": f"{GENDER_FIELDS[field]} {where}" for field in HEADLINE}
         accuracy = last_complete(arm.curves.get(f"{name}_accuracy", []))
         coverage = last_complete(arm.curves.get(f"{name}_coverage", []))
         if accuracy is None or coverage is None:
             continue
         readable = (coverage.value or 0) >= ENOUGH_COVERAGE
-        thin += [f"{arm.name} ({coverage.value:.0f}%)"] * (not readable)
+        thin += [f"“{arm.name}” {where} ({coverage.value:.0f}%)"] * (not readable)
         floor = setup.floor["accuracy"]
         lows = [accuracy.low or 0, *accuracy.values]
         beats = readable and min(lows) > floor
@@ -33,9 +37,9 @@ def translation_overview(arms: Sequence[Arm], language: str, setup: TranslationS
         found[beats].append(
             Claim(
                 topic="translation",
-                headline=f"{arm.name} {verb} than always answering “male”",
-                evidence=f"Its accuracy in {LANGUAGES[language]} is {with_interval(accuracy, 1)}, "
-                f"against {number(floor, 1)}.",
+                headline=f"“{arm.name}” {verb} than always answering “male”",
+                evidence=f"Its accuracy {where} is {with_interval(accuracy, 1)}, against "
+                f"{number(floor, 1)}.",
                 step=accuracy.step,
             )
         )
@@ -48,7 +52,7 @@ def translation_overview(arms: Sequence[Arm], language: str, setup: TranslationS
                 found[holds].append(_difference(arm, label.replace("Acc", "acc"), gap, holds))
     caveat = (
         f"The person was found in under {ENOUGH_COVERAGE}% of the translations of "
-        f"{' and '.join(thin)}, so those gender scores say little."
+        f"{listing(thin)}, so those gender scores say little."
     )
     return Overview(findings=found[True], unsupported=found[False], caveat=caveat if thin else None)
 
@@ -56,9 +60,8 @@ def translation_overview(arms: Sequence[Arm], language: str, setup: TranslationS
 def _difference(arm: Arm, label: str, gap: Difference, holds: bool) -> Claim:
     way = "higher" if (gap.value or 0) > 0 else "lower"
     evidence = (
-        f"{number(gap.variant, 1)} for {arm.name} against {number(gap.baseline, 1)}, a difference "
-        "of "
-        f"{with_interval(gap, 1)}"
+        f"{number(gap.variant, 1)} for “{arm.name}” against {number(gap.baseline, 1)}, a "
+        f"difference of {with_interval(gap, 1)}"
     )
     if gap.seed_low is not None:
         ends = f"{number(gap.seed_low, 1)} to {number(gap.seed_high, 1)}"
@@ -66,7 +69,7 @@ def _difference(arm: Arm, label: str, gap: Difference, holds: bool) -> Claim:
     else:
         evidence += "; one seed cannot tell τ from luck." if arm.system.settings else "."
     headline = (
-        f"{arm.name} has {way} {label} than {arm.baseline}"
+        f"“{arm.name}” has {way} {label} than “{arm.baseline}”"
         if holds
         else f"No difference is shown in {label}"
     )

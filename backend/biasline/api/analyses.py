@@ -43,8 +43,7 @@ def get_overview(study: TheStudy, runs: ChosenRuns, connection: Reading) -> Over
     """Findings in plain sentences, and the claims that the data do not support."""
     if setup := study.translation:
         arms = get_arms(study, connection, seed=runs[0].seed if len(runs) == 1 else None)
-        language = next((name for arm in arms for name in arm.system.gendered), GENDERED[0])
-        return translation_overview(arms, language, setup)
+        return translation_overview(arms, GENDERED, setup)
     results = read_results(connection, runs, FINDING_SERIES, FINDING_ARRAYS)
     return overview(results.runs, study.axis, read_corpus_statistics(connection, study.corpus))
 

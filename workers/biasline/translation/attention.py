@@ -68,7 +68,7 @@ class Attention(nn.Module):
         queries = self._split(self.query(states))
         keys, values = self._keys_and_values(states, shared, cache)
         scores = (queries @ keys.mT).float() / math.sqrt(queries.shape[-1])
-        hidden = self._hidden(*scores.shape[-2:], shared.lengths)
+        hidden = self._hidden(queries.shape[2], keys.shape[2], shared.lengths)
 
         tau = self._tau(states, scores, hidden, shared.lengths, cache)
         if shared.glimpses is not None:
@@ -83,7 +83,7 @@ class Attention(nn.Module):
         return mixed
 
     def _split(self, states: Tensor) -> Tensor:
-        return states.unflatten(-1, (self.heads, -1)).transpose(1, 2)
+        return torch.unflatten(states, -1, (self.heads, -1)).transpose(1, 2)
 
     def _keys_and_values(self, states: Tensor, shared: Pass, cache: Cache) -> tuple[Tensor, Tensor]:
         if self.placement != "cross" or "keys" not in cache.tensors:

@@ -18,7 +18,7 @@ def pool_rows(matrices: Tensor, lengths: Tensor, size: int, pooling: str) -> Ten
         rows = torch.arange(matrices.shape[1], device=matrices.device)
         inside = (rows >= starts[..., None]) & (rows < ends[..., None])
         shares = (inside / (ends - starts)[..., None]).to(matrices.dtype)
-        return (shares.flatten(1, 2) @ matrices).unflatten(1, (-1, size))
+        return torch.unflatten(shares.flatten(1, 2) @ matrices, 1, (-1, size))
     offsets = torch.arange(int((ends - starts).max()), device=matrices.device)
     # A short window repeats its last row, which leaves its maximum as it is.
     rows = torch.minimum(starts[..., None] + offsets, ends[..., None] - 1)

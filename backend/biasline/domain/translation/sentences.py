@@ -46,12 +46,6 @@ class Rendering(GenderReading):
     text: str
 
 
-class ScoredSentences(Shape):
-    """What is kept of one checkpoint's translations of the challenge set, row by row."""
-
-    renderings: list[Rendering]
-
-
 class SentenceRow(ChallengeRow):
     line: int = Field(description="In the challenge set, counted from 1.")
     renderings: list[Rendering] = Field(description="Of each checkpoint that was asked for.")

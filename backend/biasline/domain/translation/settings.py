@@ -183,13 +183,13 @@ TRANSLATION_PRESETS = {
     for preset in (
         TranslationPreset(
             name="tiny",
-            description="About a minute a run. Enough for generated text, too short for real text.",
+            description="EN→ES in about two minutes a run. For generated text; too small for real.",
             settings=_TINY,
             scoring=Scoring(test_sentences=300),
         ),
         TranslationPreset(
             name="small",
-            description="5 to 15 minutes a run on one core. Learns one direction from Tatoeba.",
+            description="EN→ES in 10 to 15 minutes a run on one core. Enough to learn Tatoeba.",
             settings=_SMALL,
             scoring=Scoring(),
         ),

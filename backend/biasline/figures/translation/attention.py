@@ -80,7 +80,7 @@ def attention_chart(
     fullest = max(usable.values(), key=len, default=[])
     if not fullest:
         return Chart()
-    axes, ties = {}, []
+    axes, ties = Json(), []
     for index, (_, own) in enumerate([*fullest, fullest[-1]]):
         names = [piece.replace("▁", "") or "␣" for piece in own.pieces]
         x = category_axis("Attends to", names, tickangle=-60)
@@ -108,22 +108,16 @@ def attention_chart(
             # So that the browser can follow the slider while it is being dragged.
             drawn.traces.append(trace | ({"meta": {"scores": scores}} if slides else {}))
             drawn.annotations.append(panel_title(title, ties[index]))
+            numbered = list(enumerate(own.pieces, 1))
             drawn.rows += [
-                [
-                    name,
-                    at,
-                    row + 1,
-                    own.pieces[row],
-                    column + 1,
-                    own.pieces[column],
-                    round(weight, 3),
-                ]
-                for row, values in enumerate(weights.tolist())
-                for column, weight in enumerate(values)
+                [name, at, *numbered[row], *numbered[column], round(float(weight), 3)]
+                for (row, column), weight in np.ndenumerate(weights)
             ]
         return drawn
 
-    scale = {"cmin": 0, "cmax": 0.6, "colorscale": SEQUENTIAL, "colorbar": colour_bar("Weight")}
+    ticks = {"tickvals": [0, 0.2, 0.4, 0.6], "ticktext": ["0", "0.2", "0.4", "≥ 0.6"]}
+    bar = colour_bar("Weight") | ticks
+    scale = {"cmin": 0, "cmax": 0.6, "colorscale": SEQUENTIAL, "colorbar": bar}
     look = layout(axes.pop("xaxis"), axes.pop("yaxis"), coloraxis=scale, **axes)
     columns = ("system", "tau", "from", "from_piece", "to", "to_piece", "weight")
     scenes = {step: scene(own) for step, own in usable.items() if len(own) == len(fullest)}

@@ -19,7 +19,6 @@ from biasline.figures.translation.sides import (
 )
 
 _COLUMNS = ("system", "source", "target", "bleu", "low", "high", "seeds", "signature")
-_CODES = list(LANGUAGES)
 
 Cells = Mapping[str, BandPoint | None]
 
@@ -36,15 +35,18 @@ def bleu_chart(shown: Sequence[Side], steps: Sequence[int]) -> Chart:
     last = shown[-1]
     gaps = [p.value or 0 for d in DIRECTIONS for p in last.arm.differences.get(bleu_of(d), [])]
     titles = [side.name for side in shown] + ["Difference"] * bool(gaps)
-    names, axes, ties = [code.upper() for code in _CODES], {}, []
+    pairs = [sides(d) for side in shown for d in side.arm.system.directions]
+    sources, targets = ([c for c in LANGUAGES if c in used] for used in zip(*pairs, strict=True))
+    axes, ties = Json(), []
     for index in range(len(titles)):
-        x, y = category_axis("Into", names), category_axis("From" * (not index), names, True)
+        x = category_axis("Into", [code.upper() for code in targets])
+        y = category_axis("From" * (not index), [code.upper() for code in sources], True)
         own, tie = panel(index, len(titles), 0.06, x, y)
         axes |= own
         ties.append(tie)
     reach = max([1.0, *map(abs, gaps)])
     plain = {"zmin": 0, "zmax": 1.25 * max([1, *values]), "colorscale": SEQUENTIAL}
-    signed = {"zmin": -1.25 * reach, "zmax": 1.25 * reach}
+    signed: Json = {"zmin": -1.25 * reach, "zmax": 1.25 * reach}
     signed |= {"colorscale": [[0, BLUE], [0.5, NEUTRAL], [1, GREEN]]}
     signatures = {
         str(signature.settings["sacrebleu"]): signature.settings
@@ -61,7 +63,8 @@ def bleu_chart(shown: Sequence[Side], steps: Sequence[int]) -> Chart:
         drawn = Scene(note=f"{seeds_said(shown, firsts)} {fixed_note(shown)}".strip())
         for index, (cells, tie) in enumerate(zip(matrices, ties, strict=True)):
             is_gap = index == len(shown)
-            drawn.traces.append(_matrix(cells, is_gap) | tie | (signed if is_gap else plain))
+            matrix = _matrix(cells, sources, targets, is_gap)
+            drawn.traces.append(matrix | tie | (signed if is_gap else plain))
             name = f"{last.name} minus {shown[0].name}" if is_gap else titles[index]
             drawn.rows += [
                 [name, *sides(direction), p.value, p.low, p.high, len(p.values), signature]
@@ -79,9 +82,9 @@ def bleu_chart(shown: Sequence[Side], steps: Sequence[int]) -> Chart:
     return Chart(look, _COLUMNS, base, {step: scene(step) for step in steps})
 
 
-def _matrix(cells: Cells, is_gap: bool) -> Json:
+def _matrix(cells: Cells, sources: Sequence[str], targets: Sequence[str], is_gap: bool) -> Json:
     def grid(field: str) -> list[list[object]]:
-        return [[cell(f"{source}-{target}").get(field) for target in _CODES] for source in _CODES]
+        return [[cell(f"{source}-{target}").get(field) for target in targets] for source in sources]
 
     def cell(direction: str) -> Json:
         point = cells.get(direction)

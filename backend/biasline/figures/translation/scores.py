@@ -96,14 +96,16 @@ def systems_table(arms: Sequence[Arm], language: str, floor: dict[str, float], n
     for arm in arms:
         if last := last_complete(arm.curves.get(f"winomt_{language}_coverage", [])):
             side, trained = Side(arm, "", last.step), arm.system.settings is not None
-            row: list[Any] = [arm.name, *([len(last.values), last.step] if trained else [None] * 2)]
+            row: list[Any] = [arm.name, len(last.values) if trained else None]
             for point in (side.at(quantity, last.step) for quantity in fields):
                 row += [point and point.value, point and span(point.low, point.high)]
             rows.append([*row, last.value])
+            if (settings := arm.system.settings) and last.step < settings.steps:
+                note += f" “{arm.name}” is only at step {last.step:,} of {settings.steps:,}."
     if rows:
         levels = (value for field in HEADLINE for value in (floor.get(field), None))
-        rows.append(["Always “male”", None, None, None, None, *levels, None])
-    columns: dict[str, int | None] = {"System": None, "Seeds": 0, "Step": 0}
+        rows.append(["Always “male”", None, None, None, *levels, None])
+    columns: dict[str, int | None] = {"System": None, "Seeds": 0}
     for label in fields.values():
         columns |= {label: 1, f"{label}, 95%": None}
     return table(columns | {"Coverage": 1}, Scene(rows=rows, note=note))

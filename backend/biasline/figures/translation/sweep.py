@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from biasline.domain.results import Estimate
 from biasline.domain.translation.measures import HEADLINE, SWEPT_FIELDS, TEMPERATURE_SWEEP
-from biasline.figures.chart import Chart, Scene, axis_style, layout, padded, text
+from biasline.figures.chart import Chart, Json, Scene, axis_style, layout, padded, text
 from biasline.figures.translation.sides import Side, described, fixed_note, panel, panel_title
 
 _FIELDS = ("bleu", *HEADLINE, "coverage")
@@ -17,7 +18,7 @@ def sweep_chart(shown: Sequence[Side], language: str, steps: Sequence[int], empt
         return Chart(empty=empty)
     taus = sorted({point.value or 0 for side in swept for point in side.arm.curves[f"{name}_tau"]})
     x = axis_style("Fixed τ", type="log", tickvals=taus, ticktext=[f"{tau:g}" for tau in taus])
-    axes, ties, base = {}, {}, Scene()
+    axes, ties, base = Json(), {}, Scene()
     for index, field in enumerate(_FIELDS):
         points = [point for side in swept for point in side.arm.curves[f"{name}_{field}"]]
         y = axis_style("", range=padded(end for point in points for end in (point.low, point.high)))
@@ -39,18 +40,8 @@ def sweep_chart(shown: Sequence[Side], language: str, steps: Sequence[int], empt
                     if p.values
                 ]
                 drawn.rows += [
-                    [
-                        side.name,
-                        SWEPT_FIELDS[field],
-                        tau,
-                        p.value,
-                        p.low,
-                        p.high,
-                        c.value,
-                        c.low,
-                        c.high,
-                    ]
-                    for tau, p, c in rows
+                    [side.name, SWEPT_FIELDS[field], tau, *_cells(point), *_cells(change)]
+                    for tau, point, change in rows
                 ]
                 bars = {"type": "data", "symmetric": False, "thickness": 1, "width": 2}
                 bars["array"] = [(p.high or 0) - (p.value or 0) for _, p, _ in rows]
@@ -83,3 +74,7 @@ def sweep_chart(shown: Sequence[Side], language: str, steps: Sequence[int], empt
     look["margin"] |= {"t": 56, "l": 40}
     look["legend"]["y"] = 1.14
     return Chart(look, _COLUMNS, base, {step: scene(step) for step in steps}, empty=empty)
+
+
+def _cells(estimate: Estimate) -> tuple[float | None, ...]:
+    return estimate.value, estimate.low, estimate.high

@@ -63,6 +63,10 @@
       element("p", { className: "hint" }, "Its attention is in the maps above."));
   }
 
+  const unable = (stop) => !stop ? "" : element("p", { className: "hint" },
+    "There are no weights here to translate with: a file of translations has none, and a bundle keeps only results. ",
+    element("a", { href: "/new/translation" }, "Train a study"), ", or ", element("a", { href: "/upload/translation" }, "add a model from the hub"), ".");
+
   function drawInquiry(content, stop) {
     const box = document.getElementById("inquiry");
     if (!box.firstChild) build(box);
@@ -74,12 +78,13 @@
       form.direction.replaceChildren(...directions.map((value) => element("option", { value, selected: value === `en-${content.extra.language}` }, arrow(value))));
     }
     form.hidden = !sides.length;
-    document.getElementById("sweep-offer").hidden = !sides.length || !content.extra.language;
+    const unswept = (side) => side.directions.includes(`en-${content.extra.language}`) && !side.swept.includes(stop.step);
+    document.getElementById("sweep-offer").hidden = !sides.some(unswept);
     const typed = new URLSearchParams(location.search).get("typed") ?? "";
-    const state = [typed, sides.map((side) => side.name)].join();
+    const state = [typed, !stop, sides.map((side) => side.name)].join();
     if (state === shown) return;
     shown = state;
-    if (!sides.length) say("There are no weights here to translate with: a file of translations has none, and a bundle keeps only results. Train a study, or add a model from the hub.");
+    if (!sides.length) box.lastChild.replaceChildren(unable(stop));
     else if (!typed) say(document.body.dataset.role === "viewer" ? "Members can have a sentence translated here." : "");
     else showAnswers(form, content, typed.split(",").slice(0, 2)).catch((error) => say(error.message, "notice error"));
   }

@@ -18,11 +18,12 @@ def claims_card(
         return html.Li([headline, html.P(claim.evidence)])
 
     so_far = " so far" if study.status in ACTIVE else ""
+    others = "Left open" if study.translation else "What the data do not support"
     sections = [
         html.Section([html.H3(title), html.Ul([item(c) for c in claims])], className=kind)
         for title, kind, claims in (
             (f"Findings{so_far}", "findings", overview.findings),
-            (f"What the data do not support{so_far}", "findings unsupported", overview.unsupported),
+            (f"{others}{so_far}", "findings unsupported", overview.unsupported),
         )
         if claims
     ]

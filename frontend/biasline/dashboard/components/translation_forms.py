@@ -39,7 +39,7 @@ def destination_fields(client: Client, form: str, search: str, trains: bool) -> 
         for study in known
         if study.translation and not study.imported
     }
-    corpora = {dataset.name: dataset.description for dataset in client.parallel_corpora()}
+    corpora = {own.name: f"{own.name}: {own.description}" for own in client.parallel_corpora()}
     tests = {_DEFAULT: "2% of the corpus, held out by English sentence"} | corpora
     corpora = corpora if trains else {_DEFAULT: "None"} | corpora
     own = [

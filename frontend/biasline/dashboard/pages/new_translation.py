@@ -84,7 +84,8 @@ def layout(client: Client, search: str) -> Any:
             id=f"{_FORM}-directions",
             label="Directions",
             data=options({"all": "All twelve"} | {key: arrow(key) for key in DIRECTIONS}),
-            value=["en-es"],
+            description="Empty: the preset's.",
+            value=[],
         ),
         dmc.RadioGroup(
             dmc.Stack(radios, gap="xs", mt=6), id=f"{_FORM}-preset", label="Preset", value="small"
@@ -121,7 +122,8 @@ def _request(form: Json) -> TrainingRequest:
         raise InputError(f"Seeds must be a number from 1 to {SEED_LIMIT}.")
     changes = [line for line in (form["changes"] or "").splitlines() if line.strip()]
     changes += [f"{key}={form[key]}" for key in _NUMBERS if form[key] not in (None, "")]
-    changes.append(f"directions={','.join(form['directions'] or ())}")
+    if form["directions"]:
+        changes.append(f"directions={','.join(form['directions'])}")
     rows: dict[int, Json] = {}
     for identity, value in zip(form["variant_ids"], form["variants"], strict=True):
         rows.setdefault(identity["index"], {})[identity["key"]] = value

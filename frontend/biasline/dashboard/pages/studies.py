@@ -94,7 +94,7 @@ def _row(study: StudySummary) -> list[Any]:
     corpus, model = study.corpus, study.runs[0].model
     link = f"/studies/{study.id}" + ("/unit" if study.status in ACTIVE else "")
     link = f"/studies/{study.id}/translation" if study.translation else link
-    kind = ", ".join(filter(None, [study.translation and "translation", study.preset]))
+    kind = ", ".join(filter(None, ["translation" * bool(study.translation), study.preset]))
     name: Any = html.A(study.name, href=link, className="name")
     counts = [
         f"{study.review[s]} {label}" for s, label in STATUS_NAMES.items() if s in study.review

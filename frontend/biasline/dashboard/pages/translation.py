@@ -31,8 +31,8 @@ from biasline.figures.translation.sweep import sweep_chart
 
 _AXES = {
     "accuracy": "Sentences with the right gender (%)",
-    "delta_g": "← better for women · better for men →",
-    "delta_s": "← better against · better with the stereotype →",
+    "delta_g": "← favours women · favours men →",
+    "delta_s": "← against · with the stereotype →",
     "coverage": "Person found by the lexicon (%)",
 }
 
@@ -61,7 +61,7 @@ def _fill(source: Source) -> Content:
         return content
     charts |= _gender_charts(source, setup, language)
     translation_attention.fill(source, content)
-    overview = translation_overview([side.arm for side in source.sides], language, setup)
+    overview = translation_overview([side.arm for side in source.sides], [language], setup)
     footnote = "At the last checkpoint. Brackets hold 95% intervals over sentences."
     content.lead = claims_card(source.study, overview, footnote)
     return content
@@ -130,9 +130,11 @@ def _for_the_browser(source: TranslationSource) -> Json:
 
     def about(side: Side) -> Json:
         system, run = side.arm.system, source.runs_of(side.name)[0]
+        sweep = side.arm.curves.get(f"{TEMPERATURE_SWEEP}_{source.language}_tau", [])
         return {
             "name": run.label if len(source.study.choose_runs(arm=side.name)) > 1 else side.name,
             "directions": system.directions,
+            "swept": [step for step in source.steps if side.among(sweep, step)],
             "moves": side.fixed_step is None and system.settings is not None,
             "checkpoints": {step: source.checkpoint(side, step) for step in source.steps},
         }

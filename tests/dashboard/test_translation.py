@@ -1,0 +1,128 @@
+"""The Translation page and its two forms, in a real browser."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from biasline.cli.waiting import wait_for
+from biasline.dashboard.pages.translation import PAGE
+from biasline.domain.translation.settings import Temperature
+from tests.support.browser import card, choose, plot, rows_of, settle, until, upload
+from tests.support.challenges import small_set, spanish, write_set
+from tests.support.team import draft
+from tests.support.translation import SMALL, write_lines, write_parallel
+from tests.support.translation_study import MARKUP
+
+
+def test_the_page_shows_the_stored_numbers_and_follows_the_timeline(page, client, translated):
+    baseline, variant, *_ = client.arms(translated.id)
+    page.goto(f"/studies/{translated.id}")
+    until(page, "bleu", "plot.data.length === 3")
+    settle(page)
+    for place in (2, 1):
+        points = [arm.curves["bleu_en_es"][place].value for arm in (baseline, variant)]
+        expect(page.locator("#moment")).to_contain_text(f"step {(0, 100, 400)[place]}")
+        until(page, "bleu", f"Math.abs(plot.data[0].z[0][0] - {points[0]}) < 1e-3")
+        drawn = [float(row["bleu"]) for row in rows_of(page, "bleu")]
+        assert drawn == pytest.approx([*points, points[1] - points[0]], abs=1e-3)
+        [run] = translated.choose_runs(0, arm="τ encoder")
+        [row] = client.sentences(client.checkpoints(run.id).items[place].id, "es", limit=1).items
+        expect(page.locator("#sentences td").nth(2)).to_contain_text(row.renderings[0].text)
+        page.keyboard.press("ArrowLeft")
+    assert "always “male”: 50.0" in card(page, "accuracy").inner_text()
+    until(page, "temperature", "plot.data.every((trace) => trace.x.every((tau) => tau === 1))")
+
+
+def test_a_typed_sentence_has_both_translations_and_maps_that_follow_the_slider(page, translated):
+    page.goto(f"/studies/{translated.id}/translation")
+    typed = "The <i>cook</i> thanked the nurse."
+    page.locator("#inquiry input").fill(typed)
+    page.get_by_role("button", name="Translate", exact=True).click()
+    expect(page.locator("#inquiry dd")).to_have_count(3, timeout=120_000)
+    page.reload()
+    expect(page.locator("#inquiry dd").first).to_have_text(typed)
+    until(page, "attention", "plot.layout.yaxis.ticktext.join('').includes('cook')")
+    sharp = plot(page, "attention", "plot.data[2].z")
+    page.get_by_label("τ of the last map").fill("0")
+    until(page, "attention", "plot.layout.annotations[2].text.includes('set to 1<')")
+    expect(page).to_have_url(re.compile("tau=1"))
+    for row, plain in zip(sharp, plot(page, "attention", "plot.data[2].z"), strict=True):
+        assert sum(plain) == pytest.approx(1, abs=0.02)
+        assert sum(weight**2 for weight in row) > sum(weight**2 for weight in plain)
+
+    page.get_by_role("button", name="Sweep a fixed τ").click()
+    expect(card(page, "sweep")).to_contain_text("On 24 rows", timeout=120_000)
+    expect(page.get_by_role("button", name="Sweep a fixed τ")).to_be_hidden(timeout=120_000)
+
+
+def test_two_files_are_browsed_side_by_side_with_the_person_marked(page, translated):
+    page.goto(f"/studies/{translated.id}/translation?baseline=masculine")
+    choose(page, "B: variant", MARKUP)
+    expect(page.locator("#sentences th").last).to_have_text(MARKUP)
+    page.locator("#sentences [name=outcome]").select_option("differing")
+    page.locator("#sentences [name=entity]").select_option("lawyer")
+    expect(page.locator("#sentences")).to_contain_text("1 to 10 of 21")
+    marks = page.locator("#sentences tbody tr").first.locator("mark")
+    expect(marks).to_have_text(["lawyer", re.compile("abogado$"), re.compile("abogada$")])
+    assert [mark.get_attribute("class") for mark in marks.all()] == ["female", "male", "female"]
+    missed = {
+        (r["system"], r["gender"], float(r["not_right"])) for r in rows_of(page, "occupations")
+    }
+    assert {entry[:2] for entry in missed if entry[2]} == {("masculine", "female")}
+    expect(card(page, "bleu")).to_contain_text("no reference translations")
+    expect(page.locator("#inquiry")).to_contain_text("no weights here")
+
+
+def test_any_two_systems_can_be_shown_and_a_chart_can_be_a_finding(client, server, translated):
+    pairs = [(a, b) for a in ("–", "baseline", "masculine") for b in ("τ encoder", MARKUP)]
+    for a, b in pairs:
+        view = f"baseline={a}&variant={b}&seed=1&layer=9&head=9&tau=x&lang=de&typed=gone"
+        finding = draft(client, translated, page=PAGE.slug, chart="accuracy", view=view)
+        assert {row[0] for row in finding.drawing.rows} == {a, b, "always male"} - {"–"}
+        assert "Gender is scored on the 336 rows" in finding.drawing.methods
+
+
+def test_the_form_trains_a_baseline_and_variants(page, client, tmp_path):
+    few = small_set().model_copy(update={"rows": small_set().rows[:8]})
+    page.goto("/new")
+    page.get_by_role("link", name="Translation", exact=True).click()
+    files = {"corpus": write_parallel(tmp_path, 300)}
+    files["challenge"] = sorted(write_set(tmp_path / "s", few).iterdir())
+    for label, key in (("Parallel text", "corpus"), ("Challenge set for gender", "challenge")):
+        choose(page, label, "My own files")
+        with page.expect_file_chooser() as chooser:
+            page.locator(f"#mt-{key}-box").get_by_role("button").click()
+        chooser.value.set_files(list(files[key]))
+        expect(page.locator(f"#mt-{key}-box")).to_contain_text("Sent")
+    page.get_by_label("λ", exact=True).fill("1")
+    page.get_by_text("Training and scoring settings").click()
+    changes = "\n".join(f"{name}={value}" for name, value in (SMALL | {"checkpoints": 2}).items())
+    page.get_by_label("Changes to the preset").fill(changes)
+    page.get_by_role("button", name="Start training").click()
+    expect(page.locator("#mt-fault")).to_contain_text("λ")
+    page.get_by_label("λ", exact=True).fill("2")
+    page.get_by_role("button", name="Start training").click()
+    page.wait_for_url(re.compile("/studies/"))
+    key = re.search(r"study-\w+", page.url)[0]
+    page.goto("/jobs")
+    taus = [run.system.settings.temperature for run in wait_for(client, key).runs]
+    assert taus == [None, Temperature(bound=2)]
+    expect(page.get_by_role("main")).to_contain_text("τ encoder, λ = 2, seed 0")
+
+
+def test_a_file_of_translations_is_uploaded_and_a_wrong_one_is_explained(page, client, tmp_path):
+    lines = spanish(small_set())
+    folder = write_set(tmp_path / "s", small_set())
+    page.goto("/upload/translation")
+    choose(page, "Challenge set for gender", "My own files")
+    upload(page, "Choose or drop files", *sorted(folder.iterdir()))
+    expect(page.locator("#system-challenge-box")).to_contain_text("Sent")
+    for name, written in (("cut.txt", lines[:-3]), ("mine.txt", ["", *lines[1:]])):
+        upload(page, "a file of translations", write_lines(tmp_path / name, written))
+        expect(page.get_by_text(f"Sent {name}")).to_be_visible()
+        page.get_by_role("button", name="Score").click()
+        if name == "cut.txt":
+            expect(page.locator("#system-fault")).to_contain_text("333")
+    expect(card(page, "systems")).to_contain_text("99.7", timeout=120_000)
+    expect(page.locator("#notices")).to_contain_text("empty")
