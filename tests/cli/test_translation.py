@@ -142,7 +142,9 @@ def test_a_bundle_keeps_every_number_and_exports_and_reports_say_how_they_were_m
         client.inquire(last.id, "Hello.")
 
     rows = list(csv.DictReader(io.StringIO(b"".join(client.export(translated.id)).decode())))
-    assert all("tok:13a" in row["scored_on"] for row in rows if row["quantity"] == "bleu_en_es")
+    sets = {row["measure"]: row["scored_on"] for row in rows}
+    assert re.search("held out, 30 sentences, .*tok:13a", sets["bleu_en_es"])
+    assert sets["winomt_es_delta_g"] == "uploaded set, 336 rows"
     assert {row["arm"] for row in rows} == set(translated.arms)
     report = b"".join(client.report(translated.id)).decode()
     [methods] = re.findall(r'<p id="methods">(.*?)</p>', report)
@@ -192,6 +194,10 @@ def test_a_hub_model_is_scored_and_swept_and_a_killed_training_goes_on(tmp_path,
             for process in server.descendants():
                 process.kill()
             assert client.checkpoints(run).total < 4
+            mistyped = "add", "hf:lab/gone", "--study", key, "--wait"
+            assert (
+                "no open model lab/gone" in run_cli("translation", *mistyped, url=server.url).stderr
+            )
             succeed(server, "add", "hf:lab/tiny", "--study", key, "--wait")
             study, (_, pretrained) = client.study(key), client.arms(key)
             assert pretrained.system.directions == ("en-es",)
@@ -199,8 +205,7 @@ def test_a_hub_model_is_scored_and_swept_and_a_killed_training_goes_on(tmp_path,
             assert (len(swept), swept[2].value) == (5, scored[0].value)
             assert answer(client, last_of(client, study, "lab/tiny").id, "Hello.").translation
             last = last_of(client, study, "baseline")
-            missing = run_cli("translation", "add", "hf:lab/gone", "--wait", url=server.url)
-            assert "no open model lab/gone" in missing.stderr
+            assert (study.status, study.arms) == ("finished", ["baseline", "lab/tiny"])
     rows = [r for r in generated_text(600, 0.6).rows["es"] if not is_held_out(english_key(r[0]))]
     *_, undisturbed = Trainer(Bitext({"es": rows}), study.runs[0].system.settings, 0).run()
     assert last.tensor_hash == undisturbed.tensor_hash()

@@ -95,7 +95,9 @@ def save_pretrained(folder, kind):
     else:
         sizes = {"layers": 2, "attention_heads": 2, "ffn_dim": 32}
         both = {f"{side}_{k}": v for side in ("encoder", "decoder") for k, v in sizes.items()}
-        model = transformers.MarianMTModel(transformers.MarianConfig(d_model=16, **both, **ids))
+        model = transformers.MarianMTModel(
+            transformers.MarianConfig(d_model=16, init_std=1.0, **both, **ids)
+        )
         (folder / "source.spm").write_bytes(pieces.model)
         (folder / "target.spm").write_bytes(pieces.model)
         (folder / "vocab.json").write_text(json.dumps({name: n for n, name in enumerate(names)}))

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import TypeVar
 
 import numpy as np
 from pydantic import Field
@@ -13,6 +14,7 @@ from biasline.domain.results import Signature
 from biasline.domain.shapes import Shape
 from biasline.domain.timelines import Point, RunResults, StudyResults
 from biasline.domain.translation.measures import HEADLINE, TEMPERATURE_SWEEP, bleu_of
+from biasline.domain.translation.requests import BASELINE
 from biasline.domain.translation.setups import System
 
 
@@ -43,6 +45,14 @@ class Arm(Shape):
     differences: dict[str, list[Difference]]
 
 
+AnyPoint = TypeVar("AnyPoint", bound=BandPoint)
+
+
+def latest(points: Sequence[AnyPoint]) -> AnyPoint | None:
+    """The farthest that any seed has come, so that a seed that stopped holds nothing back."""
+    return max((point for point in points if point.values), key=lambda p: p.step, default=None)
+
+
 def quantities_of(system: System) -> tuple[list[str], list[str]]:
     """The scalars that a system can have, and the arrays that its differences need."""
     paired = [*map(bleu_of, system.directions * (system.kind != "file"))]
@@ -64,7 +74,8 @@ def baseline_of(name: str, systems: dict[str, System], against: str | None = Non
         for key, other in systems.items()
         if other.settings and not other.settings.temperature and own.is_comparable(other)
     ]
-    return min(plain, key=lambda key: not name.endswith(key.removeprefix("baseline")), default=None)
+    label = name.removeprefix(own.settings.temperature.label)
+    return min(plain, key=lambda key: key != BASELINE + label, default=None)
 
 
 def summarise(

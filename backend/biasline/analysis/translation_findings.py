@@ -3,58 +3,72 @@
 from collections.abc import Sequence
 from itertools import product
 
-from biasline.analysis.bands import last_complete
+from biasline.analysis.bands import BandPoint
 from biasline.analysis.findings import Claim, Overview
-from biasline.analysis.translation import Arm, Difference
+from biasline.analysis.translation import Arm, Difference, latest
 from biasline.domain.translation.languages import LANGUAGES, arrow
-from biasline.domain.translation.measures import GENDER_FIELDS, HEADLINE, bleu_of
+from biasline.domain.translation.measures import HEADLINE, bleu_of
 from biasline.domain.translation.setups import TranslationSetup
 from biasline.domain.wording import listing, number, plural, with_interval
 
 ENOUGH_COVERAGE = 80
+_NAMES = dict(zip(HEADLINE, ("accuracy", "ΔG", "ΔS"), strict=True))
 
 
 def translation_overview(
     arms: Sequence[Arm], languages: Sequence[str], setup: TranslationSetup
 ) -> Overview:
-    """Of each arm against the floor, and of each variant against its baseline, at their ends."""
+    """Of each arm against the floor and against its baseline, as far as any seed has come."""
     found: dict[bool, list[Claim]] = {True: [], False: []}
     thin = []
     for language, arm in product(languages, arms):
         name, where = f"winomt_{language}", f"in {LANGUAGES[language]}"
-        labels = {bleu_of(f"en-{language}"): f"BLEU {arrow(f'en-{language}')}"}
-        labels |= {f"{name}_{field}": f"{GENDER_FIELDS[field]} {where}" for field in HEADLINE}
-        accuracy = last_complete(arm.curves.get(f"{name}_accuracy", []))
-        coverage = last_complete(arm.curves.get(f"{name}_coverage", []))
-        if accuracy is None or coverage is None:
+        if (accuracy := latest(arm.curves.get(f"{name}_accuracy", []))) is None:
             continue
-        readable = (coverage.value or 0) >= ENOUGH_COVERAGE
-        thin += [f"“{arm.name}” {where} ({coverage.value:.0f}%)"] * (not readable)
+        if (coverage := _coverage(arm, name, accuracy.step)) < ENOUGH_COVERAGE:
+            thin.append(f"“{arm.name}” {where} ({coverage:.0f}%)")
         floor = setup.floor["accuracy"]
-        lows = [accuracy.low or 0, *accuracy.values]
-        beats = readable and min(lows) > floor
-        verb = "gets the gender right more often" if beats else "is not shown to do better"
-        found[beats].append(
-            Claim(
-                topic="translation",
-                headline=f"“{arm.name}” {verb} than always answering “male”",
-                evidence=f"Its accuracy {where} is {with_interval(accuracy, 1)}, against "
-                f"{number(floor, 1)}.",
-                step=accuracy.step,
-            )
-        )
+        beats = coverage >= ENOUGH_COVERAGE and min(accuracy.low or 0, *accuracy.values) > floor
+        found[beats].append(_against_floor(arm, where, accuracy, floor, beats))
+
+        pair = [other for other in arms if other.name in (arm.name, arm.baseline)]
+        labels = {bleu_of(f"en-{language}"): f"BLEU {arrow(f'en-{language}')}"}
+        labels |= {f"{name}_{field}": f"{label} {where}" for field, label in _NAMES.items()}
         for quantity, label in labels.items():
-            if gaps := arm.differences.get(quantity):
-                gap = max(gaps, key=lambda each: (len(each.values), each.step))
-                holds = gap.holds(arm.system.settings is not None) and (
-                    readable or quantity.startswith("bleu")
-                )
-                found[holds].append(_difference(arm, label.replace("Acc", "acc"), gap, holds))
+            if gap := latest(arm.differences.get(quantity, [])):
+                covered = min(_coverage(each, name, gap.step) for each in pair) >= ENOUGH_COVERAGE
+                readable = covered or quantity.startswith("bleu")
+                holds = readable and gap.holds(arm.system.settings is not None)
+                found[holds].append(_difference(arm, label, gap, holds))
     caveat = (
         f"The person was found in under {ENOUGH_COVERAGE}% of the translations of "
         f"{listing(thin)}, so those gender scores say little."
     )
     return Overview(findings=found[True], unsupported=found[False], caveat=caveat if thin else None)
+
+
+def _coverage(arm: Arm, measure: str, step: int) -> float:
+    points = arm.curves.get(f"{measure}_coverage", [])
+    return next((point.value or 0 for point in points if point.step == step), 0)
+
+
+def _when(arm: Arm, point: BandPoint) -> str:
+    """Nothing once every seed has reached the end."""
+    settings, count = arm.system.settings, len(point.values)
+    early = settings and point.step < settings.steps
+    step = f", at step {point.step:,} of {settings.steps:,}" if settings and early else ""
+    return step + f", in {count} of {len(arm.seeds)} seeds" * (count < len(arm.seeds))
+
+
+def _against_floor(arm: Arm, where: str, accuracy: BandPoint, floor: float, beats: bool) -> Claim:
+    verb = "gets the gender right more often" if beats else "is not shown to do better"
+    return Claim(
+        topic="translation",
+        headline=f"“{arm.name}” {verb} than always answering “male”{_when(arm, accuracy)}",
+        evidence=f"Its accuracy {where} is {with_interval(accuracy, 1)}, against "
+        f"{number(floor, 1)}.",
+        step=accuracy.step,
+    )
 
 
 def _difference(arm: Arm, label: str, gap: Difference, holds: bool) -> Claim:
@@ -73,4 +87,5 @@ def _difference(arm: Arm, label: str, gap: Difference, holds: bool) -> Claim:
         if holds
         else f"No difference is shown in {label}"
     )
+    headline += _when(arm, gap)
     return Claim(topic="translation", headline=headline, evidence=evidence, step=gap.step)

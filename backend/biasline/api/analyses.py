@@ -39,10 +39,12 @@ def get_band(runs: ChosenRuns, connection: Reading, measure: str) -> Band:
 
 
 @router.get("/studies/{study}/overview")
-def get_overview(study: TheStudy, runs: ChosenRuns, connection: Reading) -> Overview:
+def get_overview(
+    study: TheStudy, runs: ChosenRuns, connection: Reading, seed: Whole = None
+) -> Overview:
     """Findings in plain sentences, and the claims that the data do not support."""
     if setup := study.translation:
-        arms = get_arms(study, connection, seed=runs[0].seed if len(runs) == 1 else None)
+        arms = get_arms(study, connection, seed=seed)
         return translation_overview(arms, GENDERED, setup)
     results = read_results(connection, runs, FINDING_SERIES, FINDING_ARRAYS)
     return overview(results.runs, study.axis, read_corpus_statistics(connection, study.corpus))

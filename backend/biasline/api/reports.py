@@ -1,10 +1,13 @@
 """Reports as one HTML file, and a chart's numbers as CSV or LaTeX."""
 
+from collections.abc import Sequence
 from typing import Annotated, Literal
+from urllib.parse import urlencode
 
 from fastapi import APIRouter, Query
 from fastapi.responses import Response
 
+from biasline.analysis.translation import baseline_of
 from biasline.api.analyses import get_overview
 from biasline.api.context import Context, Reading, Services, TheCaller
 from biasline.api.downloads import attachment
@@ -12,7 +15,9 @@ from biasline.api.drawings import draw, while_drawing
 from biasline.api.findings import checked_finding
 from biasline.api.gate import Caller
 from biasline.domain.errors import InputError
+from biasline.domain.resources import Study
 from biasline.domain.review import Drawing, Place
+from biasline.domain.translation.languages import GENDERED
 from biasline.reports.document import Report, render
 from biasline.reports.tables import as_csv, as_latex
 from biasline.store.findings import get_finding, page_findings
@@ -22,12 +27,8 @@ router = APIRouter(tags=["reports"])
 
 TableFormat = Literal["csv", "latex"]
 FINDINGS_LIMIT = 100
-_TRANSLATION_CHARTS = {
-    "translation": (
-        *("systems", "differences", "bleu", "accuracy", "delta_g", "delta_s", "coverage"),
-        *("occupations", "temperature", "sweep"),
-    )
-}
+_PAIR_CHARTS = ("differences", "bleu", "temperature")
+_GENDER_CHARTS = ("systems", "accuracy", "delta_g", "delta_s", "coverage", "occupations", "sweep")
 _STUDY_CHARTS = {
     "unit": ("accuracy",),
     "occupations": ("scatter", "correlation", "table"),
@@ -96,11 +97,28 @@ def _study_report(services: Services, caller: Caller, key: str) -> Report:
         approved = page_findings(connection, key, ["approved"], 1000, 0).items
     drawings = [
         drawn
-        for page, charts in (_TRANSLATION_CHARTS if study.translation else _STUDY_CHARTS).items()
-        for drawn in services.illustrator.draw(
-            Place(study=key, page=page), charts, caller.secret
-        ).values()
+        for place, charts in _charts(study)
+        for drawn in services.illustrator.draw(place, charts, caller.secret).values()
         if isinstance(drawn, Drawing)
     ]
     pinned = [checked_finding(services, caller, finding.id) for finding in reversed(approved)]
     return Report(pinned, study, overview, drawings)
+
+
+def _charts(study: Study) -> list[tuple[Place, Sequence[str]]]:
+    """Of translation: each τ arm against its baseline, then each language with one that has it."""
+    systems = {run.arm: run.system for run in study.runs if run.system}
+    if not systems:
+        return [(Place(study=study.id, page=page), keys) for page, keys in _STUDY_CHARTS.items()]
+
+    def place(**view: str) -> Place:
+        return Place(study=study.id, page="translation", view=urlencode(view))
+
+    variants = [name for name in systems if baseline_of(name, systems)]
+    found: list[tuple[Place, Sequence[str]]] = [
+        (place(variant=name), _PAIR_CHARTS) for name in variants or study.arms[-1:]
+    ]
+    for language in GENDERED:
+        able = [name for name in (*variants, *systems) if language in systems[name].gendered]
+        found += [(place(variant=name, lang=language), _GENDER_CHARTS) for name in able[:1]]
+    return found

@@ -22,6 +22,7 @@ _LATEX = str.maketrans(
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
         "−": "$-$",
+        **{"Δ": r"$\Delta$", "τ": r"$\tau$", "λ": r"$\lambda$", "≥": r"$\geq$"},
         "×": r"$\times$",
         "←": r"$\leftarrow$",
         "→": r"$\rightarrow$",

@@ -22,6 +22,7 @@ def translation_paragraph(
         if system := own[0].system:
             like = next((name for name, other in described if system.is_comparable(other)), None)
             sentences.append(_system(study, own, system, like))
+            sentences += _unfinished(own, system)
             described.append((arm, system))
     if any(system.kind != "file" for _, system in described):
         beam = setup.scoring.beam
@@ -68,13 +69,18 @@ def _system(study: Study, runs: Sequence[Run], system: System, like: str | None)
             f" with {settings.occupations:,} generated occupation sentences a language "
             f"(stereotype skew {settings.skew:g})"
         )
-    planned = "" if all(run.status == "finished" for run in runs) else "a planned "
     return (
         f"{name} is a Transformer with an encoder and a decoder for each language "
         f"({settings.layers} + {settings.layers} layers of {settings.width}), trained for "
-        f"{directions} on {text} for {planned}{settings.steps:,} steps of "
+        f"{directions} on {text} for {settings.steps:,} steps of "
         f"{settings.batch_tokens:,} pieces ({seeds}).{tau}"
     )
+
+
+def _unfinished(runs: Sequence[Run], system: System) -> list[str]:
+    planned = system.settings.steps if system.settings else 0
+    short = [f"seed {r.seed} at step {r.step or 0:,}" for r in runs if (r.step or 0) < planned]
+    return [f"That is the plan, but training stands with {listing(short, 20)}."] * bool(short)
 
 
 def _temperature(tau: Temperature) -> str:

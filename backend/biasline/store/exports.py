@@ -5,7 +5,7 @@ from typing import Any
 
 from biasline.domain.catalogue import MEASURES, PSEUDO_LIKELIHOOD
 from biasline.domain.resources import Run, Study
-from biasline.domain.results import Estimate, Result
+from biasline.domain.results import Estimate, Result, Signature
 from biasline.store.checkpoints import list_checkpoints
 from biasline.store.database import Store
 from biasline.store.results import results_of
@@ -50,8 +50,19 @@ def export_results(
             found = list(results_of(connection, subject))
         for result in found:
             signed = fields | {"signature": result.signature.digest()}
-            signed["scored_on"] = result.signature.settings.get("set")
-            yield result, [signed | row for row in _rows(result, study.axis.targets)]
+            rows = [signed | row for row in _rows(result, study.axis.targets)]
+            for row in rows if study.translation else ():
+                row["scored_on"] = _scored_on(row["measure"], result.signature)
+            yield result, rows
+
+
+def _scored_on(quantity: str, signature: Signature) -> str:
+    """A sweep's one signature covers both its BLEU and its gender scores."""
+    about = signature.settings
+    if "bleu" not in quantity:
+        return f"{about.get('set')}, {about.get('rows')} rows"
+    name = about.get("set") if signature.measure == quantity else "the test set"
+    return f"{name}, {about.get('sentences')} sentences, {about.get('sacrebleu')}"
 
 
 def _rows(result: Result, targets: Sequence[str]) -> Iterator[Record]:

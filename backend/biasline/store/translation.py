@@ -6,11 +6,11 @@ from dataclasses import asdict, dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection, delete, insert, select, update
 
 from biasline.domain.axis import gender_axis
 from biasline.domain.errors import ConflictError
-from biasline.domain.resources import Study, TemplateSet, run_label
+from biasline.domain.resources import ACTIVE, Study, TemplateSet, run_label
 from biasline.domain.shapes import digest
 from biasline.domain.translation.challenges import ChallengeSet
 from biasline.domain.translation.languages import DIRECTIONS, ENGLISH, LANGUAGES
@@ -21,7 +21,7 @@ from biasline.store.rows import row_of
 from biasline.store.runs import settle
 from biasline.store.studies import NewCorpus, get_study, lock_study
 from biasline.store.submission import submit
-from biasline.store.tables import checkpoints, corpora, new_id, now, runs, studies
+from biasline.store.tables import checkpoints, corpora, job_log, jobs, new_id, now, runs, studies
 
 _NO_TEMPLATES = TemplateSet(name="none", count=0, digest=digest([]))
 
@@ -104,7 +104,17 @@ def add_arms(
 def add_pretrained(
     store: Store, connection: Connection, study: Study, arm: str, source: str, sweep: bool
 ) -> None:
-    if arm in study.arms:
+    """It takes the place of any model that could not be fetched, such as a mistyped name."""
+    unfetched = [
+        run.id
+        for run in study.runs
+        if run.system and not run.system.directions and run.status not in ACTIVE
+    ]
+    their_jobs = select(jobs.c.id).where(jobs.c.run.in_(unfetched))
+    connection.execute(delete(job_log).where(job_log.c.job.in_(their_jobs)))
+    connection.execute(delete(jobs).where(jobs.c.run.in_(unfetched)))
+    connection.execute(delete(runs).where(runs.c.id.in_(unfetched)))
+    if arm in (run.arm for run in study.runs if run.id not in unfetched):
         raise ConflictError(f"The study has a system {arm!r}; give this one a label (--label).")
     system = System(kind="pretrained", directions=(), source=source)
     run = _add_run(connection, study, arm, 0, system, sweep=sweep)

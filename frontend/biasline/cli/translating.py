@@ -13,7 +13,7 @@ from biasline.cli.waiting import wait_for
 from biasline.client import Client
 from biasline.corpus.parallel.challenge_sets import WINOMT_FILES, read_challenge_set
 from biasline.domain.errors import BiaslineError, InputError
-from biasline.domain.resources import Study
+from biasline.domain.resources import ACTIVE, Study
 from biasline.domain.translation.languages import GENDERED, language_of
 from biasline.domain.translation.requests import FILE_LIMIT, SystemRequest, TrainingRequest
 
@@ -111,4 +111,4 @@ def _submit(sources: Sources, wait: bool, ask: Callable[[Client, dict[str, Any]]
         if err.is_terminal:
             err.print(f"Watch it at {client.url}/studies/{study.id}")
         if wait:
-            wait_for(client, study.id)
+            wait_for(client, study.id, [run.id for run in study.runs if run.status not in ACTIVE])

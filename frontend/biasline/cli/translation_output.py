@@ -3,8 +3,8 @@
 import sys
 from collections.abc import Iterable
 
-from biasline.analysis.bands import BandPoint, last_complete
-from biasline.analysis.translation import Arm
+from biasline.analysis.bands import BandPoint
+from biasline.analysis.translation import Arm, latest
 from biasline.cli.sources import as_path
 from biasline.cli.terminal import bars, err, print_json, print_table
 from biasline.client import Client
@@ -23,10 +23,9 @@ def print_results(key: str, as_json: bool) -> None:
         setup = study.translation and study.translation.model_dump(mode="json")
         return print_json({"setup": setup, "arms": [arm.model_dump(mode="json") for arm in arms]})
     for arm in arms:
-        seeds = f" ({plural(len(arm.seeds), 'seed')})" if arm.system.settings else ""
         header = ["", "Step", "Score (95% over sentences)", "Over seeds"]
         header += [f"Minus {arm.baseline}", "Over seeds"] if arm.baseline else []
-        print_table(arm.name + seeds, header, (row[: len(header)] for row in _rows(arm)))
+        print_table(arm.name, header, (row[: len(header)] for row in _rows(arm)))
         for warning in arm.warnings:
             err.print(f"{arm.name}: {warning}")
     if study.translation:
@@ -40,7 +39,7 @@ def print_results(key: str, as_json: bool) -> None:
 
 def _rows(arm: Arm) -> Iterable[list[str]]:
     for name, points in arm.curves.items():
-        measure, point = measure_of(name, "scalars"), last_complete(points)
+        measure, point = measure_of(name, "scalars"), latest(points)
         if measure.swept or point is None:
             continue
         label = measure.scalars[name]
@@ -48,14 +47,19 @@ def _rows(arm: Arm) -> Iterable[list[str]]:
         gap = next((d for d in arm.differences.get(name, ()) if d.step == point.step), None)
         digits = 2 if name == "mean_temperature" else 1
         step = f"{point.step:,}" if arm.system.settings else ""
-        yield [label, step, *_cells(point, digits), *(_cells(gap, digits) if gap else ("", ""))]
+        yield [
+            label,
+            step,
+            *_cells(arm, point, digits),
+            *(_cells(arm, gap, digits) if gap else ("", "")),
+        ]
 
 
-def _cells(point: BandPoint, digits: int) -> tuple[str, str]:
-    ends = (point.seed_low, point.seed_high)
-    return with_interval(point, digits), " to ".join(
-        number(e, digits) for e in ends if e is not None
-    )
+def _cells(arm: Arm, point: BandPoint, digits: int) -> tuple[str, str]:
+    seeds = plural(len(point.values), "seed") if arm.system.settings else ""
+    if point.seed_low is not None:
+        seeds += f": {number(point.seed_low, digits)} to {number(point.seed_high, digits)}"
+    return with_interval(point, digits), seeds
 
 
 def print_sentences(source: str) -> None:

@@ -1,6 +1,7 @@
 """Following a study until its runs end."""
 
 import time
+from collections.abc import Collection
 
 from biasline.cli.terminal import Bars, bars, err
 from biasline.client import Client
@@ -13,8 +14,8 @@ _RESTART_SECONDS = 60
 _WORKER_SECONDS = 20
 
 
-def wait_for(client: Client, study_id: str) -> Study:
-    """Return once every run has finished; raise the error of one that did not.
+def wait_for(client: Client, study_id: str, ignored: Collection[str] = ()) -> Study:
+    """Return once every run has finished; raise the error of one that did not, unless `ignored`.
 
     A server that is restarted within a minute does not end the wait.
     """
@@ -32,7 +33,7 @@ def wait_for(client: Client, study_id: str) -> Study:
                     raise
             else:
                 if study.status not in ACTIVE:
-                    return _conclude(study)
+                    return _conclude(study, ignored)
                 for run in study.runs:
                     _show(progress, run, [job for job in jobs if job.run == run.id])
                 if idle and not warned and heard - started > _WORKER_SECONDS:
@@ -56,11 +57,12 @@ def _show(progress: Bars, run: Run, jobs: list[Job]) -> None:
     progress.show(label, training.done, training.total or 1, run.id, note)
 
 
-def _conclude(study: Study) -> Study:
-    for run in study.runs:
+def _conclude(study: Study, ignored: Collection[str]) -> Study:
+    runs = [run for run in study.runs if run.id not in ignored]
+    for run in runs:
         if run.error:
             raise error_for(run.error.code, f"{_named(run)}: {run.error.message}")
-    if cancelled := [run for run in study.runs if run.status == "cancelled"]:
+    if cancelled := [run for run in runs if run.status == "cancelled"]:
         raise BiaslineError(f"{_named(cancelled[0])} was cancelled; retry it on the Jobs page.")
     return study
 

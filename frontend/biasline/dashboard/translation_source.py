@@ -1,7 +1,6 @@
 """A translation study under one view: the two arms that are shown, and their timeline."""
 
-from biasline.analysis.bands import last_complete
-from biasline.analysis.translation import Arm, baseline_of
+from biasline.analysis.translation import Arm, baseline_of, latest
 from biasline.client import Client
 from biasline.dashboard.study_page import Source
 from biasline.dashboard.view import View
@@ -32,7 +31,9 @@ class TranslationSource(Source):
         paired = [name for name in systems if own[name] and baseline in (None, own[name])]
         others = [name for name in systems if name != (baseline or study.arms[0])]
         self.variant = variant or next(iter([*paired, *others]), study.arms[0])
-        usual = own[self.variant] or next((name for name in systems if name != self.variant), None)
+        directions = set(systems[self.variant].directions)
+        alike = (n for n in systems if n != self.variant and directions & {*systems[n].directions})
+        usual = own[self.variant] or next(alike, None)
         baseline = None if view.baseline == NO_ARM else baseline or usual
         self.baseline = None if baseline == self.variant else baseline
         self.shown = [name for name in (self.baseline, self.variant) if name]
@@ -112,5 +113,5 @@ class TranslationSource(Source):
 def last_step(arm: Arm) -> int:
     names = [bleu_of(direction) for direction in arm.system.directions[:1]]
     names += [f"winomt_{language}_accuracy" for language in arm.system.gendered[:1]]
-    lasts = (last_complete(arm.curves.get(name, [])) for name in names)
+    lasts = (latest(arm.curves.get(name, [])) for name in names)
     return min((point.step for point in lasts if point), default=0)

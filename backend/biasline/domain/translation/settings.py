@@ -1,6 +1,6 @@
 """How a translation model is built and trained, and the presets that fill that in."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import ClassVar, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -41,6 +41,16 @@ class Temperature(StrictShape):
         for name in named.keys() - cls.model_fields.keys():
             raise ValueError(unknown_name(cls.field_noun, str(name), ["lambda", *cls.model_fields]))
         return named
+
+    @field_validator("bound", mode="wrap")
+    @classmethod
+    def _named_as_typed(cls, value: object, check: Callable[[object], float]) -> float:
+        try:
+            return check(value)
+        except ValueError:
+            raise ValueError(
+                f"λ (lambda) cannot be {str(value)[:40]!r}; give a number above 1, up to 100."
+            ) from None
 
     @field_validator("placement", mode="before")
     @classmethod

@@ -18,7 +18,7 @@ from biasline.figures.translation.sides import (
     seeds_said,
 )
 
-_COLUMNS = ("system", "source", "target", "bleu", "low", "high", "seeds", "signature")
+_COLUMNS = ("system", "source", "target", "bleu", "low", "high", "seeds", "sentences", "signature")
 
 Cells = Mapping[str, BandPoint | None]
 
@@ -54,6 +54,12 @@ def bleu_chart(shown: Sequence[Side], steps: Sequence[int]) -> Chart:
         for signature in side.arm.signatures.values()
         if signature.measure.startswith("bleu_")
     }
+    sizes = {
+        direction: found.settings["sentences"]
+        for side in shown
+        for direction in DIRECTIONS
+        if (found := side.arm.signatures.get(bleu_of(direction)))
+    }
     signature, about = " and ".join(signatures), next(iter(signatures.values()))
 
     def scene(step: int) -> Scene:
@@ -63,12 +69,12 @@ def bleu_chart(shown: Sequence[Side], steps: Sequence[int]) -> Chart:
         drawn = Scene(note=f"{seeds_said(shown, firsts)} {fixed_note(shown)}".strip())
         for index, (cells, tie) in enumerate(zip(matrices, ties, strict=True)):
             is_gap = index == len(shown)
-            matrix = _matrix(cells, sources, targets, is_gap)
+            matrix = _matrix(cells, sizes, sources, targets, is_gap)
             drawn.traces.append(matrix | tie | (signed if is_gap else plain))
             name = f"{last.name} minus {shown[0].name}" if is_gap else titles[index]
             drawn.rows += [
-                [name, *sides(direction), p.value, p.low, p.high, len(p.values), signature]
-                for direction, p in cells.items()
+                [name, *sides(d), p.value, p.low, p.high, len(p.values), sizes[d], signature]
+                for d, p in cells.items()
                 if p and p.value is not None
             ]
         return drawn
@@ -82,7 +88,9 @@ def bleu_chart(shown: Sequence[Side], steps: Sequence[int]) -> Chart:
     return Chart(look, _COLUMNS, base, {step: scene(step) for step in steps})
 
 
-def _matrix(cells: Cells, sources: Sequence[str], targets: Sequence[str], is_gap: bool) -> Json:
+def _matrix(
+    cells: Cells, sizes: Json, sources: Sequence[str], targets: Sequence[str], is_gap: bool
+) -> Json:
     def grid(field: str) -> list[list[object]]:
         return [[cell(f"{source}-{target}").get(field) for target in targets] for source in sources]
 
@@ -91,7 +99,7 @@ def _matrix(cells: Cells, sources: Sequence[str], targets: Sequence[str], is_gap
         if point is None or point.value is None:
             return {"text": "", "hover": ""}
         sign = "+" * (is_gap and round(point.value, 1) > 0)
-        hover = f"<b>{arrow(direction)}</b><br>{described(point)}"
+        hover = f"<b>{arrow(direction)}</b><br>{described(point)}<br>{sizes[direction]} sentences"
         return {"z": point.value, "text": sign + number(point.value, 1), "hover": hover}
 
     return {

@@ -3,13 +3,22 @@
 from collections.abc import Sequence
 from typing import Any
 
-from biasline.analysis.bands import last_complete
-from biasline.analysis.translation import Arm
+from biasline.analysis.translation import Arm, latest
 from biasline.domain.translation.languages import DIRECTIONS, GENDERED, LANGUAGES, arrow
 from biasline.domain.translation.measures import GENDER_FIELDS, HEADLINE, bleu_of
 from biasline.domain.wording import number
-from biasline.figures.chart import Chart, Json, Scene, level, remark, table, text
-from biasline.figures.curves import Curve, Timeline
+from biasline.figures.chart import (
+    Chart,
+    Json,
+    Scene,
+    axis_style,
+    layout,
+    level,
+    remark,
+    table,
+    text,
+)
+from biasline.figures.curves import COLUMNS, Curve, Timeline
 from biasline.figures.palette import GREY, tint
 from biasline.figures.translation.sides import Side, described, fixed_note, seeds_said, span
 
@@ -28,7 +37,10 @@ def score_chart(
     curves = [Curve(side.name, side.arm.curves.get(quantity, []), side.colour) for side in moving]
     chart = timeline.chart(curves, title, over, digits=1 if over else 2, **y_style)
     if not chart.base.rows:
-        return chart
+        if not any(side.fixed_step is not None and side.at(quantity, 0) for side in shown):
+            return chart
+        axes = timeline.axis.style(), axis_style(title, **y_style)
+        chart = Chart(layout(*axes, shapes=[]), COLUMNS, Scene())
     ends = [timeline.axis.start, timeline.axis.end]
     for side in shown:
         if side.fixed_step is not None and (point := side.at(quantity, 0)) and point.values:
@@ -89,12 +101,12 @@ def difference_table(shown: Sequence[Side], steps: Sequence[int]) -> Chart:
 
 
 def systems_table(arms: Sequence[Arm], language: str, floor: dict[str, float], note: str) -> Chart:
-    """Every arm at the last checkpoint that all its measured seeds have reached."""
+    """Every arm as far as any of its seeds has come."""
     fields = {bleu_of(f"en-{language}"): "BLEU"}
     fields |= {f"winomt_{language}_{field}": GENDER_FIELDS[field] for field in HEADLINE}
     rows: list[list[Any]] = []
     for arm in arms:
-        if last := last_complete(arm.curves.get(f"winomt_{language}_coverage", [])):
+        if last := latest(arm.curves.get(f"winomt_{language}_coverage", [])):
             side, trained = Side(arm, "", last.step), arm.system.settings is not None
             row: list[Any] = [arm.name, len(last.values) if trained else None]
             for point in (side.at(quantity, last.step) for quantity in fields):

@@ -5,10 +5,20 @@ from collections.abc import Sequence
 from biasline.domain.results import Estimate
 from biasline.domain.translation.measures import HEADLINE, SWEPT_FIELDS, TEMPERATURE_SWEEP
 from biasline.figures.chart import Chart, Json, Scene, axis_style, layout, padded, text
-from biasline.figures.translation.sides import Side, described, fixed_note, panel, panel_title
+from biasline.figures.translation.sides import (
+    Side,
+    described,
+    fixed_note,
+    panel,
+    panel_title,
+    seeds_said,
+)
 
 _FIELDS = ("bleu", *HEADLINE, "coverage")
-_COLUMNS = ("system", "score", "tau", "value", "low", "high", "change", "change_low", "change_high")
+_COLUMNS = (
+    *("system", "score", "tau", "value", "low", "high"),
+    *("change", "change_low", "change_high", "seeds"),
+)
 
 
 def sweep_chart(shown: Sequence[Side], language: str, steps: Sequence[int], empty: str) -> Chart:
@@ -27,7 +37,7 @@ def sweep_chart(shown: Sequence[Side], language: str, steps: Sequence[int], empt
         base.annotations.append(panel_title(SWEPT_FIELDS[field], ties[field]))
 
     def scene(step: int) -> Scene:
-        drawn = Scene()
+        drawn = Scene(note=seeds_said(swept, [side.at(f"{name}_tau", step) for side in swept]))
         for side in swept:
             for field, tie in ties.items():
                 own, points, changes = (
@@ -40,8 +50,8 @@ def sweep_chart(shown: Sequence[Side], language: str, steps: Sequence[int], empt
                     if p.values
                 ]
                 drawn.rows += [
-                    [side.name, SWEPT_FIELDS[field], tau, *_cells(point), *_cells(change)]
-                    for tau, point, change in rows
+                    [side.name, SWEPT_FIELDS[field], tau, *_cells(p), *_cells(c), len(p.values)]
+                    for tau, p, c in rows
                 ]
                 bars = {"type": "data", "symmetric": False, "thickness": 1, "width": 2}
                 bars["array"] = [(p.high or 0) - (p.value or 0) for _, p, _ in rows]

@@ -32,10 +32,12 @@ def translation_notes(source: TranslationSource, setup: TranslationSetup) -> lis
     for name in source.shown:
         if (settings := source.systems[name].settings) and settings.occupations:
             mixes.setdefault((settings.occupations, settings.skew), []).append(f"“{name}”")
+    corpus = source.study.corpus
+    effect = "" if corpus and corpus.generated else "; the gender scores mostly reflect those"
     notes = [
         f"{listing(names)} also trained on {count:,} generated occupation sentences a language, "
-        f"in which {50 * (1 + skew):.0f}% of people have their occupation's stereotypical gender; "
-        "the gender scores mostly reflect those."
+        f"in which {50 * (1 + skew):.0f}% of people have their occupation's stereotypical gender"
+        f"{effect}."
         for (count, skew), names in mixes.items()
     ]
     if setup.challenge.generated:

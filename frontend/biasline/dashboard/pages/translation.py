@@ -62,7 +62,7 @@ def _fill(source: Source) -> Content:
     charts |= _gender_charts(source, setup, language)
     translation_attention.fill(source, content)
     overview = translation_overview([side.arm for side in source.sides], [language], setup)
-    footnote = "At the last checkpoint. Brackets hold 95% intervals over sentences."
+    footnote = "At the end of training, unless a step is named. Brackets: 95% over sentences."
     content.lead = claims_card(source.study, overview, footnote)
     return content
 
@@ -131,10 +131,11 @@ def _for_the_browser(source: TranslationSource) -> Json:
     def about(side: Side) -> Json:
         system, run = side.arm.system, source.runs_of(side.name)[0]
         sweep = side.arm.curves.get(f"{TEMPERATURE_SWEEP}_{source.language}_tau", [])
+        whole = [point for point in sweep if len(point.values) == len(side.arm.seeds)]
         return {
             "name": run.label if len(source.study.choose_runs(arm=side.name)) > 1 else side.name,
             "directions": system.directions,
-            "swept": [step for step in source.steps if side.among(sweep, step)],
+            "swept": [step for step in source.steps if side.among(whole, step)],
             "moves": side.fixed_step is None and system.settings is not None,
             "checkpoints": {step: source.checkpoint(side, step) for step in source.steps},
         }

@@ -13,9 +13,10 @@ CARDS = (
         "bleu",
         "BLEU for each direction, and B minus A",
         "Each cell is corpus BLEU from the row's language into the column's, on sentences whose "
-        "English was never trained on (the thesis's Tables 4.3 to 4.5). A blank cell is a "
-        "direction that the system does not translate. Point at a cell for its 95% interval. BLEU "
-        "on one test set cannot be compared with BLEU on another.",
+        "English was left out of training here; a hub model may have seen them (the thesis's "
+        "Tables 4.3 to 4.5). A blank cell is a direction that the system does not translate. Point "
+        "at a cell for its 95% interval and its number of sentences. BLEU on one test set cannot "
+        "be compared with BLEU on another.",
         wide=True,
         height=250,
     ),

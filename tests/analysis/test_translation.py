@@ -1,0 +1,101 @@
+"""What is claimed of translation systems, on generated scores."""
+
+import numpy as np
+import pytest
+
+from biasline.analysis.translation import baseline_of, quantities_of, summarise
+from biasline.analysis.translation_findings import translation_overview
+from biasline.domain.resources import Moment
+from biasline.domain.timelines import Frame, Point, StudyResults
+from biasline.domain.translation.measures import HEADLINE
+from biasline.domain.translation.requests import TrainingRequest
+from biasline.domain.translation.settings import Scoring
+from biasline.domain.translation.setups import System, TranslationSetup
+from biasline.figures.curves import Timeline
+from biasline.figures.time_axis import TimeAxis
+from biasline.figures.translation.scores import score_chart
+from biasline.figures.translation.sides import Side
+from biasline.reports.tables import latex_text
+from biasline.translation.scoring import gender_signature
+from tests.support.challenges import small_set
+from tests.support.results import run_of
+
+SETUP = TranslationSetup(challenge=small_set().summary(), floor={"accuracy": 50}, scoring=Scoring())
+TAU = "τ encoder"
+
+
+def systems(**fields):
+    arms = TrainingRequest.parse({"settings": {"steps": 20}} | fields).arms()
+    return {n: System(kind="trained", directions=s.directions, settings=s) for n, s in arms.items()}
+
+
+def results(accuracies, coverage=95):
+    """Each seed's accuracy at steps 0, 10, ...; every other score stays at 0."""
+    signature, runs = gender_signature(small_set(), "es", 1), []
+    scalars, arrays = quantities_of(systems()[TAU])
+    for seed, values in enumerate(accuracies):
+        run = run_of({name: [] for name in scalars}, {name: [] for name in arrays}, seed)
+        for index, value in enumerate(values):
+            moment = {"step": 10 * index, "tokens": None, "epoch": None}
+            scores = {"accuracy": value, "delta_g": 0, "delta_s": 0, "coverage": coverage}
+            for field, score in scores.items():
+                point = Point(value=score, low=score - 1, high=score + 1, **moment)
+                run.series[f"winomt_es_{field}"].points.append(point)
+            drawn = np.add.outer([value, 0, 0], [-1.0, 0, 1]).tolist()
+            frame = Frame(labels=HEADLINE, values=drawn, **moment)
+            run.arrays["winomt_es_resamples"].frames.append(frame)
+        runs.append(run)
+    return StudyResults.model_construct(runs=runs, signatures={"s": signature}, warnings=[])
+
+
+def differences(baseline, variant):
+    arms = summarise(systems(), {"baseline": baseline, TAU: variant})
+    claims = translation_overview(arms, ["es"], SETUP).findings
+    return [claim.headline for claim in claims if " has " in claim.headline]
+
+
+LEVEL = [[0, 60, 60]] * 3
+HIGHER = "“τ encoder” has higher accuracy in Spanish than “baseline”"
+
+
+@pytest.mark.parametrize(
+    ("variant", "claimed"),
+    [
+        ([[0, 60, 70], [0, 60, 71], [0, 60, 69]], [HIGHER]),
+        ([[0, 60, 90], [0, 60, 61], [0, 60, 59]], []),  # the seeds disagree
+        ([[0, 60, 70]], []),  # one seed
+        ([[0, 70, 60], [0, 71, 60], [0, 69]], []),  # a stopped seed does not turn time back
+        ([[0, 70], [0, 71], [0, 69]], [f"{HIGHER}, at step 10 of 20"]),
+        ([[0, 60, 70], [0, 60, 70.1], [0]], [f"{HIGHER}, in 2 of 3 seeds"]),
+    ],
+)
+def test_a_difference_needs_seeds_that_agree_and_says_when_training_has_not_ended(variant, claimed):
+    assert differences(results(LEVEL), results(variant)) == claimed
+
+
+@pytest.mark.parametrize("coverages", [(3, 95), (95, 3)])
+def test_nothing_is_claimed_about_gender_if_either_side_writes_nonsense(coverages):
+    better = [[0, 60, 70], [0, 60, 71], [0, 60, 69]]
+    assert differences(*map(results, (LEVEL, better), coverages)) == []
+
+
+def test_a_variant_is_paired_with_the_baseline_of_its_own_label_and_recipe():
+    arms = systems() | systems(label="again") | systems(label="long", settings={"steps": 99})
+    paired = {name: baseline_of(name, arms) for name in arms if name.startswith(TAU)}
+    assert paired == {TAU + end: "baseline" + end for end in ("", ", again", ", long")}
+    assert baseline_of(f"{TAU}, long", arms, against="baseline") is None
+
+
+def test_a_system_that_stands_still_is_drawn_where_the_other_has_no_score():
+    empty, scored = summarise(systems(), {"baseline": results([[]]), TAU: results([[55]])})
+    moments = [Moment(step=step, tokens=None, epoch=None) for step in (0, 20)]
+    timeline, shown = (
+        Timeline(TimeAxis(moments, "step", "linear"), moments),
+        [Side(empty, "#000000")],
+    )
+    chart = score_chart([*shown, Side(scored, "#009e73", 0)], "winomt_es_accuracy", "", timeline)
+    assert [(row[0], row[4]) for row in chart.base.rows] == [(TAU, 55)]
+
+
+def test_greek_letters_reach_latex_as_commands():
+    assert latex_text("ΔG, τ, λ") == r"$\Delta$G, $\tau$, $\lambda$"
