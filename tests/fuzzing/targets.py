@@ -11,10 +11,11 @@ from tempfile import TemporaryDirectory
 import torch
 
 from biasline.corpus.vocabulary import load_vocabulary
+from biasline.domain.archives import Limits
 from biasline.domain.corpora import TextFile
 from biasline.domain.errors import InputError
 from biasline.domain.importing.layouts import Candidate, find_candidates
-from biasline.models.formats.archives import Limits, unpack_all
+from biasline.models.formats.archives import unpack_all
 from biasline.models.reading import check, moment_of, read_saved
 from tests.support import containers
 from tests.support.models import tensors

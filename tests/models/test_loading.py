@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 import torch
 
+from biasline.domain.archives import Limits
 from biasline.domain.corpora import TextFile
 from biasline.domain.errors import DamagedError, InputError
 from biasline.domain.importing.layouts import Candidate
 from biasline.measures.inputs import EvaluationText, Inputs
 from biasline.measures.registry import run_measure
-from biasline.models.formats.archives import Limits
 from biasline.models.loading import load_model
 from biasline.models.reading import moment_of, read_saved
 from tests.support.containers import (

@@ -9,6 +9,7 @@ import torch
 import transformers
 from safetensors.torch import load_file, save_file, save_model
 
+from biasline.domain.archives import Limits
 from biasline.domain.catalogue import MEASURES
 from biasline.domain.errors import InputError
 from biasline.domain.importing.gathering import gather
@@ -16,7 +17,6 @@ from biasline.domain.importing.layouts import find_candidates
 from biasline.measures.erasers import random_directions
 from biasline.measures.registry import run_measure
 from biasline.measures.report import report
-from biasline.models.formats.archives import Limits
 from biasline.models.loading import load_model
 from biasline.models.reading import check, read_saved
 from tests.support.containers import prefixed, write_tar

@@ -9,11 +9,11 @@ from tempfile import TemporaryDirectory
 
 import psutil
 
+from biasline.domain.archives import Limits
 from biasline.domain.errors import DamagedError, InputError
 from biasline.domain.importing.gathering import list_files
 from biasline.domain.importing.layouts import Candidate, find_candidates
 from biasline.domain.settings import load_settings
-from biasline.models.formats.archives import Limits
 from biasline.models.reading import read_saved
 
 QUIET_SECONDS = 3

@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 
+from biasline.domain.archives import Limits
 from biasline.domain.axis import gender_axis
 from biasline.domain.errors import BiaslineError, InputError, LimitError
 from biasline.domain.importing.intakes import CHECKPOINT_LIMIT, Found
@@ -25,7 +26,7 @@ from biasline.domain.settings import Settings
 from biasline.domain.wording import listing
 from biasline.measures.coverage import word_coverage
 from biasline.models.blueprints import stored_blueprint
-from biasline.models.formats.archives import Limits, unpack_all
+from biasline.models.formats.archives import unpack_all
 from biasline.models.hub import Hub
 from biasline.models.reading import Reading, check, moment_of, read_saved
 from biasline.models.recognition import IncompleteError

@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import mkdtemp
 
 from biasline.corpus.vocabulary import Vocabulary, load_vocabulary
+from biasline.domain.archives import Limits
 from biasline.domain.corpora import TextFile
 from biasline.domain.errors import InputError
 from biasline.domain.importing.gathering import gather, gather_config, gather_given
@@ -16,7 +17,7 @@ from biasline.domain.settings import load_settings
 from biasline.domain.wording import listing
 from biasline.models import blueprints
 from biasline.models.adapter import Model
-from biasline.models.formats.archives import Limits, unpack_all
+from biasline.models.formats.archives import unpack_all
 from biasline.models.formats.safetensor_files import read_safetensors
 from biasline.models.reading import check, read_saved
 

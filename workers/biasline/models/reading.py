@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from biasline.domain.archives import Limits
 from biasline.domain.corpora import TextFile
 from biasline.domain.errors import DamagedError, InputError
 from biasline.domain.importing.file_kinds import Kind, first_bytes, kind_of, kind_of_bytes
@@ -12,7 +13,7 @@ from biasline.domain.importing.intakes import STEP_LIMIT
 from biasline.domain.importing.layouts import TRAINER_STATE, WHAT_IS_READ, Candidate
 from biasline.domain.textfiles import read_json_object
 from biasline.models import blueprints, snapshots
-from biasline.models.formats.archives import Limits, decompressed
+from biasline.models.formats.archives import decompressed
 from biasline.models.formats.safetensor_files import numbers_in, read_safetensors
 from biasline.models.formats.torch_files import read_torch_legacy, read_torch_zip
 from biasline.models.formats.vector_files import read_binary_vectors, read_npy, read_text_vectors

@@ -74,6 +74,11 @@ def _source(form: str, key: str, label: str, named: dict[str, str]) -> list[Any]
     ]
 
 
+def form_end(form: str, verb: str) -> list[Any]:
+    buttons = [dmc.Button(verb, id=f"{form}-start"), html.A("Cancel", href="/", className="button")]
+    return [html.Div(id=f"{form}-fault"), dmc.Group(buttons)]
+
+
 def register_destination(app: Dash, form: str) -> dict[str, State]:
     """Returns the states that `destination` reads."""
     shown = Output(f"{form}-own", "hidden"), Input(f"{form}-study", "value")

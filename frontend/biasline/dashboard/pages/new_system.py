@@ -11,6 +11,7 @@ from biasline.dashboard.components.elements import drop_zone, kind_tabs, notice,
 from biasline.dashboard.components.translation_forms import (
     destination,
     destination_fields,
+    form_end,
     register_destination,
     upload_ids,
 )
@@ -66,13 +67,7 @@ def layout(client: Client, search: str) -> Any:
             placeholder="By default the file's or the model's",
         ),
         *destination_fields(client, _FORM, search, trains=False),
-        html.Div(id=f"{_FORM}-fault"),
-        dmc.Group(
-            [
-                dmc.Button("Score", id=f"{_FORM}-start"),
-                html.A("Cancel", href="/", className="button"),
-            ]
-        ),
+        *form_end(_FORM, "Score"),
     ]
     head = html.Header(html.H1("Score a translation system"), className="page-head")
     body = [head, kind_tabs("/upload", KINDS, True), dmc.Stack(fields, className="card")]

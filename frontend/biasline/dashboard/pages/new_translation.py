@@ -10,6 +10,7 @@ from biasline.dashboard.components.elements import kind_tabs, notice, options, s
 from biasline.dashboard.components.translation_forms import (
     destination,
     destination_fields,
+    form_end,
     register_destination,
 )
 from biasline.dashboard.pages.new_run import KINDS
@@ -104,13 +105,7 @@ def layout(client: Client, search: str) -> Any:
             description="Needed only to tell these runs from a study's earlier ones.",
         ),
         _advanced(presets),
-        html.Div(id=f"{_FORM}-fault"),
-        dmc.Group(
-            [
-                dmc.Button("Start training", id=f"{_FORM}-start"),
-                html.A("Cancel", href="/", className="button"),
-            ]
-        ),
+        *form_end(_FORM, "Start training"),
     ]
     head = html.Header(html.H1("New run"), className="page-head")
     body = [head, kind_tabs("/new", KINDS, True), dmc.Stack(fields, className="card")]

@@ -6,31 +6,23 @@ import unicodedata
 from collections.abc import Generator
 from typing import cast
 
+from biasline.domain.archives import Limits
 from biasline.domain.corpora import TextFile
 from biasline.domain.errors import CorpusError, LimitError
+from biasline.domain.settings import load_settings
 from biasline.domain.textfiles import open_text
 
 LINE_LIMIT = 20_000
 """The most characters in a line."""
-EXPANSION_LIMIT = 100
-"""For an archive or a compressed file, once its content passes ten megabytes."""
 
-_ALWAYS_ROOM = 10_000_000
 _CHUNK = 1 << 18
 _SPACE = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
 _MARKUP = re.compile(r"</?[A-Za-z][^<>]*>")
 
 
-def check_expansion(size: int, file: TextFile) -> None:
-    if size > max(_ALWAYS_ROOM, EXPANSION_LIMIT * file.path.stat().st_size):
-        raise LimitError(
-            f"{file.name} expands past the limit of {EXPANSION_LIMIT} times its size; "
-            "give its text uncompressed."
-        )
-
-
 def raw_lines(file: TextFile) -> Generator[str, None, None]:
     """Every line, blank ones too. A CR ends a line only in a file that has no LF."""
+    limits = Limits.of(load_settings())
     with open_text(file.path, file.name) as stream:
         # Europarl has CRs inside sentences; ending a line there would shift all that follow.
         cast(io.TextIOWrapper, stream).reconfigure(newline="\n")
@@ -38,7 +30,7 @@ def raw_lines(file: TextFile) -> Generator[str, None, None]:
         end = "\r" if "\r" in chunk and "\n" not in chunk else "\n"
         rest, size, count = "", 0, 0
         while chunk:
-            check_expansion(size := size + len(chunk), file)
+            limits.check_size(size := size + len(chunk), file)
             if end == "\r" and "\n" in chunk:
                 raise mixed_line_ends(file, count + chunk.partition("\n")[0].count("\r") + 1)
             lines = (rest + chunk).split(end)

@@ -11,11 +11,11 @@ from typing import IO, Any
 import torch
 from torch import Tensor
 
+from biasline.domain.archives import ZIP_FAULTS, Limits
 from biasline.domain.corpora import TextFile
 from biasline.domain.errors import DamagedError, InputError, LimitError
 from biasline.domain.importing.file_kinds import TORCH_MAGIC
 from biasline.models.formats import pickles
-from biasline.models.formats.archives import ZIP_FAULTS, Limits
 from biasline.models.formats.pickled_models import Storage, find_weights
 from biasline.models.tensors import Saved
 
