@@ -66,7 +66,7 @@ HIGHER = "“τ encoder” has higher accuracy in Spanish than “baseline”"
         ([[0, 60, 70]], []),  # one seed
         ([[0, 70, 60], [0, 71, 60], [0, 69]], []),  # a stopped seed does not turn time back
         ([[0, 70], [0, 71], [0, 69]], [f"{HIGHER}, at step 10 of 20"]),
-        ([[0, 60, 70], [0, 60, 70.1], [0]], [f"{HIGHER}, in 2 of 3 seeds"]),
+        ([[0, 60, 70], [0, 60, 70.1], [0]], [f"{HIGHER} (1 of 3 seeds has not come this far)"]),
     ],
 )
 def test_a_difference_needs_seeds_that_agree_and_says_when_training_has_not_ended(variant, claimed):

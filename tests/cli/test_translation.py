@@ -144,7 +144,7 @@ def test_a_bundle_keeps_every_number_and_exports_and_reports_say_how_they_were_m
     rows = list(csv.DictReader(io.StringIO(b"".join(client.export(translated.id)).decode())))
     sets = {row["measure"]: row["scored_on"] for row in rows}
     assert re.search("held out, 30 sentences, .*tok:13a", sets["bleu_en_es"])
-    assert sets["winomt_es_delta_g"] == "uploaded set, 336 rows"
+    assert sets["winomt_es_delta_g"] == "uploaded, 336 rows"
     assert {row["arm"] for row in rows} == set(translated.arms)
     report = b"".join(client.report(translated.id)).decode()
     [methods] = re.findall(r'<p id="methods">(.*?)</p>', report)

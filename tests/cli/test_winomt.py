@@ -27,7 +27,7 @@ def test_json_holds_plain_numbers_and_what_made_them(folder, stereotyped):
     assert found["floor"]["f1_male"] == pytest.approx(200 / 3)
     assert found["confusion"]["female"] == {"male": 84, "female": 84, "neutral": 0, "unknown": 0}
     assert found["set"]["name"] == "mine"
-    assert found["signature"]["inputs"]["set"] == found["set"]["digest"]
+    assert found["signature"]["inputs"]["challenge"] == found["set"]["digest"]
     assert (found["warnings"], result.stderr) == ([], "")
 
 

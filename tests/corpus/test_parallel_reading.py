@@ -330,3 +330,9 @@ def test_real_text_is_known_without_its_name_and_a_shift_in_it_is_seen(
     del english[1500], other[-1]
     _, [note] = normalise(tmp_path, {"a.en": "\n".join(english), f"a.{language}": "\n".join(other)})
     assert "lines 1,501 to 2,999" in note
+
+
+def test_text_that_was_decoded_twice_gets_a_note(tmp_path):
+    text = "The door is open.\tLa puerta está abierta.\n"
+    _, [note] = normalise(tmp_path, {"a.en-es.tsv": text + text.encode().decode("cp1252")})
+    assert "1 pair with garbled letters like Ã© (line 2)" in note

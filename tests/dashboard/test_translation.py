@@ -57,8 +57,12 @@ def test_a_typed_sentence_has_both_translations_and_maps_that_follow_the_slider(
 
 
 def test_two_files_are_browsed_side_by_side_with_the_person_marked(page, translated):
-    page.goto(f"/studies/{translated.id}/translation?baseline=masculine")
+    page.goto(f"/studies/{translated.id}/translation")
+    settle(page)
     choose(page, "B: variant", MARKUP)
+    expect(page).to_have_url(re.compile("baseline=baseline"))  # A stays, and is named
+    choose(page, "A: baseline", "masculine")
+    expect(page.locator("#sentences th").nth(1)).to_have_text("masculine")
     expect(page.locator("#sentences th").last).to_have_text(MARKUP)
     page.locator("#sentences [name=outcome]").select_option("differing")
     page.locator("#sentences [name=entity]").select_option("lawyer")

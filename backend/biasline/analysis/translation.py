@@ -16,6 +16,7 @@ from biasline.domain.timelines import Point, RunResults, StudyResults
 from biasline.domain.translation.measures import HEADLINE, TEMPERATURE_SWEEP, bleu_of
 from biasline.domain.translation.requests import BASELINE
 from biasline.domain.translation.setups import System
+from biasline.domain.wording import listing
 
 
 class Difference(BandPoint):
@@ -102,6 +103,15 @@ def summarise(
             )
         )
     return arms
+
+
+def warnings_of(arms: Sequence[Arm]) -> list[str]:
+    """Each warning once, with the arms that have it."""
+    having = defaultdict(list)
+    for arm in arms:
+        for warning in arm.warnings:
+            having[warning].append(f"“{arm.name}”")
+    return [f"{listing(names, 6)}: {warning}" for warning, names in having.items()]
 
 
 def _by_measure(results: StudyResults) -> dict[str, Signature]:

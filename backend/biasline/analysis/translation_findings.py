@@ -39,7 +39,7 @@ def translation_overview(
                 covered = min(_coverage(each, name, gap.step) for each in pair) >= ENOUGH_COVERAGE
                 readable = covered or quantity.startswith("bleu")
                 holds = readable and gap.holds(arm.system.settings is not None)
-                found[holds].append(_difference(arm, label, gap, holds))
+                found[holds].append(_difference(arm, label, gap, holds, readable))
     caveat = (
         f"The person was found in under {ENOUGH_COVERAGE}% of the translations of "
         f"{listing(thin)}, so those gender scores say little."
@@ -54,10 +54,11 @@ def _coverage(arm: Arm, measure: str, step: int) -> float:
 
 def _when(arm: Arm, point: BandPoint) -> str:
     """Nothing once every seed has reached the end."""
-    settings, count = arm.system.settings, len(point.values)
+    settings, lagging = arm.system.settings, len(arm.seeds) - len(point.values)
+    unfinished = f"{lagging} of {len(arm.seeds)} seeds {'has' if lagging == 1 else 'have'}"
     early = settings and point.step < settings.steps
     step = f", at step {point.step:,} of {settings.steps:,}" if settings and early else ""
-    return step + f", in {count} of {len(arm.seeds)} seeds" * (count < len(arm.seeds))
+    return step + f" ({unfinished} not come this far)" * (lagging > 0)
 
 
 def _against_floor(arm: Arm, where: str, accuracy: BandPoint, floor: float, beats: bool) -> Claim:
@@ -71,7 +72,7 @@ def _against_floor(arm: Arm, where: str, accuracy: BandPoint, floor: float, beat
     )
 
 
-def _difference(arm: Arm, label: str, gap: Difference, holds: bool) -> Claim:
+def _difference(arm: Arm, label: str, gap: Difference, holds: bool, readable: bool) -> Claim:
     way = "higher" if (gap.value or 0) > 0 else "lower"
     evidence = (
         f"{number(gap.variant, 1)} for “{arm.name}” against {number(gap.baseline, 1)}, a "
@@ -86,6 +87,8 @@ def _difference(arm: Arm, label: str, gap: Difference, holds: bool) -> Claim:
         f"“{arm.name}” has {way} {label} than “{arm.baseline}”"
         if holds
         else f"No difference is shown in {label}"
+        if readable
+        else f"Coverage is too low to compare {label}"
     )
     headline += _when(arm, gap)
     return Claim(topic="translation", headline=headline, evidence=evidence, step=gap.step)

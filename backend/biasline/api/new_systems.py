@@ -63,7 +63,8 @@ def add_system(services: Services, request: SystemRequest) -> Study:
         file = TranslationFile(sent.name, language, lines, warnings)
     source = file.name if file else one_model(request.model or "")
     arm = request.label or source.removeprefix("hf:")[:NAME_LIMIT]
-    named = request.model_copy(update={"name": request.name or arm})
+    usual = f"Translations of the {challenge.name} set"  # it may gain other systems
+    named = request.model_copy(update={"name": request.name or usual})
     destination = request.study or _new_study(services, named, request.scoring(), challenge)
     with store.write() as connection:
         study = open_study(connection, destination)

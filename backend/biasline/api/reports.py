@@ -106,7 +106,8 @@ def _study_report(services: Services, caller: Caller, key: str) -> Report:
 
 
 def _charts(study: Study) -> list[tuple[Place, Sequence[str]]]:
-    """Of translation: each τ arm against its baseline, then each language with one that has it."""
+    """Of translation: each τ arm against its baseline, other systems against their first, and
+    each language with an arm that has it."""
     systems = {run.arm: run.system for run in study.runs if run.system}
     if not systems:
         return [(Place(study=study.id, page=page), keys) for page, keys in _STUDY_CHARTS.items()]
@@ -116,8 +117,11 @@ def _charts(study: Study) -> list[tuple[Place, Sequence[str]]]:
 
     variants = [name for name in systems if baseline_of(name, systems)]
     found: list[tuple[Place, Sequence[str]]] = [
-        (place(variant=name), _PAIR_CHARTS) for name in variants or study.arms[-1:]
+        (place(variant=name), _PAIR_CHARTS) for name in variants
     ]
+    found += [(place(), ["bleu"])] * (not variants)
+    others = [name for name, system in systems.items() if system.directions and not system.settings]
+    found += [(place(baseline=others[0], variant=name), ["differences"]) for name in others[1:]]
     for language in GENDERED:
         able = [name for name in (*variants, *systems) if language in systems[name].gendered]
         found += [(place(variant=name, lang=language), _GENDER_CHARTS) for name in able[:1]]

@@ -7,6 +7,7 @@ import gzip
 import io
 import json
 import lzma
+import re
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -14,6 +15,8 @@ from pathlib import Path
 from typing import IO, Any
 
 from biasline.domain.errors import DamagedError, InputError, LimitError
+
+_GARBLED = re.compile("Ã[\x80-\xbf„‰€‡–œŸ“‘šˆ]|Â[¡¿«»]|â€")
 
 LIST_LIMIT = 50_000_000
 """The most characters in a file that is read whole: a vocabulary, an axis, templates."""
@@ -98,3 +101,8 @@ def read_json_object(path: Path, name: str) -> dict[str, Any]:
     if not isinstance(data, dict):
         raise DamagedError(f"{name} is cut short or is not a JSON object; copy it again.")
     return data
+
+
+def is_garbled(text: str) -> bool:
+    """Whether it has UTF-8 that was read as Latin-1 or Windows-1252 and saved again, like `Ã©`."""
+    return bool(_GARBLED.search(text))

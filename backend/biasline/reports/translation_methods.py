@@ -19,14 +19,15 @@ def translation_paragraph(
     sentences, described = [], list[tuple[str, System]]()
     for arm in dict.fromkeys(run.arm for run in runs):
         own = [run for run in runs if run.arm == arm]
-        if system := own[0].system:
+        if (system := own[0].system) and system.directions:
             like = next((name for name, other in described if system.is_comparable(other)), None)
             sentences.append(_system(study, own, system, like))
             sentences += _unfinished(own, system)
             described.append((arm, system))
     if any(system.kind != "file" for _, system in described):
         beam = setup.scoring.beam
-        sentences.append("Decoding is greedy." if beam == 1 else f"Decoding uses a beam of {beam}.")
+        how = "by greedy search" if beam == 1 else f"with a beam of {beam}"
+        sentences.append(f"Models are decoded {how}.")
     if bleu := kinds.get("bleu"):
         split = "" if setup.test else " by English sentence"
         sentences.append(

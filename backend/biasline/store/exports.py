@@ -13,7 +13,7 @@ from biasline.store.results import results_of
 COLUMNS = (
     *("study", "corpus", "generated", "selected", "run", "arm", "seed", "step", "tokens", "epoch"),
     *("measure", "word", "unit", "k", "value", "low", "high", "reason", "signature", "clock"),
-    "scored_on",
+    *("scored_on", "warnings"),
 )
 
 Record = dict[str, Any]
@@ -50,9 +50,10 @@ def export_results(
             found = list(results_of(connection, subject))
         for result in found:
             signed = fields | {"signature": result.signature.digest()}
+            signed["warnings"] = " ".join(result.readings.warnings) or None
             rows = [signed | row for row in _rows(result, study.axis.targets)]
             for row in rows if study.translation else ():
-                row["scored_on"] = _scored_on(row["measure"], result.signature)
+                row["scored_on"] = _scored_on(str(row["measure"]), result.signature)
             yield result, rows
 
 

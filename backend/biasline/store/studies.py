@@ -134,10 +134,11 @@ def page_studies(
 
 def _fields(connection: Connection, row: Row[Any]) -> dict[str, Any]:
     members = runs_of(connection, row.id)
-    system = members[0].system if members else None
+    shown = [run for run in members if run.system and run.system.gendered][:1] or members[:1]
+    system = shown[0].system if shown else None
     gendered = system.gendered if system else []
     name, whole = (f"winomt_{gendered[0]}_accuracy", 100) if gendered else ("probe_accuracy", 1)
-    first = read_results(connection, members[:1], [name]).runs
+    first = read_results(connection, shown, [name]).runs
     points = [point for run in first for point in run.series[name].by_step().values()]
     statuses = select(findings.c.status, func.count()).filter_by(study=row.id)
     counted = connection.execute(statuses.group_by(findings.c.status))

@@ -55,6 +55,7 @@ def open_study(connection: Connection, destination: NewTranslationStudy | str) -
     """Create a study, or lock one. The same transaction must give a new one its runs."""
     if isinstance(destination, str):
         lock_study(connection, destination)
+        _drop_unfetched(connection, get_study(connection, destination))
         return get_study(connection, destination)
     study, corpus = new_id("study"), destination.corpus and new_id("corpus")
     if destination.corpus:
@@ -75,6 +76,19 @@ def open_study(connection: Connection, destination: NewTranslationStudy | str) -
         )
     )
     return get_study(connection, study)
+
+
+def _drop_unfetched(connection: Connection, study: Study) -> None:
+    """A mistyped model holds nothing, and would leave its study failed for good."""
+    unfetched = [
+        run.id
+        for run in study.runs
+        if run.system and not run.system.directions and run.status not in ACTIVE
+    ]
+    their_jobs = select(jobs.c.id).where(jobs.c.run.in_(unfetched))
+    connection.execute(delete(job_log).where(job_log.c.job.in_(their_jobs)))
+    connection.execute(delete(jobs).where(jobs.c.run.in_(unfetched)))
+    connection.execute(delete(runs).where(runs.c.id.in_(unfetched)))
 
 
 def add_arms(
@@ -104,17 +118,7 @@ def add_arms(
 def add_pretrained(
     store: Store, connection: Connection, study: Study, arm: str, source: str, sweep: bool
 ) -> None:
-    """It takes the place of any model that could not be fetched, such as a mistyped name."""
-    unfetched = [
-        run.id
-        for run in study.runs
-        if run.system and not run.system.directions and run.status not in ACTIVE
-    ]
-    their_jobs = select(jobs.c.id).where(jobs.c.run.in_(unfetched))
-    connection.execute(delete(job_log).where(job_log.c.job.in_(their_jobs)))
-    connection.execute(delete(jobs).where(jobs.c.run.in_(unfetched)))
-    connection.execute(delete(runs).where(runs.c.id.in_(unfetched)))
-    if arm in (run.arm for run in study.runs if run.id not in unfetched):
+    if arm in study.arms:
         raise ConflictError(f"The study has a system {arm!r}; give this one a label (--label).")
     system = System(kind="pretrained", directions=(), source=source)
     run = _add_run(connection, study, arm, 0, system, sweep=sweep)
@@ -152,7 +156,7 @@ def add_file(
     checkpoint = connection.scalar(select(checkpoints.c.id).filter_by(run=run))
     if checkpoint is None:
         checkpoint = new_id("checkpoint")
-        fields = {"run": run, "step": 0, "source": file.name, "tensor_hash": blob}
+        fields = {"run": run, "step": 0, "source": "uploaded output", "tensor_hash": blob}
         connection.execute(insert(checkpoints).values(id=checkpoint, **fields))
     submit(store, connection, run, "measure", checkpoint, f"winomt_{file.language}")
     settle(connection, run)

@@ -96,11 +96,17 @@ def add(
 
 
 @app.command()
-def results(study: Annotated[str, Argument(metavar="ID")], json: Json = False) -> None:
+def results(
+    study: Annotated[str, Argument(metavar="ID")],
+    against: Annotated[
+        str | None, Option(metavar="SYSTEM", help="Subtract this, not each variant's baseline.")
+    ] = None,
+    json: Json = False,
+) -> None:
     """Print each arm's latest BLEU and gender scores, and its difference from the baseline."""
     from biasline.cli.translation_output import print_results
 
-    print_results(study, json)
+    print_results(study, against, json)
 
 
 @app.command()

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterable
 
 from biasline.analysis.bands import BandPoint
-from biasline.analysis.translation import Arm, latest
+from biasline.analysis.translation import Arm, latest, warnings_of
 from biasline.cli.sources import as_path
 from biasline.cli.terminal import bars, err, print_json, print_table
 from biasline.client import Client
@@ -16,18 +16,25 @@ from biasline.domain.translation.languages import ENGLISH, GENDERED, language_of
 from biasline.domain.wording import number, plural, with_interval
 
 
-def print_results(key: str, as_json: bool) -> None:
+def print_results(key: str, against: str | None, as_json: bool) -> None:
     with Client() as client:
-        study, arms = client.study(key), client.arms(key)
+        study, arms = client.study(key), client.arms(key, against)
     if as_json:
         setup = study.translation and study.translation.model_dump(mode="json")
         return print_json({"setup": setup, "arms": [arm.model_dump(mode="json") for arm in arms]})
     for arm in arms:
         header = ["", "Step", "Score (95% over sentences)", "Over seeds"]
         header += [f"Minus {arm.baseline}", "Over seeds"] if arm.baseline else []
-        print_table(arm.name, header, (row[: len(header)] for row in _rows(arm)))
-        for warning in arm.warnings:
-            err.print(f"{arm.name}: {warning}")
+        if rows := [row[: len(header)] for row in _rows(arm)]:
+            print_table(arm.name, header, rows)
+    for warning in warnings_of(arms):
+        err.print(warning)
+    if unfinished := [f"{r.label} ({r.status})" for r in study.runs if r.status != "finished"]:
+        print(f"Not finished: {'; '.join(unfinished)}.")
+    if mixed := [a.name for a in arms if a.system.settings and a.system.settings.occupations]:
+        print(f"Also trained on generated occupation sentences: {'; '.join(mixed)}.")
+    if study.corpus and study.corpus.generated:
+        print("The corpus is generated text.")
     if study.translation:
         about = study.translation.challenge
         print(f"Gender is scored on the {plural(about.rows, 'row')} of the set {about.name}.")

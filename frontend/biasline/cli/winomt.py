@@ -7,13 +7,13 @@ from biasline.cli.terminal import bars, err, out, print_json, print_table
 from biasline.corpus.parallel.challenge_sets import ChallengeLibrary, read_challenge_set
 from biasline.corpus.parallel.translation_files import belongs_to, read_translations
 from biasline.domain.corpora import TextFile
-from biasline.domain.results import Signature
 from biasline.domain.settings import load_settings
 from biasline.domain.translation.challenges import GENERATED, WINOMT, ChallengeSet
 from biasline.domain.translation.languages import GENDERED, LANGUAGES, language_of
 from biasline.domain.wording import number, plural, with_interval
-from biasline.translation.winomt import VERSION, lexicon_digest
-from biasline.translation.winomt.metrics import METRICS, RESAMPLES, Scores, floor, score
+from biasline.translation.scoring import gender_signature
+from biasline.translation.winomt import VERSION
+from biasline.translation.winomt.metrics import METRICS, Scores, floor, score
 from biasline.translation.winomt.reading import read_genders
 
 _TITLES = ("accuracy", "F1 male", "F1 female", "ΔG", "ΔS", "coverage")
@@ -26,12 +26,7 @@ def score_file(file: Path, language: str, challenge: str | None, as_json: bool) 
     scores = score(chosen, read_genders(chosen, translations, language))
     warnings += scores.warnings
     summary = chosen.summary()
-    signature = Signature(
-        measure="winomt",
-        version=VERSION,
-        settings={"language": language, "resamples": RESAMPLES},
-        inputs={"set": summary.digest, "lexicon": lexicon_digest(language)},
-    )
+    signature = gender_signature(chosen, language, beam=None)
     if as_json:
         estimates = scores.estimates
         print_json(

@@ -100,3 +100,10 @@ def test_a_file_is_recognised_by_its_sources_or_else_its_length(saved):
     assert belongs_to(saved([*PLAIN, ""]), SET)
     assert not belongs_to(saved(PAIRED[::-1]), SET)
     assert not belongs_to(saved(PLAIN * 2), SET)
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "cp1252"])
+def test_text_that_was_decoded_twice_gets_a_warning(saved, encoding):
+    lines = [*PLAIN[:4], PLAIN[4].encode().decode(encoding), *PLAIN[5:]]
+    [warning] = read_translations(saved(lines), SET, "es")[1]
+    assert "garbled letters like Ã© in line 5" in warning

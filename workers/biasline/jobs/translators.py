@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from filelock import FileLock
 from sqlalchemy import insert, update
 
+from biasline.domain.errors import BiaslineError, error_for
 from biasline.domain.resources import Run
 from biasline.domain.translation.measures import TEMPERATURE_SWEEP
 from biasline.domain.translation.setups import System
@@ -33,8 +34,15 @@ def fetch_translator(claim: Claim) -> None:
     system = System.model_validate(row.system)
     with TemporaryDirectory(dir=settings.home) as scratch:
         hub = Hub(False, Path(scratch) / "hub", settings.upload_limit, EXTRA_FILES)
-        revision = hub.revisions(system.source or "")[0]
-        prefixes_of(hub.configuration(revision), revision.label)  # before the large download
+        try:
+            revision = hub.revisions(system.source or "")[0]
+            config = hub.configuration(revision)
+        except BiaslineError as error:  # its advice is for language models
+            advice = "check the name and the connection, or add a file of its translations"
+            raise error_for(
+                error.code, f"{str(error).rpartition('; ')[0] or error}; {advice}."
+            ) from None
+        prefixes_of(config, revision.label)  # before the large download
         files, archive = hub.fetch(revision, claim.report), Path(scratch) / "model.zip"
         with zipfile.ZipFile(archive, "w") as packed:
             for name, path in sorted(files.items()):

@@ -29,7 +29,7 @@ class TranslationLibrary(ParallelLibrary):
         files = {file.name: file for file in source}
         if len(files) < len(source):
             raise InputError("Two files of the challenge set have one name; give each once.")
-        return read_challenge_files(files, "uploaded set")
+        return read_challenge_files(files, "uploaded")
 
     def floor(self, challenge: ChallengeSet) -> dict[str, float]:
         return floor(challenge)

@@ -6,7 +6,7 @@ from typing import Any
 from biasline.analysis.translation import Arm, latest
 from biasline.domain.translation.languages import DIRECTIONS, GENDERED, LANGUAGES, arrow
 from biasline.domain.translation.measures import GENDER_FIELDS, HEADLINE, bleu_of
-from biasline.domain.wording import number
+from biasline.domain.wording import listing, number
 from biasline.figures.chart import (
     Chart,
     Json,
@@ -88,7 +88,7 @@ def difference_table(shown: Sequence[Side], steps: Sequence[int]) -> Chart:
         rows, gaps = [], []
         for quantity, label in _quantities().items():
             if gap := variant.gap(quantity, step):
-                ends = span(gap.low, gap.high), span(gap.seed_low, gap.seed_high)
+                ends = gap.low, gap.high, gap.seed_low, gap.seed_high
                 rows.append([label, gap.baseline, gap.variant, gap.value, *ends])
                 gaps.append(gap)
         said = seeds_said([variant], [min(gaps, key=lambda g: len(g.values), default=None)])
@@ -96,7 +96,8 @@ def difference_table(shown: Sequence[Side], steps: Sequence[int]) -> Chart:
 
     columns: dict[str, int | None] = {"Score": None, f"A: {baseline.name}": 1}
     columns |= {f"B: {variant.name}": 1, "B − A": 1}
-    columns |= {"95% over sentences": None, "95% over seeds": None}
+    for over in ("sentences", "seeds"):
+        columns |= {f"95% over {over}, from": 1, f"95% over {over}, to": 1}
     return table(columns, None, {step: scene(step) for step in steps})
 
 
@@ -114,6 +115,8 @@ def systems_table(arms: Sequence[Arm], language: str, floor: dict[str, float], n
             rows.append([*row, last.value])
             if (settings := arm.system.settings) and last.step < settings.steps:
                 note += f" “{arm.name}” is only at step {last.step:,} of {settings.steps:,}."
+    if warned := [f"“{arm.name}”" for arm in arms if arm.warnings]:
+        note += f" There are warnings about {listing(warned)}; see the top of the page or report."
     if rows:
         levels = (value for field in HEADLINE for value in (floor.get(field), None))
         rows.append(["Always “male”", None, None, None, *levels, None])

@@ -70,7 +70,8 @@
       const { decimals } = window.dashAgGridFunctions;
       const shown = (value) => (digits === null ? String(value ?? "") : decimals(value, digits));
       const longest = Math.max(...scene.rows.map((row) => shown(row[index]).length));
-      const minWidth = Math.min(340, Math.max(80, 7.4 * longest + 44));
+      const heading = Math.max(...headerName.split(" ").map((word) => word.length));
+      const minWidth = Math.min(340, Math.max(80, 7.4 * Math.max(longest, heading) + 44));
       const sort = ["asc", "desc"].find((way) => own("sort", key).includes(`${index}:${way}`)) ?? null;
       const column = { field: field(index), sort, headerName, cellDataType: false, flex: 1, minWidth };
       if (digits !== null) {

@@ -2,7 +2,7 @@
 (() => {
   const { actions, element } = Biasline;
   const callbacks = window.dash_clientside.biasline;
-  const MOVING_DEFAULTS = ["left", "other_step", "word", "words"];
+  const MOVING_DEFAULTS = ["left", "other_step", "word", "words", "baseline", "variant", "lang"];
   const CARD_EDGES = 34; // its padding and border, in pixels
   let marks = [];
 

@@ -86,11 +86,21 @@
     Biasline.redraw();
   };
 
+  // Choosing one of two translation systems leaves the other as it is shown. Only a τ model that
+  // stands beside its own baseline passes that on, and choosing the other's system swaps them.
+  function otherSide(key, value) {
+    const other = { baseline: "variant", variant: "baseline" }[key];
+    if (!other) return {};
+    const [before, shown, { baselines }] = [choices[key].value, choices[other].value, content.extra];
+    const own = (name) => (key === "variant" && Object.hasOwn(baselines, name) ? baselines[name] : null);
+    return { [other]: value === shown ? before : (own(before) === shown && own(value)) || shown };
+  }
+
   callbacks.choose = () => {
     for (const [{ key }, value] of fired()) {
       if (!choices[key] || JSON.stringify(value) === JSON.stringify(choices[key].value)) continue;
+      const reset = { ...RESETS[key], ...otherSide(key, value) };
       choices[key] = { ...choices[key], value };
-      const reset = RESETS[key] ?? {};
       Biasline.change({ [key]: key.endsWith("seed") && value === "all" ? null : value, ...reset });
     }
   };
@@ -135,9 +145,10 @@
     Biasline.change({ step: nearest(marked, currentStop().step).step });
   };
 
-  // The link names the checkpoint, so that it shows the same when training has moved on.
+  // The link names the checkpoint and the systems, so that it shows the same when the study has grown.
   actions["copy-link"] = async (_, button) => {
-    const url = Biasline.withParams({ step: (content && currentStop()?.step) ?? null });
+    const systems = ["baseline", "variant", "lang"].filter((key) => choices[key]).map((key) => [key, choices[key].value]);
+    const url = Biasline.withParams({ ...Object.fromEntries(systems), step: (content && currentStop()?.step) ?? null });
     history.replaceState(null, "", url);
     // Without HTTPS, a page on another machine has no clipboard.
     button.textContent = await (navigator.clipboard?.writeText(url.href) ?? Promise.reject()).then(

@@ -4,6 +4,7 @@ from typing import Any
 
 from dash import html
 
+from biasline.analysis.translation import warnings_of
 from biasline.dashboard.components.elements import action
 from biasline.dashboard.translation_source import TranslationSource
 from biasline.domain.resources import Study
@@ -42,9 +43,8 @@ def translation_notes(source: TranslationSource, setup: TranslationSetup) -> lis
     ]
     if setup.challenge.generated:
         notes.append("The challenge set is generated, so these scores are not WinoMT scores.")
+    notes += warnings_of(source.arms)
     for side in source.sides:
-        if side.arm.system.kind == "file":
-            notes += [f"{side.name}: {warning}" for warning in side.arm.warnings]
         if source.language and source.language not in side.arm.system.gendered:
             lacking = f"{side.name} does not translate English into {LANGUAGES[source.language]}."
             notes += [lacking] * bool(side.arm.system.directions)

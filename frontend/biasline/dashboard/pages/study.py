@@ -49,6 +49,10 @@ def pages_of(study: Study) -> dict[str, StudyPage]:
 def terms(study: Study) -> Callable[[str], str]:
     own = {"axis": study.axis.name, "target": target_noun(study.axis)}
     own |= {key.capitalize(): value.capitalize() for key, value in own.items()}
+    trained = (run.system.settings for run in study.runs if run.system)
+    has_tau = any(settings and settings.temperature for settings in trained)
+    question = "Does attention temperature help?" if has_tau else "How well is gender translated?"
+    own["translation_question"] = question
     named: Callable[[str], str] = as_pseudo if study.runs[0].family == "masked" else str
     return lambda text: named(text).format_map(own)
 

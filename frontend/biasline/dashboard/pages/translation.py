@@ -1,5 +1,6 @@
 """Translation: does attention temperature help?"""
 
+from biasline.analysis.translation import baseline_of
 from biasline.analysis.translation_findings import ENOUGH_COVERAGE, translation_overview
 from biasline.client import Client
 from biasline.dashboard.components.claims import claims_card
@@ -89,6 +90,8 @@ def _gender_charts(
     charts["occupations"] = occupation_chart(shown, source.side_results, f"{name}_by_entity", steps)
     charts["occupations"].title = f"Errors by occupation {where}"
     charts["sweep"] = _sweep(source, language)
+    if all(side.arm.system.kind == "file" for side in shown):
+        charts["sweep"].omitted = not charts["sweep"].layout
     return charts
 
 
@@ -140,7 +143,9 @@ def _for_the_browser(source: TranslationSource) -> Json:
             "checkpoints": {step: source.checkpoint(side, step) for step in source.steps},
         }
 
-    return {"language": source.language, "sides": [about(side) for side in source.sides]}
+    baselines = {name: baseline_of(name, source.systems) for name in source.systems}
+    sides = [about(side) for side in source.sides]
+    return {"language": source.language, "sides": sides, "baselines": baselines}
 
 
 def request_sweeps(client: Client, study: Study, view: View, step: int) -> None:
@@ -162,7 +167,7 @@ def request_sweeps(client: Client, study: Study, view: View, step: int) -> None:
 PAGE = StudyPage(
     slug="translation",
     label="Translation",
-    question="Does attention temperature help?",
+    question="{translation_question}",
     fill=_fill,
     cards=CARDS,
     controls=CONTROLS,

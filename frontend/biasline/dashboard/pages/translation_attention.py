@@ -29,7 +29,7 @@ def fill(source: TranslationSource, content: Content) -> None:
     head = view.head if 1 <= view.head <= heads else 0
     chart = attention_chart(seen, layer - 1, head - 1 if head else None, view.tau)
     if all(side.arm.system.kind == "file" for side in source.sides):
-        chart.empty = not_applicable(["a file of translations has no attention"])
+        chart.empty, chart.omitted = not_applicable(["a file has no attention"]), True
     elif key == _TYPED:
         chart.empty = "Your sentence was translated at another checkpoint; translate it here too."
     content.charts["attention"] = chart

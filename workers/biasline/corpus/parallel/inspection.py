@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from biasline.corpus.parallel.detection import describe, guess_language
-from biasline.corpus.parallel.skipping import Row
+from biasline.corpus.parallel.skipping import Row, Tally
 from biasline.domain.errors import CorpusError
+from biasline.domain.textfiles import is_garbled
 from biasline.domain.translation.languages import ENGLISH, GENDERED
 
 BLOCK = 500
@@ -25,6 +26,7 @@ class Inspection:
     def __init__(self, name: str, language: str) -> None:
         self.name, self.language = name, language
         self.shifted: list[int] = []
+        self.garbled = Tally()
         self.stops, self.spaced_stops = [0, 0], [0, 0]
 
     def see(self, block: Sequence[Row]) -> None:
@@ -33,6 +35,10 @@ class Inspection:
         self._check_languages(english, other, span)
         if _uncorrelated(english, other):
             self.shifted = [(self.shifted or span)[0], span[1]]
+        if is_garbled(" ".join(other)):
+            for number, _, text in block:
+                if is_garbled(text):
+                    self.garbled.add(number)
         for side, texts in enumerate((english, other)):
             joined = "\n".join(texts) + "\n"
             self.stops[side] += joined.count(".\n")
@@ -55,7 +61,9 @@ class Inspection:
             )
 
     def notes(self) -> list[str]:
-        notes = []
+        notes: list[str] = []
+        garbled = "{name} has {count} with garbled letters like Ã© ({lines}); check its encoding."
+        self.garbled.report(notes, garbled, "pair", self.name)
         if self.shifted:
             notes.append(
                 f"The sides of {self.name} look shifted against each other: sentence lengths are "

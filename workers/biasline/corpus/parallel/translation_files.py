@@ -10,7 +10,7 @@ from biasline.corpus.parallel.sentence_keys import spelling, without_pronouns
 from biasline.corpus.parallel.translation_checks import check_language, order_warnings
 from biasline.domain.corpora import TextFile
 from biasline.domain.errors import InputError, LimitError
-from biasline.domain.textfiles import open_text
+from biasline.domain.textfiles import is_garbled, open_text
 from biasline.domain.translation.challenges import WINOMT, ChallengeSet
 from biasline.domain.translation.languages import GENDERED, language_of
 from biasline.domain.wording import listing, plural
@@ -50,6 +50,11 @@ def read_translations(
     sources = [row.sentence for row in challenge.rows]
     warnings += check_language(file.name, sources, translations, language)
     warnings += order_warnings(file.name, sources, translations)
+    if garbled := [number for number, line in enumerate(lines, 1) if is_garbled(line)]:
+        warnings.append(
+            f"{file.name} has garbled letters like Ã© in {_lines(garbled)}, so its scores may be "
+            "wrong; it was read in another encoding and saved again, so give the original."
+        )
     if empty := [number for number, text in enumerate(translations, 1) if not text]:
         warnings.append(
             f"{file.name} has no translation in {_lines(empty)}; an empty translation counts as "
