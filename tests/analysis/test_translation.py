@@ -51,7 +51,7 @@ def results(accuracies, coverage=95):
 def differences(baseline, variant):
     arms = summarise(systems(), {"baseline": baseline, TAU: variant})
     claims = translation_overview(arms, ["es"], SETUP).findings
-    return [claim.headline for claim in claims if " has " in claim.headline]
+    return [claim.headline for claim in claims if "than “baseline”" in claim.headline]
 
 
 LEVEL = [[0, 60, 60]] * 3
