@@ -172,7 +172,7 @@ def test_a_trained_study_moves_whole_to_another_server(client, study, idle, tmp_
     [
         (lambda text: lzma.compress(text)[:-50], "not a whole Biasline bundle"),
         (lambda text: text, "not a whole Biasline bundle"),
-        (lambda text: lzma.compress(text.replace(b'format":2', b'format":3')), "newer Biasline"),
+        (lambda text: lzma.compress(text.replace(b'format":', b'format":9')), "newer Biasline"),
         (lambda text: lzma.compress(text.replace(b'"shape":[54]', b'"shape":[5]')), "is damaged"),
         (lambda text: lzma.compress(b" " * 20_000_000, preset=0), "expands past the limit"),
     ],
