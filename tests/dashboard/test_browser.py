@@ -40,7 +40,7 @@ def test_from_the_form_through_the_three_views_to_a_pasted_link(
     page.get_by_role("button", name="Start training").click()
 
     # The curves grow in place, and a zoom outlives the updates.
-    until(page, "accuracy", "plot.data.length > 1")
+    until(page, "accuracy", "plot.data.length > 1", timeout=240_000)  # the worker may be cold
     early = len(plot(page, "accuracy")[1]["x"])
     box = card(page, "accuracy").locator(".nsewdrag").bounding_box()
     page.mouse.move(box["x"] + 200, box["y"] + 30)

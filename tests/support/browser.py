@@ -50,12 +50,13 @@ def plot(page, key, expression="plot.data"):
     return card(page, key).locator(".js-plotly-plot").evaluate(f"plot => {expression}")
 
 
-def until(page, key, condition):
+def until(page, key, condition, timeout=None):
     """Wait until a JavaScript condition on the card's `plot` holds."""
     selector = f'[data-card="{key}"] .js-plotly-plot'
     page.wait_for_function(
         f"s => {{ const plot = document.querySelector(s); return plot?.data && {condition} }}",
         arg=selector,
+        timeout=timeout,
     )
 
 
