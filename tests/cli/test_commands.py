@@ -139,7 +139,8 @@ def test_import_reads_what_export_wrote(server, study, tmp_path):
 
 def test_the_demo_opens_the_recorded_study_trains_beside_it_and_stops_on_ctrl_c(tmp_path):
     with Server(tmp_path, "demo") as demo, Client(demo.url) as client:
-        live, recorded = client.studies().items
+        live, translation, recorded = client.studies().items
+        assert client.overview(translation.id).findings
         assert (live.corpus.generated, recorded.status, len(recorded.runs)) == (True, "finished", 3)
         assert client.overview(recorded.id).findings
         eventually(lambda: len(client.series(live.runs[0].id, "probe_accuracy").points) > 1)

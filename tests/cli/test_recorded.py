@@ -1,12 +1,13 @@
-"""The study and the checkpoint that ship with the package."""
+"""The studies and the checkpoint that ship with the package."""
 
 import pytest
 
-from biasline.cli.demo import RECORDED
+from biasline.cli.demo import RECORDED, RECORDED_TRANSLATION
 from biasline.domain.bundles import read_bundle
-from biasline.domain.catalogue import LANGUAGE_MODEL_MEASURES
+from biasline.domain.catalogue import LANGUAGE_MODEL_MEASURES, MEASURES
 from biasline.measures.registry import run_measure
 from biasline.models.snapshots import read_snapshot
+from biasline.translation.winomt import VERSION, lexicon_digest
 
 
 @pytest.fixture(scope="module")
@@ -47,3 +48,18 @@ def test_the_sample_checkpoint_gives_the_recorded_numbers(bundle):
         values = {key: estimate.value for key, estimate in fresh.readings.scalars.items()}
         stored = {key: estimate.value for key, estimate in recorded[name].scalars.items()}
         assert values == pytest.approx(stored, abs=0.002)
+
+
+def test_the_translation_bundle_is_small_whole_current_and_quotes_no_winomt():
+    """If a signature is out of date, run `make record ARGS=translation`."""
+    recorded = read_bundle(RECORDED_TRANSLATION)
+    assert RECORDED_TRANSLATION.stat().st_size <= 3_000_000
+    assert {row.sentence for row in recorded.challenge.rows} == {""}
+    assert [run.status for run in recorded.runs] == ["finished"] * 9
+    signatures = [r.signature for run in recorded.runs for r in run.checkpoints[-1].results]
+    today = MEASURES.keys() - LANGUAGE_MODEL_MEASURES.keys()
+    assert {(s.measure, s.version) for s in signatures} == {(n, MEASURES[n].version) for n in today}
+    for signature in signatures:
+        if "lexicon" in signature.inputs:
+            scorer = signature.settings["scorer"], signature.inputs["lexicon"]
+            assert scorer == (VERSION, lexicon_digest(signature.measure[-2:]))

@@ -1,4 +1,4 @@
-"""`biasline demo`: the recorded study, and a live run beside it."""
+"""`biasline demo`: the recorded studies, and a live run beside them."""
 
 import sys
 import webbrowser
@@ -13,6 +13,7 @@ from biasline.domain.resources import ACTIVE, StudySummary
 from biasline.domain.settings import load_settings
 
 RECORDED = files("biasline.cli") / "recorded" / "wikipedia.biasline"
+RECORDED_TRANSLATION = files("biasline.cli") / "recorded" / "translation.biasline"
 
 _WIKIPEDIA = ("wikipedia-people", "wikipedia-articles")
 
@@ -24,10 +25,12 @@ def run_demo(corpus: str | None, port: int, open_browser: bool) -> None:
         client = stack.enter_context(Client(url))
         live, source = _live_study(client, corpus)
         stack.enter_context(supervised_worker(settings))
-        with as_file(RECORDED) as path:
-            recorded = client.import_bundle(upload(client, path))
+        with as_file(RECORDED) as first, as_file(RECORDED_TRANSLATION) as second:
+            translation = client.import_bundle(upload(client, second))
+            recorded = client.import_bundle(upload(client, first))
         print(f"Biasline is running at {url}")
         print(f"  Recorded study: {url}/studies/{recorded.id}")
+        print(f"  Translation:    {url}/studies/{translation.id}/translation")
         print(f"  Live run:       {url}/studies/{live.id}/unit")
         print(f"The live run trains on {source}. Ctrl-C stops everything.", flush=True)
         if open_browser and sys.stdout.isatty():
