@@ -28,7 +28,7 @@ def create_intake(request: IntakeRequest, services: Context) -> Intake:
         services.reader.stop(services.intakes.get(request.base))
     with services.store.read() as connection:
         blob = imports.example_of(connection, request.study) if request.study else None
-    folder = services.intakes.create(request, services.store.blobs.path(blob) if blob else None)
+    folder = services.intakes.create(request, services.store.blobs.stream(blob) if blob else None)
     services.reader.start(folder)
     return folder.state
 
@@ -63,7 +63,7 @@ def import_checkpoints(intake: str, plan: ImportPlan, services: Context, user: M
     if plan.corpus:
         name, files = uploaded_corpus(services, plan.corpus)
         library.check({"train": files["train"]})
-        corpus = NewCorpus(name, parts={"train": services.store.blobs.put(files["train"].path)})
+        corpus = NewCorpus(name, parts={"train": services.store.keep(files["train"].path)})
     new = imports.Import(
         found,
         services.intakes.get(intake).checkpoint,

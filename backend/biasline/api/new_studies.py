@@ -18,18 +18,18 @@ from biasline.store.studies import NewCorpus, NewStudy, create_study
 def start_study(services: Services, request: StudyRequest) -> Study:
     """Uploads are used up by success or a fault of their own; a wrong setting leaves them."""
     settings, axis = request.training_settings(), gender_axis()
-    with TemporaryDirectory(dir=services.store.settings.home) as folder:
-        corpus, files = _find_corpus(services, request, Path(folder))
+    with services.store.blobs.cache.scratch() as folder:
+        corpus, files = _find_corpus(services, request, folder)
         # Generated text has the words of the built-in templates, and few others.
         default = BUILTIN if corpus.generated else None
         templates = find_templates(services, request.templates or default)
         if files:
             try:
-                files = services.library.prepare(files, axis, settings, request.focus, Path(folder))
+                files = services.library.prepare(files, axis, settings, request.focus, folder)
             except CorpusError:
                 discard_uploads(services, request.corpus)
                 raise
-            put = services.store.blobs.put
+            put = services.store.keep
             corpus = replace(corpus, parts={part: put(file.path) for part, file in files.items()})
     name = request.name or f"{corpus.name}, {request.preset}"
     new = NewStudy(name, request.preset, settings, request.seeds, corpus, axis, templates)

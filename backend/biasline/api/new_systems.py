@@ -104,11 +104,11 @@ def _new_study(
     challenge: ChallengeSet,
     directions: Sequence[str] = (),
 ) -> NewTranslationStudy:
-    library, put = services.translation, services.store.blobs.put
+    library, put = services.translation, services.store.keep
     sources = text, test = _source(services, request.corpus), _source(services, request.test)
     name, test_name = map(_name, sources)
-    with TemporaryDirectory(dir=services.store.settings.home) as folder:
-        split = library.split(text, test, Path(folder))
+    with services.store.blobs.cache.scratch() as folder:
+        split = library.split(text, test, folder)
         pairs = {
             language: PairCounts(train=counts[0], test=counts[1])
             for language in GENDERED

@@ -89,6 +89,18 @@ class UnreachableError(InputError):
     passing = True
 
 
+class UnavailableError(UnreachableError):
+    """The database or the blob store does not answer for now."""
+
+    code = "unavailable"
+
+
+class DiskFullError(BiaslineError):
+    """No room to store something. What was stored before is whole."""
+
+    code = "disk_full"
+
+
 class NotApplicableError(BiaslineError):
     """A measure that is undefined for this model; the message becomes the null value's reason."""
 
@@ -100,6 +112,8 @@ def error_for(code: str, message: str) -> BiaslineError:
     kinds: list[type[BiaslineError]] = [
         InputError,
         *InputError.__subclasses__(),
+        UnavailableError,
+        DiskFullError,
         NotApplicableError,
     ]
     return next((kind for kind in kinds if kind.code == code), BiaslineError)(message)

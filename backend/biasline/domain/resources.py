@@ -235,6 +235,10 @@ class Worker(Shape):
     queues: list[str]
     alive: bool
     seen_at: datetime
+    device: str = "cpu"
+    threads: int = 1
+    version: str = ""
+    stopping: bool = Field(False, description="It is finishing its jobs and takes no more.")
 
 
 def overall_status(statuses: list[Status]) -> Status:

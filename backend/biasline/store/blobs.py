@@ -1,64 +1,94 @@
 """Weights and corpora, named by the SHA-256 of their content and written whole or not at all."""
 
 import hashlib
-import secrets
+import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
-import obstore
-from obstore.exceptions import BaseError
-from obstore.store import LocalStore, from_url
-
-from biasline.domain.errors import BiaslineError, InputError
+from biasline.domain.errors import BiaslineError
 from biasline.domain.settings import Settings
+from biasline.store.cache import Cache
+from biasline.store.files import hash_of, write_whole
+from biasline.store.shelves import Entry, Folder, open_shelf
+
+
+class BlobError(BiaslineError):
+    """A blob that is missing, or is not what its name says."""
+
+    code = "lost_blob"
 
 
 class Blobs:
-    """A folder under `BIASLINE_HOME`, or the object store that `BIASLINE_BLOB_URL` names."""
+    """A folder under `BIASLINE_HOME`, or the object store that `BIASLINE_BLOB_URL` names.
+
+    Whatever is read is checked against its name, so a damaged blob never becomes a number.
+    """
 
     def __init__(self, settings: Settings) -> None:
-        url = settings.blob_url or str(settings.home / "blobs")
-        self._cache = settings.home / "cache" / "blobs"
-        try:
-            if "://" not in url:
-                url = Path(url).expanduser().resolve().as_uri()
-            self._store = from_url(url, mkdir=True) if url.startswith("file:") else from_url(url)
-        except (BaseError, ValueError, OSError):
-            raise InputError(
-                "BIASLINE_BLOB_URL cannot be opened; give a writable folder or s3://bucket/prefix."
-            ) from None
+        self.shelf, self.cache = open_shelf(settings), Cache(settings)
+        self._checked: set[str] = set()
 
-    def put(self, content: bytes | Path) -> str:
-        if isinstance(content, Path):
-            with content.open("rb") as file:
-                key = hashlib.file_digest(file, "sha256").hexdigest()
-        else:
-            key = hashlib.sha256(content).hexdigest()
-        obstore.put(self._store, _place(key), content, max_concurrency=2)  # 5 MB of memory each
+    def put(self, content: bytes | Path, key: str | None = None) -> str:
+        """`key` saves hashing it again. What a row is to refer to goes through `Store.keep`."""
+        key = key or hash_of(content)
+        self.shelf.write(place_of(key), content)
         return key
 
+    def size(self, key: str) -> int | None:
+        return self.shelf.size(place_of(key))
+
     def stream(self, key: str) -> Iterator[bytes]:
-        try:
-            response = obstore.get(self._store, _place(key))
-        except FileNotFoundError:
-            raise BiaslineError(
-                f"The blob store has lost {key}; restore it from a backup."
-            ) from None
-        return map(bytes, response.stream())
+        """Raises at once for a missing blob, and before the last chunk of a damaged one."""
+        return _verified(key, self.shelf.chunks(place_of(key), self._size(key)))
+
+    def read(self, key: str) -> bytes:
+        return b"".join(self.stream(key))
 
     def path(self, key: str) -> Path:
-        """A local file with the blob's content, not to be changed."""
-        local = self._store.prefix if isinstance(self._store, LocalStore) else None
-        path = local / _place(key) if local else self._cache / key
+        """A local file with the blob's content, not to be changed. It stays until the cache's
+        `release`."""
+        if isinstance(self.shelf, Folder):
+            self._size(key)
+            if key not in self._checked and hash_of(self.shelf.root / place_of(key)) != key:
+                raise _damaged(key)
+            self._checked.add(key)
+            return self.shelf.root / place_of(key)
+        path = self.cache.hold("blobs", key)
         if not path.is_file():
-            chunks = self.stream(key)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            partial = path.with_name(f"{key}.{secrets.token_hex(4)}")
-            with partial.open("wb") as file:
-                file.writelines(chunks)
-            partial.replace(path)
+            self.cache.make_room(self._size(key))
+            with self.cache.scratch() as scratch:
+                write_whole(path, self.stream(key), scratch)
         return path
 
+    def entries(self) -> Iterator[Entry]:
+        """Every blob, by its key. Other files in the same place are not ours."""
+        for entry in self.shelf.entries():
+            if match := re.fullmatch(r"([0-9a-f]{2})/(\1[0-9a-f]{62})", entry.name):
+                yield replace(entry, name=match[2])
 
-def _place(key: str) -> str:
+    def delete(self, key: str) -> None:
+        self.shelf.delete(place_of(key))
+
+    def _size(self, key: str) -> int:
+        if (size := self.size(key)) is None:
+            raise BlobError(f"The blob store has lost {key}; restore it from a backup.")
+        return size
+
+
+def place_of(key: str) -> str:
     return f"{key[:2]}/{key}"
+
+
+def _verified(key: str, chunks: Iterator[bytes]) -> Iterator[bytes]:
+    running, last = hashlib.sha256(), b""
+    for chunk in chunks:
+        yield last
+        running.update(last := chunk)
+    if running.hexdigest() != key:
+        raise _damaged(key)
+    yield last
+
+
+def _damaged(key: str) -> BlobError:
+    return BlobError(f"The blob {key} is damaged; restore it from a backup.")

@@ -78,7 +78,7 @@ def _unquoted(challenge: ChallengeSet) -> ChallengeSet:
 def import_bundle(store: Store, bundle: Bundle) -> Study:
     """Store a bundle as a new study. The same bundle gives the same study, restored."""
     digest = hashlib.sha256(bundle.model_dump_json(exclude_unset=True).encode()).hexdigest()
-    challenge = bundle.challenge and store.blobs.put(bundle.challenge.model_dump_json().encode())
+    challenge = bundle.challenge and store.keep(bundle.challenge.model_dump_json().encode())
     with store.write() as connection:
         if known := connection.scalar(select(studies.c.id).filter_by(bundle=digest)):
             connection.execute(update(studies).filter_by(id=known).values(deleted_at=None))

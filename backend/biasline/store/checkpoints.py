@@ -33,7 +33,7 @@ def weights_of(connection: Connection, checkpoint: str) -> str:
     row = row_of(connection, checkpoints, checkpoint)
     if row.weights is None:
         raise ConflictError(
-            f"Only the results of step {row.step:,} are kept, not its weights; train or import "
-            "the run here to measure or download it."
+            f"Only the results of step {row.step:,} are kept, as its weights were pruned or did "
+            "not come with its bundle; train or import the run again to measure or download it."
         )
     return str(row.weights)

@@ -1,24 +1,31 @@
-"""A worker's hold on a job. Whoever has lost it, to a cancel or a restart, can write nothing."""
+"""A worker's hold on a job. Whoever has lost it, to a cancel or a takeover, can write nothing."""
 
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from typing import Literal
 
 from sqlalchemy import Connection, func, select, update
 
-from biasline.domain.resources import ACTIVE, Fault
+from biasline.domain.errors import DiskFullError, UnavailableError
+from biasline.domain.operations import LANES
+from biasline.domain.resources import Fault
 from biasline.store.database import Store
+from biasline.store.delivery import offer
 from biasline.store.rows import row_of
 from biasline.store.runs import settle, touch
 from biasline.store.submission import log
 from biasline.store.tables import jobs, now
 
-MAX_STARTS = 5
+Mishap = Literal["crashes", "losses"]
+MISHAP_LIMITS: dict[Mishap, int] = {"crashes": 3, "losses": 10}
+"""How many in a row, with nothing stored between them, fail a job. A worker is often lost for
+reasons that have nothing to do with its jobs."""
 
 
 class ClaimLostError(Exception):
-    """The job was cancelled, or has been started again elsewhere."""
+    """The job was cancelled, or has been taken over."""
 
 
 @dataclass(frozen=True)
@@ -29,11 +36,11 @@ class Claim:
     token: str
 
     @contextmanager
-    def write(self) -> Iterator[Connection]:
-        """A transaction that stores the job's work, which also counts as making headway."""
+    def write(self, headway: bool = True) -> Iterator[Connection]:
+        """A transaction that stores the job's work. What each start stores is no `headway`."""
         with self.store.write() as connection:
             touch(connection, self.run)
-            self._update(connection, starts=1)
+            self._update(connection, **dict.fromkeys(MISHAP_LIMITS if headway else (), 0))
             yield connection
 
     def report(
@@ -44,11 +51,13 @@ class Claim:
         unit: str | None = None,
         rate: float | None = None,
     ) -> None:
-        with self.store.write() as connection:
+        """Progress is not worth stopping for, so it is dropped while the database is away."""
+        with suppress(UnavailableError, DiskFullError), self.store.write() as connection:
             self._update(connection, stage=stage, done=done, total=total, unit=unit, rate=rate)
 
     def log(self, text: str) -> None:
         with self.store.write() as connection:
+            self._update(connection)
             log(connection, self.job, text)
 
     def is_held(self) -> bool:
@@ -60,36 +69,56 @@ class Claim:
         with self.write() as connection:
             _end(connection, self.job, self.run, fault)
 
+    def hand_back(self, cause: str, mishap: Mishap | None = None, advice: str = "") -> None:
+        """Queue the job again for any worker, or fail it after one `mishap` too many."""
+        with self.write(headway=False) as connection:
+            if mishap:
+                count = row_of(connection, jobs, self.job)._mapping[mishap] + 1
+                self._update(connection, **{mishap: count})
+                if count >= MISHAP_LIMITS[mishap]:
+                    message = f"{cause}, {count} times in a row with nothing stored; {advice}."
+                    _end(connection, self.job, self.run, Fault(code="crashed", message=message))
+                    return
+            waiting = {"status": "queued", "claim": None, "rate": None}
+            self._update(connection, stage="Waiting for a worker to take it up", **waiting)
+            log(connection, self.job, f"{cause}; the job is queued again.")
+            offer(self.store, connection, self.job, first=True)
+            settle(connection, self.run)
+
     def _update(self, connection: Connection, **values: object) -> None:
         ours = update(jobs).filter_by(id=self.job, claim=self.token)
-        if not connection.execute(ours.values(values)).rowcount:
+        if not connection.execute(ours.values({"claim": self.token, **values})).rowcount:
             raise ClaimLostError
 
 
-def take(store: Store, job: str, attempt: int, worker: str) -> Claim | None:
-    """Start a job, or take it up after a crash; None if it has ended or keeps crashing."""
+def new_token() -> str:
+    return secrets.token_hex(8)
+
+
+def take(
+    store: Store,
+    job: str,
+    attempt: int,
+    worker: str,
+    token: str | None = None,
+    lanes: Collection[str] = LANES,
+) -> Claim | None:
+    """Start a queued job; None if it is running or has ended, or waits in another lane."""
+    token = token or new_token()
     with store.write() as connection:
-        run = row_of(connection, jobs, job).run
-        touch(connection, run)
-        row = row_of(connection, jobs, job)
-        if row.attempt != attempt or row.status not in ACTIVE:
+        wanted = select(jobs).filter_by(id=job, attempt=attempt, status="queued")
+        wanted = wanted.where(jobs.c.lane.in_(lanes))
+        if (row := connection.execute(wanted).first()) is None:
             return None
-        if row.starts >= MAX_STARTS:
-            message = (
-                f"The job was killed {MAX_STARTS} times in a row without storing anything; check "
-                "that the worker has enough memory, then retry."
-            )
-            _end(connection, job, run, Fault(code="crashed", message=message))
+        touch(connection, row.run)
+        if (row := connection.execute(wanted).first()) is None:  # again, now under the lock
             return None
-        token = secrets.token_hex(8)
-        values = {"status": "running", "claim": token, "worker": worker, "starts": row.starts + 1}
-        started = (
-            update(jobs).filter_by(id=job).values(started_at=row.started_at or now(), **values)
-        )
-        connection.execute(started)
-        log(connection, job, f"{'Taken up again' if row.starts else 'Started'} by {worker}.")
-        settle(connection, run)
-        return Claim(store, job, run, token)
+        values = {"status": "running", "claim": token, "worker": worker, "stage": "Starting"}
+        started = update(jobs).filter_by(id=job).values(started_at=row.started_at or now())
+        connection.execute(started.values(values))
+        log(connection, job, f"{'Taken up again' if row.started_at else 'Started'} by {worker}.")
+        settle(connection, row.run)
+        return Claim(store, job, row.run, token)
 
 
 def _end(connection: Connection, job: str, run: str, fault: Fault | None) -> None:

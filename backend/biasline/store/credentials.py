@@ -2,6 +2,7 @@
 
 import hashlib
 import secrets
+from contextlib import suppress
 from datetime import timedelta
 from typing import Literal
 
@@ -15,7 +16,7 @@ from biasline.domain.accounts import (
     NewToken,
     User,
 )
-from biasline.domain.errors import NotFoundError
+from biasline.domain.errors import DiskFullError, NotFoundError, UnavailableError
 from biasline.store.accounts import add_user, get_user, has_accounts, set_password
 from biasline.store.activity import record
 from biasline.store.database import Store
@@ -61,7 +62,8 @@ def identify(store: Store, secret: str) -> tuple[User, str] | None:
     with store.read() as connection:
         row = connection.execute(query).first()
     if row and now() - row.used_at > _NOTE_USE_EVERY:
-        with store.write() as connection:
+        # Reading must go on where nothing can be written.
+        with suppress(DiskFullError, UnavailableError), store.write() as connection:
             connection.execute(
                 update(credentials).filter_by(id=row.credential).values(used_at=now())
             )

@@ -62,8 +62,8 @@ def store_import(store: Store, new: Import) -> Imported:
     # A stream of imports under one key notes what it had to leave out; a single one just fails.
     if all(p.outcome == "skipped" for p in expected.checkpoints) and not (exists and new.plan.key):
         raise _first_fault(new.found, expected)
-    blobs = {placed.name: store.blobs.put(new.weights(placed.name)) for placed in expected.added}
-    texts = new.valid and store.blobs.put(json.dumps({"valid": new.valid, "test": []}).encode())
+    blobs = {placed.name: store.keep(new.weights(placed.name)) for placed in expected.added}
+    texts = new.valid and store.keep(json.dumps({"valid": new.valid, "test": []}).encode())
     with store.write() as connection:
         study = _lock_study(connection, new)
         # Again, as another import may have come between.
@@ -75,7 +75,7 @@ def store_import(store: Store, new: Import) -> Imported:
         added = []
         for placed in placement.added:
             row = {"id": new_id("checkpoint"), "run": by_seed[placed.seed], "source": placed.name}
-            weights = blobs.get(placed.name) or store.blobs.put(new.weights(placed.name))
+            weights = blobs.get(placed.name) or store.keep(new.weights(placed.name), connection)
             moment = placed.moment.model_dump() if placed.moment else {}
             values = row | moment | {"weights": weights, "tensor_hash": hashes[placed.name]}
             connection.execute(insert(checkpoints).values(values))
@@ -106,11 +106,8 @@ def close_run(store: Store, run: str) -> None:
 def example_of(connection: Connection, study: str) -> str | None:
     """The blob of one of a study's imported checkpoints."""
     [run, *_] = get_study(connection, study).runs
-    return (
-        connection.scalar(select(checkpoints.c.weights).filter_by(run=run.id))
-        if run.model
-        else None
-    )
+    kept = select(checkpoints.c.weights).where(checkpoints.c.weights.is_not(None))
+    return connection.scalar(kept.filter_by(run=run.id).limit(1)) if run.model else None
 
 
 def _existing_study(connection: Connection, plan: ImportPlan) -> Study | None:
@@ -231,7 +228,7 @@ def _conclude(store: Store, connection: Connection, key: str) -> None:
         stored = list_checkpoints(connection, key)
         trained = [c for c in stored[:-1] if c.step] if len(stored) > 3 else []
         early = min(trained, key=lambda c: abs(4 * c.step - stored[-1].step), default=None)
-        for checkpoint in filter(None, (stored[-1], early)):
+        for checkpoint in [c for c in (stored[-1], early) if c and c.has_weights]:
             for kind in DEFAULT_SWEEPS:
                 submit(store, connection, key, "sweep", checkpoint.id, kind)
     settle(connection, key)

@@ -3,6 +3,7 @@
 import hashlib
 import secrets
 import shutil
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from biasline.domain.importing.intakes import Intake, IntakeFile, IntakeRequest
 from biasline.domain.importing.layouts import CONFIG
 from biasline.domain.settings import Settings
 from biasline.domain.shapes import Shape
+from biasline.store.files import write_whole
 from biasline.store.staging import Staging
 from biasline.store.uploads import Uploads
 
@@ -59,12 +61,22 @@ class Intakes:
     def __init__(self, settings: Settings, uploads: Uploads) -> None:
         self._staging, self._uploads = Staging(settings, "intake"), uploads
 
-    def create(self, request: IntakeRequest, example: Path | None = None) -> IntakeFolder:
+    def create(self, request: IntakeRequest, example: Iterable[bytes] | None = None) -> IntakeFolder:
         """Takes the uploads, and the files of the intake `base`, which then ends."""
         paths = {f.upload: self._uploads.file(f.upload).path for f in request.files + request.given}
         base = self.get(request.base) if request.base else None
         earlier = base.order if base else Order()
         folder = IntakeFolder(self._staging.create())
+        # The copy is the intake's own, as the blob may be pruned or evicted while it is read.
+        copy = folder.path / "example.safetensors"
+        try:
+            if example is not None:
+                write_whole(copy, example)
+            elif earlier.example:
+                shutil.copyfile(earlier.example, copy)
+        except BaseException:
+            self.discard(folder.path.name)
+            raise
         if base and base.sent.is_dir():
             base.sent.rename(folder.sent)
         else:
@@ -85,7 +97,7 @@ class Intakes:
             given=kept | labelled(request.given),
             hub=request.hub or earlier.hub,
             padded=request.padded,
-            example=example or earlier.example,
+            example=copy if copy.exists() else None,
         )
         (folder.path / "order.json").write_text(order.model_dump_json(), encoding="utf-8")
         folder.save(Intake(id=folder.path.name))

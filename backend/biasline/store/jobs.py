@@ -1,4 +1,4 @@
-"""Reading jobs, their logs and the workers that run them."""
+"""Reading jobs and their logs."""
 
 from collections.abc import Sequence
 from datetime import timedelta
@@ -11,9 +11,6 @@ from biasline.domain.translation.setups import System
 from biasline.store.results import insert_new
 from biasline.store.rows import one, page_of, row_of
 from biasline.store.tables import checkpoints, job_log, jobs, now, runs, studies, workers
-
-HEARTBEAT_SECONDS = 5
-_SILENCE = timedelta(seconds=4 * HEARTBEAT_SECONDS)
 
 _JOBS: Select[*tuple[Any, ...]] = (
     select(
@@ -62,20 +59,3 @@ def page_jobs(
 def page_log(connection: Connection, job: str, limit: int, offset: int) -> Page[LogLine]:
     query = select(job_log).filter_by(job=row_of(connection, jobs, job).id).order_by(job_log.c.id)
     return page_of(connection, query, limit, offset, LogLine.model_validate)
-
-
-def beat(
-    connection: Connection, worker: str, host: str, queues: Sequence[str], stopped: bool = False
-) -> None:
-    values = {"host": host, "queues": list(queues), "stopped": stopped, "seen_at": now()}
-    if insert_new(connection, workers, id=worker, **values) is None:
-        connection.execute(update(workers).filter_by(id=worker).values(values))
-
-
-def page_workers(connection: Connection, limit: int, offset: int) -> Page[Worker]:
-    def worker(row: Row[Any]) -> Worker:
-        alive = not row.stopped and now() - row.seen_at < _SILENCE
-        return Worker.model_validate({**row._mapping, "alive": alive})
-
-    query = select(workers).order_by(workers.c.seen_at.desc())
-    return page_of(connection, query, limit, offset, worker)

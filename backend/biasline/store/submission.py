@@ -11,21 +11,16 @@ from biasline.domain.resources import ACTIVE, JobKind, Status
 from biasline.domain.translation.measures import TEMPERATURE_SWEEP
 from biasline.store.checkpoints import get_checkpoint, weights_of
 from biasline.store.database import Store
+from biasline.store.delivery import offer
 from biasline.store.rows import row_of
 from biasline.store.runs import get_run, settle, touch
-from biasline.store.tables import job_log, jobs, new_id, now
-
-WORKFLOW = "run_job"
-# A constant, because DBOS hands a job only to workers of the version that enqueued it.
-ENGINE_VERSION = "1"
-
-EMBEDDINGS_LANE = "analysis-embeddings"
-"""The part of the analysis queue whose quick jobs never wait behind a slow measure."""
+from biasline.store.tables import checkpoints, job_log, jobs, new_id, now
 
 _RETRYABLE: tuple[Status, ...] = ("failed", "cancelled")
 _FRESH = {
     "status": "queued",
-    "starts": 0,
+    "crashes": 0,
+    "losses": 0,
     "done": 0,
     **dict.fromkeys(("claim", "stage", "total", "rate", "error", "started_at", "finished_at")),
 }
@@ -54,7 +49,7 @@ def submit(
         queue = "analysis"
     fields = {"id": job, "queue": queue, "required": required, "attempt": 1, "created_at": now()}
     connection.execute(insert(jobs).values(identity | fields | _FRESH))
-    _enqueue(store, connection, job, kind, queue, attempt=1)
+    offer(store, connection, job)
     return job
 
 
@@ -84,7 +79,7 @@ def request_sweeps(store: Store, checkpoint: str, kinds: Sequence[SweepKind] | N
 
 
 def cancel(store: Store, *, run: str | None = None, job: str | None = None) -> None:
-    """Cancel a job, or all of a run's. A running job notices within a second or one measure."""
+    """Cancel a job, or all of a run's. A running job is stopped within a second or so."""
     with store.write() as connection:
         _cancel(connection, *_choose(connection, run, job, ACTIVE, "cancel"))
 
@@ -103,7 +98,8 @@ def retry(store: Store, *, run: str | None = None, job: str | None = None) -> No
 def measure_again(store: Store, connection: Connection, run: str) -> None:
     """Queue a run's measures and sweeps anew. They skip each result that is still current."""
     wanted = select(jobs).where(jobs.c.kind.in_(("measure", "sweep")), jobs.c.status != "cancelled")
-    _retry(store, connection, run, connection.execute(wanted.filter_by(run=run)).all())
+    kept = wanted.filter_by(run=run).join(checkpoints).where(checkpoints.c.weights.is_not(None))
+    _retry(store, connection, run, connection.execute(kept).all())
 
 
 def log(connection: Connection, job: str, text: str) -> None:
@@ -141,22 +137,5 @@ def _retry(store: Store, connection: Connection, run: str, chosen: Sequence[Row[
         attempt = row.attempt + 1
         connection.execute(update(jobs).filter_by(id=row.id).values(_FRESH | {"attempt": attempt}))
         log(connection, row.id, f"Queued again, as attempt {attempt}.")
-        _enqueue(store, connection, row.id, row.kind, row.queue, attempt)
+        offer(store, connection, row.id)
     settle(connection, run)
-
-
-def _enqueue(
-    store: Store, connection: Connection, job: str, kind: JobKind, queue: str, attempt: int
-) -> None:
-    # DBOS never runs an ended workflow again, so each attempt has an id of its own.
-    store.job_engine.enqueue_in_transaction(
-        connection,
-        {
-            "workflow_name": WORKFLOW,
-            "queue_name": EMBEDDINGS_LANE if kind == "embeddings" else queue,
-            "workflow_id": f"{job}.{attempt}",
-            "app_version": ENGINE_VERSION,
-        },
-        job,
-        attempt,
-    )

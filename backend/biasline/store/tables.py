@@ -204,7 +204,11 @@ jobs = Table(
     Column("required", Boolean, nullable=False),  # whether the run's status waits for it
     Column("status", Text, nullable=False),
     Column("attempt", Integer, nullable=False),
-    Column("starts", Integer, nullable=False),  # since it last stored something
+    Column("lane", Text, nullable=False, server_default=""),  # the queue, or a part of it
+    Column("turn", Integer, nullable=False, server_default="1"),  # the lowest in a lane goes first
+    # Since it last stored something: how often its process died, and how often its worker did.
+    Column("crashes", Integer, nullable=False, server_default="0"),
+    Column("losses", Integer, nullable=False, server_default="0"),
     Column("claim", Text),  # only the holder of this token may write
     Column("worker", Text),
     Column("stage", Text),
@@ -217,6 +221,7 @@ jobs = Table(
     Column("started_at", UtcTime),
     Column("finished_at", UtcTime),
     Index(None, "status", "created_at"),
+    Index(None, "status", "lane", "turn"),
 )
 
 job_log = Table(
@@ -234,6 +239,24 @@ workers = Table(
     Column("id", Text, primary_key=True),
     Column("host", Text, nullable=False),
     Column("queues", Json, nullable=False),
-    Column("stopped", Boolean, nullable=False),
+    Column("device", Text, nullable=False),
+    Column("threads", Integer, nullable=False),
+    Column("version", Text, nullable=False),
+    Column("stopping", Boolean, nullable=False),
     Column("seen_at", UtcTime, nullable=False),
+    Column("expires_at", UtcTime, nullable=False),  # after which others may take its jobs
+)
+
+blob_writes = Table(
+    "blob_writes",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("time", UtcTime, nullable=False),  # of the last one
+    Column("writes", Integer, nullable=False),
+)
+
+installation = Table(
+    "installation",
+    metadata,
+    Column("id", Text, primary_key=True),  # one row, once a blob store has been marked with it
 )

@@ -16,6 +16,7 @@ from biasline.domain.translation.challenges import ChallengeSet
 from biasline.domain.translation.languages import DIRECTIONS, ENGLISH, LANGUAGES
 from biasline.domain.translation.settings import TranslationSettings
 from biasline.domain.translation.setups import System, TranslationSetup
+from biasline.store.blobs import Blobs
 from biasline.store.database import Store
 from biasline.store.rows import row_of
 from biasline.store.runs import settle
@@ -43,12 +44,12 @@ def setup_of(study: Study) -> TranslationSetup:
 
 def read_challenge(store: Store, connection: Connection, study: str) -> ChallengeSet:
     """That of a study from a bundle has blanks for WinoMT's sentences."""
-    return _challenge_at(store.blobs.path(row_of(connection, studies, study).challenge))
+    return _challenge(store.blobs, row_of(connection, studies, study).challenge)
 
 
 @lru_cache(maxsize=4)
-def _challenge_at(path: Path) -> ChallengeSet:
-    return ChallengeSet.model_validate_json(path.read_bytes())
+def _challenge(blobs: Blobs, key: str) -> ChallengeSet:
+    return ChallengeSet.model_validate_json(blobs.read(key))
 
 
 def open_study(connection: Connection, destination: NewTranslationStudy | str) -> Study:
@@ -148,7 +149,7 @@ def add_file(
     source = f"{before.source}, {file.name}" if before else file.name
     system = System(kind="file", directions=[d for d in DIRECTIONS if d in have], source=source)
     texts = read_files(store, connection, old.id) if old else {}
-    blob = store.blobs.put(json.dumps(texts | {file.language: asdict(file)}).encode())
+    blob = store.keep(json.dumps(texts | {file.language: asdict(file)}).encode(), connection)
     run = old.id if old else _add_run(connection, study, arm, 0, system)
     connection.execute(
         update(runs).filter_by(id=run).values(system=system.model_dump(), texts=blob)
@@ -164,7 +165,7 @@ def add_file(
 
 def read_files(store: Store, connection: Connection, run: str) -> dict[str, dict[str, list[str]]]:
     """By language, the fields of each `TranslationFile` of a run."""
-    return dict(json.loads(store.blobs.path(row_of(connection, runs, run).texts).read_bytes()))
+    return dict(json.loads(store.blobs.read(row_of(connection, runs, run).texts)))
 
 
 def _add_run(

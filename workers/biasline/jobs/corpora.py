@@ -55,11 +55,11 @@ def _fetch(claim: Claim, study: Study, dataset: str, focus: bool) -> dict[Part, 
             reported = time.monotonic()
             claim.report(stage, done, total, "bytes")
 
-    with TemporaryDirectory(dir=claim.store.settings.home) as folder:
-        files = library.files(dataset, Path(folder), progress)
+    with claim.store.blobs.cache.scratch() as folder:
+        files = library.files(dataset, folder, progress)
         claim.report("Checking the corpus")
-        files = library.prepare(files, study.axis, settings_of(study.runs[0]), focus, Path(folder))
-        parts = {part: claim.store.blobs.put(file.path) for part, file in files.items()}
+        files = library.prepare(files, study.axis, settings_of(study.runs[0]), focus, folder)
+        parts = {part: claim.store.keep(file.path) for part, file in files.items()}
     with claim.write() as connection:
         connection.execute(update(corpora).filter_by(id=_corpus_id(study)).values(parts=parts))
     return parts

@@ -26,10 +26,6 @@ from biasline.store.rows import row_of
 from biasline.store.runs import get_run
 from biasline.store.tables import runs, studies
 
-# Training takes the other cores. The small fits in NumPy only lose by more threads.
-torch.set_num_threads(max(1, (os.cpu_count() or 1) // 2))
-threadpool_limits(1, user_api="blas")
-
 
 @lru_cache(maxsize=2)
 def _model(path: Path) -> Model:
@@ -45,7 +41,7 @@ def measure_checkpoint(claim: Claim) -> None:
         checkpoint, run = job.checkpoint or "", get_run(connection, job.run)
         blob, study = row_of(connection, runs, run.id).texts, row_of(connection, studies, job.study)
         weights = weights_of(connection, checkpoint)
-    texts = json.loads(store.blobs.path(blob).read_bytes()) if blob else {}
+    texts = json.loads(store.blobs.read(blob)) if blob else {}
     inputs = Inputs(
         axis=Axis.model_validate(study.axis),
         templates=Templates(name=study.templates["name"], sentences=study.sentences),

@@ -80,7 +80,7 @@ def _record_plan(claim: Claim, trainer: Trainer, corpus: EncodedCorpus) -> None:
         corpus_tokens=len(corpus.ids),
         corpus_digest=corpus.digest,
     )
-    texts = claim.store.blobs.put(json.dumps({"valid": corpus.valid, "test": corpus.test}).encode())
+    texts = claim.store.keep(json.dumps({"valid": corpus.valid, "test": corpus.test}).encode())
     hardware = describe_hardware(settings)
     with claim.write() as connection:
         settled = update(runs).filter_by(id=claim.run).values(texts=texts, hardware=hardware)
@@ -100,7 +100,7 @@ def _store_checkpoint(claim: Claim, snapshot: Snapshot, swept: bool) -> None:
     """The blob comes first; then the row and the jobs that measure it appear together."""
     header, checkpoint = snapshot.header, new_id("checkpoint")
     values = header.model_dump(include={"step", "tokens", "epoch", "train_loss", "learning_rate"})
-    values["weights"] = claim.store.blobs.put(snapshot.to_bytes())
+    values["weights"] = claim.store.keep(snapshot.to_bytes())
     values["tensor_hash"] = snapshot.tensor_hash()
     with claim.write() as connection:
         connection.execute(insert(checkpoints).values(id=checkpoint, run=claim.run, **values))

@@ -91,7 +91,7 @@ def _store_checkpoint(claim: Claim, snapshot: Snapshot) -> None:
     """The blob comes first; then the row and the job that scores it appear together."""
     header, checkpoint = snapshot.header, new_id("checkpoint")
     values = header.model_dump(include={"step", "tokens", "epoch", "train_loss", "learning_rate"})
-    values["weights"] = claim.store.blobs.put(snapshot.to_bytes())
+    values["weights"] = claim.store.keep(snapshot.to_bytes())
     values["tensor_hash"] = snapshot.tensor_hash()
     with claim.write() as connection:
         connection.execute(insert(checkpoints).values(id=checkpoint, run=claim.run, **values))

@@ -13,6 +13,7 @@ from biasline.domain.errors import BiaslineError, error_for
 from biasline.domain.resources import Run
 from biasline.domain.translation.measures import TEMPERATURE_SWEEP
 from biasline.domain.translation.setups import System
+from biasline.store.blobs import Blobs
 from biasline.store.checkpoints import list_checkpoints, weights_of
 from biasline.store.claims import Claim
 from biasline.store.rows import row_of
@@ -32,8 +33,8 @@ def fetch_translator(claim: Claim) -> None:
         if list_checkpoints(connection, claim.run):
             return
     system = System.model_validate(row.system)
-    with TemporaryDirectory(dir=settings.home) as scratch:
-        hub = Hub(False, Path(scratch) / "hub", settings.upload_limit, EXTRA_FILES)
+    with store.blobs.cache.scratch() as scratch:
+        hub = Hub(False, scratch / "hub", settings.upload_limit, EXTRA_FILES)
         try:
             revision = hub.revisions(system.source or "")[0]
             config = hub.configuration(revision)
@@ -43,7 +44,7 @@ def fetch_translator(claim: Claim) -> None:
                 error.code, f"{str(error).rpartition('; ')[0] or error}; {advice}."
             ) from None
         prefixes_of(config, revision.label)  # before the large download
-        files, archive = hub.fetch(revision, claim.report), Path(scratch) / "model.zip"
+        files, archive = hub.fetch(revision, claim.report), scratch / "model.zip"
         with zipfile.ZipFile(archive, "w") as packed:
             for name, path in sorted(files.items()):
                 entry = zipfile.ZipInfo(
@@ -53,7 +54,7 @@ def fetch_translator(claim: Claim) -> None:
                     shutil.copyfileobj(source, target)
         claim.report("Loading the model")
         model = PretrainedTranslator(next(iter(files.values())).parent, revision.label)
-        blob = store.blobs.put(archive)
+        blob = store.keep(archive)
     system, checkpoint = (
         system.model_copy(update={"directions": model.directions}),
         new_id("checkpoint"),
@@ -72,9 +73,9 @@ def fetch_translator(claim: Claim) -> None:
 def translator_of(claim: Claim, run: Run, checkpoint: str, kept: bool = False) -> Translator:
     """One that is `kept` stays loaded for the next typed sentence, and serves only those."""
     with claim.store.read() as connection:
-        path = claim.store.blobs.path(weights_of(connection, checkpoint))
-    if run.system and run.system.kind == "pretrained":
-        path = _unpacked(path, claim.store.settings.home / "cache" / "translators" / path.name)
+        blob = weights_of(connection, checkpoint)
+    is_packed = run.system and run.system.kind == "pretrained"
+    path = _unpacked(claim.store.blobs, blob) if is_packed else claim.store.blobs.path(blob)
     return (_kept if kept else _load)(path, run.arm)
 
 
@@ -89,11 +90,16 @@ def _load(path: Path, name: str) -> Translator:
 _kept = lru_cache(maxsize=2)(_load)
 
 
-def _unpacked(archive: Path, folder: Path) -> Path:
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder.with_suffix(".lock")):
-        if not folder.is_dir():
-            with zipfile.ZipFile(archive) as packed:
-                packed.extractall(folder.with_suffix(".partial"))
-            folder.with_suffix(".partial").replace(folder)
+def _unpacked(blobs: Blobs, key: str) -> Path:
+    folder = blobs.cache.hold("translators", key)
+    if not folder.is_dir():
+        archive = blobs.path(key)
+        blobs.cache.make_room(archive.stat().st_size)
+        with blobs.cache.scratch() as scratch, zipfile.ZipFile(archive) as packed:
+            packed.extractall(scratch / key)
+            try:
+                (scratch / key).rename(folder)
+            except OSError:
+                if not folder.is_dir():  # else another process was quicker
+                    raise
     return folder

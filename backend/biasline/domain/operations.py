@@ -1,0 +1,49 @@
+"""What an operator sees of a deployment: its queues and the checks of its health."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field
+
+from biasline.domain.shapes import Shape
+
+EMBEDDINGS_LANE = "analysis-embeddings"
+"""The part of the analysis queue whose quick jobs never wait behind a slow measure."""
+
+GPU_LANES = {"cuda": "train-cuda", "mps": "train-mps"}
+"""The parts of the train queue whose runs need that kind of device."""
+
+LANES = ("train", *GPU_LANES.values(), "analysis", EMBEDDINGS_LANE, "interactive")
+
+
+def queue_of(lane: str) -> str:
+    return lane.partition("-")[0]
+
+
+def lanes_for(queues: list[str], device: str) -> list[str]:
+    """What a worker with these queues and this device takes jobs from."""
+    others = {lane for kind, lane in GPU_LANES.items() if kind != device.partition(":")[0]}
+    return [lane for lane in LANES if queue_of(lane) in queues and lane not in others]
+
+
+class Backlog(Shape):
+    lane: str = Field(description="A queue, or a part of one like `train-cuda`.")
+    queued: int
+    running: int
+    workers: int = Field(description="The living workers that take its jobs.")
+    waiting_since: datetime | None = Field(description="When its oldest queued job was made.")
+
+
+class Workload(Shape):
+    lanes: list[Backlog]
+    notices: list[str] = Field(description="What keeps jobs from running, in sentences.")
+
+
+class Check(Shape):
+    name: str
+    status: Literal["ok", "warning", "failed"]
+    message: str
+
+
+class Readiness(Shape):
+    status: Literal["ready"] = "ready"

@@ -1,0 +1,111 @@
+"""What a machine keeps of the blob store, and of what it derived from it, up to a limit.
+
+An entry is a file or a folder `cache/KIND/NAME`. A process that uses one holds a shared lock on
+it, which the system drops however the process ends; only entries that nobody holds are evicted.
+"""
+
+import fcntl
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from biasline.domain.settings import Settings
+from biasline.store.failures import explained, free_space, require_room
+
+_LOCKS, _SCRATCH = "locks", "scratch"
+
+
+class Cache:
+    def __init__(self, settings: Settings) -> None:
+        self.root, self._settings = settings.home / "cache", settings
+        self._held: dict[Path, int | None] = {}
+
+    def hold(self, kind: str, name: str) -> Path:
+        """The entry's path, whether or not it exists yet. It is safe until `release`."""
+        path = self.root / kind / name
+        if path not in self._held:
+            self._held[path] = self._lock(path, fcntl.LOCK_SH)
+        with suppress(FileNotFoundError):
+            os.utime(path)
+        return path
+
+    def release(self) -> None:
+        for descriptor in filter(None, self._held.values()):
+            os.close(descriptor)
+        self._held.clear()
+        self.trim()
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """An empty folder for the block. If the process is killed, the next `trim` removes it."""
+        path = self.root / _SCRATCH / secrets.token_hex(8)
+        with explained():
+            descriptor = self._lock(path, fcntl.LOCK_SH)
+            try:
+                path.mkdir()
+                yield path
+            finally:
+                self._remove(path, descriptor)
+
+    def make_room(self, size: int) -> None:
+        self.trim(size)
+        require_room(self.root, size, self._settings.disk_reserve)
+
+    def size(self) -> int:
+        return sum(size for _, size, _ in self._entries())
+
+    def trim(self, coming: int = 0) -> None:
+        """Evict, least recently used first, until `coming` more bytes fit the limit and the disk."""
+        entries = sorted(self._entries())
+        excess = coming + max(
+            sum(size for _, size, _ in entries) - self._settings.cache_limit,
+            self._settings.disk_reserve - free_space(self.root),
+        )
+        for _, size, path in entries:
+            is_wanted = excess <= 0 and path.parent.name != _SCRATCH
+            if not is_wanted and (descriptor := self._lock(path, fcntl.LOCK_EX | fcntl.LOCK_NB)):
+                self._remove(path, descriptor)
+                excess -= size
+
+    def _entries(self) -> Iterator[tuple[float, int, Path]]:
+        for path in self.root.glob("*/*"):
+            with suppress(FileNotFoundError):
+                if path.parent.name != _LOCKS:
+                    files = [path] if path.is_file() else filter(Path.is_file, path.rglob("*"))
+                    yield path.stat().st_mtime, sum(f.stat().st_size for f in files), path
+
+    def _lock(self, path: Path, mode: int) -> int | None:
+        lock = self._lock_file(path)
+        for folder in (lock.parent, path.parent):
+            folder.mkdir(parents=True, exist_ok=True)
+        while True:
+            descriptor = os.open(lock, os.O_RDWR | os.O_CREAT, 0o644)
+            try:
+                fcntl.flock(descriptor, mode)
+                if os.path.samestat(os.fstat(descriptor), lock.stat()):
+                    return descriptor
+            except BlockingIOError:
+                os.close(descriptor)
+                return None
+            except FileNotFoundError:
+                pass  # evicted while we waited, and its lock with it
+            os.close(descriptor)
+
+    def _remove(self, path: Path, descriptor: int | None) -> None:
+        """A folder is renamed first, so that a kill leaves no half of one under its name."""
+        with suppress(FileNotFoundError):
+            if path.is_dir():
+                (self.root / _SCRATCH).mkdir(exist_ok=True)
+                doomed = path.rename(self.root / _SCRATCH / secrets.token_hex(8))
+                shutil.rmtree(doomed, ignore_errors=True)
+            else:
+                path.unlink()
+        self._lock_file(path).unlink(missing_ok=True)
+        if descriptor:
+            os.close(descriptor)
+
+    def _lock_file(self, path: Path) -> Path:
+        return self.root / _LOCKS / f"{path.parent.name}-{path.name}"

@@ -1,0 +1,77 @@
+"""Which blobs a database refers to, and whether a blob store is that database's.
+
+A blob store bears a mark, `owners/ID`, for each database that uses it. A worker that is pointed
+at another place finds none and refuses to start, instead of storing checkpoints that only it has.
+"""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from sqlalchemy import Connection, insert, select
+
+from biasline.domain.errors import InputError
+from biasline.store.database import Store
+from biasline.store.tables import checkpoints, corpora, installation, new_id, runs, studies
+
+OWNERS = "owners"
+
+
+def references(connection: Connection) -> Iterator[tuple[str, str]]:
+    """Each blob in use, with the id of the row that uses it. A deleted study's are in use too."""
+    for column in (checkpoints.c.weights, runs.c.texts, studies.c.challenge):
+        used = select(column, column.table.c.id).where(column.is_not(None))
+        yield from ((key, owner) for key, owner in connection.execute(used))
+    for owner, parts in connection.execute(select(corpora.c.id, corpora.c.parts)):
+        yield from ((key, owner) for key in (parts or {}).values())
+
+
+def require_own_blobs(store: Store) -> None:
+    """Mark the blob store on first use; from then on, insist on the mark."""
+    if (own := _own_id(store)) is None:
+        with store.exclusively("marking"):
+            own = _own_id(store) or _mark(store)
+    if store.blobs.shelf.size(f"{OWNERS}/{own}") is None:
+        raise _foreign(store)
+
+
+def other_owners(store: Store) -> list[str]:
+    marks = [entry.name.rpartition("/")[2] for entry in store.blobs.shelf.entries(OWNERS)]
+    return sorted(set(marks) - {_own_id(store) or ""})
+
+
+def adopt_blobs(store: Store) -> None:
+    """Make the blob store this database's, and no other's."""
+    with store.exclusively("marking"):
+        _write_mark(store, _own_id(store))
+        for other in other_owners(store):
+            store.blobs.shelf.delete(f"{OWNERS}/{other}")
+
+
+def _own_id(store: Store) -> str | None:
+    with store.read() as connection:
+        return connection.scalar(select(installation.c.id))
+
+
+def _mark(store: Store) -> str:
+    with store.read() as connection:
+        some = [key for key, _ in islice(references(connection), 20)]
+    if some and all(store.blobs.size(key) is None for key in some):
+        raise _foreign(store)
+    return _write_mark(store, None)
+
+
+def _write_mark(store: Store, known: str | None) -> str:
+    own = known or new_id("installation")
+    store.blobs.shelf.write(f"{OWNERS}/{own}", b"A Biasline database keeps its blobs here.\n")
+    if not known:
+        with store.write() as connection:
+            connection.execute(insert(installation).values(id=own))
+    return own
+
+
+def _foreign(store: Store) -> InputError:
+    return InputError(
+        f"{store.blobs.shelf.label} is not where this database keeps its blobs; give the server "
+        "and every worker the same BIASLINE_BLOB_URL, or, if they did move here, run "
+        "`biasline doctor --adopt-blobs`."
+    )
