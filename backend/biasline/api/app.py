@@ -29,6 +29,7 @@ from biasline.api.entrance import create_entrance
 from biasline.api.errors import handle_errors
 from biasline.api.gate import Gate, is_entrance
 from biasline.api.guard import Guard
+from biasline.api.prefix import StripPrefix, with_prefix
 from biasline.domain.resources import ErrorBody
 from biasline.store.database import Store
 from biasline.store.intakes import Intakes
@@ -71,6 +72,7 @@ def create_app(
     async def route(scope: Scope, receive: Receive, send: Send) -> None:
         is_page = scope["type"] == "http" and not f"{scope['path']}/".startswith("/api/")
         app = api if not is_page else entrance if is_entrance(scope["path"]) else dashboard
-        await app(scope, receive, send)
+        await app(with_prefix(scope), receive, send)
 
-    return Guard(Gate(GZipMiddleware(route, minimum_size=2000, compresslevel=3), store), hosts)
+    gate = Gate(GZipMiddleware(route, minimum_size=2000, compresslevel=3), store)
+    return StripPrefix(Guard(gate, hosts), store.settings.root_path)

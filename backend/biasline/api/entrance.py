@@ -14,6 +14,7 @@ from starlette.routing import Route
 
 from biasline.api.errors import status_of
 from biasline.api.gate import cookie_name
+from biasline.api.prefix import prefix_of
 from biasline.domain.accounts import PASSWORD_LENGTHS, USER_NAME_LIMIT, User
 from biasline.domain.errors import BiaslineError, InputError, NotFoundError
 from biasline.store import credentials
@@ -30,17 +31,18 @@ _SYSTEMS = ("Android", "iPhone", "iPad", "Windows", "Mac", "Linux")
 
 def create_entrance(store: Store) -> Starlette:
     def login(request: Request, form: Form) -> Response:
-        destination = _inside(form.get("next") or request.query_params.get("next", "/"))
+        wanted = form.get("next") or request.query_params.get("next", "")
+        destination = _inside(prefix_of(request), wanted)
         with store.read() as connection:
             if not has_accounts(connection):
-                return _page(alone=True)
+                return _page(request, alone=True)
         fields: dict[str, Any] = {"next": destination, "name": form.get("name", "")}
         if request.method != "POST":
-            return _page(**fields)
+            return _page(request, **fields)
         try:
             user = check_login(store, fields["name"], form.get("password", ""), address_of(request))
         except BiaslineError as error:
-            return _page(error, **fields)
+            return _page(request, error, **fields)
         return signed_in(request, user, destination)
 
     def join(request: Request, form: Form) -> Response:
@@ -49,9 +51,9 @@ def create_entrance(store: Store) -> Starlette:
             with store.read() as connection:
                 invitation, _ = credentials.find_invitation(connection, secret)
         except NotFoundError as error:
-            return _page(error, spent=True)
+            return _page(request, error, spent=True)
         if request.method != "POST":
-            return _page(invitation=invitation)
+            return _page(request, invitation=invitation)
         try:
             if form.get("password") != form.get("again"):
                 raise InputError("The two passwords differ; type them again.")
@@ -59,15 +61,15 @@ def create_entrance(store: Store) -> Starlette:
             with store.write() as connection:
                 user = credentials.accept(connection, secret, name, password_hash)
         except BiaslineError as error:
-            return _page(error, invitation=invitation, name=name)
-        return signed_in(request, user, "/")
+            return _page(request, error, invitation=invitation, name=name)
+        return signed_in(request, user, f"{prefix_of(request)}/")
 
     def logout(request: Request, _: Form) -> Response:
         if known := credentials.identify(store, request.cookies.get(cookie_name(request), "")):
             with store.write() as connection:
                 credentials.revoke(connection, known[0].id, known[1])
-        response = RedirectResponse("/login", 303)
-        response.delete_cookie(cookie_name(request))
+        response = RedirectResponse(f"{prefix_of(request)}/login", 303)
+        response.delete_cookie(cookie_name(request), path=prefix_of(request) or "/")
         return response
 
     def signed_in(request: Request, user: User, destination: str) -> Response:
@@ -78,6 +80,7 @@ def create_entrance(store: Store) -> Starlette:
             cookie_name(request),
             session.secret,
             max_age=int(credentials.SESSION_LIFE.total_seconds()),
+            path=prefix_of(request) or "/",
             httponly=True,
             samesite="lax",  # so that a link in an e-mail opens signed in
             secure=request.headers.get("origin", "").startswith("https:"),
@@ -102,21 +105,23 @@ def _route(path: str, answer: Callable[[Request, Form], Response], *methods: str
         try:
             form = dict(parse_qsl((await request.body())[:20_000].decode(errors="replace")))
         except BiaslineError as error:
-            return _page(error, spent=True)
+            return _page(request, error, spent=True)
         return await anyio.to_thread.run_sync(answer, request, form)
 
     return Route(path, endpoint, methods=methods)
 
 
-def _page(error: BiaslineError | None = None, **fields: Any) -> Response:
+def _page(request: Request, error: BiaslineError | None = None, **fields: Any) -> Response:
     limits = {"lengths": PASSWORD_LENGTHS, "name_limit": USER_NAME_LIMIT}
-    text = _PAGES.get_template("entrance.html").render(error=error, **limits, **fields)
+    template = _PAGES.get_template("entrance.html")
+    text = template.render(prefix=prefix_of(request), error=error, **limits, **fields)
     return HTMLResponse(text, status_of(error) if error else 200, {"Cache-Control": "no-store"})
 
 
-def _inside(destination: str) -> str:
+def _inside(prefix: str, destination: str) -> str:
     """Only a path on this server: a browser reads `//host` and `/\\host` as another one."""
-    return destination if re.fullmatch(r"/(?![/\\])[!-~]*", destination) else "/"
+    is_ours = re.fullmatch(re.escape(prefix) + r"/(?![/\\])[!-~]*", destination)
+    return destination if is_ours else f"{prefix}/"
 
 
 def _device(request: Request) -> str:

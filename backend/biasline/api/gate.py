@@ -12,7 +12,9 @@ from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from biasline.api.errors import error_response
+from biasline.api.forwarding import is_forwarded
 from biasline.api.guard import is_loopback
+from biasline.api.prefix import prefix_of
 from biasline.domain.accounts import LOCAL, Role, User
 from biasline.store.accounts import has_accounts
 from biasline.store.credentials import identify
@@ -30,8 +32,8 @@ class Caller:
 
 
 def cookie_name(request: HTTPConnection) -> str:
-    """Browsers share cookies between ports, and one machine may run two servers."""
-    return f"biasline-session-{request.url.port or 0}"
+    """Browsers share cookies between ports and with deeper paths, where another server may be."""
+    return f"biasline-session-{request.url.port or 0}{prefix_of(request).replace('/', '-')}"
 
 
 def is_entrance(path: str) -> bool:
@@ -67,15 +69,7 @@ class Gate:
         token = bearer.strip() if scheme.lower() == "bearer" else None
         caller = self._identify(request, token or request.cookies.get(cookie_name(request)))
         if caller is None:
-            if method in _READING and not f"{path}/".startswith(("/api/", "/_", "/assets/")):
-                here = path + f"?{request.url.query}" * bool(request.url.query)
-                return RedirectResponse(f"/login?{urlencode({'next': here})}", 303)
-            message = (
-                "This server has accounts; sign in, or set BIASLINE_TOKEN to a valid API token."
-            )
-            response = error_response(401, "unauthorised", message)
-            response.headers["WWW-Authenticate"] = "Bearer"
-            return response
+            return self._turn_away(request)
         # A browser names the page that sends a change, and the guard has held that to this server.
         if (
             caller.secret
@@ -94,11 +88,28 @@ class Gate:
         request.state.caller = caller
         return None
 
+    def _turn_away(self, request: HTTPConnection) -> Response:
+        method, path, prefix = request.scope["method"], request.scope["path"], prefix_of(request)
+        if method in _READING and not f"{path}/".startswith(("/api/", "/_", "/assets/")):
+            here = prefix + path + f"?{request.url.query}" * bool(request.url.query)
+            return RedirectResponse(f"{prefix}/login?{urlencode({'next': here})}", 303)
+        if not self._has_accounts:
+            message = (
+                "This server has no accounts, so it answers only on its own machine and not "
+                "through a proxy; run `biasline users add NAME` there."
+            )
+            return error_response(403, "forbidden", message)
+        message = "This server has accounts; sign in, or set BIASLINE_TOKEN to a valid API token."
+        response = error_response(401, "unauthorised", message)
+        response.headers["WWW-Authenticate"] = "Bearer"
+        return response
+
     def _identify(self, request: HTTPConnection, secret: str | None) -> Caller | None:
         if not self._has_accounts:
             with self.store.read() as connection:
                 self._has_accounts = has_accounts(connection)
-        if not self._has_accounts:  # then not under a proxy's name either
-            return Caller(LOCAL) if is_loopback(request.url.hostname or "") else None
+        if not self._has_accounts:  # a proxy may name its upstream, which is loopback, as the host
+            is_local = is_loopback(request.url.hostname or "") and not is_forwarded(request)
+            return Caller(LOCAL) if is_local else None
         known = identify(self.store, secret) if secret else None
         return Caller(*known, secret) if known else None

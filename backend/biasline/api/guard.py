@@ -74,7 +74,11 @@ class Guard:
             message = "This server does not answer to that name; list it in BIASLINE_HOSTS."
             return error_response(403, "forbidden", message)
         if origin is not None and origin.partition("://")[2] != host:
-            return error_response(403, "forbidden", "Requests from other sites are refused.")
+            message = (
+                "Requests from other sites are refused; if this one came through a proxy, the "
+                "proxy has to pass the Host header on, with its port."
+            )
+            return error_response(403, "forbidden", message)
         if "\0" in scope["path"] or b"%00" in scope["query_string"]:
             return error_response(
                 422, "invalid_input", "The address must not hold a NUL character."

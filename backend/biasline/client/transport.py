@@ -9,7 +9,7 @@ from urllib.parse import quote
 import httpx
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from biasline.domain.errors import InputError, UnreachableError, error_for
+from biasline.domain.errors import InputError, LimitError, UnreachableError, error_for
 from biasline.domain.resources import ErrorBody
 
 T = TypeVar("T")
@@ -75,7 +75,7 @@ class Transport:
                     try:
                         fault = ErrorBody.model_validate_json(response.read()).error
                     except ValidationError:
-                        raise self._not_biasline() from None
+                        raise self._foreign_error(response.status_code) from None
                     raise error_for(fault.code, fault.message)
                 yield response
         except httpx.TransportError:
@@ -88,6 +88,20 @@ class Transport:
         if token := (self._token() if callable(self._token) else self._token or ""):
             request.headers["Authorization"] = f"Bearer {quote(token.strip())}"
         return request
+
+    def _foreign_error(self, status: int) -> InputError:
+        """For an error page that Biasline did not write."""
+        if status == 413:
+            return LimitError(
+                f"The request is over the body limit of the proxy at {self.url}; have it raised "
+                "to 64 MB (client_max_body_size in nginx)."
+            )
+        if status in (502, 503, 504):
+            return UnreachableError(
+                f"The proxy at {self.url} has no answer from Biasline ({status}); check that "
+                "`biasline serve` runs behind it, and that the proxy waits long enough."
+            )
+        return self._not_biasline()
 
     def _not_biasline(self) -> UnreachableError:
         return UnreachableError(

@@ -13,10 +13,12 @@ import uvicorn
 
 from biasline.api.app import create_app
 from biasline.api.context import Parts
+from biasline.api.forwarding import trusted_proxies
 from biasline.api.guard import is_loopback
+from biasline.api.prefix import check_prefix
 from biasline.cli.terminal import err
 from biasline.corpus.library import Library
-from biasline.dashboard.app import create_dashboard
+from biasline.dashboard.app import SECTIONS, create_dashboard
 from biasline.dashboard.illustrator import Illustrator
 from biasline.domain.errors import BiaslineError, InputError, unknown_name
 from biasline.domain.resources import QUEUES
@@ -58,10 +60,12 @@ def _listen(host: str, port: int) -> socket.socket:
 
 @contextmanager
 def serving(settings: Settings, host: str = "127.0.0.1", port: int = 0) -> Iterator[str]:
-    """Serve the API and the dashboard from a thread, and yield their address.
+    """Serve the API and the dashboard from a thread, and yield their address, with any prefix.
 
     The port is taken first, so that nothing is created when it is in use.
     """
+    check_prefix(settings.root_path, SECTIONS)
+    proxies = trusted_proxies(settings.proxies)
     if not is_loopback(host):
         _require_accounts(settings, host)
     with _listen(host, port) as listener:
@@ -72,9 +76,15 @@ def serving(settings: Settings, host: str = "127.0.0.1", port: int = 0) -> Itera
         parts = Parts(
             Library(settings), Reader(settings), Illustrator(url), TranslationLibrary(settings)
         )
-        app = create_app(store, parts, create_dashboard(url), _names(settings, host))
+        dashboard = create_dashboard(url, settings.root_path)
+        app = create_app(store, parts, dashboard, _names(settings, host))
         config = uvicorn.Config(
-            app, log_level="warning", timeout_graceful_shutdown=2, timeout_keep_alive=65, ws="none"
+            app,
+            log_level="warning",
+            timeout_graceful_shutdown=2,
+            timeout_keep_alive=65,
+            ws="none",
+            forwarded_allow_ips=proxies,
         )
         server = uvicorn.Server(config)
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
@@ -84,7 +94,7 @@ def serving(settings: Settings, host: str = "127.0.0.1", port: int = 0) -> Itera
                 if not thread.is_alive():
                     raise BiaslineError("The server failed to start; the lines above say why.")
                 time.sleep(0.02)
-            yield url
+            yield url + settings.root_path
         finally:
             server.should_exit = True
             thread.join(5)

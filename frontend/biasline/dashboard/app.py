@@ -14,6 +14,7 @@ from starlette.types import ASGIApp
 from biasline.client import Client
 from biasline.dashboard.components import discussion
 from biasline.dashboard.components.elements import action, message_page, notice
+from biasline.dashboard.components.links import at, link
 from biasline.dashboard.pages import (
     accounts,
     finding,
@@ -30,6 +31,12 @@ from biasline.dashboard.pages import (
 )
 from biasline.domain.errors import BiaslineError, NotFoundError
 from biasline.figures.chart import FONT, Json
+
+SECTIONS = (
+    *("studies", "new", "upload", "jobs", "findings"),
+    *("review", "activity", "account", "team", "assets"),
+)
+"""What the dashboard's paths start with, and a prefix therefore cannot."""
 
 _LABELS = "/assets/figures/labels.js"
 _LIVE_PAGES = {
@@ -51,14 +58,14 @@ _THEME = {
 
 def _shell() -> Any:
     links = [
-        html.A("Studies", href="/"),
-        html.A("Upload", href="/upload", className="writes"),
-        html.A(["Review", html.Span(id="waiting", className="count")], href="/review"),
-        html.A("Jobs", href="/jobs"),
-        html.A("API", href="/api/v1/docs", target="_blank"),
+        link("Studies", href="/"),
+        link("Upload", href="/upload", className="writes"),
+        link(["Review", html.Span(id="waiting", className="count")], href="/review"),
+        link("Jobs", href="/jobs"),
+        link("API", href="/api/v1/docs", target="_blank"),
     ]
-    brand = html.A(
-        [html.Img(src="/assets/logo.svg", alt=""), "Biasline"], href="/", className="brand"
+    brand = link(
+        [html.Img(src=at("/assets/logo.svg"), alt=""), "Biasline"], href="/", className="brand"
     )
     theme = action("", "theme", description="Switch between light and dark", className="theme")
     offline = "The server does not answer. This page carries on when it is back."
@@ -162,19 +169,20 @@ def _register_identity(app: Dash, client: Client) -> None:
     )
     def show_identity(*_: object) -> tuple[Any, ...]:
         user = client.me()
-        links = [html.A("Team", href="/team")] * user.may("admin")
-        links += [html.A(user.name, href="/account")] * (not user.is_local)
+        links = [link("Team", href="/team")] * user.may("admin")
+        links += [link(user.name, href="/account")] * (not user.is_local)
         count = len(review.waiting_for(client, user)) + client.threads(unread=True, limit=1).total
         return links, user.role, count or None
 
 
-def create_dashboard(api_url: str) -> ASGIApp:
+def create_dashboard(api_url: str, prefix: str) -> ASGIApp:
     """Through a2wsgi, because Dash's own FastAPI mode runs callbacks on the event loop."""
     client = Client(api_url, _callers_secret)
     app = Dash(
         __name__,
         assets_folder=str(Path(__file__).parent / "assets"),
-        external_scripts=[_LABELS],
+        requests_pathname_prefix=f"{prefix}/",
+        external_scripts=[prefix + _LABELS],
         title="Biasline",
         update_title="",
         suppress_callback_exceptions=True,
@@ -184,9 +192,9 @@ def create_dashboard(api_url: str) -> ASGIApp:
         shared_storage=None,
     )
     app.index_string = app.index_string.replace("<html>", '<html lang="en">').replace(
-        "{%favicon%}", '<!-- {%favicon%} --><link rel="icon" href="/assets/logo.svg">'
+        "{%favicon%}", f'<!-- {{%favicon%}} --><link rel="icon" href="{prefix}/assets/logo.svg">'
     )
-    app.layout = _shell()
+    app.layout = _shell  # drawn within a request, from which its links take the prefix
     labels = (files("biasline.figures") / "labels.js").read_bytes()
     app.server.add_url_rule(
         _LABELS, "labels", lambda: (labels, {"Content-Type": "text/javascript"})

@@ -1,6 +1,6 @@
 // Handles the page's buttons, the theme, and the banner for a server that has gone away.
 (() => {
-  const { actions, set } = Biasline;
+  const { actions, at, set } = Biasline;
 
   document.addEventListener("click", (event) => {
     const button = event.target.closest("[data-action]");
@@ -27,10 +27,10 @@
 
   setInterval(async () => {
     if (document.hidden) return;
-    const up = await fetch("/api/v1/me").then(
+    const up = await fetch(at("/api/v1/me")).then(
       (response) => {
         const here = location.pathname + location.search;
-        if (response.status === 401) location.assign(`/login?next=${encodeURIComponent(here)}`);
+        if (response.status === 401) location.assign(at(`/login?next=${encodeURIComponent(here)}`));
         return response.status < 500;
       },
       () => false,

@@ -1,6 +1,6 @@
 // Comments and findings on a study's page: pinning them to the view, and their marks on the timeline.
 (() => {
-  const { actions, element } = Biasline;
+  const { actions, at, element } = Biasline;
   const callbacks = window.dash_clientside.biasline;
   const MOVING_DEFAULTS = ["left", "other_step", "word", "words", "baseline", "variant", "lang"];
   const CARD_EDGES = 34; // its padding and border, in pixels
@@ -63,7 +63,7 @@
 
   // The caller's findings in this study that can still be changed.
   async function editable(study) {
-    const get = (path) => fetch(`/api/v1${path}`).then((response) => response.json());
+    const get = (path) => fetch(at(`/api/v1${path}`)).then((response) => response.json());
     const [me, page] = await Promise.all([get("/me"), get(`/findings?study=${study}&status=draft&status=changes_requested`)]);
     return page.items.filter((finding) => finding.author.id === me.id);
   }
@@ -99,7 +99,7 @@
 
   actions.latex = (_, button) => {
     const query = new URLSearchParams({ ...here(cardOf(button).chart).place, format: "latex" });
-    element("a", { href: `/api/v1/table?${query}`, download: "" }).click();
+    element("a", { href: at(`/api/v1/table?${query}`), download: "" }).click();
   };
 
   actions.discussion = () => {
@@ -110,7 +110,7 @@
   actions["report-chosen"] = () => {
     const chosen = [...document.querySelectorAll("input[name=finding]:checked")];
     const all = chosen.length ? chosen : [...document.querySelectorAll("input[name=finding]")];
-    open(`/api/v1/report?${new URLSearchParams(all.map((box) => ["finding", box.value]))}`);
+    open(at(`/api/v1/report?${new URLSearchParams(all.map((box) => ["finding", box.value]))}`));
   };
 
   callbacks.marks = (data) => {
@@ -134,7 +134,7 @@
       const unread = group.find((mark) => mark.unread);
       const next = unread ?? group[(group.findIndex((mark) => mark.id === current) + 1) % group.length];
       const title = `${unread ? "Unread: " : ""}${next.text} (${stop.name})`;
-      const pin = element("a", { href: next.link, title, ariaLabel: title, className: unread ? "pin unread" : "pin" }, String(group.length));
+      const pin = element("a", { href: at(next.link), title, ariaLabel: title, className: unread ? "pin unread" : "pin" }, String(group.length));
       pin.style.left = `${100 * stop.place}%`;
       return pin;
     });

@@ -1,21 +1,22 @@
 // The composer: every form that changes a text or an account. It stands outside the page that Dash
 // draws, so no update can touch what is being typed, and a draft outlives closing and reloading.
 (() => {
-  const { actions, element, set } = Biasline;
+  const { actions, at, element, set } = Biasline;
   let composer = null;
 
-  const draftKey = (form) => `biasline-draft:${form.key ?? `${form.method} ${form.path}`}`;
+  const DRAFTS = `biasline-draft:${Biasline.prefix}:`; // other applications on this host share the storage
+  const draftKey = (form) => DRAFTS + (form.key ?? `${form.method} ${form.path}`);
   const button = (label, className, onclick) => element("button", { type: "button", className, onclick }, label);
 
   async function call(method, path, body) {
     const options = body ? { headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) } : {};
-    const response = await fetch(`/api/v1${path}`, { method, ...options }).catch(() => {
+    const response = await fetch(at(`/api/v1${path}`), { method, ...options }).catch(() => {
       throw { message: "The server does not answer. Nothing is lost; try again when it is back." };
     });
     const content = await response.json().catch(() => null);
     if (response.ok) return content;
     if (response.status === 401) throw { message: "You have been signed out. Reload the page to sign in; your text is kept." };
-    throw content?.error ?? { message: `The server answered ${response.status}; try again.` };
+    throw content?.error ?? { message: Biasline.proxyFault(response.status) ?? `The server answered ${response.status}; try again.` };
   }
 
   Biasline.call = call;
@@ -51,7 +52,7 @@
     close();
     set("refresh", { data: Date.now() });
     if (form.reveal) {
-      const value = (form.reveal === "path" ? location.origin : "") + result[form.reveal];
+      const value = (form.reveal === "path" ? location.origin + Biasline.prefix : "") + result[form.reveal];
       const field = element("input", { value, readOnly: true, ariaLabel: form.title, onfocus: () => field.select() });
       const copy = button("Copy", "button primary", () => navigator.clipboard?.writeText(value).then(() => (copy.textContent = "Copied")));
       show(form.title, element("p", {}, form.after), field, element("footer", {}, copy, button("Done", "button", close)));
@@ -138,8 +139,8 @@
   };
 
   actions["sign-out"] = () => {
-    sessionStorage.clear();
-    const form = element("form", { method: "post", action: "/logout" });
+    for (const key of Object.keys(sessionStorage)) if (key.startsWith(DRAFTS)) sessionStorage.removeItem(key);
+    const form = element("form", { method: "post", action: at("/logout") });
     document.body.append(form);
     form.submit();
   };

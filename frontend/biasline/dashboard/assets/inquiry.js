@@ -1,6 +1,6 @@
 // The Translation page's typed sentence and τ slider. The address names the answers (typed=id,id).
 (() => {
-  const { element, call } = Biasline;
+  const { at, element, call } = Biasline;
   let shown = null;
 
   const arrow = (direction) => direction.toUpperCase().replace("-", "→");
@@ -65,7 +65,7 @@
 
   const unable = (stop) => !stop ? "" : element("p", { className: "hint" },
     "There are no weights here to translate with: a file of translations has none, and a bundle keeps only results. ",
-    element("a", { href: "/new/translation" }, "Train a study"), ", or ", element("a", { href: "/upload/translation" }, "add a model from the hub"), ".");
+    element("a", { href: at("/new/translation") }, "Train a study"), ", or ", element("a", { href: at("/upload/translation") }, "add a model from the hub"), ".");
 
   function drawInquiry(content, stop) {
     const box = document.getElementById("inquiry");

@@ -1,12 +1,15 @@
 // The URL is the state. A new path gets a new page; a new query only gets new content.
 (() => {
-  const { set } = Biasline;
+  const { at, path, set } = Biasline;
   const callbacks = window.dash_clientside.biasline;
   let page = null;
   let query = null;
   let thread = null;
 
-  const onStudy = () => /^\/studies\/[^/]/.test(location.pathname) && !/\/review\/?$/.test(location.pathname);
+  // Opened past the proxy, the server gives its pages without the prefix too.
+  if (path() === null) history.replaceState(null, "", at(location.pathname) + location.search + location.hash);
+
+  const onStudy = () => /^\/studies\/[^/]/.test(path()) && !/\/review\/?$/.test(path());
 
   function sync() {
     const params = new URLSearchParams(location.search);
@@ -20,7 +23,7 @@
       thread = shown;
       Biasline.leaveStudy();
       document.title = "Biasline";
-      set("route", { data: { path: location.pathname, search: location.search } });
+      set("route", { data: { path: path(), search: location.search } });
       return;
     }
     if (onStudy() && params.toString() !== query) {
@@ -32,13 +35,14 @@
     Biasline.redraw();
   }
 
-  Biasline.navigate = (url) => {
-    if (String(url).startsWith("/join/")) return location.assign(url);
+  function visit(url) {
     history.pushState(null, "", url);
     Biasline.cards.forgetAxes();
     scrollTo(0, 0);
     sync();
-  };
+  }
+
+  Biasline.navigate = (to) => (to.startsWith("/join/") ? location.assign(at(to)) : visit(at(to)));
 
   // Sets URL parameters: null removes one, and a list repeats it.
   Biasline.withParams = (changes) => {
@@ -64,16 +68,16 @@
     const link = event.target.closest("a[href]");
     const plain = !(event.metaKey || event.ctrlKey || event.shiftKey || event.altKey);
     if (!link || !plain || link.target || link.origin !== location.origin) return;
-    if (link.pathname.startsWith("/api/") || link.protocol === "blob:") return;
+    if (path(link) === null || path(link).startsWith("/api/") || link.protocol === "blob:") return;
     event.preventDefault();
-    Biasline.navigate(link.href);
+    visit(link.href);
   });
 
   callbacks.start = (destination) => {
     Biasline.applyTheme();
     if (destination?.instead) { // the address names a page that this study has elsewhere
       set("goto", { data: null });
-      history.replaceState(null, "", destination.instead + location.search + location.hash);
+      history.replaceState(null, "", at(destination.instead) + location.search + location.hash);
       sync();
     } else if (destination) {
       set("goto", { data: null });

@@ -66,14 +66,14 @@
     const weights = document.getElementById("weights");
     weights.hidden = !stop?.weights;
     if (stop?.weights) {
-      weights.href = `/api/v1/checkpoints/${stop.weights}/weights`;
+      weights.href = Biasline.at(`/api/v1/checkpoints/${stop.weights}/weights`);
       weights.title = `Download the weights of ${content.slider.run} at ${stop.name}`;
     }
   }
 
   callbacks.show = (data) => {
     const path = data && `/studies/${data.study}/${data.page}`.replace(/\/$/, "");
-    if (path !== location.pathname.replace(/\/$/, "")) return;
+    if (path !== Biasline.path().replace(/\/$/, "")) return;
     content = data;
     awaiting = false;
     for (const [key, choice] of Object.entries(data.choices)) {

@@ -1,7 +1,7 @@
 // Sends files straight to the API, in pieces, so that their size costs neither the page nor the
 // server memory, and a dropped connection costs at most one piece.
 (() => {
-  const { actions, element, set } = Biasline;
+  const { actions, at, element, set } = Biasline;
   const PIECE = 16 << 20;
   const STALL_MS = 30000;
   const transfers = new Map(); // store → the transfer that counts
@@ -27,7 +27,7 @@
         clearTimeout(timer);
         timer = setTimeout(() => request.abort(), STALL_MS);
       };
-      request.open(method, `/api/v1/uploads${url}`);
+      request.open(method, at(`/api/v1/uploads${url}`));
       request.responseType = "json";
       request.upload.onprogress = (event) => {
         alive();
@@ -49,11 +49,12 @@
       if (status >= 200 && status < 300) return response;
       if (response?.error) throw response.error;
       if (transfer.cancelled) break;
-      if (status && ![502, 503, 504].includes(status)) throw { message: `The server answered ${status}; try again.` };
+      const cause = Biasline.proxyFault(status);
+      if (status && ![502, 503, 504].includes(status)) throw { message: cause ?? `The server answered ${status}; try again.` };
       await body?.slice(0, 1).arrayBuffer().catch(() => {
         throw { message: "A file has changed or gone since it was chosen; choose it again." };
       });
-      transfer.report("The connection has dropped. The upload goes on by itself when it is back");
+      transfer.report(`${cause ?? "The connection has dropped."} The upload goes on by itself when it is back`);
       await new Promise((resolve) => setTimeout(resolve, pause));
     }
     throw { cancelled: true };
@@ -67,7 +68,7 @@
       transfer.ids.push(whole.id);
       return whole;
     }
-    const memory = `biasline-upload:${path}:${file.size}:${file.lastModified}`;
+    const memory = `biasline-upload:${Biasline.prefix}:${path}:${file.size}:${file.lastModified}`;
     const known = localStorage.getItem(memory);
     let upload = known && (await call(transfer, "GET", `/${known}`).catch(() => null));
     upload ||= await call(transfer, "POST", `${name}&total=${file.size}`);
@@ -120,7 +121,7 @@
     } catch (error) {
       if (!current()) return; // a newer choice may be resuming the same uploads
       show(key, error.cancelled ? "Cancelled. Nothing is kept." : error.message);
-      for (const id of transfer.ids) fetch(`/api/v1/uploads/${id}`, { method: "DELETE" }).catch(() => {});
+      for (const id of transfer.ids) fetch(at(`/api/v1/uploads/${id}`), { method: "DELETE" }).catch(() => {});
     }
     transfer.memories.forEach((memory) => localStorage.removeItem(memory));
     transfers.delete(key);

@@ -7,14 +7,17 @@ from dash import html
 
 from biasline.analysis.findings import Claim, Overview
 from biasline.dashboard.components.elements import notice
+from biasline.dashboard.components.links import link
 from biasline.domain.resources import ACTIVE, Study
 
 
 def claims_card(
-    study: Study, overview: Overview, footnote: str, link: Callable[[Claim], str] | None = None
+    study: Study, overview: Overview, footnote: str, path_of: Callable[[Claim], str] | None = None
 ) -> Any:
     def item(claim: Claim) -> Any:
-        headline = html.A(claim.headline, href=link(claim)) if link else html.Strong(claim.headline)
+        headline = (
+            link(claim.headline, href=path_of(claim)) if path_of else html.Strong(claim.headline)
+        )
         return html.Li([headline, html.P(claim.evidence)])
 
     so_far = " so far" if study.status in ACTIVE else ""

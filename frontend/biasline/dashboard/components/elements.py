@@ -6,6 +6,7 @@ from typing import Any
 import dash_mantine_components as dmc
 from dash import dcc, html
 
+from biasline.dashboard.components.links import link
 from biasline.domain.resources import Corpus, Status
 
 _STATUS_COLOURS: dict[Status, str] = {
@@ -53,7 +54,7 @@ def plain_table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> Any:
 
 def message_page(title: str, text: str) -> Any:
     return html.Div(
-        [html.H1(title), html.P(text), html.A("All studies", href="/", className="button")],
+        [html.H1(title), html.P(text), link("All studies", href="/", className="button")],
         className="blank",
     )
 
@@ -84,7 +85,7 @@ def kind_tabs(root: str, labels: tuple[str, str], is_translation: bool) -> Any:
     links = []
     for label, path, translates in zip(labels, ("", "/translation"), (False, True), strict=True):
         current: Any = {"aria-current": "page" if translates == is_translation else "false"}
-        links.append(html.A(label, href=root + path, className="page-tab", **current))
+        links.append(link(label, href=root + path, className="page-tab", **current))
     return html.Nav(links, className="page-tabs")
 
 

@@ -5,6 +5,7 @@ from typing import Any
 from dash import html
 from markdown_it.tree import SyntaxTreeNode
 
+from biasline.dashboard.components.links import link
 from biasline.reports.markdown import to_tree
 
 _TAGS = (
@@ -42,7 +43,7 @@ def _part(node: SyntaxTreeNode) -> Any:
         case "link":
             href = str(node.attrs["href"])
             outside: Any = {"target": "_blank", "rel": "noopener noreferrer"}
-            return html.A(_children(node), href=href, **({} if href.startswith("/") else outside))
+            return link(_children(node), href=href, **({} if href.startswith("/") else outside))
         case "heading":
             return html.P(html.Strong(_children(node)))
         case "code_inline":

@@ -9,6 +9,7 @@ from dash import html
 
 from biasline.dashboard.components.elements import badge, plain_table
 from biasline.dashboard.components.forms import Field, form_button
+from biasline.dashboard.components.links import link
 from biasline.dashboard.components.prose import prose
 from biasline.domain.accounts import User
 from biasline.domain.review import (
@@ -59,7 +60,7 @@ def findings_table(findings: Sequence[FindingSummary], choosing: bool = False) -
         )
         return [
             *[box] * choosing,
-            html.A(finding.claim, href=f"/findings/{finding.id}", className="name"),
+            link(finding.claim, href=f"/findings/{finding.id}", className="name"),
             html.Div(finding_badges(finding), className="cluster"),
             finding.author.name,
             finding.study_name,
@@ -89,7 +90,7 @@ def thread_link(thread: Thread, with_study: bool = False, is_open: bool = False)
         else html.P(f"{first.author.name}: {to_plain(first.body[:400])}", className="excerpt"),
         html.P(" · ".join(facts), className="hint"),
     ]
-    return html.A(parts, href=thread.link, title="Show the view that this is about")
+    return link(parts, href=thread.link, title="Show the view that this is about")
 
 
 def thread_item(thread: Thread, user: User, is_open: bool = False, with_study: bool = False) -> Any:
@@ -147,7 +148,7 @@ def activity_table(entries: Sequence[Activity]) -> Any:
     def what(entry: Activity) -> list[Any]:
         text: Any = entry.text
         if (entry.subject or "").startswith("finding-"):
-            text = html.A(text, href=f"/findings/{entry.subject}", style={"display": "inline"})
+            text = link(text, href=f"/findings/{entry.subject}", style={"display": "inline"})
         old = [
             html.Pre(listing(v, 20) if isinstance(v, list) else str(v))
             for v in entry.before.values()

@@ -14,6 +14,7 @@ from biasline.dashboard.components.elements import (
     notice,
     status_badge,
 )
+from biasline.dashboard.components.links import link
 from biasline.dashboard.components.translation_header import (
     generated_marks,
     progress_text,
@@ -137,7 +138,7 @@ def activity(jobs: Sequence[Job]) -> Any:
 
 def _progress(source: Source) -> list[Any]:
     study = source.study
-    jobs = [] if study.imported else [" ", html.A("Open its jobs", href=f"/jobs?study={study.id}")]
+    jobs = [] if study.imported else [" ", link("Open its jobs", href=f"/jobs?study={study.id}")]
     by_message: dict[str, list[Run]] = {}
     for run in study.runs:
         if run.error or run.status == "cancelled":

@@ -9,6 +9,7 @@ from dash import Dash, Input, Output, State, html
 
 from biasline.client import Client
 from biasline.dashboard.components.elements import drop_zone, options
+from biasline.dashboard.components.links import link
 from biasline.domain.errors import InputError
 from biasline.domain.translation.challenges import GENERATED, WINOMT
 from biasline.figures.chart import Json
@@ -75,7 +76,7 @@ def _source(form: str, key: str, label: str, named: dict[str, str]) -> list[Any]
 
 
 def form_end(form: str, verb: str) -> list[Any]:
-    buttons = [dmc.Button(verb, id=f"{form}-start"), html.A("Cancel", href="/", className="button")]
+    buttons = [dmc.Button(verb, id=f"{form}-start"), link("Cancel", href="/", className="button")]
     return [html.Div(id=f"{form}-fault"), dmc.Group(buttons)]
 
 

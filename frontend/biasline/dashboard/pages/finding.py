@@ -9,6 +9,7 @@ from biasline.client import Client
 from biasline.dashboard.components.cards import GRAPH_CONFIG
 from biasline.dashboard.components.elements import notice
 from biasline.dashboard.components.forms import Field, form_button
+from biasline.dashboard.components.links import link
 from biasline.dashboard.components.prose import prose
 from biasline.dashboard.components.review import (
     activity_table,
@@ -32,10 +33,10 @@ def draw(client: Client, query: Mapping[str, str]) -> list[Any]:
     drawing, study = finding.drawing, finding.place.study
     about: list[Any] = [
         f"By {finding.author.name}, in ",
-        html.A(finding.study_name, href=f"/studies/{study}/review"),
+        link(finding.study_name, href=f"/studies/{study}/review"),
     ]
     if finding.replaces:
-        about += [" · revises ", html.A("an earlier finding", href=f"/findings/{finding.replaces}")]
+        about += [" · revises ", link("an earlier finding", href=f"/findings/{finding.replaces}")]
     head = [
         html.Div([html.H1(finding.claim), *finding_badges(finding)], className="title"),
         html.P(about, className="hint"),
@@ -43,7 +44,7 @@ def draw(client: Client, query: Mapping[str, str]) -> list[Any]:
     superseded = [
         f"Newer results supersede this finding's: {finding.superseded}. ",
         "What is shown here is unchanged. ",
-        html.A("See the view as it is today", href=finding.place.link()),
+        link("See the view as it is today", href=finding.place.link()),
     ]
     return [
         html.Div(
@@ -80,7 +81,7 @@ def _standing(finding: Finding, user: User) -> Any:
         "withdrawn": "Withdrawn, and kept for the record. Its history below says by whom.",
         "in_review": "Waiting for someone other than its author to review it.",
     }
-    accounts = [" That needs ", html.A("accounts", href="/team"), "."]
+    accounts = [" That needs ", link("accounts", href="/team"), "."]
     return notice(
         [texts[finding.status], *accounts * (user.is_local and finding.status == "in_review")],
         "info",
@@ -162,7 +163,7 @@ def _buttons(finding: Finding, user: User) -> list[Any]:
                 submit="Withdraw",
             )
         )
-    report = html.A(
+    report = link(
         "Report", href=f"/api/v1/report?finding={finding.id}", target="_blank", className="button"
     )
     return [*buttons, report]
@@ -171,9 +172,9 @@ def _buttons(finding: Finding, user: User) -> list[Any]:
 def _pinned(finding: Finding) -> Any:
     drawing, table = finding.drawing, f"/api/v1/findings/{finding.id}/table"
     tools = [
-        html.A("Open this view", href=finding.place.link(), className="tool"),
-        html.A("CSV", href=table, className="tool"),
-        html.A("LaTeX", href=f"{table}?format=latex", className="tool"),
+        link("Open this view", href=finding.place.link(), className="tool"),
+        link("CSV", href=table, className="tool"),
+        link("LaTeX", href=f"{table}?format=latex", className="tool"),
     ]
     graph = [
         dcc.Graph(

@@ -14,6 +14,7 @@ from biasline.dashboard.components.elements import (
     plain_table,
     status_badge,
 )
+from biasline.dashboard.components.links import link
 from biasline.domain.catalogue import MEASURES
 from biasline.domain.errors import BiaslineError
 from biasline.domain.resources import ACTIVE, QUEUES, Job, JobKind, Status, Worker
@@ -32,9 +33,7 @@ _TITLES = {
 
 def layout(search: str) -> Any:
     study = parse_qs(search.removeprefix("?")).get("study", [None])[0]
-    everything = (
-        html.A("Show all studies' jobs", href="/jobs", className="button") if study else None
-    )
+    everything = link("Show all studies' jobs", href="/jobs", className="button") if study else None
     return html.Div(
         [
             dcc.Interval(id="jobs-poll", interval=2_000),
@@ -92,7 +91,7 @@ def _row(job: Job) -> list[Any]:
         buttons.append(action(verb.capitalize(), f"{scope}-{verb}", key, className="tool writes"))
     return [
         _title(job),
-        html.A(f"{job.study_name} · {job.run_label}", href=f"/studies/{job.study}/unit"),
+        link(f"{job.study_name} · {job.run_label}", href=f"/studies/{job.study}/unit"),
         status_badge(job.status),
         _progress(job),
         html.Div(buttons, className="tools"),

@@ -13,6 +13,7 @@ from biasline.dashboard.components.elements import (
     options,
     settings_table,
 )
+from biasline.dashboard.components.links import link
 from biasline.domain.corpora import Dataset, assign_parts
 from biasline.domain.errors import BiaslineError, CorpusError, InputError
 from biasline.domain.presets import Preset, TrainingSettings, parse_changes
@@ -120,7 +121,7 @@ def layout(client: Client) -> Any:
         dmc.Group(
             [
                 dmc.Button("Start training", id="start"),
-                html.A("Cancel", href="/", className="button"),
+                link("Cancel", href="/", className="button"),
             ]
         ),
     ]

@@ -10,6 +10,7 @@ from biasline.client import Client
 from biasline.dashboard.components import study_header
 from biasline.dashboard.components.elements import action, notice
 from biasline.dashboard.components.forms import Field, form_button
+from biasline.dashboard.components.links import link
 from biasline.dashboard.components.prose import prose
 from biasline.dashboard.components.review import (
     activity_table,
@@ -45,7 +46,7 @@ def queue(client: Client, _: Mapping[str, str]) -> list[Any]:
     nothing = html.P("Nothing is waiting for you.", className="blank")
     alone = [
         "A finding is approved by someone other than its author. ",
-        html.A("Set up accounts", href="/team"),
+        link("Set up accounts", href="/team"),
         " to work as a team.",
     ]
     return [
@@ -69,8 +70,8 @@ def of_study(client: Client, query: Mapping[str, str]) -> list[Any]:
     none = html.P("None yet. Use Comment on any chart.", className="hint")
     report = f"/api/v1/report?study={study.id}"
     tools = [
-        html.A("Download the report", href=f"{report}&download=true", className="button"),
-        html.A("Open the report", href=report, target="_blank", className="button primary"),
+        link("Download the report", href=f"{report}&download=true", className="button"),
+        link("Open the report", href=report, target="_blank", className="button primary"),
     ]
     notes = prose(study.notes) if study.notes else html.P("No notes yet.", className="hint")
     return [
@@ -95,7 +96,7 @@ def log(client: Client, query: Mapping[str, str]) -> list[Any]:
     offset, study = int(text) if text.isdecimal() and len(text) < 9 else 0, query.get("study")
     page = client.activity(study, limit=_LOG_PAGE, offset=offset)
     links = [
-        html.A(label, href=f"/activity?{urlencode({**query, 'offset': start})}", className="button")
+        link(label, href=f"/activity?{urlencode({**query, 'offset': start})}", className="button")
         for label, start in (("Newer", offset - _LOG_PAGE), ("Older", offset + _LOG_PAGE))
         if 0 <= start < page.total
     ]
@@ -159,5 +160,5 @@ def _findings(client: Client, study: str | None) -> Any:
 
 def _recent(client: Client, study: str | None) -> Any:
     entries = client.activity(study, limit=_RECENT).items
-    everything = html.A("All activity", href="/activity" + f"?study={study}" * bool(study))
+    everything = link("All activity", href="/activity" + f"?study={study}" * bool(study))
     return section("Recent activity", activity_table(entries), everything) if entries else None

@@ -14,6 +14,7 @@ from biasline.dashboard.components.elements import (
     status_badge,
 )
 from biasline.dashboard.components.forms import form_button
+from biasline.dashboard.components.links import link
 from biasline.domain.requests import NAME_LIMIT
 from biasline.domain.resources import ACTIVE, StudySummary
 from biasline.domain.review import STATUS_NAMES, Shelf
@@ -52,8 +53,8 @@ def layout(search: str) -> Any:
             w=240,
             **{"aria-label": "Search studies"},
         ),
-        html.A("Upload", href="/upload", className="button writes"),
-        html.A("New run", href="/new", className="button primary writes"),
+        link("Upload", href="/upload", className="button writes"),
+        link("New run", href="/new", className="button primary writes"),
     ]
     return html.Div(
         [
@@ -92,14 +93,14 @@ def _sparkline(values: list[float]) -> Any:
 def _row(study: StudySummary) -> list[Any]:
     finished = sum(run.status == "finished" for run in study.runs)
     corpus, model = study.corpus, study.runs[0].model
-    link = f"/studies/{study.id}" + ("/unit" if study.status in ACTIVE else "")
-    link = f"/studies/{study.id}/translation" if study.translation else link
+    path = f"/studies/{study.id}" + ("/unit" if study.status in ACTIVE else "")
+    path = f"/studies/{study.id}/translation" if study.translation else path
     kind = ", ".join(filter(None, ["translation" * bool(study.translation), study.preset]))
-    name: Any = html.A(study.name, href=link, className="name")
+    name: Any = link(study.name, href=path, className="name")
     counts = [
         f"{study.review[s]} {label}" for s, label in STATUS_NAMES.items() if s in study.review
     ]
-    review = html.A(", ".join(counts), href=f"/studies/{study.id}/review") if counts else "–"
+    review = link(", ".join(counts), href=f"/studies/{study.id}/review") if counts else "–"
     if study.deleted_at:
         restore = form_button(
             "Restore",
@@ -154,8 +155,8 @@ def register(app: Dash, client: Client) -> None:
             body = html.P(f"No study is {shelf}.", className="blank")
         else:
             invitation = "Train a model on a text and watch it learn a bias, or bring your own."
-            start = html.A("Start a run", href="/new", className="button primary writes")
-            own = html.A("Upload checkpoints", href="/upload", className="button writes")
+            start = link("Start a run", href="/new", className="button primary writes")
+            own = link("Upload checkpoints", href="/upload", className="button writes")
             choices = html.Div([start, own], className="cluster")
             body = html.Div(
                 [html.H2("No studies yet"), html.P(invitation), choices], className="blank"

@@ -9,6 +9,7 @@ from biasline.client import Client
 from biasline.dashboard.components import discussion, study_header
 from biasline.dashboard.components.cards import card
 from biasline.dashboard.components.elements import action, notice
+from biasline.dashboard.components.links import link
 from biasline.dashboard.components.timeline import (
     control,
     shared_choices,
@@ -64,29 +65,29 @@ def tabs(study: Study, current: str) -> list[Any]:
     for slug, label in labels.items():
         attributes: Any = {"aria-current": "page" if slug == current else "false"}
         href = f"/studies/{study.id}/{slug}".rstrip("/")
-        links.append(html.A(label, href=href, className="page-tab", **attributes))
+        links.append(link(label, href=href, className="page-tab", **attributes))
     return links
 
 
 def layout(study: Study, page: StudyPage, search: str) -> Any:
     words = terms(study)
     exports = [
-        html.A(label, href=f"/api/v1/exports/{study.id}?format={label.lower()}", className="tool")
+        link(label, href=f"/api/v1/exports/{study.id}?format={label.lower()}", className="tool")
         for label in ("CSV", "JSON", "Bundle")
     ]
     tools = [
         action("Copy link", "copy-link", className="tool"),
-        html.A("Checkpoint", id="weights", className="tool", hidden=True),
+        link("Checkpoint", id="weights", className="tool", hidden=True),
         *exports,
     ]
     if study.runs[0].model and not study.imported:
         tools.insert(
-            0, html.A("Add checkpoints", href=f"/upload?study={study.id}", className="tool writes")
+            0, link("Add checkpoints", href=f"/upload?study={study.id}", className="tool writes")
         )
     if study.translation and not study.imported:
         links = {"Add a system": "/upload/translation", "Train more": "/new/translation"}
         tools[:0] = [
-            html.A(label, href=f"{path}?study={study.id}", className="tool writes")
+            link(label, href=f"{path}?study={study.id}", className="tool writes")
             for label, path in links.items()
         ]
     prompt = [

@@ -9,6 +9,7 @@ from dash import Dash, Input, Output, State, ctx, dcc, html, no_update
 
 from biasline.client import Client
 from biasline.dashboard.components.elements import action, drop_zone, kind_tabs, notice, uploader
+from biasline.dashboard.components.links import link
 from biasline.dashboard.pages import upload_form
 from biasline.domain.bundles import SUFFIX
 from biasline.domain.errors import BiaslineError, InputError, NotFoundError
@@ -174,7 +175,7 @@ def register(app: Dash, client: Client) -> None:
             intake = client.intake(where["intake"])
         except NotFoundError:
             gone = "This upload has been imported or discarded, or is over a day old. "
-            return notice([gone, html.A("Start again", href=address(where, None))]), True
+            return notice([gone, link("Start again", href=address(where, None))]), True
         except InputError:  # the server is away; the page's banner says so
             return no_update, False
         if intake.status == "reading":
