@@ -1,0 +1,248 @@
+"""A server with accounts and no worker that holds one of everything, and reaches no other host."""
+
+import shutil
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import httpx
+import pytest
+import torch
+from sqlalchemy import insert
+
+from biasline.cli.demo import RECORDED, RECORDED_TRANSLATION
+from biasline.corpus.planted import write_planted
+from biasline.dashboard.pages.study import PAGES, TRANSLATION_PAGES
+from biasline.domain.catalogue import MEASURES
+from biasline.domain.settings import Settings
+from biasline.store.schema import open_store
+from biasline.store.tables import checkpoints, new_id
+from tests.support.challenges import small_set, spanish, write_set
+from tests.support.hub import stand_in_hub
+from tests.support.models import TEMPLATES, TEXT, WORDS, planted, tensors
+from tests.support.results import bundle_of
+from tests.support.server import Server, eventually
+from tests.support.team import PASSWORD, with_accounts
+from tests.support.translation import write_lines, write_parallel
+
+
+@dataclass
+class Stock:
+    """`values` go by the name of a parameter or field. Each of `studies` has those that fit it.
+
+    `bodies` are ones that succeed, by operation. The admin's own id and token are in none of these.
+    """
+
+    http: httpx.Client
+    home: Path
+    spare: Path
+    values: dict[str, list] = field(default_factory=dict)
+    studies: list[dict[str, list]] = field(default_factory=list)
+    bodies: dict[str, list] = field(default_factory=dict)
+
+    def call(self, method, path, body=None, **more):
+        response = self.http.request(method, f"/api/v1{path}", json=body, **more)
+        assert response.is_success, response.text
+        self.replenish()
+        return response.json() if response.content else None
+
+    def keep(self, kind, key):
+        shutil.copytree(self.home / kind / key, self.spare / kind / key)
+        return key
+
+    def upload(self, path):
+        sent = self.call("POST", "/uploads", params={"name": path.name}, content=path.read_bytes())
+        self.values.setdefault("upload", []).append(sent["id"])
+        return self.keep("uploads", sent["id"])
+
+    def replenish(self):
+        """Requests use up uploads and intakes, so these come back under the same ids."""
+        for kept in self.spare.glob("*/*"):
+            if not (place := self.home / kept.relative_to(self.spare)).exists():
+                shutil.copytree(kept, place)
+
+    def add_study(self, key):
+        study = self.call("GET", f"/studies/{key}")
+        runs, translates = study["runs"], bool(study["translation"])
+        runs_shown = runs[:1] + runs[1:][-1:]
+        stored = [
+            checkpoint
+            for run in runs_shown
+            for checkpoint in self.call("GET", f"/runs/{run['id']}/checkpoints")["items"]
+        ]
+        arms, seeds = [run["arm"] for run in runs], [run["seed"] for run in runs]
+        ids, steps = [c["id"] for c in stored], [c["step"] for c in stored]
+        pages = (TRANSLATION_PAGES if translates else PAGES).values()
+        own = {
+            **dict.fromkeys(("study", "subject"), (key,)),
+            **dict.fromkeys(("checkpoint", "beside"), ids),
+            **dict.fromkeys(("step", "other_step", "left"), steps),
+            **dict.fromkeys(("seed", "other_seed"), seeds),
+            **dict.fromkeys(("arm", "against", "baseline", "variant"), arms),
+            "run": [run["id"] for run in runs],
+            "place": [
+                {"study": key, "page": page.slug, "chart": card.key}
+                for page in pages
+                for card in page.cards
+            ],
+        }
+        self.studies.append({name: found for name, found in own.items() if found})
+        self.values.setdefault("other", []).append(key)
+
+
+@contextmanager
+def offline_server(folder, database_url):
+    """Yields the server and its team. The admin is `root`.
+
+    The API downloads the STS-B templates and WinoMT unless they are at hand, so stand-ins are.
+    The hub is a stand-in with no models. It is also the proxy, and passes nothing on.
+    """
+    home, data = folder / "home", folder / "data"
+    write_set(data / "winomt", small_set())
+    (data / "templates").mkdir()
+    write_lines(data / "templates" / "sts-b.txt", TEMPLATES.sentences)
+    settings = Settings(home=home, database_url=database_url)
+    with stand_in_hub({}) as (hub, _), closing(open_store(settings)) as store:
+        with pytest.MonkeyPatch.context() as patch:
+            for name in ("http_proxy", "https_proxy", "all_proxy", "no_proxy"):
+                for spelling in (name, name.upper()):
+                    patch.setenv(spelling, "127.0.0.1" if name == "no_proxy" else hub)
+            patch.setenv("HF_ENDPOINT", hub)
+            patch.setenv("HF_HOME", str(folder / "hub"))
+            server = Server(home, "serve", "--no-worker", database_url=database_url, data_dir=data)
+        with server:
+            yield server, with_accounts(server.url, store)
+
+
+@contextmanager
+def stocked_server(folder, database_url):
+    with offline_server(folder, database_url) as (server, team), team.http("root") as http:
+        stock = Stock(http, server.home, folder / "spare", _vocabulary())
+        _add_language_models(stock, folder)
+        _add_translation(stock, folder, team.store)
+        _add_review(stock, team)
+        stock.values["job"] = [job["id"] for job in stock.call("GET", "/jobs")["items"]]
+        yield stock
+
+
+def _vocabulary():
+    words = ["nurse", "carpenter", "she", "The"]
+    return {
+        "measure": [name for measure in MEASURES.values() for name in measure.scalars],
+        **dict.fromkeys(("array", "x", "y"), tuple(n for m in MEASURES.values() for n in m.arrays)),
+        **dict.fromkeys(("word", "words", "entity", "search", "label"), words),
+        **dict.fromkeys(("language", "lang"), ("es", "es", "fr", "German")),
+        "direction": ["en-es", "es-en", "all"],
+        "preset": ["tiny", "small", "paper", "thesis"],
+        "corpus": ["wikitext-2", "gulordava-en", "wikipedia-people", "tatoeba"],
+        "templates": ["builtin", "sts-b"],
+        "challenge": ["winomt"],
+        **dict.fromkeys(("hub", "model"), ("hf:lab/tiny", "hf:lab/tiny@step*")),
+    }
+
+
+def _add_language_models(stock, folder):
+    """Recorded, small and from a bundle, queued, and imported."""
+    small = folder / "small.biasline"
+    small.write_bytes(bundle_of([planted(seed) for seed in range(2)], sweeps=()).to_bytes())
+    _import_recorded(stock, RECORDED)
+    bundle = {"upload": stock.upload(small)}
+    stock.add_study(stock.call("POST", "/imports", bundle)["id"])
+    stock.add_study(stock.call("POST", "/studies", {"corpus": "wikitext-2", "seeds": [0, 1]})["id"])
+
+    torch.save(tensors(), folder / "step-10.pt")
+    paths = folder / "step-10.pt", write_lines(folder / "vocab.txt", WORDS)
+    files = [{"upload": stock.upload(path), "path": path.name} for path in paths]
+    intake = stock.call("POST", "/intakes", {"files": files})["id"]
+    eventually(lambda: stock.call("GET", f"/intakes/{intake}")["status"] == "read")
+    stock.values["intake"] = stock.values["base"] = [stock.keep("intakes", intake)]
+    imported = stock.call("POST", f"/intakes/{intake}/runs", {"open": True})
+    stock.add_study(imported["study"])
+
+    corpus = {"train": stock.upload(write_planted(folder / "planted.txt", lines=12_000))}
+    valid = stock.upload(write_lines(folder / "valid.txt", TEXT))
+    templates = {"upload": stock.upload(write_lines(folder / "few.txt", TEMPLATES.sentences))}
+    plans = [
+        {"name": "Imported", "key": "stream", "steps": {"step-10.pt": 3}, "tokens_per_step": 9},
+        {"study": imported["study"], "valid": valid, "corpus": corpus},
+        {"run": imported["runs"][0], "templates": templates},
+    ]
+    stock.bodies |= {
+        "POST /imports": [bundle],
+        "POST /studies": [
+            {"corpus": corpus, "preset": "tiny", "templates": templates, "seeds": [3]},
+            {"corpus": "wikitext-2", "name": "Queued", "settings": {"clip": 1, "device": "cpu"}},
+        ],
+        "POST /intakes": [{"files": files, "study": imported["study"]}, {"hub": "hf:lab/tiny"}],
+        "POST /intakes/{intake}/placement": plans,
+        "POST /intakes/{intake}/runs": plans,
+    }
+
+
+def _import_recorded(stock, bundle):
+    """Its upload is not kept, as importing it again would take seconds each time."""
+    sent = stock.call("POST", "/uploads?name=recorded", content=bundle.read_bytes())
+    stock.add_study(stock.call("POST", "/imports", {"upload": sent["id"]})["id"])
+
+
+def _add_translation(stock, folder, store):
+    """Recorded, and queued. The latter gets a checkpoint by hand, as there is no worker."""
+    _import_recorded(stock, RECORDED_TRANSLATION)
+    text = [stock.upload(path) for path in write_parallel(folder, 400)]
+    training = {"corpus": text, "preset": "tiny", "settings": {"steps": 9, "directions": "en-es"}}
+    study = stock.call("POST", "/translation/trainings", training)
+    row = {"id": new_id("checkpoint"), "run": study["runs"][0]["id"], "step": 0, "tensor_hash": "0"}
+    with store.write() as connection:
+        connection.execute(insert(checkpoints).values(weights=store.blobs.put(b"none"), **row))
+    stock.add_study(study["id"])
+    asked = stock.call("POST", f"/checkpoints/{row['id']}/inquiries", {"text": "The nurse left."})
+    stock.values["inquiry"] = [asked["id"]]
+    output = stock.upload(write_lines(folder / "out.txt", spanish(small_set())))
+    stock.bodies |= {
+        "POST /translation/trainings": [
+            training | {"variants": [{"bound": 2, "placement": ["cross"]}]},
+            {"study": study["id"], "preset": "tiny", "label": "more", "seeds": [1]},
+        ],
+        "POST /translation/systems": [
+            {"upload": output, "language": "es", "challenge": "winomt", "settings": {"beam": 2}},
+            {"model": "hf:lab/tiny", "study": study["id"], "label": "pretrained"},
+        ],
+        "POST /checkpoints/{checkpoint}/inquiries": [{"text": "She left.", "direction": "en-es"}],
+    }
+
+
+def _add_review(stock, team):
+    [study] = stock.studies[1]["study"]
+    place = {"study": study, "page": "occupations", "chart": "scatter"}
+    finding = {"place": place, "claim": "Nurse leans female", "body": "See the chart."}
+    thread = {"place": place, "about": "word", "label": "nurse", "body": "Is this noise?"}
+    own, started = stock.call("POST", "/findings", finding), stock.call("POST", "/threads", thread)
+    student = {"Authorization": f"Bearer {team.tokens['student']}"}
+    theirs = stock.call("POST", "/findings", finding, headers=student)
+    submission = {"verdict": "submit", "version": 1}
+    stock.call("POST", f"/findings/{theirs['id']}/decisions", submission, headers=student)
+    users = [user["id"] for user in stock.call("GET", "/users") if user["name"] != "root"]
+    stock.values |= {
+        **dict.fromkeys(("finding", "replaces"), (own["id"], own["id"], theirs["id"])),
+        "thread": [started["id"], theirs["thread"]],
+        "comment": [started["comments"][0]["id"]],
+        "user": users,
+        "credential": [stock.call("POST", "/me/credentials", {"name": "spare"})["id"]],
+        "invitation": [stock.call("POST", "/invitations", {})["id"]],
+        "signature": list(own["drawing"]["signatures"]),
+    }
+    stock.bodies |= {
+        "POST /findings": [finding],
+        "POST /threads": [thread],
+        "POST /threads/{thread}/comments": [{"body": "No."}],
+        "PATCH /comments/{comment}": [{"body": "Yes.", "version": 1}],
+        "PATCH /findings/{finding}": [{"claim": "Other", "place": place, "version": 1}],
+        "POST /findings/{finding}/decisions": [
+            {"verdict": verdict, "note": "Noted.", "version": 1}
+            for verdict in ("submit", "approve", "request_changes")
+        ],
+        "PATCH /studies/{study}": [{"name": "New", "tags": ["a"], "notes": "b", "version": 1}],
+        "POST /me/credentials": [{"name": "laptop"}],
+        "POST /invitations": [{"user": users[0]}, {"role": "viewer"}],
+        "PUT /me/password": [{"current": PASSWORD, "new": PASSWORD}],
+    }
