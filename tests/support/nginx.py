@@ -30,7 +30,7 @@ http {{
     uwsgi_temp_path uwsgi;
     scgi_temp_path scgi;
     server {{
-        listen 127.0.0.1:{port};
+        listen 127.0.0.1:{port}{tls};
         location / {{ default_type text/html; return 200 "<h1>Another application</h1>"; }}
         {locations}
     }}
@@ -51,13 +51,25 @@ def documented_location(upstream, prefix=PREFIX, strips=True):
     return block.replace(PREFIX, prefix)
 
 
+def self_signed(folder):
+    """One file with a certificate for 127.0.0.1 and its key."""
+    key, certificate = folder / "key.pem", folder / "certificate.pem"
+    command = "openssl req -x509 -nodes -newkey rsa:2048 -days 2 -subj /CN=tests"
+    names = ["-addext", "subjectAltName=IP:127.0.0.1"]
+    files = ["-keyout", key, "-out", certificate]
+    subprocess.run([*command.split(), *names, *files], check=True, capture_output=True)
+    certificate.write_text(certificate.read_text() + key.read_text())
+    return certificate
+
+
 @contextmanager
-def running(program, *locations):
+def running(program, *locations, certificate=None):
     """Yields the proxy's origin. Outside `locations`, another application answers."""
     port = free_port()
+    tls = certificate and f" ssl; ssl_certificate {certificate}; ssl_certificate_key {certificate}"
     with tempfile.TemporaryDirectory() as folder:
         config = Path(folder) / "nginx.conf"
-        config.write_text(_CONFIG.format(port=port, locations="\n".join(locations)))
+        config.write_text(_CONFIG.format(port=port, tls=tls or "", locations="\n".join(locations)))
         process = subprocess.Popen([program, "-p", folder, "-c", config, "-e", "stderr"])
 
         def is_listening():
@@ -67,7 +79,7 @@ def running(program, *locations):
 
         try:
             eventually(is_listening, 30)
-            yield f"http://127.0.0.1:{port}"
+            yield f"{'https' if tls else 'http'}://127.0.0.1:{port}"
         finally:
             process.terminate()
             process.wait(30)

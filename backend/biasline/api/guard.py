@@ -71,7 +71,11 @@ class Guard:
             name = None
         reached = (scope.get("server") or ("",))[0]
         if not name or not (is_loopback(name) or name == reached or name in self.hosts):
-            message = "This server does not answer to that name; list it in BIASLINE_HOSTS."
+            message = (
+                f"This server does not answer to the name {(name or host)[:80]!r}; list it in "
+                "BIASLINE_HOSTS, or if you asked for another, have the proxy pass the Host header "
+                "on."
+            )
             return error_response(403, "forbidden", message)
         if origin is not None and origin.partition("://")[2] != host:
             message = (

@@ -78,16 +78,24 @@ class Transport:
                         raise self._foreign_error(response.status_code) from None
                     raise error_for(fault.code, fault.message)
                 yield response
-        except httpx.TransportError:
-            raise UnreachableError(
-                f"No Biasline server answers at {self.url}; start one with `biasline serve`, or "
-                "set BIASLINE_URL to where it runs."
-            ) from None
+        except httpx.TransportError as error:
+            raise self._no_connection(error) from None
 
     def _sign(self, request: httpx.Request) -> httpx.Request:
         if token := (self._token() if callable(self._token) else self._token or ""):
             request.headers["Authorization"] = f"Bearer {quote(token.strip())}"
         return request
+
+    def _no_connection(self, error: httpx.TransportError) -> UnreachableError:
+        if "CERTIFICATE_VERIFY_FAILED" in str(error):
+            return UnreachableError(
+                f"The certificate of {self.url} cannot be verified; if your own authority issued "
+                "it, set SSL_CERT_FILE to that authority's certificate."
+            )
+        return UnreachableError(
+            f"No Biasline server answers at {self.url}; start one with `biasline serve`, or "
+            "set BIASLINE_URL to where it runs."
+        )
 
     def _foreign_error(self, status: int) -> InputError:
         """For an error page that Biasline did not write."""
@@ -106,5 +114,5 @@ class Transport:
     def _not_biasline(self) -> UnreachableError:
         return UnreachableError(
             f"What answers at {self.url} is not Biasline; start `biasline serve` and set "
-            "BIASLINE_URL to its address."
+            "BIASLINE_URL to its address, with any path prefix."
         )
