@@ -69,6 +69,8 @@ def serving(settings: Settings, host: str = "127.0.0.1", port: int = 0) -> Itera
     if not is_loopback(host):
         _require_accounts(settings, host)
     with _listen(host, port) as listener:
+        # asyncio leaves Nagle's algorithm on for this socket, which delays each answer by 40 ms.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         # A server on every address is reached from its own machine as loopback.
         local = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
         url = f"http://{f'[{local}]' if ':' in local else local}:{listener.getsockname()[1]}"
