@@ -2,16 +2,19 @@
 
 import json
 import lzma
+import math
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import ConfigDict, Field, JsonValue, ValidationError, model_validator
 
 from biasline.domain.axis import Axis
 from biasline.domain.errors import InputError, LimitError
 from biasline.domain.presets import TrainingSettings
+from biasline.domain.requests import NAME_LIMIT
 from biasline.domain.resources import (
     Clock,
     Fault,
@@ -31,6 +34,13 @@ SUFFIX = ".biasline"
 EXPANSION_LIMIT = 100
 SIZE_LIMIT = 2 * 10**9
 
+# What the database's columns, and its indexes, can hold.
+BigInteger = Annotated[int, Field(ge=-(2**63), lt=2**63)]
+Quantity = Annotated[Text, Field(max_length=NAME_LIMIT)]
+Time = Annotated[
+    datetime, Field(ge=datetime(1970, 1, 1, tzinfo=UTC), lt=datetime(9999, 1, 1, tzinfo=UTC))
+]
+
 
 class PackedArray(Shape):
     model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
@@ -48,12 +58,17 @@ class PackedArray(Shape):
 
 class BundledResult(Shape):
     signature: Signature
-    scalars: dict[Text, Estimate]
-    swept: dict[Text, list[Estimate]]
-    arrays: dict[Text, PackedArray]
+    scalars: dict[Quantity, Estimate]
+    swept: dict[Quantity, list[Estimate]]
+    arrays: dict[Quantity, PackedArray]
     missing: dict[str, list[str]]
     warnings: list[str]
     details: dict[str, JsonValue] | None = None
+
+    @model_validator(mode="after")
+    def _nothing_twice(self) -> Self:
+        _require_distinct("quantity", (*self.scalars, *self.swept))
+        return self
 
     @classmethod
     def of(cls, result: Result) -> Self:
@@ -70,6 +85,8 @@ class BundledResult(Shape):
 
 
 class BundledCheckpoint(Moment):
+    step: BigInteger
+    tokens: BigInteger | None
     tensor_hash: Text
     train_loss: float | None
     learning_rate: float | None
@@ -79,7 +96,7 @@ class BundledCheckpoint(Moment):
 
 class BundledRun(Shape):
     name: Text
-    seed: int
+    seed: BigInteger
     arm: Text
     status: Status
     error: Fault | None
@@ -107,7 +124,7 @@ class Bundle(Shape):
 
     bundle_format: int = FORMAT
     name: Text
-    created_at: datetime
+    created_at: Time
     tags: list[Text] = []
     notes: Text = ""
     preset: Text | None
@@ -141,6 +158,13 @@ def _require_distinct(noun: str, keys: Iterable[object]) -> None:
         raise ValueError(f"It has the same {noun} twice.")
 
 
+def _finite(name: str, text: str) -> float:
+    """Python reads NaN and 1e999 in JSON, but PostgreSQL stores neither."""
+    if not math.isfinite(number := float(text)):
+        raise InputError(f"{name} is damaged: it holds {text[:40]}, which is no finite number.")
+    return number
+
+
 def read_bundle(path: Path, name: str | None = None) -> Bundle:
     name = name or path.name
     room = min(SIZE_LIMIT, EXPANSION_LIMIT * max(path.stat().st_size, 100_000))
@@ -152,7 +176,10 @@ def read_bundle(path: Path, name: str | None = None) -> Bundle:
                 f"{name} expands past the limit for a bundle: {EXPANSION_LIMIT} times its size, "
                 f"and {SIZE_LIMIT // 10**9} GB."
             )
-        newer = json.loads(text)["bundle_format"] > FORMAT
+        finite = partial(_finite, name)
+        newer = (
+            json.loads(text, parse_float=finite, parse_constant=finite)["bundle_format"] > FORMAT
+        )
     except (lzma.LZMAError, EOFError, ValueError, KeyError, TypeError, RecursionError):
         raise InputError(
             f"{name} is not a whole Biasline bundle; write one with `biasline export ID --format "

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, JsonValue, model_validator
 
-from biasline.domain.shapes import Shape, digest
+from biasline.domain.shapes import Shape, Text, digest
 
 
 class Estimate(Shape):
@@ -18,7 +18,7 @@ class Estimate(Shape):
     value: float | None
     low: float | None = None
     high: float | None = None
-    reason: str | None = None
+    reason: Text | None = None
 
     @model_validator(mode="after")
     def _null_has_a_reason(self) -> Self:
@@ -41,7 +41,7 @@ class Estimate(Shape):
 class Signature(Shape):
     """Everything but the subject that decides a result. Curves never join different ones."""
 
-    measure: str
+    measure: Text
     version: int
     settings: dict[str, JsonValue] = {}
     inputs: dict[str, str] = Field({}, description="SHA-256 of each word list and text.")

@@ -47,7 +47,12 @@ def _split(tags: Any) -> Any:
 
 def _query(text: str) -> str:
     pairs = parse_qsl(text.removeprefix("?"), keep_blank_values=True)
-    return urlencode([pair for pair in pairs if pair[0] != "thread" and "\0" not in pair[1]])
+    query = urlencode([pair for pair in pairs if pair[0] != "thread" and "\0" not in pair[1]])
+    if len(query) > VIEW_LIMIT:  # quoting makes it longer
+        raise ValueError(
+            f"The view has {len(query):,} characters as an address; the limit is {VIEW_LIMIT:,}."
+        )
+    return query
 
 
 CommentText = Annotated[Text, _within(TEXT_LIMIT, "comment")]
@@ -59,16 +64,19 @@ Tags = Annotated[
     Field(max_length=TAG_LIMITS[0], description="A list, or one text with commas."),
 ]
 Slug = Annotated[str, StringConstraints(pattern=r"^[a-z_-]{0,40}$")]
-Version = Annotated[int, Field(ge=1, lt=2**31, description="The one that the change was made to.")]
+# The next one must fit PostgreSQL's integer too.
+Version = Annotated[int, Field(ge=1, le=10**9, description="The one that the change was made to.")]
 
 
 class Place(StrictShape):
     """A page of a study in one state: its address is the whole of that state."""
 
-    study: Text
+    study: Text = Field(max_length=NAME_LIMIT)
     page: Slug = Field("", description="Empty for the Overview.")
-    view: Annotated[Text, Field(max_length=VIEW_LIMIT), AfterValidator(_query)] = Field(
-        "", description="The query of the page's address, like `step=300&words=nurse`."
+    view: Annotated[Text, AfterValidator(_query)] = Field(
+        "",
+        description="The query of the page's address, like `step=300&words=nurse`.",
+        json_schema_extra={"maxLength": VIEW_LIMIT},
     )
     chart: Slug | None = None
 
@@ -76,6 +84,9 @@ class Place(StrictShape):
     def step(self) -> int | None:
         text = dict(parse_qsl(self.view)).get("step", "")
         return int(text) if text.isascii() and text.isdigit() and len(text) < 16 else None
+
+    def in_view(self, view: str) -> "Place":
+        return Place.parse(self.model_dump() | {"view": view})
 
     def link(self, thread: str | None = None) -> str:
         query = "&".join(filter(None, [self.view, thread and f"thread={thread}"]))

@@ -3,10 +3,17 @@
 import hashlib
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from biasline.domain.errors import InputError, unknown_name
 
@@ -21,6 +28,15 @@ def _storable(text: str) -> str:
 
 Text = Annotated[str, AfterValidator(_storable)]
 """A user's text. PostgreSQL cannot store NUL, so no database is given one."""
+
+
+def _texts_in(value: object) -> Iterator[str]:
+    """Those in nested shapes are left to their own checks."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list | tuple | dict):
+        for item in (*value, *value.values()) if isinstance(value, dict) else value:
+            yield from _texts_in(item)
 
 
 class Shape(BaseModel):
@@ -43,6 +59,14 @@ class StrictShape(Shape):
                 raise ValueError(unknown_name(cls.field_noun, str(name), cls.model_fields))
         return data
 
+    @field_validator("*")
+    @classmethod
+    def _refuse_unstorable_text(cls, value: object) -> object:
+        """In every field, as even an id that is only looked up reaches the database."""
+        for text in _texts_in(value):
+            _storable(text)
+        return value
+
     @classmethod
     def parse(cls, data: object) -> Self:
         """Validate `data`, raising `InputError` with the first fault."""
@@ -54,7 +78,9 @@ class StrictShape(Shape):
 
 def describe_fault(fault: Mapping[str, Any]) -> str:
     """Turn one of pydantic's error records into a sentence."""
-    field = ".".join(str(part) for part in fault["loc"] if part not in ("body", "query", "path"))
+    field = ".".join(
+        str(part)[:80] for part in fault["loc"] if part not in ("body", "query", "path")
+    )
     message = str(fault["msg"]).removeprefix("Value error, ")
     if message.endswith((".", "?")):  # one of our own validators wrote a whole sentence
         return message

@@ -92,7 +92,7 @@ def page_findings(
 def add_finding(connection: Connection, user: User, request: FindingRequest, pin: Pin) -> Finding:
     if request.replaces:
         get_finding(connection, request.replaces)
-    key, place = new_id("finding"), request.place.model_copy(update={"view": pin.drawing.view})
+    key, place = new_id("finding"), request.place.in_view(pin.drawing.view)
     lock_study(connection, place.study)
     row: dict[str, Any] = {"id": key, "study": place.study, "author": user.id}
     row["place"] = place.model_dump()
@@ -116,9 +116,8 @@ def edit_finding(
     values = texts | (_pinned(connection, before.place.study, pin) if pin else {})
     place = change.place or before.place
     if pin:
-        values["place"] = (
-            place := place.model_copy(update={"view": pin.drawing.view})
-        ).model_dump()
+        place = place.in_view(pin.drawing.view)
+        values["place"] = place.model_dump()
     # Whoever rewrites a finding from before there were accounts becomes its author.
     _advance(connection, key, change.version, author=user.id, **values)
     claim = change.claim or before.claim

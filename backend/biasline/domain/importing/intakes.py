@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
-from biasline.domain.requests import Name, Seed, UploadedCorpus, UploadedTemplates
+from biasline.domain.requests import NAME_LIMIT, Name, Seed, UploadedCorpus, UploadedTemplates
 from biasline.domain.resources import Clock, Fault, ModelDescription, Moment
 from biasline.domain.shapes import Shape, StrictShape, Text
 
@@ -13,6 +13,7 @@ STEP_LIMIT = 10**15
 FILES_LIMIT = 10_000
 
 Need = Literal["vocabulary", "tokenizer", "config", "padding"]
+Key = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=NAME_LIMIT)]
 Step = Annotated[int, Field(ge=0, le=STEP_LIMIT)]
 
 
@@ -90,7 +91,7 @@ class ImportPlan(StrictShape):
     name: Name | None = None
     run: str | None = Field(None, description="Add to this run.")
     study: str | None = Field(None, description="Add to this study, by default as a new seed.")
-    key: Name | None = Field(None, description="Imports with one key go to one study.")
+    key: Key | None = Field(None, description="Imports with one key go to one study.")
     seed: Seed | None = Field(None, description="Else from a name like `seed-2`, the files, or 0.")
     by_folder: bool = Field(False, description="Each folder of checkpoints is a seed.")
     steps: dict[Text, Step] = Field({}, description="By name; these overrule what files say.")
