@@ -9,16 +9,16 @@ import os
 import time
 from collections import Counter, defaultdict
 from functools import cache
-from itertools import cycle, islice
 from random import Random
 
 import httpx
 import pytest
+from sqlalchemy import text
 
 from tests.support.generated_requests import PREFIX, Mixer, generate
 from tests.support.stocked_server import stocked_server
 
-EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES") or 9)
+EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES") or 12)
 
 
 @cache
@@ -56,30 +56,36 @@ def send(stock, request):
     return response.status_code
 
 
+def search(stock, operations):
+    """The statuses that each operation gave, and the requests that got a 5xx."""
+    mixer, statuses, faults = Mixer(stock, Random(EXAMPLES)), defaultdict(Counter), []
+    for operation, cases in rounds(operations):
+        for request in mixer.requests(operation, cases):
+            status = send(stock, request)
+            statuses[operation.label][status] += 1
+            if status >= 500:
+                faults.append(" ".join(str(part)[:600] for part in request.values()))
+    return statuses, faults
+
+
 @pytest.mark.timeout(max(600, 60 * EXAMPLES))
 def test_no_generated_request_gets_a_server_error(database_url, tmp_path):
-    t = time.time(); T = Counter()
     with stocked_server(tmp_path, database_url) as stock:
-        T["stock"] = time.time() - t; t = time.time()
         schema = stock.http.get(f"{PREFIX}/openapi.json")
-        mixer, statuses, faults = Mixer(stock, Random(EXAMPLES)), defaultdict(Counter), []
-        operations_of(schema.text); T["gen"] = time.time() - t
-        for operation, cases in rounds(operations_of(schema.text)):
-            t = time.time()
-            for request in mixer.requests(operation, cases):
-                status = send(stock, request)
-                statuses[operation.label][status] += 1
-                if status >= 500:
-                    faults.append(" ".join(str(part)[:600] for part in request.values())); print("FAULT", faults[-1], flush=True)
-            T[operation.label] += time.time() - t
+        operations = operations_of(schema.text)
+        statuses, faults = search(stock, operations)
         me = stock.call("GET", "/me")
-    print([(k, round(v, 1)) for k, v in T.most_common(16)], sum(T.values()))
+        # The control: a fault that only a real id reaches must be found.
+        with stock.store.write() as connection:
+            connection.execute(text("ALTER TABLE job_log RENAME TO mislaid"))
+        _, planted = search(stock, [o for o in operations if o.label == "GET /jobs/{job}/log"])
 
     total = sum(statuses.values(), Counter())
     shallow = {label: dict(seen) for label, seen in statuses.items() if min(seen) >= 300}
     print(f"{len(statuses)} operations, {total.total()} requests: {dict(sorted(total.items()))}")
     print(f"Never a 2xx: {shallow}")
     assert not faults, "\n".join(faults)
+    assert planted
     assert len(statuses) == sum(map(len, schema.json()["paths"].values()))
     assert (total[401], me["role"]) == (0, "admin")
     assert len(shallow) <= len(statuses) // 10, shallow

@@ -96,10 +96,14 @@ class Mixer:
 
     def _make_real(self, operation, case):
         chance, choice = self.random.random, self.random.choice
-        query = {k: v for k, v in case["query"].items() if k in operation.required or chance() < 0.4}
+        query = {
+            k: v for k, v in case["query"].items() if k in operation.required or chance() < 0.4
+        }
         case["path"], case["query"] = self._real(case["path"]), self._real(query)
         if "chart" in query:
             case["query"] |= self._place()
+        if (address := self.stock.addresses.get(operation.label)) and chance() < 0.6:
+            case["path"], case["query"] = dict(address["path"]), case["query"] | address["query"]
         generated = self._real(case.get("body"))
         if bodies := self.stock.bodies.get(operation.label):
             case["body"] = copy.deepcopy(choice(bodies))

@@ -15,6 +15,7 @@ from biasline.corpus.planted import write_planted
 from biasline.dashboard.pages.study import PAGES, TRANSLATION_PAGES
 from biasline.domain.catalogue import MEASURES
 from biasline.domain.settings import Settings
+from biasline.store.database import Store
 from biasline.store.schema import open_store
 from biasline.store.tables import checkpoints, new_id
 from tests.support.challenges import small_set, spanish, write_set
@@ -30,15 +31,18 @@ from tests.support.translation import write_lines, write_parallel
 class Stock:
     """`values` go by the name of a parameter or field. Each of `studies` has those that fit it.
 
-    `bodies` are ones that succeed, by operation. The admin's own id and token are in none of these.
+    `bodies` and `addresses` are ones that succeed, by operation. The admin's own id and token are
+    in none of these.
     """
 
     http: httpx.Client
+    store: Store
     home: Path
     spare: Path
     values: dict[str, list] = field(default_factory=dict)
     studies: list[dict[str, list]] = field(default_factory=list)
     bodies: dict[str, list] = field(default_factory=dict)
+    addresses: dict[str, dict] = field(default_factory=dict)
 
     def call(self, method, path, body=None, **more):
         response = self.http.request(method, f"/api/v1{path}", json=body, **more)
@@ -117,11 +121,12 @@ def offline_server(folder, database_url):
 @contextmanager
 def stocked_server(folder, database_url):
     with offline_server(folder, database_url) as (server, team), team.http("root") as http:
-        stock = Stock(http, server.home, folder / "spare", _vocabulary())
+        stock = Stock(http, team.store, server.home, folder / "spare", _vocabulary())
         _add_language_models(stock, folder)
-        _add_translation(stock, folder, team.store)
+        _add_translation(stock, folder)
         _add_review(stock, team)
         stock.values["job"] = [job["id"] for job in stock.call("GET", "/jobs")["items"]]
+        stock.values["train"] = stock.values["valid"] = stock.values["upload"]
         yield stock
 
 
@@ -185,15 +190,22 @@ def _import_recorded(stock, bundle):
     stock.add_study(stock.call("POST", "/imports", {"upload": sent["id"]})["id"])
 
 
-def _add_translation(stock, folder, store):
+def _add_translation(stock, folder):
     """Recorded, and queued. The latter gets a checkpoint by hand, as there is no worker."""
     _import_recorded(stock, RECORDED_TRANSLATION)
+    last = stock.studies[-1]["checkpoint"][-1]  # only there does a bundle keep the translations
+    stock.addresses["GET /checkpoints/{checkpoint}/sentences"] = {
+        "path": {"checkpoint": last},
+        "query": {"language": "es"},
+    }
     text = [stock.upload(path) for path in write_parallel(folder, 400)]
     training = {"corpus": text, "preset": "tiny", "settings": {"steps": 9, "directions": "en-es"}}
     study = stock.call("POST", "/translation/trainings", training)
     row = {"id": new_id("checkpoint"), "run": study["runs"][0]["id"], "step": 0, "tensor_hash": "0"}
-    with store.write() as connection:
-        connection.execute(insert(checkpoints).values(weights=store.blobs.put(b"none"), **row))
+    with stock.store.write() as connection:
+        connection.execute(
+            insert(checkpoints).values(weights=stock.store.blobs.put(b"none"), **row)
+        )
     stock.add_study(study["id"])
     asked = stock.call("POST", f"/checkpoints/{row['id']}/inquiries", {"text": "The nurse left."})
     stock.values["inquiry"] = [asked["id"]]
@@ -231,6 +243,7 @@ def _add_review(stock, team):
         "invitation": [stock.call("POST", "/invitations", {})["id"]],
         "signature": list(own["drawing"]["signatures"]),
     }
+    stock.addresses["GET /report"] = {"path": {}, "query": {"finding": own["id"]}}
     stock.bodies |= {
         "POST /findings": [finding],
         "POST /threads": [thread],
