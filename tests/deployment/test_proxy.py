@@ -32,7 +32,8 @@ from tests.support.team import PASSWORD, approved, with_accounts
 
 _ADDRESSES = """() => [...document.querySelectorAll('[href], [src], form[action]')].flatMap(
   (node) => ['href', 'src', 'action'].map((name) => node.getAttribute(name)).filter(Boolean)
-).filter((address) => !/^(data:|blob:|#)/.test(address))"""
+).filter((address) => !/^(data:|blob:|#)/.test(address))
+ .map((address) => address.replace(location.origin, ''))"""
 
 
 @pytest.fixture(scope="module")
@@ -120,7 +121,7 @@ def test_a_member_signs_in_reads_a_study_downloads_and_comments(browser, behind,
         assert page.url == f"{team.url}/{start}"
         settle(page)
         assert rows_of(page, "scatter")
-        assert "tabular" in downloaded(page, card(page, "table").get_by_text("LaTeX"))
+        assert "longtable" in downloaded(page, card(page, "table").get_by_text("LaTeX"))
         assert json.loads(downloaded(page, page.get_by_role("link", name="JSON", exact=True)))
 
         card(page, "scatter").get_by_role("button", name="Comment on").click()
@@ -207,7 +208,7 @@ def test_the_command_line_and_the_client_take_the_prefix(team, study, large_file
         Client(team.url.removesuffix(PREFIX), token).me()
 
 
-def test_over_tls_the_cookie_is_secure_and_redirects_stay_on_https(behind, tmp_path):
+def test_over_tls_the_cookie_is_secure_and_redirects_stay_on_https(behind, tmp_path, monkeypatch):
     certificate = self_signed(tmp_path)
     trusting = ssl.create_default_context(cafile=certificate)
     with (
@@ -220,6 +221,8 @@ def test_over_tls_the_cookie_is_secure_and_redirects_stay_on_https(behind, tmp_p
         assert http.get("/api/v1/runs/").headers["location"] == f"{team.url}/api/v1/runs"
         with pytest.raises(UnreachableError, match="set SSL_CERT_FILE"):
             team.client("student").me()
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        assert team.client("student").me().name == "student"
 
 
 @pytest.mark.parametrize("host", ["$proxy_host", "$host", "biasline:8050"])

@@ -39,6 +39,7 @@ class Transport:
             auth=self._sign,
             timeout=httpx.Timeout(timeout, connect=min(5, timeout or 5)),
             trust_env=parsed.host not in ("127.0.0.1", "localhost", "::1"),  # no proxy for those
+            verify=parsed.scheme == "http" or httpx.create_ssl_context(),  # reads SSL_CERT_FILE
         )
 
     def close(self) -> None:
