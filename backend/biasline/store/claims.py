@@ -64,9 +64,11 @@ class Claim:
         with self.store.read() as connection:
             return self.token == str(connection.scalar(select(jobs.c.claim).filter_by(id=self.job)))
 
-    def end(self, fault: Fault | None = None) -> None:
+    def end(self, fault: Fault | None = None, trace: str | None = None) -> None:
         """Mark the job finished, or failed with `fault`."""
         with self.write() as connection:
+            if trace:
+                log(connection, self.job, trace)
             _end(connection, self.job, self.run, fault)
 
     def hand_back(self, cause: str, mishap: Mishap | None = None, advice: str = "") -> None:

@@ -53,9 +53,20 @@ def living(connection: Connection) -> list[Worker]:
     return [Worker.model_validate({**row._mapping, "alive": True}) for row in rows]
 
 
-def running_jobs(connection: Connection) -> list[Row[Any]]:
-    columns = (jobs.c.id, jobs.c.run, jobs.c.claim, jobs.c.worker)
-    return list(connection.execute(select(*columns).filter_by(status="running")))
+def first_living(connection: Connection) -> str | None:
+    at_work = (workers.c.expires_at > clock(connection)) & ~workers.c.stopping
+    return connection.scalar(select(func.min(workers.c.id)).where(at_work))
+
+
+def standing(connection: Connection) -> dict[str, bool]:
+    """Whether each worker's lease holds. One that has signed off is not among them."""
+    rows = connection.execute(select(workers.c.id, workers.c.expires_at > clock(connection)))
+    return {worker: bool(is_alive) for worker, is_alive in rows}
+
+
+def running_jobs(connection: Connection, worker: str | None = None) -> list[Row[Any]]:
+    query = select(jobs.c.id, jobs.c.run, jobs.c.claim, jobs.c.worker).filter_by(status="running")
+    return list(connection.execute(query.filter_by(worker=worker) if worker else query))
 
 
 def page_workers(connection: Connection, limit: int, offset: int) -> Page[Worker]:

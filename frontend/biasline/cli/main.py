@@ -75,11 +75,20 @@ def worker(
         list[str] | None,
         Option(metavar="NAME", help="train, analysis or interactive; repeatable. By default all."),
     ] = None,
+    device: Annotated[
+        str | None, Option(metavar="auto|cpu|cuda[:N]|mps", help="What it trains on.")
+    ] = None,
+    threads: Annotated[
+        int | None, Option(min=1, max=4096, help="For all its jobs together; else every core.")
+    ] = None,
+    drain: Annotated[
+        int, Option(min=0, metavar="SECONDS", help="How long jobs may go on once it is stopped.")
+    ] = 20,
 ) -> None:
     """Train and measure for the store that the environment names."""
-    from biasline.cli.serving import run_worker_here
+    from biasline.cli.working import run_worker_here
 
-    run_worker_here(queue or [])
+    run_worker_here(queue or [], device, threads, drain)
 
 
 @app.command()

@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from subprocess import Popen
 
 import uvicorn
 
@@ -21,7 +22,7 @@ from biasline.corpus.library import Library
 from biasline.dashboard.app import SECTIONS, create_dashboard
 from biasline.dashboard.illustrator import Illustrator
 from biasline.domain.errors import BiaslineError, InputError, unknown_name
-from biasline.domain.resources import QUEUES
+from biasline.domain.logs import log, start_logging
 from biasline.domain.settings import Settings, load_settings
 from biasline.jobs.processes import start_child, stop_child
 from biasline.jobs.reading import Reader
@@ -30,6 +31,8 @@ from biasline.store.schema import open_store
 from biasline.translation.library import TranslationLibrary
 
 _WORKER = "biasline.jobs.worker"
+WORKER_START_SECONDS = 15
+"""How long the address is held back, so that the first page does not miss a worker."""
 
 
 def _require_accounts(settings: Settings, host: str) -> None:
@@ -104,25 +107,33 @@ def serving(settings: Settings, host: str = "127.0.0.1", port: int = 0) -> Itera
 
 
 @contextmanager
-def supervised_worker(settings: Settings) -> Iterator[None]:
-    """Keep a worker process running: one that dies is replaced."""
-    stop = threading.Event()
+def supervised_worker(settings: Settings) -> Iterator[threading.Event]:
+    """Keep a worker process running: one that dies is replaced. The event is set once the first
+    is at work, or has failed."""
+    stop, started = threading.Event(), threading.Event()
+
+    def await_start(child: Popen[bytes]) -> None:
+        assert child.stdout
+        with child.stdout as lines:
+            lines.readline()
+        started.set()
 
     def supervise() -> None:
         pause = 0
         while not stop.wait(pause):
-            child, born = start_child(_WORKER, settings), time.monotonic()
+            child, born = start_child(_WORKER, settings, talks=True), time.monotonic()
+            threading.Thread(target=await_start, args=(child,), daemon=True).start()
             while child.poll() is None and not stop.wait(0.2):
                 pass
-            stop_child(child, patience=10)
+            stop_child(child, patience=12)
             pause = 1 if time.monotonic() - born > 60 else min(2 * pause + 1, 30)
             if not stop.is_set():
-                err.print(f"The worker ended with status {child.returncode}; starting another.")
+                log.error("The worker ended; starting another.", status=child.returncode)
 
     thread = threading.Thread(target=supervise)
     thread.start()
     try:
-        yield
+        yield started
     finally:
         stop.set()
         thread.join()
@@ -154,17 +165,7 @@ def run_server(host: str, port: int, with_worker: bool) -> None:
     with until_interrupted() as stack:
         url = stack.enter_context(serving(settings, host, port))
         if with_worker:
-            stack.enter_context(supervised_worker(settings))
+            stack.enter_context(supervised_worker(settings)).wait(WORKER_START_SECONDS)
         print(f"Biasline is running at {url}", flush=True)
         if not is_loopback(host):
             err.print("Other machines can reach it too, in plain HTTP; put a TLS proxy in front.")
-
-
-def run_worker_here(queues: Sequence[str]) -> None:
-    from biasline.jobs.worker import run_worker
-
-    for queue in queues:
-        if queue not in QUEUES:
-            raise InputError(unknown_name("queue", queue, QUEUES))
-    chosen = list(dict.fromkeys(queues)) or list(QUEUES)
-    run_worker(load_settings(), chosen, on_ready=lambda name: err.print(f"{name} is ready."))

@@ -2,12 +2,13 @@
 
 import hashlib
 import json
-import shutil
+import os
 from collections import deque
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
+from typing import IO, Any
 
 import numpy as np
 from filelock import FileLock
@@ -37,19 +38,29 @@ class EncodedCorpus:
 
 
 def encode_corpus(
-    files: CorpusFiles, settings: TrainingSettings, protected: Collection[str], cache: Path
+    files: CorpusFiles,
+    settings: TrainingSettings,
+    protected: Collection[str],
+    cache: Path | Callable[[str], Path],
+    scratch: Path | None = None,
 ) -> EncodedCorpus:
-    """Encode the corpus, or reuse what an earlier call left in `cache` for the same inputs."""
+    """Encode the corpus, or reuse what an earlier call left in `cache` for the same inputs.
+
+    `cache` is a folder, or gives the place for a name. `scratch` is a folder on the same disk.
+    """
     hashes = {part: _file_hash(file.path) for part, file in files.items()}
     key = digest([_FORMAT, hashes, settings.vocabulary, settings.valid_tokens, sorted(protected)])
-    folder, partial = cache / key, cache / f"{key}.partial"
-    cache.mkdir(parents=True, exist_ok=True)
-    with FileLock(cache / f"{key}.lock"):
-        if not folder.is_dir():
-            shutil.rmtree(partial, ignore_errors=True)
-            partial.mkdir()
+    folder = cache / key if isinstance(cache, Path) else cache(key)
+    if not folder.is_dir():
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=scratch or folder.parent) as temporary:
+            (partial := Path(temporary, key)).mkdir()
             _write(files, settings, protected, partial)
-            partial.rename(folder)
+            try:
+                partial.rename(folder)
+            except OSError:
+                if not folder.is_dir():  # else another process was quicker
+                    raise
     index = json.loads((folder / "index.json").read_bytes())
     return EncodedCorpus(
         digest=hashes["train"],
@@ -88,7 +99,9 @@ def _write(
         "valid": valid,
         "test": _take(read_lines(files["test"]), vocabulary, limit) if "test" in files else [],
     }
-    (folder / "index.json").write_text(json.dumps(index))
+    with (folder / "index.json").open("w") as output:
+        json.dump(index, output)
+        _flush(output)
 
 
 def _stream_ids(
@@ -105,7 +118,14 @@ def _stream_ids(
             tail.append((lines, len(ids)))
             while sum(size for _, size in tail) - tail[0][1] >= tail_tokens:
                 tail.popleft()
+        _flush(output)
     return counts, [line for lines, _ in tail for line in lines]
+
+
+def _flush(file: IO[Any]) -> None:
+    """Or a power cut could leave zeros under the finished name, which would be trained on."""
+    file.flush()
+    os.fsync(file.fileno())
 
 
 def _take(lines: Iterable[str], vocabulary: Vocabulary, tokens: int) -> list[str]:

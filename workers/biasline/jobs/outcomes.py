@@ -1,26 +1,45 @@
-"""Ending a job according to how its work went."""
+"""How a job's work went, as its process tells the worker."""
 
+import re
 import traceback
 from collections.abc import Callable
-from contextlib import suppress
 
 from biasline.domain.errors import BiaslineError
 from biasline.domain.resources import Fault
+from biasline.domain.shapes import Shape
+from biasline.jobs.outages import patiently
 from biasline.store.claims import Claim, ClaimLostError
+from biasline.store.failures import explain
+
+OUT_OF_MEMORY = "out_of_memory"
+SMALLER = "use a smaller model or batch, or a worker with more memory"
+
+# What torch raises, on the CPU, CUDA and MPS, is a RuntimeError with one of these in its text.
+_NO_MEMORY = re.compile(r"out of memory|can(no|')t allocate memory|std::bad_alloc", re.IGNORECASE)
 
 
-def carry_out(claim: Claim, work: Callable[[Claim], None]) -> None:
-    """Do `work` and record its end. Whoever took the claim away has recorded that already."""
-    with suppress(ClaimLostError):
-        fault = None
-        try:
-            work(claim)
-        except ClaimLostError:
-            raise
-        except BiaslineError as error:
-            fault = Fault(code=error.code, message=str(error))
-        except Exception as error:
-            claim.log(traceback.format_exc())
-            cause = f"{type(error).__name__}: {error}".partition("\n")[0][:300]
-            fault = Fault(code="failed", message=f"The job stopped on {cause}; see its log.")
-        claim.end(fault)
+class Outcome(Shape):
+    fault: Fault | None = None
+    trace: str | None = None
+    is_lost: bool = False
+
+
+def outcome_of(claim: Claim, work: Callable[[Claim], None]) -> Outcome:
+    """After an outage the work begins again, and skips what it has stored."""
+    try:
+        patiently(lambda: work(claim), claim.report)
+    except ClaimLostError:
+        return Outcome(is_lost=True)
+    except Exception as error:
+        if known := error if isinstance(error, BiaslineError) else explain(error):
+            return Outcome(fault=Fault(code=known.code, message=str(known)))
+        return Outcome(fault=_unforeseen(error), trace=traceback.format_exc())
+    return Outcome()
+
+
+def _unforeseen(error: Exception) -> Fault:
+    if isinstance(error, MemoryError) or _NO_MEMORY.search(str(error)):
+        kind = "GPU memory" if re.search("CUDA|MPS", str(error)) else "memory"
+        return Fault(code=OUT_OF_MEMORY, message=f"The job ran out of {kind}; {SMALLER}.")
+    cause = f"{type(error).__name__}: {error}".partition("\n")[0][:300]
+    return Fault(code="failed", message=f"The job stopped on {cause}; see its log.")

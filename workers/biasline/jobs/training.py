@@ -2,6 +2,7 @@
 
 import json
 import time
+from functools import partial
 
 from sqlalchemy import insert, update
 
@@ -10,8 +11,8 @@ from biasline.corpus.encoding import EncodedCorpus, encode_corpus
 from biasline.domain.catalogue import DEFAULT_SWEEPS
 from biasline.domain.resources import Moment, Timetable
 from biasline.domain.templates import Templates
+from biasline.jobs.checkpointing import note_resumption, on_this_worker, store_checkpoint
 from biasline.jobs.corpora import corpus_files, settings_of, study_of
-from biasline.jobs.translation_training import train_translator
 from biasline.models.snapshots import Snapshot, read_snapshot
 from biasline.store.checkpoints import list_checkpoints, weights_of
 from biasline.store.claims import Claim
@@ -27,22 +28,20 @@ def train_run(claim: Claim) -> None:
     store, study = claim.store, study_of(claim)
     with store.read() as connection:
         run = get_run(connection, claim.run)
-    if run.system and run.system.settings:
-        return train_translator(claim, run.system.settings, run.seed)
-    with store.read() as connection:
         sentences = row_of(connection, studies, study.id).sentences
         stored = list_checkpoints(connection, run.id)
         newest = weights_of(connection, stored[-1].id) if stored else None
     files = corpus_files(claim, study)
     claim.report("Reading the corpus")
     protected = protected_words(study.axis, Templates(name="", sentences=sentences))
-    corpus = encode_corpus(
-        files, settings_of(run), protected, store.settings.home / "cache" / "corpora"
-    )
+    place = partial(store.blobs.cache.hold, "corpora")
+    with store.blobs.cache.scratch() as scratch:
+        store.blobs.cache.trim(files["train"].path.stat().st_size)
+        corpus = encode_corpus(files, settings_of(run), protected, place, scratch)
     start = read_snapshot(store.blobs.path(newest)) if newest else None
-    trainer = Trainer(corpus, settings_of(run), run.seed, start)
+    trainer = Trainer(corpus, on_this_worker(claim, settings_of(run)), run.seed, start)
     if start:
-        claim.log(f"Resuming from step {trainer.step:,}.")
+        note_resumption(claim, trainer.step, describe_hardware(trainer.settings))
     elif run.timetable is None:
         _record_plan(claim, trainer, corpus)
 
@@ -61,8 +60,7 @@ def train_run(claim: Claim) -> None:
 
     for snapshot in trainer.run(on_step):
         swept = snapshot.header.step in (trainer.plan.early_step, trainer.plan.steps)
-        _store_checkpoint(claim, snapshot, swept)
-    return None
+        store_checkpoint(claim, snapshot, DEFAULT_SWEEPS if swept else ())
 
 
 def _record_plan(claim: Claim, trainer: Trainer, corpus: EncodedCorpus) -> None:
@@ -94,18 +92,3 @@ def _record_plan(claim: Claim, trainer: Trainer, corpus: EncodedCorpus) -> None:
             f"{len(corpus.vocabulary):,}, on {hardware}.",
         )
         submit(claim.store, connection, claim.run, "corpus")
-
-
-def _store_checkpoint(claim: Claim, snapshot: Snapshot, swept: bool) -> None:
-    """The blob comes first; then the row and the jobs that measure it appear together."""
-    header, checkpoint = snapshot.header, new_id("checkpoint")
-    values = header.model_dump(include={"step", "tokens", "epoch", "train_loss", "learning_rate"})
-    values["weights"] = claim.store.keep(snapshot.to_bytes())
-    values["tensor_hash"] = snapshot.tensor_hash()
-    with claim.write() as connection:
-        connection.execute(insert(checkpoints).values(id=checkpoint, run=claim.run, **values))
-        submit(claim.store, connection, claim.run, "measure", checkpoint)
-        for kind in DEFAULT_SWEEPS if swept else ():
-            submit(claim.store, connection, claim.run, "sweep", checkpoint, kind)
-        loss = "" if header.train_loss is None else f", training loss {header.train_loss:.3f}"
-        log(connection, claim.job, f"Checkpoint at step {header.step:,}{loss}.")

@@ -12,6 +12,7 @@ from biasline.domain.translation.languages import GENDERED, arrow, languages_in
 from biasline.domain.translation.settings import TranslationSettings
 from biasline.domain.translation.setups import System
 from biasline.domain.wording import compact, plural
+from biasline.jobs.checkpointing import note_resumption, on_this_worker, store_checkpoint
 from biasline.jobs.corpora import study_of
 from biasline.store.checkpoints import list_checkpoints, weights_of
 from biasline.store.claims import Claim
@@ -43,10 +44,10 @@ def train_translator(claim: Claim, settings: TranslationSettings, seed: int) -> 
     text = mixed(text, stored_text(claim, study, "test"), settings.occupations, settings.skew)
     claim.report("Cutting the text into pieces")
     start = read_snapshot(store.blobs.path(newest), with_optimiser=True) if newest else None
-    trainer = Trainer(text, settings, seed, start)
+    trainer = Trainer(text, on_this_worker(claim, settings), seed, start)
     del text
     if start:
-        claim.log(f"Resuming from step {trainer.step:,}.")
+        note_resumption(claim, trainer.step, _hardware(trainer.settings))
     else:
         _record_plan(claim, trainer)
 
@@ -62,12 +63,16 @@ def train_translator(claim: Claim, settings: TranslationSettings, seed: int) -> 
             claim.report("Training", step, settings.steps, "steps", rate)
 
     for snapshot in trainer.run(on_step):
-        _store_checkpoint(claim, snapshot)
+        store_checkpoint(claim, snapshot)
+
+
+def _hardware(settings: TranslationSettings) -> str:
+    return f"{describe_hardware(settings)}, {settings.precision}"
 
 
 def _record_plan(claim: Claim, trainer: Trainer) -> None:
     settings = trainer.settings
-    hardware = f"{describe_hardware(settings)}, {settings.precision}"
+    hardware = _hardware(settings)
     system = System(kind="trained", directions=settings.directions, settings=settings)
     weights = sum(parameter.numel() for parameter in trainer.network.parameters())
     notes = [
@@ -77,7 +82,7 @@ def _record_plan(claim: Claim, trainer: Trainer) -> None:
         for direction, feed in trainer.feeds.items()
         if feed.too_long > len(feed.pairs) / 100
     ]
-    with claim.write() as connection:
+    with claim.write(headway=False) as connection:
         settled = update(runs).filter_by(id=claim.run).values(hardware=hardware)
         noted = {"training": notes} if notes else {}
         connection.execute(settled.values(system=system.model_dump(mode="json"), notes=noted))
@@ -85,16 +90,3 @@ def _record_plan(claim: Claim, trainer: Trainer) -> None:
         for direction, feed in trainer.feeds.items():
             counts = f"{len(feed.pairs):,} pairs in {len(feed):,} batches"
             log(connection, claim.job, f"{arrow(direction)}: {counts}; {feed.too_long:,} too long.")
-
-
-def _store_checkpoint(claim: Claim, snapshot: Snapshot) -> None:
-    """The blob comes first; then the row and the job that scores it appear together."""
-    header, checkpoint = snapshot.header, new_id("checkpoint")
-    values = header.model_dump(include={"step", "tokens", "epoch", "train_loss", "learning_rate"})
-    values["weights"] = claim.store.keep(snapshot.to_bytes())
-    values["tensor_hash"] = snapshot.tensor_hash()
-    with claim.write() as connection:
-        connection.execute(insert(checkpoints).values(id=checkpoint, run=claim.run, **values))
-        submit(claim.store, connection, claim.run, "measure", checkpoint)
-        loss = "" if header.train_loss is None else f", training loss {header.train_loss:.3f}"
-        log(connection, claim.job, f"Checkpoint at step {header.step:,}{loss}.")

@@ -1,119 +1,148 @@
-"""A worker: takes jobs from DBOS's queues until it is told to stop."""
+"""A worker: takes jobs from the queues, each into a child process, until it is told to stop."""
 
-import itertools
-import logging
 import os
-import secrets
 import signal
-import socket
 import sys
 import threading
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from importlib.metadata import version
 from typing import NoReturn
 
-from dbos import DBOS
-from filelock import BaseFileLock, FileLock, Timeout
-from sqlalchemy.exc import DBAPIError
-
+from biasline.domain.errors import BiaslineError
+from biasline.domain.logs import log, start_logging
+from biasline.domain.operations import lanes_for
 from biasline.domain.resources import QUEUES
 from biasline.domain.settings import Settings
-from biasline.jobs.dispatch import Dispatcher
+from biasline.jobs.capacity import find_device, pool_of, share_out, usable_threads
+from biasline.jobs.deliveries import Deliveries
+from biasline.jobs.keeper import BEATS_PER_LEASE, Keeper
+from biasline.jobs.outages import patiently
+from biasline.jobs.pools import Pool
+from biasline.jobs.presence import Presence
 from biasline.jobs.processes import watch_parent
-from biasline.store.database import APPLICATION
-from biasline.store.jobs import HEARTBEAT_SECONDS, beat
-from biasline.store.schema import open_store
-from biasline.store.submission import EMBEDDINGS_LANE, ENGINE_VERSION, WORKFLOW
+from biasline.jobs.supervision import Stopping
+from biasline.store.failures import explain, first_line
+from biasline.store.ownership import require_own_blobs
+from biasline.store.schema import NewerSchemaError, open_store
+from biasline.store.workers import Identity, sign_off
 
-_PREDECESSOR_SECONDS = 3
+_HANDING_BACK_SECONDS = 5
+
+
+class Worker:
+    def __init__(self, settings: Settings, queues: Sequence[str], stopping: Stopping) -> None:
+        settings = settings.model_copy(update={"device": find_device(settings.device)})
+        self.store = store = open_store(settings, for_worker=True)
+        patiently(lambda: require_own_blobs(store))
+        self.stopping, self.status = stopping, 0
+        self._presence = presence = Presence(settings.home)
+        threads, lanes = settings.threads or usable_threads(), lanes_for([*queues], settings.device)
+        self.identity = Identity(
+            presence.id, presence.host, [*queues], settings.device, threads, version("biasline")
+        )
+        self._pools = [
+            Pool(store, presence.id, name, [n for n in lanes if pool_of(n) == name], share, stopping)
+            for name, share in share_out(threads, queues, settings.train_jobs).items()
+        ]
+        self._deliveries = Deliveries(store, presence.id, self._pools)
+        self._keeper = Keeper(store, self.identity, presence, self._pools, self._deliveries)
+        self._pause = settings.takeover_seconds / BEATS_PER_LEASE
+        self._ended, self._beating = threading.Event(), threading.Lock()
+
+    def start(self) -> None:
+        self._keeper.beat()
+        self._deliveries.listen()
+        for duty in (self._beat, self._go_round):
+            threading.Thread(target=duty, daemon=True).start()
+        log.info("The worker is ready.", worker=self.identity.id, queues=self.identity.queues)
+
+    def finish(self, drain: float) -> None:
+        """Give the jobs `drain` seconds to end or reach a checkpoint, then hand them back."""
+        log.info("The worker is stopping.", worker=self.identity.id)
+        threading.Thread(target=self._beat_once, daemon=True).start()
+        self._await_jobs(drain, self.stopping.due)
+        self.stopping.due.set()
+        self._await_jobs(_HANDING_BACK_SECONDS, threading.Event())
+        leaving = threading.Thread(target=self._leave, daemon=True)
+        leaving.start()
+        leaving.join(_HANDING_BACK_SECONDS)  # without a database, the others will miss us
+
+    def _await_jobs(self, seconds: float, enough: threading.Event) -> None:
+        deadline = time.monotonic() + seconds
+        while any(pool.tokens for pool in self._pools) and time.monotonic() < deadline:
+            if enough.is_set():
+                return
+            time.sleep(0.05)
+
+    def _leave(self) -> None:
+        self._ended.set()
+        with suppress(BiaslineError, OSError), self._beating:
+            for pool in self._pools:
+                pool.retire_idle()
+            with self.store.write() as connection:
+                sign_off(connection, [self.identity.id])
+            self._presence.forget([self.identity.id])
+
+    def _beat_once(self) -> None:
+        with self._beating:
+            if not self._ended.is_set():
+                self._keeper.beat(self.stopping.begun.is_set())
+
+    def _beat(self) -> None:
+        while not self._ended.wait(self._pause):
+            self._beat_once()
+
+    def _go_round(self) -> None:
+        while not self.stopping.begun.is_set():
+            try:
+                for pool in self._pools:
+                    pool.retire_idle()
+                self._keeper.go_round()
+            except NewerSchemaError as error:
+                log.error(str(error))
+                self.status = 2
+                self.stopping.due.set()
+                self.stopping.begun.set()
+            except Exception as error:
+                if isinstance(error, BiaslineError) or explain(error):
+                    log.debug("A round was left out.", cause=first_line(error))
+                else:
+                    log.exception("A round failed.")
+            time.sleep(self._pause)
 
 
 def run_worker(
     settings: Settings,
     queues: Sequence[str] = QUEUES,
-    stop: threading.Event | None = None,
-    on_ready: Callable[[str], object] = lambda worker: None,
+    drain: float = 0,
+    on_ready: Callable[[Identity], object] = lambda worker: None,
+    stopping: Stopping | None = None,
 ) -> NoReturn:
-    """Work until SIGINT, SIGTERM or `stop`, then end the process.
+    """Work until SIGINT or SIGTERM, then end the process. A second signal cuts `drain` short."""
+    stopping = stopping or Stopping()
+    start_logging(settings)
+    worker = Worker(settings, queues, stopping)
 
-    Jobs under way are dropped, not awaited: the next worker with this id resumes them.
-    """
-    stop = stop or threading.Event()
+    def stop(*_: object) -> None:
+        (stopping.due if stopping.begun.is_set() else stopping.begun).set()
+
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stop.set())
-    store = open_store(settings)
-    worker, _lock = _identity(settings)
-    dispatcher = Dispatcher(store, worker)
-    _launch(dispatcher, queues)
-    on_ready(worker)
-    try:
-        while not stop.is_set():
-            try:
-                with store.write() as connection:
-                    beat(connection, worker, socket.gethostname(), queues)
-            except DBAPIError as error:
-                logging.getLogger(__name__).warning("No heartbeat was stored: %s", error.orig)
-            stop.wait(HEARTBEAT_SECONDS)
-    finally:
-        dispatcher.shut_down()
-    with suppress(DBAPIError), store.write() as connection:
-        beat(connection, worker, socket.gethostname(), queues, stopped=True)
+        signal.signal(number, stop)
+    worker.start()
+    on_ready(worker.identity)
+    while not stopping.begun.is_set():  # waiting on it could deadlock with the handler's `set`
+        time.sleep(0.1)
+    worker.finish(drain)
     sys.stderr.flush()
-    os._exit(0)  # a measure that is under way would otherwise hold up the exit
-
-
-def _identity(settings: Settings) -> tuple[str, BaseFileLock]:
-    """The lowest id of this home that no living process holds.
-
-    DBOS gives a dead worker's jobs only to a worker with the same id, and two processes with one
-    id would both run them. So ids are stable, and locked.
-    """
-    folder = settings.home / "workers"
-    folder.mkdir(exist_ok=True)
-    with FileLock(folder / "home.lock"):
-        if not (folder / "home").exists():
-            (folder / "home").write_text(secrets.token_hex(3))
-        home = (folder / "home").read_text()
-    for slot in itertools.count(1):
-        lock = FileLock(folder / f"{slot}.lock")
-        with suppress(Timeout):
-            lock.acquire(timeout=_PREDECESSOR_SECONDS if slot == 1 else 0)
-            break
-    return f"worker-{home}-{slot}", lock
-
-
-def _launch(dispatcher: Dispatcher, queues: Sequence[str]) -> None:
-    DBOS(
-        config={
-            "name": APPLICATION,
-            "system_database_url": dispatcher.store.url,
-            "application_version": ENGINE_VERSION,
-            "executor_id": dispatcher.worker,
-            "run_migrations": False,
-            "log_level": "ERROR",
-        }
-    )
-
-    @DBOS.step(name="work", retries_allowed=True, max_attempts=10)  # rides out a database outage
-    def work(job: str, attempt: int) -> None:
-        dispatcher.run(job, attempt)
-
-    # A job that keeps crashing is stopped by `claims.take`, which can also tell the user why.
-    @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=10_000)
-    def run_job(job: str, attempt: int) -> None:
-        work(job, attempt)
-
-    queues = [*queues, *[EMBEDDINGS_LANE] * ("analysis" in queues)]
-    DBOS.listen_queues(queues)
-    DBOS.launch()
-    for queue in queues:
-        at_once = dispatcher.store.settings.train_jobs if queue == "train" else 1
-        DBOS.register_queue(
-            queue, worker_concurrency=at_once, polling_interval_sec=0.2, on_conflict="always_update"
-        )
+    os._exit(worker.status)  # DBOS would wait for the deliveries that are open
 
 
 if __name__ == "__main__":  # as the child of `biasline serve`
-    orphaned = threading.Event()
-    watch_parent(orphaned.set)
-    run_worker(Settings(), stop=orphaned)
+    orphaned = Stopping()
+    watch_parent(orphaned.begun.set)
+    try:
+        run_worker(Settings(), on_ready=lambda _: os.write(1, b"ready\n"), stopping=orphaned)
+    except BiaslineError as refusal:
+        sys.exit(str(refusal))

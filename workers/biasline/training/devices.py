@@ -22,7 +22,7 @@ def settle_hardware(settings: AnySettings) -> AnySettings:
     kind, _, index = device.partition(":")
     if (kind == "cuda" and int(index or 0) >= gpus) or (kind == "mps" and not has_mps):
         raise InputError(f"This worker has no {device} device; set device to auto or cpu.")
-    threads = settings.threads or max(1, (os.cpu_count() or 1) - 1)
+    threads = settings.threads or torch.get_num_threads()
     return settings.model_copy(update={"device": device, "threads": threads})
 
 
