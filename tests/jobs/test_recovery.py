@@ -31,18 +31,19 @@ def training_log(client, study):
 def test_kill_9_then_a_restart_ends_as_if_undisturbed(
     database_url, tmp_path, client, study, corpus_file, templates_file
 ):
-    with Server(tmp_path, database_url=database_url) as first, Client(first.url) as talk:
+    slow = {"database_url": database_url, "takeover_seconds": 3600}  # a restart need not wait
+    with Server(tmp_path, **slow) as first, Client(first.url) as talk:
         disturbed = train_small(talk, corpus_file, templates_file)
         run = disturbed.runs[0].id
         reached(talk, run, 20)
         family = first.descendants()
-        assert len(family) == 2
+        assert first.descendants("job_process train")
         # On SQLite only the server is killed, and its children must notice.
         for process in [first.process, *(family if database_url else [])]:
             process.kill()
         eventually(lambda: all(map(is_gone, family)))
 
-    with Server(tmp_path, database_url=database_url) as second, Client(second.url) as talk:
+    with Server(tmp_path, **slow) as second, Client(second.url) as talk:
         wait_for(talk, disturbed.id)
         assert "Resuming from step" in training_log(talk, disturbed)
         weights, results = outcome(talk, run)
@@ -58,12 +59,12 @@ def test_cancel_a_killed_trainer_and_a_killed_worker_all_lead_to_the_same_end(
     reached(client, run, 1)
     assert client.cancel_run(run).status == "cancelled"
     stopped_at = client.run(run).step
-    eventually(lambda: not server.descendants("training_process"))
+    eventually(lambda: not server.descendants("job_process train"))
     assert client.run(run).step == stopped_at
 
     client.retry_run(run)
-    eventually(lambda: server.descendants("training_process"))[0].kill()
-    eventually(lambda: "died with exit status -9" in training_log(client, disturbed))
+    eventually(lambda: server.descendants("job_process train"))[0].kill()
+    eventually(lambda: "was killed (SIGKILL)" in training_log(client, disturbed))
     server.descendants("jobs.worker")[0].kill()
     wait_for(client, disturbed.id)
     assert outcome(client, run) == outcome(client, study.runs[0].id)

@@ -6,7 +6,8 @@ import pytest
 
 from biasline.domain.errors import ConflictError
 from biasline.domain.resources import Fault
-from biasline.store.claims import MAX_STARTS, ClaimLostError, take
+from biasline.store.claims import MISHAP_LIMITS, ClaimLostError, take
+from biasline.store.delivery import job_of
 from biasline.store.jobs import page_jobs
 from biasline.store.runs import get_run
 from biasline.store.submission import cancel, request_sweeps, retry, submit
@@ -36,7 +37,7 @@ def test_a_job_is_enqueued_with_its_row_or_not_at_all(store, run, training):
 
     with pytest.raises(RuntimeError):
         fail_after_submitting()
-    assert [w.workflow_id for w in store.job_engine.list_workflows()] == [f"{training}.1"]
+    assert [job_of(w.workflow_id) for w in store.job_engine.list_workflows()] == [training]
 
 
 def test_a_run_is_finished_only_once_it_is_measured_too(store, run, training):
@@ -63,7 +64,12 @@ def test_a_sweep_on_request_leaves_the_runs_status_alone(store, run, training):
 
 def test_a_cancelled_or_replaced_worker_cannot_write(store, run, training):
     first = take(store, training, 1, "w")
-    second = take(store, training, 1, "w")
+    assert take(store, training, 1, "other") is None
+    first.hand_back("Its worker was lost", "losses")
+    second = take(store, training, 1, "other")
+    for late in (first.end, lambda: first.report("Training"), lambda: first.hand_back("Again")):
+        with pytest.raises(ClaimLostError):
+            late()
     with pytest.raises(ClaimLostError):
         measuring(first)
     cancel(store, run=run.id)
@@ -84,9 +90,31 @@ def test_a_failure_shows_on_the_run_until_it_is_retried(store, run, training):
     assert (state(store, run).status, state(store, run).error) == ("queued", None)
 
 
-def test_a_job_fails_only_if_it_keeps_crashing_without_headway(store, run, training):
-    for _ in range(2 * MAX_STARTS):
-        measuring(take(store, training, 1, "w"))
-    starts = [take(store, training, 1, "w") for _ in range(MAX_STARTS)]
-    assert [bool(claim) for claim in starts] == [True] * (MAX_STARTS - 1) + [False]
-    assert "enough memory" in state(store, run).error.message
+@pytest.mark.parametrize(("mishap", "limit"), MISHAP_LIMITS.items())
+def test_a_job_fails_only_if_it_keeps_crashing_without_headway(store, run, training, mishap, limit):
+    for _ in range(limit + 1):
+        measuring(claim := take(store, training, 1, "w"))
+        claim.hand_back("It died", mishap)
+    for _ in range(limit):
+        take(store, training, 1, "w").hand_back("Its worker was stopped")
+    for _ in range(limit - 1):
+        take(store, training, 1, "w").hand_back("It died", mishap, "look into it")
+    assert take(store, training, 1, "w") is None
+    assert state(store, run).error.message == (
+        f"It died, {limit} times in a row with nothing stored; look into it."
+    )
+
+
+def test_of_many_workers_that_reach_for_a_job_one_gets_it(store, training):
+    with ThreadPoolExecutor(8) as pool:
+        claims = list(pool.map(lambda n: take(store, training, 1, f"w{n}"), range(8)))
+    assert sum(map(bool, claims)) == 1
+
+
+def test_studies_take_turns_in_a_queue(store, new_study):
+    many, late = new_study(seeds=range(5)), new_study(seeds=range(2))
+    with store.read() as connection:
+        study_of = {job.id: job.study for job in page_jobs(connection, None, (), (), 99, 0).items}
+    waiting = sorted(store.job_engine.list_workflows(), key=lambda w: (w.priority, w.created_at))
+    order = [study_of[job_of(delivery.workflow_id)] for delivery in waiting]
+    assert order == [many.id, late.id, many.id, late.id, many.id, many.id, many.id]

@@ -17,6 +17,7 @@ from biasline.api import (
     findings,
     intakes,
     jobs,
+    operations,
     reports,
     runs,
     studies,
@@ -24,6 +25,7 @@ from biasline.api import (
     translation,
     uploads,
 )
+from biasline.api.access import AccessLog
 from biasline.api.context import Parts, Services
 from biasline.api.entrance import create_entrance
 from biasline.api.errors import handle_errors
@@ -38,7 +40,7 @@ from biasline.store.uploads import Uploads
 PREFIX = "/api/v1"
 _RESOURCES = (
     *(catalogue, uploads, intakes, studies, runs, checkpoints, analyses, exports, jobs),
-    *(accounts, threads, findings, reports, translation),
+    *(accounts, threads, findings, reports, translation, operations),
 )
 
 
@@ -75,4 +77,4 @@ def create_app(
         await app(with_prefix(scope), receive, send)
 
     gate = Gate(GZipMiddleware(route, minimum_size=2000, compresslevel=3), store)
-    return StripPrefix(Guard(gate, hosts), store.settings.root_path)
+    return StripPrefix(AccessLog(Guard(gate, hosts)), store.settings.root_path)

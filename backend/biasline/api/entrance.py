@@ -12,7 +12,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import Route
 
-from biasline.api.errors import status_of
+from biasline.api.errors import failure_page, status_of
 from biasline.api.gate import cookie_name
 from biasline.api.prefix import prefix_of
 from biasline.domain.accounts import PASSWORD_LENGTHS, USER_NAME_LIMIT, User
@@ -92,7 +92,8 @@ def create_entrance(store: Store) -> Starlette:
             _route("/login", login, "GET", "POST"),
             _route("/join/{secret}", join, "GET", "POST"),
             _route("/logout", logout, "POST"),
-        ]
+        ],
+        exception_handlers={BiaslineError: failure_page},
     )
 
 

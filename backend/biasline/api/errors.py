@@ -1,15 +1,16 @@
 """Every failure becomes the one error shape here."""
 
-import errno
-
-from fastapi import FastAPI, Request
+from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
+from fastapi.responses import JSONResponse, PlainTextResponse, Response
 from starlette.exceptions import HTTPException
+from starlette.requests import HTTPConnection
 
 from biasline.domain.errors import BiaslineError, InputError
+from biasline.domain.logs import log
 from biasline.domain.resources import ErrorBody, Fault
 from biasline.domain.shapes import describe_fault
+from biasline.store.failures import explain, first_line
 
 _STATUSES = {
     "unauthorised": 401,
@@ -19,6 +20,8 @@ _STATUSES = {
     "edit_conflict": 409,
     "too_large": 413,
     "throttled": 429,
+    "unavailable": 503,
+    "disk_full": 507,
 }
 
 
@@ -30,10 +33,13 @@ def error_response(status: int, code: str, message: str) -> JSONResponse:
     return JSONResponse(ErrorBody(error=Fault(code=code, message=message)).model_dump(), status)
 
 
-def _respond(request: Request, error: Exception) -> JSONResponse:
+def _respond(request: HTTPConnection, error: Exception) -> JSONResponse:
     if isinstance(error, HTTPException) and isinstance(error.__cause__, BiaslineError):
         error = error.__cause__  # met while the body was being read
+    error = explain(error) or error
     if isinstance(error, BiaslineError):
+        if status_of(error) >= 500:
+            log.warning(str(error), cause=first_line(error))
         return error_response(status_of(error), error.code, str(error))
     if isinstance(error, RequestValidationError):
         # Of a union's faults, the deepest is about the alternative that the caller meant.
@@ -41,11 +47,19 @@ def _respond(request: Request, error: Exception) -> JSONResponse:
         return error_response(422, InputError.code, describe_fault(fault))
     if isinstance(error, HTTPException):
         code = "not_found" if error.status_code == 404 else InputError.code
-        message = f"{error.detail}: {request.method} {request.url.path[:200]}; see /api/v1/docs."
+        message = (
+            f"{error.detail}: {request.scope['method']} {request.url.path[:200]}; see /api/v1/docs."
+        )
         return error_response(error.status_code, code, message)
-    if isinstance(error, OSError) and error.errno == errno.ENOSPC:
-        return error_response(507, "disk_full", "The server's disk is full; free some space.")
     return error_response(500, "failed", "The server failed; its log has the details.")
+
+
+def failure_page(request: HTTPConnection, error: Exception) -> Response:
+    """For a failure that we can explain, met before or outside the API's routes."""
+    answer = _respond(request, error)
+    if "text/html" not in request.headers.get("accept", ""):
+        return answer
+    return PlainTextResponse(f"Biasline: {error}", answer.status_code, {"Refresh": "10"})
 
 
 def handle_errors(app: FastAPI) -> None:

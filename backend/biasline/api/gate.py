@@ -11,17 +11,18 @@ from starlette.requests import HTTPConnection
 from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from biasline.api.errors import error_response
+from biasline.api.errors import error_response, failure_page
 from biasline.api.forwarding import is_forwarded
 from biasline.api.guard import is_loopback
 from biasline.api.prefix import prefix_of
 from biasline.domain.accounts import LOCAL, Role, User
+from biasline.domain.errors import BiaslineError
 from biasline.store.accounts import has_accounts
 from biasline.store.credentials import identify
 from biasline.store.database import Store
 
 _READING = ("GET", "HEAD")
-_HEALTH = "/api/v1/health"
+PROBES = ("/api/v1/health", "/api/v1/ready")
 
 
 @dataclass(frozen=True)
@@ -59,8 +60,11 @@ class Gate:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         refusal = None
-        if scope["type"] == "http" and not (scope["path"] == _HEALTH or is_entrance(scope["path"])):
-            refusal = await anyio.to_thread.run_sync(self._admit, HTTPConnection(scope))
+        if scope["type"] == "http" and not (scope["path"] in PROBES or is_entrance(scope["path"])):
+            try:
+                refusal = await anyio.to_thread.run_sync(self._admit, HTTPConnection(scope))
+            except BiaslineError as error:
+                refusal = failure_page(HTTPConnection(scope), error)
         await (refusal or self.app)(scope, receive, send)
 
     def _admit(self, request: HTTPConnection) -> Response | None:

@@ -1,11 +1,11 @@
-"""Jobs and workers."""
+"""Jobs: reading, cancelling and retrying them."""
 
 from typing import Annotated
 
 from fastapi import APIRouter, Query
 
 from biasline.api.context import Context, Me, Paging, Reading, note
-from biasline.domain.resources import Job, JobKind, LogLine, Page, Status, Worker
+from biasline.domain.resources import Job, JobKind, LogLine, Page, Status
 from biasline.store import jobs, submission
 
 router = APIRouter(tags=["jobs"])
@@ -42,11 +42,6 @@ def cancel_job(job: str, services: Context, user: Me) -> Job:
 def retry_job(job: str, services: Context, user: Me) -> Job:
     submission.retry(services.store, job=job)
     return _noted(services, user, job, "retried")
-
-
-@router.get("/workers")
-def list_workers(connection: Reading, paging: Paging) -> Page[Worker]:
-    return jobs.page_workers(connection, paging.limit, paging.offset)
 
 
 def _noted(services: Context, user: Me, job: str, verb: str) -> Job:

@@ -1,8 +1,6 @@
 """Turning requests into translation studies. Everything is checked before anything is stored."""
 
 from collections.abc import Iterable, Sequence
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from biasline.api.context import Services
 from biasline.domain.corpora import TextFile

@@ -7,10 +7,11 @@ import anyio
 from fastapi import APIRouter, Query, Request
 from starlette.requests import ClientDisconnect
 
-from biasline.api.context import Context, Whole
+from biasline.api.context import Context, Services, Whole
 from biasline.domain.errors import ConflictError, InputError, LimitError
 from biasline.domain.requests import NAME_LIMIT
 from biasline.domain.resources import Upload
+from biasline.store.failures import require_room
 
 router = APIRouter(prefix="/uploads", tags=["uploads"])
 
@@ -33,12 +34,14 @@ async def upload(
     too_large = LimitError(
         f"{name} is over the upload limit of {limit:,} bytes (BIASLINE_UPLOAD_LIMIT)."
     )
-    if max(total or 0, int(request.headers.get("content-length", 0))) > limit:
+    if (announced := max(total or 0, int(request.headers.get("content-length", 0)))) > limit:
         raise too_large
+    settings = services.store.settings
+    require_room(settings.home, announced, settings.disk_reserve)
     key, path = services.uploads.begin()
     try:
         end, excess = (limit, too_large) if total is None else (total, _too_long(name, total))
-        size = await _receive(request, path, 0, end, excess)
+        size = await _receive(request, services, path, 0, end, excess)
         return services.uploads.describe(key, name, size if total is None else total)
     except BaseException:
         services.uploads.discard(key)
@@ -63,7 +66,12 @@ async def continue_upload(
         )
     total = about.total or 0
     await _receive(
-        request, services.uploads.path(upload), offset, total, _too_long(about.name, total)
+        request,
+        services,
+        services.uploads.path(upload),
+        offset,
+        total,
+        _too_long(about.name, total),
     )
     return services.uploads.get(upload)
 
@@ -73,7 +81,9 @@ def discard_upload(upload: str, services: Context) -> None:
     services.uploads.discard(upload)
 
 
-async def _receive(request: Request, path: Path, place: int, end: int, excess: InputError) -> int:
+async def _receive(
+    request: Request, services: Services, path: Path, place: int, end: int, excess: InputError
+) -> int:
     """Write at a position, not at the end: a request that was given up may still be writing."""
     try:
         async with await anyio.open_file(path, "r+b", buffering=0) as file:
@@ -82,7 +92,10 @@ async def _receive(request: Request, path: Path, place: int, end: int, excess: I
                 place += len(chunk)
                 if place > end:
                     raise excess
-                await file.write(chunk)
+                require_room(path.parent, len(chunk), services.store.settings.disk_reserve)
+                rest = memoryview(chunk)
+                while rest:  # on a disk that is filling up, a write stops short without an error
+                    rest = rest[await file.write(rest) :]
     except ClientDisconnect:
         raise InputError("The upload was cut short; send the rest, or all of it again.") from None
     return place

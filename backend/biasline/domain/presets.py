@@ -44,7 +44,7 @@ class TrainingSettings(StrictShape):
     )
     device: str = Field("auto", pattern=DEVICE_PATTERN, description="auto, cpu, cuda[:N] or mps.")
     threads: int | None = Field(
-        None, ge=1, le=1024, description="CPU threads; by default all of the worker's but one."
+        None, ge=1, le=1024, description="CPU threads; by default the worker's share for it."
     )
 
     @model_validator(mode="after")

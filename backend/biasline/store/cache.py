@@ -58,7 +58,7 @@ class Cache:
         return sum(size for _, size, _ in self._entries())
 
     def trim(self, coming: int = 0) -> None:
-        """Evict, least recently used first, until `coming` more bytes fit the limit and the disk."""
+        """Evict, least recently used first, until `coming` more bytes fit limit and disk."""
         entries = sorted(self._entries())
         excess = coming + max(
             sum(size for _, size, _ in entries) - self._settings.cache_limit,

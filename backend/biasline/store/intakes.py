@@ -61,7 +61,9 @@ class Intakes:
     def __init__(self, settings: Settings, uploads: Uploads) -> None:
         self._staging, self._uploads = Staging(settings, "intake"), uploads
 
-    def create(self, request: IntakeRequest, example: Iterable[bytes] | None = None) -> IntakeFolder:
+    def create(
+        self, request: IntakeRequest, example: Iterable[bytes] | None = None
+    ) -> IntakeFolder:
         """Takes the uploads, and the files of the intake `base`, which then ends."""
         paths = {f.upload: self._uploads.file(f.upload).path for f in request.files + request.given}
         base = self.get(request.base) if request.base else None

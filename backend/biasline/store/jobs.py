@@ -1,16 +1,14 @@
 """Reading jobs and their logs."""
 
 from collections.abc import Sequence
-from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import Connection, Row, Select, case, select, update
+from sqlalchemy import Connection, Row, Select, case, select
 
-from biasline.domain.resources import ACTIVE, Job, JobKind, LogLine, Page, Status, Worker, run_label
+from biasline.domain.resources import ACTIVE, Job, JobKind, LogLine, Page, Status, run_label
 from biasline.domain.translation.setups import System
-from biasline.store.results import insert_new
 from biasline.store.rows import one, page_of, row_of
-from biasline.store.tables import checkpoints, job_log, jobs, now, runs, studies, workers
+from biasline.store.tables import checkpoints, job_log, jobs, runs, studies
 
 _JOBS: Select[*tuple[Any, ...]] = (
     select(

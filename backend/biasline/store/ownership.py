@@ -49,7 +49,8 @@ def adopt_blobs(store: Store) -> None:
 
 def _own_id(store: Store) -> str | None:
     with store.read() as connection:
-        return connection.scalar(select(installation.c.id))
+        own: str | None = connection.scalar(select(installation.c.id))
+    return own
 
 
 def _mark(store: Store) -> str:

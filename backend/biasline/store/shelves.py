@@ -64,14 +64,17 @@ class Bucket:
 
     def __init__(self, url: str) -> None:
         self.label = re.sub(r"//[^/]*@|\?.*", lambda m: "//" * m[0].startswith("//"), url)
-        pauses = {"init_backoff": timedelta(seconds=0.2), "max_backoff": timedelta(seconds=2)}
         self._store = from_url(
             url,
             client_options={"timeout": "60s", "connect_timeout": "5s"},
             retry_config={
                 "max_retries": 3,
                 "retry_timeout": timedelta(seconds=20),
-                "backoff": {**pauses, "base": 2},  # type: ignore[typeddict-item]
+                "backoff": {
+                    "init_backoff": timedelta(seconds=0.2),
+                    "max_backoff": timedelta(seconds=2),
+                    "base": 2,
+                },
             },
         )
 
@@ -88,7 +91,9 @@ class Bucket:
         """In ranges, as the time limit is on a whole request."""
         for start in range(0, size, CHUNK):
             with self._answering():
-                part = obstore.get_range(self._store, name, start=start, end=min(size, start + CHUNK))
+                part = obstore.get_range(
+                    self._store, name, start=start, end=min(size, start + CHUNK)
+                )
             yield bytes(part)
 
     def entries(self, folder: str = "") -> Iterator[Entry]:

@@ -55,7 +55,8 @@ def living(connection: Connection) -> list[Worker]:
 
 def first_living(connection: Connection) -> str | None:
     at_work = (workers.c.expires_at > clock(connection)) & ~workers.c.stopping
-    return connection.scalar(select(func.min(workers.c.id)).where(at_work))
+    first: str | None = connection.scalar(select(func.min(workers.c.id)).where(at_work))
+    return first
 
 
 def standing(connection: Connection) -> dict[str, bool]:

@@ -5,7 +5,7 @@ import webbrowser
 from importlib.resources import as_file, files
 from pathlib import Path
 
-from biasline.cli.serving import serving, supervised_worker, until_interrupted
+from biasline.cli.serving import WORKER_START_SECONDS, serving, supervised_worker, until_interrupted
 from biasline.cli.training import submit_study, upload
 from biasline.client import Client
 from biasline.domain.requests import NAME_LIMIT
@@ -24,10 +24,11 @@ def run_demo(corpus: str | None, port: int, open_browser: bool) -> None:
         url = stack.enter_context(serving(settings, port=port))
         client = stack.enter_context(Client(url))
         live, source = _live_study(client, corpus)
-        stack.enter_context(supervised_worker(settings))
+        at_work = stack.enter_context(supervised_worker(settings))
         with as_file(RECORDED) as first, as_file(RECORDED_TRANSLATION) as second:
             translation = client.import_bundle(upload(client, second))
             recorded = client.import_bundle(upload(client, first))
+        at_work.wait(WORKER_START_SECONDS)
         print(f"Biasline is running at {url}")
         print(f"  Recorded study: {url}/studies/{recorded.id}")
         print(f"  Translation:    {url}/studies/{translation.id}/translation")

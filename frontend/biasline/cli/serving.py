@@ -6,7 +6,7 @@ import signal
 import socket
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from subprocess import Popen
 
@@ -21,18 +21,24 @@ from biasline.cli.terminal import err
 from biasline.corpus.library import Library
 from biasline.dashboard.app import SECTIONS, create_dashboard
 from biasline.dashboard.illustrator import Illustrator
-from biasline.domain.errors import BiaslineError, InputError, unknown_name
-from biasline.domain.logs import log, start_logging
+from biasline.domain.errors import BiaslineError, DiskFullError, InputError, UnavailableError
+from biasline.domain.logs import log
 from biasline.domain.settings import Settings, load_settings
 from biasline.jobs.processes import start_child, stop_child
 from biasline.jobs.reading import Reader
 from biasline.store.accounts import has_accounts
+from biasline.store.ownership import require_own_blobs
 from biasline.store.schema import open_store
 from biasline.translation.library import TranslationLibrary
 
 _WORKER = "biasline.jobs.worker"
 WORKER_START_SECONDS = 15
 """How long the address is held back, so that the first page does not miss a worker."""
+
+
+def _say(text: str) -> None:
+    """Where a collector reads the output, every line of it is JSON."""
+    (log.info if Settings().log_format == "json" else err.print)(text)
 
 
 def _require_accounts(settings: Settings, host: str) -> None:
@@ -67,6 +73,7 @@ def serving(settings: Settings, host: str = "127.0.0.1", port: int = 0) -> Itera
 
     The port is taken first, so that nothing is created when it is in use.
     """
+    start_logging(settings)
     check_prefix(settings.root_path, SECTIONS)
     proxies = trusted_proxies(settings.proxies)
     if not is_loopback(host):
@@ -78,6 +85,10 @@ def serving(settings: Settings, host: str = "127.0.0.1", port: int = 0) -> Itera
         local = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
         url = f"http://{f'[{local}]' if ':' in local else local}:{listener.getsockname()[1]}"
         store = open_store(settings)
+        try:
+            require_own_blobs(store)
+        except (UnavailableError, DiskFullError) as error:  # results can be read without it
+            log.warning(str(error))
         parts = Parts(
             Library(settings), Reader(settings), Illustrator(url), TranslationLibrary(settings)
         )
@@ -85,7 +96,8 @@ def serving(settings: Settings, host: str = "127.0.0.1", port: int = 0) -> Itera
         app = create_app(store, parts, dashboard, _names(settings, host))
         config = uvicorn.Config(
             app,
-            log_level="warning",
+            log_config=None,
+            access_log=False,
             timeout_graceful_shutdown=2,
             timeout_keep_alive=65,
             ws="none",
@@ -157,7 +169,7 @@ def until_interrupted() -> Iterator[ExitStack]:
             while True:
                 time.sleep(3600)
         except KeyboardInterrupt:
-            err.print("Stopping. Unfinished runs go on at the next start.")
+            _say("Stopping. Unfinished runs go on at the next start.")
 
 
 def run_server(host: str, port: int, with_worker: bool) -> None:
@@ -166,6 +178,9 @@ def run_server(host: str, port: int, with_worker: bool) -> None:
         url = stack.enter_context(serving(settings, host, port))
         if with_worker:
             stack.enter_context(supervised_worker(settings)).wait(WORKER_START_SECONDS)
-        print(f"Biasline is running at {url}", flush=True)
+        if settings.log_format == "json":
+            _say(f"Biasline is running at {url}")
+        else:
+            print(f"Biasline is running at {url}", flush=True)
         if not is_loopback(host):
-            err.print("Other machines can reach it too, in plain HTTP; put a TLS proxy in front.")
+            _say("Other machines can reach it too, in plain HTTP; put a TLS proxy in front.")

@@ -26,7 +26,7 @@ def wait_for(client: Client, study_id: str, ignored: Collection[str] = ()) -> St
             try:
                 study = client.study(study_id)
                 jobs = client.jobs(study_id, ACTIVE, limit=1000).items
-                idle = not any(worker.alive for worker in client.workers().items)
+                notices = client.workload().notices
                 heard = time.monotonic()
             except UnreachableError:
                 if time.monotonic() - heard > _RESTART_SECONDS:
@@ -36,9 +36,9 @@ def wait_for(client: Client, study_id: str, ignored: Collection[str] = ()) -> St
                     return _conclude(study, ignored)
                 for run in study.runs:
                     _show(progress, run, [job for job in jobs if job.run == run.id])
-                if idle and not warned and heard - started > _WORKER_SECONDS:
+                if notices and not warned and heard - started > _WORKER_SECONDS:
                     warned = True
-                    err.print("No worker is running; start one with `biasline worker`.")
+                    err.print(" ".join(notices))
             time.sleep(_POLL_SECONDS)
 
 

@@ -12,7 +12,7 @@ from dash import ALL, ClientsideFunction, Dash, Input, Output, dcc, html, set_pr
 from starlette.types import ASGIApp
 
 from biasline.client import Client
-from biasline.dashboard.components import discussion
+from biasline.dashboard.components import discussion, workers
 from biasline.dashboard.components.elements import action, message_page, notice
 from biasline.dashboard.components.links import at, link
 from biasline.dashboard.pages import (
@@ -78,6 +78,7 @@ def _shell() -> Any:
             dcc.Interval(id="me-poll", interval=20_000),
             html.Header([brand, html.Nav(links), html.Div(id="me"), theme], className="top"),
             html.Div(notice(offline, "error"), id="offline", className="banner", hidden=True),
+            html.Div(id="workload", className="banner"),
             html.Div(id="fault", className="banner"),
             html.Main(id="page"),
         ],
@@ -162,6 +163,7 @@ def _register_identity(app: Dash, client: Client) -> None:
         Output("me", "children"),
         Output("role", "data"),
         Output("waiting", "children"),
+        Output("workload", "children"),
         Input("route", "data"),
         Input("refresh", "data"),
         Input("me-poll", "n_intervals"),
@@ -172,7 +174,7 @@ def _register_identity(app: Dash, client: Client) -> None:
         links = [link("Team", href="/team")] * user.may("admin")
         links += [link(user.name, href="/account")] * (not user.is_local)
         count = len(review.waiting_for(client, user)) + client.threads(unread=True, limit=1).total
-        return links, user.role, count or None
+        return links, user.role, count or None, workers.banner(client.workload())
 
 
 def create_dashboard(api_url: str, prefix: str) -> ASGIApp:

@@ -11,7 +11,6 @@ from tempfile import TemporaryDirectory
 from typing import IO, Any
 
 import numpy as np
-from filelock import FileLock
 from numpy.typing import NDArray
 
 from biasline.corpus.counting import build_vocabulary

@@ -184,7 +184,7 @@ class Logger:
                 if last:
                     self._sender.close()
             except Exception as error:
-                down = isinstance(error, UnreachableError)
+                down = type(error) is UnreachableError
                 cause = f"no server answers at {self._sender.client.url}" if down else error
                 self._say(f"Biasline keeps checkpoints in {self.folder} and tries again: {cause}")
                 pause = min(2 * (pause or 0.5), _LONGEST_PAUSE)

@@ -55,7 +55,9 @@ def store_checkpoint(
                 submit(claim.store, connection, claim.run, "measure", values["id"])
                 for kind in sweeps:
                     submit(claim.store, connection, claim.run, "sweep", values["id"], kind)
-                loss = "" if header.train_loss is None else f", training loss {header.train_loss:.3f}"
+                loss = (
+                    "" if header.train_loss is None else f", training loss {header.train_loss:.3f}"
+                )
                 log(connection, claim.job, f"Checkpoint at step {header.step:,}{loss}.")
 
     patiently(store, claim.report)

@@ -1,8 +1,6 @@
 """A study's corpus on a worker: fetching its text, and the job that counts it."""
 
 import time
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from sqlalchemy import update
 

@@ -71,7 +71,9 @@ class Deliveries:
     def clear_others(self, lost_ones: Callable[[], Callable[[str], bool]]) -> None:
         pending = _find(status="PENDING")
         is_lost = lost_ones()  # after the listing, so that it knows of every worker in it
-        broken = _find(status=["ERROR", "MAX_RECOVERY_ATTEMPTS_EXCEEDED", "CANCELLED"], limit=_BATCH)
+        broken = _find(
+            status=["ERROR", "MAX_RECOVERY_ATTEMPTS_EXCEEDED", "CANCELLED"], limit=_BATCH
+        )
         self._make_again([*broken, *(key for key, worker in pending.items() if is_lost(worker))])
         if done := _find(status="SUCCESS", limit=_BATCH):
             DBOS.delete_workflows(list(done))
@@ -87,7 +89,8 @@ class Deliveries:
 
     def _lane_of(self, job: str) -> str | None:
         with self._store.read() as connection:
-            return connection.scalar(select(jobs.c.lane).filter_by(id=job))
+            lane: str | None = connection.scalar(select(jobs.c.lane).filter_by(id=job))
+        return lane
 
     def _make_again(self, deliveries: list[str]) -> None:
         for job in set(map(job_of, deliveries)):

@@ -1,14 +1,10 @@
 """The jobs that measure a stored checkpoint."""
 
 import json
-import os
 import time
 from dataclasses import replace
 from functools import cache, lru_cache
 from pathlib import Path
-
-import torch
-from threadpoolctl import threadpool_limits
 
 from biasline.domain.axis import Axis
 from biasline.domain.catalogue import CHECKPOINT_MEASURES, EMBEDDING_MEASURES, MEASURES

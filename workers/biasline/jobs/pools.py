@@ -43,7 +43,9 @@ class Pool:
             self.tokens.add(token)
         claim = None
         try:
-            claim = patiently(lambda: take(self.store, job, attempt, self.worker, token, self.lanes))
+            claim = patiently(
+                lambda: take(self.store, job, attempt, self.worker, token, self.lanes)
+            )
         finally:
             if claim:
                 threading.Thread(target=self._run, args=(claim,), daemon=True).start()

@@ -11,7 +11,11 @@ from biasline.domain.settings import Settings
 
 
 def start_child(
-    module: str, settings: Settings, *arguments: str, talks: bool = False, environment: Mapping[str, str] | None = None
+    module: str,
+    settings: Settings,
+    *arguments: str,
+    talks: bool = False,
+    environment: Mapping[str, str] | None = None,
 ) -> subprocess.Popen[bytes]:
     """Run a module that ends when its input closes. If it `talks`, its standard output is a pipe.
 

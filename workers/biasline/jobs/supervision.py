@@ -101,7 +101,9 @@ def _watch(claim: Claim, process: JobProcess, stopping: Stopping) -> Callable[[]
                 f"The job needs more than the {file_size(limit)} of memory that its worker allows "
                 f"(BIASLINE_JOB_MEMORY); {SMALLER}."
             )
-            return _ending(claim, process, Outcome(fault=Fault(code=OUT_OF_MEMORY, message=message)))
+            return _ending(
+                claim, process, Outcome(fault=Fault(code=OUT_OF_MEMORY, message=message))
+            )
         if time.monotonic() - asked < _ASK_SECONDS:
             continue
         asked = time.monotonic()

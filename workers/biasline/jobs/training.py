@@ -4,7 +4,7 @@ import json
 import time
 from functools import partial
 
-from sqlalchemy import insert, update
+from sqlalchemy import update
 
 from biasline.corpus.counting import protected_words
 from biasline.corpus.encoding import EncodedCorpus, encode_corpus
@@ -13,13 +13,13 @@ from biasline.domain.resources import Moment, Timetable
 from biasline.domain.templates import Templates
 from biasline.jobs.checkpointing import note_resumption, on_this_worker, store_checkpoint
 from biasline.jobs.corpora import corpus_files, settings_of, study_of
-from biasline.models.snapshots import Snapshot, read_snapshot
+from biasline.models.snapshots import read_snapshot
 from biasline.store.checkpoints import list_checkpoints, weights_of
 from biasline.store.claims import Claim
 from biasline.store.rows import row_of
 from biasline.store.runs import get_run
 from biasline.store.submission import log, submit
-from biasline.store.tables import checkpoints, new_id, runs, studies
+from biasline.store.tables import runs, studies
 from biasline.training.devices import describe_hardware
 from biasline.training.trainer import Trainer
 

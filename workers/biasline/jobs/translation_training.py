@@ -3,7 +3,7 @@
 import time
 from collections.abc import Collection
 
-from sqlalchemy import insert, update
+from sqlalchemy import update
 
 from biasline.corpus.parallel.corpora import mixed
 from biasline.corpus.parallel.splitting import Bitext, read_pairs
@@ -17,10 +17,10 @@ from biasline.jobs.corpora import study_of
 from biasline.store.checkpoints import list_checkpoints, weights_of
 from biasline.store.claims import Claim
 from biasline.store.rows import row_of
-from biasline.store.submission import log, submit
-from biasline.store.tables import checkpoints, corpora, new_id, runs
+from biasline.store.submission import log
+from biasline.store.tables import corpora, runs
 from biasline.training.devices import describe_hardware
-from biasline.translation.snapshots import Snapshot, read_snapshot
+from biasline.translation.snapshots import read_snapshot
 from biasline.translation.trainer import Trainer
 
 

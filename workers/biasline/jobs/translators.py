@@ -4,9 +4,7 @@ import shutil
 import zipfile
 from functools import lru_cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from filelock import FileLock
 from sqlalchemy import insert, update
 
 from biasline.domain.errors import BiaslineError, error_for

@@ -43,7 +43,9 @@ class Worker:
             presence.id, presence.host, [*queues], settings.device, threads, version("biasline")
         )
         self._pools = [
-            Pool(store, presence.id, name, [n for n in lanes if pool_of(n) == name], share, stopping)
+            Pool(
+                store, presence.id, name, [n for n in lanes if pool_of(n) == name], share, stopping
+            )
             for name, share in share_out(threads, queues, settings.train_jobs).items()
         ]
         self._deliveries = Deliveries(store, presence.id, self._pools)

@@ -1,6 +1,5 @@
 """Choosing the device and the thread count that a run trains on."""
 
-import os
 import platform
 from typing import TypeVar
 

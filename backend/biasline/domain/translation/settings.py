@@ -111,7 +111,7 @@ class TranslationSettings(StrictShape):
     checkpoints: int = Field(24, ge=2, le=1000, description="Checkpoints to keep, with step 0.")
     device: str = Field("auto", pattern=DEVICE_PATTERN, description="auto, cpu, cuda[:N] or mps.")
     threads: int | None = Field(
-        None, ge=1, le=1024, description="CPU threads; by default all of the worker's but one."
+        None, ge=1, le=1024, description="CPU threads; by default the worker's share for it."
     )
     temperature: Temperature | None = Field(None, description="Null in a baseline.")
 

@@ -154,8 +154,6 @@ def _progress(source: Source) -> list[Any]:
         shown.append(notice([text, " ", end], "info"))
     if study.status not in ACTIVE:
         return shown
-    if not any(worker.alive for worker in source.client.workers().items):
-        return [*shown, notice("No worker is running yet. If none starts, run `biasline worker`.")]
     if study.translation:
         return [*shown, notice([progress_text(study), *jobs], "info")]
     planned = next((run.timetable.checkpoints for run in study.runs if run.timetable), None)

@@ -4,12 +4,12 @@ from typing import Any, get_args
 from urllib.parse import parse_qs
 
 import dash_mantine_components as dmc
-from dash import Dash, Input, Output, State, ctx, dcc, html, no_update
+from dash import Dash, Input, Output, State, ctx, dcc, html, no_update, set_props
 
 from biasline.client import Client
+from biasline.dashboard.components import workers
 from biasline.dashboard.components.elements import (
     action,
-    badge,
     notice,
     plain_table,
     status_badge,
@@ -17,11 +17,11 @@ from biasline.dashboard.components.elements import (
 from biasline.dashboard.components.links import link
 from biasline.domain.catalogue import MEASURES
 from biasline.domain.errors import BiaslineError
-from biasline.domain.resources import ACTIVE, QUEUES, Job, JobKind, Status, Worker
-from biasline.domain.wording import clock_name, compact, duration, listing, plural
+from biasline.domain.resources import ACTIVE, Job, JobKind, Status
+from biasline.domain.wording import clock_name, compact, duration, plural
 from biasline.figures.chart import Json
 
-_SHOWN = 25
+_SHOWN, _WORKERS_SHOWN = 25, 200
 _HEADINGS = ("Job", "Study", "Status", "Progress", "")
 _TITLES = {
     "train": "Training",
@@ -69,7 +69,7 @@ def _progress(job: Job) -> Any:
     if job.status == "finished" and job.started_at and job.finished_at:
         took = (job.finished_at - job.started_at).total_seconds()
         return html.Span(f"Ended after {duration(took)}", className="hint")
-    facts = [job.stage or "Starting"] if job.status == "running" else []
+    facts = [job.stage] if job.stage and job.status in ACTIVE else []
     if job.total:
         facts.append(f"{compact(job.done)} of {compact(job.total)} {job.unit}")
     if job.rate and job.seconds_left is not None:
@@ -116,29 +116,6 @@ def _section(
     return html.Section([html.H2(title), html.Div(body, className="card flush jobs")])
 
 
-def _workers(workers: list[Worker]) -> list[Any]:
-    served = {queue for worker in workers if worker.alive for queue in worker.queues}
-    idle = [queue for queue in QUEUES if queue not in served]
-    text = f"No worker takes the {listing(idle)} queue." if served else "No worker is running."
-    rows = [
-        [
-            worker.id,
-            worker.host,
-            ", ".join(worker.queues),
-            badge("alive", "teal") if worker.alive else badge("gone"),
-            worker.seen_at.astimezone().strftime("%Y-%m-%d %H:%M:%S"),
-        ]
-        for worker in workers
-    ]
-    table = plain_table(("Worker", "Host", "Queues", "State", "Last heard"), rows)
-    return [
-        notice(f"{text} Jobs wait until you start one with `biasline worker`.") if idle else None,
-        html.Section([html.H2("Workers"), html.Div(table, className="card flush")])
-        if rows
-        else None,
-    ]
-
-
 def register(app: Dash, client: Client) -> None:
     actions = {
         "run-cancel": client.cancel_run,
@@ -167,12 +144,12 @@ def register(app: Dash, client: Client) -> None:
         running=[(Output("jobs-poll", "disabled"), True, False)],
     )
     def list_jobs(_: int, __: object, study: str | None) -> list[Any]:
-        warning, workers = _workers(client.workers(limit=_SHOWN).items)
+        workload = client.workload()
+        set_props("workload", {"children": workers.banner(workload)})
         return [
-            warning,
             _section(client, study, "Running and waiting", ACTIVE, "Nothing is running."),
             _section(client, study, "Failed or cancelled", ("failed", "cancelled"), ""),
-            workers,
+            workers.section(client.workers(limit=_WORKERS_SHOWN), workload),
             _section(client, study, "Finished", ("finished",), ""),
         ]
 
