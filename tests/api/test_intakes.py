@@ -90,7 +90,7 @@ def test_hostile_files_are_refused_under_the_caps_and_leave_nothing(tmp_path):
         with pytest.raises(InputError, match="cannot be imported either"):
             client.import_checkpoints(intake.id, ImportPlan())
         client.discard_intake(intake.id)
-        assert (staged(home), client.studies().total, list((home / "blobs").iterdir())) == (
+        assert (staged(home), client.studies().total, list((home / "blobs").glob("??"))) == (
             [],
             0,
             [],

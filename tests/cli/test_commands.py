@@ -12,7 +12,7 @@ from tests.support.server import Server, eventually, is_gone, refusal, run_cli
 
 
 def files_in(home):
-    return {path for part in ("blobs", "uploads") for path in (home / part).rglob("*")}
+    return {*home.glob("blobs/??/*"), *(home / "uploads").rglob("*")}
 
 
 @pytest.mark.parametrize(

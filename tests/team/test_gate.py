@@ -18,7 +18,7 @@ from tests.support.server import Server, refusal, run_cli
 from tests.support.team import PASSWORD, ROLES, decide, draft
 
 # Written out here, not read from the gate: a route that fits none of these needs a member.
-OPEN = {"GET /health"}
+OPEN = {"GET /health", "GET /ready"}
 FOR_ADMINS = re.compile(r"\w+ /(users|invitations)(/\{\w+\})?")
 OWN_ACCOUNT = {
     "PUT /me/password",

@@ -16,7 +16,7 @@ from biasline.domain.catalogue import SweepKind
 from biasline.domain.corpora import Dataset
 from biasline.domain.importing.intakes import Imported, ImportPlan, Intake, IntakeRequest, Placement
 from biasline.domain.measures import Measure
-from biasline.domain.operations import Workload
+from biasline.domain.operations import Readiness, Workload
 from biasline.domain.presets import Preset
 from biasline.domain.requests import StudyRequest
 from biasline.domain.resources import (
@@ -219,6 +219,9 @@ class Client(TeamRoutes, TranslationRoutes):
 
     def retry_job(self, job: str) -> Job:
         return self._http.call(Job, "POST", path_of("jobs", job, "retry"), {})
+
+    def ready(self) -> Readiness:
+        return self._http.get(Readiness, "/ready")
 
     def workload(self) -> Workload:
         return self._http.get(Workload, "/queues")

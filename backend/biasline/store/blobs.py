@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -45,6 +46,14 @@ class Blobs:
     def read(self, key: str) -> bytes:
         return b"".join(self.stream(key))
 
+    def is_whole(self, key: str) -> bool:
+        """Reads all of it."""
+        try:
+            deque(self.stream(key), maxlen=0)
+        except BlobError:
+            return False
+        return True
+
     def path(self, key: str) -> Path:
         """A local file with the blob's content, not to be changed. It stays until the cache's
         `release`."""
@@ -72,7 +81,9 @@ class Blobs:
 
     def _size(self, key: str) -> int:
         if (size := self.size(key)) is None:
-            raise BlobError(f"The blob store has lost {key}; restore it from a backup.")
+            raise BlobError(
+                f"The blob store has lost {key}; put it back with `biasline restore --blobs-only`."
+            )
         return size
 
 
@@ -91,4 +102,6 @@ def _verified(key: str, chunks: Iterator[bytes]) -> Iterator[bytes]:
 
 
 def _damaged(key: str) -> BlobError:
-    return BlobError(f"The blob {key} is damaged; restore it from a backup.")
+    return BlobError(
+        f"The blob {key} is damaged; put it back with `biasline restore --blobs-only`."
+    )

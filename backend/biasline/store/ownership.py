@@ -27,10 +27,23 @@ def references(connection: Connection) -> Iterator[tuple[str, str]]:
 
 def require_own_blobs(store: Store) -> None:
     """Mark the blob store on first use; from then on, insist on the mark."""
-    if (own := _own_id(store)) is None:
+    if _own_id(store) is None:
         with store.exclusively("marking"):
-            own = _own_id(store) or _mark(store)
-    if store.blobs.shelf.size(f"{OWNERS}/{own}") is None:
+            if _own_id(store) is None:
+                check_own_blobs(store)
+                _write_mark(store, None)
+    check_own_blobs(store)
+
+
+def check_own_blobs(store: Store) -> None:
+    """Before there is a mark, the blobs that the database refers to must do for one."""
+    if own := _own_id(store):
+        is_foreign = store.blobs.shelf.size(f"{OWNERS}/{own}") is None
+    else:
+        with store.read() as connection:
+            some = [key for key, _ in islice(references(connection), 20)]
+        is_foreign = bool(some) and all(store.blobs.size(key) is None for key in some)
+    if is_foreign:
         raise _foreign(store)
 
 
@@ -53,21 +66,12 @@ def _own_id(store: Store) -> str | None:
     return own
 
 
-def _mark(store: Store) -> str:
-    with store.read() as connection:
-        some = [key for key, _ in islice(references(connection), 20)]
-    if some and all(store.blobs.size(key) is None for key in some):
-        raise _foreign(store)
-    return _write_mark(store, None)
-
-
-def _write_mark(store: Store, known: str | None) -> str:
+def _write_mark(store: Store, known: str | None) -> None:
     own = known or new_id("installation")
     store.blobs.shelf.write(f"{OWNERS}/{own}", b"A Biasline database keeps its blobs here.\n")
     if not known:
         with store.write() as connection:
             connection.execute(insert(installation).values(id=own))
-    return own
 
 
 def _foreign(store: Store) -> InputError:

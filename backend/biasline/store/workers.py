@@ -93,10 +93,10 @@ def workload(store: Store, connection: Connection) -> Workload:
         )
         for lane in LANES
     ]
-    return Workload(lanes=lanes, notices=[*_disk_notices(store), *_idle_notices(lanes, alive)])
+    return Workload(lanes=lanes, notices=[*_disk_notices(store), *idle_notices(lanes, alive)])
 
 
-def _idle_notices(lanes: list[Backlog], alive: list[Worker]) -> list[str]:
+def idle_notices(lanes: list[Backlog], alive: list[Worker]) -> list[str]:
     if not alive:
         waiting = sum(lane.queued + lane.running for lane in lanes)
         loss = f"{plural(waiting, 'job')} cannot go on" if waiting else "new work will wait"

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from biasline.cli import translation_commands, users
+from biasline.cli import translation_commands, upkeep_commands, users
 from biasline.domain.errors import BiaslineError, InputError
 
 app = typer.Typer(
@@ -22,6 +22,7 @@ corpus_app = typer.Typer(help="Look at a corpus, with no server.")
 app.add_typer(corpus_app, name="corpus")
 app.add_typer(translation_commands.app, name="translation")
 app.add_typer(users.app, name="users")
+app.add_typer(upkeep_commands.app)
 
 Json = Annotated[bool, Option("--json", help="Write only JSON to standard output.")]
 Port = Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")]

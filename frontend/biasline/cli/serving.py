@@ -18,11 +18,12 @@ from biasline.api.forwarding import trusted_proxies
 from biasline.api.guard import is_loopback
 from biasline.api.prefix import check_prefix
 from biasline.cli.terminal import err
+from biasline.cli.upkeep import pruning_regularly
 from biasline.corpus.library import Library
 from biasline.dashboard.app import SECTIONS, create_dashboard
 from biasline.dashboard.illustrator import Illustrator
 from biasline.domain.errors import BiaslineError, DiskFullError, InputError, UnavailableError
-from biasline.domain.logs import log
+from biasline.domain.logs import log, start_logging
 from biasline.domain.settings import Settings, load_settings
 from biasline.jobs.processes import start_child, stop_child
 from biasline.jobs.reading import Reader
@@ -111,7 +112,8 @@ def serving(settings: Settings, host: str = "127.0.0.1", port: int = 0) -> Itera
                 if not thread.is_alive():
                     raise BiaslineError("The server failed to start; the lines above say why.")
                 time.sleep(0.02)
-            yield url + settings.root_path
+            with pruning_regularly(store):
+                yield url + settings.root_path
         finally:
             server.should_exit = True
             thread.join(5)

@@ -1,0 +1,87 @@
+"""`biasline doctor` and `biasline ready`."""
+
+import socket
+from collections.abc import Iterator
+from contextlib import closing
+from importlib.metadata import version
+
+import typer
+from rich.table import Table
+from rich.text import Text
+
+from biasline.cli.terminal import bars, out, print_json
+from biasline.client import Client
+from biasline.domain.errors import BiaslineError
+from biasline.domain.operations import Check
+from biasline.domain.settings import Settings, load_settings
+from biasline.domain.wording import plural
+
+_COLOURS = {"ok": "green", "warning": "yellow", "failed": "bold red"}
+_READY_SECONDS = 25
+
+
+def run_doctor(deep: bool, adopt: bool, as_json: bool) -> None:
+    checks = list(_checks(deep, adopt))
+    if as_json:
+        print_json([check.model_dump() for check in checks])
+    else:
+        table = Table(box=None, show_header=False, pad_edge=False)
+        for may_wrap in (False, False, True):
+            table.add_column(overflow="fold", no_wrap=not may_wrap)
+        for check in checks:
+            table.add_row(Text(check.status, _COLOURS[check.status]), check.name, check.message)
+        out.print(table)
+    if any(check.status == "failed" for check in checks):
+        raise typer.Exit(1)
+
+
+def _checks(deep: bool, adopt: bool) -> Iterator[Check]:
+    from biasline.store.database import Store
+    from biasline.store.ownership import adopt_blobs
+    from biasline.store.schema import open_store
+    from biasline.store.upkeep.diagnosis import examine, run_check
+
+    try:
+        settings = load_settings()
+        store = open_store(settings) if adopt else Store(settings)
+    except BiaslineError as error:
+        yield Check(name="settings", status="failed", message=str(error))
+        return
+    said = f"Biasline {version('biasline')}, at home in {settings.home}."
+    yield Check(name="settings", status="ok", message=said)
+    with closing(store), bars() as progress:
+        if adopt:
+            adopt_blobs(store)
+        yield from examine(store, deep, progress.show)
+    yield run_check("device", lambda: ("ok", _device(settings)))
+
+
+def _device(settings: Settings) -> str:
+    from biasline.jobs.capacity import find_device, usable_threads
+
+    threads = plural(settings.threads or usable_threads(), "thread")
+    return f"A worker here trains on {find_device(settings.device)}, and has {threads}."
+
+
+def run_ready(of_worker: bool) -> None:
+    """Exits 1 whatever the cause, as Docker reserves 2."""
+    try:
+        (_ask_store if of_worker else _ask_server)(load_settings())
+    except BiaslineError as error:
+        raise BiaslineError(str(error)) from None
+    print("Ready.")
+
+
+def _ask_server(settings: Settings) -> None:
+    with Client(settings.url, timeout=_READY_SECONDS) as client:
+        client.ready()
+
+
+def _ask_store(settings: Settings) -> None:
+    from biasline.store.database import Store
+    from biasline.store.schema import opening
+    from biasline.store.workers import living
+
+    with closing(Store(settings)) as store, opening(store), store.read() as connection:
+        if socket.gethostname() not in [worker.host for worker in living(connection)]:
+            raise BiaslineError("No worker of this machine has been heard lately; see its log.")
