@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install demo test lint format bench fuzz record
+.PHONY: install demo test lint format bench faults fuzz record
 
 install: $(INSTALLED)
 
@@ -31,6 +31,10 @@ format: install
 bench: install
 	$(BIN)/python benchmarks/corpus_memory.py
 	$(BIN)/python benchmarks/import_memory.py
+	$(BIN)/python -m benchmarks.cluster_costs
+
+faults: install
+	$(BIN)/python -m tests.faults.run $(ARGS)
 
 fuzz: install
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[fuzz]'

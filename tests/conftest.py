@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -14,7 +15,7 @@ from biasline.client import Client
 from biasline.corpus.planted import write_planted
 from biasline.domain.settings import Settings
 from biasline.store.schema import open_store
-from tests.support import postgres
+from tests.support import postgres, s3
 from tests.support.server import Server, train_small
 from tests.support.translation_study import train_translators
 
@@ -40,7 +41,7 @@ def pytest_addoption(parser):
     parser.addoption(
         "--require-services",
         action="store_true",
-        help="Fail instead of skipping when Chromium or PostgreSQL is missing.",
+        help="Fail instead of skipping when Chromium, PostgreSQL, nginx or Compose is missing.",
     )
 
 
@@ -78,9 +79,29 @@ def browser(chromium):
 
 
 @pytest.fixture(scope="session")
-def postgres_cluster(request):
-    programs = postgres.find_programs() or _missing(request, "PostgreSQL is not installed")
-    with postgres.cluster(programs) as cluster:
+def postgres_programs(request):
+    return postgres.find_programs() or _missing(request, "PostgreSQL is not installed")
+
+
+@pytest.fixture(scope="session")
+def compose(request):
+    """The command, which needs no container engine to read a file."""
+    for command in (["docker", "compose"], ["docker-compose"]):
+        asked = [*command, "version"]
+        if shutil.which(command[0]) and not subprocess.run(asked, capture_output=True).returncode:
+            return command
+    return _missing(request, "Docker Compose is not on PATH")
+
+
+@pytest.fixture(scope="session")
+def storage():
+    with s3.storage() as storage:
+        yield storage
+
+
+@pytest.fixture(scope="session")
+def postgres_cluster(postgres_programs):
+    with postgres.cluster(postgres_programs) as cluster:
         yield cluster
 
 

@@ -1,21 +1,13 @@
 """Real servers and workers that are killed, cancelled and restarted."""
 
 import json
-from collections import Counter
 
 import pytest
 
 from biasline.cli.waiting import wait_for
 from biasline.client import Client
+from tests.support.deployment import log_of, outcome
 from tests.support.server import Server, eventually, is_gone, refusal, run_cli, train_small
-
-
-def outcome(client, run):
-    """Every checkpoint's weights, and every result with how often it occurs."""
-    weights = [(c.step, c.tensor_hash) for c in client.checkpoints(run).items]
-    rows = json.loads(b"".join(client.export(run, "json")))["results"]
-    fields = ("step", "measure", "word", "unit", "k", "value", "low", "high", "signature")
-    return weights, Counter(tuple(row[field] for field in fields) for row in rows)
 
 
 def reached(client, run, step):
@@ -25,7 +17,7 @@ def reached(client, run, step):
 
 def training_log(client, study):
     [job] = client.jobs(study.id, kinds=["train"]).items
-    return "\n".join(line.text for line in client.job_log(job.id).items)
+    return log_of(client, job)
 
 
 def test_kill_9_then_a_restart_ends_as_if_undisturbed(

@@ -6,7 +6,7 @@ import shutil
 import socket
 import subprocess
 import tempfile
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psycopg
@@ -28,33 +28,47 @@ def free_port():
 
 
 class Cluster:
-    def __init__(self, port):
-        self.url = f"postgresql://postgres@127.0.0.1:{port}"
+    def __init__(self, programs, folder, user, settings):
+        self.programs, self.folder, self.user, self.port = programs, folder, user, free_port()
+        self.url = f"postgresql://postgres@127.0.0.1:{self.port}"
+        self._options = f"-p {self.port} -k {folder} -c listen_addresses=127.0.0.1 {settings}"
         self._numbers = itertools.count()
 
     def new_database(self):
         name = f"test{next(self._numbers)}"
-        with psycopg.connect(f"{self.url}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+        self.execute(f"CREATE DATABASE {name}")
         return f"{self.url}/{name}"
+
+    def execute(self, statement):
+        local = {"host": self.folder, "port": self.port, "user": "postgres"}
+        with psycopg.connect(**local, autocommit=True) as connection:
+            connection.execute(statement)
+
+    def run(self, program, *arguments):
+        command = [self.programs / program, "-D", f"{self.folder}/data", *arguments]
+        subprocess.run(
+            command, check=True, user=self.user, cwd=self.folder, stdout=subprocess.DEVNULL
+        )
+
+    def start(self):
+        self.run("pg_ctl", "-w", "-l", f"{self.folder}/log", "-o", self._options, "start")
+
+    def crash(self):
+        self.run("pg_ctl", "-m", "immediate", "stop")
 
 
 @contextmanager
-def cluster(programs):
+def cluster(programs, settings="-c fsync=off", over_tcp="trust"):
     user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
     with tempfile.TemporaryDirectory() as folder:
         if user:
             shutil.chown(folder, user)
-
-        def run(program, *arguments):
-            command = [programs / program, "-D", f"{folder}/data", *arguments]
-            subprocess.run(command, check=True, user=user, cwd=folder, stdout=subprocess.DEVNULL)
-
-        port = free_port()
-        run("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
-        options = f"-p {port} -k {folder} -c listen_addresses=127.0.0.1 -c fsync=off"
-        run("pg_ctl", "-w", "-l", f"{folder}/log", "-o", options, "start")
+        made = Cluster(programs, folder, user, settings)
+        plain = ("-U", "postgres", "-E", "UTF8", "--no-locale", "--no-sync")
+        made.run("initdb", *plain, "--auth-local=trust", f"--auth-host={over_tcp}")
+        made.start()
         try:
-            yield Cluster(port)
+            yield made
         finally:
-            run("pg_ctl", "-m", "immediate", "stop")
+            with suppress(subprocess.CalledProcessError):  # a test may have left it down
+                made.crash()

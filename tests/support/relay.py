@@ -27,6 +27,8 @@ class Relay:
             while True:
                 near, _ = self.listener.accept()
                 far = socket.create_connection(self.target)
+                for end in (near, far):
+                    end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 for ends in ((near, far, True), (far, near, False)):
                     threading.Thread(target=self._pump, args=ends, daemon=True).start()
 
