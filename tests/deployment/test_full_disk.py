@@ -76,7 +76,8 @@ def test_an_upload_that_fills_the_disk_midway_goes_on_once_there_is_room(disk, t
         refusal = httpx.patch(url, params={"offset": 0}, content=content)
         assert (refusal.status_code, refusal.json()["error"]["code"]) == (507, "disk_full")
         (disk / "filler").unlink()
-        assert 0 < (size := httpx.get(url).json()["size"]) < len(content)
+        size = httpx.get(url).json()["size"]
+        assert 0 < size < len(content)
         httpx.patch(url, params={"offset": size}, content=content[size:]).raise_for_status()
         assert (disk / "home" / "uploads" / key / "content").read_bytes() == content
 
