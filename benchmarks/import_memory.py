@@ -101,7 +101,7 @@ def main(gigabytes: str = "2") -> None:
         import_growth(folder, home)
         if sys.platform != "linux":
             return
-        blob = max((home / "blobs").glob("*/*"), key=lambda path: path.stat().st_size)
+        blob = max((home / "blobs").glob("??/*"), key=lambda path: path.stat().st_size)
         with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
             lean, whole = (pool.submit(bytes_read, blob, only).result() for only in (True, False))
     matrix = 4 * WORDS * WIDTH

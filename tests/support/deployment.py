@@ -106,12 +106,14 @@ class Deployment:
         assert worker.process.poll() is None, worker.output.read_text()
         return worker
 
-    def run(self, *arguments, **settings):
+    def run(self, *arguments, timeout=400, **settings):
         command, environment = (
             [*COMMAND, *map(str, arguments)],
             self.environment_of("api", **settings),
         )
-        return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=400)
+        return subprocess.run(
+            command, env=environment, capture_output=True, text=True, timeout=timeout
+        )
 
     def __enter__(self):
         return self
