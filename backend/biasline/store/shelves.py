@@ -1,5 +1,6 @@
 """Where blobs lie: a folder, or a bucket of an object store. Both hold files by name."""
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -64,9 +65,11 @@ class Bucket:
 
     def __init__(self, url: str) -> None:
         self.label = re.sub(r"//[^/]*@|\?.*", lambda m: "//" * m[0].startswith("//"), url)
+        # Given any client option, obstore reads none of the others from the environment.
+        plain = os.environ.get("AWS_ALLOW_HTTP", "").lower() in ("1", "true", "yes", "on")
         self._store = from_url(
             url,
-            client_options={"timeout": "60s", "connect_timeout": "5s"},
+            client_options={"timeout": "60s", "connect_timeout": "5s", "allow_http": plain},
             retry_config={
                 "max_retries": 3,
                 "retry_timeout": timedelta(seconds=20),
