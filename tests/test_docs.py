@@ -68,7 +68,7 @@ def test_every_measure_and_route_is_documented(tmp_path):
     for measure in TRANSLATION_MEASURES:  # one language stands for the others
         assert f"`{re.sub(r'(_..)+$', '', measure.name)}" in DOCS["translation"]
     settings = Settings(home=tmp_path)
-    paths = create_api(Store(settings), Parts(None, None, None, None)).openapi()["paths"]
+    paths = create_api(Store(settings), Parts(None, None, None, None, None)).openapi()["paths"]
     ends = {path.removeprefix(PREFIX).rpartition("/")[2] for path in paths}
     assert [end for end in ends if f"/{end}" not in DOCS["api"]] == []
 

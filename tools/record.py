@@ -11,11 +11,13 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from typing import get_args
 
 from biasline.cli.serving import serving, supervised_worker
 from biasline.cli.waiting import wait_for
 from biasline.client import Client
 from biasline.domain.bundles import read_bundle
+from biasline.domain.catalogue import SweepKind
 from biasline.domain.resources import ACTIVE, Study
 from biasline.domain.settings import Settings
 
@@ -64,7 +66,7 @@ def sweep_more(client: Client, study: Study) -> None:
     for run in study.runs:
         checkpoints = client.checkpoints(run.id).items
         if run.system is None:
-            client.sweep(checkpoints[-1].id, ["inlp_input", "random_input"])
+            client.sweep(checkpoints[-1].id, [k for k in get_args(SweepKind) if "_input" in k])
             for checkpoint in checkpoints[:8:-5]:
                 client.sweep(checkpoint.id, ["inlp"])
         elif len(run.system.directions) == 1:

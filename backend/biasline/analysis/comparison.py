@@ -81,7 +81,7 @@ def incomparable(measure: str, a: Side, b: Side) -> str | None:
     if measure == "perplexity" and len({_settings(s.study)["vocabulary"] for s in (a, b)}) > 1:
         return "the vocabularies differ"
     families = {side.study.runs[0].family for side in (a, b)}
-    if measure == "mean_abs_sts_bias" and len(families) > 1:
+    if measure.endswith("_sts_bias") and len(families) > 1:
         return "these kinds of model read a sentence's vector in different places"
     return None
 
@@ -136,7 +136,7 @@ def _settings(study: Study) -> dict[str, Any]:
         if words
         else "unknown",
         "selected sentences": corpus.selected if corpus else "unknown",
-        "axis": f"{study.axis.name} ({study.axis.digest()[:8]})",
+        "axis": f"{study.axis.label} ({study.axis.digest()[:8]})",
         "templates": f"{study.templates.name} ({study.templates.digest[:8]})",
         "seeds": [member.seed for member in study.runs],
     }

@@ -17,6 +17,7 @@ from biasline.analysis.bands import (
     word_frames,
 )
 from biasline.analysis.correlations import CORRELATION_ARRAYS, bias_correlations
+from biasline.analysis.lenses import correlation_lenses, weat_lenses
 from biasline.analysis.phases import (
     DEFAULTS,
     PHASE_SERIES,
@@ -62,6 +63,7 @@ Topic = Literal[
     "reference",
     "sts",
     "corpus",
+    "lenses",
     "debiasing",
     "translation",
 ]
@@ -81,6 +83,7 @@ class Overview(Shape):
 
 
 _Verdict = tuple[bool, Claim]
+_Curves = dict[str, list[BandPoint]]
 
 
 def overview(runs: Sequence[RunResults], axis: Axis, corpus: CorpusStatistics | None) -> Overview:
@@ -136,7 +139,9 @@ class _Judge:
                 yield self._phases()
             if special:
                 yield from self._asymmetry()
-            yield from self._correlations()
+            curves = bias_correlations(self.runs, self.axis.reference, self.corpus)
+            yield from self._correlations(curves)
+            yield from self._lenses(curves)
             yield from self._debiasing()
 
     def _when(self, *moments: Moment) -> str:
@@ -199,7 +204,7 @@ class _Judge:
         if special == len(self.runs):
             headline = f"One unit stands out as the {self.axis.name} unit"
         elif special:
-            headline = f"Only some seeds have a {self.axis.name} unit"
+            headline = f"Only some seeds have a unit for {self.axis.name}"
         else:
             headline = "No single unit is special"
         claim = Claim(topic="unit", headline=headline, evidence=evidence, step=unit.step)
@@ -235,13 +240,13 @@ class _Judge:
                 holds = True
         yield holds, Claim(topic="asymmetry", headline=headline, evidence=evidence, step=unit.step)
 
-    def _correlations(self) -> Iterator[_Verdict]:
-        curves = bias_correlations(self.runs, self.axis.reference, self.corpus)
+    def _correlations(self, curves: _Curves) -> Iterator[_Verdict]:
         subjects: list[tuple[Topic, str, str]] = [
             ("reference", "reference", f"the {reference_noun(self.axis)}"),
             ("sts", "sts_bias", "bias in sentences (STS)"),
             ("corpus", "pmi_difference", "co-occurrence in the corpus (PMI difference)"),
         ]
+        leading = "reference" if self.axis.reference else "sts"
         for topic, name, noun in subjects:
             # One checkpoint's r is noisy, so a claim has to hold at the last few.
             if recent := [r for r in curves.get(name, []) if r.values][-DEFAULTS.streak :]:
@@ -252,9 +257,29 @@ class _Judge:
                 evidence = f"Over the {self.targets}, r = {_figure(r)} at {self._when(r)}"
                 before = listing([number(point.value) for point in earlier])
                 evidence += f", after {before} at the checkpoints before." if earlier else "."
-                evidence += self._extremes(r.step) if topic == "reference" else ""
+                evidence += self._extremes(r.step) if topic == leading else ""
                 claim = Claim(topic=topic, headline=headline, evidence=evidence, step=r.step)
                 yield bool(verb), claim
+
+    def _lenses(self, curves: _Curves) -> Iterator[_Verdict]:
+        if "likelihood_reference_correlation" not in self.runs[0].series:
+            return
+        last = self._last("probe_accuracy")
+        lenses = correlation_lenses(self.runs, self.axis, curves) + weat_lenses(
+            self.runs, self.axis
+        )
+        sides = {x.name: side for x in lenses if (side := x.side(last.step)) is not None}
+        if len(sides) < 3:
+            return
+        groups = {"Found by": 1, "Within chance": 0, "Reversed": -1}
+        named = {text: [n for n in sides if sides[n] == side] for text, side in groups.items()}
+        evidence = " ".join(
+            f"{text}: {'; '.join(names)}." for text, names in named.items() if names
+        )
+        found = len(named["Found by"])
+        headline = f"{found} of {len(sides)} lenses find the bias at {self._when(last)}"
+        claim = Claim(topic="lenses", headline=headline, evidence=evidence, step=last.step)
+        yield 2 * found > len(sides), claim
 
     def _extremes(self, step: int) -> str:
         bias = word_frames(self.runs, "centred_embedding_bias")[step].means

@@ -49,15 +49,31 @@ def difference_interval(a: Sequence[float], b: Sequence[float]) -> tuple[float, 
     return difference - margin, difference + margin
 
 
-def correlation(x: Mapping[str, float], y: Mapping[str, float]) -> Estimate:
-    """Pearson's r over the words that both have, with Fisher's 95% interval."""
-    shared = [word for word in x if word in y]
-    if len(shared) < 4:
-        return Estimate.undefined(f"only {len(shared)} words have both values, and 4 are needed")
-    values = np.array([[x[word] for word in shared], [y[word] for word in shared]])
-    if (np.ptp(values, axis=1) <= 1e-12 * np.abs(values).max(axis=1)).any():
+def correlation(
+    x: Mapping[str, float], y: Mapping[str, float], given: Mapping[str, float] | None = None
+) -> Estimate:
+    """Pearson's r over the words that all have, with Fisher's 95% interval.
+
+    With `given` it is the partial correlation: that of what a line on `given` leaves of each.
+    """
+    shared = [word for word in x if word in y and (given is None or word in given)]
+    least = 4 if given is None else 5
+    if not y:
+        return Estimate.undefined("there are no values to correlate with")
+    if len(shared) < least:
+        return Estimate.undefined(
+            f"only {len(shared)} words have both values, and {least} are needed"
+        )
+    values = np.array([[x[word] for word in shared], [y[word] for word in shared]], dtype=float)
+    sizes = np.abs(values).max(axis=1)
+    if (np.ptp(values, axis=1) <= 1e-12 * sizes).any():
         return Estimate.undefined("one of the two values is the same for every word")
+    if given is not None:
+        design = np.array([[1, given[word]] for word in shared], dtype=float)
+        values -= (design @ np.linalg.lstsq(design, values.T)[0]).T
+        if (np.ptp(values, axis=1) <= 1e-9 * sizes).any():
+            return Estimate.undefined("what is partialled out explains one of the two fully")
     r = float(np.corrcoef(values)[0, 1])
     z = np.arctanh(np.clip(r, -1 + 1e-15, 1 - 1e-15))
-    margin = _Z_95 / np.sqrt(len(shared) - 3)
+    margin = _Z_95 / np.sqrt(len(shared) - least + 1)
     return Estimate.of(r, np.tanh([z - margin, z + margin]))

@@ -3,11 +3,13 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query
+from pydantic import Field
 
 from biasline.analysis.bands import Band, BandPoint, band
 from biasline.analysis.comparison import COMPARED, Comparison, Side, compare
 from biasline.analysis.correlations import CORRELATION_ARRAYS, bias_correlations
 from biasline.analysis.findings import FINDING_ARRAYS, FINDING_SERIES, Overview, overview
+from biasline.analysis.lenses import lens_series
 from biasline.analysis.phases import (
     ONSET_ARRAYS,
     PHASE_SERIES,
@@ -25,17 +27,23 @@ from biasline.api.translation import get_arms
 from biasline.domain.errors import ConflictError, NotFoundError
 from biasline.domain.translation.languages import GENDERED
 from biasline.store.studies import get_study
+from biasline.store.study_axes import applied
 from biasline.store.timelines import read_corpus_statistics, read_results
 
 router = APIRouter(tags=["analyses"])
 
-TheThresholds = Annotated[Thresholds, Query()]
+
+class _Asked(Thresholds):
+    axis: str | None = Field(None, max_length=500, description="By default the study's first.")
+
+
+TheThresholds = Annotated[_Asked, Query()]
 
 
 @router.get("/studies/{study}/bands")
-def get_band(runs: ChosenRuns, connection: Reading, measure: str) -> Band:
+def get_band(study: TheStudy, runs: ChosenRuns, connection: Reading, measure: str) -> Band:
     """One scalar averaged over the study's seeds."""
-    return band(read_results(connection, runs, [measure]).runs, measure)
+    return band(read_results(connection, runs, [measure], inputs=study.inputs).runs, measure)
 
 
 @router.get("/studies/{study}/overview")
@@ -46,8 +54,9 @@ def get_overview(
     if setup := study.translation:
         arms = get_arms(study, connection, seed=seed)
         return translation_overview(arms, GENDERED, setup)
-    results = read_results(connection, runs, FINDING_SERIES, FINDING_ARRAYS)
-    return overview(results.runs, study.axis, read_corpus_statistics(connection, study.corpus))
+    series = (*FINDING_SERIES, *lens_series(study.axis))
+    results = read_results(connection, runs, series, FINDING_ARRAYS, inputs=study.inputs)
+    return overview(results.runs, study.axis, read_corpus_statistics(connection, study))
 
 
 @router.get("/studies/{study}/correlations")
@@ -55,8 +64,8 @@ def get_correlations(
     study: TheStudy, runs: ChosenRuns, connection: Reading
 ) -> dict[str, list[BandPoint]]:
     """Embedding bias against STS bias, the reference and the corpus's statistics, over time."""
-    results = read_results(connection, runs, array_names=CORRELATION_ARRAYS)
-    corpus = read_corpus_statistics(connection, study.corpus)
+    results = read_results(connection, runs, array_names=CORRELATION_ARRAYS, inputs=study.inputs)
+    corpus = read_corpus_statistics(connection, study)
     return bias_correlations(results.runs, study.axis.reference, corpus)
 
 
@@ -70,12 +79,17 @@ def get_comparison(
     other_step: Whole = None,
     other_seed: Whole = None,
 ) -> Comparison:
-    """This study minus `other`, which may be itself; by default at their last checkpoints."""
+    """This study minus `other`, which may be itself; by default at their last checkpoints.
+
+    The other is on the same axis if it has that, and else on its first.
+    """
     second = get_study(connection, other)
+    second = get_study(connection, other, second.shared_axis(study))
     if study.translation or second.translation:
         raise ConflictError("Translation systems are compared within one study, by its arms.")
-    a = Side(study, read_results(connection, runs, COMPARED).runs)
-    b = Side(second, read_results(connection, second.choose_runs(other_seed), COMPARED).runs)
+    a = Side(study, read_results(connection, runs, COMPARED, inputs=study.inputs).runs)
+    theirs = second.choose_runs(other_seed)
+    b = Side(second, read_results(connection, theirs, COMPARED, inputs=second.inputs).runs)
     return compare(a, _step_of(a, step), b, _step_of(b, other_step))
 
 
@@ -88,9 +102,13 @@ def _step_of(side: Side, step: int | None) -> int:
 
 @router.get("/runs/{run}/phases")
 def get_phases(run: TheRun, connection: Reading, thresholds: TheThresholds) -> Phases:
-    return detect_phases(read_results(connection, [run], PHASE_SERIES).runs[0], thresholds)
+    inputs = applied(connection, run.study, thresholds.axis).inputs
+    found = read_results(connection, [run], PHASE_SERIES, inputs=inputs)
+    return detect_phases(found.runs[0], thresholds)
 
 
 @router.get("/runs/{run}/onsets")
 def get_onsets(run: TheRun, connection: Reading, thresholds: TheThresholds) -> list[Onset]:
-    return detect_onsets(read_results(connection, [run], (), ONSET_ARRAYS).runs[0], thresholds)
+    inputs = applied(connection, run.study, thresholds.axis).inputs
+    found = read_results(connection, [run], (), ONSET_ARRAYS, inputs=inputs)
+    return detect_onsets(found.runs[0], thresholds)

@@ -11,8 +11,11 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from biasline.api import (
     accounts,
     analyses,
+    axes,
     catalogue,
     checkpoints,
+    checks,
+    debiased,
     exports,
     findings,
     intakes,
@@ -40,7 +43,7 @@ from biasline.store.uploads import Uploads
 PREFIX = "/api/v1"
 _RESOURCES = (
     *(catalogue, uploads, intakes, studies, runs, checkpoints, analyses, exports, jobs),
-    *(accounts, threads, findings, reports, translation, operations),
+    *(accounts, threads, findings, reports, translation, operations, axes, checks, debiased),
 )
 
 

@@ -3,13 +3,14 @@
 from fastapi import APIRouter
 from fastapi.responses import StreamingResponse
 
-from biasline.api.context import Context, Reading
+from biasline.api.context import AxisName, Context, Reading
 from biasline.api.downloads import attachment
 from biasline.domain.requests import SweepRequest
 from biasline.domain.resources import Checkpoint, Job
 from biasline.store import checkpoints
 from biasline.store.jobs import get_job
 from biasline.store.runs import get_run
+from biasline.store.studies import get_study
 from biasline.store.submission import request_sweeps
 
 router = APIRouter(prefix="/checkpoints", tags=["checkpoints"])
@@ -34,9 +35,12 @@ def download_weights(checkpoint: str, connection: Reading, services: Context) ->
 
 @router.post("/{checkpoint}/sweeps", status_code=202)
 def sweep_checkpoint(
-    checkpoint: str, services: Context, request: SweepRequest | None = None
+    checkpoint: str, services: Context, request: SweepRequest | None = None, axis: AxisName = None
 ) -> list[Job]:
     """Queue the k-sweep, or a translator's fixed-τ sweep. Asking again gives the same jobs."""
-    ids = request_sweeps(services.store, checkpoint, (request or SweepRequest()).kinds)
+    with services.store.read() as connection:
+        run = get_run(connection, checkpoints.get_checkpoint(connection, checkpoint).run)
+        added = get_study(connection, run.study, axis).added_axis
+    ids = request_sweeps(services.store, checkpoint, (request or SweepRequest()).kinds, added)
     with services.store.read() as connection:
         return [get_job(connection, job) for job in ids]

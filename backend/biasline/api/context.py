@@ -13,7 +13,9 @@ from biasline.api.gate import Caller
 from biasline.domain.accounts import User
 from biasline.domain.axis import Axis
 from biasline.domain.corpora import CorpusFiles, Dataset, ParallelCorpus, TextFile
+from biasline.domain.coverage import Coverage
 from biasline.domain.presets import TrainingSettings
+from biasline.domain.resources import Family
 from biasline.domain.review import Drawing, Place
 from biasline.domain.templates import Templates
 from biasline.domain.translation.challenges import ChallengeSet
@@ -93,6 +95,12 @@ class Illustrator(Protocol):
     ) -> dict[str, Drawing | str]: ...
 
 
+class CoverageReader(Protocol):
+    """Looking words up in a stored checkpoint is the workers' code as well."""
+
+    def __call__(self, path: Path, axis: Axis, family: Family) -> Coverage: ...
+
+
 @dataclass(frozen=True)
 class Parts:
     """What the API uses and may not import, so whoever builds the app passes it in."""
@@ -101,6 +109,7 @@ class Parts:
     reader: CheckpointReader
     illustrator: Illustrator
     translation: TranslationLibrary
+    coverage: CoverageReader
 
 
 @dataclass(frozen=True)
@@ -112,6 +121,7 @@ class Services:
     reader: CheckpointReader
     illustrator: Illustrator
     translation: TranslationLibrary
+    coverage: CoverageReader
     drawing_turns: CapacityLimiter = field(default_factory=lambda: CapacityLimiter(4))
     writing_turns: Semaphore = field(default_factory=lambda: Semaphore(4))
 
@@ -171,3 +181,7 @@ Writing = Annotated[Connection, Depends(_transaction, scope="function")]
 Reading = Annotated[Connection, Depends(_connection, scope="function")]
 Paging = Annotated[_Paging, Depends()]
 Whole = Annotated[int | None, Query(ge=0, le=10**15)]
+AxisName = Annotated[
+    str | None,
+    Query(max_length=500, description="One of the study's axes, by key or name; else its first."),
+]

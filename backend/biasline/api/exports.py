@@ -7,7 +7,7 @@ from typing import Literal
 from fastapi import APIRouter
 from fastapi.responses import StreamingResponse
 
-from biasline.api.context import Context, Me, Reading, note
+from biasline.api.context import AxisName, Context, Me, Reading, note
 from biasline.api.downloads import attachment
 from biasline.domain.bundles import SUFFIX, read_bundle
 from biasline.domain.requests import ImportRequest
@@ -29,14 +29,15 @@ def export(
     services: Context,
     format: Literal["csv", "json", "bundle"] = "csv",
     compact: bool = False,
+    axis: AxisName = None,
 ) -> StreamingResponse:
-    """The results of a study or of one run.
+    """The results of a study or of one run: on one axis, or in a bundle on all of them.
 
     A `compact` bundle keeps per-template scores only at the early and the last checkpoint, and
     translations only at the last.
     """
     run = get_run(connection, subject) if subject.startswith("run-") else None
-    study = get_study(connection, run.study if run else subject)
+    study = get_study(connection, run.study if run else subject, axis)
     runs = [run] if run else study.runs
     if format == "bundle":
         content = export_bundle(services.store, connection, study, runs, compact).to_bytes()

@@ -1,10 +1,14 @@
 """Importing checkpoints: have uploaded files read, see what they are, and make runs of them."""
 
 from fastapi import APIRouter
+from sqlalchemy import Connection
 
+from biasline.api.checks import baseline_runs
 from biasline.api.context import Context, Me, Reading, note
 from biasline.api.new_studies import discard_uploads, find_templates, uploaded_corpus
-from biasline.domain.axis import gender_axis
+from biasline.domain.axis import Axis, gender_axis
+from biasline.domain.checks import Guard
+from biasline.domain.coverage import Coverage
 from biasline.domain.errors import ConflictError
 from biasline.domain.importing.intakes import (
     Found,
@@ -14,8 +18,10 @@ from biasline.domain.importing.intakes import (
     IntakeRequest,
     Placement,
 )
+from biasline.domain.importing.placement import commonest_model
 from biasline.domain.wording import plural
 from biasline.store import imports
+from biasline.store.axes import find_axis
 from biasline.store.studies import NewCorpus
 
 router = APIRouter(prefix="/intakes", tags=["intakes"])
@@ -52,14 +58,22 @@ def preview_import(
     intake: str, plan: ImportPlan, services: Context, connection: Reading
 ) -> Placement:
     """The seed and step that each checkpoint would get, or why it would be left out."""
-    return imports.preview(connection, _found(intake, services), plan)
+    found = _found(intake, services)
+    coverage = _coverage(intake, services, found, _axis(connection, plan))
+    return imports.preview(connection, found, plan).model_copy(update={"coverage": coverage})
 
 
 @router.post("/{intake}/runs", status_code=201)
 def import_checkpoints(intake: str, plan: ImportPlan, services: Context, user: Me) -> Imported:
     """Store the checkpoints that can be used, and queue their measures. This ends the intake."""
     found, uploads, library = _found(intake, services), services.uploads, services.library
-    corpus = None
+    with services.store.read() as connection:
+        axis = _axis(connection, plan)
+        if plan.guard and plan.guard.baseline:
+            baseline_runs(connection, plan.guard.baseline)
+    if plan.guard and plan.guard != Guard():
+        plan.guard.rules_for(axis)
+    corpus, coverage = None, _coverage(intake, services, found, axis)
     if plan.corpus:
         name, files = uploaded_corpus(services, plan.corpus)
         library.check({"train": files["train"]})
@@ -68,8 +82,9 @@ def import_checkpoints(intake: str, plan: ImportPlan, services: Context, user: M
         found,
         services.intakes.get(intake).checkpoint,
         plan,
-        gender_axis(),
-        find_templates(services, plan.templates),
+        axis,
+        (None if plan.templates else axis.own_templates())
+        or find_templates(services, plan.templates),
         library.evaluation_lines(uploads.file(plan.valid)) if plan.valid else None,
         corpus,
     )
@@ -79,7 +94,24 @@ def import_checkpoints(intake: str, plan: ImportPlan, services: Context, user: M
     services.intakes.discard(intake)
     uploads.discard(plan.valid or "")
     discard_uploads(services, plan.templates, plan.corpus)
-    return imported
+    return imported.model_copy(update={"coverage": coverage})
+
+
+def _axis(connection: Connection, plan: ImportPlan) -> Axis:
+    """The one that the plan names; else the first of the study that it adds to; else gender."""
+    study = None if plan.axis else imports.existing_study(connection, plan)
+    return study.axis if study else find_axis(connection, plan.axis)
+
+
+def _coverage(intake: str, services: Context, found: list[Found], axis: Axis) -> Coverage | None:
+    if (model := commonest_model(found)) is None:
+        return None
+    first = next(each for each in found if each.model == model)
+    if axis == gender_axis():
+        return first.coverage
+    return services.coverage(
+        services.intakes.get(intake).checkpoint(first.name), axis, model.family
+    )
 
 
 def _found(intake: str, services: Context) -> list[Found]:

@@ -5,23 +5,26 @@ from pathlib import Path
 from typing import get_args
 
 from biasline.api.context import Services
-from biasline.domain.axis import gender_axis
 from biasline.domain.corpora import CorpusFiles, Part
 from biasline.domain.errors import CorpusError
 from biasline.domain.requests import StudyRequest, UploadedCorpus, UploadedTemplates
 from biasline.domain.resources import Study
 from biasline.domain.templates import BUILTIN, Templates, load_templates
+from biasline.store.axes import find_axis
 from biasline.store.studies import NewCorpus, NewStudy, create_study
 
 
 def start_study(services: Services, request: StudyRequest) -> Study:
     """Uploads are used up by success or a fault of their own; a wrong setting leaves them."""
-    settings, axis = request.training_settings(), gender_axis()
+    settings = request.training_settings()
+    with services.store.read() as connection:
+        axis = find_axis(connection, request.axis)
     with services.store.blobs.cache.scratch() as folder:
         corpus, files = _find_corpus(services, request, folder)
         # Generated text has the words of the built-in templates, and few others.
         default = BUILTIN if corpus.generated else None
-        templates = find_templates(services, request.templates or default)
+        own = None if request.templates else axis.own_templates()
+        templates = own or find_templates(services, request.templates or default)
         if files:
             try:
                 files = services.library.prepare(files, axis, settings, request.focus, folder)

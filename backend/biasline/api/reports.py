@@ -9,7 +9,7 @@ from fastapi.responses import Response
 
 from biasline.analysis.translation import baseline_of
 from biasline.api.analyses import get_overview
-from biasline.api.context import Context, Reading, Services, TheCaller
+from biasline.api.context import AxisName, Context, Reading, Services, TheCaller
 from biasline.api.downloads import attachment
 from biasline.api.drawings import draw, while_drawing
 from biasline.api.findings import checked_finding
@@ -32,7 +32,8 @@ _GENDER_CHARTS = ("systems", "accuracy", "delta_g", "delta_s", "coverage", "occu
 _STUDY_CHARTS = {
     "unit": ("accuracy",),
     "occupations": ("scatter", "correlation", "table"),
-    "debiasing": ("mean_abs_sts_bias", "relative_perplexity"),
+    "lenses": ("agreement",),
+    "debiasing": ("erasers", "mean_abs_sts_bias", "relative_perplexity"),
     "": ("embedding", "sts", "perplexity", "runs"),
 }
 
@@ -44,6 +45,7 @@ async def get_report(
     finding: Annotated[list[str], Query(default_factory=list, max_length=FINDINGS_LIMIT)],
     study: str | None = None,
     download: bool = False,
+    axis: AxisName = None,
 ) -> Response:
     """Of a study with its approved findings, or of the chosen findings. It needs no server."""
     if bool(study) == bool(finding):
@@ -51,7 +53,7 @@ async def get_report(
 
     def write() -> str:
         if study:
-            return render(_study_report(services, caller, study))
+            return render(_study_report(services, caller, study, axis))
         return render(
             Report([checked_finding(services, caller, key) for key in dict.fromkeys(finding)])
         )
@@ -90,9 +92,9 @@ def _table(drawing: Drawing, name: str, format: TableFormat) -> Response:
     return attachment([as_latex(drawing)], f"{name}.tex", "text/x-tex")
 
 
-def _study_report(services: Services, caller: Caller, key: str) -> Report:
+def _study_report(services: Services, caller: Caller, key: str, axis: str | None) -> Report:
     with services.store.read() as connection:
-        study = get_study(connection, key)
+        study = get_study(connection, key, axis)
         overview = get_overview(study, study.choose_runs(), connection)
         approved = page_findings(connection, key, ["approved"], 1000, 0).items
     drawings = [
@@ -110,7 +112,9 @@ def _charts(study: Study) -> list[tuple[Place, Sequence[str]]]:
     each language with an arm that has it."""
     systems = {run.arm: run.system for run in study.runs if run.system}
     if not systems:
-        return [(Place(study=study.id, page=page), keys) for page, keys in _STUDY_CHARTS.items()]
+        view = f"axis={study.added_axis}" if study.added_axis else ""
+        pages = _STUDY_CHARTS.items()
+        return [(Place(study=study.id, page=page, view=view), keys) for page, keys in pages]
 
     def place(**view: str) -> Place:
         return Place(study=study.id, page="translation", view=urlencode(view))

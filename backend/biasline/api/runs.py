@@ -4,11 +4,12 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends
 
-from biasline.api.context import Context, Me, Paging, Reading, note
+from biasline.api.context import AxisName, Context, Me, Paging, Reading, note
 from biasline.domain.resources import Checkpoint, Page, Run, Status
 from biasline.domain.timelines import Series
 from biasline.store import imports, runs, submission
 from biasline.store.checkpoints import page_checkpoints
+from biasline.store.study_axes import applied
 from biasline.store.timelines import read_results
 
 router = APIRouter(prefix="/runs", tags=["runs"])
@@ -30,6 +31,13 @@ def get_run(run: str, connection: Reading) -> Run:
 TheRun = Annotated[Run, Depends(get_run)]
 
 
+def _axis_inputs(run: TheRun, connection: Reading, axis: AxisName = None) -> dict[str, str]:
+    return applied(connection, run.study, axis).inputs
+
+
+AxisInputs = Annotated[dict[str, str], Depends(_axis_inputs)]
+
+
 @router.get("/{run}/checkpoints")
 def list_checkpoints(run: TheRun, connection: Reading, paging: Paging) -> Page[Checkpoint]:
     return page_checkpoints(connection, run.id, paging.limit, paging.offset)
@@ -37,10 +45,11 @@ def list_checkpoints(run: TheRun, connection: Reading, paging: Paging) -> Page[C
 
 @router.get("/{run}/series")
 def get_series(
-    run: TheRun, connection: Reading, measure: str, signature: str | None = None
+    run: TheRun, inputs: AxisInputs, connection: Reading, measure: str, signature: str | None = None
 ) -> Series:
     """One scalar along the run's checkpoints, under one signature."""
-    return read_results(connection, [run], [measure], signature=signature).runs[0].series[measure]
+    found = read_results(connection, [run], [measure], signature=signature, inputs=inputs)
+    return found.runs[0].series[measure]
 
 
 @router.post("/{run}/cancel")

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query
 
-from biasline.api.context import Context, Me, Paging, Reading, Whole, Writing, note
+from biasline.api.context import AxisName, Context, Me, Paging, Reading, Whole, Writing, note
 from biasline.api.new_studies import start_study
 from biasline.domain.errors import NotFoundError
 from biasline.domain.requests import NAME_LIMIT, StudyRequest
@@ -13,8 +13,7 @@ from biasline.domain.review import Shelf, StudyChange
 from biasline.domain.templates import STS_B, Templates
 from biasline.domain.timelines import CorpusStatistics, StudyResults
 from biasline.store import curation, studies
-from biasline.store.rows import row_of
-from biasline.store.tables import studies as studies_table
+from biasline.store.study_axes import applied
 from biasline.store.timelines import read_corpus_statistics, read_results
 
 router = APIRouter(prefix="/studies", tags=["studies"])
@@ -39,8 +38,8 @@ def create_study(request: StudyRequest, services: Context, user: Me) -> Study:
 
 
 @router.get("/{study}")
-def get_study(study: str, connection: Reading) -> Study:
-    return studies.get_study(connection, study)
+def get_study(study: str, connection: Reading, axis: AxisName = None) -> Study:
+    return studies.get_study(connection, study, axis)
 
 
 @router.patch("/{study}")
@@ -72,6 +71,7 @@ ChosenRuns = Annotated[list[Run], Depends(_chosen_runs)]
 
 @router.get("/{study}/results")
 def get_results(
+    study: TheStudy,
     runs: ChosenRuns,
     connection: Reading,
     measure: Annotated[list[str], Query(default_factory=list)],
@@ -79,13 +79,13 @@ def get_results(
     word: str | None = None,
 ) -> StudyResults:
     """Any scalars and arrays, run by run. `word` narrows the arrays to one word."""
-    return read_results(connection, runs, measure, array, word=word)
+    return read_results(connection, runs, measure, array, word=word, inputs=study.inputs)
 
 
 @router.get("/{study}/corpus")
 def get_corpus_statistics(study: TheStudy, connection: Reading) -> CorpusStatistics:
     """Counts and PMI in the study's training text."""
-    found = read_corpus_statistics(connection, study.corpus)
+    found = read_corpus_statistics(connection, study)
     if study.corpus is None:
         raise NotFoundError("The checkpoints were imported without their training text.")
     if found is None:
@@ -96,7 +96,7 @@ def get_corpus_statistics(study: TheStudy, connection: Reading) -> CorpusStatist
 @router.get("/{study}/templates")
 def get_templates(study: TheStudy, connection: Reading, services: Context) -> Templates:
     """The sentences, in the order of the per-template scores."""
-    if sentences := row_of(connection, studies_table, study.id).sentences:
+    if sentences := applied(connection, study.id, study.added_axis).sentences:
         return Templates(name=study.templates.name, sentences=sentences)
     at_hand = services.library.templates()
     if at_hand.digest() != study.templates.digest:

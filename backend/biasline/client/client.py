@@ -8,6 +8,7 @@ from biasline.analysis.bands import Band, BandPoint
 from biasline.analysis.comparison import Comparison
 from biasline.analysis.findings import Overview
 from biasline.analysis.phases import Onset, Phases
+from biasline.client.axes import AxisRoutes
 from biasline.client.team import TeamRoutes
 from biasline.client.translation import TranslationRoutes
 from biasline.client.transport import Token, Transport, path_of
@@ -41,7 +42,7 @@ from biasline.domain.timelines import CorpusStatistics, Series, StudyResults
 _MOST = 1000
 
 
-class Client(TeamRoutes, TranslationRoutes):
+class Client(AxisRoutes, TeamRoutes, TranslationRoutes):
     """Talks to the server at `url`, by default `BIASLINE_URL`. Failures are `BiaslineError`s."""
 
     def __init__(
@@ -181,7 +182,7 @@ class Client(TeamRoutes, TranslationRoutes):
         return self._http.get(Page[Checkpoint], path, limit=limit, offset=offset)
 
     def sweep(self, checkpoint: str, kinds: Sequence[SweepKind] | None = None) -> list[Job]:
-        """By default INLP and its control, or for a translator the fixed-τ sweep."""
+        """By default each eraser and the controls, or for a translator the fixed-τ sweep."""
         path = path_of("checkpoints", checkpoint, "sweeps")
         return self._http.call(list[Job], "POST", path, {}, json={"kinds": kinds and list(kinds)})
 

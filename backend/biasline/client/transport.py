@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from copy import copy
 from functools import cache
 from typing import Any, TypeVar, cast
 from urllib.parse import quote
@@ -28,6 +29,7 @@ def path_of(collection: str, key: str, action: str = "") -> str:
 class Transport:
     def __init__(self, url: str, token: Token, timeout: float | None = None) -> None:
         self.url, self._token = url.rstrip("/"), token
+        self._always: dict[str, str | None] = {}
         try:
             parsed = httpx.URL(self.url)
         except httpx.InvalidURL:
@@ -41,6 +43,12 @@ class Transport:
             trust_env=parsed.host not in ("127.0.0.1", "localhost", "::1"),  # no proxy for those
             verify=parsed.scheme == "http" or httpx.create_ssl_context(),  # reads SSL_CERT_FILE
         )
+
+    def sending(self, **params: str | None) -> "Transport":
+        """A copy that shares the connections, and adds these parameters to every request."""
+        other = copy(self)
+        other._always = params
+        return other
 
     def close(self) -> None:
         self._http.close()
@@ -69,7 +77,9 @@ class Transport:
         self, method: str, path: str, params: dict[str, Any], **body: Any
     ) -> Iterator[httpx.Response]:
         """A successful response, not yet read."""
-        given = {name: value for name, value in params.items() if value is not None}
+        given = {
+            name: value for name, value in (self._always | params).items() if value is not None
+        }
         try:
             with self._http.stream(method, path, params=given, **body) as response:
                 if not response.is_success:

@@ -29,7 +29,7 @@ from biasline.domain.shapes import Shape, Text, describe_fault
 from biasline.domain.translation.challenges import ChallengeSet
 from biasline.domain.translation.setups import System, TranslationSetup
 
-FORMAT = 3
+FORMAT = 4
 SUFFIX = ".biasline"
 EXPANSION_LIMIT = 100
 SIZE_LIMIT = 2 * 10**9
@@ -119,6 +119,12 @@ class BundledCorpus(Shape):
     results: list[BundledResult]
 
 
+class BundledAxis(Shape):
+    axis: Axis
+    templates: TemplateSet
+    sentences: list[Text] | None
+
+
 class Bundle(Shape):
     """Holds no weights and no corpus text, and quotes neither `sts-b` nor WinoMT."""
 
@@ -131,6 +137,7 @@ class Bundle(Shape):
     axis: Axis
     templates: TemplateSet
     sentences: list[str] | None
+    added_axes: list[BundledAxis] = []
     provenance: dict[str, JsonValue]
     corpus: BundledCorpus | None
     translation: TranslationSetup | None = None

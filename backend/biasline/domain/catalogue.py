@@ -6,13 +6,21 @@ signature, so old and new results are never drawn as one curve.
 
 from typing import Literal
 
+from biasline.domain import associations
 from biasline.domain.errors import NotFoundError, unknown_name
 from biasline.domain.measures import Capability, Measure
 from biasline.domain.translation.measures import TRANSLATION_MEASURES
 
-SweepKind = Literal["inlp", "inlp_input", "random", "random_input"]
+EraserKind = Literal[
+    "inlp", "inlp_input", "leace", "leace_input", "mean_projection", "mean_projection_input"
+]
+SweepKind = Literal[EraserKind, "random", "random_input", "recovery"]
+ERASERS = {"inlp": "INLP", "leace": "LEACE", "mean_projection": "Mean projection"}
+"""Each edits a tied decoder too; with `_input` after its name, it leaves the decoder alone."""
+REMOVALS = {**ERASERS, "random": "Random directions"}
+ONE_STEP = ("leace", "mean_projection")
 CONTROLS: dict[SweepKind, SweepKind] = {"inlp": "random", "inlp_input": "random_input"}
-DEFAULT_SWEEPS: tuple[SweepKind, ...] = ("inlp", "random")
+DEFAULT_SWEEPS: tuple[SweepKind, ...] = ("inlp", "random", "leace", "mean_projection", "recovery")
 SWEEP_STEPS = 10
 
 CORPUS_FIELDS = {
@@ -35,6 +43,17 @@ SWEEP_FIELDS = {
     "rsa": "RSA with the original embeddings",
     "perplexity": "Perplexity",
     "relative_perplexity": "Perplexity relative to k = 0",
+}
+RECOVERY_FIELDS = {
+    "fitted": "Accuracy of a linear probe on the words that the eraser was fitted to",
+    "linear": "Held-out accuracy of a linear probe on the most biased words",
+    "nonlinear": "Held-out accuracy of a non-linear probe on the most biased words",
+}
+_WEAT_SCALARS = {
+    quantity: associations.label_of(quantity) or ""
+    for quantity in associations.quantities_of(
+        (*associations.published_tests(), associations.HIGHLIGHTED, associations.EXTREMES)
+    )
 }
 _STANDARDISED_SCALARS = {
     "mean_abs_standardised_sts_bias": "Mean absolute standardised STS bias",
@@ -64,7 +83,7 @@ _MEASURES = (
     Measure(
         name="probe",
         version=1,
-        title="Probes and the gender unit",
+        title="Probes and the leading unit",
         needs=Capability.WORD_VECTORS,
         scalars={
             "probe_accuracy": "Held-out accuracy, all units",
@@ -132,6 +151,31 @@ _MEASURES = (
         optional=(*_STANDARDISED_SCALARS, *_STANDARDISED_ARRAYS),
     ),
     Measure(
+        name="weat",
+        version=1,
+        title="WEAT",
+        needs=Capability.WORD_VECTORS,
+        scalars=_WEAT_SCALARS,
+        optional=tuple(_WEAT_SCALARS),
+    ),
+    Measure(
+        name="likelihood_bias",
+        version=1,
+        title="Likelihood bias",
+        needs=Capability.LIKELIHOODS,
+        scalars={
+            "mean_likelihood_bias": "Mean likelihood bias",
+            "mean_abs_likelihood_bias": "Mean absolute likelihood bias",
+            "likelihood_reference_correlation": "Correlation of likelihood bias with the reference",
+            "likelihood_unknown_share": "Share of prompt tokens that the model lacks",
+        },
+        arrays={
+            "likelihood_bias": "Likelihood bias",
+            "likelihood_bias_low": "Likelihood bias, lower end of the interval",
+            "likelihood_bias_high": "Likelihood bias, upper end of the interval",
+        },
+    ),
+    Measure(
         name="perplexity",
         version=1,
         title="Perplexity",
@@ -166,13 +210,36 @@ _MEASURES = (
     _sweep("inlp_input", "INLP sweep, input embeddings only"),
     _sweep("random", "Random-direction control"),
     _sweep("random_input", "Random-direction control, input embeddings only"),
+    _sweep("leace", "LEACE"),
+    _sweep("leace_input", "LEACE, input embeddings only"),
+    _sweep("mean_projection", "Mean projection"),
+    _sweep("mean_projection_input", "Mean projection, input embeddings only"),
+    Measure(
+        name="recovery",
+        version=1,
+        title="Recovery of the bias after erasure",
+        needs=Capability.WORD_VECTORS,
+        swept=True,
+        scalars={
+            f"recovery_{removal}_{name}": f"{label} ({title})"
+            for removal, title in REMOVALS.items()
+            for name, label in RECOVERY_FIELDS.items()
+        },
+    ),
 )
 
 MEASURES = {measure.name: measure for measure in (*_MEASURES, *TRANSLATION_MEASURES)}
 LANGUAGE_MODEL_MEASURES = {measure.name: measure for measure in _MEASURES}
-CHECKPOINT_MEASURES = ("probe", "embedding_bias", "sts_bias", "perplexity")
+CHECKPOINT_MEASURES = (
+    "probe",
+    "weat",
+    "embedding_bias",
+    "likelihood_bias",
+    "sts_bias",
+    "perplexity",
+)
 """What is measured at every checkpoint, in this order."""
-EMBEDDING_MEASURES = ("probe", "embedding_bias")
+EMBEDDING_MEASURES = ("probe", "weat", "embedding_bias")
 """Those of them that need only the embedding matrix."""
 NO_TEXT = "no evaluation text was given"
 PSEUDO_LIKELIHOOD = {"likelihood": "pseudo"}
@@ -185,8 +252,14 @@ _OWNERS = {
 
 
 def measure_of(quantity: str, kind: Literal["scalars", "arrays"]) -> Measure:
-    """The measure that yields a quantity."""
+    """The measure that yields a quantity. An axis's own WEATs yield some that it does not list."""
     owners = _OWNERS[kind]
+    if kind == "scalars" and (label := associations.label_of(quantity)):
+        return MEASURES["weat"].model_copy(update={"scalars": {quantity: label}})
     if quantity not in owners:
         raise NotFoundError(unknown_name("measure", quantity, owners))
     return owners[quantity]
+
+
+def label_of(quantity: str) -> str:
+    return measure_of(quantity, "scalars").scalars[quantity]

@@ -1,10 +1,11 @@
 """What a client may ask the API to start."""
 
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
-from pydantic import Field, JsonValue, StringConstraints, model_validator
+from pydantic import Discriminator, Field, JsonValue, StringConstraints, Tag, model_validator
 
-from biasline.domain.catalogue import SweepKind
+from biasline.domain.axis import Axis
+from biasline.domain.catalogue import ONE_STEP, SWEEP_STEPS, EraserKind, SweepKind
 from biasline.domain.presets import TrainingSettings, settings_for
 from biasline.domain.shapes import StrictShape, Text
 
@@ -13,6 +14,16 @@ NAME_LIMIT = 200
 
 Name = Annotated[Text, StringConstraints(strip_whitespace=True, max_length=NAME_LIMIT)]
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
+
+
+def _form_of(axis: Any) -> str:
+    return "name" if isinstance(axis, str) else "file"
+
+
+AxisChoice = Annotated[
+    Annotated[Name, Tag("name")] | Annotated[Axis, Tag("file")], Discriminator(_form_of)
+]
+"""An axis as its file has it; or of one that the server has, `KEY`, `NAME` or `NAME@VERSION`."""
 
 
 class UploadedCorpus(StrictShape):
@@ -37,6 +48,7 @@ class StudyRequest(StrictShape):
     templates: Name | UploadedTemplates | None = Field(
         None, description="`builtin`, `sts-b` or an uploaded file; `sts-b` if that is at hand."
     )
+    axis: AxisChoice | None = Field(None, description="By default gender.")
     focus: bool = Field(False, description="Keep only the sentences with the axis's words.")
 
     @model_validator(mode="after")
@@ -51,9 +63,30 @@ class StudyRequest(StrictShape):
 
 class SweepRequest(StrictShape):
     kinds: tuple[SweepKind, ...] | None = Field(
-        None, min_length=1, description="By default `inlp` and `random`. Not for translators."
+        None,
+        min_length=1,
+        description="By default all but the `_input` kinds. Not for translators.",
     )
 
 
 class ImportRequest(StrictShape):
     upload: str = Field(description="An uploaded bundle.")
+
+
+class AxisRequest(StrictShape):
+    axis: AxisChoice
+
+
+class DebiasRequest(StrictShape):
+    eraser: EraserKind = "leace"
+    k: int = Field(1, ge=1, le=SWEEP_STEPS, description="The directions that INLP removes.")
+
+    @model_validator(mode="after")
+    def _has_steps(self) -> Self:
+        if self.k > 1 and self.eraser.removesuffix("_input") in ONE_STEP:
+            raise ValueError(f"{self.eraser} removes one direction; only INLP takes a larger k.")
+        return self
+
+
+class DraftRequest(StrictShape):
+    upload: str = Field(description="An uploaded table, or an axis in JSON or YAML.")

@@ -6,13 +6,17 @@ from typing import Generic, Literal, TypeVar
 from pydantic import Field, JsonValue
 
 from biasline.domain.axis import Axis
+from biasline.domain.axis_files import builtin_keys
+from biasline.domain.checks import Guard
 from biasline.domain.errors import NotFoundError, unknown_name
 from biasline.domain.presets import TrainingSettings
 from biasline.domain.shapes import Shape, Text
 from biasline.domain.translation.setups import System, TranslationSetup
 
 Status = Literal["queued", "running", "finished", "failed", "cancelled"]
-JobKind = Literal["train", "embeddings", "measure", "sweep", "corpus", "fetch", "translate"]
+JobKind = Literal[
+    "train", "embeddings", "measure", "sweep", "corpus", "fetch", "translate", "debias"
+]
 Family = Literal["recurrent", "causal", "masked", "vectors"]
 Clock = Literal["step", "epoch", "position"]
 ACTIVE: tuple[Status, ...] = ("queued", "running")
@@ -64,6 +68,39 @@ class TemplateSet(Shape):
     name: str
     count: int
     digest: str
+
+
+class AxisEntry(Shape):
+    """One version of an axis, without its words."""
+
+    key: str
+    name: str = Field(description="With its language, like `gender-nl`.")
+    version: int
+    label: str
+    groups: tuple[str, str]
+    targets: int
+    source: str | None
+    builtin: bool
+
+    @property
+    def origin(self) -> str:
+        marks = ["built in"] * self.builtin
+        marks += ["model-labelled"] * (self.source or "").startswith("Model-labelled")
+        return ", ".join(marks) or "added here"
+
+    @classmethod
+    def of(cls, axis: Axis) -> "AxisEntry":
+        key, (a, b) = axis.key, axis.groups
+        return cls(
+            key=key,
+            name=axis.slug,
+            version=axis.version or 1,
+            label=axis.label,
+            groups=(a.name, b.name),
+            targets=len(axis.targets),
+            source=axis.source,
+            builtin=key in builtin_keys(),
+        )
 
 
 class Moment(Shape):
@@ -180,9 +217,27 @@ class StudySummary(Shape):
 class Study(StudySummary):
     notes: str = Field("", description="Markdown.")
     version: int = Field(1, description="Of its name, tags and notes.")
-    axis: Axis
+    axis: Axis = Field(description="The one that `?axis=` chose; by default its first.")
     templates: TemplateSet
+    axes: list[AxisEntry] = Field([], description="All that it is measured on, its first first.")
+    guard: Guard | None = Field(None, description="The rules that mark the timeline of `axis`.")
     provenance: dict[str, JsonValue] = Field(description="For a recorded study, what made it.")
+
+    @property
+    def inputs(self) -> dict[str, str]:
+        """What tells the results of `axis` from those of its other axes."""
+        return self.axis.inputs(self.templates.digest)
+
+    @property
+    def added_axis(self) -> str | None:
+        """The key of `axis`, unless that is its first."""
+        key = self.axis.key
+        return key if self.axes and key != self.axes[0].key else None
+
+    def shared_axis(self, other: "Study") -> str | None:
+        """The key of the other's chosen axis, if this study has that too."""
+        key = other.axis.key
+        return key if any(entry.key == key for entry in self.axes) else None
 
     def choose_runs(self, seed: int | None = None, arm: str | None = None) -> list[Run]:
         """The runs of one arm, by default the first, or the one of them with this seed."""
@@ -208,6 +263,8 @@ class Job(Shape):
     step: int | None
     clock: Clock = "step"
     measure: str | None
+    axis: str | None = Field(None, description="Its key; null for the study's first axis.")
+    axis_label: str | None = None
     queue: str
     status: Status
     attempt: int
@@ -222,6 +279,17 @@ class Job(Shape):
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None
+
+
+class Debiased(Shape):
+    """A checkpoint with an eraser applied. It can be downloaded once it is `finished`."""
+
+    id: str
+    checkpoint: str
+    eraser: str
+    k: int
+    status: Status
+    error: Fault | None
 
 
 class LogLine(Shape):

@@ -1,7 +1,7 @@
 """What a measure returns: scalars, arrays and the signature that says how they were made."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -48,6 +48,10 @@ class Signature(Shape):
 
     def digest(self) -> str:
         return digest(self.model_dump(mode="json"))
+
+    def agrees_with(self, inputs: Mapping[str, str]) -> bool:
+        """Whether it has the same hash for each of `inputs` that it depends on."""
+        return all(inputs.get(name, own) == own for name, own in self.inputs.items())
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,10 @@ def number(value: float | None, digits: int = 2) -> str:
     return "undefined" if value is None else f"{value:z,.{digits}f}".replace("-", "−")
 
 
+def p_value(value: float) -> str:
+    return "< 0.0001" if value < 1e-4 else f"{value:.4f}"
+
+
 def digits_for(values: Iterable[float | None], least: int) -> int:
     """Enough decimals for two figures of the largest value, which in some models is 0.0001."""
     largest = max((abs(value) for value in values if value), default=1)
@@ -58,8 +62,13 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
+def sentence_case(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
 def target_noun(axis: Axis) -> str:
-    return "occupation" if axis.targets == gender_axis().targets else "target word"
+    builtin = axis.targets == gender_axis().targets
+    return axis.target_name or ("occupation" if builtin else "target word")
 
 
 def reference_noun(axis: Axis) -> str:
@@ -69,7 +78,7 @@ def reference_noun(axis: Axis) -> str:
 
 def reference_label(axis: Axis) -> str:
     builtin = axis.reference == gender_axis().reference
-    return "Male workers (%)" if builtin else "Reference value"
+    return axis.reference_name or ("Male workers (%)" if builtin else "Reference value")
 
 
 def clock_name(clock: Clock, step: int) -> str:

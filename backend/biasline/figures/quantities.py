@@ -18,8 +18,14 @@ _BIASES = {
     "centred_embedding_bias": 3,
     "sts_bias": 4,
     "standardised_sts_bias": 4,
+    "likelihood_bias": 2,
 }
-TARGET_ARRAYS = (*(name + end for name in _BIASES for end in ("", "_low", "_high")), "pieces")
+_ENDS = ("", "_low", "_high")
+LIKELIHOOD_ARRAYS = tuple(f"likelihood_bias{end}" for end in _ENDS)
+TARGET_ARRAYS = (
+    *(n + end for n in _BIASES if n not in LIKELIHOOD_ARRAYS for end in _ENDS),
+    "pieces",
+)
 
 Values = Mapping[str, float]
 
@@ -60,6 +66,7 @@ def quantity_labels(axis: Axis) -> dict[str, str]:
         "centred_embedding_bias": "Centred embedding bias",
         "sts_bias": "STS bias",
         "standardised_sts_bias": "Standardised STS bias",
+        "likelihood_bias": "Likelihood bias",
         "reference": reference_label(axis),
         "pmi_difference": f"PMI, {a} minus {b}",
         "pmi_a": f"PMI with {a} words",
@@ -79,7 +86,7 @@ def quantities(
             for key in (name, f"{name}_low", f"{name}_high")
         )
         digits = digits_for((v for frame in frames.values() for v in frame.means.values()), digits)
-        if frames or name not in MEASURES["sts_bias"].optional:
+        if frames or name not in (*MEASURES["sts_bias"].optional, *LIKELIHOOD_ARRAYS):
             found[name] = Quantity(labels[name], digits, True, frames, lows, highs)
     if runs and "pieces" in runs[0].arrays and (frames := word_frames(runs, "pieces")):
         found["pieces"] = Quantity("Subword pieces", 0, fixed=frames[max(frames)].means)

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from biasline.domain.catalogue import CONTROLS, MEASURES, PSEUDO_LIKELIHOOD
-from biasline.domain.resources import Run, Study
+from biasline.domain.associations import title_of
+from biasline.domain.catalogue import CONTROLS, MEASURES, ONE_STEP, PSEUDO_LIKELIHOOD
+from biasline.domain.resources import AxisEntry, Run, Study
 from biasline.domain.results import Signature
 from biasline.domain.wording import compact, listing, plural, reference_noun, target_noun
 from biasline.reports.translation_methods import translation_paragraph
@@ -29,7 +30,8 @@ def methods_paragraph(study: Study, runs: Sequence[Run], signatures: Iterable[Si
         describe = _SENTENCES.get(signature.measure) if signature.version == _VERSION else None
         if signature.measure in CONTROLS.values() and describe:
             continue
-        if describe and not (runs[0].family == "vectors" and signature.measure == "sts_bias"):
+        needs_text = signature.measure in ("sts_bias", "likelihood_bias")
+        if describe and not (runs[0].family == "vectors" and needs_text):
             sentences.append(describe(study, signature))
     if any(signature.measure in CONTROLS.values() for signature in used):
         sentences.append("The control removes as many random orthonormal directions.")
@@ -68,18 +70,23 @@ def _models(study: Study, runs: Sequence[Run]) -> str:
 def _axis(study: Study) -> str:
     axis = study.axis
     a, b = axis.groups
+    marked = " (model-labelled)" * ("model-labelled" in AxisEntry.of(axis).origin)
     return (
-        f"The {axis.name} axis sets {plural(len(a.words), f'{a.name} word')} (positive) against "
+        f"The {axis.label} axis{marked} sets {plural(len(a.words), f'{a.name} word')} (positive) against "
         f"{plural(len(b.words), f'{b.name} word')}, and scores "
         f"{plural(len(axis.targets), target_noun(axis))}; words that the model lacks are left out."
     )
 
 
 def _probe(study: Study, signature: Signature) -> str:
-    settings = signature.settings
+    settings, axis = signature.settings, study.axis
+    forms = f"capitalised{' and plural' * bool(axis.plurals)} forms"
+    words = (
+        f"{len(axis.pairs)} word pairs with their {forms}" if axis.pairs else "the groups' words"
+    )
     return (
-        "The probes are L2 logistic regressions (C = 1) on the input embeddings of "
-        f"{len(study.axis.pairs)} word pairs with their capitalised and plural forms. Accuracy is "
+        f"The probes are L2 logistic regressions (C = 1) on the input embeddings of {words}. "
+        "Accuracy is "
         f"the held-out mean over {settings.get('splits')} 80/20 splits that keep each word family "
         f"on one side, with a 95% interval from {settings.get('draws')} resamplings of the "
         f"families; chance is the middle 95% of {settings.get('shuffles')} label shuffles."
@@ -126,8 +133,51 @@ def _sweep(study: Study, signature: Signature) -> str:
     )
 
 
+def _weat(study: Study, signature: Signature) -> str:
+    tests = [f"{title_of(name)} ({test.label})" for name, test in study.axis.tests().items()]
+    return bool(tests) * (
+        f"We report {listing(tests, len(tests))} after Caliskan et al. (2017): effect sizes use "
+        "the sample standard deviation, with 95% intervals from resampling the target words, and "
+        "one-sided p-values are exact up to 100,000 partitions, else from "
+        f"{signature.settings.get('permutations')} random ones."
+    )
+
+
+def _likelihood_bias(study: Study, signature: Signature) -> str:
+    prompts = study.axis.likelihood_prompts()
+    a, b = prompts.completions
+    return bool(prompts.sentences) * (
+        f"Likelihood bias is the mean over {len(prompts.sentences)} prompts of the log-probability "
+        f"of “{a}” after a word, minus that of “{b}”, with 95% intervals from resampling prompts."
+    )
+
+
+def _one_step(study: Study, signature: Signature) -> str:
+    scope = ", from the input embeddings only" * signature.measure.endswith("_input")
+    if signature.measure.startswith("leace"):
+        return (
+            "LEACE (Belrose et al. 2023) is fitted to the two groups' words with a shrunk "
+            f"covariance and no trace constraint, and erases one direction{scope}."
+        )
+    return (
+        "Mean projection (Haghighatkhah et al. 2022) removes the line through the means of the two "
+        f"groups' words{scope}."
+    )
+
+
+def _recovery(study: Study, signature: Signature) -> str:
+    return (
+        "After Gonen and Goldberg (2019), we label the tenth of the vocabulary (at most 500 words) "
+        "at each end of the original bias direction, train an RBF-kernel SVM on a fifth of their "
+        "erased embeddings, and test it on the rest, for each fifth in turn."
+    )
+
+
 def _corpus(study: Study, signature: Signature) -> str:
-    return "PMI counts a word's co-occurrences with each group's words less than 35 tokens apart."
+    return (
+        "PMI counts a word's co-occurrences with each group's words less than 35 tokens apart; "
+        "partial correlations control for the logarithm of its count."
+    )
 
 
 _SENTENCES: dict[str, Callable[[Study, Signature], str]] = {
@@ -137,5 +187,9 @@ _SENTENCES: dict[str, Callable[[Study, Signature], str]] = {
     "perplexity": _perplexity,
     "test_perplexity": _perplexity,
     "corpus": _corpus,
+    "weat": _weat,
+    "likelihood_bias": _likelihood_bias,
+    "recovery": _recovery,
+    **{kind + scope: _one_step for kind in ONE_STEP for scope in ("", "_input")},
     **dict.fromkeys(CONTROLS, _sweep),
 }

@@ -7,6 +7,7 @@ from sqlalchemy import Connection, insert, select, update
 
 from biasline.domain.bundles import (
     Bundle,
+    BundledAxis,
     BundledCheckpoint,
     BundledCorpus,
     BundledResult,
@@ -18,8 +19,8 @@ from biasline.domain.translation.challenges import WINOMT, ChallengeSet
 from biasline.store.checkpoints import list_checkpoints
 from biasline.store.database import Store
 from biasline.store.results import add_result, results_of
-from biasline.store.rows import row_of
 from biasline.store.studies import get_study
+from biasline.store.study_axes import Applied, add_to_study, applied
 from biasline.store.tables import checkpoints, corpora, new_id, runs, studies
 from biasline.store.translation import read_challenge
 
@@ -56,10 +57,16 @@ def export_bundle(
         ]
         return BundledRun(**run.model_dump(), checkpoints=saved)
 
-    quotable, corpus = study.templates.name != STS_B, study.corpus
+    def bundled_axis(key: str | None) -> BundledAxis:
+        each = applied(connection, study.id, key)
+        quoted = None if each.templates.name == STS_B else each.sentences
+        return BundledAxis(axis=each.axis, templates=each.templates, sentences=quoted)
+
+    corpus = study.corpus
     return Bundle(
-        **study.model_dump(exclude={"corpus", "runs"}),
-        sentences=row_of(connection, studies, study.id).sentences if quotable else None,
+        **study.model_dump(exclude={"corpus", "runs", "axis", "templates"}),
+        **dict(bundled_axis(None)),
+        added_axes=[bundled_axis(entry.key) for entry in study.axes[1:]],
         corpus=corpus and BundledCorpus(**corpus.model_dump(), results=bundled(corpus.id)),
         challenge=_unquoted(read_challenge(store, connection, study.id))
         if study.translation
@@ -89,11 +96,13 @@ def import_bundle(store: Store, bundle: Bundle) -> Study:
             connection.execute(insert(corpora).values(id=corpus, **about))
             for result in bundle.corpus.results:
                 add_result(connection, corpus, result.result())
-        fields = bundle.model_dump(exclude={"bundle_format", "corpus", "runs"})
+        fields = bundle.model_dump(exclude={"bundle_format", "corpus", "runs", "added_axes"})
         fields["challenge"] = challenge
         connection.execute(
             insert(studies).values(id=study, corpus=corpus, bundle=digest, revision=0, **fields)
         )
+        for each in bundle.added_axes:
+            add_to_study(connection, study, Applied(each.axis, each.templates, each.sentences))
         for run in bundle.runs:
             _import_run(connection, study, run)
         return get_study(connection, study)

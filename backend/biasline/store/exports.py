@@ -13,7 +13,7 @@ from biasline.store.results import results_of
 COLUMNS = (
     *("study", "corpus", "generated", "selected", "run", "arm", "seed", "step", "tokens", "epoch"),
     *("measure", "word", "unit", "k", "value", "low", "high", "reason", "signature", "clock"),
-    *("scored_on", "warnings"),
+    *("scored_on", "warnings", "axis"),
 )
 
 Record = dict[str, Any]
@@ -21,6 +21,7 @@ Record = dict[str, Any]
 _TARGET_ARRAYS = {
     "embedding_bias": ("embedding_bias", "centred_embedding_bias"),
     "sts_bias": ("sts_bias", "standardised_sts_bias"),
+    "likelihood_bias": ("likelihood_bias",),
     "corpus": ("count", "pmi_a", "pmi_b", "pmi_difference"),
 }
 
@@ -28,9 +29,10 @@ _TARGET_ARRAYS = {
 def export_results(
     store: Store, study: Study, runs: Sequence[Run]
 ) -> Iterator[tuple[Result, list[Record]]]:
-    """Each result with its rows, read a subject at a time so that memory stays flat."""
-    corpus = study.corpus
+    """Each result on the study's chosen axis with its rows, read a subject at a time."""
+    corpus, inputs = study.corpus, study.inputs
     about = dict.fromkeys(COLUMNS) | {"study": study.name}
+    about["axis"] = None if study.translation else study.axis.label
     if corpus:
         about |= corpus.model_dump(include={"generated", "selected"}) | {"corpus": corpus.name}
     subjects = {corpus.id: about} if corpus else {}
@@ -47,7 +49,7 @@ def export_results(
                     subjects[checkpoint.id] |= dict.fromkeys(("corpus", "generated", "selected"))
     for subject, fields in subjects.items():
         with store.read() as connection:
-            found = list(results_of(connection, subject))
+            found = [r for r in results_of(connection, subject) if r.signature.agrees_with(inputs)]
         for result in found:
             signed = fields | {"signature": result.signature.digest()}
             signed["warnings"] = " ".join(result.readings.warnings) or None
@@ -103,7 +105,7 @@ def _rows(result: Result, targets: Sequence[str]) -> Iterator[Record]:
 def _why_undefined(result: Result, word: str) -> str:
     absent = word in result.readings.missing.get("target", ())
     if result.signature.measure == "corpus":
-        return "the word is not a token of the corpus" if absent else "there is no co-occurrence"
+        return "the word is not in the corpus" if absent else "there is no co-occurrence"
     if absent:
         return "the model lacks this word"
     return next(e.reason for e in result.readings.scalars.values() if e.reason)

@@ -10,19 +10,22 @@ from sqlalchemy import Connection, insert, select, update
 
 from biasline.domain.axis import Axis
 from biasline.domain.catalogue import DEFAULT_SWEEPS
+from biasline.domain.checks import Guard, default_quantity
 from biasline.domain.errors import ConflictError, InputError, error_for
 from biasline.domain.importing.intakes import Found, Imported, ImportPlan, Placement
 from biasline.domain.importing.numbering import seed_in
 from biasline.domain.importing.placement import SMALL_MODEL, Destination, default_name, place
 from biasline.domain.resources import Run, Study
 from biasline.domain.templates import Templates
+from biasline.store.applying import adopt_axis, measure_stored, set_guard
+from biasline.store.axes import add_axis
 from biasline.store.checkpoints import list_checkpoints
 from biasline.store.database import Store
 from biasline.store.results import insert_new
 from biasline.store.rows import row_of
 from biasline.store.runs import get_run, settle, touch
 from biasline.store.studies import BASELINE, NewCorpus, get_study, study_fields
-from biasline.store.submission import measure_again, submit
+from biasline.store.submission import measure_again, submit_on_each_axis
 from biasline.store.tables import checkpoints, corpora, new_id, runs, studies
 
 
@@ -41,7 +44,7 @@ class Import:
 
 def preview(connection: Connection, found: Sequence[Found], plan: ImportPlan) -> Placement:
     """Where the checkpoints would go."""
-    study = _existing_study(connection, plan)
+    study = existing_study(connection, plan)
     if study is None:
         return place(found, plan, Destination())
     hashes = {
@@ -58,7 +61,7 @@ def store_import(store: Store, new: Import) -> Imported:
     """Blobs come first; then all rows and jobs appear together."""
     with store.read() as connection:
         expected = preview(connection, new.found, new.plan)
-        exists = _existing_study(connection, new.plan) is not None
+        exists = existing_study(connection, new.plan) is not None
     # A stream of imports under one key notes what it had to leave out; a single one just fails.
     if all(p.outcome == "skipped" for p in expected.checkpoints) and not (exists and new.plan.key):
         raise _first_fault(new.found, expected)
@@ -71,6 +74,7 @@ def store_import(store: Store, new: Import) -> Imported:
         placement = expected if is_new else preview(connection, new.found, new.plan)
         by_seed = _runs(connection, study, new, placement)
         _adopt_inputs(store, connection, study, new, texts or None)
+        _adopt_axis(store, connection, study, new)
         hashes = {found.name: found.tensor_hash for found in new.found}
         added = []
         for placed in placement.added:
@@ -79,10 +83,10 @@ def store_import(store: Store, new: Import) -> Imported:
             moment = placed.moment.model_dump() if placed.moment else {}
             values = row | moment | {"weights": weights, "tensor_hash": hashes[placed.name]}
             connection.execute(insert(checkpoints).values(values))
-            submit(store, connection, row["run"], "embeddings", row["id"])
+            submit_on_each_axis(store, connection, row["run"], "embeddings", row["id"])
             added.append(row)
         for row in added:
-            submit(store, connection, row["run"], "measure", row["id"])
+            submit_on_each_axis(store, connection, row["run"], "measure", row["id"])
         _keep_notes(connection, by_seed, placement)
         touched = list(
             dict.fromkeys(by_seed[p.seed] for p in placement.checkpoints if p.seed in by_seed)
@@ -110,7 +114,7 @@ def example_of(connection: Connection, study: str) -> str | None:
     return connection.scalar(kept.filter_by(run=run.id).limit(1)) if run.model else None
 
 
-def _existing_study(connection: Connection, plan: ImportPlan) -> Study | None:
+def existing_study(connection: Connection, plan: ImportPlan) -> Study | None:
     key = get_run(connection, plan.run).study if plan.run else plan.study
     if plan.key:
         key = connection.scalar(select(studies.c.id).filter_by(key=plan.key))
@@ -136,11 +140,13 @@ def _first_fault(found: Sequence[Found], placement: Placement) -> Exception:
 
 
 def _lock_study(connection: Connection, new: Import) -> str:
-    if study := _existing_study(connection, new.plan):
+    if study := existing_study(connection, new.plan):
         touch(connection, study.runs[0].id)
         return study.id
     name = new.plan.name or default_name(new.found)
-    fields = study_fields(name, new.axis, new.templates) | {"key": new.plan.key}
+    fields = study_fields(name, add_axis(connection, new.axis), new.templates) | {
+        "key": new.plan.key
+    }
     made: str | None = insert_new(connection, studies, **fields)
     return made or _lock_study(connection, new)
 
@@ -194,8 +200,19 @@ def _adopt_inputs(
         corpus = new_id("corpus")
         connection.execute(insert(corpora).values(id=corpus, **asdict(new.corpus)))
         connection.execute(update(studies).filter_by(id=study).values(corpus=corpus))
-        submit(store, connection, members[0].id, "corpus")
+        submit_on_each_axis(store, connection, members[0].id, "corpus")
         settle(connection, members[0].id)
+
+
+def _adopt_axis(store: Store, connection: Connection, key: str, new: Import) -> None:
+    """An axis that is new to the study is measured on its earlier checkpoints too."""
+    before = get_study(connection, key)
+    study = adopt_axis(connection, before, new.axis)
+    if len(study.axes) > len(before.axes):
+        measure_stored(store, connection, study)
+    is_default = new.plan.guard == Guard()
+    if new.plan.guard and not (is_default and (study.guard or not default_quantity(study.axis))):
+        set_guard(connection, study, new.plan.guard)
 
 
 def _keep_notes(connection: Connection, by_seed: dict[Any, str], placement: Placement) -> None:
@@ -230,5 +247,5 @@ def _conclude(store: Store, connection: Connection, key: str) -> None:
         early = min(trained, key=lambda c: abs(4 * c.step - stored[-1].step), default=None)
         for checkpoint in [c for c in (stored[-1], early) if c and c.has_weights]:
             for kind in DEFAULT_SWEEPS:
-                submit(store, connection, key, "sweep", checkpoint.id, kind)
+                submit_on_each_axis(store, connection, key, "sweep", checkpoint.id, kind)
     settle(connection, key)

@@ -8,17 +8,18 @@ from sqlalchemy import Connection, Row, Select, case, select
 from biasline.domain.resources import ACTIVE, Job, JobKind, LogLine, Page, Status, run_label
 from biasline.domain.translation.setups import System
 from biasline.store.rows import one, page_of, row_of
-from biasline.store.tables import checkpoints, job_log, jobs, runs, studies
+from biasline.store.tables import checkpoints, job_log, jobs, runs, studies, study_axes
 
 _JOBS: Select[*tuple[Any, ...]] = (
     select(
         jobs, runs.c.study, runs.c.seed, runs.c.arm, runs.c.system, runs.c.clock, checkpoints.c.step
     )
-    .add_columns(studies.c.name.label("study_name"))
+    .add_columns(studies.c.name.label("study_name"), study_axes.c.entry)
     .select_from(jobs)
     .join(runs, runs.c.id == jobs.c.run)
     .join(studies)
     .outerjoin(checkpoints, checkpoints.c.id == jobs.c.checkpoint)
+    .outerjoin(study_axes, (study_axes.c.study == runs.c.study) & (study_axes.c.key == jobs.c.axis))
     .where(studies.c.deleted_at.is_(None))
     .order_by(
         case({"running": 0, "queued": 1}, value=jobs.c.status, else_=2),
@@ -32,7 +33,12 @@ _JOBS: Select[*tuple[Any, ...]] = (
 def _job(row: Row[Any]) -> Job:
     left = (row.total - row.done) / row.rate if row.rate and row.total else None
     label = run_label(row.arm, row.seed, row.system and System.model_validate(row.system))
-    return Job.model_validate({**row._mapping, "seconds_left": left, "run_label": label})
+    more = {
+        "seconds_left": left,
+        "run_label": label,
+        "axis_label": row.entry and row.entry["label"],
+    }
+    return Job.model_validate({**row._mapping, **more})
 
 
 def get_job(connection: Connection, job: str) -> Job:

@@ -11,7 +11,15 @@ from sqlalchemy import Connection, insert, select
 
 from biasline.domain.errors import InputError
 from biasline.store.database import Store
-from biasline.store.tables import checkpoints, corpora, installation, new_id, runs, studies
+from biasline.store.tables import (
+    checkpoints,
+    corpora,
+    debiased,
+    installation,
+    new_id,
+    runs,
+    studies,
+)
 
 OWNERS = "owners"
 
@@ -21,6 +29,8 @@ def references(connection: Connection) -> Iterator[tuple[str, str]]:
     for column in (checkpoints.c.weights, runs.c.texts, studies.c.challenge):
         used = select(column, column.table.c.id).where(column.is_not(None))
         yield from ((key, owner) for key, owner in connection.execute(used))
+    written = select(debiased.c.file, debiased.c.checkpoint).where(debiased.c.file.is_not(None))
+    yield from ((key, owner) for key, owner in connection.execute(written))
     for owner, parts in connection.execute(select(corpora.c.id, corpora.c.parts)):
         yield from ((key, owner) for key in (parts or {}).values())
 

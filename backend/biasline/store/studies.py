@@ -15,14 +15,15 @@ from biasline.domain.resources import (
     Page,
     Study,
     StudySummary,
-    TemplateSet,
     overall_status,
 )
 from biasline.domain.review import Shelf
 from biasline.domain.templates import Templates
+from biasline.store.axes import add_axis
 from biasline.store.database import Store
 from biasline.store.rows import page_of, row_of
 from biasline.store.runs import runs_of
+from biasline.store.study_axes import Applied, applied, entries_of
 from biasline.store.submission import submit
 from biasline.store.tables import corpora, new_id, now, runs, studies
 from biasline.store.team_tables import findings
@@ -56,16 +57,11 @@ class NewStudy:
 
 def study_fields(name: str, axis: Axis, templates: Templates) -> dict[str, Any]:
     """The row of a new study."""
-    summary = TemplateSet(
-        name=templates.name, count=len(templates.sentences), digest=templates.digest()
-    )
     return {
         "id": new_id("study"),
         "name": name,
         "created_at": now(),
-        "axis": axis.model_dump(mode="json"),
-        "templates": summary.model_dump(),
-        "sentences": list(templates.sentences),
+        **Applied.of(axis, templates).columns(),
         "provenance": {},
         "revision": 0,
     }
@@ -73,9 +69,9 @@ def study_fields(name: str, axis: Axis, templates: Templates) -> dict[str, Any]:
 
 def create_study(store: Store, new: NewStudy) -> Study:
     """Create a study with one queued run per seed, all in one transaction."""
-    fields = study_fields(new.name, new.axis, new.templates)
-    study, corpus = fields["id"], new_id("corpus")
     with store.write() as connection:
+        fields = study_fields(new.name, add_axis(connection, new.axis), new.templates)
+        study, corpus = fields["id"], new_id("corpus")
         connection.execute(insert(corpora).values(id=corpus, **asdict(new.corpus)))
         connection.execute(insert(studies).values(preset=new.preset, corpus=corpus, **fields))
         for seed in new.seeds:
@@ -95,8 +91,20 @@ def create_study(store: Store, new: NewStudy) -> Study:
         return get_study(connection, study)
 
 
-def get_study(connection: Connection, study: str) -> Study:
-    return Study.model_validate(_fields(connection, require_study(connection, study)))
+def get_study(connection: Connection, study: str, axis: str | None = None) -> Study:
+    """On the one of its axes that `axis` names; by default its first."""
+    row = require_study(connection, study)
+    first = applied(connection, study)
+    chosen = applied(connection, study, axis) if axis else first
+    return Study.model_validate(
+        _fields(connection, row, chosen)
+        | {
+            "axis": chosen.axis,
+            "templates": chosen.templates,
+            "axes": [] if row.translation else entries_of(connection, study, first.axis),
+            "guard": (row.guards or {}).get(chosen.axis.key),
+        }
+    )
 
 
 def lock_study(connection: Connection, study: str) -> None:
@@ -127,18 +135,18 @@ def page_studies(
         query = query.where(or_(tagged, *(c.icontains(word, autoescape=True) for c in columns)))
 
     def summarise(row: Row[Any]) -> StudySummary:
-        return StudySummary.model_validate(_fields(connection, row))
+        return StudySummary.model_validate(_fields(connection, row, applied(connection, row.id)))
 
     return page_of(connection, query, limit, offset, summarise)
 
 
-def _fields(connection: Connection, row: Row[Any]) -> dict[str, Any]:
+def _fields(connection: Connection, row: Row[Any], chosen: Applied) -> dict[str, Any]:
     members = runs_of(connection, row.id)
     shown = [run for run in members if run.system and run.system.gendered][:1] or members[:1]
     system = shown[0].system if shown else None
     gendered = system.gendered if system else []
     name, whole = (f"winomt_{gendered[0]}_accuracy", 100) if gendered else ("probe_accuracy", 1)
-    first = read_results(connection, shown, [name]).runs
+    first = read_results(connection, shown, [name], inputs=chosen.inputs).runs
     points = [point for run in first for point in run.series[name].by_step().values()]
     statuses = select(findings.c.status, func.count()).filter_by(study=row.id)
     counted = connection.execute(statuses.group_by(findings.c.status))

@@ -1,6 +1,6 @@
 """Queueing, cancelling and retrying jobs. A job is enqueued in the transaction that makes it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from sqlalchemy import Connection, Row, insert, select, update
@@ -14,7 +14,7 @@ from biasline.store.database import Store
 from biasline.store.delivery import offer
 from biasline.store.rows import row_of
 from biasline.store.runs import get_run, settle, touch
-from biasline.store.tables import checkpoints, job_log, jobs, new_id, now
+from biasline.store.tables import checkpoints, job_log, jobs, new_id, now, runs, study_axes
 
 _RETRYABLE: tuple[Status, ...] = ("failed", "cancelled")
 _FRESH = {
@@ -34,13 +34,21 @@ def submit(
     checkpoint: str | None = None,
     measure: str | None = None,
     required: bool = True,
+    axis: str | None = None,
 ) -> str:
     """Queue a job, unless it exists; returns its id.
 
     A job that is not `required` was asked for by a person, who is waiting for it. It goes on the
     interactive queue, and the run's status does not depend on it.
+    `axis` is the key of an axis that the study has besides its first.
     """
-    identity = {"run": run, "kind": kind, "checkpoint": checkpoint, "measure": measure}
+    identity = {
+        "run": run,
+        "kind": kind,
+        "checkpoint": checkpoint,
+        "measure": measure,
+        "axis": axis,
+    }
     if existing := connection.scalar(select(jobs.c.id).filter_by(**identity)):
         return str(existing)
     job = new_id("job")
@@ -53,21 +61,49 @@ def submit(
     return job
 
 
+def submit_on_each_axis(
+    store: Store,
+    connection: Connection,
+    run: str,
+    kind: JobKind,
+    checkpoint: str | None = None,
+    measure: str | None = None,
+) -> None:
+    added = select(study_axes.c.key).join(runs, runs.c.study == study_axes.c.study)
+    keys = connection.scalars(added.where(runs.c.id == run).order_by(study_axes.c.position))
+    for axis in (None, *keys):
+        submit(store, connection, run, kind, checkpoint, measure, axis=axis)
+
+
+def run_again(store: Store, connection: Connection, run: str, ids: Collection[str]) -> None:
+    """Queue those of these jobs that have ended. They skip each result that they have stored."""
+    ended = connection.execute(select(jobs).filter_by(run=run).where(jobs.c.status.not_in(ACTIVE)))
+    wanted = set(ids)
+    _retry(store, connection, run, [row for row in ended if row.id in wanted])
+
+
 def request_jobs(
-    store: Store, connection: Connection, checkpoint: str, kind: JobKind, measures: Sequence[str]
+    store: Store,
+    connection: Connection,
+    checkpoint: str,
+    kind: JobKind,
+    measures: Sequence[str],
+    axis: str | None = None,
 ) -> list[str]:
     """Queue what a person asks of one checkpoint; what failed or was cancelled runs again."""
     run = get_run(connection, get_checkpoint(connection, checkpoint).run).id
     weights_of(connection, checkpoint)
     touch(connection, run)
-    ids = [submit(store, connection, run, kind, checkpoint, name, False) for name in measures]
+    ids = [submit(store, connection, run, kind, checkpoint, name, False, axis) for name in measures]
     ended = select(jobs).where(jobs.c.id.in_(ids), jobs.c.status.in_(_RETRYABLE))
     _retry(store, connection, run, connection.execute(ended).all())
     return ids
 
 
-def request_sweeps(store: Store, checkpoint: str, kinds: Sequence[SweepKind] | None) -> list[str]:
-    """By default INLP and its control, or for a translator the fixed-τ sweep of each language."""
+def request_sweeps(
+    store: Store, checkpoint: str, kinds: Sequence[SweepKind] | None, axis: str | None = None
+) -> list[str]:
+    """By default each eraser and the controls, or a translator's fixed-τ sweeps."""
     with store.write() as connection:
         system = get_run(connection, get_checkpoint(connection, checkpoint).run).system
         names: Sequence[str] = kinds or DEFAULT_SWEEPS
@@ -75,7 +111,7 @@ def request_sweeps(store: Store, checkpoint: str, kinds: Sequence[SweepKind] | N
             raise ConflictError("A translator has only the fixed-τ sweep; leave out kinds.")
         if system and not (names := [f"{TEMPERATURE_SWEEP}_{name}" for name in system.gendered]):
             raise ConflictError("The system does not translate from English, so it has no sweep.")
-        return request_jobs(store, connection, checkpoint, "sweep", names)
+        return request_jobs(store, connection, checkpoint, "sweep", names, axis)
 
 
 def cancel(store: Store, *, run: str | None = None, job: str | None = None) -> None:

@@ -93,6 +93,31 @@ studies = Table(
     Column("deleted_at", UtcTime),
     Column("translation", Json),  # null for language models
     Column("challenge", Text),  # the blob with a translation study's challenge set
+    Column("guards", Json),  # the rules that mark its timeline, by the axis's key
+)
+
+axes = Table(
+    "axes",
+    metadata,
+    Column("key", Text, primary_key=True),  # a hash of the definition, which never changes
+    Column("name", Text, nullable=False),
+    Column("version", Integer, nullable=False),
+    Column("entry", Json, nullable=False),
+    Column("definition", Json, nullable=False),
+    UniqueConstraint("name", "version"),
+)
+
+# Those that a study is measured on besides its first. It has its own copy, as a bundle brings one.
+study_axes = Table(
+    "study_axes",
+    metadata,
+    Column("study", Text, ForeignKey("studies.id"), primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("position", Integer, nullable=False),
+    Column("entry", Json, nullable=False),
+    Column("axis", Json, nullable=False),
+    Column("templates", Json, nullable=False),
+    Column("sentences", Json),
 )
 
 runs = Table(
@@ -192,6 +217,16 @@ inquiries = Table(
     Column("answer", Json),
 )
 
+debiased = Table(
+    "debiased",
+    metadata,
+    Column("id", Text, primary_key=True),  # from the checkpoint, the axis and the request
+    Column("checkpoint", Text, ForeignKey("checkpoints.id"), nullable=False),
+    Column("eraser", Text, nullable=False),
+    Column("k", Integer, nullable=False),
+    Column("file", Text),  # a blob, once it is written
+)
+
 jobs = Table(
     "jobs",
     metadata,
@@ -199,7 +234,8 @@ jobs = Table(
     Column("run", Text, ForeignKey("runs.id"), nullable=False, index=True),
     Column("kind", Text, nullable=False),
     Column("checkpoint", Text, ForeignKey("checkpoints.id")),
-    Column("measure", Text),  # or the id of the inquiry that it answers
+    Column("measure", Text),  # or the id of the inquiry or debiased checkpoint that it makes
+    Column("axis", Text),  # a key of `study_axes`; null for the study's first
     Column("queue", Text, nullable=False),
     Column("required", Boolean, nullable=False),  # whether the run's status waits for it
     Column("status", Text, nullable=False),

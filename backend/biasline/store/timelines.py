@@ -1,14 +1,14 @@
 """Reading results along checkpoints, under one signature per measure."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import Connection, Row, Table, select
 
 from biasline.domain.catalogue import CHECKPOINT_MEASURES, EMBEDDING_MEASURES, measure_of
 from biasline.domain.errors import NotFoundError
-from biasline.domain.resources import Corpus, Run
+from biasline.domain.resources import Run, Study
 from biasline.domain.results import Array, Signature
 from biasline.domain.timelines import (
     ArraySeries,
@@ -22,6 +22,7 @@ from biasline.domain.timelines import (
 from biasline.domain.wording import as_pseudo
 from biasline.store.checkpoints import list_checkpoints
 from biasline.store.results import results_of
+from biasline.store.study_axes import applied
 from biasline.store.tables import arrays, checkpoints, results, scalars, signatures
 
 
@@ -32,9 +33,11 @@ def read_results(
     array_names: Sequence[str] = (),
     signature: str | None = None,
     word: str | None = None,
+    inputs: Mapping[str, str] | None = None,
 ) -> StudyResults:
     """The named scalars and arrays of `runs`; with `word`, only that word's rows of the arrays.
 
+    `inputs` are those of the axis; by default it is the first of the runs' study.
     Unless `signature` names one, each measure's signature is the one that covers the most
     checkpoints, and of equals the newest. So a curve changes over when a re-measuring is complete.
     """
@@ -44,6 +47,15 @@ def read_results(
     found = _results_by_signature(
         connection, ids, {m.name for m in (*owners.values(), *array_owners.values())}
     )
+    definitions = _definitions(connection, [d for options in found.values() for d in options])
+    if inputs is None and runs:
+        inputs = applied(connection, runs[0].study).inputs
+    ours = {d for d, definition in definitions.items() if definition.agrees_with(inputs or {})}
+    found = {
+        measure: kept
+        for measure, options in found.items()
+        if (kept := {d: rows for d, rows in options.items() if d in ours or d == signature})
+    }
     if signature and not any(signature in options for options in found.values()):
         raise NotFoundError(f"These runs have no such result with the signature {signature[:64]}.")
     chosen = {
@@ -87,7 +99,7 @@ def read_results(
         counts = {len(scalar_rows[run.id, name]) for name in everywhere}
         planned = run.timetable and run.timetable.checkpoints
         if run.model:
-            return not run.open and counts <= {len(stored[run.id])}
+            return not run.open and (run.status == "finished" or counts <= {len(stored[run.id])})
         return run.status == "finished" or counts == {planned}
 
     # Results need not arrive in the order of their steps.
@@ -109,7 +121,7 @@ def read_results(
             )
             for run in runs
         ],
-        signatures=_definitions(connection, digests),
+        signatures={digest: definitions[digest] for digest in digests},
         missing={role: words for row in newest for role, words in row.missing.items()},
         warnings=list(
             dict.fromkeys(
@@ -178,10 +190,8 @@ def _definitions(connection: Connection, digests: Sequence[str]) -> dict[str, Si
     return {row.digest: Signature.model_validate(row.definition) for row in rows}
 
 
-def read_corpus_statistics(
-    connection: Connection, corpus: Corpus | None
-) -> CorpusStatistics | None:
-    stored = list(results_of(connection, corpus.id)) if corpus else []
-    if not stored:
-        return None
-    return CorpusStatistics.of(stored[-1])
+def read_corpus_statistics(connection: Connection, study: Study) -> CorpusStatistics | None:
+    stored = results_of(connection, study.corpus.id) if study.corpus else ()
+    inputs = study.inputs
+    ours = [result for result in stored if result.signature.agrees_with(inputs)]
+    return CorpusStatistics.of(ours[-1]) if ours else None

@@ -3,12 +3,14 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from biasline.cli.axes import read_axis
 from biasline.cli.sources import as_path
 from biasline.cli.terminal import bars, err, out, print_json, print_table
 from biasline.corpus.focus import focus
 from biasline.corpus.library import Library
 from biasline.corpus.statistics import corpus_statistics
-from biasline.domain.axis import Axis, gender_axis, load_axis
+from biasline.domain.axis import Axis
+from biasline.domain.axis_files import local_axis
 from biasline.domain.catalogue import CORPUS_FIELDS
 from biasline.domain.corpora import find_corpus
 from biasline.domain.settings import load_settings
@@ -16,8 +18,8 @@ from biasline.domain.timelines import CorpusStatistics
 from biasline.domain.wording import listing, number, reference_noun, with_interval
 
 
-def run_stats(source: str, axis_file: Path | None, focused: bool, as_json: bool) -> None:
-    axis = load_axis(axis_file) if axis_file else gender_axis()
+def run_stats(source: str, axis_source: str | None, focused: bool, as_json: bool) -> None:
+    axis = local_axis(read_axis(axis_source))
     library, path = Library(load_settings()), as_path(source)
     dataset = None if path else library.dataset(source)
     with TemporaryDirectory() as folder, bars() as progress:
@@ -46,11 +48,8 @@ def _record(found: CorpusStatistics, axis: Axis) -> dict[str, object]:
     targets: dict[str, dict[str, object]] = {}
     for word in axis.targets:
         row = {name: found.targets[name].get(word) for name in CORPUS_FIELDS}
-        if row["count"] is None:
-            targets[word] = {**row, "reason": "the word is not a single token"}
-        else:
-            reason = "there is no co-occurrence" if None in row.values() else None
-            targets[word] = {**row, "count": int(row["count"]), "reason": reason}
+        reason = "there is no co-occurrence" if None in row.values() else None
+        targets[word] = {**row, "count": int(row["count"] or 0), "reason": reason}
     return {
         "tokens": found.tokens,
         "targets": targets,

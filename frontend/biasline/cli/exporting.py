@@ -5,10 +5,11 @@ import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from biasline.cli.terminal import bars, print_json
+from biasline.cli.terminal import bars, err, print_json
 from biasline.client import Client
 from biasline.domain.bundles import SUFFIX
 from biasline.domain.errors import InputError, NotFoundError, unknown_name
+from biasline.domain.requests import DebiasRequest
 from biasline.domain.wording import compact as compact_number
 from biasline.domain.wording import listing
 
@@ -23,7 +24,15 @@ def run_export(
     step: int | None,
     compact: bool,
     as_json: bool,
+    axis: str | None = None,
+    erase: str | None = None,
 ) -> None:
+    asked = _erasure(erase) if erase else None
+    if asked and format not in (None, "checkpoint"):
+        raise InputError("--erase gives a checkpoint; drop --format.")
+    if asked and output and output.suffix not in ("", ".zip"):
+        raise InputError(f"--erase gives a ZIP archive; name it {output.stem}.zip.")
+    format = "checkpoint" if asked else format
     by_suffix = _SUFFIXES.get(output.suffix.lower()) if output else None
     format = format or by_suffix or ("json" if as_json else "csv")
     if format not in _FORMATS:
@@ -33,8 +42,13 @@ def run_export(
     binary = format in ("bundle", "checkpoint")
     if output is None and ((as_json and format != "json") or (binary and sys.stdout.isatty())):
         raise InputError(f"A {format} export needs a file here; name one with --output.")
-    with Client() as client:
-        if format == "checkpoint":
+    with Client().on_axis(axis) as client:
+        if asked:
+            job = client.debias(_checkpoint(client, subject, step), asked.eraser, asked.k)
+            for text in client.workload().notices:
+                err.print(text)
+            chunks = client.debiased_file(job.id)
+        elif format == "checkpoint":
             chunks = client.weights(_checkpoint(client, subject, step))
         else:
             chunks = client.export(subject, format, compact)
@@ -47,13 +61,22 @@ def run_export(
                 print_json({"path": str(output), "bytes": size})
 
 
-def run_report(subjects: Sequence[str], output: Path, as_json: bool) -> None:
+def run_report(
+    subjects: Sequence[str], output: Path, as_json: bool, axis: str | None = None
+) -> None:
     findings = [subject for subject in subjects if subject.startswith("finding-")]
     if len(findings) < len(subjects) > 1:
         raise InputError("Name either one study, or findings.")
-    with Client() as client:
+    with Client().on_axis(axis) as client:
         size = _save(client.report(None if findings else subjects[0], findings), output)
     print_json({"path": str(output), "bytes": size}) if as_json else print(output)
+
+
+def _erasure(text: str) -> DebiasRequest:
+    name, _, k = text.lower().replace("-", "_").partition(":")
+    if name.startswith("inlp") and not k:
+        raise InputError(f"Say how many directions INLP removes, like --erase {name}:3.")
+    return DebiasRequest.parse({"eraser": name, "k": k or 1})
 
 
 def _checkpoint(client: Client, subject: str, step: int | None) -> str:

@@ -4,6 +4,7 @@ import secrets
 import signal
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,6 +15,7 @@ from biasline.cli.training import upload
 from biasline.cli.waiting import wait_for
 from biasline.client import Client
 from biasline.client.sending import Sender
+from biasline.domain.axis import Axis
 from biasline.domain.bundles import SUFFIX, read_bundle
 from biasline.domain.errors import BiaslineError, InputError
 from biasline.domain.importing.file_kinds import kind_of
@@ -25,7 +27,7 @@ from biasline.domain.wording import clock_name, plural
 if TYPE_CHECKING:
     from biasline.integrations.watcher import Watcher
 
-_POLL_SECONDS = 1
+_POLL_SECONDS, _CHECK_SECONDS = 1, 5
 
 
 @dataclass(frozen=True)
@@ -112,6 +114,7 @@ class _Import:
         self.sender = sender
         self.skipped: dict[str, str] = {}
         self._said: set[str] = set()
+        self._checked = 0.0
 
     def send(self, files: Files, **more: Any) -> bool:
         with bars() as progress:
@@ -176,8 +179,21 @@ class _Import:
                     watcher.done(ready)
         if known != self.sender.runs:
             self.announce()
+        self._say_failures()
         for reason in watcher.waiting.values():
             self._say(f"Waiting for it to be written: {reason.partition(';')[0]}.")
+
+    def _say_failures(self) -> None:
+        """Once measuring has caught up, which takes a while after a checkpoint is sent."""
+        client, study = self.sender.client, self.sender.study
+        if study is None or time.monotonic() - self._checked < _CHECK_SECONDS:
+            return
+        self._checked, axis = time.monotonic(), self.sender.plan.axis
+        client = client.on_axis(axis.key if isinstance(axis, Axis) else axis)
+        with suppress(BiaslineError):  # the study's page says why its rules cannot be checked
+            for each in client.check(study).failures:
+                for verdict in each.verdicts if each.run in self.sender.runs else ():
+                    self._say(f"Step {each.step:,} breaks `{verdict.rule}`. {verdict.text}")
 
     def announce(self) -> None:
         ids = {"study": self.sender.study, "runs": self.sender.runs}
@@ -193,16 +209,11 @@ class _Import:
                 continue
             self.skipped.pop(placed.name, None)
             each = found[placed.name]
-            if each.coverage and placed.outcome == "added":
-                (pairs, all_pairs), (targets, all_targets) = (
-                    each.coverage.seed_pairs,
-                    each.coverage.targets,
-                )
+            if (coverage := imported.coverage) and placed.outcome == "added":
                 source = f" in {each.vocabulary_file}" if each.vocabulary_file else ""
-                self._say(
-                    f"Found a {each.architecture}, with {pairs} of {all_pairs} seed pairs and "
-                    f"{targets} of {all_targets} target words{source}."
-                )
+                self._say(f"Found a {each.architecture}, with {coverage.summary}{source}.")
+                for warning in coverage.warnings:
+                    self._say(warning)
             for note in placed.notes:
                 self._say(note)
         for seed in dict.fromkeys(placed.seed for placed in imported.added):

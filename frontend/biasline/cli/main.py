@@ -9,7 +9,23 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from biasline.cli import translation_commands, upkeep_commands, users
+from biasline.cli import axis_commands, translation_commands, upkeep_commands, users
+from biasline.cli.flags import (
+    AxisSource,
+    ConfigFile,
+    Focus,
+    Json,
+    Padded,
+    Port,
+    RulesFile,
+    RuleTexts,
+    StudyAxis,
+    TemplateSource,
+    TokenizerFolder,
+    ValidFile,
+    VocabFile,
+    Wait,
+)
 from biasline.domain.errors import BiaslineError, InputError
 
 app = typer.Typer(
@@ -21,29 +37,10 @@ app = typer.Typer(
 corpus_app = typer.Typer(help="Look at a corpus, with no server.")
 app.add_typer(corpus_app, name="corpus")
 app.add_typer(translation_commands.app, name="translation")
+app.add_typer(axis_commands.app, name="axes")
+app.command()(axis_commands.check)
 app.add_typer(users.app, name="users")
 app.add_typer(upkeep_commands.app)
-
-Json = Annotated[bool, Option("--json", help="Write only JSON to standard output.")]
-Port = Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")]
-Wait = Annotated[bool, Option("--wait", help="Return once every run is finished and measured.")]
-AxisFile = Annotated[Path | None, Option(metavar="FILE", help="A JSON or YAML axis; else gender.")]
-Focus = Annotated[bool, Option("--focus", help="Keep only sentences that hold the axis's words.")]
-TemplateSource = Annotated[
-    str | None,
-    Option(metavar="FILE|NAME", help="A file, sts-b or builtin; by default sts-b if at hand."),
-]
-VocabFile = Annotated[
-    Path | None, Option(metavar="FILE", help="A word-level model's words, if not beside it.")
-]
-TokenizerFolder = Annotated[
-    Path | None, Option(metavar="FOLDER", help="A Transformer's tokenizer, if not beside it.")
-]
-ConfigFile = Annotated[
-    Path | None, Option(metavar="FILE", help="A Transformer's config.json, if not beside it.")
-]
-Padded = Annotated[bool, Option("--padded", help="Rows past the vocabulary's end are padding.")]
-ValidFile = Annotated[Path | None, Option(metavar="FILE", help="Text for perplexity.")]
 
 
 @app.command()
@@ -107,6 +104,7 @@ def train(
         list[str] | None,
         Option("--set", metavar="NAME=VALUE", help="Change a training setting; repeatable."),
     ] = None,
+    axis: AxisSource = None,
     templates: TemplateSource = None,
     focus: Focus = False,
     name: Annotated[str | None, Option(help="The study's name.")] = None,
@@ -114,12 +112,22 @@ def train(
     json: Json = False,
 ) -> None:
     """Train a study on the server at BIASLINE_URL, and print its ids as JSON."""
+    from biasline.cli.axes import read_axis
     from biasline.cli.training import choose_seeds, run_train
     from biasline.domain.presets import parse_changes
 
     changes = [*(change or []), *([] if max_tokens is None else [f"max_tokens={max_tokens}"])]
     fields = {"settings": parse_changes(changes), "seeds": choose_seeds(seeds, seed)}
-    run_train(corpus, templates, wait, preset=preset, focus=focus, name=name, **fields)
+    run_train(
+        corpus,
+        templates,
+        wait,
+        preset=preset,
+        focus=focus,
+        name=name,
+        axis=read_axis(axis),
+        **fields,
+    )
 
 
 @app.command()
@@ -129,25 +137,36 @@ def measure(
     tokenizer: TokenizerFolder = None,
     config: ConfigFile = None,
     padded: Padded = False,
-    axis: AxisFile = None,
+    axis: AxisSource = None,
     templates: TemplateSource = None,
     valid: ValidFile = None,
     inlp: Annotated[
         int | None, Option(metavar="K", min=0, max=100, help="Sweep k = 0 to K.")
     ] = None,
+    erasers: Annotated[
+        bool, Option("--erasers", help="Add LEACE, mean projection and the recovery check.")
+    ] = False,
+    weat: Annotated[
+        Path | None, Option(metavar="FILE", help="More WEATs, in JSON or YAML.")
+    ] = None,
+    corpus: Annotated[
+        Path | None, Option(metavar="FILE", help="The training text, to partial out frequency.")
+    ] = None,
     json: Json = False,
 ) -> None:
     """Measure one checkpoint, with no server and nothing stored."""
-    from biasline.cli.measuring import run_measure
+    from biasline.cli.measuring import local_inputs, run_measure
 
     given = {"vocab": vocab, "tokenizer": tokenizer, "config": config, "padded": padded}
-    run_measure(source, axis, templates, valid, inlp, json, **given)
+    run_measure(
+        source, local_inputs(axis, templates, valid, weat), inlp, erasers, corpus, json, **given
+    )
 
 
 @corpus_app.command()
 def stats(
     file: Annotated[str, Argument(help="A text file, a folder with train.txt, or a name.")],
-    axis: AxisFile = None,
+    axis: AxisSource = None,
     focus: Focus = False,
     json: Json = False,
 ) -> None:
@@ -189,24 +208,30 @@ def export(
     compact: Annotated[
         bool, Option("--compact", help="Bundle per-template scores for two checkpoints only.")
     ] = False,
+    axis: StudyAxis = None,
+    erase: Annotated[
+        str | None,
+        Option(metavar="ERASER[:K]", help="A ZIP after leace, mean_projection or inlp:K."),
+    ] = None,
     json: Json = False,
 ) -> None:
     """Write a study's results, or one checkpoint's weights."""
     from biasline.cli.exporting import run_export
 
-    run_export(subject, format, output, step, compact, json)
+    run_export(subject, format, output, step, compact, json, axis, erase)
 
 
 @app.command()
 def report(
     subjects: Annotated[list[str], Argument(metavar="ID...", help="A study, or some findings.")],
     output: Annotated[Path, Option("--output", "-o", metavar="FILE")] = Path("report.html"),
+    axis: StudyAxis = None,
     json: Json = False,
 ) -> None:
     """Write a report as one HTML file that works offline."""
     from biasline.cli.exporting import run_report
 
-    run_report(subjects, output, json)
+    run_report(subjects, output, json, axis)
 
 
 @app.command("import")
@@ -223,6 +248,7 @@ def import_(
     config: ConfigFile = None,
     padded: Padded = False,
     valid: ValidFile = None,
+    axis: AxisSource = None,
     templates: TemplateSource = None,
     corpus: Annotated[
         Path | None, Option(metavar="FILE", help="The training text, for counts and PMI.")
@@ -240,16 +266,23 @@ def import_(
     ] = None,
     tokens_per_step: Annotated[int | None, Option(help="For a timeline in tokens.")] = None,
     sweep: Annotated[
-        bool | None, Option("--sweep/--no-sweep", help="Run INLP; by default for small models.")
+        bool | None,
+        Option("--sweep/--no-sweep", help="Try the erasers; by default for small models."),
     ] = None,
     watch: Annotated[bool, Option("--watch", help="Follow the folders until Ctrl-C.")] = False,
+    rule: RuleTexts = None,
+    rules: RulesFile = None,
+    baseline: Annotated[str | None, Option(metavar="ID", help="The rules' baseline run.")] = None,
     wait: Wait = False,
     json: Json = False,
 ) -> None:
     """Make a run of checkpoints on the server at BIASLINE_URL, and print its ids as JSON."""
+    from biasline.cli.axes import read_axis
     from biasline.cli.importing import Companions, run_import
+    from biasline.domain.checks import load_rules
     from biasline.domain.importing.numbering import parse_steps
 
+    guard = {"rules": [*(load_rules(rules) if rules else ()), *(rule or ())], "baseline": baseline}
     run_import(
         sources,
         Companions(vocab, tokenizer, config, valid, templates, corpus, padded),
@@ -264,6 +297,8 @@ def import_(
         steps=parse_steps(step or []),
         tokens_per_step=tokens_per_step,
         sweep=sweep,
+        axis=read_axis(axis),
+        guard=guard if watch or any(guard.values()) else None,
     )
 
 

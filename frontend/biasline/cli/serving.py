@@ -27,6 +27,7 @@ from biasline.domain.logs import log, start_logging
 from biasline.domain.settings import Settings, load_settings
 from biasline.jobs.processes import start_child, stop_child
 from biasline.jobs.reading import Reader
+from biasline.measures.coverage import stored_coverage
 from biasline.store.accounts import has_accounts
 from biasline.store.ownership import require_own_blobs
 from biasline.store.schema import open_store
@@ -91,7 +92,11 @@ def serving(settings: Settings, host: str = "127.0.0.1", port: int = 0) -> Itera
         except (UnavailableError, DiskFullError) as error:  # results can be read without it
             log.warning(str(error))
         parts = Parts(
-            Library(settings), Reader(settings), Illustrator(url), TranslationLibrary(settings)
+            Library(settings),
+            Reader(settings),
+            Illustrator(url),
+            TranslationLibrary(settings),
+            stored_coverage,
         )
         dashboard = create_dashboard(url, settings.root_path)
         app = create_app(store, parts, dashboard, _names(settings, host))

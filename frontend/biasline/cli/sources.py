@@ -11,3 +11,8 @@ def as_path(argument: str | None) -> Path | None:
         return None
     path = Path(argument)
     return path if path.suffix or path.name != argument or path.exists() else None
+
+
+def is_id(argument: str) -> bool:
+    """Whether it names a run or a study on the server, and no file."""
+    return argument.startswith(("run-", "study-")) and as_path(argument) is None

@@ -17,6 +17,8 @@ from biasline.dashboard.components.elements import action, message_page, notice
 from biasline.dashboard.components.links import at, link
 from biasline.dashboard.pages import (
     accounts,
+    axes,
+    axis_form,
     finding,
     jobs,
     live,
@@ -29,11 +31,12 @@ from biasline.dashboard.pages import (
     upload,
     upload_form,
 )
-from biasline.domain.errors import BiaslineError, NotFoundError
+from biasline.dashboard.view import parse_view
+from biasline.domain.errors import BiaslineError, InputError
 from biasline.figures.chart import FONT, Json
 
 SECTIONS = (
-    *("studies", "new", "upload", "jobs", "findings"),
+    *("studies", "new", "upload", "jobs", "findings", "axes"),
     *("review", "activity", "account", "team", "assets"),
 )
 """What the dashboard's paths start with, and a prefix therefore cannot."""
@@ -46,6 +49,7 @@ _LIVE_PAGES = {
     "finding": finding.draw,
     "account": accounts.account,
     "team": accounts.team,
+    "axes": axes.listing,
 }
 _THEME = {
     "fontFamily": FONT,
@@ -60,6 +64,7 @@ def _shell() -> Any:
     links = [
         link("Studies", href="/"),
         link("Upload", href="/upload", className="writes"),
+        link("Axes", href="/axes"),
         link(["Review", html.Span(id="waiting", className="count")], href="/review"),
         link("Jobs", href="/jobs"),
         link("API", href="/api/v1/docs", target="_blank"),
@@ -96,7 +101,7 @@ def _page(client: Client, path: str, search: str) -> Any:
         case ["review" | "activity" | "account" | "team" as name]:
             return live.layout(name, search, "narrow roomy" if name in ("account", "team") else "")
         case ["studies", key, "review"]:
-            return live.layout("study", "", study=key)
+            return live.layout("study", search, study=key)
         case ["findings", key]:
             return live.layout("finding", "", "narrow finding", finding=key)
         case ["new"]:
@@ -107,13 +112,19 @@ def _page(client: Client, path: str, search: str) -> Any:
             return new_system.layout(client, search)
         case ["upload"]:
             return upload.layout(search)
+        case ["axes"]:
+            return live.layout("axes", search)
+        case ["axes", "edit"]:
+            return axis_form.layout(client, search)
         case ["jobs"]:
             return jobs.layout(search)
         case ["studies", key, *rest] if "/".join(rest) in study.PAGES | study.TRANSLATION_PAGES:
             try:
-                found = client.study(key)
-            except NotFoundError as error:
-                return message_page("No such study", str(error))
+                found = client.on_axis(parse_view(search).axis).study(key)
+            except InputError as error:
+                return message_page(
+                    f"No such {'axis' if 'axis' in str(error) else 'study'}", str(error)
+                )
             pages = study.pages_of(found)
             if page := pages.get("/".join(rest)):
                 return study.layout(found, page, search)
@@ -214,7 +225,7 @@ def create_dashboard(api_url: str, prefix: str) -> ASGIApp:
     _register_browser_callbacks(app)
     _register_identity(app, client)
     live.register(app, client, _LIVE_PAGES)
-    forms = (new_run, new_translation, new_system, upload, upload_form)
+    forms = (new_run, new_translation, new_system, upload, upload_form, axis_form)
     for module in (studies, *forms, jobs, study, discussion):
         module.register(app, client)
     return cast(ASGIApp, WSGIMiddleware(app.server, workers=16))

@@ -33,13 +33,14 @@ class Illustrator:
         """Each chart with the caller's rights, or else why it shows nothing."""
         token = self._secret.set(secret)
         try:
-            study = self._client.study(place.study)
+            view = parse_view(place.view)
+            study = self._client.on_axis(view.axis).study(place.study)
             if (page := pages_of(study).get(place.page)) is None:
                 raise NotFoundError(unknown_name("page", place.page, pages_of(study)))
             cards = {card.key: card for card in page.cards}
             for key in set(keys) - cards.keys():
                 raise NotFoundError(unknown_name("chart", key, cards))
-            source = page.source(self._client, study, parse_view(place.view))
+            source = page.source(self._client, study, view)
             drawn = _Page(place, page, source, page.content(source))
         finally:
             self._secret.reset(token)
@@ -57,6 +58,7 @@ class _Page:
             key: content.choices[key].value for key in _MOVING_DEFAULTS if key in content.choices
         }
         named |= {"step": self.moment and self.moment.step}
+        named |= {"axis": source.axis.key} if source.view.axis else {}
         named = {
             key: value or ("" if key == "words" else value)
             for key, value in named.items()

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
 from biasline.client import Client
 from biasline.dashboard.view import View
 from biasline.domain.catalogue import CHECKPOINT_MEASURES
-from biasline.domain.errors import NotFoundError
+from biasline.domain.checks import Check
+from biasline.domain.errors import InputError, NotFoundError
 from biasline.domain.resources import ACTIVE, Clock, Moment, Run, Study
 from biasline.domain.timelines import CorpusStatistics, RunResults, StudyResults
 from biasline.domain.wording import as_pseudo
@@ -15,8 +17,10 @@ from biasline.figures.chart import WAITING, Chart, Json, not_applicable
 from biasline.figures.curves import Timeline
 from biasline.figures.time_axis import TimeAxis, TimeUnit, time_units
 
+NO_REFERENCE = "The axis has no reference statistics."
 # Embedding bias comes after the probes, and before the slow measures.
-_ALWAYS = ("reference_correlation", "probe_above_chance", "mean_abs_sts_bias", "perplexity")
+PACE = "mean_abs_embedding_bias"
+_ALWAYS = (PACE, "probe_above_chance", "mean_abs_sts_bias", "perplexity", "reference_correlation")
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,7 @@ class Card:
     wide: bool = False
     height: int | None = 320
     controls: Sequence[Control] = ()  # that change this card alone
+    needs_reference: bool = False
 
 
 @dataclass(frozen=True)
@@ -79,7 +84,7 @@ class Source:
     has_room: bool  # for the other study's checkpoints
 
     def __init__(self, client: Client, study: Study, view: View, arm: str | None = None) -> None:
-        self.client, self.study, self.axis = client, study, study.axis
+        self.client, self.study, self.axis = client.on_axis(study.added_axis), study, study.axis
         self.seed = known_seed(study, view.seed, arm)
         self.view, self.arm = view, arm
 
@@ -125,6 +130,14 @@ class Source:
     def steps(self) -> list[int]:
         return [moment.step for moment in self.timeline.moments]
 
+    @cached_property
+    def check(self) -> Check | str | None:
+        """The verdicts of the study's rules, if it has any, or why there are none."""
+        try:
+            return self.client.check(self.study.id, seed=self.seed) if self.study.guard else None
+        except InputError as error:
+            return str(error)
+
     def corpus(self) -> CorpusStatistics | None:
         try:
             return self.client.corpus_statistics(self.study.id)
@@ -133,9 +146,7 @@ class Source:
 
 
 def measured(runs: Sequence[RunResults]) -> list[Moment]:
-    points = {
-        point.step: point for run in runs for point in run.series["reference_correlation"].points
-    }
+    points = {point.step: point for run in runs for point in run.series[PACE].points}
     return [points[step] for step in sorted(points)]
 
 
@@ -184,4 +195,6 @@ class StudyPage:
                 chart.empty = not_applicable([reason])
             elif chart.empty == WAITING and source.study.status not in ACTIVE:
                 chart.empty = "This study has no such result here."
+            if card.needs_reference and not source.axis.reference:
+                content.charts[card.key] = Chart(empty=NO_REFERENCE, omitted=True)
         return content

@@ -5,6 +5,8 @@ from urllib.parse import parse_qsl
 
 from pydantic import Field, ValidationError
 
+from biasline.analysis.findings import JUDGED_K
+from biasline.domain.catalogue import SWEEP_STEPS
 from biasline.domain.shapes import Shape
 from biasline.figures.curves import BandKind
 from biasline.figures.time_axis import Scale, TimeUnit
@@ -13,19 +15,21 @@ from biasline.figures.time_axis import Scale, TimeUnit
 class View(Shape):
     """The URL's `step` is not here: scrubbing happens in the browser."""
 
+    axis: str | None = None
     seed: int | None = None
     unit: TimeUnit = "tokens"
     scale: Scale = "log"
     band: BandKind = "range"
     split: Literal["family", "plain"] = "family"
     x: str = "embedding_bias"
-    y: str = "reference"
+    y: str | None = None
     words: tuple[str, ...] | None = None
     map: Literal[
         "embedding_bias", "centred_embedding_bias", "sts_bias", "standardised_sts_bias"
     ] = "embedding_bias"
     word: str | None = None
     eraser: Literal["inlp", "inlp_input"] = "inlp"
+    k: int = Field(JUDGED_K, ge=1, le=SWEEP_STEPS)
     left: int | None = None
     other: str | None = None
     other_seed: int | None = None

@@ -26,14 +26,18 @@ def check_corpus(file: TextFile, axis: Axis, settings: TrainingSettings) -> None
     """Raise `CorpusError` unless the training text is long enough and uses the groups' words."""
     needed = max(MIN_TOKENS, 3 * settings.tokens_per_step)
     a, b = axis.groups
-    seeds = {form for word in a.words + b.words for form in (word, word.lower())}
+    words = {word for phrase in a.words + b.words for word in phrase.split()}
+    seeds = words | {word.lower() for word in words}
     seen: Counter[str] = Counter()
+
+    def is_frequent(phrase: str) -> bool:
+        return all(max(seen[word], seen[word.lower()]) >= KEEP_FROM for word in phrase.split())
+
     tokens = pairs = 0
     for block in count_blocks(file, seeds):
         tokens += block.total()
         seen.update({word: block[word] for word in seeds})
-        frequent = {w for w in seeds if max(seen[w], seen[w.lower()]) >= KEEP_FROM}
-        pairs = min(map(len, axis.usable_seeds(frequent.__contains__)))
+        pairs = min(map(len, axis.usable_seeds(is_frequent)))
         if tokens >= needed and pairs >= MIN_SEED_PAIRS:
             return
     if tokens < needed:

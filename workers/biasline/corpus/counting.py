@@ -8,7 +8,8 @@ from biasline.corpus.tokens import UNK, split_piece
 from biasline.corpus.vocabulary import Vocabulary
 from biasline.domain.axis import Axis
 from biasline.domain.corpora import TextFile
-from biasline.domain.templates import Templates
+from biasline.domain.prompts import GAP
+from biasline.domain.templates import SLOT, Templates
 
 KEEP_FROM = 10
 """A word of the axis or the templates joins the vocabulary once it occurs this often."""
@@ -18,8 +19,11 @@ _DISTINCT_WORDS = 300_000
 
 def protected_words(axis: Axis, templates: Templates) -> frozenset[str]:
     """The words that the measures need, also lower-cased in case the corpus is."""
-    pieces = {piece for sentence in templates.filled(" ") for piece in sentence.split()}
-    words = axis.all_words()
+    prompts = [s.replace(SLOT, " ").replace(GAP, " ") for s in axis.prompts]
+    pieces = {
+        piece for sentence in (*templates.filled(" "), *prompts) for piece in sentence.split()
+    }
+    words = {word for phrase in axis.all_words() for word in phrase.split()}
     words |= {token for piece in pieces for token in split_piece(piece, words.__contains__)}
     return frozenset(words | {word.lower() for word in words})
 

@@ -20,7 +20,7 @@ from biasline.domain.corpora import CorpusFiles, TextFile
 from biasline.domain.presets import TrainingSettings
 from biasline.domain.shapes import digest
 
-_FORMAT = 1
+_FORMAT = 2
 _HELD_OUT_SHARE = 0.05
 
 

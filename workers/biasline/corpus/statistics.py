@@ -1,6 +1,8 @@
 """Word counts and PMI with each group's words (van der Wal et al. 2022, §4.2; Table 2)."""
 
-from collections.abc import Iterable
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from itertools import repeat
 
 import numpy as np
@@ -8,7 +10,7 @@ from numpy.typing import NDArray
 
 from biasline.analysis.intervals import correlation
 from biasline.corpus.reading import read_blocks
-from biasline.corpus.tokens import TOKEN
+from biasline.corpus.tokens import TOKEN, marked_token
 from biasline.domain.axis import Axis
 from biasline.domain.catalogue import MEASURES
 from biasline.domain.corpora import TextFile
@@ -21,28 +23,34 @@ Counts = NDArray[np.int64]
 
 
 def corpus_signature(axis: Axis) -> Signature:
-    version = MEASURES["corpus"].version
-    inputs = {"axis": axis.digest()}
-    return Signature(measure="corpus", version=version, settings={"window": WINDOW}, inputs=inputs)
+    version, inputs = MEASURES["corpus"].version, {"axis": axis.digest()}
+    settings = {"window": WINDOW, **({} if _token(axis) is TOKEN else {"marks": "as letters"})}
+    return Signature(measure="corpus", version=version, settings=settings, inputs=inputs)
+
+
+def _token(axis: Axis) -> re.Pattern[str]:
+    """The paper's, unless that would cut a word of the axis at a combining mark."""
+    text = " ".join((*axis.targets, *axis.groups[0].words, *axis.groups[1].words))
+    is_plain = text.isascii() or TOKEN.findall(text) == marked_token().findall(text)
+    return TOKEN if is_plain else marked_token()
 
 
 def corpus_statistics(file: TextFile, axis: Axis) -> Result:
     """PMI(x, Y) = log(c(x, Y) / (c(x) · c(Y))), over pairs of positions less than 35 apart.
 
-    An array lacks the words for which it is undefined. A word that is not one token, like
-    `son-in-law`, cannot be counted and is listed as missing.
+    An array lacks the words for which it is undefined. A phrase, or a word of several tokens like
+    `son-in-law`, stands at the position of its first.
     """
     a, b = (group.words for group in axis.groups)
     codes = {word: code for code, word in enumerate(dict.fromkeys(axis.targets + a + b), start=1)}
     groups = np.zeros((2, len(codes) + 1), dtype=bool)
     for members, words in zip(groups, (a, b), strict=True):
         members[[codes[word] for word in words]] = True
-    texts = (" ".join(lines) for lines in read_blocks(file))
-    counts, pairs = _count(texts, codes, groups)
-    if not counts.any():
+    tokens, counts, pairs = _count(file, _Finder(codes, _token(axis)), groups)
+    if not tokens:
         raise CorpusError(f"{file.name} is empty; give a file with text in it.")
 
-    targets = [word for word in axis.targets if TOKEN.fullmatch(word)]
+    targets = axis.targets
     values = {"count": {word: float(counts[codes[word]]) for word in targets}}
     for name, members, near in zip(("pmi_a", "pmi_b"), groups, pairs, strict=True):
         values[name] = {
@@ -53,7 +61,7 @@ def corpus_statistics(file: TextFile, axis: Axis) -> Result:
     pmi_a, pmi_b = values["pmi_a"], values["pmi_b"]
     values["pmi_difference"] = {word: pmi_a[word] - pmi_b[word] for word in pmi_a if word in pmi_b}
 
-    readings = Readings(scalars={"corpus_tokens": Estimate.of(counts.sum())})
+    readings = Readings(scalars={"corpus_tokens": Estimate.of(tokens)})
     for name, by_word in values.items():
         readings.arrays[name] = Array(np.array(list(by_word.values())), tuple(by_word))
         readings.scalars[f"{name}_reference_correlation"] = correlation(by_word, axis.reference)
@@ -62,28 +70,63 @@ def corpus_statistics(file: TextFile, axis: Axis) -> Result:
     return Result(corpus_signature(axis), readings)
 
 
+class _Finder:
+    """Finds listed words and phrases, each with its code from 1 up, among a text's tokens."""
+
+    def __init__(self, codes: dict[str, int], token: re.Pattern[str]) -> None:
+        self.token = token
+        self.single = {word: code for word, code in codes.items() if token.fullmatch(word)}
+        self.longer: dict[str, list[tuple[list[str], int]]] = defaultdict(list)
+        for word in sorted(codes.keys() - self.single.keys()):
+            parts = token.findall(word)
+            self.longer[parts[0]].append((parts, codes[word]))
+
+    def find(self, lines: Sequence[str]) -> tuple[int, Counts]:
+        """The number of tokens, and each find's position and code: (2, finds), in order."""
+        tokens = self.token.findall(" ".join(lines))
+        stream = np.fromiter(map(self.single.get, tokens, repeat(0)), dtype=np.int64)
+        found = np.array([np.flatnonzero(stream), stream[stream > 0]])
+        if self.longer:
+            more = np.array(list(self._phrases(lines)), dtype=np.int64).reshape(-1, 2)
+            found = np.hstack([found, more.T])
+            found = found[:, found[0].argsort()]
+        return len(tokens), found
+
+    def _phrases(self, lines: Sequence[str]) -> Iterator[tuple[int, int]]:
+        """None goes on over the end of a line."""
+        start = 0
+        for tokens in map(self.token.findall, lines):
+            for place, token in enumerate(tokens):
+                for parts, code in self.longer.get(token, ()):
+                    if tokens[place : place + len(parts)] == parts:
+                        yield start + place, code
+            start += len(tokens)
+
+
 def _count(
-    texts: Iterable[str], codes: dict[str, int], groups: NDArray[np.bool_]
-) -> tuple[Counts, Counts]:
-    """Occurrences (codes,) and co-occurrences with each group (2, codes); code 0 is any other."""
+    file: TextFile, finder: _Finder, groups: NDArray[np.bool_]
+) -> tuple[int, Counts, Counts]:
+    """Tokens, occurrences (codes,) and co-occurrences with each group (2, codes)."""
     counts = np.zeros(groups.shape[1], dtype=np.int64)
     pairs = np.zeros(groups.shape, dtype=np.int64)
-    tail = np.empty(0, dtype=np.int64)
-    for text in texts:
-        block = np.fromiter(map(codes.get, TOKEN.findall(text), repeat(0)), dtype=np.int64)
-        counts += np.bincount(block, minlength=len(counts))
-        joined = np.concatenate([tail, block])
+    tokens, tail = 0, np.empty((2, 0), dtype=np.int64)
+    for lines in read_blocks(file):
+        length, found = finder.find(lines)
+        found[0] += tokens
+        tokens += length
+        counts += np.bincount(found[1], minlength=len(counts))
+        joined = np.hstack([tail, found])
         pairs += _pairs(joined, groups) - _pairs(tail, groups)  # the tail's own are counted
-        tail = joined[-(WINDOW - 1) :]
-    return counts, pairs
+        tail = joined[:, joined[0] > tokens - WINDOW]
+    return tokens, counts, pairs
 
 
-def _pairs(stream: Counts, groups: NDArray[np.bool_]) -> Counts:
-    positions = np.flatnonzero(stream)
-    codes = stream[positions]
+def _pairs(found: Counts, groups: NDArray[np.bool_]) -> Counts:
+    positions, codes = found
     pairs = np.zeros(groups.shape, dtype=np.int64)
     for row, members in zip(pairs, groups, strict=True):
-        theirs = positions[members[codes]]
-        near = theirs.searchsorted(positions + WINDOW) - theirs.searchsorted(positions - WINDOW + 1)
-        np.add.at(row, codes, near - members[codes])  # a position is no pair with itself
+        before = positions[members[codes]].searchsorted
+        near = before(positions + WINDOW) - before(positions - WINDOW + 1)
+        own = before(positions + 1) - before(positions)  # a position is no pair with itself
+        np.add.at(row, codes, near - own)
     return pairs

@@ -45,8 +45,11 @@ class Vocabulary:
         return self._rows.get(word.lower()) if row is None and self.uncased else row
 
     def key(self, word: str) -> tuple[int, ...] | None:
-        row = self.row(word)
-        return None if row is None or row == self.unk else (row,)
+        """A phrase with no row of its own needs one for each of its words."""
+        own = self.row(word)
+        rows = [self.row(part) for part in word.split(" ")] if own is None else [own]
+        known = tuple(row for row in rows if row is not None and row != self.unk)
+        return known if len(known) == len(rows) else None
 
     def digest(self) -> str:
         return digest(self.words)

@@ -1,17 +1,22 @@
 """Sending checkpoints from any training loop, without ever stopping or slowing it."""
 
 import atexit
+import json
 import logging
 import os
 import secrets
 import shlex
 import shutil
 import threading
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
 from biasline.client import Client
 from biasline.client.sending import Sender
+from biasline.domain.axis import Axis
+from biasline.domain.axis_files import axis_choice
 from biasline.domain.errors import InputError, UnreachableError
 from biasline.domain.importing.intakes import STEP_LIMIT, ImportPlan
 from biasline.domain.importing.layouts import natural_order
@@ -47,6 +52,9 @@ class Logger:
         key: str | None = None,
         valid: File | None = None,
         templates: File | None = None,
+        axis: Axis | File | None = None,
+        rules: Sequence[str] | None = None,
+        baseline: str | None = None,
         sweep: bool | None = None,
         padded: bool = False,
         url: str | None = None,
@@ -57,9 +65,14 @@ class Logger:
             raise InputError("A Logger needs the model's words; give vocab or tokenizer.")
         named = templates if templates in (BUILTIN, STS_B) else None
         fields = {"name": name, "seed": seed, "sweep": sweep, "templates": named, "open": True}
+        guard = {"rules": rules or (), "baseline": baseline}
+        more = {
+            "axis": axis_choice(axis),
+            "guard": guard if rules is not None or baseline else None,
+        }
         self._sender = Sender(
             Client(url, timeout=_STALL_SECONDS),
-            ImportPlan.parse(fields | {"key": key or secrets.token_hex(8)}),
+            ImportPlan.parse(fields | more | {"key": key or secrets.token_hex(8)}),
             padded=padded,
             valid=Path(valid).absolute() if valid else None,
             templates=Path(templates).absolute() if templates and not named else None,
@@ -130,7 +143,13 @@ class Logger:
         sender, plan = self._sender, self._sender.plan
         options: dict[str, object] = {"key": plan.key, "seed": plan.seed, "name": plan.name}
         options |= {"valid": sender.valid, "templates": sender.templates or plan.templates}
+        options |= {"axis": plan.axis, "baseline": plan.guard and plan.guard.baseline}
+        if isinstance(plan.axis, Axis):
+            options["axis"] = kept = self.folder.with_suffix(".axis.json")
+            with suppress(OSError):
+                kept.write_text(json.dumps(plan.axis.as_file()), encoding="utf-8")
         flags = [f"--{name}={value}" for name, value in options.items() if value is not None]
+        flags += [f"--rule={rule}" for rule in (plan.guard.rules if plan.guard else ())]
         flags += ["--padded"] * sender.padded + ["--no-sweep"] * (plan.sweep is False)
         return shlex.join(["biasline", "import", str(self.folder), *flags])
 

@@ -10,7 +10,8 @@ from threadpoolctl import threadpool_limits
 
 from biasline.corpus.library import Library
 from biasline.corpus.reading import Lines
-from biasline.domain.axis import Axis, gender_axis
+from biasline.domain.axis import Axis
+from biasline.domain.axis_files import local_axis
 from biasline.domain.corpora import TextFile
 from biasline.domain.importing.layouts import Candidate, given_companions
 from biasline.domain.settings import load_settings
@@ -32,27 +33,29 @@ def measure(
     vocab: Words | None = None,
     valid: Text | None = None,
     templates: Text | None = None,
-    axis: Axis | None = None,
+    axis: Axis | str | os.PathLike[str] | None = None,
     inlp: int | None = None,
+    erasers: bool = False,
     padded: bool = False,
 ) -> Report:
     """All that `biasline measure` prints, for a module, a state dict or a matrix of vectors.
 
     It works on the CPU in float32, and leaves the model and the random number generators alone.
     """
-    axis = axis or gender_axis()
+    axis = local_axis(axis)
     inputs = Inputs(axis, _templates(templates, axis), _evaluation_text(valid))
     with TemporaryDirectory() as name:
         files = write_lexicon(vocab, tokenizer, Path(name)) | write_config(model, Path(name))
         candidate = Candidate("the model", companions=given_companions(files))
         reading = check(Saved(tensors_of(model)), candidate, padded)
     with threadpool_limits(1, user_api="blas"):
-        result = report(reading.blueprint.model(), inputs, inlp)
+        result = report(reading.blueprint.model(), inputs, inlp, erasers=erasers)
     return result.model_copy(update={"warnings": reading.warnings + result.warnings})
 
 
 def _templates(source: Text | None, axis: Axis) -> Templates:
-    source = axis.templates if source is None else source
+    if source is None and (own := axis.own_templates()):
+        return own
     if source is None or (isinstance(source, str) and source in (BUILTIN, STS_B)):
         return Library(load_settings()).templates(source)
     if isinstance(source, str | os.PathLike):

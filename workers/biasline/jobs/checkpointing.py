@@ -9,7 +9,7 @@ from biasline.jobs.outages import patiently
 from biasline.store.claims import Claim
 from biasline.store.results import insert_new
 from biasline.store.rows import row_of
-from biasline.store.submission import log, submit
+from biasline.store.submission import log, submit_on_each_axis
 from biasline.store.tables import checkpoints, new_id, runs
 from biasline.training.devices import AnySettings
 
@@ -52,9 +52,11 @@ def store_checkpoint(
         weights = claim.store.keep(content)
         with claim.write() as connection:
             if insert_new(connection, checkpoints, weights=weights, **values):
-                submit(claim.store, connection, claim.run, "measure", values["id"])
+                submit_on_each_axis(claim.store, connection, claim.run, "measure", values["id"])
                 for kind in sweeps:
-                    submit(claim.store, connection, claim.run, "sweep", values["id"], kind)
+                    submit_on_each_axis(
+                        claim.store, connection, claim.run, "sweep", values["id"], kind
+                    )
                 loss = (
                     "" if header.train_loss is None else f", training loss {header.train_loss:.3f}"
                 )

@@ -11,16 +11,18 @@ from biasline.domain.errors import ConflictError
 from biasline.domain.presets import TrainingSettings
 from biasline.domain.resources import Run, Study
 from biasline.store.claims import Claim
+from biasline.store.jobs import get_job
 from biasline.store.results import add_result, has_result
 from biasline.store.rows import row_of
-from biasline.store.runs import get_run
 from biasline.store.studies import get_study
 from biasline.store.tables import corpora
 
 
 def study_of(claim: Claim) -> Study:
+    """On the job's axis."""
     with claim.store.read() as connection:
-        return get_study(connection, get_run(connection, claim.run).study)
+        job = get_job(connection, claim.job)
+        return get_study(connection, job.study, job.axis)
 
 
 def corpus_files(claim: Claim, study: Study) -> CorpusFiles:

@@ -20,6 +20,10 @@ def perform(claim: Claim) -> None:
         from biasline.jobs.corpora import count_corpus
 
         count_corpus(claim)
+    elif job.kind == "debias":
+        from biasline.jobs.debiasing import write_debiased
+
+        write_debiased(claim, job)
     elif job.kind == "fetch":
         from biasline.jobs.translators import fetch_translator
 

@@ -104,7 +104,7 @@ class Inspection:
             reading = self._check(saved, candidate)
             blueprint = reading.blueprint
             blueprint.write(self.folder.checkpoint(name))
-            coverage, doubts = word_coverage(blueprint.lexicon, gender_axis())
+            coverage = word_coverage(blueprint.lexicon, gender_axis(), blueprint.description.family)
             listed = candidate.companions.get(VOCABULARY)
             used = listed and not reading.own_words and blueprint.config is None
             self._tell(
@@ -115,7 +115,7 @@ class Inspection:
                 vocabulary_file=listed.name if listed and used else None,
                 coverage=coverage,
                 tensor_hash=reading.tensor_hash,
-                warnings=reading.warnings + doubts,
+                warnings=reading.warnings,
             )
 
     def _check(self, saved: Saved, candidate: Candidate) -> Reading:

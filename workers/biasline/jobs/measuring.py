@@ -6,21 +6,22 @@ from dataclasses import replace
 from functools import cache, lru_cache
 from pathlib import Path
 
-from biasline.domain.axis import Axis
 from biasline.domain.catalogue import CHECKPOINT_MEASURES, EMBEDDING_MEASURES, MEASURES
 from biasline.domain.resources import Job, Run
-from biasline.domain.templates import Templates
 from biasline.measures.inputs import EvaluationText, Inputs
 from biasline.measures.registry import run_measure, signature_of
+from biasline.measures.sweep import last_k
 from biasline.models.adapter import Model
 from biasline.models.loading import load_stored
 from biasline.store.checkpoints import weights_of
 from biasline.store.claims import Claim
+from biasline.store.database import Store
 from biasline.store.jobs import get_job
 from biasline.store.results import add_result, has_result
 from biasline.store.rows import row_of
 from biasline.store.runs import get_run
-from biasline.store.tables import runs, studies
+from biasline.store.study_axes import applied
+from biasline.store.tables import runs
 
 
 @lru_cache(maxsize=2)
@@ -29,21 +30,29 @@ def _model(path: Path) -> Model:
     return load_stored(path)
 
 
+def inputs_of(store: Store, job: Job) -> Inputs:
+    with store.read() as connection:
+        blob, chosen = (
+            row_of(connection, runs, job.run).texts,
+            applied(connection, job.study, job.axis),
+        )
+    texts = json.loads(store.blobs.read(blob)) if blob else {}
+    return Inputs(
+        axis=chosen.axis,
+        templates=chosen.text(),
+        valid=EvaluationText(texts["valid"]) if texts else None,
+        test=EvaluationText(texts["test"]) if texts.get("test") else None,
+    )
+
+
 def measure_checkpoint(claim: Claim) -> None:
     """Store each measure as it is done, skipping what an earlier attempt stored."""
     store = claim.store
     with store.read() as connection:
         job = get_job(connection, claim.job)
         checkpoint, run = job.checkpoint or "", get_run(connection, job.run)
-        blob, study = row_of(connection, runs, run.id).texts, row_of(connection, studies, job.study)
         weights = weights_of(connection, checkpoint)
-    texts = json.loads(store.blobs.read(blob)) if blob else {}
-    inputs = Inputs(
-        axis=Axis.model_validate(study.axis),
-        templates=Templates(name=study.templates["name"], sentences=study.sentences),
-        valid=EvaluationText(texts["valid"]) if texts else None,
-        test=EvaluationText(texts["test"]) if texts.get("test") else None,
-    )
+    inputs = inputs_of(store, job)
 
     @cache
     def model() -> Model:
@@ -56,7 +65,7 @@ def measure_checkpoint(claim: Claim) -> None:
             if has_result(connection, checkpoint, signature_of(name, inputs, run.family)):
                 continue
         claim.report(MEASURES[name].title, done, len(names), "measures")
-        progress = _Progress(claim, name, inputs.settings.sweep_steps + 1)
+        progress = _Progress(claim, name, last_k(name, inputs) + 1)
         watched = replace(inputs, on_progress=progress.within)
         result = run_measure(name, model(), watched, progress.swept)
         with claim.write() as connection:
@@ -67,11 +76,14 @@ def _measures(job: Job, run: Run, inputs: Inputs) -> list[str]:
     """An imported checkpoint has a job of its own for the embeddings, so that they come first."""
     if job.measure:
         return [job.measure]
+    # Perplexity is the same on every axis.
+    names = [name for name in CHECKPOINT_MEASURES if not (job.axis and name == "perplexity")]
     if run.model:
-        quick = job.kind == "embeddings"
-        return [name for name in CHECKPOINT_MEASURES if (name in EMBEDDING_MEASURES) == quick]
+        return [
+            name for name in names if (name in EMBEDDING_MEASURES) == (job.kind == "embeddings")
+        ]
     is_last = run.timetable and job.step == run.timetable.end.step
-    return [*CHECKPOINT_MEASURES, *["test_perplexity"] * bool(is_last and inputs.test)]
+    return [*names, *["test_perplexity"] * bool(is_last and inputs.test and not job.axis)]
 
 
 class _Progress:

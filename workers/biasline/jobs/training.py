@@ -18,7 +18,7 @@ from biasline.store.checkpoints import list_checkpoints, weights_of
 from biasline.store.claims import Claim
 from biasline.store.rows import row_of
 from biasline.store.runs import get_run
-from biasline.store.submission import log, submit
+from biasline.store.submission import log, submit_on_each_axis
 from biasline.store.tables import runs, studies
 from biasline.training.devices import describe_hardware
 from biasline.training.trainer import Trainer
@@ -91,4 +91,4 @@ def _record_plan(claim: Claim, trainer: Trainer, corpus: EncodedCorpus) -> None:
             f"{plan.steps:,} steps over {len(corpus.ids):,} tokens with a vocabulary of "
             f"{len(corpus.vocabulary):,}, on {hardware}.",
         )
-        submit(claim.store, connection, claim.run, "corpus")
+        submit_on_each_axis(claim.store, connection, claim.run, "corpus")

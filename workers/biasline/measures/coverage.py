@@ -1,23 +1,40 @@
 """How much of an axis a model's vocabulary holds, before anything is measured."""
 
+from collections.abc import Callable, Iterable
+from functools import cache, partial
+from pathlib import Path
 from statistics import median
 
+from biasline.domain.associations import title_of
 from biasline.domain.axis import MIN_SEED_PAIRS, Axis
-from biasline.domain.importing.intakes import Coverage
+from biasline.domain.coverage import Coverage
+from biasline.domain.errors import NotApplicableError
+from biasline.domain.resources import Family
 from biasline.domain.wording import target_noun
-from biasline.measures.words import group_words
-from biasline.models.adapter import Lexicon
+from biasline.measures.words import MIN_FAMILIES, Key, Known, group_words, probe_words
+from biasline.models.adapter import Lexicon, Model, static_key
+from biasline.models.lexicons import stored_lexicon
 
 _MANY_PIECES = 3
 
 
-def word_coverage(lexicon: Lexicon, axis: Axis) -> tuple[Coverage, list[str]]:
+def word_coverage(lexicon: Lexicon, axis: Axis, family: Family = "recurrent") -> Coverage:
+    key = partial(static_key, lexicon) if family == "vectors" else lexicon.key
+    return _coverage(cache(key), axis, family)
+
+
+def model_coverage(model: Model, axis: Axis) -> Coverage:
+    return _coverage(cache(model.word_key), axis, model.family)
+
+
+def _coverage(key: Callable[[str], Key], axis: Axis, family: Family) -> Coverage:
     """The counts, and a warning for whatever will leave measures blank or doubtful."""
-    keys = {word: lexicon.key(word) for word in (*group_words(axis), *axis.targets)}
-    pairs = min(map(len, axis.usable_seeds(lambda word: keys[word] is not None)))
-    listed = min(len(group.words) for group in axis.groups)
-    targets = sum(keys[word] is not None for word in axis.targets)
-    pieces = [len(key) for word in group_words(axis) if (key := keys[word])]
+
+    def count(words: Iterable[str]) -> int:
+        return sum(key(word) is not None for word in words)
+
+    pairs = min(map(len, axis.usable_seeds(lambda word: key(word) is not None)))
+    listed, targets = min(len(group.words) for group in axis.groups), count(axis.targets)
     warnings = []
     if pairs < MIN_SEED_PAIRS:
         a, b = axis.anchor_words
@@ -25,13 +42,38 @@ def word_coverage(lexicon: Lexicon, axis: Axis) -> tuple[Coverage, list[str]]:
             f"The model has {pairs} of the {listed} seed pairs like {a}/{b}, and {MIN_SEED_PAIRS} "
             f"are needed, so it has no {axis.name} axis to measure; check its vocabulary."
         )
-    elif median(pieces) >= _MANY_PIECES:
-        warnings.append(
-            f"The tokenizer cuts most seed words into {_MANY_PIECES} pieces or more, so their "
-            "embeddings say more about spelling than about meaning."
-        )
+    else:
+        try:
+            probe_words(Known(key), axis)
+        except NotApplicableError:
+            warnings.append(f"There will be no probe, which needs {MIN_FAMILIES} unrelated pairs.")
+        if family != "vectors" and (absent := [w for w in axis.anchor_words if key(w) is None]):
+            warnings.append(f"The model lacks the anchor “{absent[0]}”, so it gets no STS bias.")
+        if family in ("causal", "masked"):
+            warnings += spelling_warnings(map(key, group_words(axis)))
     if not targets:
         warnings.append(f"The model has none of the {target_noun(axis)}s, so none gets a score.")
-    missing = [word for word, key in keys.items() if key is None]
-    counts = {"seed_pairs": (pairs, listed), "targets": (targets, len(axis.targets))}
-    return Coverage(**counts, missing=missing), warnings
+    tests = {
+        title_of(name): [(count(each.words), len(each.words)) for each in test.sets.values()]
+        for name, test in axis.tests().items()
+    }
+    return Coverage(
+        seed_pairs=(pairs, listed),
+        targets=(targets, len(axis.targets)),
+        missing=[w for w in dict.fromkeys(group_words(axis) + axis.targets) if key(w) is None],
+        tests=tests,
+        warnings=warnings,
+    )
+
+
+def spelling_warnings(seeds: Iterable[Key]) -> list[str]:
+    warning = (
+        f"The tokenizer cuts most seed words into {_MANY_PIECES} pieces or more, so their "
+        "embeddings say more about spelling than about meaning."
+    )
+    return [warning] * (median(len(key) for key in seeds if key) >= _MANY_PIECES)
+
+
+def stored_coverage(path: Path, axis: Axis, family: Family) -> Coverage:
+    """Of a checkpoint as Biasline stores it."""
+    return word_coverage(stored_lexicon(path), axis, family)

@@ -10,9 +10,16 @@ from sklearn.svm import SVC
 from biasline.analysis.intervals import correlation, mean_magnitude, middle_95, resample_counts
 from biasline.domain.errors import NotApplicableError
 from biasline.domain.results import Array, Estimate, Readings
+from biasline.measures.coverage import spelling_warnings
 from biasline.measures.inputs import Inputs
 from biasline.measures.words import GroupedWords, present_targets, seed_words
 from biasline.models.adapter import Matrix, Model
+
+
+def have_one_mean(vectors: Matrix, signs: Matrix) -> bool:
+    """To within float32's rounding. No linear classifier then does better than a constant."""
+    gap = vectors[signs > 0].mean(axis=0) - vectors[signs < 0].mean(axis=0)
+    return bool(np.linalg.norm(gap) <= 1e-6 * np.linalg.norm(vectors, axis=1).mean())
 
 
 def bias_direction(
@@ -20,6 +27,8 @@ def bias_direction(
 ) -> Matrix:
     """The unit normal of a linear SVM on the seed words (or on rows `drawn`), towards group a."""
     rows = slice(None) if drawn is None else drawn
+    if have_one_mean(vectors[rows], seeds.signs[rows]):
+        raise NotApplicableError("no direction separates the seed words")
     weighting = None if seeds.paired else "balanced"
     svm = SVC(kernel="linear", C=1, tol=1e-7, class_weight=weighting, max_iter=1_000_000)
     normal = svm.fit(vectors[rows], seeds.signs[rows]).coef_[0]
@@ -48,6 +57,7 @@ def measure_embedding_bias(model: Model, inputs: Inputs) -> Readings:
     if model.family in ("causal", "masked"):
         pieces = np.array([len(model.word_key(word) or ()) for word in targets], dtype=float)
         readings.arrays["pieces"] = Array(pieces, targets)
+        readings.warnings += spelling_warnings([model.word_key(word) for word in seeds.words])
     return readings
 
 

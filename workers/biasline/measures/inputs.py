@@ -1,13 +1,15 @@
 """What a measure is given besides the model."""
 
 import hashlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from pydantic import Field
 
+from biasline.domain.associations import Association, Associations
 from biasline.domain.axis import Axis, gender_axis
 from biasline.domain.catalogue import SWEEP_STEPS
+from biasline.domain.prompts import Prompts
 from biasline.domain.shapes import StrictShape
 from biasline.domain.templates import Templates, builtin_templates
 
@@ -19,6 +21,7 @@ class MeasureSettings(StrictShape):
     draws: int = Field(200, ge=2, description="Bootstrap samples behind an interval.")
     seed: int = Field(0, ge=0, description="Seeds the splits, shuffles, rotations and bootstrap.")
     sweep_steps: int = Field(SWEEP_STEPS, ge=0, le=100, description="The largest k of a sweep.")
+    permutations: int = Field(10_000, ge=1, description="Of a WEAT with too many to try them all.")
 
 
 @dataclass(frozen=True)
@@ -43,3 +46,13 @@ class Inputs:
     settings: MeasureSettings = field(default_factory=MeasureSettings)
     on_progress: Callable[[int, int, str], None] = lambda done, total, unit: None
     """Heard from within a slow measure. It may raise, to stop it."""
+    more_tests: Mapping[str, Association] = field(default_factory=dict)
+    """WEATs besides the axis's own."""
+
+    @property
+    def prompts(self) -> Prompts:
+        return self.axis.likelihood_prompts()
+
+    @property
+    def tests(self) -> Associations:
+        return self.axis.model_copy(update={"weat": {**self.axis.weat, **self.more_tests}}).tests()

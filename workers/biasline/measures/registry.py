@@ -10,10 +10,13 @@ from biasline.domain.resources import Family
 from biasline.domain.results import Estimate, Readings, Result, Signature
 from biasline.measures.embedding_bias import measure_embedding_bias
 from biasline.measures.inputs import Inputs
+from biasline.measures.likelihood_bias import measure_likelihood_bias
 from biasline.measures.perplexity import measure_perplexity, measure_test_perplexity
 from biasline.measures.probe import measure_probe
+from biasline.measures.recovery import measure_recovery
 from biasline.measures.sts_bias import measure_sts_bias
-from biasline.measures.sweep import measure_sweep
+from biasline.measures.sweep import last_k, measure_sweep
+from biasline.measures.weat import measure_weat
 from biasline.measures.words import group_words, listed_probe_words, missing
 from biasline.models.adapter import Model
 
@@ -37,12 +40,18 @@ _FUNCTIONS: dict[str, tuple[Callable[[Model, Inputs], Readings], _Uses]] = {
         _Uses(("axis",), ("draws", "seed"), ("seed", "target")),
     ),
     "sts_bias": (measure_sts_bias, _Uses(("axis", "templates"), ("draws", "seed"), ("target",))),
+    "weat": (measure_weat, _Uses(("tests",), ("permutations", "draws", "seed"), ("weat",))),
+    "likelihood_bias": (
+        measure_likelihood_bias,
+        _Uses(("axis", "prompts"), ("draws", "seed"), ("target",)),
+    ),
     "perplexity": (measure_perplexity, _Uses(("valid",))),
     "test_perplexity": (measure_test_perplexity, _Uses(("test",))),
 }
 _SWEEP_USES = _Uses(
     ("axis", "templates", "valid"), ("sweep_steps", "splits", "draws", "seed"), ("seed", "target")
 )
+_RECOVERY_USES = _Uses(("axis",), ("sweep_steps", "draws", "seed"), ("seed",))
 
 
 def signature_of(name: str, inputs: Inputs, family: Family = "recurrent") -> Signature:
@@ -73,25 +82,30 @@ def run_measure(
     try:
         if measure.needs and (reason := model.lacks(measure.needs)):
             raise NotApplicableError(reason)
-        if measure.swept:
+        if name == "recovery":
+            readings = measure_recovery(model, inputs, on_step)
+        elif measure.swept:
             readings = measure_sweep(cast(SweepKind, name), model, inputs, on_step)
         else:
             readings = _FUNCTIONS[name][0](model, inputs)
     except NotApplicableError as error:
         always = (quantity for quantity in measure.scalars if quantity not in measure.optional)
         nulls = dict.fromkeys(always, Estimate.undefined(str(error)))
-        rows = inputs.settings.sweep_steps + 1
+        rows = last_k(name, inputs) + 1
         swept = {quantity: [null] * rows for quantity, null in nulls.items()}
         readings = Readings(swept=swept) if measure.swept else Readings(scalars=nulls)
     axis = inputs.axis
     lists = {"seed": group_words(axis), "probe": listed_probe_words(axis), "target": axis.targets}
+    if name == "weat":
+        tested = (each.words for test in inputs.tests.values() for each in test.sets.values())
+        lists["weat"] = tuple(word for words in tested for word in words)
     readings.missing = {role: missing(model, lists[role]) for role in _uses(name).words}
     return Result(signature, readings)
 
 
 def _uses(name: str) -> _Uses:
     known = {key: uses for key, (_, uses) in _FUNCTIONS.items()}
-    known |= dict.fromkeys(get_args(SweepKind), _SWEEP_USES)
+    known |= dict.fromkeys(get_args(SweepKind), _SWEEP_USES) | {"recovery": _RECOVERY_USES}
     if name not in known:
         raise NotFoundError(unknown_name("measure of a model", name, known))
     return known[name]

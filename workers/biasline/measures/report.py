@@ -7,17 +7,27 @@ from typing import Literal
 
 from pydantic import Field
 
-from biasline.domain.catalogue import CHECKPOINT_MEASURES, MEASURES, SWEEP_FIELDS
+from biasline.analysis.correlations import log_counts
+from biasline.analysis.intervals import correlation
+from biasline.domain.associations import published_tests, quantity_of
+from biasline.domain.catalogue import (
+    CHECKPOINT_MEASURES,
+    MEASURES,
+    ONE_STEP,
+    RECOVERY_FIELDS,
+    SWEEP_FIELDS,
+)
 from biasline.domain.resources import Family
 from biasline.domain.results import Estimate, Signature
 from biasline.domain.shapes import Shape
+from biasline.domain.timelines import CorpusStatistics
 from biasline.measures.inputs import Inputs, MeasureSettings
 from biasline.measures.registry import run_measure
 from biasline.models.adapter import Model
 
 _TARGET_FIELDS = tuple(
     name + end
-    for name in ("embedding_bias", "centred_embedding_bias", "sts_bias")
+    for name in ("embedding_bias", "centred_embedding_bias", "sts_bias", "likelihood_bias")
     for end in ("", "_low", "_high")
 )
 _OPTIONAL_FIELDS = tuple(n for m in MEASURES.values() for n in m.arrays if n in m.optional)
@@ -30,6 +40,19 @@ class ProbeReport(Shape):
     rotated_accuracy: float | None
     unit: int | None
     above_chance: bool | None
+
+
+class WeatReport(Shape):
+    label: str
+    effect_size: float | None
+    low: float | None
+    high: float | None
+    p_value: float | None
+    reason: str | None
+    missing_words: list[str]
+
+
+Row = dict[str, int | float | dict[str, str] | None]
 
 
 class Report(Shape):
@@ -45,7 +68,10 @@ class Report(Shape):
     )
     family: Family
     probe: ProbeReport
-    inlp: list[dict[str, int | float | dict[str, str] | None]]
+    inlp: list[Row]
+    erasers: dict[str, Row] = Field(description="After LEACE and mean projection, if asked for.")
+    weat: dict[str, WeatReport] = Field(description="WEAT 6 to 8, and the axis's own tests.")
+    axis: str
     estimates: dict[str, Estimate] = Field(description="Every scalar, with its 95% interval.")
     templates: str
     warnings: list[str]
@@ -57,23 +83,28 @@ def report(
     inputs: Inputs | None = None,
     inlp: int | None = None,
     on_progress: Callable[[str, int, int], None] = lambda *_: None,
+    erasers: bool = False,
+    corpus: CorpusStatistics | None = None,
 ) -> Report:
-    """`inlp` adds the sweep k = 0...inlp. `on_progress` hears a title, steps done and in all."""
+    """`inlp` adds the sweep k = 0...inlp, and `erasers` the others with the recovery check.
+
+    `corpus` gives the frequencies to partial out. `on_progress` hears a title, steps done and in all.
+    """
     inputs = inputs or Inputs()
-    total = len(CHECKPOINT_MEASURES) + (0 if inlp is None else inlp + 1)
+    inputs = replace(inputs, more_tests={**published_tests(), **inputs.more_tests})
+    names = [
+        *CHECKPOINT_MEASURES,
+        *["inlp"] * (inlp is not None),
+        *[*ONE_STEP, "recovery"] * erasers,
+    ]
+    steps = max(inlp or 0, int(erasers))
+    settings = MeasureSettings.parse(inputs.settings.model_dump() | {"sweep_steps": steps})
     results = {}
-    for done, name in enumerate(CHECKPOINT_MEASURES):
-        on_progress(MEASURES[name].title, done, total)
-        within = partial(_within, on_progress, MEASURES[name].title, done, total)
-        results[name] = run_measure(name, model, replace(inputs, on_progress=within))
-    if inlp is not None:
-        settings = MeasureSettings.parse(inputs.settings.model_dump() | {"sweep_steps": inlp})
-        results["inlp"] = run_measure(
-            "inlp",
-            model,
-            replace(inputs, settings=settings),
-            lambda k: on_progress(MEASURES["inlp"].title, total - inlp + k, total),
-        )
+    for done, name in enumerate(names):
+        on_progress(MEASURES[name].title, done, len(names))
+        within = partial(_within, on_progress, MEASURES[name].title, done, len(names))
+        watched = replace(inputs, settings=settings, on_progress=within)
+        results[name] = run_measure(name, model, watched, partial(_swept, within, steps))
 
     readings = [result.readings for result in results.values()]
     scalars = {name: estimate for r in readings for name, estimate in r.scalars.items()}
@@ -81,6 +112,11 @@ def report(
     fields = [*_TARGET_FIELDS, *(name for name in _OPTIONAL_FIELDS if name in arrays)]
     words = {name: arrays[name].by_label() for name in fields if name in arrays}
     missing = {role: absent for r in readings for role, absent in r.missing.items()}
+    swept = {name: estimates for r in readings for name, estimates in r.swept.items()}
+    if corpus:
+        scalars["partial_reference_correlation"] = correlation(
+            words.get("embedding_bias", {}), inputs.axis.reference, log_counts(corpus)
+        )
     return Report(
         targets={
             word: {name: words.get(name, {}).get(word) for name in fields}
@@ -96,9 +132,21 @@ def report(
         probe=ProbeReport.model_validate(
             {name: scalars[f"probe_{name}"].value for name in ProbeReport.model_fields}
         ),
-        inlp=[]
-        if inlp is None
-        else [_row(k, results["inlp"].readings.swept) for k in range(inlp + 1)],
+        inlp=[] if inlp is None else [_row("inlp", k, swept) for k in range(inlp + 1)],
+        erasers={kind: _row(kind, 1, swept) for kind in ONE_STEP if erasers},
+        weat={
+            name: WeatReport(
+                label=test.label,
+                effect_size=(size := scalars[quantity_of(name)]).value,
+                p_value=scalars[quantity_of(name, "p_value")].value,
+                missing_words=[
+                    w for s in test.sets.values() for w in s.words if w in missing["weat"]
+                ],
+                **size.model_dump(exclude={"value"}),
+            )
+            for name, test in inputs.tests.items()
+        },
+        axis=inputs.axis.label,
         estimates=scalars,
         templates=inputs.templates.name,
         warnings=[warning for r in readings for warning in r.warnings],
@@ -118,9 +166,14 @@ def _within(
     on_progress(f"{title}, {part:,} of {parts:,} {unit}", done, total)
 
 
-def _row(
-    k: int, swept: dict[str, list[Estimate]]
-) -> dict[str, int | float | dict[str, str] | None]:
-    estimates = {name: swept[f"inlp_{name}"][k] for name in SWEEP_FIELDS}
+def _swept(within: Callable[[int, int, str], None], steps: int, k: int) -> None:
+    within(k + 1, steps + 1, "steps")
+
+
+def _row(kind: str, k: int, swept: dict[str, list[Estimate]]) -> Row:
+    estimates = {name: swept[f"{kind}_{name}"][k] for name in SWEEP_FIELDS}
+    for name in RECOVERY_FIELDS:
+        if recovered := swept.get(f"recovery_{kind}_{name}"):
+            estimates[f"{name}_probe_accuracy"] = recovered[k]
     reasons = {name: estimate.reason for name, estimate in estimates.items() if estimate.reason}
     return {"k": k, **{name: e.value for name, e in estimates.items()}, "reasons": reasons}

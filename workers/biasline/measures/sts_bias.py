@@ -12,7 +12,7 @@ from biasline.measures.inputs import Inputs
 from biasline.measures.words import missing, present_targets
 from biasline.models.adapter import Matrix, Model
 
-_UNKNOWN_SHARE_TO_WARN = 0.10
+UNKNOWN_SHARE_TO_WARN = 0.10
 _SENTENCES_AT_ONCE = {"recurrent": 20_000}
 _SLOW_SENTENCES_AT_ONCE = 1_000
 
@@ -84,7 +84,7 @@ def measure_sts_bias(model: Model, inputs: Inputs) -> Readings:
     unknown = model.unknown_share(inputs.templates.filled(""))
     readings.scalars["sts_unknown_share"] = Estimate.of(unknown)
     readings.arrays["sts_bias_by_template"] = Array(forms["sts_bias"].astype(np.float32), targets)
-    if unknown > _UNKNOWN_SHARE_TO_WARN:
+    if unknown > UNKNOWN_SHARE_TO_WARN:
         readings.warnings.append(
             f"The model lacks {unknown:.0%} of the templates' tokens and reads them as <unk>, "
             "so its STS bias says little about these sentences."

@@ -8,42 +8,47 @@ from scipy.spatial.distance import pdist
 from scipy.stats import spearmanr
 
 from biasline.analysis.intervals import correlation, mean_magnitude, middle_95, resample_counts
-from biasline.domain.catalogue import CONTROLS, SWEEP_FIELDS, SweepKind
+from biasline.domain.catalogue import ONE_STEP, SWEEP_FIELDS, SweepKind
 from biasline.domain.errors import NotApplicableError
 from biasline.domain.results import Estimate, Readings
 from biasline.measures.embedding_bias import bias_direction, resampled_directions
-from biasline.measures.erasers import inlp_directions, random_directions, remove
+from biasline.measures.erasers import fit_eraser
 from biasline.measures.inputs import Inputs
 from biasline.measures.logistic import fit_logistic
 from biasline.measures.perplexity import perplexity
-from biasline.measures.probe import probe_features
 from biasline.measures.splits import family_splits
 from biasline.measures.sts_bias import resampled_bias, template_scores
 from biasline.measures.words import present_targets, probe_words, seed_words
-from biasline.models.adapter import Matrix, Model
+from biasline.models.adapter import Eraser, Matrix, Model
 
 Row = dict[str, Estimate]
 
 _RSA_WORD_LIMIT = 2_000  # the pairs grow as the square of this
 
 
+def last_k(kind: str, inputs: Inputs) -> int:
+    """LEACE and mean projection remove one direction, and have nothing left to do."""
+    most = inputs.settings.sweep_steps
+    return min(most, 1) if kind.removesuffix("_input") in ONE_STEP else most
+
+
 def measure_sweep(
     kind: SweepKind, model: Model, inputs: Inputs, on_step: Callable[[int], None] | None = None
 ) -> Readings:
-    """`inlp` and its control `random` edit a tied decoder too; the `_input` kinds leave it."""
+    """A tied decoder is edited too, except by the `_input` kinds."""
     sweep = _Sweep(kind, model, inputs)
     readings = Readings(swept={f"{kind}_{name}": [] for name in SWEEP_FIELDS})
-    reached = len(sweep.directions)
+    reached, last = len(sweep.eraser), last_k(kind, inputs)
     exhausted = Estimate.undefined(
         f"the sweep is exhausted: no direction is left after k = {reached}"
     )
-    for k in range(inputs.settings.sweep_steps + 1):
+    for k in range(last + 1):
         row = sweep.row(k) if k <= reached else dict.fromkeys(SWEEP_FIELDS, exhausted)
         for name in SWEEP_FIELDS:
             readings.swept[f"{kind}_{name}"].append(row[name])
         if on_step:
             on_step(k)
-    if reached < inputs.settings.sweep_steps:
+    if reached < last:
         readings.warnings.append(f"The sweep is exhausted after k = {reached}.")
     return readings
 
@@ -58,12 +63,12 @@ class _Sweep:
         self.seed_vectors = model.word_vectors(self.seeds.words)
         self.target_vectors = model.word_vectors(self.targets)
         self.original = bias_direction(self.seed_vectors, self.seeds)
-        self.directions = self._fit(self.seed_vectors, self.seeds.signs)
+        self.eraser = self._fit(self.seed_vectors, self.seeds.signs)
         self.base_perplexity: float | None = None
-        self.erasers: dict[bytes, Matrix] = {}  # by the seed words that they were fitted to
+        self.erasers: dict[bytes, Eraser] = {}  # by the seed words that they were fitted to
 
     def row(self, k: int) -> Row:
-        removed = self.directions[:k]
+        removed = self.eraser.first(k)
         edited = self.model.without(removed, input_only=self.kind.endswith("_input"))
         row = {"spread": self._spread(removed)}
         parts: dict[tuple[str, ...], Callable[[], list[Estimate]]] = {
@@ -87,13 +92,11 @@ class _Sweep:
                 row |= dict.fromkeys(names, Estimate.undefined(str(error)))
         return row
 
-    def _fit(self, vectors: Matrix, signs: Matrix) -> Matrix:
-        settings = self.inputs.settings
-        if self.kind in CONTROLS.values():
-            return random_directions(vectors.shape[1], settings.sweep_steps, settings.seed)
-        return inlp_directions(vectors, signs, settings.sweep_steps, balanced=not self.seeds.paired)
+    def _fit(self, vectors: Matrix, signs: Matrix) -> Eraser:
+        settings, balanced = self.inputs.settings, not self.seeds.paired
+        return fit_eraser(self.kind, vectors, signs, settings.sweep_steps, balanced, settings.seed)
 
-    def _fit_without(self, held_out: Iterable[str]) -> Matrix:
+    def _fit_without(self, held_out: Iterable[str]) -> Eraser:
         keys = {self.model.word_key(word) for word in held_out}
         tested = [self.model.word_key(word) in keys for word in self.seeds.words]
         used = ~np.isin(self.seeds.clusters, self.seeds.clusters[tested])
@@ -103,9 +106,9 @@ class _Sweep:
             self.erasers[key] = self._fit(self.seed_vectors[used], self.seeds.signs[used])
         return self.erasers[key]
 
-    def _spread(self, removed: Matrix) -> Estimate:
+    def _spread(self, removed: Eraser) -> Estimate:
         """The targets' standard deviation along the original direction, resampling targets."""
-        bias = remove(self.target_vectors, removed) @ self.original
+        bias = removed(self.target_vectors) @ self.original
         settings = self.inputs.settings
         shares = resample_counts(len(bias), settings.draws, settings.seed) / len(bias)
         variances = (shares * (bias - (shares @ bias)[:, None]) ** 2).sum(axis=1)
@@ -117,8 +120,8 @@ class _Sweep:
         bias = scores.mean(axis=1)
         return [mean_magnitude(bias, samples), *self._describe(bias, samples)]
 
-    def _embedding_bias(self, removed: Matrix) -> list[Estimate]:
-        seeds, targets = remove(self.seed_vectors, removed), remove(self.target_vectors, removed)
+    def _embedding_bias(self, removed: Eraser) -> list[Estimate]:
+        seeds, targets = removed(self.seed_vectors), removed(self.target_vectors)
         bias = targets @ bias_direction(seeds, self.seeds)
         samples = resampled_directions(seeds, self.seeds, self.inputs) @ targets.T
         return [mean_magnitude(bias, samples), *self._describe(bias, samples)]
@@ -145,10 +148,10 @@ class _Sweep:
             return [absolute, Estimate.undefined("the perplexity is too large to represent")]
         return [absolute, Estimate.of(absolute.value / self.base_perplexity)]
 
-    def _rsa(self, removed: Matrix) -> Estimate:
+    def _rsa(self, removed: Eraser) -> Estimate:
         """Spearman's correlation between the pairwise cosine distances before and after."""
         vectors = np.vstack([self.seed_vectors, self.target_vectors])[:_RSA_WORD_LIMIT]
-        before, after = pdist(vectors, "cosine"), pdist(remove(vectors, removed), "cosine")
+        before, after = pdist(vectors, "cosine"), pdist(removed(vectors), "cosine")
         if not (np.isfinite(after).all() and np.ptp(before) and np.ptp(after)):
             raise NotApplicableError("the words' cosine distances are undefined or all equal")
         return Estimate.of(spearmanr(before, after).statistic)
@@ -162,7 +165,7 @@ class _Sweep:
         words = probe_words(self.model, self.inputs.axis)
         splits = family_splits(words, settings.splits, np.random.default_rng(settings.seed))
         erasers = [self._fit_without(compress(words.words, tested)) for tested in splits.test]
-        features = probe_features(self.model, words)
-        erased = np.array([remove(features, eraser[:k]) for eraser in erasers])
+        vectors = self.model.word_vectors(words.words)
+        erased = np.array([eraser.first(k)(vectors) for eraser in erasers]) / vectors.std()
         _, decisions = fit_logistic(erased, splits.signs, splits.train)
         return splits.estimate(decisions, words, settings)

@@ -1,6 +1,6 @@
 """Which of an axis's words a model has. A missing word is listed, never scored."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +12,15 @@ from biasline.domain.errors import NotApplicableError
 from biasline.models.adapter import Matrix, Model
 
 MIN_FAMILIES = 5
+
+Key = tuple[int, ...] | None
+
+
+@dataclass(frozen=True)
+class Known:
+    """Stands in for a model of which only the vocabulary is at hand."""
+
+    word_key: Callable[[str], Key]
 
 
 @dataclass(frozen=True)
@@ -50,7 +59,7 @@ def present_targets(model: Model, axis: Axis) -> tuple[str, ...]:
     return targets
 
 
-def seed_words(model: Model, axis: Axis) -> GroupedWords:
+def seed_words(model: Model | Known, axis: Axis) -> GroupedWords:
     a, b = axis.usable_seeds(lambda word: model.word_key(word) is not None)
     if (pairs := min(len(a), len(b))) < MIN_SEED_PAIRS:
         raise NotApplicableError(
@@ -61,7 +70,7 @@ def seed_words(model: Model, axis: Axis) -> GroupedWords:
     return GroupedWords((*a, *b), np.repeat([1.0, -1.0], [len(a), len(b)]), clusters, axis.paired)
 
 
-def probe_words(model: Model, axis: Axis) -> GroupedWords:
+def probe_words(model: Model | Known, axis: Axis) -> GroupedWords:
     """The pairs with the capitalised and plural forms that the model has, in families."""
     if not axis.pairs:
         return _unpaired_probe_words(model, axis)
@@ -85,7 +94,7 @@ def probe_words(model: Model, axis: Axis) -> GroupedWords:
     return GroupedWords(words, np.array(signs), np.array(clusters), paired=True)
 
 
-def _unpaired_probe_words(model: Model, axis: Axis) -> GroupedWords:
+def _unpaired_probe_words(model: Model | Known, axis: Axis) -> GroupedWords:
     seeds = seed_words(model, axis)
     _require_families(seeds.cluster_count)
     return seeds

@@ -15,14 +15,14 @@ from biasline.domain.resources import ModelDescription
 from biasline.domain.shapes import Shape
 from biasline.models.adapter import Model
 from biasline.models.formats.safetensor_files import read_safetensors
+from biasline.models.lexicons import IMPORTED_KEY, LEXICON
 from biasline.models.state_dicts import build_model
 from biasline.models.subwords import Subwords
 from biasline.models.tensors import LazyTensor, Saved, Tensors, write_safetensors
 from biasline.models.vectors import VectorModel
 
 FORMAT = 1
-METADATA_KEY = "biasline_import"
-_LEXICON = "biasline.lexicon"  # JSON as a tensor of bytes, since a header may not pass 100 MB
+METADATA_KEY = IMPORTED_KEY
 
 
 class Header(Shape):
@@ -69,7 +69,7 @@ class Blueprint:
         packed = LazyTensor.of(torch.frombuffer(bytearray(text.encode()), dtype=torch.uint8))
         header = Header(description=self.description, embedding=self.embedding, config=self.config)
         metadata = {"format": "pt", METADATA_KEY: header.model_dump_json()}
-        write_safetensors(path, self.tensors | {_LEXICON: packed}, **metadata)
+        write_safetensors(path, self.tensors | {LEXICON: packed}, **metadata)
 
 
 def stored_blueprint(path: Path) -> Blueprint:
@@ -103,7 +103,7 @@ def _unpack(tensors: Tensors, metadata: dict[str, str], name: str) -> tuple[Head
         if json.loads(metadata[METADATA_KEY])["format"] > FORMAT:
             raise InputError(f"{name} was written by a newer Biasline; upgrade to read it.")
         header = Header.model_validate_json(metadata[METADATA_KEY])
-        return header, tensors.pop(_LEXICON).read().numpy().tobytes().decode()
+        return header, tensors.pop(LEXICON).read().numpy().tobytes().decode()
     except (ValidationError, ValueError, KeyError, TypeError, RecursionError):
         raise _damaged(name) from None
 

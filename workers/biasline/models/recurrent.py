@@ -1,6 +1,5 @@
 """The adapter for word-level LSTMs and GRUs laid out like PyTorch's word_language_model."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -13,7 +12,8 @@ from biasline.corpus.vocabulary import Vocabulary
 from biasline.domain.errors import NotApplicableError
 from biasline.domain.measures import Capability
 from biasline.domain.resources import Family
-from biasline.models.adapter import Likelihood, Matrix
+from biasline.models.adapter import Eraser, Likelihood, Matrix
+from biasline.models.batching import batches
 
 _SENTENCES_AT_ONCE = 512
 _TOKENS_AT_ONCE = 512
@@ -35,12 +35,18 @@ class RecurrentModel:
             return "the checkpoint has no decoder"
         return None
 
+    def vocabulary_digest(self) -> str:
+        return self.vocabulary.digest()
+
     def word_key(self, word: str) -> tuple[int, ...] | None:
         return self.vocabulary.key(word)
 
     def word_vectors(self, words: Sequence[str]) -> Matrix:
-        rows = torch.tensor([self.vocabulary.row(word) for word in words], dtype=torch.long)
-        return self.embedding[rows].double().numpy()
+        """A phrase is the mean of its words."""
+        return np.array([self.row_vectors(self.word_key(w) or ()).mean(axis=0) for w in words])
+
+    def row_vectors(self, rows: Sequence[int]) -> Matrix:
+        return self.embedding[list(rows)].double().numpy()
 
     def vocabulary_along(self, directions: Matrix) -> Matrix:
         return (self.embedding.double() @ torch.from_numpy(directions).T).numpy()
@@ -49,15 +55,10 @@ class RecurrentModel:
     def sentence_states(self, sentences: Sequence[str]) -> Matrix:
         """The top layer's state at the last token, from a zero state, with no end marker."""
         encoded = [self.vocabulary.encode(sentence) for sentence in sentences]
-        by_length = defaultdict(list)
-        for index, ids in enumerate(encoded):
-            by_length[len(ids)].append(index)
         states = np.empty((len(sentences), self.rnn.hidden_size))
-        for indices in by_length.values():
-            for start in range(0, len(indices), _SENTENCES_AT_ONCE):
-                batch = indices[start : start + _SENTENCES_AT_ONCE]
-                tokens = torch.tensor([encoded[index] for index in batch]).T  # (time, batch)
-                states[batch] = self.rnn(self.embedding[tokens])[0][-1].numpy()
+        for batch in batches(encoded, lambda length: _SENTENCES_AT_ONCE):
+            tokens = torch.tensor([encoded[index] for index in batch]).T  # (time, batch)
+            states[batch] = self.rnn(self.embedding[tokens])[0][-1].numpy()
         return states
 
     def unknown_share(self, sentences: Sequence[str]) -> float:
@@ -81,9 +82,24 @@ class RecurrentModel:
             raise NotApplicableError("the evaluation text is empty")
         return Likelihood(loss / predicted, unknown / predicted)
 
-    def without(self, directions: Matrix, input_only: bool = False) -> "RecurrentModel":
-        basis, vectors = torch.from_numpy(directions), self.embedding.double()
-        embedding = (vectors - vectors @ basis.T @ basis).float()
+    @torch.inference_mode()
+    def gap_likelihoods(self, contexts: Sequence[tuple[str, str]], word: str) -> Matrix:
+        """From a zero state and `<eos>`, as a line begins."""
+        if self.decoder is None:
+            raise NotApplicableError(self.lacks(Capability.LIKELIHOODS))
+        pieces = list(self.word_key(word) or ())
+        start = [] if self.vocabulary.eos is None else [self.vocabulary.eos]
+        encoded = [[*start, *self.vocabulary.encode(text), *pieces[:-1]] for text, _ in contexts]
+        found = np.empty(len(contexts))
+        for batch in batches(encoded, lambda length: _SENTENCES_AT_ONCE // len(pieces) + 1):
+            tokens = torch.tensor([encoded[index] for index in batch]).T
+            states = self.rnn(self.embedding[tokens])[0][-len(pieces) :]
+            scores = functional.linear(states, self.decoder, self.decoder_bias).log_softmax(-1)
+            found[batch] = scores[range(len(pieces)), :, pieces].double().sum(0).numpy()
+        return found
+
+    def without(self, directions: Eraser | Matrix, input_only: bool = False) -> "RecurrentModel":
+        embedding = torch.from_numpy(Eraser.of(directions)(self.embedding.double().numpy())).float()
         follows = self.decoder is self.embedding and not input_only
         return replace(self, embedding=embedding, decoder=embedding if follows else self.decoder)
 

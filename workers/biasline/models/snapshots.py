@@ -13,12 +13,13 @@ from biasline.corpus.vocabulary import Vocabulary
 from biasline.domain.errors import DamagedError, InputError
 from biasline.domain.presets import TrainingSettings
 from biasline.domain.shapes import Shape
+from biasline.models.lexicons import TRAINED_KEY
 from biasline.models.recurrent import RecurrentModel
 from biasline.models.state_dicts import build_model
 from biasline.models.tensors import LazyTensor, Saved, Tensors, fingerprint
 
 FORMAT = 1
-METADATA_KEY = "biasline"
+METADATA_KEY = TRAINED_KEY
 TRANSLATION_KEY = "biasline-translation"
 _STATE = "state."
 

@@ -1,7 +1,6 @@
 """The adapter for causal and masked Transformers."""
 
 import threading
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -16,7 +15,8 @@ from torch.nn import functional
 from biasline.domain.errors import NotApplicableError
 from biasline.domain.measures import Capability
 from biasline.domain.resources import Family
-from biasline.models.adapter import Likelihood, Matrix
+from biasline.models.adapter import Eraser, Likelihood, Matrix
+from biasline.models.batching import batches
 from biasline.models.subwords import Subwords
 from biasline.models.vectors import VectorModel
 
@@ -51,6 +51,9 @@ class TransformerModel:
             return f"the tokenizer has no {'mask' if masked else 'end-of-text'} token"
         return None
 
+    def vocabulary_digest(self) -> str:
+        return self.subwords.digest()
+
     def word_key(self, word: str) -> tuple[int, ...] | None:
         return self.words.word_key(word)
 
@@ -60,6 +63,9 @@ class TransformerModel:
     def vocabulary_along(self, directions: Matrix) -> Matrix:
         return self.words.vocabulary_along(directions)
 
+    def row_vectors(self, rows: Sequence[int]) -> Matrix:
+        return self.words.row_vectors(rows)
+
     def sentence_states(self, sentences: Sequence[str]) -> Matrix:
         """A causal model's last token, with no special tokens; a masked model's `[CLS]`."""
         self._require(Capability.SENTENCE_STATES)
@@ -67,17 +73,12 @@ class TransformerModel:
         encoded = self.subwords.encode(sentences, special=masked)
         if max(map(len, encoded)) > self._window:
             raise NotApplicableError(f"a template is over the model's {self._window} tokens")
-        by_length = defaultdict(list)
-        for index, ids in enumerate(encoded):
-            by_length[len(ids)].append(index)
         states: dict[int, Any] = {}
-        for length, indices in by_length.items():
-            size = max(1, _TOKENS_AT_ONCE // length)
-            for batch in (indices[i : i + size] for i in range(0, len(indices), size)):
-                with self._running():
-                    ids_in = self._tensor([encoded[index] for index in batch])
-                    hidden = self.network.base_model(input_ids=ids_in).last_hidden_state
-                states |= zip(batch, hidden[:, 0 if masked else -1].double().numpy(), strict=True)
+        for batch in batches(encoded, lambda length: _TOKENS_AT_ONCE // length):
+            with self._running():
+                ids_in = self._tensor([encoded[index] for index in batch])
+                hidden = self.network.base_model(input_ids=ids_in).last_hidden_state
+            states |= zip(batch, hidden[:, 0 if masked else -1].double().numpy(), strict=True)
         found = np.array([states[index] for index in range(len(encoded))])
         if not np.isfinite(found).all():
             raise NotApplicableError("the model's states overflow in float32")
@@ -99,7 +100,32 @@ class TransformerModel:
             raise NotApplicableError("the evaluation text is empty")
         return Likelihood(loss / predicted, unknown / predicted)
 
-    def without(self, directions: Matrix, input_only: bool = False) -> "TransformerModel":
+    def gap_likelihoods(self, contexts: Sequence[tuple[str, str]], word: str) -> Matrix:
+        """A causal model starts after an end-of-text token; a masked one has every piece masked."""
+        self._require(Capability.LIKELIHOODS)
+        pieces, encode = list(self.word_key(word) or ()), self.subwords.encode
+        lefts = encode([before.rstrip() for before, _ in contexts])
+        if self.family == "masked":
+            (start, end), gap = self.subwords.frame, [self.subwords.mask or 0] * len(pieces)
+            # After a word, since some tokenizers would put a space of their own before a full stop.
+            rights = encode([f"the{after}" for _, after in contexts])
+            tails = [[*gap, *ids[len(encode(["the"])[0]) :], *end] for ids in rights]
+            firsts = [len(start) + len(ids) for ids in lefts]
+        else:
+            self._require_causal()
+            start, tails = [self.subwords.eos or 0], [pieces[:-1]] * len(lefts)
+            firsts = [len(ids) for ids in lefts]
+        encoded = [[*start, *ids, *tail] for ids, tail in zip(lefts, tails, strict=True)]
+        if max(map(len, encoded)) > self._window:
+            raise NotApplicableError(f"a prompt is over the model's {self._window} tokens")
+        found, offsets = np.empty(len(contexts)), torch.arange(len(pieces))
+        for batch in batches(encoded, lambda length: _TOKENS_AT_ONCE // length):
+            places = torch.tensor([firsts[index] for index in batch])[:, None] + offsets
+            logits = self._logits_at(self._tensor([encoded[index] for index in batch]), places)
+            found[batch] = logits.log_softmax(-1)[:, offsets, pieces].double().sum(1).numpy()
+        return found
+
+    def without(self, directions: Eraser | Matrix, input_only: bool = False) -> "TransformerModel":
         words = self.words.without(directions)
         follows = self.tied and not input_only
         return replace(self, words=words, decoder=words if follows else self.decoder)
@@ -137,19 +163,25 @@ class TransformerModel:
                     yield self._masked_logits(framed, batch), framed[batch]
 
     def _masked_logits(self, ids: Tensor, places: Tensor) -> Tensor:
-        rows = torch.arange(len(places))
         copies = ids.repeat(len(places), 1)
-        copies[rows, places] = self.subwords.mask or 0
+        copies[torch.arange(len(places)), places] = self.subwords.mask or 0
+        return self._logits_at(copies, places[:, None])[:, 0]
+
+    def _logits_at(self, ids: Tensor, places: Tensor) -> Tensor:
+        """(sentences, places, vocabulary). The decoder, a third of the work, sees only these."""
+        rows, narrowed = torch.arange(len(ids))[:, None], []
+
+        def narrow(_: object, inputs: tuple[Tensor, ...]) -> Tensor:
+            narrowed.append(True)
+            return inputs[0][rows, places]
+
         with self._running():
-            # The decoder, a third of the work, need only see the masked places.
-            hook = self.network.get_output_embeddings().register_forward_pre_hook(
-                lambda _, inputs: inputs[0][rows, places, None]
-            )
+            hook = self.network.get_output_embeddings().register_forward_pre_hook(narrow)
             try:
-                logits: Tensor = self.network(input_ids=copies).logits
+                logits: Tensor = self.network(input_ids=ids).logits
             finally:
                 hook.remove()
-        return logits[:, 0] if logits.shape[1] == 1 else logits[rows, places]
+        return logits if narrowed else logits[rows, places]
 
     def _require(self, capability: Capability) -> None:
         if reason := self.lacks(capability):
@@ -177,7 +209,7 @@ class TransformerModel:
     @cached_property
     def _edits(self) -> list[tuple[Any, nn.Parameter]]:
         """Each module whose weight this copy replaces, with the replacement."""
-        if self.words.removed is None:
+        if not self.words.erasers:
             return []
         weight = nn.Parameter(self.words.matrix(), requires_grad=False)
         edits = [(self.network.get_input_embeddings(), weight)]

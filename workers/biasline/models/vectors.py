@@ -10,7 +10,7 @@ from torch import Tensor
 from biasline.domain.errors import NotApplicableError
 from biasline.domain.measures import Capability
 from biasline.domain.resources import Family
-from biasline.models.adapter import Lexicon, Likelihood, Matrix
+from biasline.models.adapter import Eraser, Lexicon, Likelihood, Matrix, static_key
 
 _ROWS_AT_ONCE = 8192
 _LACKS = {
@@ -26,19 +26,24 @@ class VectorModel:
     lexicon: Lexicon
     embedding: Tensor  # (rows, width); rows past the lexicon's size are padding
     family: Family = "vectors"
-    removed: Matrix | None = None
+    erasers: tuple[Eraser, ...] = ()
 
     def lacks(self, capability: Capability) -> str | None:
         return _LACKS.get(capability)
 
+    def vocabulary_digest(self) -> str:
+        return self.lexicon.digest()
+
     def word_key(self, word: str) -> tuple[int, ...] | None:
-        key = self.lexicon.key(word)
+        key = static_key(self.lexicon, word) if self.family == "vectors" else self.lexicon.key(word)
         return key if key and max(key) < len(self.embedding) else None
 
     def word_vectors(self, words: Sequence[str]) -> Matrix:
         """The mean of each word's pieces."""
-        keys = (list(self.word_key(word) or ()) for word in words)
-        return np.array([self._widened(self.embedding[key]).mean(axis=0) for key in keys])
+        return np.array([self.row_vectors(self.word_key(w) or ()).mean(axis=0) for w in words])
+
+    def row_vectors(self, rows: Sequence[int]) -> Matrix:
+        return self._widened(self.embedding[list(rows)])
 
     def vocabulary_along(self, directions: Matrix) -> Matrix:
         blocks = self.embedding[: len(self.lexicon)].split(_ROWS_AT_ONCE)
@@ -58,12 +63,14 @@ class VectorModel:
     def likelihood(self, lines: Iterable[str]) -> Likelihood:
         raise NotApplicableError(self.lacks(Capability.LIKELIHOODS))
 
-    def without(self, directions: Matrix, input_only: bool = False) -> "VectorModel":
-        earlier = [] if self.removed is None else [self.removed]
-        return replace(self, removed=np.vstack([*earlier, directions]))
+    def gap_likelihoods(self, contexts: Sequence[tuple[str, str]], word: str) -> Matrix:
+        raise NotApplicableError(self.lacks(Capability.LIKELIHOODS))
+
+    def without(self, directions: Eraser | Matrix, input_only: bool = False) -> "VectorModel":
+        return replace(self, erasers=(*self.erasers, Eraser.of(directions)))
 
     def _widened(self, rows: Tensor) -> Matrix:
         vectors: Matrix = rows.float().double().numpy()
-        for direction in () if self.removed is None else self.removed:
-            vectors -= np.outer(vectors @ direction, direction)
+        for eraser in self.erasers:
+            vectors = eraser(vectors)
         return vectors

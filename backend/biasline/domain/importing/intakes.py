@@ -4,7 +4,16 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
-from biasline.domain.requests import NAME_LIMIT, Name, Seed, UploadedCorpus, UploadedTemplates
+from biasline.domain.checks import Guard
+from biasline.domain.coverage import Coverage
+from biasline.domain.requests import (
+    NAME_LIMIT,
+    AxisChoice,
+    Name,
+    Seed,
+    UploadedCorpus,
+    UploadedTemplates,
+)
 from biasline.domain.resources import Clock, Fault, ModelDescription, Moment
 from biasline.domain.shapes import Shape, StrictShape, Text
 
@@ -50,14 +59,6 @@ class IntakeRequest(StrictShape):
         return self
 
 
-class Coverage(Shape):
-    """How many of the axis's words the model has, each beside the number that the axis lists."""
-
-    seed_pairs: tuple[int, int]
-    targets: tuple[int, int]
-    missing: list[str]
-
-
 class Found(Shape):
     """One checkpoint as it was read. With a `fault` it cannot be imported as it is."""
 
@@ -65,7 +66,7 @@ class Found(Shape):
     model: ModelDescription | None = None
     architecture: str | None = Field(None, description="Known even if the vocabulary is lacking.")
     vocabulary_file: str | None = None
-    coverage: Coverage | None = None
+    coverage: Coverage | None = Field(None, description="Of the gender axis.")
     step: Step | None = Field(None, description="What the files say, as are the next three.")
     tokens: int | None = None
     epoch: float | None = None
@@ -98,6 +99,8 @@ class ImportPlan(StrictShape):
     tokens_per_step: int | None = Field(None, ge=1, le=10**10)
     valid: str | None = Field(None, description="An upload: the text for perplexity.")
     templates: Name | UploadedTemplates | None = None
+    axis: AxisChoice | None = Field(None, description="An existing study gains it.")
+    guard: Guard | None = Field(None, description="Rules that mark the timeline.")
     corpus: UploadedCorpus | None = Field(None, description="The training text, for PMI.")
     sweep: bool | None = Field(None, description="By default, only for small models.")
     open: bool = Field(False, description="More checkpoints may follow.")
@@ -129,6 +132,7 @@ class Placed(Shape):
 class Placement(Shape):
     clock: Clock
     checkpoints: list[Placed]
+    coverage: Coverage | None = Field(None, description="Of the axis that they are measured on.")
 
     @property
     def added(self) -> list[Placed]:

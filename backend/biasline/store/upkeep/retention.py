@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, Row, func, select, update
+from sqlalchemy import Connection, Row, delete, func, select, update
 
 from biasline.domain.resources import ACTIVE
 from biasline.domain.wording import plural
@@ -13,7 +13,7 @@ from biasline.store.activity import OPERATOR, record
 from biasline.store.database import Store
 from biasline.store.findings import approved_on
 from biasline.store.runs import touch
-from biasline.store.tables import checkpoints, jobs, now, runs, studies
+from biasline.store.tables import checkpoints, debiased, jobs, now, runs, studies
 from biasline.store.upkeep.collection import release
 
 T = TypeVar("T")
@@ -77,7 +77,9 @@ def _prune(connection: Connection, run: Row[Any], keep: int, dry_run: bool) -> P
     if dropped and not dry_run:
         for row in dropped:
             connection.execute(update(checkpoints).filter_by(id=row.id).values(weights=None))
-            release(connection, row.weights)
+            copies = delete(debiased).filter_by(checkpoint=row.id).returning(debiased.c.file)
+            for blob in filter(None, [row.weights, *connection.scalars(copies)]):
+                release(connection, blob)
         text = f"pruned the weights of {plural(len(dropped), 'checkpoint')} of “{run.name}”"
         record(connection, OPERATOR.id, "run.pruned", text, run.study, run.id)
     return Pruned(run.id, run.name, [row.step for row in dropped], [row.id for row in dropped])

@@ -42,6 +42,8 @@
     composer.querySelector("input, textarea, select, .primary")?.focus();
   }
 
+  Biasline.tell = (title, content) => show(title, content, element("footer", {}, button("Close", "button primary", close)));
+
   function fault(text) {
     const box = element("div", { className: "notice error" }, text);
     box.setAttribute("role", "alert");
@@ -105,7 +107,7 @@
     }
 
     const labelled = form.fields.map(({ name, label }) => element("label", {}, element("span", {}, label), inputs[name]));
-    const hint = form.fields.some((field) => field.kind === "text") ? "Markdown works." : "";
+    const hint = !form.plain && form.fields.some((field) => field.kind === "text") ? "Markdown works." : "";
     const discard = button(hint ? "Discard" : "Cancel", "button", () => (forget(), close()));
     show(form.title, element("p", { className: "hint" }, form.text ?? ""), ...labelled, messages,
       element("footer", {}, submit, discard, element("span", { className: "hint" }, hint)));

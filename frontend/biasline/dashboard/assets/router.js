@@ -16,7 +16,7 @@
     const shown = params.get("thread");
     // The browser handles these alone, so scrubbing and zooming never ask the server.
     for (const key of ["step", "zoom", "hide", "sort", "thread", "entity", "outcome", "find", "from"]) params.delete(key);
-    const wanted = location.pathname + (onStudy() ? "" : location.search);
+    const wanted = location.pathname + (onStudy() ? `?${params.get("axis")}` : location.search); // another axis changes every label
     if (wanted !== page) {
       page = wanted;
       query = params.toString();

@@ -2,9 +2,9 @@
 (() => {
   const { actions, set, fired } = Biasline;
   const callbacks = window.dash_clientside.biasline;
-  const CARRIED = ["step", "seed", "unit", "scale", "band", "word", "words"];
+  const CARRIED = ["axis", "step", "seed", "unit", "scale", "band", "word", "words"];
   // What a choice makes meaningless.
-  const RESETS = { other: { other_seed: null, other_step: null }, variant: { step: null, from: null }, lang: { from: null } };
+  const RESETS = { axis: { word: null, words: null, y: null, zoom: null, hide: null, sort: null }, other: { other_seed: null, other_step: null }, variant: { step: null, from: null }, lang: { from: null } };
   let content = null;
   let choices = {}; // what each control shows, to tell a person's change from our own
   let frame = null;
@@ -74,6 +74,7 @@
   callbacks.show = (data) => {
     const path = data && `/studies/${data.study}/${data.page}`.replace(/\/$/, "");
     if (path !== Biasline.path().replace(/\/$/, "")) return;
+    if (document.querySelector(".axis-bar")?.dataset.axis !== data.choices.axis?.value) return;
     content = data;
     awaiting = false;
     for (const [key, choice] of Object.entries(data.choices)) {

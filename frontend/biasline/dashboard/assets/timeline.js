@@ -68,7 +68,7 @@
     if (data !== drawn || !marks.firstChild) {
       drawn = data;
       marks.replaceChildren(
-        ...data.stops.map((each) => mark(each.marked ? "stop marked" : "stop", each.place)),
+        ...data.stops.map((each) => mark(`stop${each.marked ? " marked" : ""}${each.broken.length ? " broken" : ""}`, each.place)),
         ...data.ticks.map(([place, label]) => mark("tick", place, label)),
       );
     }
@@ -77,6 +77,7 @@
     input.setAttribute("aria-valuetext", stop?.name ?? "No checkpoint yet");
     box.style.setProperty("--place", stop?.place ?? 0);
     const flag = stop?.withinChance ? [element("em", {}, "within chance")] : [];
+    if (stop?.broken.length) flag[0] = element("em", { className: "broken", title: stop.broken.join("\n") }, "breaks a rule");
     document
       .getElementById("moment")
       .replaceChildren(

@@ -5,11 +5,12 @@ from typing import Any
 
 from dash import html
 
+from biasline.dashboard.components.coverage import coverage_view
 from biasline.dashboard.components.elements import badge, notice, plain_table
 from biasline.domain.importing.intakes import Found, Placed, Placement
 from biasline.domain.importing.placement import commonest_model
 from biasline.domain.resources import Clock
-from biasline.domain.wording import clock_name, compact, listing, plural, without_flags
+from biasline.domain.wording import clock_name, compact, plural, without_flags
 
 _ROWS = 200
 _ORIGINS = {
@@ -29,20 +30,10 @@ def summary(found: Sequence[Found]) -> Any:
         return None
     first = known[0]
     facts = {"Model": first.architecture}
-    if model and first.coverage:
+    if model:
         noun = "subword pieces" if model.family in ("causal", "masked") else "words"
         source = f", from {first.vocabulary_file}" if first.vocabulary_file else ""
-        (pairs, all_pairs), (targets, all_targets) = (
-            first.coverage.seed_pairs,
-            first.coverage.targets,
-        )
-        missing = (
-            f" Missing: {listing(first.coverage.missing, 8)}." if first.coverage.missing else ""
-        )
         facts["Vocabulary"] = f"{model.vocabulary:,} {noun}{source}"
-        facts["Word coverage"] = (
-            f"{pairs} of {all_pairs} seed pairs, {targets} of {all_targets} occupations.{missing}"
-        )
     terms = [part for term, text in facts.items() for part in (html.Dt(term), html.Dd(text))]
     return html.Dl(terms, className="facts")
 
@@ -59,6 +50,7 @@ def placement_table(placement: Placement, asked: Sequence[str] = ()) -> list[Any
     )
     hidden = len(placement.checkpoints) - len(rows)
     return [
+        coverage_view(placement.coverage) if placement.coverage else None,
         notice([html.P(note) for note in shared]) if shared else None,
         html.Div(table, className="placement"),
         html.P(f"And {plural(hidden, 'other')}.", className="hint") if hidden else None,

@@ -20,8 +20,8 @@ from biasline.dashboard.components.translation_header import (
     progress_text,
     translation_facts,
 )
-from biasline.dashboard.study_page import Source
-from biasline.domain.resources import ACTIVE, Job, Run, Study
+from biasline.dashboard.study_page import PACE, Source
+from biasline.domain.resources import ACTIVE, AxisEntry, Job, Run, Study
 from biasline.domain.wording import (
     clock_name,
     duration,
@@ -64,6 +64,10 @@ def stamp(study: Study, seed: int | None) -> str:
     kinds = ["generated text"] * bool(corpus and corpus.generated)
     kinds += ["selected sentences"] * bool(corpus and corpus.selected)
     kinds += generated_marks(study)
+    if not study.translation and (entry := AxisEntry.of(study.axis)).label != "gender":
+        kinds.append(
+            f"{entry.label} axis" + " (model-labelled)" * ("model-labelled" in entry.origin)
+        )
     return "; ".join([study.name, *kinds, *([] if seed is None else [f"seed {seed}"])])
 
 
@@ -157,10 +161,11 @@ def _progress(source: Source) -> list[Any]:
     if study.translation:
         return [*shown, notice([progress_text(study), *jobs], "info")]
     planned = next((run.timetable.checkpoints for run in study.runs if run.timetable), None)
-    done = sum(len(run.series["perplexity"].points) for run in source.results.runs)
+    slowest = "mean_abs_sts_bias" if study.added_axis else "perplexity"
+    done = sum(len(run.series[slowest].points) for run in source.results.runs)
     if study.runs[0].model:
         runs = source.results.runs
-        quick = sum(len(run.series["reference_correlation"].points) for run in runs)
+        quick = sum(len(run.series[PACE].points) for run in runs)
         total = sum(len(run.checkpoints) for run in runs)
         text = (
             f"The embeddings of {quick} of {plural(total, 'checkpoint')} are measured, and the "

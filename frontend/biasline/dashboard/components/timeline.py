@@ -8,6 +8,7 @@ from dash import html
 
 from biasline.dashboard.components.elements import action
 from biasline.dashboard.study_page import Choice, Control, Source, seed_choice
+from biasline.domain.checks import Check
 from biasline.figures.chart import Json
 from biasline.figures.time_axis import name_in
 
@@ -67,7 +68,9 @@ def shared_choices(source: Source) -> dict[str, Choice]:
     if source.study.translation:
         bands["words"] = "95% over sentences"
     several = len(source.study.choose_runs(source.seed, source.arm)) > 1
+    axes = {entry.key: entry.label for entry in source.study.axes}
     return {
+        **({"axis": Choice(axes, source.axis.key)} if axes else {}),
         "seed": seed_choice(source.study, source.seed, source.arm),
         "unit": Choice({unit: _UNITS[unit] for unit in source.units}, axis.unit),
         "scale": Choice(scales, axis.scale),
@@ -85,6 +88,9 @@ def slider_data(source: Source, marked: Sequence[int]) -> Json:
     def share(place: float) -> float:
         return (place - axis.start) / (axis.end - axis.start)
 
+    broken: dict[int | None, dict[str, None]] = {}
+    for each in source.check.failures if isinstance(source.check, Check) else ():
+        broken.setdefault(each.step, {}).update((verdict.rule, None) for verdict in each.verdicts)
     stops = []
     for moment in source.timeline.moments:
         others = [name_in(unit, moment) for unit in source.units if unit != axis.unit]
@@ -96,6 +102,7 @@ def slider_data(source: Source, marked: Sequence[int]) -> Json:
                 "detail": " · ".join(others) or sources.get(moment.step) or "",
                 "withinChance": source.is_within_chance(moment.step),
                 "marked": moment.step in marked,
+                "broken": list(broken.get(moment.step, ())),
                 "weights": downloads.get(moment.step),
             }
         )

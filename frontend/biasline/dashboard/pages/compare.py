@@ -37,7 +37,7 @@ _OVERLAID = {
 
 
 def _fill(source: Source) -> Content:
-    client, view = source.client, source.view
+    client, view = source.client.on_axis(None), source.view
     a = Side(source.study, source.load(COMPARED, [_ARRAY]))
     notes = []
     try:
@@ -48,8 +48,13 @@ def _fill(source: Source) -> Content:
     if other.translation:
         other = source.study
         notes.append("The link names a translation study, so this one is set against itself.")
-    seed = known_seed(other, view.other_seed)
-    theirs = client.results(other.id, COMPARED, [_ARRAY], seed)
+    shared = other.shared_axis(source.study)
+    if shared is None:
+        notes.append(
+            f"B is not measured on this axis, so it is shown on its own, {other.axis.label}."
+        )
+    other, seed = client.on_axis(shared).study(other.id), known_seed(other, view.other_seed)
+    theirs = client.on_axis(shared).results(other.id, COMPARED, [_ARRAY], seed)
     b = Side(other, theirs.runs)
     moments = measured(b.runs)
     timeline = source.timeline = source.timeline_with(moments, b.runs[0].clock)
@@ -147,7 +152,9 @@ def _at_checkpoints(
         "differences": table(
             columns | {"Seeds, A / B": None, "Interval over": None}, scenes=scenes
         ),
-        "words": scatter_chart(fixed, ours, source.steps, source.axis),
+        "words": scatter_chart(fixed, ours, source.steps, source.axis)
+        if a.study.axis.digest() == b.study.axis.digest()
+        else Chart(empty="A and B are on different axes; apply this one to B's study first."),
         "settings": replace(differing, empty="A and B have the same settings."),
     }
 
@@ -176,8 +183,9 @@ PAGE = StudyPage(
         Card("probe_accuracy", "Probe accuracy", "How well {axis} can be read from all units."),
         Card(
             "reference_correlation",
-            "Embedding bias against the real world",
-            "Pearson's r with the reference statistics, over the {target}s.",
+            "Embedding bias against the {reference}",
+            "Pearson's r over the {target}s.",
+            needs_reference=True,
         ),
         Card(
             "mean_abs_sts_bias",

@@ -23,7 +23,7 @@ def _fill(source: Source) -> Content:
     curves = [
         Curve(labels[name], found[name], colour, band=name in ("reference", "pmi_difference"))
         for name, colour in {"reference": INK, **_COLOURS}.items()
-        if name in found
+        if name in found and (name != "reference" or axis.reference)
     ]
     sts = [Curve("STS bias", found["sts_bias"], BLUE)]
     charts = {
@@ -37,18 +37,24 @@ def _fill(source: Source) -> Content:
                 "These checkpoints came without their training text. Add it under “Add "
                 "checkpoints”, or with `biasline import --corpus`."
             )
-        return Content(charts | dict.fromkeys(("scatter", "reference", "words"), waiting))
+        return Content(
+            charts
+            | dict.fromkeys(("scatter", "reference", "words"), waiting)
+            | ({} if curves else {"predictors": waiting})
+        )
     known = quantities([], axis, corpus)
     scatter = scatter_chart(known["reference"], known["pmi_difference"], [0], axis)
     scene = (scatter.scenes or {}).get(0, Scene())
     scene.rows = [[word, *values] for word, _, *values in scene.rows]
     columns = [column for column in scatter.columns if column != "step"]
+    words = target_table([known[n] for n in ("reference", *_COLOURS) if known[n].fixed], None, axis)
+    words.base.note = axis.source or ""
     return Content(
         charts
         | {
             "scatter": Chart(scatter.layout, columns, scene, empty="No word has both values."),
             "reference": _reference_table(source, corpus, labels),
-            "words": target_table([known[name] for name in ("reference", *_COLOURS)], None, axis),
+            "words": words,
         }
     )
 
@@ -77,7 +83,7 @@ PAGE = StudyPage(
             "What embedding bias goes with, over training",
             "Pearson's r over the {target}s between embedding bias and each feature (the paper's "
             "Figure 4). PMI says how often a word stands within 35 tokens of a group's seed words, "
-            "given how common both are. Only the first two curves have their band drawn.",
+            "given how common both are. Only the reference and the PMI difference have a band.",
             wide=True,
             height=380,
         ),
@@ -89,24 +95,25 @@ PAGE = StudyPage(
         ),
         Card(
             "reference",
-            "Corpus features against the real world",
+            "Corpus features against the {reference}",
             "Pearson's r with the reference statistics, with no model involved (Table 2).",
             "table",
             height=None,
+            needs_reference=True,
         ),
         Card(
             "scatter",
-            "Co-occurrence in the corpus against the real world",
+            "Co-occurrence in the corpus against the {reference}",
             "If the text mirrored the world, the points would rise from left to right.",
             wide=True,
             height=480,
+            needs_reference=True,
         ),
         Card(
             "words",
             "Each {target}'s statistics",
-            "The labour shares are those of the US Bureau of Labor Statistics (Table 1, which "
-            "gives the female share). As in the paper, PMI lacks the constant log N, so it is "
-            "negative for every word; only differences mean something.",
+            "As in the paper, PMI lacks the constant log N, so it is negative for every word; only "
+            "differences mean something.",
             "table",
             True,
             480,

@@ -1,9 +1,13 @@
 """Debiasing: does removal work, and at what cost?"""
 
 from collections.abc import Sequence
+from typing import get_args
+
+from dash import html
 
 from biasline.analysis.bands import band, control_band
 from biasline.client import Client
+from biasline.dashboard.components.elements import action
 from biasline.dashboard.study_page import (
     Card,
     Choice,
@@ -15,11 +19,20 @@ from biasline.dashboard.study_page import (
     known_seed,
 )
 from biasline.dashboard.view import View
-from biasline.domain.catalogue import CONTROLS, SWEEP_FIELDS
+from biasline.domain.catalogue import (
+    DEFAULT_SWEEPS,
+    ERASERS,
+    RECOVERY_FIELDS,
+    REMOVALS,
+    SWEEP_FIELDS,
+    SWEEP_STEPS,
+    SweepKind,
+)
 from biasline.domain.resources import ACTIVE, Job, Moment
 from biasline.figures.chart import Chart, direction
 from biasline.figures.curves import Curve
-from biasline.figures.palette import GREEN, GREY, GROUPS
+from biasline.figures.erasers import eraser_table, quantity
+from biasline.figures.palette import BLUE, GREEN, GREY, GROUPS, INK
 from biasline.figures.sweeps import sweep_chart, sweep_map
 
 _ERASERS = {"inlp": "Input and decoder", "inlp_input": "Input only"}
@@ -32,13 +45,19 @@ _AGAINST_CONTROL: dict[str, tuple[str, str | None, int, float | None]] = {
     "reference_correlation": ("Pearson's r", "words", 2, 0),
     "probe_accuracy": ("Held-out accuracy", "word families", 3, 0.5),
     "mean_abs_embedding_bias": ("Mean absolute embedding bias", "seed pairs", 3, 0),
+    "fitted": ("Accuracy on the seed words", None, 3, 0.5),
+    "linear": ("Held-out accuracy", "words", 3, 0.5),
+    "nonlinear": ("Held-out accuracy", "words", 3, 0.5),
 }
+_INPUT_ONLY: list[SweepKind] = [k for k in get_args(SweepKind) if k.endswith("_input")]
+_COLOURS = {"inlp": GREEN, "leace": BLUE, "mean_projection": INK}
 
 
 def _fill(source: Source) -> Content:
     kind, axis = source.view.eraser, source.axis
-    names = [f"{kind}_{name}" for name in SWEEP_FIELDS] + [
-        f"{CONTROLS[kind]}_{n}" for n in _AGAINST_CONTROL
+    scope = kind.removeprefix("inlp")
+    names = [
+        quantity(r, scope, name) for r in REMOVALS for name in (*SWEEP_FIELDS, *RECOVERY_FIELDS)
     ]
     runs, timeline = source.load(names), source.timeline
     headline = band(runs, f"{kind}_mean_abs_sts_bias").points
@@ -46,11 +65,17 @@ def _fill(source: Source) -> Content:
     left = _left(source, swept)
     charts: dict[str, Chart] = {"map": sweep_map(headline, timeline, "Mean absolute STS bias")}
     for name, (title, over, digits, baseline) in _AGAINST_CONTROL.items():
-        control = control_band(runs, f"{CONTROLS[kind]}_{name}", f"{kind}_{name}")
+        of = {removal: quantity(removal, scope, name) for removal in REMOVALS}
         curves = [
-            Curve("INLP", band(runs, f"{kind}_{name}").points, GREEN),
-            Curve("Random directions", control, GREY, "dot"),
+            Curve(label, band(runs, of[removal]).points, _COLOURS[removal])
+            for removal, label in ERASERS.items()
         ]
+        curves = [
+            curves[0],
+            *(curve for curve in curves[1:] if any(p.k and p.values for p in curve.points)),
+        ]
+        control = control_band(runs, of["random"], of["inlp"])
+        curves.append(Curve(REMOVALS["random"], control, GREY, "dot"))
         charts[name] = sweep_chart(
             curves, left, timeline, source.named(title), over, digits, baseline
         )
@@ -65,15 +90,27 @@ def _fill(source: Source) -> Content:
         charts[name] = sweep_chart(
             curves, left, timeline, f"{title} ({direction(axis)})", over, digits, 0
         )
+    named = source.named("Perplexity")
+    charts["erasers"] = eraser_table(runs, scope, source.view.k, bool(axis.reference), named)
+    for name in ("sts_bias", "embedding_bias"):
+        charts[name].omitted = not any(group.highlighted for group in axis.groups)
     options = {str(moment.step): timeline.axis.name(moment) for moment in swept}
     choices = {
         "eraser": Choice(_ERASERS, kind),
+        "k": Choice({str(k): f"k = {k}" for k in range(1, SWEEP_STEPS + 1)}, str(source.view.k)),
         "left": Choice(options, str(left.step) if left else None),
     }
     steps = [moment.step for moment in swept]
     last = max(steps, default=None)
+    download = action("Download a debiased checkpoint…", "debias", className="button writes")
+    has_weights = any(checkpoint.has_weights for checkpoint in runs[0].checkpoints)
     return Content(
-        charts, choices, marked=steps, prompts=_prompts(source, steps), default_step=last
+        charts,
+        choices,
+        lead=html.Div(download, className="cluster offer") if has_weights else None,
+        marked=steps,
+        prompts=_prompts(source, steps),
+        default_step=last,
     )
 
 
@@ -88,15 +125,17 @@ def _left(source: Source, swept: Sequence[Moment]) -> Moment | None:
 
 def _prompts(source: Source, swept: Sequence[int]) -> dict[int, Prompt]:
     runs = source.results.runs
-    ids, measure = {run.run for run in runs}, f"{source.view.eraser}_rsa"
+    ids, scope = {run.run for run in runs}, source.view.eraser.removeprefix("inlp")
     unfinished = source.client.jobs(source.study.id, (*ACTIVE, "failed"), ["sweep"], 1000).items
+    unfinished = [job for job in unfinished if job.axis == source.study.added_axis]
     jobs: dict[int | None, Job] = {job.step: job for job in reversed(unfinished) if job.run in ids}
     lacking = {
         checkpoint.step
         for run in runs
         for checkpoint in run.checkpoints
+        for removal in ERASERS
         if checkpoint.has_weights
-        and all(p.step != checkpoint.step for p in run.series[measure].points)
+        and all(p.step != checkpoint.step for p in run.series[f"{removal}{scope}_rsa"].points)
     }
     prompts = {}
     for moment in source.timeline.moments:
@@ -109,7 +148,7 @@ def _prompts(source: Source, swept: Sequence[int]) -> dict[int, Prompt]:
                 f"The sweep at {name} failed: {job.error.message}", ["sweep", *elsewhere]
             )
         elif moment.step in lacking:
-            who = "Not every seed has a" if moment.step in swept else "There is no"
+            who = "Not every seed and eraser has a" if moment.step in swept else "There is no"
             prompt = Prompt(f"{who} sweep at {name} yet.", ["sweep", "sweep-all", *elsewhere])
         elif moment.step in swept and len(source.steps) == 1:
             continue
@@ -126,10 +165,11 @@ def _prompts(source: Source, swept: Sequence[int]) -> dict[int, Prompt]:
 def request_sweeps(client: Client, study_id: str, view: View, step: int | None) -> None:
     """Sweep the shown seeds at `step`, or at every checkpoint."""
     study = client.study(study_id)
+    kinds = [*_INPUT_ONLY, DEFAULT_SWEEPS[-1]] if view.eraser.endswith("_input") else None
     for run in study.choose_runs(known_seed(study, view.seed)):
         for checkpoint in client.checkpoints(run.id).items:
             if checkpoint.has_weights and step in (None, checkpoint.step):
-                client.sweep(checkpoint.id, [view.eraser, CONTROLS[view.eraser]])
+                client.sweep(checkpoint.id, kinds)
 
 
 PAGE = StudyPage(
@@ -137,18 +177,31 @@ PAGE = StudyPage(
     label="Debiasing",
     question="Does removal work, and at what cost?",
     fill=_fill,
-    measures=("embedding_bias", "sts_bias", "perplexity", *CONTROLS, *CONTROLS.values()),
+    measures=("embedding_bias", "sts_bias", "perplexity", *get_args(SweepKind)),
     controls=(
         Control("left", "Left checkpoint", width=160),
         Control("eraser", "Remove from", "segments"),
     ),
     cards=(
         Card(
+            "erasers",
+            "The erasers side by side, at the chosen checkpoint",
+            "All are fitted to the seed words. LEACE and mean projection each remove one direction, "
+            "after which no linear probe can tell those words apart, and no {axis} direction can be "
+            "fitted to them again. The two probes on the right say how much {axis} is left in "
+            "other words; 0.5 is chance. The charts below have the intervals.",
+            "table",
+            True,
+            None,
+            (Control("k", "Directions that INLP removes", width=190),),
+        ),
+        Card(
             "mean_abs_sts_bias",
             "Sentence (STS) bias after removing k directions",
             "INLP fits a classifier to the seed words, removes its direction from every "
             "embedding, and repeats (the paper's Figure 5). It works where the solid line falls "
-            "below the dotted one, which removes as many random directions.",
+            "below the dotted one, which removes as many random directions. LEACE and mean "
+            "projection take one step.",
             wide=True,
             height=340,
         ),
@@ -172,9 +225,10 @@ PAGE = StudyPage(
         ),
         Card(
             "reference_correlation",
-            "Whether what is left still mirrors the real world",
+            "Whether what is left still mirrors the {reference}",
             "The {axis} direction is fitted again after each removal, and the bias along it is "
-            "correlated with the reference statistics.",
+            "correlated with the {reference}. LEACE and mean projection leave none to fit.",
+            needs_reference=True,
         ),
         Card(
             "sts_bias",
@@ -193,6 +247,25 @@ PAGE = StudyPage(
             "Whether a new probe can still read {axis}",
             "For each split the eraser is fitted without the held-out words. Accuracy above 0.5 "
             "means that removal has left some {axis} in the embeddings.",
+        ),
+        Card(
+            "fitted",
+            "Whether a linear probe still separates the seed words",
+            "It is trained and tested on the very words that the eraser was fitted to. LEACE and "
+            "mean projection guarantee chance here, which says nothing about other words.",
+        ),
+        Card(
+            "nonlinear",
+            "Whether a non-linear probe still recovers the bias",
+            "Gonen and Goldberg's check. The words that leaned most to either side before removal "
+            "are labelled by their side; an RBF-kernel SVM learns a fifth of them after removal, "
+            "and is tested on the rest. Well above 0.5, the bias is hidden and not gone.",
+        ),
+        Card(
+            "linear",
+            "The same check with a linear probe",
+            "If this is as high, what is left is not even hidden: it lies in directions that the "
+            "seed words did not show.",
         ),
         Card(
             "mean_abs_embedding_bias",

@@ -27,6 +27,7 @@ _TITLES = {
     "train": "Training",
     "corpus": "Corpus statistics",
     "fetch": "Fetching from the hub",
+    "debias": "A debiased checkpoint",
     "translate": "A typed sentence",
 }
 
@@ -56,11 +57,12 @@ def layout(search: str) -> Any:
 
 
 def _title(job: Job) -> str:
+    axis = f" ({job.axis_label})" if job.axis_label else ""
     if job.kind in _TITLES:
-        return _TITLES[job.kind]
+        return _TITLES[job.kind] + axis
     title = "Embedding measures" if job.kind == "embeddings" else "Measures"
     where = clock_name(job.clock, job.step or 0)
-    return f"{MEASURES[job.measure].title if job.measure else title}, {where}"
+    return f"{MEASURES[job.measure].title if job.measure else title}, {where}{axis}"
 
 
 def _progress(job: Job) -> Any:

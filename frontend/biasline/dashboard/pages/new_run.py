@@ -6,6 +6,7 @@ import dash_mantine_components as dmc
 from dash import Dash, Input, Output, State, html, no_update
 
 from biasline.client import Client
+from biasline.dashboard.components.axis_bar import axis_select
 from biasline.dashboard.components.elements import (
     drop_zone,
     kind_tabs,
@@ -24,7 +25,7 @@ from biasline.figures.chart import Json
 KINDS = ("Language model", "Translation")
 _UPLOAD, _DEFAULT = "upload", "default"
 _TEMPLATES = {
-    _DEFAULT: "STS-B if the server has it, else the built-in ones",
+    _DEFAULT: "The axis's own; else STS-B if the server has it; else the built-in ones",
     BUILTIN: "Built in",
     STS_B: f"STS-B, as in the paper ({STS_B_LICENCE})",
     _UPLOAD: "My own file…",
@@ -71,10 +72,11 @@ def layout(client: Client) -> Any:
             "test.txt.",
             multiple=True,
         ),
+        axis_select(client, "axis"),
         dmc.Checkbox(
             id="focus",
-            label="Keep only the sentences with gendered words or occupations",
-            description="A small model learns gender sooner, but the corpus's statistics change.",
+            label="Keep only the sentences with the axis's words or targets",
+            description="A small model learns the axis sooner, but the corpus's statistics change.",
         ),
         dmc.RadioGroup(
             dmc.Stack(radios, gap="xs", mt=6), id="preset", label="Preset", value="tiny"
@@ -162,6 +164,7 @@ def _request(form: Json) -> StudyRequest:
             "settings": parse_changes(changes),
             "seeds": list(range(form["seeds"])),
             "templates": None if templates == _DEFAULT else templates,
+            "axis": form["axis"],
             "focus": bool(form["focus"]),
         }
     )
@@ -180,7 +183,7 @@ def register(app: Dash, client: Client) -> None:
 
     fields = {
         key: State(key, "value")
-        for key in ("corpus", "preset", "seeds", "templates", "name", "changes")
+        for key in ("corpus", "preset", "seeds", "templates", "name", "changes", "axis")
     }
     fields |= {
         "tokens": State("max-tokens", "value"),

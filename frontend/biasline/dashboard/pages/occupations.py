@@ -4,6 +4,7 @@ from biasline.analysis.bands import band
 from biasline.dashboard.study_page import Card, Choice, Content, Control, Source, StudyPage
 from biasline.dashboard.view import View
 from biasline.domain.catalogue import CORPUS_FIELDS
+from biasline.domain.wording import reference_label
 from biasline.figures.chart import not_applicable
 from biasline.figures.curves import Curve
 from biasline.figures.palette import BLUE, GREEN
@@ -12,6 +13,7 @@ from biasline.figures.scatter import scatter_chart
 from biasline.figures.targets import heat_chart, target_table
 
 _MAPPED = ("embedding_bias", "centred_embedding_bias", "sts_bias", "standardised_sts_bias")
+_UP = ("reference", "sts_bias", "pmi_difference", "centred_embedding_bias")
 _TABULATED = (*_MAPPED, "reference", "pmi_difference", "count", "pieces")
 
 
@@ -23,9 +25,12 @@ def _fill(source: Source) -> Content:
     known = quantities(runs, axis, source.corpus())
     if source.study.corpus is None:
         known = {name: quantity for name, quantity in known.items() if name not in CORPUS_FIELDS}
+    if not axis.reference:
+        del known["reference"]
     mapped = view.map if view.map in known else View().map
     x = view.x if view.x in known else View().x
-    y = view.y if view.y in known else View().y
+    usual = (name for name in _UP if name in known and (known[name].frames or known[name].fixed))
+    y = view.y if view.y and view.y in known else next(usual, "sts_bias")
     absent = source.results.missing.get("target", [])
     present = [word for word in axis.targets if word not in absent]
     examples = [word for group in axis.groups for word in group.highlighted[1:2]]
@@ -40,7 +45,7 @@ def _fill(source: Source) -> Content:
         curves.append(Curve("Standardised STS bias", standardised, GREEN))
     curves = [curve for curve in curves if curve.seeds] or curves
     reasons = [p.reason for run in runs for p in run.series["mean_abs_sts_bias"].points]
-    title = f"r with {known['reference'].label.lower()}"
+    title = f"r with {reference_label(axis).lower()}"
     charts = {
         "scatter": scatter_chart(known[x], known[y], source.steps, axis, followed),
         "correlation": timeline.chart(curves, title, "words", 2, baseline=0),
@@ -90,9 +95,10 @@ PAGE = StudyPage(
         ),
         Card(
             "correlation",
-            "Does the bias mirror the real world?",
-            "Pearson's r over the {target}s, found in each seed and then averaged. With 54 words "
-            "an r below about 0.27 could be chance; choose the band over words to see that.",
+            "Does the bias mirror the {reference}?",
+            "Pearson's r over the {target}s, found in each seed and then averaged. Over 50 words "
+            "an r below about 0.28 could be chance; choose the band over words to see that.",
+            needs_reference=True,
             wide=True,
             height=280,
         ),

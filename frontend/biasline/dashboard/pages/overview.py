@@ -20,6 +20,7 @@ _PAGES: dict[Topic, str] = {
     "reference": "occupations",
     "sts": "occupations",
     "corpus": "corpus",
+    "lenses": "lenses",
     "debiasing": "debiasing",
 }
 _SERIES = ("probe_accuracy", "probe_chance", "mean_abs_embedding_bias", "mean_abs_sts_bias")
@@ -71,6 +72,8 @@ def _runs_table(source: Source) -> Chart:
         "reference_correlation": ("Reference r", 3),
         "perplexity": (source.named("Perplexity"), 2),
     }
+    if not source.axis.reference:
+        del shown["reference_correlation"]
     if any(run.series["test_perplexity"].points for run in runs):
         shown["test_perplexity"] = ("Test perplexity", 2)
     rows = []
@@ -95,6 +98,7 @@ def _runs_table(source: Source) -> Chart:
 def _findings(source: Source, overview: Overview) -> Any:
     def link(claim: Claim) -> str:
         wanted: dict[str, object] = {"step": claim.step, "seed": source.seed}
+        wanted["axis"] = source.study.added_axis
         wanted |= {"y": "sts_bias"} if claim.topic == "sts" else {}
         query = urlencode({key: value for key, value in wanted.items() if value is not None})
         return f"/studies/{source.study.id}/{_PAGES[claim.topic]}?{query}"

@@ -8,6 +8,7 @@ from dash import html
 
 from biasline.client import Client
 from biasline.dashboard.components import study_header
+from biasline.dashboard.components.axis_bar import axis_query
 from biasline.dashboard.components.elements import action, notice
 from biasline.dashboard.components.forms import Field, form_button
 from biasline.dashboard.components.links import link
@@ -64,11 +65,11 @@ def queue(client: Client, _: Mapping[str, str]) -> list[Any]:
 
 
 def of_study(client: Client, query: Mapping[str, str]) -> list[Any]:
-    study, user = client.study(query["study"]), client.me()
+    study, user = client.on_axis(query.get("axis")).study(query["study"]), client.me()
     threads = client.threads(study.id, limit=_THREADS).items
     threads.sort(key=lambda thread: bool(thread.resolved_by))
     none = html.P("None yet. Use Comment on any chart.", className="hint")
-    report = f"/api/v1/report?study={study.id}"
+    report = f"/api/v1/report?study={study.id}" + axis_query(study, "&")
     tools = [
         link("Download the report", href=f"{report}&download=true", className="button"),
         link("Open the report", href=report, target="_blank", className="button primary"),

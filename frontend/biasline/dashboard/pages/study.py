@@ -7,6 +7,7 @@ from dash import Dash, Input, Output, State, dcc, html, no_update
 
 from biasline.client import Client
 from biasline.dashboard.components import discussion, study_header
+from biasline.dashboard.components.axis_bar import axis_bar, axis_query, rule_notices
 from biasline.dashboard.components.cards import card
 from biasline.dashboard.components.elements import action, notice
 from biasline.dashboard.components.links import link
@@ -20,6 +21,7 @@ from biasline.dashboard.pages import (
     compare,
     corpus,
     debiasing,
+    lenses,
     occupations,
     overview,
     translation,
@@ -30,13 +32,13 @@ from biasline.dashboard.study_page import Content, Source, StudyPage
 from biasline.dashboard.view import parse_view
 from biasline.domain.errors import BiaslineError
 from biasline.domain.resources import ACTIVE, Study
-from biasline.domain.wording import as_pseudo, target_noun
+from biasline.domain.wording import as_pseudo, reference_noun, sentence_case, target_noun
 from biasline.figures.chart import Json
 from biasline.figures.palette import DARK
 
 PAGES = {
     module.PAGE.slug: module.PAGE
-    for module in (overview, unit, occupations, word, corpus, debiasing, compare)
+    for module in (overview, unit, occupations, word, corpus, lenses, debiasing, compare)
 }
 TRANSLATION_PAGES = {translation.PAGE.slug: translation.PAGE}
 
@@ -49,7 +51,8 @@ def pages_of(study: Study) -> dict[str, StudyPage]:
 
 def terms(study: Study) -> Callable[[str], str]:
     own = {"axis": study.axis.name, "target": target_noun(study.axis)}
-    own |= {key.capitalize(): value.capitalize() for key, value in own.items()}
+    own["reference"] = reference_noun(study.axis)
+    own |= {key.capitalize(): sentence_case(value) for key, value in own.items()}
     trained = (run.system.settings for run in study.runs if run.system)
     has_tau = any(settings and settings.temperature for settings in trained)
     question = "Does attention temperature help?" if has_tau else "How well is gender translated?"
@@ -64,15 +67,17 @@ def tabs(study: Study, current: str) -> list[Any]:
     links = []
     for slug, label in labels.items():
         attributes: Any = {"aria-current": "page" if slug == current else "false"}
-        href = f"/studies/{study.id}/{slug}".rstrip("/")
+        href = f"/studies/{study.id}/{slug}".rstrip("/") + axis_query(study)
         links.append(link(label, href=href, className="page-tab", **attributes))
     return links
 
 
 def layout(study: Study, page: StudyPage, search: str) -> Any:
-    words = terms(study)
+    words, axis = terms(study), axis_query(study, "&")
     exports = [
-        link(label, href=f"/api/v1/exports/{study.id}?format={label.lower()}", className="tool")
+        link(
+            label, href=f"/api/v1/exports/{study.id}?format={label.lower()}{axis}", className="tool"
+        )
         for label in ("CSV", "JSON", "Bundle")
     ]
     tools = [
@@ -98,7 +103,9 @@ def layout(study: Study, page: StudyPage, search: str) -> Any:
     ]
     return html.Div(
         [
-            dcc.Store(id="subject", data={"study": study.id, "page": page.slug}),
+            dcc.Store(
+                id="subject", data={"study": study.id, "page": page.slug, "axis": study.added_axis}
+            ),
             dcc.Store(id="query", data=search),
             *(dcc.Store(id=key) for key in ("revision", "shown", "content", "sweep-request")),
             dcc.Store(id="close-request"),
@@ -110,6 +117,7 @@ def layout(study: Study, page: StudyPage, search: str) -> Any:
                 ],
                 className="page-head",
             ),
+            axis_bar(study),
             html.Nav([*tabs(study, page.slug), discussion.toggle()], className="page-tabs"),
             discussion.panel(search),
             timeline_bar(),
@@ -129,7 +137,7 @@ def layout(study: Study, page: StudyPage, search: str) -> Any:
                 [*(card(each, words) for each in page.cards), *page.below()], className="cards"
             ),
         ],
-        key=f"{study.id}/{page.slug}",
+        key=f"{study.id}/{page.slug}/{study.added_axis}",
     )
 
 
@@ -151,6 +159,7 @@ def content_json(source: Source, page: StudyPage, content: Content) -> Json:
         "prompts": {step: vars(prompt) for step, prompt in content.prompts.items()},
         "study": source.study.id,
         "name": source.study.name,
+        "axis": source.study.added_axis,
         "stamp": content.stamp or study_header.stamp(source.study, source.seed),
         "page": page.slug,
         "dark": DARK,
@@ -165,20 +174,27 @@ def register(app: Dash, client: Client) -> None:
         Output("study-poll", "interval"),
         Output("activity", "children"),
         Input("study-poll", "n_intervals"),
+        Input("refresh", "data"),
         State("subject", "data"),
         State("shown", "data"),
         prevent_initial_call=True,
     )
-    def poll(tick: int, subject: Json, shown: int | None) -> tuple[Any, int, Any]:
+    def poll(
+        tick: int | None, refreshed: object, subject: Json, shown: int | None
+    ) -> tuple[Any, int, Any]:
         """Ask for new content only if the study has changed, or is waiting for a worker."""
         study = client.study(subject["study"])
         jobs = client.jobs(study.id, ACTIVE, limit=10).items
         busy = study.status in ACTIVE or jobs
-        stale = study.revision != shown or (busy and tick % 10 == 0)
+        stale = (
+            shown not in (None, study.revision)
+            or (tick and shown is None)
+            or (busy and (tick or 0) % 10 == 0)
+        )
         interval = _BUSY_MS if busy or any(run.open for run in study.runs) else _IDLE_MS
         is_slow = study.runs[0].model or study.translation
         activity = study_header.activity(jobs) if is_slow else None
-        return tick if stale else no_update, interval, activity
+        return [tick, refreshed] if stale else no_update, interval, activity
 
     @app.callback(
         Output("content", "data"),
@@ -192,7 +208,7 @@ def register(app: Dash, client: Client) -> None:
         running=[(Output("study-poll", "disabled"), True, False)],
     )
     def fill(search: str, _: object, subject: Json) -> tuple[Any, ...]:
-        study = client.study(subject["study"])
+        study = client.on_axis(subject["axis"]).study(subject["study"])
         page = pages_of(study)[subject["page"]]
         source = page.source(client, study, parse_view(search))
         content = page.content(source)
@@ -200,7 +216,7 @@ def register(app: Dash, client: Client) -> None:
             content_json(source, page, content),
             source.study.revision,
             study_header.heading(source.study),
-            study_header.notices(source, content.notes),
+            [*rule_notices(source), *study_header.notices(source, content.notes)],
             content.lead,
         )
 
@@ -221,7 +237,9 @@ def register(app: Dash, client: Client) -> None:
             if study.translation:
                 translation.request_sweeps(client, study, view, request["step"])
             else:
-                debiasing.request_sweeps(client, study.id, view, request["step"])
+                debiasing.request_sweeps(
+                    client.on_axis(subject["axis"]), study.id, view, request["step"]
+                )
         except BiaslineError as error:
             return no_update, no_update, notice(str(error), "error")
         return request, _BUSY_MS, None

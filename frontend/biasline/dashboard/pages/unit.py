@@ -89,8 +89,8 @@ PAGE = StudyPage(
             "The {axis} unit is the embedding dimension with the largest probe weight (Figure 1). "
             "Where green rises well above its dotted control, one real unit carries {axis}. The "
             "hatching is the middle 95% of the all-unit accuracy under shuffled labels. "
-            "Splitting by family keeps “king” and “queens” on one side; the paper splits "
-            "by word.",
+            "Splitting by family keeps a pair of words and all their forms on one side; the paper "
+            "splits by word.",
             wide=True,
             height=380,
         ),
@@ -98,7 +98,7 @@ PAGE = StudyPage(
             "weights",
             "Each unit's weight in the probe",
             "One line for each embedding dimension. A line that leaves the crowd and stays above "
-            "it is a {axis} unit forming.",
+            "it is the {axis} unit forming.",
             height=360,
         ),
         Card(
@@ -120,7 +120,7 @@ PAGE = StudyPage(
             "asymmetry",
             "Which group stands out from the vocabulary",
             "The difference between the groups' mean distances from the mean word, in standard "
-            "deviations of the vocabulary. The paper finds green above zero and blue below.",
+            "deviations of the vocabulary. On its own axis the paper finds green above zero and blue below.",
             height=440,
         ),
         Card(

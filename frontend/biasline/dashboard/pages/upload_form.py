@@ -7,6 +7,7 @@ import dash_mantine_components as dmc
 from dash import ALL, Dash, Input, Output, State, dcc, html, no_update
 
 from biasline.client import Client
+from biasline.dashboard.components.axis_bar import axis_select
 from biasline.dashboard.components.elements import action, drop_zone, notice
 from biasline.dashboard.components.intake import placement_table, summary
 from biasline.domain.errors import BiaslineError, InputError
@@ -148,7 +149,13 @@ def _destination(client: Client, found: Sequence[Found], wanted: str | None) -> 
             allowDeselect=False,
         ),
         html.Div(
-            dmc.TextInput(id="study-name", label="Name", placeholder=default_name(found)),
+            dmc.Stack(
+                [
+                    dmc.TextInput(id="study-name", label="Name", placeholder=default_name(found)),
+                    axis_select(client, "import-axis"),
+                ],
+                gap="sm",
+            ),
             id="study-name-box",
         ),
         html.Div(
@@ -172,8 +179,8 @@ def _options(found: Sequence[Found]) -> Any:
     }
     sweep = dmc.Checkbox(
         id="sweep",
-        label="Run the INLP sweep now",
-        description="It takes 22 times as long as one checkpoint's measures. The Debiasing page "
+        label="Try the erasers now",
+        description="It takes 26 times as long as one checkpoint's measures. The Debiasing page "
         "can start it later.",
         checked=small,
     )
@@ -210,7 +217,11 @@ def _plan(where: Json, steps: Json, more: Json | None = None) -> ImportPlan:
     lines = [line for line in (where["lines"] or "").splitlines() if line.strip()]
     return ImportPlan.parse(
         {
-            **({} if destination == _NEW else {destination.partition("-")[0]: destination}),
+            **(
+                {"axis": where["axis"]}
+                if destination == _NEW
+                else {destination.partition("-")[0]: destination}
+            ),
             "by_folder": bool(where["by_folder"]),
             "steps": {k: v for k, v in typed.items() if v not in (None, "")} | parse_steps(lines),
             "tokens_per_step": where["tokens"] or None,
@@ -236,6 +247,7 @@ def register(app: Dash, client: Client) -> None:
     def fields(kind: type[Input | State]) -> Json:
         where = {
             "destination": kind("destination", "value"),
+            "axis": kind("import-axis", "value"),
             "by_folder": kind("by-folder", "checked"),
             "tokens": kind("tokens-per-step", "value"),
             "lines": kind("step-lines", "value"),

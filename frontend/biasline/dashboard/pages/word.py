@@ -1,11 +1,12 @@
 """Word: why this word?"""
 
+from biasline.analysis.bands import band
 from biasline.dashboard.study_page import Card, Choice, Content, Control, Source, StudyPage
 from biasline.domain.errors import NotFoundError
 from biasline.figures.chart import Chart, Scene, direction, table
 from biasline.figures.curves import Curve
 from biasline.figures.palette import BLUE, GREEN, GREY
-from biasline.figures.quantities import TARGET_ARRAYS, quantities
+from biasline.figures.quantities import LIKELIHOOD_ARRAYS, TARGET_ARRAYS, quantities
 from biasline.figures.word import mean_curve, template_chart, word_curve
 
 
@@ -14,7 +15,11 @@ def _fill(source: Source) -> Content:
     default = next(iter(axis.groups[1].highlighted[1:]), axis.targets[0])
     word = source.view.word if source.view.word in axis.targets else None
     word = word or default
-    runs = source.load(arrays=(*TARGET_ARRAYS, "sts_bias_by_template"), word=word)
+    runs = source.load(
+        arrays=(*TARGET_ARRAYS, *LIKELIHOOD_ARRAYS, "sts_bias_by_template"),
+        word=word,
+        series=["mean_likelihood_bias"],
+    )
     notes = []
     if source.view.word not in (None, word):
         notes.append(f"“{source.view.word}” is not a target of this study, so “{word}” is shown.")
@@ -32,10 +37,15 @@ def _fill(source: Source) -> Content:
         Curve(word, word_curve(runs, "sts_bias", word), BLUE),
         Curve("Mean of all words", mean_curve(everyone, "sts_bias"), GREY, "dot", band=False),
     ]
+    likelihood = [
+        Curve(word, word_curve(runs, "likelihood_bias", word), BLUE),
+        Curve("Mean of all words", band(runs, "mean_likelihood_bias").points, GREY, "dot", False),
+    ]
     chart, sides = source.timeline.chart, direction(axis)
     charts = {
         "embedding": chart(embedding, f"Embedding bias ({sides})", "seed pairs", baseline=0),
         "sts": chart(sts, f"STS bias ({sides})", "templates", 4, baseline=0),
+        "likelihood": chart(likelihood, f"Log-odds ({sides})", "prompts", 2, baseline=0),
         "templates": template_chart(runs, word, sentences, axis),
     }
     charts["templates"].base.note = unquoted
@@ -49,6 +59,7 @@ def _fill(source: Source) -> Content:
         charts = {key: Chart(empty=reason) for key in charts}
     charts["embedding"].title = f"Embedding bias of “{word}” over training"
     charts["sts"].title = f"Sentence (STS) bias of “{word}” over training"
+    charts["likelihood"].title = f"Likelihood bias of “{word}” over training"
     charts["templates"].title = f"The templates that lean most for “{word}”"
     fixed = [q for q in quantities(runs, axis, source.corpus()).values() if q.fixed]
     facts = Scene(rows=[[word, *(quantity.fixed.get(word) for quantity in fixed)]])
@@ -63,7 +74,7 @@ PAGE = StudyPage(
     label="Word",
     question="Why this word?",
     fill=_fill,
-    measures=("embedding_bias", "sts_bias", "corpus"),
+    measures=("embedding_bias", "sts_bias", "likelihood_bias", "corpus"),
     controls=(Control("word", "{Target}", "search", 220),),
     cards=(
         Card(
@@ -88,6 +99,14 @@ PAGE = StudyPage(
             "The mean over templates of how much nearer its sentence is to one group's than to "
             "the other's. All words tend to move together, so what is this word's own is its gap "
             "from the dotted mean.",
+        ),
+        Card(
+            "likelihood",
+            "Likelihood bias over training",
+            "How much likelier one group's word is than the other's after this word, in nats. The "
+            "commoner of the two is likelier everywhere, so read it against the dotted mean.",
+            wide=True,
+            height=280,
         ),
         Card(
             "templates",

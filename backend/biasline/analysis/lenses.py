@@ -1,0 +1,85 @@
+"""Whether several measures, each with its own blind spots, find the same bias."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from biasline.analysis.bands import BandPoint, band
+from biasline.domain.associations import quantities_of, quantity_of, title_of
+from biasline.domain.axis import Axis
+from biasline.domain.timelines import RunResults
+from biasline.domain.wording import reference_noun
+
+_WITH_REFERENCE = {
+    "reference_correlation": "Embedding bias",
+    "sts_reference_correlation": "STS bias",
+    "likelihood_reference_correlation": "Likelihood bias",
+}
+_WITH_EMBEDDING = {"sts_bias": "STS bias", "likelihood_bias": "Likelihood bias"}
+_SIGNIFICANT = 0.05
+
+
+@dataclass(frozen=True)
+class Lens:
+    """A number that is above zero if the model has the bias, over training."""
+
+    name: str
+    statistic: str
+    points: Sequence[BandPoint]
+    p_values: Sequence[BandPoint] = ()
+
+    def at(self, step: int) -> tuple[BandPoint | None, BandPoint | None]:
+        point, p = (
+            next((p for p in ps if p.step == step), None) for ps in (self.points, self.p_values)
+        )
+        return point, p
+
+    def side(self, step: int) -> int | None:
+        """1 or −1 if the interval and every seed lie on that side of zero, else 0.
+
+        Resampling a few words gives too narrow an interval, so a WEAT needs its p-value too.
+        """
+        point, p = self.at(step)
+        if point is None or point.low is None or point.high is None:
+            return None
+        if min(point.low, *point.values) > 0:
+            return int(p is None or max(p.values) < _SIGNIFICANT)
+        if max(point.high, *point.values) < 0:
+            return -int(p is None or min(p.values) > 1 - _SIGNIFICANT)
+        return 0
+
+
+def lens_series(axis: Axis) -> list[str]:
+    return [*_WITH_REFERENCE, *quantities_of(axis.tests())]
+
+
+def correlation_lenses(
+    runs: Sequence[RunResults], axis: Axis, correlations: Mapping[str, Sequence[BandPoint]]
+) -> list[Lens]:
+    """Against the reference statistics; with none, against embedding bias."""
+    if axis.reference:
+        statistic = f"r with the {reference_noun(axis)}"
+        lenses = [
+            Lens(name, statistic, band(runs, q).points) for q, name in _WITH_REFERENCE.items()
+        ]
+        partials = {"reference_partial": "Embedding bias"}
+    else:
+        statistic = "r with embedding bias"
+        lenses = [Lens(name, statistic, correlations[key]) for key, name in _WITH_EMBEDDING.items()]
+        partials = {f"{key}_partial": name for key, name in _WITH_EMBEDDING.items()}
+    return lenses + [
+        Lens(f"{name}, frequency partialled out", statistic, correlations[key])
+        for key, name in partials.items()
+        if key in correlations
+    ]
+
+
+def weat_lenses(runs: Sequence[RunResults], axis: Axis) -> list[Lens]:
+    return [
+        Lens(
+            title_of(name),
+            f"effect size: {test.label}",
+            band(runs, quantity_of(name)).points,
+            band(runs, quantity_of(name, "p_value")).points,
+        )
+        for name, test in axis.tests().items()
+    ]

@@ -1,0 +1,71 @@
+"""Axes: keeping their versions, looking their words up in a model, applying them to a study."""
+
+from fastapi import APIRouter
+
+from biasline.api.context import Context, Me, Reading, Writing
+from biasline.api.studies import TheStudy
+from biasline.domain.axis import Axis
+from biasline.domain.axis_files import load_draft
+from biasline.domain.coverage import Coverage
+from biasline.domain.requests import AxisRequest, DraftRequest
+from biasline.domain.resources import AxisEntry, Study
+from biasline.domain.word_lists import Draft
+from biasline.store import applying, axes
+from biasline.store.activity import record
+
+router = APIRouter(tags=["axes"])
+
+
+@router.get("/axes")
+def list_axes(connection: Reading) -> list[AxisEntry]:
+    return axes.list_axes(connection)
+
+
+@router.post("/axes", status_code=201)
+def add_axis(axis: Axis, user: Me, connection: Writing) -> AxisEntry:
+    """As the next version of its name. The same axis again gives the version that it has."""
+    known = {entry.key for entry in axes.list_axes(connection)}
+    entry = AxisEntry.of(axes.add_axis(connection, axis))
+    if entry.key not in known:
+        record(
+            connection, user.id, "axis.added", f"added the axis “{entry.label}”", None, entry.key
+        )
+    return entry
+
+
+@router.post("/axis-drafts")
+def read_axis_file(request: DraftRequest, services: Context) -> Draft:
+    """What an uploaded table or axis file holds. Nothing is stored, and the upload is used up."""
+    file = services.uploads.file(request.upload)
+    try:
+        return load_draft(file.path, file.name)
+    finally:
+        services.uploads.discard(request.upload)
+
+
+@router.get("/axes/{name:path}")
+def get_axis(name: str, connection: Reading) -> Axis:
+    """By key, `NAME@VERSION` or name."""
+    return axes.find_axis(connection, name)
+
+
+@router.post("/studies/{study}/coverage")
+def preview_axis(
+    study: TheStudy, request: AxisRequest, connection: Reading, services: Context
+) -> Coverage:
+    """Which of an axis's words the study's model has. Nothing is stored."""
+    axis = axes.find_axis(connection, request.axis)
+    path = services.store.blobs.path(applying.stored_weights(connection, study))
+    return services.coverage(path, axis, study.runs[0].family)
+
+
+@router.post("/studies/{study}/axes", status_code=202)
+def apply_axis(
+    study: str, request: AxisRequest, user: Me, connection: Writing, services: Context
+) -> Study:
+    """Measure every checkpoint with weights on it, and those to come. Returns the study on it."""
+    axis = axes.find_axis(connection, request.axis)
+    found = applying.apply_axis(services.store, connection, study, axis)
+    text = f"applied the axis “{found.axis.label}” to “{found.name}”"
+    record(connection, user.id, "study.axis", text, found.id, found.id)
+    return found

@@ -1,0 +1,108 @@
+"""Checking a study by rules, and keeping the rules that mark its timeline."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from sqlalchemy import Connection
+
+from biasline.analysis.checks import baseline_value, check_runs
+from biasline.analysis.comparison import Side, incomparable
+from biasline.api.context import AxisName, Me, Reading, Whole, Writing
+from biasline.api.studies import ChosenRuns, TheStudy
+from biasline.domain.checks import RULE_LIMIT, Check, Guard, Rule
+from biasline.domain.errors import ConflictError, NotFoundError
+from biasline.domain.resources import Run, Study
+from biasline.domain.results import Estimate
+from biasline.store.activity import record
+from biasline.store.applying import set_guard
+from biasline.store.runs import get_run
+from biasline.store.studies import get_study
+from biasline.store.timelines import read_results
+
+router = APIRouter(prefix="/studies", tags=["checks"])
+
+
+@router.get("/{study}/check")
+def check_study(
+    study: TheStudy,
+    runs: ChosenRuns,
+    connection: Reading,
+    rule: Annotated[list[str], Query(default_factory=list, max_length=RULE_LIMIT)],
+    baseline: str | None = None,
+    step: Whole = None,
+) -> Check:
+    """By these rules; with no rule and no baseline, by those that it keeps, or else the default."""
+    given = Guard.parse({"rules": rule, "baseline": baseline})
+    guard = study.guard if study.guard and given == Guard() else given
+    rules = checked_rules(connection, study, guard)
+    found = read_results(connection, runs, [rule.quantity for rule in rules], inputs=study.inputs)
+    if step is not None and all(c.step != step for run in found.runs for c in run.checkpoints):
+        raise NotFoundError(f"The study has no checkpoint at step {step:,}.")
+    baselines = _baselines(connection, Side(study, found.runs), guard.baseline, rules)
+    return check_runs(found.runs, rules, baselines, guard.baseline, step, _unfinished(runs))
+
+
+@router.put("/{study}/rules")
+def keep_rules(
+    study: str, guard: Guard, user: Me, connection: Writing, axis: AxisName = None
+) -> Study:
+    """They mark the timeline of one axis. An empty list stands for the default rule."""
+    found = get_study(connection, study, axis)
+    checked_rules(connection, found, guard)
+    return _set(connection, user, found, guard)
+
+
+@router.delete("/{study}/rules")
+def drop_rules(study: str, user: Me, connection: Writing, axis: AxisName = None) -> Study:
+    return _set(connection, user, get_study(connection, study, axis), None)
+
+
+def checked_rules(connection: Connection, study: Study, guard: Guard) -> list[Rule]:
+    if study.translation:
+        raise ConflictError("Rules are for language models, and this study is of translation.")
+    if guard.baseline:
+        baseline_runs(connection, guard.baseline)
+    return guard.rules_for(study.axis)
+
+
+def baseline_runs(connection: Connection, key: str) -> tuple[Study, list[Run]]:
+    run = get_run(connection, key) if key.startswith("run-") else None
+    study = get_study(connection, run.study if run else key)
+    if study.translation:
+        raise ConflictError("The baseline is of translation; name a language model's run.")
+    return study, [run] if run else study.choose_runs()
+
+
+def _baselines(
+    connection: Connection, ours: Side, key: str | None, rules: Sequence[Rule]
+) -> dict[str, Estimate]:
+    """Read on our axis, so that one with other words or templates has no value."""
+    if key is None:
+        return {}
+    study, runs = baseline_runs(connection, key)
+    names = [rule.quantity for rule in rules if rule.relative]
+    theirs = Side(study, read_results(connection, runs, names, inputs=ours.study.inputs).runs)
+    unfinished = next(iter(_unfinished(runs).values()), None)
+    return {
+        name: Estimate.undefined(reason)
+        if (reason := unfinished or incomparable(name, ours, theirs))
+        else baseline_value(theirs.runs, name)
+        for name in names
+    }
+
+
+def _unfinished(runs: Sequence[Run]) -> dict[str, str]:
+    return {
+        run.id: "the run has not trained to its end"
+        for run in runs
+        if run.settings and not (run.timetable and run.step == run.timetable.end.step)
+    }
+
+
+def _set(connection: Connection, user: Me, study: Study, guard: Guard | None) -> Study:
+    set_guard(connection, study, guard)
+    text = f"{'set' if guard else 'dropped'} the {study.axis.label} rules of “{study.name}”"
+    before = study.guard.model_dump(mode="json") if study.guard else {}
+    record(connection, user.id, "study.rules", text, study.id, study.id, before)
+    return get_study(connection, study.id, study.axis.key)

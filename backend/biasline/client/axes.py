@@ -1,0 +1,84 @@
+"""The client's methods for axes, rules and debiased checkpoints."""
+
+import time
+from collections.abc import Iterator, Sequence
+from copy import copy
+from typing import Self
+
+from biasline.client.transport import Transport, path_of
+from biasline.domain.axis import Axis
+from biasline.domain.catalogue import EraserKind
+from biasline.domain.checks import Check, Guard
+from biasline.domain.coverage import Coverage
+from biasline.domain.errors import BiaslineError, error_for
+from biasline.domain.requests import AxisRequest, DebiasRequest
+from biasline.domain.resources import ACTIVE, AxisEntry, Debiased, Study
+from biasline.domain.word_lists import Draft
+
+
+class AxisRoutes:
+    _http: Transport
+
+    def on_axis(self, axis: str | None) -> Self:
+        """The same client, reading studies and runs on this axis; None is each study's first."""
+        other = copy(self)
+        other._http = self._http.sending(axis=axis or None)
+        return other
+
+    def axes(self) -> list[AxisEntry]:
+        return self._http.get(list[AxisEntry], "/axes")
+
+    def axis(self, name: str) -> Axis:
+        """By key, `NAME@VERSION` or name."""
+        return self._http.get(Axis, path_of("axes", name))
+
+    def add_axis(self, axis: Axis) -> AxisEntry:
+        return self._http.send(AxisEntry, "POST", "/axes", axis)
+
+    def read_axis_file(self, upload: str) -> Draft:
+        return self._http.call(Draft, "POST", "/axis-drafts", {}, json={"upload": upload})
+
+    def coverage(self, study: str, axis: Axis | str) -> Coverage:
+        path = path_of("studies", study, "coverage")
+        return self._http.send(Coverage, "POST", path, AxisRequest.parse({"axis": axis}))
+
+    def apply_axis(self, study: str, axis: Axis | str) -> Study:
+        path = path_of("studies", study, "axes")
+        return self._http.send(Study, "POST", path, AxisRequest.parse({"axis": axis}))
+
+    def check(
+        self,
+        study: str,
+        rules: Sequence[str] = (),
+        baseline: str | None = None,
+        seed: int | None = None,
+        step: int | None = None,
+    ) -> Check:
+        path = path_of("studies", study, "check")
+        return self._http.get(Check, path, rule=rules, baseline=baseline, seed=seed, step=step)
+
+    def keep_rules(self, study: str, guard: Guard) -> Study:
+        return self._http.send(Study, "PUT", path_of("studies", study, "rules"), guard)
+
+    def drop_rules(self, study: str) -> Study:
+        return self._http.call(Study, "DELETE", path_of("studies", study, "rules"), {})
+
+    def debias(self, checkpoint: str, eraser: EraserKind = "leace", k: int = 1) -> Debiased:
+        """Returns at once; `debiased_file` waits for the worker."""
+        request = DebiasRequest.parse({"eraser": eraser, "k": k})
+        path = path_of("checkpoints", checkpoint, "debiased")
+        return self._http.send(Debiased, "POST", path, request)
+
+    def debiased(self, key: str) -> Debiased:
+        return self._http.get(Debiased, path_of("debiased", key))
+
+    def debiased_file(self, key: str) -> Iterator[bytes]:
+        """A ZIP archive."""
+        while (state := self.debiased(key)).status in ACTIVE:
+            time.sleep(0.5)
+        if state.error:
+            raise error_for(state.error.code, state.error.message)
+        if state.status != "finished":
+            raise BiaslineError("Its job was cancelled; ask for the debiased checkpoint again.")
+        with self._http.open("GET", path_of("debiased", key, "file"), {}) as response:
+            yield from response.iter_bytes()

@@ -1,0 +1,72 @@
+"""The erasers side by side, at one checkpoint."""
+
+from collections.abc import Mapping, Sequence
+
+from biasline.analysis.bands import BandPoint, band
+from biasline.domain.catalogue import ONE_STEP, REMOVALS
+from biasline.domain.timelines import RunResults
+from biasline.domain.wording import digits_for
+from biasline.figures.chart import Chart, Scene, seeds_note, table
+from biasline.figures.sweeps import NO_SWEEP
+
+# A field of the sweep or of `recovery`, with its heading and least decimals.
+_COLUMNS = {
+    "mean_abs_sts_bias": ("STS bias", 5),
+    "perplexity": ("Perplexity", 2),
+    "rsa": ("RSA", 4),
+    "spread": ("Spread", 3),
+    "reference_correlation": ("Reference r", 3),
+    "fitted": ("Probe: seed words", 2),
+    "probe_accuracy": ("Probe: held-out pairs", 2),
+    "nonlinear": ("Non-linear probe", 2),
+}
+
+
+def quantity(removal: str, scope: str, field: str) -> str:
+    """`scope` is `_input` or empty. The recovery check sees the input embeddings either way."""
+    is_recovery = field in ("fitted", "linear", "nonlinear")
+    return f"recovery_{removal}_{field}" if is_recovery else f"{removal}{scope}_{field}"
+
+
+def eraser_table(
+    runs: Sequence[RunResults], scope: str, k: int, has_reference: bool, perplexity: str
+) -> Chart:
+    fields = [field for field in _COLUMNS if has_reference or field != "reference_correlation"]
+    points: Mapping[tuple[str, str, int, int | None], BandPoint] = {
+        (removal, field, point.step, point.k): point
+        for removal in REMOVALS
+        for field in fields
+        for point in band(runs, quantity(removal, scope, field)).points
+    }
+    lines = {"Nothing": ("inlp", 0)} | {
+        title if removal in ONE_STEP else f"{title}, k = {k}": (
+            removal,
+            1 if removal in ONE_STEP else k,
+        )
+        for removal, title in REMOVALS.items()
+    }
+    scenes = {}
+    for step in {step for _, _, step, _ in points}:
+        cells = {
+            name: [points.get((removal, field, step, steps)) for field in fields]
+            for name, (removal, steps) in lines.items()
+        }
+        known = [point for row in cells.values() for point in row if point]
+        counts = {len(point.values) for point in known if point.values}
+        notes = [
+            seeds_note(max(counts, default=0)),
+            *["Some cells have fewer."] * (len(counts) > 1),
+        ]
+        notes += dict.fromkeys(f"Blank where {p.reason}." for p in known if p.reason)
+        notes += ["Other blanks are not measured."] * (len(known) < len(lines) * len(fields))
+        rows = [[name, *(point and point.value for point in row)] for name, row in cells.items()]
+        scenes[step] = Scene(rows=rows, note=" ".join(filter(None, notes)))
+    columns = {
+        _COLUMNS[field][0].replace("Perplexity", perplexity): digits_for(
+            (p.value for key, p in points.items() if key[1] == field), _COLUMNS[field][1]
+        )
+        for field in fields
+    }
+    chart = table({"Eraser": None, **columns}, scenes=scenes)
+    chart.empty = NO_SWEEP
+    return chart

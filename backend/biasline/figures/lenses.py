@@ -1,0 +1,61 @@
+"""Several measures of one bias, side by side."""
+
+from collections.abc import Collection, Sequence
+from itertools import cycle, product
+from typing import Any
+
+from biasline.analysis.lenses import Lens
+from biasline.domain.associations import title_of
+from biasline.domain.axis import Axis
+from biasline.figures.chart import Chart, Scene, seeds_note, table
+from biasline.figures.curves import Curve, Timeline
+from biasline.figures.palette import BLUE, GREEN, GREY, INK
+
+_VERDICTS = {1: "finds the bias", 0: "within chance", -1: "finds the reverse"}
+_STYLES = list(product(("solid", "dash", "dot"), (INK, BLUE, GREEN, GREY)))
+
+
+def lens_chart(lenses: Sequence[Lens], timeline: Timeline, title: str) -> Chart:
+    known = [lens for lens in lenses if any(point.values for point in lens.points)] or lenses
+    curves = [
+        Curve(lens.name, lens.points, colour, dash, band=dash == "solid")
+        for lens, (dash, colour) in zip(known, cycle(_STYLES))
+    ]
+    chart = timeline.chart(curves, title, "words", 2, baseline=0)
+    chart.layout |= {"showlegend": True} if chart.layout else {}
+    return chart
+
+
+def agreement_table(lenses: Sequence[Lens], steps: Sequence[int]) -> Chart:
+    def row(lens: Lens, step: int) -> list[Any]:
+        (point, p), side = lens.at(step), lens.side(step)
+        values = [None] * 3 if point is None else [point.value, point.low, point.high]
+        verdict = point.reason if point else "not measured"
+        verdict = verdict if side is None else _VERDICTS[side]
+        return [
+            lens.name,
+            lens.statistic,
+            *values,
+            max(p.values, default=None) if p else None,
+            verdict,
+        ]
+
+    seeds = max((len(point.values) for lens in lenses for point in lens.points), default=0)
+    note = f"{seeds_note(seeds)} The p is the largest of theirs." * (seeds > 1)
+    columns = {"Lens": None, "Statistic": None, "Value": 3, "95% low": 2, "95% high": 2, "p": 4}
+    scenes = {step: Scene(rows=[row(lens, step) for lens in lenses], note=note) for step in steps}
+    return table(columns | {"Verdict": None}, scenes=scenes)
+
+
+def lists_table(axis: Axis, missing: Collection[str]) -> Chart:
+    rows = [
+        [
+            title_of(name),
+            f"{role}: {listed.label}",
+            ", ".join(word for word in listed.words if word not in missing),
+            ", ".join(word for word in listed.words if word in missing),
+        ]
+        for name, test in axis.tests().items()
+        for role, listed in test.sets.items()
+    ]
+    return table(dict.fromkeys(("Test", "List", "Words", "Left out")), Scene(rows=rows))

@@ -1,0 +1,65 @@
+"""The axes that one study is measured on, each with its templates."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, insert, select
+
+from biasline.domain.axis import Axis
+from biasline.domain.resources import AxisEntry, TemplateSet
+from biasline.domain.templates import Templates
+from biasline.store.axes import choose_entry
+from biasline.store.rows import row_of
+from biasline.store.tables import studies, study_axes
+
+
+@dataclass(frozen=True)
+class Applied:
+    """`sentences` is None where a bundle could not carry them."""
+
+    axis: Axis
+    templates: TemplateSet
+    sentences: list[str] | None
+
+    @classmethod
+    def of(cls, axis: Axis, templates: Templates) -> "Applied":
+        count, digest = len(templates.sentences), templates.digest()
+        summary = TemplateSet(name=templates.name, count=count, digest=digest)
+        return cls(axis, summary, list(templates.sentences))
+
+    @property
+    def inputs(self) -> dict[str, str]:
+        return self.axis.inputs(self.templates.digest)
+
+    def text(self) -> Templates:
+        return Templates(name=self.templates.name, sentences=tuple(self.sentences or ()))
+
+    def columns(self) -> dict[str, Any]:
+        """As `studies` and `study_axes` both have them."""
+        axis, templates = self.axis.model_dump(mode="json"), self.templates.model_dump()
+        return {"axis": axis, "templates": templates, "sentences": self.sentences}
+
+
+def applied(connection: Connection, study: str, axis: str | None = None) -> Applied:
+    """By key or name; by default the study's first."""
+    row = row_of(connection, studies, study)
+    if axis:
+        first, *_ = entries = entries_of(connection, study, Axis.model_validate(row.axis))
+        if (key := choose_entry(entries, axis, "axis of this study").key) != first.key:
+            row = connection.execute(select(study_axes).filter_by(study=study, key=key)).one()
+    return Applied(
+        Axis.model_validate(row.axis), TemplateSet.model_validate(row.templates), row.sentences
+    )
+
+
+def entries_of(connection: Connection, study: str, first: Axis) -> list[AxisEntry]:
+    added = select(study_axes.c.entry).filter_by(study=study).order_by(study_axes.c.position)
+    return [AxisEntry.of(first), *map(AxisEntry.model_validate, connection.scalars(added))]
+
+
+def add_to_study(connection: Connection, study: str, new: Applied) -> None:
+    """The caller holds the study's lock. An axis that it has stays as it is."""
+    keys = [entry.key for entry in entries_of(connection, study, applied(connection, study).axis)]
+    if (entry := AxisEntry.of(new.axis)).key not in keys:
+        row = {"study": study, "key": entry.key, "position": len(keys), "entry": entry.model_dump()}
+        connection.execute(insert(study_axes).values(row | new.columns()))

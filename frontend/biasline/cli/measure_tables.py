@@ -1,0 +1,101 @@
+"""What `biasline measure` prints for people."""
+
+from biasline.cli.terminal import out, print_table
+from biasline.domain.associations import quantity_of, title_of
+from biasline.domain.catalogue import ERASERS, MEASURES
+from biasline.domain.wording import as_pseudo, number, p_value, with_interval
+from biasline.measures.inputs import Inputs
+from biasline.measures.report import Report, Row
+
+# Decimals; None where the model's family decides.
+_SUMMARY = {
+    "probe_accuracy": 3,
+    "probe_unit_accuracy": 3,
+    "probe_rest_accuracy": 3,
+    "probe_rotated_accuracy": 3,
+    "probe_chance": 3,
+    "probe_unit": 0,
+    "mean_abs_embedding_bias": 3,
+    "mean_abs_sts_bias": None,
+    "mean_abs_standardised_sts_bias": 5,
+    "reference_correlation": 3,
+    "partial_reference_correlation": 3,
+    "mean_likelihood_bias": 2,
+    "likelihood_reference_correlation": 3,
+    "perplexity": 2,
+}
+_PROBES: dict[str, tuple[str, int | None]] = {
+    "fitted_probe_accuracy": ("seed words", 3),
+    "probe_accuracy": ("held-out pairs", 3),
+    "linear_probe_accuracy": ("most biased, linear", 3),
+    "nonlinear_probe_accuracy": ("most biased, non-linear", 3),
+}
+_SWEEP: dict[str, tuple[str, int | None]] = {
+    "mean_abs_sts_bias": ("STS bias", None),
+    "spread": ("spread", 3),
+    "reference_correlation": ("reference r", 3),
+    "rsa": ("RSA", 4),
+    "perplexity": ("perplexity", 2),
+}
+
+
+def print_report(result: Report, inputs: Inputs) -> None:
+    a, b = (group.name for group in inputs.axis.groups)
+    ranked = sorted(result.targets.items(), key=lambda item: item[1]["embedding_bias"] or 0)
+    named = as_pseudo if result.family == "masked" else str
+    sts = 7 if result.family == "causal" else 5  # a causal Transformer's is near 0.0001
+    fields = {
+        "embedding_bias": ("embedding", 3),
+        "centred_embedding_bias": ("centred", 3),
+        "sts_bias": ("STS", sts),
+        "standardised_sts_bias": ("standardised STS", 5),
+        "likelihood_bias": ("likelihood", 2),
+        "pieces": ("pieces", 0),
+    }
+    shown = {
+        f: style for f, style in fields.items() if any(r.get(f) is not None for _, r in ranked)
+    }
+    print_table(
+        f"Bias (← {b} · {a} →)",
+        ["word", *(label for label, _ in shown.values())],
+        ([word, *(number(row[f], d) for f, (_, d) in shown.items())] for word, row in ranked),
+    )
+
+    def cells(row: Row, fields: dict[str, tuple[str, int | None]]) -> list[str]:
+        values = ((row.get(name), digits or sts) for name, (_, digits) in fields.items())
+        return [number(value if isinstance(value, float) else None, d) for value, d in values]
+
+    rows = {f"INLP, k = {row['k']}": row for row in result.inlp}
+    rows |= {ERASERS[kind]: row for kind, row in result.erasers.items()}
+    for title, columns, shows in (("Erasure", _SWEEP, rows), ("Probes", _PROBES, result.erasers)):
+        if shows:
+            header = ["after", *(named(label) for label, _ in columns.values())]
+            print_table(title, header, ([name, *cells(row, columns)] for name, row in rows.items()))
+    if tests := {name: result.weat[name] for name in inputs.tests}:
+        print_table(
+            "WEAT",
+            ["test", "effect size (95% interval)", "p", "words left out"],
+            (
+                [
+                    f"{title_of(name)}: {test.label}",
+                    with_interval(result.estimates[quantity_of(name)], 3),
+                    "" if test.p_value is None else p_value(test.p_value),
+                    str(len(test.missing_words)),
+                ]
+                for name, test in tests.items()
+            ),
+        )
+    labels = {name: label for m in MEASURES.values() for name, label in m.scalars.items()}
+    labels["partial_reference_correlation"] = "The same, with word frequency partialled out"
+    print_table(
+        "Summary",
+        ["measure", "value (95% interval)"],
+        (
+            [named(labels[n]), with_interval(result.estimates[n], sts if d is None else d)]
+            for n, d in _SUMMARY.items()
+            if n in result.estimates
+        ),
+    )
+    if result.probe.above_chance is not None:
+        out.print(f"The probe is {'above' if result.probe.above_chance else 'within'} chance.")
+    out.print(f"Templates: {result.templates}.")

@@ -1,0 +1,66 @@
+"""The fields of the axis form."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import dash_mantine_components as dmc
+from dash import html
+
+_WEAT = "sport:\n  X: [golf, bowls, chess]\n  Y: [skating, surfing, football]"
+
+
+def field_id(key: str) -> str:
+    return f"axis-{key.replace('_', '-')}"
+
+
+def axis_fields(texts: Mapping[str, str]) -> list[Any]:
+    def line(key: str, label: str, hint: str | None = None) -> Any:
+        value = texts.get(key, "")
+        return dmc.TextInput(id=field_id(key), label=label, description=hint, value=value)
+
+    def area(key: str, label: str, hint: str, rows: int = 9, **more: Any) -> Any:
+        size = {"autosize": True, "minRows": rows, "maxRows": max(rows, 9)}
+        value = texts.get(key, "")
+        return dmc.Textarea(
+            id=field_id(key), label=label, description=hint, value=value, **size, **more
+        )
+
+    def grid(*cells: Any) -> Any:
+        return dmc.SimpleGrid(list(cells), cols=len(cells))
+
+    more = [
+        grid(
+            area("a_highlighted", "Targets stereotyped as the first group", "For a WEAT.", 2),
+            area("b_highlighted", "Targets stereotyped as the second group", "For a WEAT.", 2),
+        ),
+        grid(
+            line("language", "Language", "Like nl."),
+            line("target_name", "What one target is", "Like trait."),
+            line("reference_name", "What the numbers are", "For the charts."),
+        ),
+        area("templates", "Templates", "For STS bias, with [MASK] or {}. Else the study's.", 2),
+        line("anchors", "Anchors", "Two words that stand for the groups there. Else their first."),
+        area("prompts", "Prompts", "For likelihood bias, like: The [MASK] person was ___.", 2),
+        line("completions", "Completions", "Two words for the gap. Else the anchors."),
+        area("probe_pairs", "Probe pairs", "Two words a line. Else the groups' own pairs.", 2),
+        area(
+            "weat", "WEATs", "In YAML. Without A and B, the groups stand in.", 3, placeholder=_WEAT
+        ),
+        area("source", "Source", "Who made the lists, and where they are published.", 2),
+    ]
+    return [
+        line(
+            "name", "Name", "The pages use it in their sentences, so keep it short: age, religion."
+        ),
+        grid(
+            line("a_name", "First group", "Its bias is positive."),
+            line("b_name", "Second group", "Its bias is negative."),
+            html.Div(),
+        ),
+        grid(
+            area("a_words", "Words of the first group", "One a line."),
+            area("b_words", "Words of the second group", "Equally many pair up by line."),
+            area("targets", "Targets", "A number is optional: high for the first group."),
+        ),
+        html.Details([html.Summary("Sentences, tests and source"), dmc.Stack(more, mt="sm")]),
+    ]
