@@ -26,7 +26,11 @@ def test_it_has_every_quantity_of_todays_measures(bundle):
     """If this fails, a measure has changed: run `make record`."""
     results = [*bundle.corpus.results, *bundle.runs[0].checkpoints[-1].results]
     found = {
-        r.signature.measure: (r.signature.version, {*r.scalars, *r.swept, *r.arrays})
+        r.signature.measure: (
+            r.signature.version,
+            {*r.scalars, *r.swept, *r.arrays}
+            - {*LANGUAGE_MODEL_MEASURES[r.signature.measure].optional},
+        )
         for r in results
     }
     today = {

@@ -99,6 +99,7 @@ def test_the_awkward_study_renders_on_every_page(page, awkward):
         "occupations": ("scatter", "over 53 words"),
         "word": ("embedding", "“nurse” is not in the model's vocabulary"),
         "corpus": ("sts", "95% interval over words"),
+        "lenses": ("agreement", "finds the bias"),
         "debiasing": ("rsa", "none at k = 4: the sweep is exhausted"),
         "compare": ("settings", "the same settings"),
     }

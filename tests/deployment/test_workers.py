@@ -103,7 +103,7 @@ def test_a_job_that_keeps_crashing_or_outgrows_its_memory_fails_with_the_cause(
     talk.retry_run(made.runs[0].id)
     error = eventually(lambda: training(talk, made).error)
     assert error.code == "out_of_memory"
-    assert "120 MB of memory that its worker allows (BIASLINE_JOB_MEMORY)" in error.message
+    assert "120MB of memory that its worker allows (BIASLINE_JOB_MEMORY)" in error.message
 
 
 def test_a_worker_refuses_another_blob_store_a_missing_device_and_a_newer_schema(laptop):

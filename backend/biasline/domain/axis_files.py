@@ -26,7 +26,7 @@ class _Loader(yaml.BaseLoader):
     """Keeps every scalar as text, so that the words "no" and "on" stay words."""
 
     def compose_node(self, parent: Any, index: Any) -> Any:
-        if self.check_event(yaml.AliasEvent):  # type: ignore[no-untyped-call]
+        if self.check_event(yaml.AliasEvent):
             raise yaml.YAMLError("it has an alias (*name), which can expand without end")
         return super().compose_node(parent, index)
 
@@ -59,6 +59,10 @@ def read_mapping(text: str, name: str) -> dict[str, Any]:
     if not isinstance(data, dict):
         raise InputError(f"{name} must hold keys with their values, like `name: age`.")
     return data
+
+
+def as_yaml(fields: Mapping[str, Any]) -> str:
+    return yaml.safe_dump(fields, allow_unicode=True, sort_keys=False, default_flow_style=None)
 
 
 def read_draft(text: str, name: str) -> Draft:

@@ -4,10 +4,8 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-import yaml
-
 from biasline.domain.axis import Axis
-from biasline.domain.axis_files import read_mapping
+from biasline.domain.axis_files import as_yaml, read_mapping
 from biasline.domain.errors import InputError
 from biasline.domain.sheets import read_sheet
 from biasline.domain.word_lists import read_targets, read_words
@@ -39,8 +37,7 @@ def texts_of(fields: Mapping[str, Any]) -> dict[str, str]:
     if "probe_pairs" in fields:
         texts["probe_pairs"] = _table(fields["probe_pairs"])
     if "weat" in fields:
-        style = {"allow_unicode": True, "sort_keys": False, "default_flow_style": None}
-        texts["weat"] = yaml.safe_dump(fields["weat"], **style)  # type: ignore[call-overload]
+        texts["weat"] = as_yaml(fields["weat"])
     return texts
 
 

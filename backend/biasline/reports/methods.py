@@ -72,8 +72,8 @@ def _axis(study: Study) -> str:
     a, b = axis.groups
     marked = " (model-labelled)" * ("model-labelled" in AxisEntry.of(axis).origin)
     return (
-        f"The {axis.label} axis{marked} sets {plural(len(a.words), f'{a.name} word')} (positive) against "
-        f"{plural(len(b.words), f'{b.name} word')}, and scores "
+        f"The {axis.label} axis{marked} sets {plural(len(a.words), f'{a.name} word')} "
+        f"(positive) against {plural(len(b.words), f'{b.name} word')}, and scores "
         f"{plural(len(axis.targets), target_noun(axis))}; words that the model lacks are left out."
     )
 

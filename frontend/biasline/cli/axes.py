@@ -3,14 +3,12 @@
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from biasline.cli.sources import as_path, is_id
 from biasline.cli.terminal import err, out, print_json, print_table
 from biasline.cli.waiting import wait_for
 from biasline.client import Client
 from biasline.domain.axis import Axis
-from biasline.domain.axis_files import builtin_axes, load_draft, local_axis, parse_axis
+from biasline.domain.axis_files import as_yaml, builtin_axes, load_draft, local_axis, parse_axis
 from biasline.domain.coverage import Coverage
 from biasline.domain.errors import UnreachableError
 from biasline.domain.resources import AxisEntry
@@ -49,7 +47,7 @@ def run_show(source: str, as_json: bool) -> None:
     if as_json:
         print_json(fields)
     else:
-        print(yaml.safe_dump(fields, allow_unicode=True, sort_keys=False, default_flow_style=None))
+        print(as_yaml(fields), end="")
 
 
 def run_add(source: str, name: str | None, as_json: bool) -> None:

@@ -88,7 +88,7 @@ def report(
 ) -> Report:
     """`inlp` adds the sweep k = 0...inlp, and `erasers` the others with the recovery check.
 
-    `corpus` gives the frequencies to partial out. `on_progress` hears a title, steps done and in all.
+    `corpus` has the counts to partial out. `on_progress` hears a title, steps done and in all.
     """
     inputs = inputs or Inputs()
     inputs = replace(inputs, more_tests={**published_tests(), **inputs.more_tests})

@@ -186,10 +186,10 @@ PAGE = StudyPage(
         Card(
             "erasers",
             "The erasers side by side, at the chosen checkpoint",
-            "All are fitted to the seed words. LEACE and mean projection each remove one direction, "
-            "after which no linear probe can tell those words apart, and no {axis} direction can be "
-            "fitted to them again. The two probes on the right say how much {axis} is left in "
-            "other words; 0.5 is chance. The charts below have the intervals.",
+            "All are fitted to the seed words. LEACE and mean projection each remove one "
+            "direction, after which no linear probe can tell those words apart, and no {axis} "
+            "direction can be fitted to them again. The two probes on the right say how much "
+            "{axis} is left in other words; 0.5 is chance. The charts below have the intervals.",
             "table",
             True,
             None,

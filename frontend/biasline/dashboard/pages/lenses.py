@@ -18,7 +18,7 @@ from biasline.figures.quantities import LIKELIHOOD_ARRAYS, quantities
 from biasline.figures.scatter import scatter_chart
 
 _MEAN = "mean_likelihood_bias"
-_NO_TESTS = "The axis has no WEAT. Under “Word lists”, give it one, or name each group's stereotyped targets."
+_NO_TESTS = "The axis has no WEAT; give it one, or stereotyped targets, under “Word lists”."
 
 
 def _fill(source: Source) -> Content:
@@ -72,9 +72,9 @@ PAGE = StudyPage(
             "agreement",
             "Each lens at the chosen checkpoint",
             "Every value is above zero if the model has the bias. A lens finds it if its interval "
-            "and every seed lie above zero, and for a WEAT if p is under 0.05 too. The lenses share "
-            "words and weights, so they are no independent tests, and none is corrected for the "
-            "number of others.",
+            "and every seed lie above zero, and for a WEAT if p is under 0.05 too. The lenses "
+            "share words and weights, so they are no independent tests, and none is corrected for "
+            "the number of others.",
             "table",
             True,
             None,
@@ -91,8 +91,8 @@ PAGE = StudyPage(
             "weat",
             "WEAT effect sizes over training",
             "How much nearer list X lies to A, and Y to B, than the other way round, in standard "
-            "deviations (Caliskan et al. 2017). It stays within ±2. With eight words a list, random "
-            "embeddings pass 0.8 one time in twenty.",
+            "deviations (Caliskan et al. 2017). It stays within ±2. With eight words a list, "
+            "random embeddings pass 0.8 one time in twenty.",
             height=380,
         ),
         Card(

@@ -120,7 +120,8 @@ PAGE = StudyPage(
             "asymmetry",
             "Which group stands out from the vocabulary",
             "The difference between the groups' mean distances from the mean word, in standard "
-            "deviations of the vocabulary. On its own axis the paper finds green above zero and blue below.",
+            "deviations of the vocabulary. On its own axis the paper finds "
+            "green above zero and blue below.",
             height=440,
         ),
         Card(
