@@ -4,14 +4,15 @@ import re
 from pathlib import Path
 
 import typer
-import yaml
 from transformers import Trainer, TrainingArguments
 
 from biasline.api.app import PREFIX, create_api
 from biasline.api.context import Parts
 from biasline.cli.main import app
 from biasline.domain.axis import Axis
+from biasline.domain.axis_files import read_draft
 from biasline.domain.catalogue import LANGUAGE_MODEL_MEASURES, SWEEP_FIELDS
+from biasline.domain.checks import Guard
 from biasline.domain.presets import PRESETS, TrainingSettings
 from biasline.domain.settings import Settings
 from biasline.domain.translation.measures import TRANSLATION_MEASURES
@@ -79,8 +80,16 @@ def test_the_examples_run(server, study, tmp_path, monkeypatch, capsys):
     for example in re.findall(r"```python\n(.*?)```", DOCS["api"], re.DOTALL):
         exec(example.replace("Wikipedia", study.id), {})
     assert len(capsys.readouterr().out.splitlines()) == 8 + 3
-    [axis] = re.findall(r"```yaml\n(.*?)```", DOCS["data"], re.DOTALL)
-    assert Axis.parse(yaml.safe_load(axis)).paired
+
+
+def test_the_examples_of_axes_and_rules_are_read():
+    for kind in ("csv", "yaml"):
+        [text] = re.findall(rf"```{kind}\n(.*?)```", DOCS["axes"], re.DOTALL)
+        axis = Axis.parse({"name": "age"} | read_draft(text, f"age.{kind}").fields)
+        assert (len(axis.pairs), len(axis.targets)) == (5, 4)
+    assert [key for key in Axis.model_fields if key not in DOCS["axes"]] == []
+    [text] = re.findall(r"```rules\n(.*?)```", DOCS["checks"], re.DOTALL)
+    assert len(Guard.parse({"rules": text}).rules) == 5
 
 
 def test_the_examples_of_importing_run(server, client, tmp_path, monkeypatch, capsys):
