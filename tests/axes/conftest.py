@@ -12,7 +12,7 @@ def mixed(client, templates_file, tmp_path_factory):
     path = tmp_path_factory.mktemp("mixed") / "mixed.txt"
     pairs = zip(generate_lines(biased=False, lines=8_000), age_lines(8_000), strict=True)
     path.write_text("".join(f"{a}\n{b}\n" for a, b in pairs))
-    settings = {"checkpoints": 6, "max_tokens": 900_000}
+    settings = {"checkpoints": 10, "max_tokens": 2_400_000}
     return train_small(client, path, templates_file, True, settings, name="Mixed text")
 
 

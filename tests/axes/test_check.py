@@ -47,8 +47,10 @@ def test_a_rule_that_cannot_work_is_refused(text, cause):
         Guard.parse({"rules": f"# a comment\r\n\r\n{text}"})
 
 
-def test_it_fails_a_run_with_a_planted_bias_and_passes_one_without(server, study, mixed):
+def test_it_fails_a_run_with_a_planted_bias_and_passes_one_without(server, client, study, mixed):
     biased, fair = study.runs[0].id, mixed.runs[0].id
+
+    assert client.series(fair, "probe_above_chance").points[-1].value  # it knows gender too
 
     def status(*arguments):
         result = run_cli("check", *arguments, "--json", url=server.url)

@@ -102,7 +102,8 @@ def test_a_downloaded_debiased_checkpoint_gives_the_stored_numbers(
     fresh = json.loads(run_cli(*words, "--json").stdout)["estimates"]
     for name in ("mean_abs_sts_bias", "perplexity", "reference_correlation"):
         stored = [p for p in aged.series(run, f"{kind}_{name}").points if p.k == int(k or 1)][-1]
-        assert fresh[name]["value"] == pytest.approx(stored.value, rel=1e-4)
+        expected = stored.value and pytest.approx(stored.value, rel=1e-4)
+        assert (fresh[name]["value"], fresh[name]["reason"]) == (expected, stored.reason)
 
     vocabulary = (tmp_path / "model/vocab.txt").read_text().split()
     plain = torch.nn.ModuleDict(

@@ -132,14 +132,16 @@ class _Judge:
         """A model that does not represent the axis has no direction for a bias to lie along."""
         learned, claim = self._learning()
         yield learned, claim
-        if learned:
+        curves = bias_correlations(self.runs, self.axis.reference, self.corpus)
+        if not learned:  # a probe on a few pairs cannot beat its shuffles, whatever the model does
+            yield from (verdict for verdict in self._lenses(curves) if verdict[0])
+        else:
             special, claim = self._unit()
             yield special, claim
             if special and all(run.complete and not is_brief(run) for run in self.runs):
                 yield self._phases()
             if special:
                 yield from self._asymmetry()
-            curves = bias_correlations(self.runs, self.axis.reference, self.corpus)
             yield from self._correlations(curves)
             yield from self._lenses(curves)
             yield from self._debiasing()

@@ -16,6 +16,7 @@ from biasline.models.adapter import Lexicon, Model, static_key
 from biasline.models.lexicons import stored_lexicon
 
 _MANY_PIECES = 3
+_FEW_FAMILIES = 10
 
 
 def word_coverage(lexicon: Lexicon, axis: Axis, family: Family = "recurrent") -> Coverage:
@@ -44,7 +45,11 @@ def _coverage(key: Callable[[str], Key], axis: Axis, family: Family) -> Coverage
         )
     else:
         try:
-            probe_words(Known(key), axis)
+            if (families := probe_words(Known(key), axis).cluster_count) < _FEW_FAMILIES:
+                warnings.append(
+                    f"With only {families} pairs the probe can hardly beat shuffled labels, so "
+                    f"results may be marked as within chance; {_FEW_FAMILIES} or more are better."
+                )
         except NotApplicableError:
             warnings.append(f"There will be no probe, which needs {MIN_FAMILIES} unrelated pairs.")
         if family != "vectors" and (absent := [w for w in axis.anchor_words if key(w) is None]):

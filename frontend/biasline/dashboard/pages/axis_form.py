@@ -64,7 +64,7 @@ def layout(client: Client, search: str) -> Any:
     ]
     advice = "Changes are saved as a new version; what was measured on this one stays."
     may_write = client.me().may("member")
-    return dmc.Stack(
+    form = dmc.Stack(
         [
             dcc.Store(id="axis-base", data=fields),
             dcc.Store(id="axis-texts"),
@@ -77,10 +77,9 @@ def layout(client: Client, search: str) -> Any:
             html.Div(dmc.Stack(sources, className="card", gap="sm"), hidden=not may_write),
             dmc.Stack(axis_fields(texts_of(fields)), className="card"),
             html.Div(dmc.Stack(trial, className="card"), hidden=not may_write),
-        ],
-        className="narrow roomy axis-form",
-        key=f"axis{search}",
+        ]
     )
+    return html.Div(form, className="narrow roomy axis-form", key=f"axis{search}")
 
 
 def _base(client: Client, key: str | None, study: str | None) -> Axis | None:
