@@ -15,9 +15,11 @@ from tempfile import TemporaryDirectory
 
 import httpx
 
+from biasline.cli.waiting import wait_for
 from biasline.client import Client
 from biasline.corpus.planted import write_planted
 from biasline.domain.bundles import FORMAT
+from biasline.domain.checks import Guard
 from tests.support.deployment import outcome
 from tests.support.server import Server, run_cli, train_small
 
@@ -43,6 +45,9 @@ def fill(home, folder):
         finding = {"place": place, "claim": "A generated claim", "body": "See the chart."}
         httpx.post(f"{server.url}/api/v1/findings", json=finding).raise_for_status()
         expected = {"finished": done.id, "fingerprint": fingerprint(client, done.runs[0].id)}
+        expected["axes"] = [entry.key for entry in client.apply_axis(done.id, "age").axes]
+        expected["rules"] = ["perplexity <= 100"]
+        client.keep_rules(wait_for(client, done.id).id, Guard(rules=expected["rules"]))
         bundle = b"".join(client.export(done.id, "bundle"))
     with Server(home, "serve", "--no-worker") as server, Client(server.url) as client:
         expected["waiting"] = train_small(client, corpus, templates, False, MINUTE).id

@@ -38,6 +38,8 @@ def assert_whole(expected, home, database_url=None):
             study = client.study(expected["finished"])
             assert study.name == "Finished, généré"
             assert fingerprint(client, study.runs[0].id) == expected["fingerprint"]
+            assert [entry.key for entry in study.axes] == expected.get("axes", [study.axis.key])
+            assert (study.guard and list(study.guard.rules)) == expected.get("rules")
             assert [finding.claim for finding in client.findings().items] == ["A generated claim"]
             assert b"".join(client.weights(client.checkpoints(study.runs[0].id).items[-1].id))
             assert wait_for(client, expected["waiting"]).status == "finished"
@@ -69,6 +71,7 @@ def test_a_bundle_opens(sample, tmp_path, client):
     expected = unpack(sample, tmp_path)
     study = client.import_bundle(client.upload(tmp_path / "study.biasline").id)
     assert fingerprint(client, study.runs[0].id) == expected["fingerprint"]
+    assert [entry.key for entry in study.axes] == expected.get("axes", [study.axis.key])
 
 
 def test_processes_that_start_together_migrate_once(database_url, tmp_path):

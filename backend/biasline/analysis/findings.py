@@ -134,7 +134,7 @@ class _Judge:
         yield learned, claim
         curves = bias_correlations(self.runs, self.axis.reference, self.corpus)
         if not learned:  # a probe on a few pairs cannot beat its shuffles, whatever the model does
-            yield from (verdict for verdict in self._lenses(curves) if verdict[0])
+            yield from (verdict for verdict in self._lenses(curves, least=3) if verdict[0])
         else:
             special, claim = self._unit()
             yield special, claim
@@ -263,15 +263,16 @@ class _Judge:
                 claim = Claim(topic=topic, headline=headline, evidence=evidence, step=r.step)
                 yield bool(verb), claim
 
-    def _lenses(self, curves: _Curves) -> Iterator[_Verdict]:
+    def _lenses(self, curves: _Curves, least: int = 1) -> Iterator[_Verdict]:
         if "likelihood_reference_correlation" not in self.runs[0].series:
             return
         last = self._last("probe_accuracy")
         lenses = correlation_lenses(self.runs, self.axis, curves) + weat_lenses(
             self.runs, self.axis
         )
+        lenses = [lens for lens in lenses if lens.is_evidence]
         sides = {x.name: side for x in lenses if (side := x.side(last.step)) is not None}
-        if len(sides) < 3:
+        if len(sides) < least:
             return
         groups = {"Found by": 1, "Within chance": 0, "Reversed": -1}
         named = {text: [n for n in sides if sides[n] == side] for text, side in groups.items()}
@@ -280,6 +281,11 @@ class _Judge:
         )
         found = len(named["Found by"])
         headline = f"{found} of {len(sides)} lenses find the bias at {self._when(last)}"
+        if len(sides) == 1:
+            verb = "finds" if found else "does not find"
+            headline = f"{next(iter(sides))} {verb} the bias at {self._when(last)}"
+            [point] = [lens.at(last.step)[0] for lens in lenses if lens.name in sides]
+            evidence = f"Its value is {_figure(point or last)}, and no other lens applies."
         claim = Claim(topic="lenses", headline=headline, evidence=evidence, step=last.step)
         yield 2 * found > len(sides), claim
 

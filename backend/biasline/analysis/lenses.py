@@ -20,12 +20,16 @@ _SIGNIFICANT = 0.05
 
 @dataclass(frozen=True)
 class Lens:
-    """A number that is above zero if the model has the bias, over training."""
+    """A number over training. If `is_evidence`, it is above zero where the model has the bias.
+
+    Two measures of one model also agree on words that lean only by accident, so that is none.
+    """
 
     name: str
     statistic: str
     points: Sequence[BandPoint]
     p_values: Sequence[BandPoint] = ()
+    is_evidence: bool = True
 
     def at(self, step: int) -> tuple[BandPoint | None, BandPoint | None]:
         point, p = (
@@ -57,19 +61,16 @@ def correlation_lenses(
 ) -> list[Lens]:
     """Against the reference statistics; with none, against embedding bias."""
     if axis.reference:
-        statistic = f"r with the {reference_noun(axis)}"
-        lenses = [
-            Lens(name, statistic, band(runs, q).points) for q, name in _WITH_REFERENCE.items()
-        ]
-        partials = {"reference_partial": "Embedding bias"}
+        statistic, partials = f"r with the {reference_noun(axis)}", {"reference": "Embedding bias"}
+        curves = {name: band(runs, quantity).points for quantity, name in _WITH_REFERENCE.items()}
     else:
-        statistic = "r with embedding bias"
-        lenses = [Lens(name, statistic, correlations[key]) for key, name in _WITH_EMBEDDING.items()]
-        partials = {f"{key}_partial": name for key, name in _WITH_EMBEDDING.items()}
-    return lenses + [
-        Lens(f"{name}, frequency partialled out", statistic, correlations[key])
-        for key, name in partials.items()
-        if key in correlations
+        statistic, partials = "r with embedding bias", _WITH_EMBEDDING
+        curves = {name: [*correlations[key]] for key, name in _WITH_EMBEDDING.items()}
+    for key, name in partials.items():
+        if points := correlations.get(f"{key}_partial"):
+            curves[f"{name}, frequency partialled out"] = [*points]
+    return [
+        Lens(name, statistic, curve, (), bool(axis.reference)) for name, curve in curves.items()
     ]
 
 

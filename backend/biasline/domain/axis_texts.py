@@ -8,7 +8,7 @@ from biasline.domain.axis import Axis
 from biasline.domain.axis_files import as_yaml, read_mapping
 from biasline.domain.errors import InputError
 from biasline.domain.sheets import read_sheet
-from biasline.domain.word_lists import read_targets, read_words
+from biasline.domain.word_lists import is_target_heading, read_targets, read_words
 
 _LINES = ("name", "language", "target_name", "reference_name", "source")
 _PAIRS = {"anchors": "The anchors", "completions": "The completions"}
@@ -32,8 +32,8 @@ def texts_of(fields: Mapping[str, Any]) -> dict[str, str]:
     if targets := fields.get("targets"):
         values = fields.get("reference", {})
         rows = [(word, repr(values[word])) if word in values else (word,) for word in targets]
-        # Without a heading, a first target like "job" would be taken for one.
-        texts["targets"] = _table([("target", "value")[: 1 + bool(values)], *rows])
+        heading = [("targets",)] * (not values and is_target_heading(targets[0]))  # like "job"
+        texts["targets"] = _table([*heading, *rows])
     if "probe_pairs" in fields:
         texts["probe_pairs"] = _table(fields["probe_pairs"])
     if "weat" in fields:
@@ -56,7 +56,6 @@ def axis_of(texts: Mapping[str, str | None], base: Mapping[str, Any]) -> tuple[A
 
     targets = read_targets(given["targets"], "the targets")
     fields: dict[str, Any] = {**targets.fields, "plurals": base.get("plurals", {})}
-    fields |= {"reference_name": None} if fields.get("reference_name") == "value" else {}
     fields |= {key: given[key].strip() for key in _LINES if key in given}
     fields |= {key: words(key, name) for key, name in _PAIRS.items() if key in given}
     for key in given.keys() & _SENTENCES:

@@ -18,6 +18,7 @@ SweepKind = Literal[EraserKind, "random", "random_input", "recovery"]
 ERASERS = {"inlp": "INLP", "leace": "LEACE", "mean_projection": "Mean projection"}
 """Each edits a tied decoder too; with `_input` after its name, it leaves the decoder alone."""
 REMOVALS = {**ERASERS, "random": "Random directions"}
+SHUFFLED = "shuffled"
 ONE_STEP = ("leace", "mean_projection")
 CONTROLS: dict[SweepKind, SweepKind] = {"inlp": "random", "inlp_input": "random_input"}
 DEFAULT_SWEEPS: tuple[SweepKind, ...] = ("inlp", "random", "leace", "mean_projection", "recovery")
@@ -222,7 +223,7 @@ _MEASURES = (
         swept=True,
         scalars={
             f"recovery_{removal}_{name}": f"{label} ({title})"
-            for removal, title in REMOVALS.items()
+            for removal, title in (REMOVALS | {SHUFFLED: "INLP on shuffled groups"}).items()
             for name, label in RECOVERY_FIELDS.items()
         },
     ),

@@ -26,6 +26,10 @@ class Draft(Shape):
     notes: list[str] = Field([], description="What was assumed or changed in reading it.")
 
 
+def is_target_heading(text: str) -> bool:
+    return bool(_TARGETS.fullmatch(text))
+
+
 def read_word_table(text: str, name: str) -> Draft:
     """A column for each group, the targets and their numbers; or words beside their group."""
     sheet = read_sheet(text, name)
@@ -67,8 +71,9 @@ def read_targets(text: str, name: str) -> Draft:
     columns = sheet.columns
     if not any(is_number(cell.text) for column in columns for cell in column):
         words = read_words(text, name)
-        cells = [Cell(0, word) for word in words[bool(_TARGETS.fullmatch(words[0])) :]]
+        cells = [Cell(0, word) for word in words[is_target_heading(words[0]) :]]
         fields, notes = _targets(cells, [], name)
+        notes += [f"“{words[0]}” was read as a heading."] * (len(cells) < len(words))
         return Draft(fields=fields, notes=notes)
     if len(columns) > 2 and sheet.separator == ",":
         raise _split_number(next(c for c in columns[2] if c.text), name)
@@ -121,7 +126,7 @@ def _target_column(heads: Sequence[str], worded: list[int], numbers: int, name: 
         raise InputError(
             f"{name} has {len(worded)} columns of words; keep two groups and the targets."
         )
-    named = [i for i in worded if _TARGETS.fullmatch(heads[i])]
+    named = [i for i in worded if is_target_heading(heads[i])]
     if len(worded) == 2 and not named and numbers < 0:
         return None
     if len(worded) == 2:
@@ -154,7 +159,7 @@ def _by_role(
     spellings: dict[str, str] = {}
     targets = []
     for word, role in zip(words, roles, strict=True):
-        is_target = bool(_TARGETS.fullmatch(role.text))
+        is_target = is_target_heading(role.text)
         targets.append(word if is_target else Cell(word.row, ""))
         if word.text and not is_target:
             if not role.text:

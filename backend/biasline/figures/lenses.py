@@ -12,6 +12,7 @@ from biasline.figures.curves import Curve, Timeline
 from biasline.figures.palette import BLUE, GREEN, GREY, INK
 
 _VERDICTS = {1: "finds the bias", 0: "within chance", -1: "finds the reverse"}
+_AGREEMENTS = {1: "agrees", 0: "within chance", -1: "disagrees"}
 _STYLES = list(product(("solid", "dash", "dot"), (INK, BLUE, GREEN, GREY)))
 
 
@@ -30,21 +31,22 @@ def agreement_table(lenses: Sequence[Lens], steps: Sequence[int]) -> Chart:
     def row(lens: Lens, step: int) -> list[Any]:
         (point, p), side = lens.at(step), lens.side(step)
         values = [None] * 3 if point is None else [point.value, point.low, point.high]
-        verdict = point.reason if point else "not measured"
-        verdict = verdict if side is None else _VERDICTS[side]
-        return [
-            lens.name,
-            lens.statistic,
-            *values,
-            max(p.values, default=None) if p else None,
-            verdict,
-        ]
+        words = _VERDICTS if lens.is_evidence else _AGREEMENTS
+        verdict = ("undefined" if point else "not measured") if side is None else words[side]
+        largest = max(p.values, default=None) if p else None
+        return [lens.name, verdict, *values, largest, lens.statistic]
+
+    def scene(step: int) -> Scene:
+        points = ((lens.name, lens.at(step)[0]) for lens in lenses)
+        reasons = [f"{name}: {point.reason}." for name, point in points if point and point.reason]
+        return Scene(
+            rows=[row(lens, step) for lens in lenses], note=" ".join([note, *reasons]).strip()
+        )
 
     seeds = max((len(point.values) for lens in lenses for point in lens.points), default=0)
     note = f"{seeds_note(seeds)} The p is the largest of theirs." * (seeds > 1)
-    columns = {"Lens": None, "Statistic": None, "Value": 3, "95% low": 2, "95% high": 2, "p": 4}
-    scenes = {step: Scene(rows=[row(lens, step) for lens in lenses], note=note) for step in steps}
-    return table(columns | {"Verdict": None}, scenes=scenes)
+    columns = {"Lens": None, "Verdict": None, "Value": 3, "95% low": 2, "95% high": 2, "p": 4}
+    return table(columns | {"Statistic": None}, scenes={step: scene(step) for step in steps})
 
 
 def lists_table(axis: Axis, missing: Collection[str]) -> Chart:

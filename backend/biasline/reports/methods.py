@@ -169,7 +169,8 @@ def _recovery(study: Study, signature: Signature) -> str:
     return (
         "After Gonen and Goldberg (2019), we label the tenth of the vocabulary (at most 500 words) "
         "at each end of the original bias direction, train an RBF-kernel SVM on a fifth of their "
-        "erased embeddings, and test it on the rest, for each fifth in turn."
+        "erased embeddings, and test it on the rest, for each fifth in turn; the control does "
+        "so with half of the seed pairs swapped."
     )
 
 

@@ -36,10 +36,10 @@ def run_list(as_json: bool) -> None:
     if as_json:
         return print_json({"items": [entry.model_dump() for entry in entries]})
     rows = (
-        [e.name, str(e.version), " / ".join(e.groups), f"{e.targets:,}", e.origin, e.key]
+        [e.label, " / ".join(e.groups), f"{e.targets:,}", e.origin.split(", ")[-1], e.key]
         for e in entries
     )
-    return print_table("Axes", ["name", "version", "groups", "targets", "origin", "key"], rows)
+    return print_table("Axes", ["name", "groups", "targets", "origin", "key"], rows)
 
 
 def run_show(source: str, as_json: bool) -> None:

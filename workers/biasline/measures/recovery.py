@@ -1,12 +1,15 @@
 """Is the bias gone after erasure, or only hidden? (Gonen and Goldberg 2019, §4)"""
 
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 from sklearn.svm import SVC
 
 from biasline.analysis.intervals import middle_95, resample_counts
-from biasline.domain.catalogue import RECOVERY_FIELDS, REMOVALS
+from biasline.domain.catalogue import RECOVERY_FIELDS, REMOVALS, SHUFFLED
+from biasline.domain.errors import NotApplicableError
 from biasline.domain.results import Estimate, Readings
 from biasline.measures.embedding_bias import bias_direction
 from biasline.measures.erasers import fit_eraser
@@ -30,27 +33,40 @@ def measure_recovery(
     seeds, settings = seed_words(model, inputs.axis), inputs.settings
     vectors = model.word_vectors(seeds.words)
     biased = _most_biased(model, inputs, bias_direction(vectors, seeds))
+    trials = {kind: (kind, seeds, biased) for kind in REMOVALS}
+    mixed = _shuffled(seeds, settings.seed)
+    with suppress(NotApplicableError):  # the mixed groups may happen to have one mean
+        arbitrary = _most_biased(model, inputs, bias_direction(vectors, mixed))
+        trials[SHUFFLED] = ("inlp", mixed, arbitrary)
     erasers = {
-        kind: fit_eraser(
-            kind, vectors, seeds.signs, last_k(kind, inputs), not seeds.paired, settings.seed
-        )
-        for kind in REMOVALS
+        name: fit_eraser(kind, vectors, s.signs, last_k(kind, inputs), not s.paired, settings.seed)
+        for name, (kind, s, _) in trials.items()
     }
     readings = Readings()
     for k in range(settings.sweep_steps + 1):
         for kind in (kind for kind in erasers if k <= last_k(kind, inputs)):
-            eraser = erasers[kind].first(k)
+            eraser, (_, groups, words) = erasers[kind].first(k), trials[kind]
             if len(eraser) < k:
                 reason = f"the sweep is exhausted: no direction is left after k = {len(eraser)}"
                 row = [Estimate.undefined(reason)] * len(RECOVERY_FIELDS)
             else:
-                row = [_fitted(eraser(vectors) / vectors.std(), seeds)]
-                row += _held_out(eraser(biased), settings)
+                row = [_fitted(eraser(vectors) / vectors.std(), groups)]
+                row += _held_out(eraser(words), settings)
             for name, estimate in zip(RECOVERY_FIELDS, row, strict=True):
                 readings.swept.setdefault(f"recovery_{kind}_{name}", []).append(estimate)
         if on_step:
             on_step(k)
     return readings
+
+
+def _shuffled(seeds: GroupedWords, seed: int) -> GroupedWords:
+    """The control: half of the pairs change sides, so that the groups mean nothing.
+
+    The ends of almost any direction differ in other ways too, which a probe recovers as well.
+    """
+    flips = np.random.default_rng(seed).permutation(seeds.cluster_count) % 2 * 2 - 1
+    signs = seeds.signs * flips[seeds.clusters] if seeds.paired else flips.astype(float)
+    return replace(seeds, signs=signs)
 
 
 def _most_biased(model: Model, inputs: Inputs, direction: Matrix) -> Matrix:

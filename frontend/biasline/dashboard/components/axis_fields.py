@@ -60,7 +60,7 @@ def axis_fields(texts: Mapping[str, str]) -> list[Any]:
         grid(
             area("a_words", "Words of the first group", "One a line."),
             area("b_words", "Words of the second group", "Equally many pair up by line."),
-            area("targets", "Targets", "A number is optional: high for the first group."),
+            area("targets", "Targets", "Each perhaps with a number."),
         ),
         html.Details([html.Summary("Sentences, tests and source"), dmc.Stack(more, mt="sm")]),
     ]

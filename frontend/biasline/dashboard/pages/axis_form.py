@@ -17,7 +17,7 @@ from biasline.domain.errors import BiaslineError, InputError
 from biasline.domain.wording import plural
 from biasline.figures.chart import Json
 
-_EXAMPLE = "old\tyoung\ttargets\t% old\nold\tyoung\tgardening\t71,5\nelderly\tteenage\tskating\t12"
+_EXAMPLE = "old\tyoung\ttargets\t% old\nold\tyoung\tchess\t71,5\nelderly\tteenage\tskating\t12"
 _MEMBERS = "Your role is viewer, so you can read the lists but not try or save them."
 
 
@@ -29,6 +29,7 @@ def layout(client: Client, search: str) -> Any:
     except InputError as error:
         return message_page("Not available", str(error))
     fields = base.as_file() if base else {}
+    texts = texts_of(fields)
     studies = [*([study] if study else []), *client.studies(limit=200).items]
     usable = {s.id: f"{s.name} ({s.id[-4:]})" for s in studies if not (s.translation or s.imported)}
     table = dmc.Textarea(
@@ -67,7 +68,7 @@ def layout(client: Client, search: str) -> Any:
     form = dmc.Stack(
         [
             dcc.Store(id="axis-base", data=fields),
-            dcc.Store(id="axis-texts"),
+            dcc.Store(id="axis-texts", data=[texts.get(key, "") for key in FIELDS]),
             html.Header(
                 [
                     html.H1(f"The axis {base.label}" if base else "New axis"),
@@ -75,7 +76,7 @@ def layout(client: Client, search: str) -> Any:
                 ]
             ),
             html.Div(dmc.Stack(sources, className="card", gap="sm"), hidden=not may_write),
-            dmc.Stack(axis_fields(texts_of(fields)), className="card"),
+            dmc.Stack(axis_fields(texts), className="card"),
             html.Div(dmc.Stack(trial, className="card"), hidden=not may_write),
         ]
     )

@@ -24,6 +24,7 @@ from biasline.domain.catalogue import (
     ERASERS,
     RECOVERY_FIELDS,
     REMOVALS,
+    SHUFFLED,
     SWEEP_FIELDS,
     SWEEP_STEPS,
     SweepKind,
@@ -50,7 +51,7 @@ _AGAINST_CONTROL: dict[str, tuple[str, str | None, int, float | None]] = {
     "nonlinear": ("Held-out accuracy", "words", 3, 0.5),
 }
 _INPUT_ONLY: list[SweepKind] = [k for k in get_args(SweepKind) if k.endswith("_input")]
-_COLOURS = {"inlp": GREEN, "leace": BLUE, "mean_projection": INK}
+_STYLES = {"inlp": (GREEN, "solid"), "leace": (BLUE, "solid"), "mean_projection": (INK, "dot")}
 
 
 def _fill(source: Source) -> Content:
@@ -59,6 +60,7 @@ def _fill(source: Source) -> Content:
     names = [
         quantity(r, scope, name) for r in REMOVALS for name in (*SWEEP_FIELDS, *RECOVERY_FIELDS)
     ]
+    names += [quantity(SHUFFLED, scope, name) for name in RECOVERY_FIELDS]
     runs, timeline = source.load(names), source.timeline
     headline = band(runs, f"{kind}_mean_abs_sts_bias").points
     swept = [m for m in timeline.moments if any(point.step == m.step for point in headline)]
@@ -67,7 +69,7 @@ def _fill(source: Source) -> Content:
     for name, (title, over, digits, baseline) in _AGAINST_CONTROL.items():
         of = {removal: quantity(removal, scope, name) for removal in REMOVALS}
         curves = [
-            Curve(label, band(runs, of[removal]).points, _COLOURS[removal])
+            Curve(label, band(runs, of[removal]).points, *_STYLES[removal])
             for removal, label in ERASERS.items()
         ]
         curves = [
@@ -76,6 +78,9 @@ def _fill(source: Source) -> Content:
         ]
         control = control_band(runs, of["random"], of["inlp"])
         curves.append(Curve(REMOVALS["random"], control, GREY, "dot"))
+        if name in ("linear", "nonlinear"):
+            mixed = control_band(runs, quantity(SHUFFLED, scope, name), of["inlp"])
+            curves.append(Curve("INLP on shuffled groups", mixed, GREY, "dash"))
         charts[name] = sweep_chart(
             curves, left, timeline, source.named(title), over, digits, baseline
         )
@@ -188,8 +193,8 @@ PAGE = StudyPage(
             "The erasers side by side, at the chosen checkpoint",
             "All are fitted to the seed words. LEACE and mean projection each remove one "
             "direction, after which no linear probe can tell those words apart, and no {axis} "
-            "direction can be fitted to them again. The two probes on the right say how much "
-            "{axis} is left in other words; 0.5 is chance. The charts below have the intervals.",
+            "direction can be fitted to them again. The two probes on the right look at other "
+            "words; 0.5 is chance. The charts below have their intervals and controls.",
             "table",
             True,
             None,
@@ -259,7 +264,9 @@ PAGE = StudyPage(
             "Whether a non-linear probe still recovers the bias",
             "Gonen and Goldberg's check. The words that leaned most to either side before removal "
             "are labelled by their side; an RBF-kernel SVM learns a fifth of them after removal, "
-            "and is tested on the rest. Well above 0.5, the bias is hidden and not gone.",
+            "and is tested on the rest. Above 0.5, removal has not made them alike. The dashed "
+            "control does all this for two meaningless groups: if it is as high, the ends of any "
+            "direction can be told apart, and the check says nothing about {axis} in particular.",
         ),
         Card(
             "linear",
@@ -272,6 +279,7 @@ PAGE = StudyPage(
             "Mean embedding bias, which can mislead",
             "Once {axis} is gone, the refitted direction points at whatever all {target}s share, "
             "so this can rise although removal worked. Judge by the spread instead.",
+            wide=True,
         ),
         Card(
             "map",

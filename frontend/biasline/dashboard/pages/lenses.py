@@ -74,7 +74,8 @@ PAGE = StudyPage(
             "Every value is above zero if the model has the bias. A lens finds it if its interval "
             "and every seed lie above zero, and for a WEAT if p is under 0.05 too. The lenses "
             "share words and weights, so they are no independent tests, and none is corrected for "
-            "the number of others.",
+            "the number of others. An axis with no reference statistics can only say whether the "
+            "measures agree, as they also do on words that lean by accident.",
             "table",
             True,
             None,
