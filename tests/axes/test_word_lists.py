@@ -54,6 +54,9 @@ SAVED = {
     "padded cells": table([[f" {cell}\xa0" for cell in row] for row in ROWS]).encode(),
     "decomposed letters": unicodedata.normalize("NFD", table()).encode(),
     "the groups the other way round": table([[b, a, *rest] for a, b, *rest in ROWS]).encode(),
+    "in a code fence": f"```csv\n{table()}```\n".encode(),
+    "a column of notes": table([[*row, "Notes"] for row in ROWS]).encode(),
+    "a stray tab": table().replace("ice cream", "ice\tcream").encode(),
     "Markdown": "\n".join("| " + " | ".join(row) + " |" for row in ROWS).encode(),
 }
 
@@ -83,6 +86,7 @@ def test_words_beside_their_group_make_an_axis():
         ("x;y;golf;1\nv;w;polo;2\n", "does not say what its columns are"),
         ("a;b;targets;n\nx;y;golf;1\nv;w;golf;2\n", "'golf' two different numbers"),
         ("a;b;targets\nx;x;golf\n", "'x' is in both groups"),
+        ("a;b;targets\n;y;golf\n", "column 'a' .* is empty"),
         ("", "holds no words"),
     ],
 )

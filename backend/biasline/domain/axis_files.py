@@ -14,7 +14,7 @@ import yaml
 from biasline.domain.associations import TEST_LIMIT, Association
 from biasline.domain.axis import Axis, gender_axis
 from biasline.domain.errors import InputError, LimitError, NotFoundError, unknown_name
-from biasline.domain.sheets import SHEET_LIMIT
+from biasline.domain.sheets import SHEET_LIMIT, unfenced
 from biasline.domain.textfiles import encoding_of, is_garbled, open_bytes
 from biasline.domain.word_lists import Draft, read_word_table
 
@@ -46,6 +46,7 @@ def builtin_keys() -> Mapping[str, Axis]:
 
 def read_mapping(text: str, name: str) -> dict[str, Any]:
     """JSON or YAML."""
+    text = unfenced(text)
     try:
         try:
             data = json.loads(text)
@@ -69,7 +70,7 @@ def read_draft(text: str, name: str) -> Draft:
     """An axis file, or a table."""
     if len(text) > SHEET_LIMIT:
         raise _too_long(name)
-    is_mapping = re.match(r"\s*\{", text) or re.search(r"(?m)^groups:", text)
+    is_mapping = re.match(r"\s*\{", unfenced(text)) or re.search(r"(?m)^groups:", text)
     if is_mapping or name.lower().endswith((".json", ".yaml", ".yml")):
         return Draft(fields=parse_axis(read_mapping(text, name), name).as_file())
     return read_word_table(text, name)

@@ -42,6 +42,7 @@ def read_sheet(text: str, name: str) -> Sheet:
             f"{SHEET_LIMIT:,} characters."
         )
     text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
+    text = unfenced(text)
     separator = ""
     if hint := re.match(r'"?sep=([,;\t])"?\n', text):  # as Excel is told
         separator, text = hint[1], text[hint.end() - 1 :]
@@ -71,6 +72,11 @@ def read_sheet(text: str, name: str) -> Sheet:
     return Sheet(columns, titles, separator)
 
 
+def unfenced(text: str) -> str:
+    """Without the lines of backticks that copying from a chat or a README brings along."""
+    return re.sub(r"(?m)^ *```\w* *$", "", text)
+
+
 def _filled(cells: Sequence[Cell]) -> list[str]:
     return [cell.text for cell in cells if cell.text]
 
@@ -83,7 +89,8 @@ def _separated(text: str) -> tuple[str, str]:
     def is_usual(pattern: str) -> bool:
         return 2 * sum(bool(re.search(pattern, line)) for line in bare) >= len(bare)
 
-    if any(re.search(r"\S *\t+ *\S", line) for line in lines):
+    tabbed = sum(bool(re.search(r"\S *\t+ *\S", line)) for line in lines)
+    if tabbed > 1 or (tabbed and not (len(lines) > 2 and all(re.search("[,;]", b) for b in bare))):
         return text, "\t"
     if is_usual(r"^\s*\|"):  # Markdown
         cells = re.sub(r"(?m)^[ |:-]+$", "", text)

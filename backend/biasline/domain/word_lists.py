@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import zip_longest
 
 from pydantic import Field, JsonValue
@@ -9,6 +10,7 @@ from pydantic import Field, JsonValue
 from biasline.domain.errors import InputError
 from biasline.domain.shapes import Shape
 from biasline.domain.sheets import Cell, Sheet, is_number, is_numeric, read_numbers, read_sheet
+from biasline.domain.wording import listing
 
 _TARGETS = re.compile(
     r"(target( word)?|word|term|occupation|profession|job|beroep|woord|beruf|wort|wörter|"
@@ -16,6 +18,7 @@ _TARGETS = re.compile(
     re.IGNORECASE,
 )
 _ROLES = re.compile(r"group|role|category|type|list|set|label|class", re.IGNORECASE)
+_ASIDES = re.compile(r"(note|comment|remark|source|translation|gloss)s?|id|#", re.IGNORECASE)
 _LAYOUT = "give it a row of headings: each group's name, “targets”, and the numbers' name"
 
 
@@ -33,6 +36,9 @@ def is_target_heading(text: str) -> bool:
 def read_word_table(text: str, name: str) -> Draft:
     """A column for each group, the targets and their numbers; or words beside their group."""
     sheet = read_sheet(text, name)
+    asides = [column for column in sheet.columns if _ASIDES.fullmatch(column[0].text)]
+    if len(asides) < len(sheet.columns):
+        sheet = replace(sheet, columns=[c for c in sheet.columns if c not in asides])
     heads = [column[0].text for column in sheet.columns]
     _require_headings(sheet, name)
     bodies = [column[1:] for column in sheet.columns]
@@ -61,6 +67,7 @@ def read_word_table(text: str, name: str) -> Draft:
             order.reverse()
             notes.append(f"The numbers measure “{order[0]}”, so that is the first group.")
         fields["groups"] = [{"name": group, "words": [*groups[group]]} for group in order]
+    notes += [f"The column “{column[0].text}” was left out." for column in asides]
     notes += [f"“{title}” was read as a title." for title in sheet.titles]
     return Draft(fields=fields, notes=notes)
 
@@ -101,6 +108,8 @@ def _require_headings(sheet: Sheet, name: str) -> None:
     if len(sheet.columns[0]) < 2 or any(is_number(column[0].text) for column in sheet.columns):
         raise InputError(f"{name} does not say what its columns are; {_LAYOUT}.")
     for column in sheet.columns:
+        if not any(cell.text for cell in column[1:]):
+            raise InputError(f"The column {column[0].text!r} of {name} is empty; fill or drop it.")
         if not column[0].text:
             cell = next(cell for cell in column if cell.text)
             if sheet.separator == "," and is_numeric(column):
@@ -189,6 +198,8 @@ def _targets(
         elif cell.text:
             found[cell.text] = value
     reference: JsonValue = {word: value for word, value in found.items() if value is not None}
+    if reference and (bare := [word for word, value in found.items() if value is None]):
+        notes.insert(0, f"Correlations leave out {listing(bare, 5)}, for lack of a number.")
     fields: dict[str, JsonValue] = {"targets": [*found], "reference": reference}
     return {key: value for key, value in fields.items() if value}, notes[:5]
 
