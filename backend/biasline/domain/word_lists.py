@@ -10,7 +10,6 @@ from pydantic import Field, JsonValue
 from biasline.domain.errors import InputError
 from biasline.domain.shapes import Shape
 from biasline.domain.sheets import Cell, Sheet, is_number, is_numeric, read_numbers, read_sheet
-from biasline.domain.wording import listing
 
 _TARGETS = re.compile(
     r"(target( word)?|word|term|occupation|profession|job|beroep|woord|beruf|wort|wörter|"
@@ -199,7 +198,7 @@ def _targets(
             found[cell.text] = value
     reference: JsonValue = {word: value for word, value in found.items() if value is not None}
     if reference and (bare := [word for word, value in found.items() if value is None]):
-        notes.insert(0, f"Correlations leave out {listing(bare, 5)}, for lack of a number.")
+        notes.insert(0, f"Targets with no number, like “{bare[0]}”, are left out of correlations.")
     fields: dict[str, JsonValue] = {"targets": [*found], "reference": reference}
     return {key: value for key, value in fields.items() if value}, notes[:5]
 
