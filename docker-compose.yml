@@ -93,6 +93,8 @@ services:
     profiles: [admin]
     command: [doctor]
     volumes: ["blobs:/blobs", "backups:/backups"]
+    depends_on: # not on the migration, as this is what mends one that fails
+      db: { condition: service_healthy }
 
 volumes:
   database:

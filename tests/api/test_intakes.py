@@ -190,7 +190,7 @@ def test_a_model_without_the_gendered_words_says_so_and_a_trained_study_takes_no
     with pytest.raises(ConflictError, match="was trained here"):
         client.import_checkpoints(intake.id, ImportPlan(study=study.id))
     imported = client.import_checkpoints(intake.id, ImportPlan())
-    assert "has 0 of the 9 seed pairs" in imported.notes[0]
+    assert "has 0 of the 9 seed pairs" in imported.coverage.warnings[0]
     [point] = client.series(
         wait_for(client, imported.study).runs[0].id, "reference_correlation"
     ).points

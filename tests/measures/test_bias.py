@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from biasline.domain.associations import quantities_of
 from biasline.domain.catalogue import LANGUAGE_MODEL_MEASURES, MEASURES
 from biasline.domain.templates import parse_templates
 from biasline.measures.erasers import inlp_directions
@@ -101,7 +102,8 @@ def test_a_missing_word_is_listed_and_its_seed_pair_dropped_whole():
     assert found.missing_words == ["nurse", "Mary"]
     assert "nurse" not in found.targets
     weights["encoder.weight"][words.index("John")] += 50
-    assert report(model(weights, words), INPUTS).targets == found.targets
+    for word, row in report(model(weights, words), INPUTS).targets.items():
+        assert row == pytest.approx(found.targets[word], abs=1e-4)  # its logit is in the softmax
 
 
 def test_with_two_seed_pairs_there_is_no_axis():
@@ -152,8 +154,8 @@ def test_an_exhausted_sweep_has_nulls_with_the_reason():
 @pytest.mark.parametrize("name", OF_MODELS)
 def test_a_measure_yields_exactly_what_the_catalogue_says(name):
     readings = run_measure(name, planted(), SHORT).readings
-    measure = MEASURES[name]
-    assert {*readings.scalars, *readings.swept} == {*measure.scalars} - {*measure.optional}
+    measure, tests = MEASURES[name], {*quantities_of(AXIS.tests() if name == "weat" else ())}
+    assert {*readings.scalars, *readings.swept} == {*measure.scalars} - {*measure.optional} | tests
     assert set(readings.arrays) == {*measure.arrays} - {*measure.optional}
 
 
@@ -162,8 +164,13 @@ def test_a_signature_changes_with_what_the_measure_uses_and_nothing_else():
         other = replace(INPUTS, **changes)
         return {n for n in OF_MODELS if signature_of(n, other) != signature_of(n, INPUTS)}
 
-    sweeps = {"inlp", "inlp_input", "random", "random_input"}
+    sweeps = {
+        kind + scope
+        for kind in ("inlp", "random", "leace", "mean_projection")
+        for scope in ("", "_input")
+    }
     assert changed(templates=parse_templates("few", ["A {} left"])) == {"sts_bias", *sweeps}
     assert changed(valid=EvaluationText(["other"])) == {"perplexity", *sweeps}
-    assert changed(axis=swapped()) == {"probe", "embedding_bias", "sts_bias", *sweeps}
+    assert changed(axis=swapped()) == set(OF_MODELS) - {"perplexity", "test_perplexity"}
+    assert changed(axis=AXIS.model_copy(update={"prompts": ("[MASK] ___",)})) == {"likelihood_bias"}
     assert changed(settings=MeasureSettings(shuffles=9)) == {"probe"}

@@ -12,11 +12,11 @@ from biasline.store.activity import record
 from biasline.store.blobs import place_of
 from biasline.store.claims import take
 from biasline.store.database import Store
-from biasline.store.ownership import references
+from biasline.store.ownership import adopt_blobs, references, require_own_blobs
 from biasline.store.tables import jobs, metadata
 from biasline.store.team_tables import findings
 from biasline.store.upkeep.backups import back_up
-from biasline.store.upkeep.restoring import check, open_backup, restore
+from biasline.store.upkeep.restoring import check, mend, open_backup, restore
 from tests.support.server import eventually, refusal, run_cli
 
 NOT_CONTENTS = {"workers", "blob_writes", "installation", "login_attempts"}
@@ -111,6 +111,29 @@ def test_a_damaged_backup_is_named_and_restores_nothing(filled, empty, tmp_path,
         with pytest.raises(DamagedError, match=file.name):
             use(empty, open_backup(tmp_path / "backup"), quiet)
     assert contents(empty) == nothing
+
+
+def test_all_but_a_damaged_blob_can_be_restored_and_a_lost_blob_store_replaced(
+    filled, empty, tmp_path
+):
+    back_up(filled, tmp_path / "backup", quiet)
+    backup = open_backup(tmp_path / "backup")
+    with closing(
+        Store(filled.settings.model_copy(update={"blob_url": str(tmp_path / "new")}))
+    ) as moved:
+        with pytest.raises(InputError, match="uses no blob that is in"):
+            adopt_blobs(moved)
+        assert mend(moved, backup, quiet) == (sorted(keys_of(filled)), [])
+        require_own_blobs(moved)
+    (file := max((tmp_path / "backup").glob("blobs/*/*"))).write_bytes(b"rot")
+    assert restore(empty, backup, quiet, skip_damaged=True) == [file.name]
+    assert keys_of(empty) == keys_of(filled)
+
+
+def test_mistaken_addresses_are_refused_in_words(tmp_path):
+    assert "not a URL" in refusal(run_cli("backup", "s3://lab/backups", home=tmp_path))
+    with pytest.raises(InputError, match="write it as %40"):
+        Store(Settings(home=tmp_path, database_url="postgresql://a:p@ss@127.0.0.1/lab"))
 
 
 def test_what_is_no_backup_or_a_newer_one_is_refused(empty, tmp_path):

@@ -126,7 +126,13 @@ def test_a_blob_that_is_stored_again_while_it_is_being_collected_survives(store,
 
 
 def test_a_blob_store_that_two_databases_share_is_not_collected(filled, tmp_path):
-    shared = Settings(home=tmp_path / "other", blob_url=str(filled.blobs.shelf.root))
+    place = {"home": tmp_path / "other", "blob_url": str(filled.blobs.shelf.root)}
+    with closing(open_store(Settings(**place))) as forgetful:
+        with pytest.raises(InputError, match="with no BIASLINE_DATABASE_URL"):
+            require_own_blobs(forgetful)
+        with pytest.raises(InputError, match="uses no blob that is in"):
+            adopt_blobs(forgetful)
+    shared = Settings(**place, database_url=f"sqlite:///{tmp_path}/named.sqlite")
     with closing(open_store(shared)) as other:
         require_own_blobs(other)
         with pytest.raises(ConflictError, match="Another database also keeps"):

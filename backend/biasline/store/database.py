@@ -148,6 +148,11 @@ def _database_url(settings: Settings) -> URL:
     except (ArgumentError, ValueError):
         url = URL.create("unknown")
     if url.get_backend_name() in ("postgres", "postgresql"):
+        if settings.database_url.partition("?")[0].count("@") > 1:
+            raise InputError(
+                "BIASLINE_DATABASE_URL has an @ in its user or password; write it as %40, or give "
+                "the password in PGPASSWORD."
+            )
         return url.set(drivername="postgresql+psycopg")
     if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
         return url

@@ -53,6 +53,12 @@ def check_own_blobs(store: Store) -> None:
         with store.read() as connection:
             some = [key for key, _ in islice(references(connection), 20)]
         is_foreign = bool(some) and all(store.blobs.size(key) is None for key in some)
+        settings = store.settings
+        if not some and settings.blob_url and not settings.database_url and other_owners(store):
+            raise InputError(
+                f"{store.blobs.shelf.label} holds another database's blobs, and with no "
+                f"BIASLINE_DATABASE_URL this would be a new one ({store.label}); set that too."
+            )
     if is_foreign:
         raise _foreign(store)
 
@@ -63,11 +69,33 @@ def other_owners(store: Store) -> list[str]:
 
 
 def adopt_blobs(store: Store) -> None:
-    """Make the blob store this database's, and no other's."""
+    """Make the blob store this database's, and no other's. It may then delete all that is there."""
     with store.exclusively("marking"):
+        with store.read() as connection:
+            used = {key for key, _ in references(connection)}
+        there = {entry.name for entry in store.blobs.entries()}
+        if not used & there and (used or (there and other_owners(store))):
+            raise InputError(
+                f"The database {store.label} uses no blob that is in {store.blobs.shelf.label}; "
+                "check BIASLINE_DATABASE_URL and BIASLINE_BLOB_URL, or fill a new blob store with "
+                "`biasline restore --blobs-only`."
+            )
         _write_mark(store, _own_id(store))
         for other in other_owners(store):
             store.blobs.shelf.delete(f"{OWNERS}/{other}")
+
+
+def join_blobs(store: Store) -> None:
+    """Mark the blob store that a restore fills, beside any other database's mark."""
+    with store.exclusively("marking"):
+        _write_mark(store, _own_id(store))
+
+
+def sharing(store: Store) -> str:
+    return (
+        f"Another database also keeps its blobs in {store.blobs.shelf.label}, so none is deleted; "
+        f"if only this one ({store.label}) is still used, run `biasline doctor --adopt-blobs`."
+    )
 
 
 def _own_id(store: Store) -> str | None:

@@ -1,6 +1,7 @@
 """`biasline migrate`, `backup`, `restore` and `prune`, and the server's own pruning."""
 
 import math
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -35,7 +36,7 @@ def run_migrate() -> None:
 
 def run_backup(folder: Path, as_json: bool) -> None:
     with closing(Store(load_settings())) as store, bars() as progress:
-        snapshot, manifest = back_up(store, folder.expanduser(), progress.show)
+        snapshot, manifest = back_up(store, _local(folder), progress.show)
     _report("Backed up", "to", snapshot, manifest, as_json)
     if manifest.lost:
         raise BiaslineError(
@@ -44,15 +45,20 @@ def run_backup(folder: Path, as_json: bool) -> None:
         )
 
 
-def run_restore(folder: Path, only_check: bool, blobs_only: bool, as_json: bool) -> None:
+def run_restore(
+    folder: Path, only_check: bool, blobs_only: bool, as_json: bool, skip_damaged: bool = False
+) -> None:
     if only_check and blobs_only:
         raise InputError("Give --check or --blobs-only, not both.")
-    settings, backup = load_settings(), open_backup(folder.expanduser())
+    settings, backup = load_settings(), open_backup(_local(folder))
     with closing((Store if only_check else open_store)(settings)) as store, bars() as progress:
         if blobs_only:
             mended, lost = mend(store, backup, progress.show)
-        else:
-            (check if only_check else restore)(store, backup, progress.show)
+        elif only_check:
+            check(store, backup, progress.show)
+        elif skipped := restore(store, backup, progress.show, skip_damaged):
+            count = plural(len(skipped), "damaged blob")
+            err.print(f"Left out {count}; `biasline doctor` says what lacks them.")
     if not blobs_only:
         words = ("Verified", "in") if only_check else ("Restored", "from")
         _report(*words, backup.snapshot, backup.manifest, as_json)
@@ -63,6 +69,13 @@ def run_restore(folder: Path, only_check: bool, blobs_only: bool, as_json: bool)
     print_json({"mended": mended, "lost": lost}) if as_json else print(said)
     if lost:
         raise BiaslineError(f"This backup lacks {plural(len(lost), 'lost blob')}; try another.")
+
+
+def _local(folder: Path) -> Path:
+    """As a path, `s3://bucket` would be a folder `s3:` on this disk."""
+    if re.match(r"\w{2,}:/", folder.as_posix()):
+        raise InputError("A backup is a folder on a mounted disk, not a URL; give a path.")
+    return folder.expanduser()
 
 
 def _report(verb: str, link: str, snapshot: Path, manifest: Manifest, as_json: bool) -> None:

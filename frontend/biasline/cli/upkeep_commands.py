@@ -64,12 +64,15 @@ def restore(
     blobs_only: Annotated[
         bool, Option("--blobs-only", help="Put lost or damaged blobs back into a store in use.")
     ] = False,
+    skip_damaged: Annotated[
+        bool, Option("--skip-damaged", help="Restore all but the backup's damaged blobs.")
+    ] = False,
     json: Json = False,
 ) -> None:
     """Fill an empty store from a backup: SQLite or PostgreSQL, from either."""
     from biasline.cli.upkeep import run_restore
 
-    run_restore(folder, check, blobs_only, json)
+    run_restore(folder, check, blobs_only, json, skip_damaged)
 
 
 @app.command(rich_help_panel=_PANEL)

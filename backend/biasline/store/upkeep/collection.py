@@ -13,7 +13,7 @@ from sqlalchemy import Connection, delete, select, update
 
 from biasline.domain.errors import ConflictError
 from biasline.store.database import Store
-from biasline.store.ownership import other_owners, references, require_own_blobs
+from biasline.store.ownership import other_owners, references, require_own_blobs, sharing
 from biasline.store.results import insert_new
 from biasline.store.shelves import INCOMING, Entry
 from biasline.store.tables import blob_writes, now
@@ -42,10 +42,7 @@ def release(connection: Connection, key: str) -> None:
 def require_sole_owner(store: Store) -> None:
     require_own_blobs(store)
     if other_owners(store):
-        raise ConflictError(
-            f"Another database also keeps its blobs in {store.blobs.shelf.label}, so none is "
-            "deleted; if that one is no longer used, run `biasline doctor --adopt-blobs`."
-        )
+        raise ConflictError(sharing(store))
 
 
 def collect(

@@ -15,7 +15,7 @@ from biasline.domain.wording import file_size, listing, plural
 from biasline.store.accounts import has_accounts
 from biasline.store.database import Store, clock
 from biasline.store.failures import first_line, free_space
-from biasline.store.ownership import check_own_blobs, other_owners, references
+from biasline.store.ownership import check_own_blobs, other_owners, references, sharing
 from biasline.store.schema import known_revisions, opening, revision_of
 from biasline.store.shelves import INCOMING, Folder
 from biasline.store.tables import now
@@ -34,6 +34,7 @@ def examine(store: Store, deep: bool, progress: Progress) -> Iterator[Check]:
     yield run_check("disk", lambda: _disk(store))
     yield (database := run_check("database", lambda: _database(store)))
     if database.status != "ok":
+        yield run_check("blob store", lambda: _shelf(store, with_marks=False))
         return
     if store.file:
         yield run_check("database file", lambda: _file(store, deep))
@@ -117,19 +118,17 @@ def _clock(store: Store) -> Finding:
     return ("ok", f"{said}.") if skew < _SKEW_SECONDS else ("warning", f"{said}; turn on NTP.")
 
 
-def _shelf(store: Store) -> Finding:
+def _shelf(store: Store, with_marks: bool = True) -> Finding:
     shelf, name = store.blobs.shelf, f"{INCOMING}/{secrets.token_hex(8)}"
     shelf.write(name, content := name.encode())
     echo = b"".join(shelf.chunks(name, len(content)))
     shelf.delete(name)
     if echo != content:
         return "failed", f"{shelf.label} does not give back what was written."
-    check_own_blobs(store)
-    if other_owners(store):
-        return "warning", (
-            f"Another database also keeps its blobs in {shelf.label}, so `biasline prune` deletes "
-            "none; if that one is no longer used, run `biasline doctor --adopt-blobs`."
-        )
+    if with_marks:
+        check_own_blobs(store)
+        if other_owners(store):
+            return "warning", sharing(store)
     return "ok", f"{shelf.label} can be written and read."
 
 

@@ -18,7 +18,7 @@ from biasline.store.database import Store
 from biasline.store.delivery import offer
 from biasline.store.failures import first_line, require_room
 from biasline.store.files import hash_of
-from biasline.store.ownership import references, require_own_blobs
+from biasline.store.ownership import join_blobs, references
 from biasline.store.runs import settle
 from biasline.store.schema import known_revisions, migrate
 from biasline.store.tables import jobs
@@ -45,8 +45,8 @@ class Backup:
         path = self.snapshot.parent.parent / BLOBS / place_of(key)
         if not path.is_file() or hash_of(path) != key:
             raise DamagedError(
-                f"The backup's blob {path} is {'damaged' if path.exists() else 'missing'}; copy "
-                "the whole backup folder again, or use another."
+                f"The backup's blob {path} is {'damaged' if path.exists() else 'missing'}; delete "
+                "it and back up again, or restore all else with --skip-damaged."
             )
         return path
 
@@ -79,15 +79,26 @@ def check(store: Store, backup: Backup, progress: Progress) -> None:
             backup.blob(key)
 
 
-def restore(store: Store, backup: Backup, progress: Progress) -> None:
-    """The blobs first, then every row in one transaction. So it can be run again after a fault."""
+def restore(
+    store: Store, backup: Backup, progress: Progress, skip_damaged: bool = False
+) -> list[str]:
+    """The blobs first, then every row in one transaction. So it can be run again after a fault.
+
+    Returns the blobs that it skipped.
+    """
+    skipped = []
     with store.read() as connection:
         _require_empty(store, connection)
-    require_own_blobs(store)
+    join_blobs(store)
     with store.exclusively(MAINTENANCE), _upgraded(store, backup) as source:
         for key in _keys(source, backup, progress):
-            if not store.blobs.is_whole(key):
-                store.blobs.put(backup.blob(key), key)
+            try:
+                if not store.blobs.is_whole(key):
+                    store.blobs.put(backup.blob(key), key)
+            except DamagedError:
+                if not skip_damaged:
+                    raise
+                skipped.append(key)
         try:
             with store.write() as target:
                 _require_empty(store, target)
@@ -99,11 +110,11 @@ def restore(store: Store, backup: Backup, progress: Progress) -> None:
             raise BiaslineError(
                 f"The database refused a row ({cause}), and is as it was."
             ) from None
+    return skipped
 
 
 def mend(store: Store, backup: Backup, progress: Progress) -> tuple[list[str], list[str]]:
     """Put back the blobs that the store has lost; returns those, and those that stay lost."""
-    require_own_blobs(store)
     with store.read() as connection:
         keys = sorted({key for key, _ in references(connection)})
     mended, lost = [], []
@@ -114,6 +125,8 @@ def mend(store: Store, backup: Backup, progress: Progress) -> tuple[list[str], l
                 mended.append(store.keep(backup.blob(key)))
         except DamagedError:
             lost.append(key)
+    if mended:  # it may be a new blob store, in place of one that was lost
+        join_blobs(store)
     return mended, lost
 
 
