@@ -101,9 +101,9 @@ def test_measure_prints_tables_for_a_state_dict_on_another_axis(tmp_path):
     for text in (
         "← plain · royal →",
         "[bold]x",
-        "INLP sweep",
+        "INLP, k = 1",
         "3 word families",
-        "the templates of rank",
+        "Templates: rank axis",
     ):
         assert text in " ".join(printed.split())
 

@@ -12,7 +12,7 @@ from biasline.measures.erasers import inlp_directions
 from biasline.measures.inputs import EvaluationText, MeasureSettings
 from biasline.measures.registry import run_measure, signature_of
 from biasline.measures.report import report
-from tests.support.models import INPUTS, TEMPLATES, WORDS, model, planted, swapped, tensors
+from tests.support.models import AXIS, INPUTS, TEMPLATES, WORDS, model, planted, swapped, tensors
 
 OF_MODELS = [name for name, measure in LANGUAGE_MODEL_MEASURES.items() if measure.needs]
 SHORT = replace(INPUTS, settings=MeasureSettings(sweep_steps=2, splits=10))
