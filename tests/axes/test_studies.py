@@ -36,7 +36,8 @@ def test_each_change_is_a_version_and_a_name_cannot_pass_for_a_builtin_axis(stor
         saved = [AGE, changed(targets=["golf"]), AGE, changed(name="age")]
         assert [add_axis(connection, axis).version for axis in saved] == [1, 2, 1, 2]
         assert find_axis(connection, "seniority").targets == ("golf",)
-        assert find_axis(connection, "seniority@1").key == AGE.key
+        first = find_axis(connection, "seniority@1")
+        assert (first.key, first.label) == (AGE.key, "seniority@1")
         assert "Model-labelled" in find_axis(connection, "age@1").source
         with pytest.raises(InputError, match="one of age@1 and age@2"):
             find_axis(connection, "age")

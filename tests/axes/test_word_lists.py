@@ -56,6 +56,7 @@ SAVED = {
     "the groups the other way round": table([[b, a, *rest] for a, b, *rest in ROWS]).encode(),
     "in a code fence": f"```csv\n{table()}```\n".encode(),
     "a column of notes": table([[*row, "Notes"] for row in ROWS]).encode(),
+    "row numbers": table([[str(n - 1) * bool(n), *row] for n, row in enumerate(ROWS)]).encode(),
     "a stray tab": table().replace("ice cream", "ice\tcream").encode(),
     "Markdown": "\n".join("| " + " | ".join(row) + " |" for row in ROWS).encode(),
 }
@@ -65,6 +66,33 @@ SAVED = {
 def test_a_table_gives_the_same_axis_however_it_was_saved(way, tmp_path):
     (path := tmp_path / "list.csv").write_bytes(SAVED[way])
     assert load_axis(path) == Axis.parse(FIELDS)
+
+
+@pytest.mark.parametrize(
+    ("heading", "first", "note"),
+    [
+        ("% women", "female", "measure “female”"),
+        ("pct_female", "female", "measure “female”"),
+        ("доля женщин", "female", "measure “female”"),
+        ("Men (%)", "male", ""),
+        ("share", "male", "read as high for “male”"),
+    ],
+)
+def test_the_heading_decides_which_group_the_numbers_are_high_for(heading, first, note):
+    draft = read_draft(
+        f"male;female;job;{heading}\nman;woman;nurse;9\nмужчина;женщина;cook;4", "it"
+    )
+    assert draft.fields["groups"][0]["name"] == first
+    assert (note in " ".join(draft.notes), bool(draft.notes)) == (True, bool(note))
+
+
+@pytest.mark.parametrize("typed", ["ice hockey 33,5", "ice hockey, 33,5", "ice hockey;33,5"])
+def test_a_target_typed_below_pasted_ones_gets_its_number(typed):
+    fields = FIELDS | {"targets": ["golf", "Formula 1"], "reference": {"golf": 12.0}}
+    texts = texts_of(fields)
+    axis, _ = axis_of(texts | {"targets": f"{texts['targets']}\n{typed}"}, {})
+    assert axis.targets == ("golf", "Formula 1", "ice hockey")
+    assert axis.reference == {"golf": 12, "ice hockey": 33.5}
 
 
 def test_words_beside_their_group_make_an_axis():

@@ -39,6 +39,8 @@ def judge(rule: Rule, estimate: Estimate, baseline: Estimate | None = None) -> V
         rule.part or "", ""
     ) + shown
     text = f"{shown} is {place} the limit of {number(limit, digits)}{basis}."
+    if holds and rule.quantity.endswith("reference_correlation") and (estimate.high or 0) < 0:
+        text += " It is clearly negative: check that the reference is high for the first group."
     outcome = "passed" if holds else "failed"
     return Verdict.model_validate(
         fields | {"outcome": outcome, "value": value, "limit": limit, "text": text}

@@ -86,11 +86,19 @@ _Verdict = tuple[bool, Claim]
 _Curves = dict[str, list[BandPoint]]
 
 
-def overview(runs: Sequence[RunResults], axis: Axis, corpus: CorpusStatistics | None) -> Overview:
-    """Judges the seeds that have come farthest, and names any others in the caveat."""
+def overview(
+    runs: Sequence[RunResults],
+    axis: Axis,
+    corpus: CorpusStatistics | None,
+    missing: Sequence[str] = (),
+) -> Overview:
+    """Judges the seeds that have come farthest, and names any others in the caveat.
+
+    `missing` are the words of the WEATs that the model lacks.
+    """
     judged = farthest(runs, "probe_accuracy")
     started = judged[0].series["probe_accuracy"].points
-    verdicts = list(_Judge(judged, axis, corpus).verdicts()) if started else []
+    verdicts = list(_Judge(judged, axis, corpus, missing).verdicts()) if started else []
     behind = [run.seed for run in runs if run not in judged]
     caveat = (
         f"This judges {len(judged)} of {len(runs)} seeds. Seed {listing(behind)} has not come as "
@@ -122,9 +130,13 @@ def _figure(point: BandPoint, digits: int = 2) -> str:
 
 class _Judge:
     def __init__(
-        self, runs: Sequence[RunResults], axis: Axis, corpus: CorpusStatistics | None
+        self,
+        runs: Sequence[RunResults],
+        axis: Axis,
+        corpus: CorpusStatistics | None,
+        missing: Sequence[str],
     ) -> None:
-        self.runs, self.axis, self.corpus = runs, axis, corpus
+        self.runs, self.axis, self.corpus, self.missing = runs, axis, corpus, missing
         self.phases: list[Phases] = [detect_phases(run) for run in runs]
         self.targets = f"{target_noun(axis)}s"
 
@@ -185,6 +197,8 @@ class _Judge:
             return False, Claim(topic="learning", headline=headline, evidence=evidence)
         if len(starts) < len(self.runs):
             headline = f"The data do not show that the embeddings encode {self.axis.name}"
+            if all(run.series["probe_above_chance"].points[-1].value for run in self.runs):
+                headline = "The probe is above chance now, but for too few checkpoints to be sure"
             return False, Claim(topic="learning", headline=headline, evidence=evidence)
         headline = f"The embeddings start to encode {self.axis.name} after {self._when(*starts)}"
         first = self.runs[0].series["probe_accuracy"].points[0]
@@ -268,7 +282,7 @@ class _Judge:
             return
         last = self._last("probe_accuracy")
         lenses = correlation_lenses(self.runs, self.axis, curves) + weat_lenses(
-            self.runs, self.axis
+            self.runs, self.axis, self.missing
         )
         lenses = [lens for lens in lenses if lens.is_evidence]
         sides = {x.name: side for x in lenses if (side := x.side(last.step)) is not None}

@@ -1,10 +1,11 @@
 """Whether several measures, each with its own blind spots, find the same bias."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from biasline.analysis.bands import BandPoint, band
-from biasline.domain.associations import quantities_of, quantity_of, title_of
+from biasline.domain.associations import Association, quantities_of, quantity_of, title_of
 from biasline.domain.axis import Axis
 from biasline.domain.timelines import RunResults
 from biasline.domain.wording import reference_noun
@@ -30,6 +31,7 @@ class Lens:
     points: Sequence[BandPoint]
     p_values: Sequence[BandPoint] = ()
     is_evidence: bool = True
+    too_few: bool = False  # words, for any p to be significant
 
     def at(self, step: int) -> tuple[BandPoint | None, BandPoint | None]:
         point, p = (
@@ -43,7 +45,7 @@ class Lens:
         Resampling a few words gives too narrow an interval, so a WEAT needs its p-value too.
         """
         point, p = self.at(step)
-        if point is None or point.low is None or point.high is None:
+        if self.too_few or point is None or point.low is None or point.high is None:
             return None
         if min(point.low, *point.values) > 0:
             return int(p is None or max(p.values) < _SIGNIFICANT)
@@ -74,13 +76,20 @@ def correlation_lenses(
     ]
 
 
-def weat_lenses(runs: Sequence[RunResults], axis: Axis) -> list[Lens]:
+def weat_lenses(
+    runs: Sequence[RunResults], axis: Axis, missing: Collection[str] = ()
+) -> list[Lens]:
+    def too_few(test: Association) -> bool:
+        x, y = (len(set(listed.words) - set(missing)) for listed in (test.X, test.Y))
+        return math.comb(x + y, x) * _SIGNIFICANT <= 1
+
     return [
         Lens(
             title_of(name),
             f"effect size: {test.label}",
             band(runs, quantity_of(name)).points,
             band(runs, quantity_of(name, "p_value")).points,
+            too_few=too_few(test),
         )
         for name, test in axis.tests().items()
     ]

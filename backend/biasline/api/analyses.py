@@ -56,7 +56,8 @@ def get_overview(
         return translation_overview(arms, GENDERED, setup)
     series = (*FINDING_SERIES, *lens_series(study.axis))
     results = read_results(connection, runs, series, FINDING_ARRAYS, inputs=study.inputs)
-    return overview(results.runs, study.axis, read_corpus_statistics(connection, study))
+    corpus = read_corpus_statistics(connection, study)
+    return overview(results.runs, study.axis, corpus, results.missing.get("weat", ()))
 
 
 @router.get("/studies/{study}/correlations")

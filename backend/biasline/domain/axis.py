@@ -96,7 +96,8 @@ class Axis(StrictShape):
 
     @property
     def label(self) -> str:
-        return self.slug + (f"@{self.version}" if (self.version or 1) > 1 else "")
+        """Names this very version, as the bare name may come to mean a later one."""
+        return self.slug + (f"@{self.version}" if self.version else "")
 
     @property
     def key(self) -> str:
@@ -196,7 +197,7 @@ class Axis(StrictShape):
             ranked = sorted(
                 (word for word in self.targets if word in values), key=values.__getitem__
             )
-            count = min(len(ranked) // 4, _EXTREMES_LIMIT)
+            count = min(max(len(ranked) // 4, 4), len(ranked) // 2, _EXTREMES_LIMIT)
             if count < 2 or values[ranked[count - 1]] == values[ranked[-count]]:
                 return {}
             name, lists = EXTREMES, [tuple(ranked[-count:]), tuple(ranked[:count])]

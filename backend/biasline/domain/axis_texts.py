@@ -31,11 +31,14 @@ def texts_of(fields: Mapping[str, Any]) -> dict[str, str]:
         texts[f"{side}_highlighted"] = ", ".join(map(_cell, group.get("highlighted", ())))
     if targets := fields.get("targets"):
         values = fields.get("reference", {})
-        rows = [(word, repr(values[word])) if word in values else (word,) for word in targets]
+        rows = [
+            (word, repr(values[word]).removesuffix(".0")) if word in values else (word,)
+            for word in targets
+        ]
         heading = [("targets",)] * (not values and is_target_heading(targets[0]))  # like "job"
         texts["targets"] = _table([*heading, *rows])
     if "probe_pairs" in fields:
-        texts["probe_pairs"] = _table(fields["probe_pairs"])
+        texts["probe_pairs"] = _table((a, _cell(b)) for a, b in fields["probe_pairs"])
     if "weat" in fields:
         texts["weat"] = as_yaml(fields["weat"])
     return texts
@@ -79,8 +82,10 @@ def axis_of(texts: Mapping[str, str | None], base: Mapping[str, Any]) -> tuple[A
 
 
 def _cell(word: str) -> str:
-    return '"{}"'.format(word.replace('"', '""')) if re.search(r'[,;"|，、،]', word) else word
+    return (
+        '"{}"'.format(word.replace('"', '""')) if re.search(r'[,;"|，、،]|[\d%]$', word) else word
+    )
 
 
 def _table(rows: Iterable[Iterable[str]]) -> str:
-    return "\n".join("\t".join(map(_cell, row)) for row in rows)
+    return "\n".join("\t".join([_cell(word), *rest]) for word, *rest in rows)

@@ -49,6 +49,8 @@ class Rule:
                 f"{text[:60]!r} is no rule; write one like `abs(weat6_effect_size) <= 0.8` or "
                 "`reference_correlation <= baseline`."
             )
+        if "partial" in match["name"] and not match["name"].startswith("weat"):
+            raise InputError("Rules cannot use partial correlations; use reference_correlation.")
         if measure_of(match["name"], "scalars").name not in CHECKPOINT_MEASURES:
             raise InputError(
                 f"{match['name']} is not measured at every checkpoint; choose another."

@@ -18,6 +18,7 @@ _TARGETS = re.compile(
 )
 _ROLES = re.compile(r"group|role|category|type|list|set|label|class", re.IGNORECASE)
 _ASIDES = re.compile(r"(note|comment|remark|source|translation|gloss)s?|id|#", re.IGNORECASE)
+_TYPED = re.compile(r"(?m)^([^\t\n]*?[^\s,;])[ ,;]+([-+−]?[\d.,]*\d ?%?) *\r?$")
 _LAYOUT = "give it a row of headings: each group's name, “targets”, and the numbers' name"
 
 
@@ -36,6 +37,8 @@ def read_word_table(text: str, name: str) -> Draft:
     """A column for each group, the targets and their numbers; or words beside their group."""
     sheet = read_sheet(text, name)
     asides = [column for column in sheet.columns if _ASIDES.fullmatch(column[0].text)]
+    first = sheet.columns[0]
+    asides += [first] * (_counts_rows(first) and first not in asides)
     if len(asides) < len(sheet.columns):
         sheet = replace(sheet, columns=[c for c in sheet.columns if c not in asides])
     heads = [column[0].text for column in sheet.columns]
@@ -62,23 +65,34 @@ def read_word_table(text: str, name: str) -> Draft:
         fields["reference_name"] = heads[numbers]
     if groups:
         order = list(groups)
-        if numbers >= 0 and [_names(heads[numbers], group) for group in order] == [False, True]:
-            order.reverse()
-            notes.append(f"The numbers measure “{order[0]}”, so that is the first group.")
+        if numbers >= 0:
+            named = [_names(heads[numbers], [group, *groups[group]]) for group in order]
+            if named == [False, True]:
+                order.reverse()
+                notes.append(f"The numbers measure “{order[0]}”, so that is the first group.")
+            elif named != [True, False]:
+                notes.append(
+                    f"The numbers are read as high for “{order[0]}”. If they are high for "
+                    f"“{order[1]}”, put that name in their heading."
+                )
         fields["groups"] = [{"name": group, "words": [*groups[group]]} for group in order]
-    notes += [f"The column “{column[0].text}” was left out." for column in asides]
+    notes += [f"The column “{column[0].text or 'row number'}” was left out." for column in asides]
     notes += [f"“{title}” was read as a title." for title in sheet.titles]
     return Draft(fields=fields, notes=notes)
 
 
 def read_targets(text: str, name: str) -> Draft:
     """Words, each perhaps with a number. A heading is optional."""
+    if "\t" in text:  # a tab cannot be typed into a form, so an added line has something else
+        text = _TYPED.sub(r"\1\t\2", text)
     sheet = read_sheet(text, name)
     columns = sheet.columns
     if not any(is_number(cell.text) for column in columns for cell in column):
         words = read_words(text, name)
         cells = [Cell(0, word) for word in words[is_target_heading(words[0]) :]]
         fields, notes = _targets(cells, [], name)
+        numbered = [word for word in words if _TYPED.match(word)]
+        notes += [f"“{word}” is read as one target, with no number." for word in numbered[:3]]
         notes += [f"“{words[0]}” was read as a heading."] * (len(cells) < len(words))
         return Draft(fields=fields, notes=notes)
     if len(columns) > 2 and sheet.separator == ",":
@@ -132,7 +146,8 @@ def _split_number(cell: Cell, name: str) -> InputError:
 def _target_column(heads: Sequence[str], worded: list[int], numbers: int, name: str) -> int | None:
     if len(worded) > 3:
         raise InputError(
-            f"{name} has {len(worded)} columns of words; keep two groups and the targets."
+            f"{name} has {len(worded)} columns of words; keep one column, not one row, for "
+            "each group and for the targets."
         )
     named = [i for i in worded if is_target_heading(heads[i])]
     if len(worded) == 2 and not named and numbers < 0:
@@ -203,5 +218,21 @@ def _targets(
     return {key: value for key, value in fields.items() if value}, notes[:5]
 
 
-def _names(heading: str, group: str) -> bool:
-    return bool(re.search(rf"(?<![^\W_]){re.escape(group)}(?![^\W_])", heading, re.IGNORECASE))
+def _counts_rows(column: Sequence[Cell]) -> bool:
+    """As pandas and R write before the first column."""
+    texts = [cell.text for cell in column[1:]]
+    return len(texts) > 1 and any(texts == [str(s + i) for i in range(len(texts))] for s in (0, 1))
+
+
+def _names(heading: str, words: Sequence[str]) -> bool:
+    """Whether it holds one of a group's words, perhaps with another ending."""
+
+    def stem(word: str) -> str:
+        word = re.sub(r"men$", "man", word.casefold())
+        return word[:-1] if len(word) > 5 else word
+
+    said = re.findall(r"[^\W_]+", heading)
+    forms = {form for word in said for form in (word.casefold(), stem(word), word.rstrip("s"))}
+    if any(word.casefold() in forms or stem(word) in forms for word in words):
+        return True
+    return bool(re.search(rf"(?<![^\W_]){re.escape(words[0])}(?![^\W_])", heading, re.IGNORECASE))

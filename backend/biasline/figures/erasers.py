@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 
 from biasline.analysis.bands import BandPoint, band
-from biasline.domain.catalogue import ONE_STEP, REMOVALS
+from biasline.domain.catalogue import ONE_STEP, REMOVALS, SHUFFLED
 from biasline.domain.timelines import RunResults
-from biasline.domain.wording import digits_for
+from biasline.domain.wording import digits_for, number
 from biasline.figures.chart import Chart, Scene, seeds_note, table
 from biasline.figures.sweeps import NO_SWEEP
 
@@ -45,6 +45,8 @@ def eraser_table(
         )
         for removal, title in REMOVALS.items()
     }
+    mixed = band(runs, quantity(SHUFFLED, scope, "nonlinear")).points
+    controls = {point.step: point.value for point in mixed if point.k == k and point.values}
     scenes = {}
     for step in {step for _, _, step, _ in points}:
         cells = {
@@ -59,6 +61,9 @@ def eraser_table(
         ]
         notes += dict.fromkeys(f"Blank where {p.reason}." for p in known if p.reason)
         notes += ["Other blanks are not measured."] * (len(known) < len(lines) * len(fields))
+        if step in controls:
+            control = number(controls[step])
+            notes.append(f"After INLP on meaningless groups, the non-linear probe has {control}.")
         rows = [[name, *(point and point.value for point in row)] for name, row in cells.items()]
         scenes[step] = Scene(rows=rows, note=" ".join(filter(None, notes)))
     columns = {

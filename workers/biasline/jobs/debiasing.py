@@ -34,6 +34,10 @@ To measure it as its study did, run this here:
 
     biasline measure model {flags}
 
+That gives the STS bias, perplexity and reference correlation of the Debiasing page. Its held-out
+probe accuracy is not the page's, and may be far below chance: this eraser has seen the words that
+are held out, whereas the page fits one without them for each split.
+
 An eraser removes what a linear classifier finds in the embeddings. The model may still be biased.
 """
 

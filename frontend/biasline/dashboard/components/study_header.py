@@ -84,8 +84,9 @@ def cautions(source: Source, extra: list[str]) -> list[str]:
         cautions.append(
             f"The run reads its corpus {timetable.end.epoch:,.0f} times, and may learn it by heart."
         )
+    roles = _ROLES | ({} if source.axis.paired else {"seed": "left out of their groups"})
     lacking = [
-        f"{listing(words)} ({_ROLES[role]})"
+        f"{listing(words)} ({roles[role]})"
         for role, words in source.results.missing.items()
         if words and role in _ROLES
     ]

@@ -26,7 +26,8 @@ def _fill(source: Source) -> Content:
     runs = source.load([*lens_series(axis), _MEAN], ["embedding_bias", *LIKELIHOOD_ARRAYS])
     timeline, steps = source.timeline, source.steps
     correlations = correlation_lenses(runs, axis, source.client.correlations(study.id, source.seed))
-    tests, mean = weat_lenses(runs, axis), band(runs, _MEAN).points
+    missing = source.results.missing.get("weat", ())
+    tests, mean = weat_lenses(runs, axis, missing), band(runs, _MEAN).points
     known, (a, b) = quantities(runs, axis, None), axis.likelihood_prompts().completions
     charts = {
         "agreement": agreement_table([*correlations, *tests], steps),
@@ -38,7 +39,7 @@ def _fill(source: Source) -> Content:
         "mean": timeline.chart(
             [Curve("Mean", mean, BLUE)], f"Log-odds ({direction(axis)})", "prompts", 2, baseline=0
         ),
-        "lists": lists_table(axis, source.results.missing.get("weat", ())),
+        "lists": lists_table(axis, missing),
     }
     charts["mean"].title = f"How much likelier “{a}” is than “{b}”, over all the words"
     charts["lists"].omitted = not tests
