@@ -10,6 +10,7 @@ from plotly import graph_objects
 from biasline.cli.serving import serving
 from biasline.client import Client
 from biasline.dashboard.components.study_header import notices
+from biasline.dashboard.components.workers import banner
 from biasline.dashboard.pages.study import PAGES, content_json
 from biasline.dashboard.study_page import Source
 from biasline.dashboard.view import View, parse_view
@@ -82,7 +83,8 @@ def test_a_study_that_has_not_started_says_that_no_worker_runs(tmp_path, corpus_
     with serving(Settings(home=tmp_path)) as url, Client(url) as client:
         study = client.create_study(StudyRequest(corpus={"train": client.upload(corpus_file).id}))
         for slug in PAGES:
-            assert "No worker is running" in fill(client, study, slug)[1]
+            assert "Waiting for its turn" in fill(client, study, slug)[1]
+        assert "No worker is running" in str(banner(client.workload()))
 
 
 def test_a_wrong_value_in_the_url_gives_way_to_the_default():
