@@ -32,7 +32,7 @@ def agreement_table(lenses: Sequence[Lens], steps: Sequence[int]) -> Chart:
         (point, p), side = lens.at(step), lens.side(step)
         values = [None] * 3 if point is None else [point.value, point.low, point.high]
         words = _VERDICTS if lens.is_evidence else _AGREEMENTS
-        verdict = ("undefined" if point else "not measured") if side is None else words[side]
+        verdict = ("not applicable" if point else "not measured") if side is None else words[side]
         verdict = "too few words" if lens.too_few and point and point.values else verdict
         largest = max(p.values, default=None) if p else None
         return [lens.name, verdict, *values, largest, lens.statistic]
