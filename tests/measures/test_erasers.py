@@ -11,6 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from biasline.domain.errors import NotApplicableError
 from biasline.measures.erasers import fit_eraser
 from biasline.measures.registry import run_measure
+from biasline.measures.report import report
 from biasline.measures.words import seed_words
 from biasline.models.loading import load_model
 from biasline.models.saving import save_model
@@ -78,6 +79,13 @@ def test_a_one_step_eraser_has_two_rows_and_removes_a_planted_bias():
     before, after = (estimate.value for estimate in swept["leace_spread"])
     assert after < 0.2 * before
     assert "no direction separates" in swept["leace_reference_correlation"][1].reason
+
+
+def test_a_report_has_each_eraser_and_the_control_of_the_recovery_check():
+    found = report(planted(words=[*WORDS, *(f"w{i}" for i in range(200))]), QUICK, erasers=True)
+    assert [row["fitted_probe_accuracy"] for row in found.erasers.values()] == [0.5, 0.5]
+    control = found.estimates["recovery_shuffled_nonlinear"]
+    assert 0 < control.low < control.value < control.high <= 1
 
 
 def erased(subject, kind):

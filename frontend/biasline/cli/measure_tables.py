@@ -5,7 +5,7 @@ from biasline.domain.associations import quantity_of, title_of
 from biasline.domain.catalogue import ERASERS, MEASURES
 from biasline.domain.wording import as_pseudo, number, p_value, with_interval
 from biasline.measures.inputs import Inputs
-from biasline.measures.report import Report, Row
+from biasline.measures.report import CONTROL, Report, Row
 
 # Decimals; None where the model's family decides.
 _SUMMARY = {
@@ -23,6 +23,7 @@ _SUMMARY = {
     "mean_likelihood_bias": 2,
     "likelihood_reference_correlation": 3,
     "perplexity": 2,
+    CONTROL: 3,
 }
 _PROBES: dict[str, tuple[str, int | None]] = {
     "fitted_probe_accuracy": ("seed words", 3),

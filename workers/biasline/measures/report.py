@@ -30,6 +30,7 @@ _TARGET_FIELDS = tuple(
     for name in ("embedding_bias", "centred_embedding_bias", "sts_bias", "likelihood_bias")
     for end in ("", "_low", "_high")
 )
+CONTROL = "recovery_shuffled_nonlinear"
 _OPTIONAL_FIELDS = tuple(n for m in MEASURES.values() for n in m.arrays if n in m.optional)
 
 
@@ -113,6 +114,8 @@ def report(
     words = {name: arrays[name].by_label() for name in fields if name in arrays}
     missing = {role: absent for r in readings for role, absent in r.missing.items()}
     swept = {name: estimates for r in readings for name, estimates in r.swept.items()}
+    if control := swept.get(CONTROL):
+        scalars[CONTROL] = control[1]
     if corpus:
         scalars["partial_reference_correlation"] = correlation(
             words.get("embedding_bias", {}), inputs.axis.reference, log_counts(corpus)
