@@ -8,7 +8,7 @@ from pathlib import Path
 import httpx
 import pytest
 import torch
-from sqlalchemy import insert
+from sqlalchemy import insert, update
 
 from biasline.cli.demo import RECORDED, RECORDED_TRANSLATION
 from biasline.corpus.planted import write_planted
@@ -17,7 +17,8 @@ from biasline.domain.catalogue import MEASURES
 from biasline.domain.settings import Settings
 from biasline.store.database import Store
 from biasline.store.schema import open_store
-from biasline.store.tables import checkpoints, new_id
+from biasline.store.tables import checkpoints, debiased, new_id
+from tests.support.axes import AGE, pasted
 from tests.support.challenges import small_set, spanish, write_set
 from tests.support.hub import stand_in_hub
 from tests.support.models import TEMPLATES, TEXT, WORDS, planted, tensors
@@ -123,6 +124,7 @@ def stocked_server(folder, database_url):
     with offline_server(folder, database_url) as (server, team), team.http("root") as http:
         stock = Stock(http, team.store, server.home, folder / "spare", _vocabulary())
         _add_language_models(stock, folder)
+        _add_axes(stock, folder)
         _add_translation(stock, folder)
         _add_review(stock, team)
         stock.values["job"] = [job["id"] for job in stock.call("GET", "/jobs")["items"]]
@@ -142,6 +144,8 @@ def _vocabulary():
         "corpus": ["wikitext-2", "gulordava-en", "wikipedia-people", "tatoeba"],
         "templates": ["builtin", "sts-b"],
         "challenge": ["winomt"],
+        "axis": ["gender", "gender", "gender@1", "age"],
+        "rule": ["perplexity <= 9", "abs(weat6_effect_size) <= baseline"],
         **dict.fromkeys(("hub", "model"), ("hf:lab/tiny", "hf:lab/tiny@step*")),
     }
 
@@ -181,6 +185,37 @@ def _add_language_models(stock, folder):
         "POST /intakes": [{"files": files, "study": imported["study"]}, {"hub": "hf:lab/tiny"}],
         "POST /intakes/{intake}/placement": plans,
         "POST /intakes/{intake}/runs": plans,
+    }
+
+
+def _add_axes(stock, folder):
+    """On the imported study, which has weights."""
+    [study], [checkpoint] = stock.studies[-1]["study"], stock.studies[-1]["checkpoint"]
+    stock.call("POST", f"/studies/{study}/axes", {"axis": "age"})
+    asked = stock.call("POST", f"/checkpoints/{checkpoint}/debiased", {})["id"]
+    with stock.store.write() as connection:
+        connection.execute(update(debiased).values(file=stock.store.blobs.put(b"none")))
+    places = {
+        "GET /axes/{name}": {"name": "wealth"},
+        "GET /debiased/{key}": {"key": asked},
+        "GET /debiased/{key}/file": {"key": asked},
+        "POST /checkpoints/{checkpoint}/debiased": {"checkpoint": checkpoint},
+        "POST /studies/{study}/coverage": {"study": study},
+        "POST /studies/{study}/axes": {"study": study},
+    }
+    stock.addresses |= {label: {"path": path, "query": {}} for label, path in places.items()}
+    own = AGE.as_file() | {"weat": {"mine": {"X": ["golf", "polo"], "Y": ["rap", "darts"]}}}
+    choices = [{"axis": own}, {"axis": "gender-nl"}]
+    stock.bodies |= {
+        "POST /axes": [own],
+        "POST /axis-drafts": [{"upload": stock.upload(write_lines(folder / "a.tsv", [pasted()]))}],
+        "POST /studies/{study}/coverage": choices,
+        "POST /studies/{study}/axes": choices,
+        "PUT /studies/{study}/rules": [
+            {},
+            {"rules": ["perplexity <= baseline"], "baseline": study},
+        ],
+        "POST /checkpoints/{checkpoint}/debiased": [{"eraser": "inlp", "k": 2}, {}],
     }
 
 
