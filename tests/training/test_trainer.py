@@ -12,7 +12,7 @@ from biasline.measures.registry import run_measure
 from biasline.models.snapshots import read_snapshot
 from biasline.training.losses import SoftmaxLoss
 from biasline.training.network import TiedLstm
-from biasline.training.plan import batch_at, make_plan
+from biasline.training.plan import make_plan, positions_at
 from biasline.training.trainer import Trainer
 
 SMALL = {"width": 8, "batch_size": 8, "checkpoints": 6, "valid_tokens": 300, "device": "cpu"}
@@ -49,9 +49,9 @@ def test_checkpoints_are_dense_early_on():
 
 
 def test_an_epoch_reads_each_stream_in_order_and_then_starts_again():
-    settings, ids = settings_for("tiny", {"batch_size": 2, "bptt": 3}), np.arange(21, dtype="u2")
-    plan = make_plan(settings, len(ids))
-    batches = [batch_at(ids, settings, plan, step).T.tolist() for step in range(4)]
+    settings = settings_for("tiny", {"batch_size": 2, "bptt": 3})
+    plan = make_plan(settings, 21)
+    batches = [positions_at(21, settings, plan, step).T.tolist() for step in range(4)]
     assert batches[0] == batches[3] == [[0, 1, 2, 3], [10, 11, 12, 13]]
     assert batches[2] == [[6, 7, 8, 9], [16, 17, 18, 19]]
 
@@ -96,7 +96,7 @@ def test_the_sampled_softmax_has_the_full_ones_gradient_on_average():
         loss = SoftmaxLoss(counts, negatives, torch.device("cpu"))(
             network, outputs, targets, generator
         )
-        return torch.autograd.grad(loss, network.bias)[0]
+        return torch.autograd.grad(loss.mean(), network.bias)[0]
 
     exact, sampled = gradient(0), torch.stack([gradient(250) for _ in range(300)]).mean(0)
     common = slice(100, None)  # rare words are drawn too seldom to average out here

@@ -13,6 +13,7 @@ from biasline.api import (
     analyses,
     axes,
     catalogue,
+    causes,
     checkpoints,
     checks,
     debiased,
@@ -44,6 +45,7 @@ PREFIX = "/api/v1"
 _RESOURCES = (
     *(catalogue, uploads, intakes, studies, runs, checkpoints, analyses, exports, jobs),
     *(accounts, threads, findings, reports, translation, operations, axes, checks, debiased),
+    causes,
 )
 
 

@@ -33,6 +33,9 @@ def export(
 ) -> StreamingResponse:
     """The results of a study or of one run: on one axis, or in a bundle on all of them.
 
+    A study's bundle has its forks, and a fork's has its parent. A study's CSV and JSON have no
+    forks, so that a mean over their rows is one over seeds.
+
     A `compact` bundle keeps per-template scores only at the early and the last checkpoint, and
     translations only at the last.
     """
@@ -40,6 +43,8 @@ def export(
     study = get_study(connection, run.study if run else subject, axis)
     runs = [run] if run else study.runs
     if format == "bundle":
+        parents = [get_run(connection, run.fork.parent)] if run and run.fork else []
+        runs = [*parents, run] if run else study.runs_and_forks
         content = export_bundle(services.store, connection, study, runs, compact).to_bytes()
         return attachment([content], f"{subject}{SUFFIX}")
     write, media_type = (_csv, "text/csv") if format == "csv" else (_json, "application/json")
@@ -65,7 +70,7 @@ def _csv(store: Store, study: Study, runs: list[Run]) -> Iterator[str]:
 
 
 def _json(store: Store, study: Study, runs: list[Run]) -> Iterator[str]:
-    about = study.model_copy(update={"runs": runs}).model_dump_json()
+    about = study.model_copy(update={"runs": runs, "forks": []}).model_dump_json()
     yield f'{{"study": {about}, "results": ['
     signatures, separator = {}, ""
     for result, rows in export_results(store, study, runs):

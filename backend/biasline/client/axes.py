@@ -53,9 +53,11 @@ class AxisRoutes:
         baseline: str | None = None,
         seed: int | None = None,
         step: int | None = None,
+        arm: str | None = None,
     ) -> Check:
         path = path_of("studies", study, "check")
-        return self._http.get(Check, path, rule=rules, baseline=baseline, seed=seed, step=step)
+        chosen = {"seed": seed, "step": step, "arm": arm}
+        return self._http.get(Check, path, rule=rules, baseline=baseline, **chosen)
 
     def keep_rules(self, study: str, guard: Guard) -> Study:
         return self._http.send(Study, "PUT", path_of("studies", study, "rules"), guard)

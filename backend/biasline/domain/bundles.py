@@ -13,6 +13,7 @@ from pydantic import ConfigDict, Field, JsonValue, ValidationError, model_valida
 
 from biasline.domain.axis import Axis
 from biasline.domain.errors import InputError, LimitError
+from biasline.domain.forks import Fork
 from biasline.domain.presets import TrainingSettings
 from biasline.domain.requests import NAME_LIMIT
 from biasline.domain.resources import (
@@ -29,7 +30,7 @@ from biasline.domain.shapes import Shape, Text, describe_fault
 from biasline.domain.translation.challenges import ChallengeSet
 from biasline.domain.translation.setups import System, TranslationSetup
 
-FORMAT = 4
+FORMAT = 5
 SUFFIX = ".biasline"
 EXPANSION_LIMIT = 100
 SIZE_LIMIT = 2 * 10**9
@@ -103,6 +104,7 @@ class BundledRun(Shape):
     settings: TrainingSettings | None
     model: ModelDescription | None = None
     system: System | None = None
+    fork: Fork | None = None  # of the run with its seed that is no fork
     clock: Clock = "step"
     open: bool = False
     notes: dict[Text, list[Text]] = {}
@@ -126,7 +128,7 @@ class BundledAxis(Shape):
 
 
 class Bundle(Shape):
-    """Holds no weights and no corpus text, and quotes neither `sts-b` nor WinoMT."""
+    """Holds no weights and no corpus text, so no traces, and quotes neither `sts-b` nor WinoMT."""
 
     bundle_format: int = FORMAT
     name: Text
@@ -147,7 +149,10 @@ class Bundle(Shape):
     @model_validator(mode="after")
     def _nothing_twice(self) -> Self:
         _require_distinct("seed", ((run.arm, run.seed) for run in self.runs))
+        parents = {run.seed for run in self.runs if run.settings and not run.fork}
         for run in self.runs:
+            if run.fork and run.seed not in parents:
+                raise ValueError("It has a fork without its parent.")
             if not bool(run.system) == bool(self.translation) == bool(self.challenge):
                 raise ValueError("It mixes translation with language models.")
             if not (run.settings or run.model or run.system):

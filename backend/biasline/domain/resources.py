@@ -9,16 +9,18 @@ from biasline.domain.axis import Axis
 from biasline.domain.axis_files import builtin_keys
 from biasline.domain.checks import Guard
 from biasline.domain.errors import NotFoundError, unknown_name
+from biasline.domain.forks import Fork
 from biasline.domain.presets import TrainingSettings
 from biasline.domain.shapes import Shape, Text
 from biasline.domain.translation.setups import System, TranslationSetup
 
 Status = Literal["queued", "running", "finished", "failed", "cancelled"]
 JobKind = Literal[
-    "train", "embeddings", "measure", "sweep", "corpus", "fetch", "translate", "debias"
+    "train", "embeddings", "measure", "sweep", "corpus", "fetch", "translate", "debias", "trace"
 ]
 Family = Literal["recurrent", "causal", "masked", "vectors"]
 Clock = Literal["step", "epoch", "position"]
+BASELINE = "baseline"
 ACTIVE: tuple[Status, ...] = ("queued", "running")
 QUEUES = ("train", "analysis", "interactive")
 
@@ -156,7 +158,7 @@ class ModelDescription(Shape):
 
 def run_label(arm: str, seed: int, system: System | None) -> str:
     if system is None:
-        return f"seed {seed}"
+        return f"seed {seed}" if arm == BASELINE else f"{arm}, seed {seed}"
     return f"{arm}, seed {seed}" if system.settings else arm
 
 
@@ -170,6 +172,7 @@ class Run(Shape):
     settings: TrainingSettings | None = Field(description="Only for a language model trained here.")
     model: ModelDescription | None = Field(None, description="Only for imported checkpoints.")
     system: System | None = Field(None, description="Only in a translation study.")
+    fork: Fork | None = Field(None, description="Only if it goes on from another run.")
     clock: Clock = Field(
         "step", description="What `step` counts: training steps, epochs, or places in a list."
     )
@@ -197,7 +200,8 @@ class StudySummary(Shape):
     created_at: datetime
     preset: str | None = Field(description="Null for imported checkpoints.")
     corpus: Corpus | None = Field(description="Null if imported checkpoints came without theirs.")
-    runs: list[Run]
+    runs: list[Run] = Field(description="Without forks, which `status` does not wait for either.")
+    forks: list[Run] = []
     revision: int = Field(description="Grows whenever the study's results or state change.")
     imported: bool = Field(description="It came from a bundle, so it has results only.")
     tags: list[str] = []
@@ -211,7 +215,11 @@ class StudySummary(Shape):
 
     @property
     def arms(self) -> list[str]:
-        return list(dict.fromkeys(run.arm for run in self.runs))
+        return list(dict.fromkeys(run.arm for run in self.runs_and_forks))
+
+    @property
+    def runs_and_forks(self) -> list[Run]:
+        return [*self.runs, *self.forks]
 
 
 class Study(StudySummary):
@@ -243,7 +251,7 @@ class Study(StudySummary):
         """The runs of one arm, by default the first, or the one of them with this seed."""
         if arm not in (None, *self.arms):
             raise NotFoundError(unknown_name("arm", str(arm), self.arms))
-        members = [run for run in self.runs if run.arm == (arm or self.arms[0])]
+        members = [run for run in self.runs_and_forks if run.arm == (arm or self.arms[0])]
         chosen = [run for run in members if seed in (None, run.seed)]
         if not chosen:
             seeds = ", ".join(str(run.seed) for run in members)

@@ -61,7 +61,7 @@ def adopt_axis(connection: Connection, study: Study, axis: Axis) -> Study:
 def measure_stored(store: Store, connection: Connection, study: Study) -> None:
     """On the study's chosen axis. It is swept where its first axis was."""
     axis = study.added_axis
-    for run in study.runs:
+    for run in study.runs_and_forks:
         stored = [c.id for c in list_checkpoints(connection, run.id) if c.has_weights]
         sweeps = select(jobs.c.checkpoint).filter_by(run=run.id, kind="sweep", required=True)
         swept = set(connection.scalars(sweeps))

@@ -103,12 +103,15 @@ def import_bundle(store: Store, bundle: Bundle) -> Study:
         )
         for each in bundle.added_axes:
             add_to_study(connection, study, Applied(each.axis, each.templates, each.sentences))
+        parents = {r.seed: _import_run(connection, study, r) for r in bundle.runs if not r.fork}
         for run in bundle.runs:
-            _import_run(connection, study, run)
+            if run.fork:
+                fork = run.fork.model_copy(update={"parent": parents[run.seed], "trace": None})
+                _import_run(connection, study, run.model_copy(update={"fork": fork}))
         return get_study(connection, study)
 
 
-def _import_run(connection: Connection, study: str, run: BundledRun) -> None:
+def _import_run(connection: Connection, study: str, run: BundledRun) -> str:
     if run.status in ACTIVE or run.open:
         run = run.model_copy(update={"status": "cancelled", "error": _UNFINISHED})
     key = new_id("run")
@@ -119,3 +122,4 @@ def _import_run(connection: Connection, study: str, run: BundledRun) -> None:
         connection.execute(insert(checkpoints).values(id=checkpoint, run=key, **fields))
         for result in saved.results:
             add_result(connection, checkpoint, result.result())
+    return key

@@ -34,7 +34,7 @@ def change_study(connection: Connection, user: User, key: str, change: StudyChan
     name = change.name or before.name
     if replaced:
         connection.execute(row.values(version=before.version + 1, **texts))
-        for run in before.runs:
+        for run in before.runs_and_forks:
             renamed = update(runs).filter_by(id=run.id).values(name=f"{name}, {run.label}")
             connection.execute(renamed)
         text = f"changed the {listing(list(replaced))} of “{name}”"
@@ -56,7 +56,7 @@ def delete_study(connection: Connection, user: User, key: str) -> None:
             f"An approved finding rests on this study ({quoted}), so it cannot be deleted; "
             "archive it instead."
         )
-    for run in study.runs:
+    for run in study.runs_and_forks:
         cancel_all(connection, run.id)
     connection.execute(update(studies).filter_by(id=key).values(deleted_at=now()))
     record(connection, user.id, "study.deleted", f"deleted “{study.name}”", key, key)

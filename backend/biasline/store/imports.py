@@ -15,7 +15,7 @@ from biasline.domain.errors import ConflictError, InputError, error_for
 from biasline.domain.importing.intakes import Found, Imported, ImportPlan, Placement
 from biasline.domain.importing.numbering import seed_in
 from biasline.domain.importing.placement import SMALL_MODEL, Destination, default_name, place
-from biasline.domain.resources import Run, Study
+from biasline.domain.resources import BASELINE, Run, Study
 from biasline.domain.templates import Templates
 from biasline.store.applying import adopt_axis, measure_stored, set_guard
 from biasline.store.axes import add_axis
@@ -24,7 +24,7 @@ from biasline.store.database import Store
 from biasline.store.results import insert_new
 from biasline.store.rows import row_of
 from biasline.store.runs import get_run, settle, touch
-from biasline.store.studies import BASELINE, NewCorpus, get_study, study_fields
+from biasline.store.studies import NewCorpus, get_study, study_fields
 from biasline.store.submission import measure_again, submit_on_each_axis
 from biasline.store.tables import checkpoints, corpora, new_id, runs, studies
 

@@ -11,6 +11,7 @@ from biasline.domain.axis import Axis
 from biasline.domain.errors import NotFoundError
 from biasline.domain.presets import TrainingSettings
 from biasline.domain.resources import (
+    BASELINE,
     Corpus,
     Page,
     Study,
@@ -28,8 +29,6 @@ from biasline.store.submission import submit
 from biasline.store.tables import corpora, new_id, now, runs, studies
 from biasline.store.team_tables import findings
 from biasline.store.timelines import read_results
-
-BASELINE = "baseline"
 
 
 @dataclass(frozen=True)
@@ -141,7 +140,8 @@ def page_studies(
 
 
 def _fields(connection: Connection, row: Row[Any], chosen: Applied) -> dict[str, Any]:
-    members = runs_of(connection, row.id)
+    everyone = runs_of(connection, row.id)
+    members = [run for run in everyone if not run.fork]
     shown = [run for run in members if run.system and run.system.gendered][:1] or members[:1]
     system = shown[0].system if shown else None
     gendered = system.gendered if system else []
@@ -156,6 +156,7 @@ def _fields(connection: Connection, row: Row[Any], chosen: Applied) -> dict[str,
         "status": overall_status([run.status for run in members]),
         "corpus": row.corpus and Corpus.model_validate(row_of(connection, corpora, row.corpus)),
         "runs": members,
+        "forks": [run for run in everyone if run.fork],
         "imported": row.bundle is not None,
         "accuracy": [(point.value or 0) / whole for point in points],
     }

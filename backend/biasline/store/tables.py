@@ -140,6 +140,7 @@ runs = Table(
     Column("texts", Text),  # the blob with the lines for perplexity, or with uploaded translations
     Column("error", Json),
     Column("system", Json),  # in a translation study, in place of settings and model
+    Column("fork", Json),
 )
 
 checkpoints = Table(
@@ -227,6 +228,19 @@ debiased = Table(
     Column("file", Text),  # a blob, once it is written
 )
 
+traces = Table(
+    "traces",
+    metadata,
+    Column("id", Text, primary_key=True),  # from what follows, and the method's version
+    Column("run", Text, ForeignKey("runs.id"), nullable=False, index=True),
+    Column("word", Text, nullable=False),
+    Column("axis", Text, nullable=False),
+    Column("start", BigInteger, nullable=False),
+    Column("end", BigInteger, nullable=False),
+    Column("attribution", Json),
+    Column("ranking", LargeBinary),  # the numbers of all its passages, then their effects
+)
+
 jobs = Table(
     "jobs",
     metadata,
@@ -234,7 +248,7 @@ jobs = Table(
     Column("run", Text, ForeignKey("runs.id"), nullable=False, index=True),
     Column("kind", Text, nullable=False),
     Column("checkpoint", Text, ForeignKey("checkpoints.id")),
-    Column("measure", Text),  # or the id of the inquiry or debiased checkpoint that it makes
+    Column("measure", Text),  # or the id of its inquiry, debiased checkpoint or trace
     Column("axis", Text),  # a key of `study_axes`; null for the study's first
     Column("queue", Text, nullable=False),
     Column("required", Boolean, nullable=False),  # whether the run's status waits for it

@@ -5,13 +5,13 @@ import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from biasline.cli.subjects import one_run
 from biasline.cli.terminal import bars, err, print_json
 from biasline.client import Client
 from biasline.domain.bundles import SUFFIX
 from biasline.domain.errors import InputError, NotFoundError, unknown_name
 from biasline.domain.requests import DebiasRequest
 from biasline.domain.wording import compact as compact_number
-from biasline.domain.wording import listing
 
 _SUFFIXES = {".csv": "csv", ".json": "json", SUFFIX: "bundle", ".safetensors": "checkpoint"}
 _FORMATS = tuple(_SUFFIXES.values())
@@ -80,12 +80,7 @@ def _erasure(text: str) -> DebiasRequest:
 
 
 def _checkpoint(client: Client, subject: str, step: int | None) -> str:
-    runs = [client.run(subject)] if subject.startswith("run-") else client.study(subject).runs
-    if len(runs) > 1:
-        raise InputError(
-            f"The study has several runs; name one of {listing([r.id for r in runs])}."
-        )
-    stored = {checkpoint.step: checkpoint.id for checkpoint in client.checkpoints(runs[0].id).items}
+    stored = {each.step: each.id for each in client.checkpoints(one_run(client, subject).id).items}
     if not stored:
         raise NotFoundError("The run has no checkpoint yet; wait until it has started.")
     if step is not None and step not in stored:

@@ -60,9 +60,10 @@ def check_stored(
         if save:
             client.keep_rules(study, guard)
         for key in filter(None, (subject, guard.baseline)) if wait else ():
-            wait_for(server, study_of(server, key))
-        seed = client.run(subject).seed if subject != study else None
-        return client.check(study, guard.rules, guard.baseline, seed, step)
+            wait_for(server, study_of(server, key), forks=[key])
+        run = client.run(subject) if subject != study else None
+        seed, arm = (run.seed, run.arm) if run else (None, None)
+        return client.check(study, guard.rules, guard.baseline, seed, step, arm)
 
 
 def check_files(

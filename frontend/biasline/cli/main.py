@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from biasline.cli import axis_commands, translation_commands, upkeep_commands, users
+from biasline.cli import axis_commands, cause_commands, translation_commands, upkeep_commands, users
 from biasline.cli.flags import (
     AxisSource,
     ConfigFile,
@@ -39,6 +39,7 @@ app.add_typer(corpus_app, name="corpus")
 app.add_typer(translation_commands.app, name="translation")
 app.add_typer(axis_commands.app, name="axes")
 app.command()(axis_commands.check)
+app.add_typer(cause_commands.app)
 app.add_typer(users.app, name="users")
 app.add_typer(upkeep_commands.app)
 

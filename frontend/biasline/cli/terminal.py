@@ -1,6 +1,7 @@
 """Output for people. Progress and warnings go to standard error; users' text is never markup."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -17,6 +18,11 @@ err = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap
 
 def print_json(value: object) -> None:
     print(json.dumps(value, allow_nan=False), flush=True)
+
+
+def printable(text: str) -> str:
+    """A corpus may hold control characters, which a terminal would obey."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", "\ufffd", text)
 
 
 def print_ids(study: Study) -> None:

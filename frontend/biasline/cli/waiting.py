@@ -7,16 +7,19 @@ from biasline.cli.terminal import Bars, bars, err
 from biasline.client import Client
 from biasline.domain.errors import BiaslineError, UnreachableError, error_for
 from biasline.domain.resources import ACTIVE, Job, Run, Study
-from biasline.domain.wording import compact, duration, plural
+from biasline.domain.wording import compact, duration, plural, sentence_case
 
 _POLL_SECONDS = 1
 _RESTART_SECONDS = 60
 _WORKER_SECONDS = 20
 
 
-def wait_for(client: Client, study_id: str, ignored: Collection[str] = ()) -> Study:
+def wait_for(
+    client: Client, study_id: str, ignored: Collection[str] = (), forks: Collection[str] = ()
+) -> Study:
     """Return once every run has finished; raise the error of one that did not, unless `ignored`.
 
+    If `forks` names some of its forks, the wait is for those instead.
     A server that is restarted within a minute does not end the wait.
     """
     started = heard = time.monotonic()
@@ -32,9 +35,11 @@ def wait_for(client: Client, study_id: str, ignored: Collection[str] = ()) -> St
                 if time.monotonic() - heard > _RESTART_SECONDS:
                     raise
             else:
-                if study.status not in ACTIVE:
-                    return _conclude(study, ignored)
-                for run in study.runs:
+                runs = [run for run in study.forks if run.id in forks] or study.runs
+                if not any(run.status in ACTIVE for run in runs):
+                    _conclude([run for run in runs if run.id not in ignored])
+                    return study
+                for run in runs:
                     _show(progress, run, [job for job in jobs if job.run == run.id])
                 if notices and not warned and heard - started > _WORKER_SECONDS:
                     warned = True
@@ -57,15 +62,13 @@ def _show(progress: Bars, run: Run, jobs: list[Job]) -> None:
     progress.show(label, training.done, training.total or 1, run.id, note)
 
 
-def _conclude(study: Study, ignored: Collection[str]) -> Study:
-    runs = [run for run in study.runs if run.id not in ignored]
+def _conclude(runs: list[Run]) -> None:
     for run in runs:
         if run.error:
             raise error_for(run.error.code, f"{_named(run)}: {run.error.message}")
     if cancelled := [run for run in runs if run.status == "cancelled"]:
         raise BiaslineError(f"{_named(cancelled[0])} was cancelled; retry it on the Jobs page.")
-    return study
 
 
 def _named(run: Run) -> str:
-    return run.label if run.system else run.label.capitalize()
+    return run.label if run.system else sentence_case(run.label)

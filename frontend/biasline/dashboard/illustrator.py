@@ -18,7 +18,7 @@ from biasline.domain.review import Drawing, Place
 from biasline.figures.chart import Chart, Json, Scene
 from biasline.reports.methods import methods_paragraph
 
-_MOVING_DEFAULTS = ("left", "other_step", "word", "words", "baseline", "variant", "lang")
+_MOVING_DEFAULTS = ("left", "other_step", "word", "words", "trace", "baseline", "variant", "lang")
 _TALLEST = 860
 
 

@@ -1,9 +1,12 @@
-"""A study's corpus on a worker: fetching its text, and the job that counts it."""
+"""A study's corpus on a worker: fetching and encoding its text, and the job that counts it."""
 
 import time
+from functools import partial
 
 from sqlalchemy import update
 
+from biasline.corpus.counting import protected_words
+from biasline.corpus.encoding import EncodedCorpus, encode_corpus
 from biasline.corpus.library import Library
 from biasline.corpus.statistics import corpus_signature, corpus_statistics
 from biasline.domain.corpora import CorpusFiles, Part, TextFile
@@ -15,6 +18,7 @@ from biasline.store.jobs import get_job
 from biasline.store.results import add_result, has_result
 from biasline.store.rows import row_of
 from biasline.store.studies import get_study
+from biasline.store.study_axes import applied
 from biasline.store.tables import corpora
 
 
@@ -32,6 +36,27 @@ def corpus_files(claim: Claim, study: Study) -> CorpusFiles:
     parts = row.parts or _fetch(claim, study, row.source["dataset"], row.source["focus"])
     path = claim.store.blobs.path
     return {part: TextFile(path(blob), row.name) for part, blob in parts.items()}
+
+
+def encoded_corpus(claim: Claim, run: Run) -> tuple[EncodedCorpus, TextFile]:
+    """As the run reads it, with its training file. The vocabulary is that of the first axis."""
+    cache = claim.store.blobs.cache
+    with claim.store.read() as connection:
+        study = get_study(connection, run.study)
+        protected = protected_words(study.axis, applied(connection, study.id).text())
+    files = corpus_files(claim, study)
+    claim.report("Reading the corpus")
+    with cache.scratch() as scratch:
+        cache.trim(files["train"].path.stat().st_size)
+        place = partial(cache.hold, "corpora")
+        corpus = encode_corpus(files, settings_of(run), protected, place, scratch)
+    found = corpus.vocabulary.digest(), len(corpus.ids)
+    if (plan := run.timetable) and found != (plan.vocabulary_digest, plan.corpus_tokens):
+        raise ConflictError(
+            "This version of Biasline splits the text into other tokens than the run read, so its "
+            "batches cannot be repeated; train the run again."
+        )
+    return corpus, files["train"]
 
 
 def _corpus_id(study: Study) -> str:

@@ -24,6 +24,10 @@ def perform(claim: Claim) -> None:
         from biasline.jobs.debiasing import write_debiased
 
         write_debiased(claim, job)
+    elif job.kind == "trace":
+        from biasline.jobs.tracing import trace_word
+
+        trace_word(claim, job, run)
     elif job.kind == "fetch":
         from biasline.jobs.translators import fetch_translator
 

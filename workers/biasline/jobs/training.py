@@ -2,65 +2,57 @@
 
 import json
 import time
-from functools import partial
 
 from sqlalchemy import update
 
-from biasline.corpus.counting import protected_words
-from biasline.corpus.encoding import EncodedCorpus, encode_corpus
+from biasline.corpus.encoding import EncodedCorpus
 from biasline.domain.catalogue import DEFAULT_SWEEPS
 from biasline.domain.resources import Moment, Timetable
-from biasline.domain.templates import Templates
 from biasline.jobs.checkpointing import note_resumption, on_this_worker, store_checkpoint
-from biasline.jobs.corpora import corpus_files, settings_of, study_of
+from biasline.jobs.corpora import encoded_corpus, settings_of
+from biasline.jobs.forking import prepare_edit
 from biasline.models.snapshots import read_snapshot
 from biasline.store.checkpoints import list_checkpoints, weights_of
 from biasline.store.claims import Claim
-from biasline.store.rows import row_of
 from biasline.store.runs import get_run
 from biasline.store.submission import log, submit_on_each_axis
-from biasline.store.tables import runs, studies
+from biasline.store.tables import runs
 from biasline.training.devices import describe_hardware
 from biasline.training.trainer import Trainer
 
 
 def train_run(claim: Claim) -> None:
-    store, study = claim.store, study_of(claim)
+    store = claim.store
     with store.read() as connection:
         run = get_run(connection, claim.run)
-        sentences = row_of(connection, studies, study.id).sentences
         stored = list_checkpoints(connection, run.id)
         newest = weights_of(connection, stored[-1].id) if stored else None
-    files = corpus_files(claim, study)
-    claim.report("Reading the corpus")
-    protected = protected_words(study.axis, Templates(name="", sentences=sentences))
-    place = partial(store.blobs.cache.hold, "corpora")
-    with store.blobs.cache.scratch() as scratch:
-        store.blobs.cache.trim(files["train"].path.stat().st_size)
-        corpus = encode_corpus(files, settings_of(run), protected, place, scratch)
+    corpus, _ = encoded_corpus(claim, run)
+    edit = prepare_edit(claim, run, run.fork, corpus) if run.fork else None
     start = read_snapshot(store.blobs.path(newest)) if newest else None
-    trainer = Trainer(corpus, on_this_worker(claim, settings_of(run)), run.seed, start)
+    trainer = Trainer(corpus, on_this_worker(claim, settings_of(run)), run.seed, start, edit)
     if start:
         note_resumption(claim, trainer.step, describe_hardware(trainer.settings))
     elif run.timetable is None:
         _record_plan(claim, trainer, corpus)
 
     per_step = trainer.settings.tokens_per_step
-    total = trainer.plan.steps * per_step
-    first_step = trainer.step
+    first_step, last_step = trainer.step, run.fork.until if run.fork else trainer.plan.steps
+    skipped = run.fork.step if run.fork else 0
+    total = (last_step - skipped) * per_step
     started = reported = time.monotonic()
-    claim.report("Training", first_step * per_step, total, "tokens")
+    claim.report("Training", (first_step - skipped) * per_step, total, "tokens")
 
     def on_step(step: int) -> None:
         nonlocal reported
         if time.monotonic() - reported > 1:
             reported = time.monotonic()
             rate = (step - first_step) * per_step / (reported - started)
-            claim.report("Training", step * per_step, total, "tokens", rate)
+            claim.report("Training", (step - skipped) * per_step, total, "tokens", rate)
 
-    for snapshot in trainer.run(on_step):
+    for snapshot in trainer.run(on_step, last_step):
         swept = snapshot.header.step in (trainer.plan.early_step, trainer.plan.steps)
-        store_checkpoint(claim, snapshot, DEFAULT_SWEEPS if swept else ())
+        store_checkpoint(claim, snapshot, DEFAULT_SWEEPS if swept and not run.fork else ())
 
 
 def _record_plan(claim: Claim, trainer: Trainer, corpus: EncodedCorpus) -> None:

@@ -26,10 +26,10 @@ class SoftmaxLoss:
     def __call__(
         self, network: TiedLstm, outputs: Tensor, targets: Tensor, generator: torch.Generator
     ) -> Tensor:
-        """The mean loss in nats of outputs (tokens, width) against targets (tokens,)."""
+        """The loss in nats of each of outputs (tokens, width) against targets (tokens,)."""
         if not self.negatives:
             logits = functional.linear(outputs, network.embedding, network.bias)
-            return functional.cross_entropy(logits, targets)
+            return functional.cross_entropy(logits, targets, reduction="none")
         samples = torch.multinomial(self.probabilities, self.negatives, True, generator=generator)
         words = torch.cat([targets, samples])
         sizes = [len(targets), self.negatives]
@@ -40,4 +40,4 @@ class SoftmaxLoss:
         rivals = functional.linear(outputs, sample_rows, sample_offsets)
         rivals = rivals.masked_fill(targets[:, None] == samples, -torch.inf)
         logits = torch.cat([true[:, None], rivals], dim=1)
-        return functional.cross_entropy(logits, torch.zeros_like(targets))
+        return functional.cross_entropy(logits, torch.zeros_like(targets), reduction="none")

@@ -36,8 +36,13 @@ class TiedLstm(nn.Module):
         self, tokens: Tensor, state: Tensor, generator: torch.Generator
     ) -> tuple[Tensor, Tensor]:
         """tokens (time, batch), state (layers, 2, batch, width) → (time × batch, width), state."""
-        values = self._drop(functional.embedding(tokens, self.embedding), generator)
-        states = []
+        return self.read(functional.embedding(tokens, self.embedding), state, generator)
+
+    def read(
+        self, embedded: Tensor, state: Tensor, generator: torch.Generator
+    ) -> tuple[Tensor, Tensor]:
+        """The same from the tokens' embeddings (time, batch, width)."""
+        values, states = self._drop(embedded, generator), []
         for layer, (hidden, cell) in zip(self.layers, state, strict=True):
             values, carried = layer(values, (hidden[None], cell[None]))
             values = self._drop(values, generator)

@@ -1,7 +1,6 @@
 """A run's timetable: its length, its checkpoints, and the tokens that each step reads."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,14 +50,18 @@ def _spread(steps: int, count: int, early: int) -> tuple[int, ...]:
     return tuple(sorted(chosen))
 
 
-def batch_at(
-    ids: NDArray[np.unsignedinteger[Any]], settings: TrainingSettings, plan: Plan, step: int
+def positions_at(
+    corpus_tokens: int, settings: TrainingSettings, plan: Plan, step: int
 ) -> NDArray[np.int64]:
-    """The tokens (bptt + 1, batch) that take the model from `step` to `step + 1`.
+    """Where in the text the tokens (bptt + 1, batch) are that take `step` to `step + 1`.
 
     The text is cut into `batch_size` streams that are read side by side, alike in every epoch.
     """
-    length = len(ids) // settings.batch_size
-    streams = ids[: length * settings.batch_size].reshape(settings.batch_size, length)
-    start = step % plan.steps_per_epoch * settings.bptt
-    return np.ascontiguousarray(streams[:, start : start + settings.bptt + 1].T, dtype=np.int64)
+    starts = np.arange(settings.batch_size) * (corpus_tokens // settings.batch_size)
+    offsets = step % plan.steps_per_epoch * settings.bptt + np.arange(settings.bptt + 1)
+    return np.asarray(offsets[:, None] + starts, dtype=np.int64)
+
+
+def linear_rate(settings: TrainingSettings, plan: Plan, step: int) -> float:
+    left = (1 - step / plan.steps) / (1 - settings.decay_from)
+    return settings.learning_rate * min(1.0, left)

@@ -11,9 +11,10 @@ from biasline.domain.errors import DivergedError
 from biasline.domain.presets import TrainingSettings
 from biasline.models.snapshots import Header, Snapshot
 from biasline.training.devices import settle_hardware
+from biasline.training.edits import Edit
 from biasline.training.losses import SoftmaxLoss
 from biasline.training.network import TiedLstm
-from biasline.training.plan import batch_at, make_plan
+from biasline.training.plan import linear_rate, make_plan, positions_at
 
 # As multiples of the loss of guessing uniformly: never reached by one step of a sound run, and
 # never by the mean of enough steps.
@@ -27,6 +28,7 @@ class Trainer:
 
     Each step's random numbers come from the seed and the step alone, so nothing that happens
     between checkpoints can change the run, and one resumed from `start` ends with the same weights.
+    With an `edit` it reads the same places in the same order, with the same random numbers.
     """
 
     def __init__(
@@ -35,8 +37,9 @@ class Trainer:
         settings: TrainingSettings,
         seed: int,
         start: Snapshot | None = None,
+        edit: Edit | None = None,
     ) -> None:
-        self.corpus, self.seed = corpus, seed
+        self.corpus, self.seed, self.edit = corpus, seed, edit or Edit()
         self.settings = settings = settle_hardware(settings)
         self.plan = make_plan(settings, len(corpus.ids))
         self.device = torch.device(settings.device)
@@ -47,18 +50,22 @@ class Trainer:
         self.state = torch.zeros(shape, device=self.device)
         self.step, self.rate = 0, settings.learning_rate
         self.best_validation_loss: float | None = None
+        self.clipping = 1.0  # what the last step's gradient was multiplied by
         self.resumed = start is not None
         if start:
             self._restore(start)
 
-    def run(self, on_step: Callable[[int], None] | None = None) -> Iterator[Snapshot]:
+    def run(
+        self, on_step: Callable[[int], None] | None = None, until: int | None = None
+    ) -> Iterator[Snapshot]:
         if not self.resumed:
             yield self._snapshot(None)
-        for stop in [step for step in self.plan.checkpoint_steps if step > self.step]:
+        last = self.plan.steps if until is None else until
+        for stop in [step for step in self.plan.checkpoint_steps if self.step < step <= last]:
             torch.set_num_threads(self.settings.threads or 1)
             losses = []
             while self.step < stop:
-                losses.append(self._advance())
+                losses.append(self.advance())
                 self._check(losses[-1], _STEP_LOSS_LIMIT)
                 self._adjust_rate()
                 if on_step:
@@ -68,32 +75,35 @@ class Trainer:
                 self._check(mean, _MEAN_LOSS_LIMIT)
             yield self._snapshot(mean)
 
-    def _advance(self) -> float:
+    def advance(self) -> float:
         """One step of SGD; returns its loss."""
         if self.step % self.plan.steps_per_epoch == 0:
             self.state = torch.zeros_like(self.state)
         entropy = np.random.SeedSequence([self.seed, self.step]).generate_state(1)
         self.generator.manual_seed(int(entropy[0]))
-        tokens = torch.from_numpy(batch_at(self.corpus.ids, self.settings, self.plan, self.step))
-        tokens = tokens.to(self.device)
+        positions = positions_at(len(self.corpus.ids), self.settings, self.plan, self.step)
+        ids, counted = self.edit.read(self.corpus.ids, positions)
+        tokens = torch.from_numpy(ids).to(self.device)
 
         outputs, self.state = self.network(tokens[:-1], self.state, self.generator)
-        loss = self.loss(self.network, outputs, tokens[1:].flatten(), self.generator)
+        losses = self.loss(self.network, outputs, tokens[1:].flatten(), self.generator)
+        if not counted.all():  # the other tokens keep the weight that they had
+            losses = losses * torch.from_numpy(counted[1:].ravel()).to(self.device)
+        loss = losses.mean()
         parameters = list(self.network.parameters())
         gradients = torch.autograd.grad(loss, parameters)
         norm = torch.nn.utils.get_total_norm(gradients).item()
-        scale = self.rate * min(1.0, self.settings.clip / (norm + 1e-6))
+        self.clipping = min(1.0, self.settings.clip / (norm + 1e-6))
         with torch.no_grad():
             for parameter, gradient in zip(parameters, gradients, strict=True):
-                parameter.sub_(gradient, alpha=scale)
+                parameter.sub_(gradient, alpha=self.rate * self.clipping)
         self.step += 1
-        return loss.item() if math.isfinite(norm) else math.nan
+        return loss.item() / (float(counted[1:].mean()) or 1) if math.isfinite(norm) else math.nan
 
     def _adjust_rate(self) -> None:
         settings = self.settings
         if settings.schedule == "linear":
-            left = (1 - self.step / self.plan.steps) / (1 - settings.decay_from)
-            self.rate = settings.learning_rate * min(1.0, left)
+            self.rate = linear_rate(settings, self.plan, self.step)
         elif self.step % self.plan.steps_per_epoch == 0:
             loss = self._snapshot(None).model().likelihood(self.corpus.valid).mean_loss
             if self.best_validation_loss is None or loss < self.best_validation_loss:

@@ -79,7 +79,8 @@
         return { ...column, valueFormatter, type: "rightAligned" };
       }
       const cellClass = chart.layout.opensWords && index === 0 ? "word-link" : undefined;
-      return { ...column, cellClass, wrapText: longest > 40, autoHeight: longest > 40 };
+      const flex = chart.layout.prose?.[index] ?? 1;
+      return { ...column, flex, cellClass, wrapText: longest > 40, autoHeight: longest > 40 };
     });
     set({ type: "table", key }, fresh ? { columnDefs, rowData } : { rowData });
   }

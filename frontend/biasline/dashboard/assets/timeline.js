@@ -61,12 +61,19 @@
     return span;
   }
 
+  function branch({ start, end, label, title, link }) {
+    const line = element("div", { className: "branch" }, element("a", { href: Biasline.at(link), title }, label));
+    Object.assign(line.style, { left: `${100 * start}%`, width: `${100 * (end - start)}%` });
+    return line;
+  }
+
   function draw(data, stop) {
     const box = document.getElementById("scrubber");
     if (!box.firstChild) box.append(element("div", { className: "marks" }), slider());
     const [marks, input] = box.children;
     if (data !== drawn || !marks.firstChild) {
       drawn = data;
+      document.getElementById("branches").replaceChildren(...data.branches.map(branch));
       marks.replaceChildren(
         ...data.stops.map((each) => mark(`stop${each.marked ? " marked" : ""}${each.broken.length ? " broken" : ""}`, each.place)),
         ...data.ticks.map(([place, label]) => mark("tick", place, label)),

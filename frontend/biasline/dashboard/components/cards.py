@@ -40,6 +40,10 @@ def card(declared: Card, words: Callable[[str], str]) -> Any:
         action("Finding", "finding", "", f"Make a finding of “{title}”", className="tool writes"),
     ]
     controls = [control(each, words) for each in declared.controls]
+    controls += [
+        action(label, name, className="button small writes")
+        for name, label in declared.actions.items()
+    ]
     attributes: Any = {"data-card": declared.key, "data-kind": declared.kind, "aria-label": title}
     return html.Section(
         [

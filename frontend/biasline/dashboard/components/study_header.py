@@ -128,10 +128,9 @@ def _import_notice(notes: Sequence[str]) -> list[Any]:
 
 
 def activity(jobs: Sequence[Job]) -> Any:
-    """The slow measure that is under way, which can take minutes in a large model."""
-    job = next(
-        (job for job in jobs if job.kind in ("measure", "sweep", "train") and job.rate), None
-    )
+    """The slow work that is under way, which can take minutes in a large model."""
+    slow = ("measure", "sweep", "train", "trace")
+    job = next((job for job in jobs if job.kind in slow and job.rate), None)
     if job is None or not job.total:
         return None
     left = "" if job.seconds_left is None else f", {duration(job.seconds_left)} left"

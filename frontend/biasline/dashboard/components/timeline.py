@@ -1,7 +1,9 @@
 """The timeline bar of a study's pages, and the controls that write to the URL."""
 
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
+from urllib.parse import urlencode
 
 import dash_mantine_components as dmc
 from dash import html
@@ -9,6 +11,7 @@ from dash import html
 from biasline.dashboard.components.elements import action
 from biasline.dashboard.study_page import Choice, Control, Source, seed_choice
 from biasline.domain.checks import Check
+from biasline.domain.wording import plural
 from biasline.figures.chart import Json
 from biasline.figures.time_axis import name_in
 
@@ -52,7 +55,9 @@ def timeline_bar() -> Any:
     return html.Div(
         [
             action("", "play", description="Play through the checkpoints", className="play"),
-            html.Div([html.Div(id="pins"), html.Div(id="scrubber")], className="track"),
+            html.Div(
+                [html.Div(id=key) for key in ("branches", "pins", "scrubber")], className="track"
+            ),
             html.Output(id="moment"),
             html.Div([control(c, str) for c in SHARED_CONTROLS], className="controls"),
         ],
@@ -108,4 +113,33 @@ def slider_data(source: Source, marked: Sequence[int]) -> Json:
         )
     ticks = [[share(place), label] for place, label in axis.ticks().items()]
     first = source.study.choose_runs(source.seed, source.arm)[0]
-    return {"stops": stops, "ticks": ticks if stops else [], "run": first.label}
+    return {
+        "stops": stops,
+        "ticks": ticks if stops else [],
+        "run": first.label,
+        "branches": _branches(source, {stop["step"]: stop["place"] for stop in stops}),
+    }
+
+
+def _branches(source: Source, places: Mapping[Any, Any]) -> list[Json]:
+    """One for the forks that leave from a checkpoint, with a link to where they are compared."""
+    shown, leaving = {run.id for run in source.runs}, defaultdict(list)
+    for run in source.study.forks:
+        if run.fork and run.fork.parent in shown and run.fork.step in places:
+            leaving[run.fork.step].append((run, run.fork))
+    branches = []
+    for step, forks in leaving.items():
+        words = [fork.word for _, fork in forks if fork.word in source.axis.targets]
+        word = source.view.word if source.view.word in words else next(iter(words), None)
+        view = {"axis": source.study.added_axis, "seed": forks[0][0].seed, "word": word}
+        query = urlencode({key: value for key, value in view.items() if value is not None})
+        branches.append(
+            {
+                "start": places[step],
+                "end": max(places.get(fork.until, 1) for _, fork in forks),
+                "label": plural(len(forks), "fork"),
+                "title": "\n".join(run.label for run, _ in forks),
+                "link": f"/studies/{source.study.id}/word?{query}#forks",
+            }
+        )
+    return branches

@@ -28,6 +28,7 @@ _TITLES = {
     "corpus": "Corpus statistics",
     "fetch": "Fetching from the hub",
     "debias": "A debiased checkpoint",
+    "trace": "A trace",
     "translate": "A typed sentence",
 }
 

@@ -193,7 +193,10 @@ def register(app: Dash, client: Client) -> None:
         )
         interval = _BUSY_MS if busy or any(run.open for run in study.runs) else _IDLE_MS
         is_slow = study.runs[0].model or study.translation
-        activity = study_header.activity(jobs) if is_slow else None
+        forks = {run.id for run in study.forks}
+        awaited = [job for job in jobs if job.kind == "trace"]
+        awaited += [job for job in jobs if is_slow or (job.run in forks and job.kind == "train")]
+        activity = study_header.activity(awaited)
         return [tick, refreshed] if stale else no_update, interval, activity
 
     @app.callback(

@@ -1,6 +1,7 @@
 """Word: why this word?"""
 
 from biasline.analysis.bands import band
+from biasline.dashboard.pages import word_causes
 from biasline.dashboard.study_page import Card, Choice, Content, Control, Source, StudyPage
 from biasline.domain.errors import NotFoundError
 from biasline.figures.chart import Chart, Scene, direction, table
@@ -66,7 +67,9 @@ def _fill(source: Source) -> Content:
     charts["facts"] = table({"Word": None, **{q.label: q.digits for q in fixed}}, facts)
     choice = Choice({target: target for target in sorted(axis.targets)}, word)
     marked = kept if len(kept) < len(source.steps) else []
-    return Content(charts, {"word": choice}, notes, marked=marked)
+    content = Content(charts, {"word": choice}, notes, marked=marked)
+    word_causes.add_causes(content, source, runs, word)
+    return content
 
 
 PAGE = StudyPage(
@@ -91,8 +94,10 @@ PAGE = StudyPage(
             "embedding",
             "Embedding bias over training",
             "Its projection on the {axis} direction, from the origin as in the paper, and from "
-            "midway between the two groups' seed words.",
+            "midway between the two groups' seed words. A traced interval is shaded.",
+            actions=word_causes.ACTIONS,
         ),
+        *word_causes.CARDS,
         Card(
             "sts",
             "Sentence (STS) bias over training",
@@ -105,8 +110,6 @@ PAGE = StudyPage(
             "Likelihood bias over training",
             "How much likelier one group's word is than the other's after this word, in nats. The "
             "commoner of the two is likelier everywhere, so read it against the dotted mean.",
-            wide=True,
-            height=280,
         ),
         Card(
             "templates",

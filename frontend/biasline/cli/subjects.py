@@ -1,0 +1,16 @@
+"""From an id that a person typed to the run that it means."""
+
+from biasline.client import Client
+from biasline.domain.errors import InputError
+from biasline.domain.resources import Run
+from biasline.domain.wording import listing
+
+
+def one_run(client: Client, subject: str) -> Run:
+    """A study stands for its only run."""
+    runs = client.study(subject).runs if subject.startswith("study-") else [client.run(subject)]
+    if len(runs) > 1:
+        raise InputError(
+            f"The study has several runs; name one of {listing([run.id for run in runs])}."
+        )
+    return runs[0]

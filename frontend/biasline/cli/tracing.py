@@ -1,0 +1,57 @@
+"""`biasline trace`."""
+
+from biasline.analysis.attributions import describe_change, describe_fit, describe_passages, signed
+from biasline.cli.subjects import one_run
+from biasline.cli.terminal import bars, err, out, print_json, printable
+from biasline.client import Client
+from biasline.domain.resources import Job
+from biasline.domain.wording import digits_for, duration
+
+
+def run_trace(
+    subject: str,
+    word: str,
+    top: int,
+    start: int | None,
+    end: int | None,
+    axis: str | None,
+    as_json: bool,
+) -> None:
+    with Client().on_axis(axis) as client:
+        run = one_run(client, subject)
+        trace = client.start_trace(run.id, word, start, end)
+        for text in client.workload().notices if trace.status == "queued" else ():
+            err.print(text)
+        with bars() as progress:
+            told = -1
+
+            def on_progress(job: Job) -> None:
+                nonlocal told
+                left = "" if job.seconds_left is None else f"{duration(job.seconds_left)} left"
+                progress.show(job.stage or "Waiting for a worker", job.done, job.total, note=left)
+                if (
+                    not err.is_terminal
+                    and job.total
+                    and (tenths := 10 * job.done // job.total) > told
+                ):
+                    told = tenths
+                    err.print(f"Tracing: {job.done / job.total:.0%}")
+
+            found = client.attribution(trace.id, top, on_progress)
+        study = client.study(run.study)
+    for warning in found.warnings:
+        err.print(warning)
+    if as_json:
+        about = trace.model_dump(include={"id", "run", "word", "axis", "start", "end"})
+        print_json(about | found.model_dump(mode="json"))
+        return
+    out.print(f"“{trace.word}” from step {trace.start:,} to {trace.end:,}", style="bold")
+    out.print(describe_change(found), describe_fit(found))
+    if not found.passages:
+        return
+    out.print(describe_passages(found, study.axis), "The ranking is an estimate.\n")
+    digits = digits_for((passage.effect for passage in found.passages), 4)
+    for passage in found.passages:
+        out.print(f"{signed(passage.effect, digits)}  passage {passage.number:,}", style="bold")
+        out.print(printable(passage.excerpt))
+    out.print(f"\nTo test it: biasline fork {run.id} drop --trace {trace.id}", soft_wrap=True)

@@ -1,0 +1,86 @@
+// The Word page's forms: tracing a word to the text, and forking its run with changed text.
+(() => {
+  const { actions, element } = Biasline;
+  const select = (name, label, options, value) => ({ name, label, kind: "select", options, value: String(value) });
+  const named = (stops) => Object.fromEntries(stops.map((stop) => [stop.step, `${stop.name} (${stop.detail})`]));
+
+  // Calls `ask` if the run can be traced and forked, and else says why not.
+  const form = (title, ask) => () => {
+    if (!Biasline.study()) return;
+    const { content, stop } = Biasline.study();
+    const { causes } = content.extra;
+    const { stops } = content.slider;
+    const kept = stops.filter((each) => each.weights);
+    const early = stops.length < 2 && "The run needs two measured checkpoints first.";
+    const pruned = !kept.some((each) => each !== stops.at(-1)) && "The weights of its earlier checkpoints were pruned; train the run again.";
+    const reason = causes.reason || early || pruned;
+    const asked = reason ? { reason } : ask({ ...causes, content, stop, stops, kept });
+    if (asked.reason) return Biasline.tell(title, element("p", {}, asked.reason));
+    const path = `/runs/${causes.run}/${asked.resource}${content.axis ? `?axis=${content.axis}` : ""}`;
+    const key = [title, path, causes.word, causes.trace?.id, stop.step].join();
+    const missing = kept.length < stops.length ? " Checkpoints whose weights were pruned cannot be started from." : "";
+    Biasline.compose({ ...asked, title, method: "POST", path, key, text: asked.text + missing });
+  };
+
+  // What the bias curve is zoomed to; or else from the start to the chosen checkpoint.
+  function interval(content, kept, stop) {
+    const zoom = new URLSearchParams(location.search).getAll("zoom").find((each) => each.startsWith("embedding:xaxis:"));
+    const [low, high] = zoom?.split(":").slice(2).map(Number) ?? [];
+    const places = content.charts.embedding.cursor ?? {};
+    const spans = [kept.filter(({ step }) => low <= places[step] && places[step] <= high), kept.filter(({ step }) => step <= stop.step)];
+    const span = spans.find((each) => each.length > 1) ?? kept;
+    return [span[0].step, span.at(-1).step];
+  }
+
+  actions.trace = form("Trace to the text", ({ content, word, stop, kept }) => {
+    const [start, end] = interval(content, kept, stop);
+    return {
+      resource: "traces",
+      text: `Estimates how far each passage that ${content.slider.run} read in this interval pushed “${word}”.`,
+      fields: [select("start", "From", named(kept), start), select("end", "To", named(kept), end)],
+      submit: "Trace",
+      prepare: (values) => ({ word, start: Number(values.start), end: Number(values.end) }),
+      then: (trace) => Biasline.change({ trace: trace.id }),
+    };
+  });
+
+  function forking({ stops, kept }, from, more) {
+    const starts = kept.filter((each) => each !== stops.at(-1));
+    const start = starts.find((each) => each.step === from) ?? starts[0];
+    return {
+      ...more,
+      resource: "forks",
+      fields: [...more.fields, select("step", "From", named(starts), start.step), select("until", "To", { ...named(stops.slice(1)), end: "The run's end" }, "end")],
+      submit: "Fork",
+      prepare: (values) => ({ ...more.change(values), step: Number(values.step), until: values.until === "end" ? null : Number(values.until) }),
+      after: "The forks are queued, each as slow as that stretch of its parent. They grow in a chart on this page, and the Jobs page has their progress.",
+    };
+  }
+
+  actions.fork = form("Fork with changed text", (state) => {
+    const { content, word, axis, stop } = state;
+    const options = {
+      "balance:word": `Balance the ${axis} words around “${word}”`,
+      "swap:word": `Swap the ${axis} words around “${word}”`,
+      balance: `Balance the ${axis} words everywhere`,
+      swap: `Swap the ${axis} words everywhere`,
+      none: "Change nothing",
+    };
+    return forking(state, stop.step, {
+      text: `Trains ${content.slider.run} on from a checkpoint, with the same batches in the same order. An unchanged control runs beside it.`,
+      fields: [select("choice", "Change", options, "balance:word")],
+      change: ({ choice }) => ({ change: choice.split(":")[0], word: choice.endsWith(":word") ? word : null }),
+    });
+  });
+
+  actions.drop = form("Drop these in a fork", (state) => {
+    const { content, word, trace } = state;
+    if (!trace) return { reason: "There are no traced passages to drop; trace the word first." };
+    const sides = Object.fromEntries(Object.entries(trace.pushing).map(([group, count]) => [group, `${group} (${count.toLocaleString("en")} passages)`]));
+    return forking(state, trace.start, {
+      text: `Trains ${content.slider.run} again without the passages that pushed “${word}” hardest. Two controls run beside it: one drops as many random passages with the word, and one changes nothing.`,
+      fields: [select("towards", "Those that pushed towards", sides, trace.towards), { name: "passages", label: "How many", value: String(trace.passages) }],
+      change: ({ towards, passages }) => ({ change: "drop", trace: trace.id, towards, passages: passages.replace(/[\s,]/g, "") }),
+    });
+  });
+})();

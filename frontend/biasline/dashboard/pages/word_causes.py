@@ -1,0 +1,161 @@
+"""The Word page's cards on causes: a trace to the text, and forks that change the text."""
+
+from collections.abc import Sequence
+
+from biasline.dashboard.study_page import Card, Choice, Content, Control, Source
+from biasline.domain.resources import ACTIVE, Run
+from biasline.domain.timelines import RunResults
+from biasline.domain.traces import DROPPED, Attribution, Trace, TraceSummary, why_not_replayable
+from biasline.figures import causes
+from biasline.figures.chart import Chart
+from biasline.figures.word import word_curve
+
+CARDS = (
+    Card(
+        "pmi",
+        "PMI in the text read so far",
+        "How much more often the word has stood within 35 tokens of one group's seed words than "
+        "of the other's, given how common each group is. It is counted in the model's own tokens, "
+        "and settles once the text has been read once.",
+    ),
+    Card(
+        "account",
+        "Do the estimates add up?",
+        "How far the word's embedding moved from the start of the trace, along the {axis} "
+        "direction as it lies at the end. The estimate is the sum of two large parts: the passages "
+        "with the word pull it towards their contexts, and the rest of the text pushes it away "
+        "wherever it is a wrong guess. The nearer the estimate is to what was measured, the more "
+        "the ranking can be trusted.",
+    ),
+    Card(
+        "counts",
+        "Counts in the text read so far",
+        "How often the model has read the word, and each group's seed words within 35 tokens of "
+        "it. A passage counts again in every epoch.",
+    ),
+    Card(
+        "passages",
+        "The passages that pushed it most",
+        "Each passage's push is an estimate in the manner of TracIn: the gradient that it gave the "
+        "word's embedding along the {axis} direction, times the step size, summed over its "
+        "readings. It does not say what the model would have learned without the passage; a fork "
+        "does. A long passage is cut to the words around the mention that pushed most.",
+        "table",
+        True,
+        420,
+        (Control("trace", "Traced interval", width=250),),
+        actions={"drop": "Drop these in a fork"},
+    ),
+    Card(
+        "forks",
+        "The word's bias in forks with changed text",
+        "A fork goes on from one of its parent's checkpoints, with the same batches and random "
+        "numbers. The unchanged one should lie on its parent. Any change also sends training on "
+        "another path by chance, so compare with the fork that drops random passages, and repeat "
+        "on other seeds.",
+        wide=True,
+        height=380,
+    ),
+    Card(
+        "outcomes",
+        "What each fork changed",
+        "Each fork at its last checkpoint, against the unchanged fork over the same steps, or else "
+        "its parent. A change in perplexity shows what the edit cost the model.",
+        "table",
+        True,
+        None,
+    ),
+)
+ACTIONS = {"trace": "Trace to the text", "fork": "Fork with changed text"}
+
+_INVITATION = (
+    "Not traced yet. “Trace to the text”, above, ranks the passages that the model read by their "
+    "push on this word's bias."
+)
+
+
+def add_causes(content: Content, source: Source, runs: Sequence[RunResults], word: str) -> None:
+    """They are of one seed: the chosen one, or else the first."""
+    run, charts = source.runs[0], content.charts
+    reason = why_not_replayable(source.study, run)
+    if word in source.results.missing.get("target", ()):
+        reason = reason or charts["embedding"].empty
+    traces = [] if reason else source.client.traces(run.id, word).items
+    chosen = next((t for t in traces if t.id == source.view.trace), next(iter(traces), None))
+    trace = source.client.trace(chosen.id) if chosen else None
+    own = {card.key: Chart(omitted=True, empty=reason or _INVITATION) for card in CARDS}
+    own["passages"] = Chart(empty=reason or _explain(trace))
+    if found := trace and trace.attribution:
+        own |= _trace_charts(source, found)
+        for chart in (charts["embedding"], own["pmi"], own["counts"]):
+            chart.layout.get("shapes", []).append(causes.traced_interval(source.timeline, found))
+    if source.study.forks and (branches := source.client.forks(run.id, word)):
+        parent = word_curve(runs[:1], "embedding_bias", word)
+        own["forks"] = causes.fork_chart(source.timeline, parent, branches, source.axis)
+        own["outcomes"] = causes.fork_table(branches)
+    for key, chart in own.items():
+        if len(source.runs) > 1:
+            chart.base.note = f"Seed {run.seed} alone. {chart.base.note}".strip()
+        chart.title = _TITLES.get(key, "").format(word=word)
+    charts |= own
+    intervals = {each.id: _interval(source, runs[0], each) for each in traces}
+    content.choices["trace"] = Choice(intervals, chosen.id if chosen else None)
+    content.extra["causes"] = _for_forms(source, run, word, reason, trace)
+
+
+_TITLES = {
+    "pmi": "PMI of “{word}” in the text read so far",
+    "counts": "Counts of “{word}” in the text read so far",
+    "account": "Do the estimates for “{word}” add up?",
+    "passages": "The passages that pushed “{word}” most",
+    "forks": "Embedding bias of “{word}” in forks with changed text",
+    "outcomes": "What each fork did to “{word}”",
+}
+
+
+def _trace_charts(source: Source, found: Attribution) -> dict[str, Chart]:
+    given = source.timeline, found, source.axis
+    return {
+        "pmi": causes.pmi_chart(*given),
+        "account": causes.account_chart(*given),
+        "counts": causes.count_chart(*given),
+        "passages": causes.passage_table(found, source.axis),
+    }
+
+
+def _explain(trace: Trace | None) -> str:
+    if trace is None:
+        return _INVITATION
+    if trace.status in ACTIVE:
+        state = "is waiting for a worker" if trace.status == "queued" else "is running"
+        return f"The trace {state}. Its passages appear here by themselves."
+    return trace.error.message if trace.error else "The trace was cancelled; start it again."
+
+
+def _interval(source: Source, run: RunResults, trace: TraceSummary) -> str:
+    names = {each.step: source.timeline.axis.name(each) for each in run.checkpoints}
+    state = "" if trace.status == "finished" else f" ({trace.status})"
+    return f"{names[trace.start]} to {names[trace.end]}{state}"
+
+
+def _for_forms(
+    source: Source, run: Run, word: str, reason: str | None, trace: Trace | None
+) -> dict[str, object]:
+    """What `assets/causes.js` asks with."""
+    groups, droppable = [group.name for group in source.axis.groups], None
+    if trace and (found := trace.attribution) and found.mentioning:
+        side = found.leaning == "b"
+        droppable = {
+            "id": trace.id,
+            "start": trace.start,
+            "pushing": dict(zip(groups, found.pushing, strict=True)),
+            "towards": groups[side],
+            "passages": min(DROPPED, found.pushing[side]),
+        }
+    return {
+        "run": run.id,
+        "word": word,
+        "axis": source.axis.name,
+        "reason": reason,
+        "trace": droppable,
+    }

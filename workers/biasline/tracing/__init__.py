@@ -1,0 +1,1 @@
+"""Tracing a word's bias to the passages that a run read."""

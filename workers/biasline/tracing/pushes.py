@@ -1,0 +1,108 @@
+"""Adding up the pushes on a word's embedding between two checkpoints.
+
+As in TracIn (Pruthi et al. 2020), a reading's push is its gradient times the step size. The
+gradient is taken at weights on the line between the two checkpoints.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from biasline.corpus.encoding import EncodedCorpus
+from biasline.corpus.passages import Places, positions_of
+from biasline.models.snapshots import Snapshot
+from biasline.tracing.gradients import FixedModel, Values
+from biasline.tracing.reading_order import ReadingOrder
+from biasline.tracing.step_sizes import clipping_at, step_sizes
+
+_PIECES = 4
+"""An interval is cut into this many, each with the weights of its middle."""
+_SAMPLED_WINDOWS = 128
+"""In each piece, for the text that does not mention the word."""
+_LOGITS_AT_ONCE = 1 << 24
+
+
+class Ledger:
+    """The pushes so far, for each of the word's `positions` in the text.
+
+    A phrase's vector is the mean of its words' rows, so each has its share of the push.
+    """
+
+    def __init__(
+        self, corpus: EncodedCorpus, order: ReadingOrder, key: Sequence[int], direction: Values
+    ) -> None:
+        self.corpus, self.order = corpus, order
+        self.rows, counts = np.array(sorted(Counter(key).items()), dtype=np.int64).T.copy()
+        self.shares = counts / len(key)
+        self.positions = positions_of(corpus.ids, self.rows)
+        self.effects = np.zeros(len(self.positions))
+        self.elsewhere = 0.0
+        roles = [order.windows_of(self.positions, as_target) for as_target in (False, True)]
+        self._windows = np.setdiff1d(np.concatenate(roles), [-1])
+        self._model = FixedModel(corpus.ids, order, len(corpus.vocabulary), direction)
+        self._at_once = max(1, _LOGITS_AT_ONCE // len(corpus.vocabulary) // order.settings.bptt)
+        self._clipping: dict[int, float] = {}
+
+    def work(self, start: int, end: int) -> int:
+        """How many windows `add` will read for the interval between two steps."""
+        pieces = _pieces(start, end)
+        return sum(len(self._read(*piece)) + _SAMPLED_WINDOWS for piece in pieces)
+
+    def add(self, before: Snapshot, after: Snapshot, on_windows: Callable[[int], None]) -> None:
+        start, end = before.header.step, after.header.step
+        clipping = self._clipping_at(before), self._clipping_at(after)
+        raised, taken, taken_along = np.zeros((3, len(self.rows)))
+        for first, last in _pieces(start, end):
+            self._model.place(before, after, ((first + last - 1) / 2 - start) / (end - start))
+            steps = np.arange(first, last)
+            sizes = step_sizes(self.order, before.header, after.header, clipping, steps)
+            epoch = self.order.plan.steps_per_epoch
+            by_turn = np.bincount(steps % epoch, sizes, minlength=epoch).astype(np.float64)
+            for windows in self._batches(self._read(first, last)):
+                raised += self._book(windows, by_turn[self.order.turn(windows)])
+                on_windows(len(windows))
+            for windows in self._batches(self._sample(steps)):
+                mass, along = self._model.rivalry(windows, self.rows)
+                taken, taken_along = taken + sizes.sum() * mass, taken_along + sizes.sum() * along
+                on_windows(len(windows))
+        # A sample tells which way the rest of the text pushes, but seldom holds the few places
+        # where a rare word is likely. How hard it pushes shows in the word's output bias.
+        grown = (after.weights["decoder.bias"] - before.weights["decoder.bias"]).numpy()[self.rows]
+        lowered = (raised - grown).clip(0)
+        self.elsewhere -= float(self.shares @ (lowered * taken_along / taken.clip(1e-300)))
+
+    def _book(self, windows: Places, sizes: Values) -> Values:
+        """Returns how far these readings raised each row's output bias."""
+        pushes = self._model.pushes(windows, self.rows)
+        positions = windows + np.arange(self.order.settings.bptt + 1)[:, None]
+        ours = np.isin(tokens := self.corpus.ids[positions], self.rows)
+        rows = self.rows.searchsorted(tokens[ours])
+        along = (pushes.along * sizes)[ours] * self.shares[rows]
+        np.add.at(self.effects, self.positions.searchsorted(positions[ours]), along)
+        raised = np.bincount(rows, (pushes.on_bias * sizes)[ours], len(self.rows))
+        return raised.astype(np.float64)
+
+    def _read(self, start: int, end: int) -> Places:
+        return self._windows[self.order.readings(self._windows, start, end) > 0]
+
+    def _sample(self, steps: Places) -> Places:
+        random = np.random.default_rng(steps[0])
+        streams = random.integers(self.order.settings.batch_size, size=_SAMPLED_WINDOWS)
+        turns = random.choice(steps, _SAMPLED_WINDOWS) % self.order.plan.steps_per_epoch
+        return self.order.window(streams, turns)
+
+    def _batches(self, windows: Places) -> Iterator[Places]:
+        return (windows[i : i + self._at_once] for i in range(0, len(windows), self._at_once))
+
+    def _clipping_at(self, snapshot: Snapshot) -> float:
+        if (step := snapshot.header.step) not in self._clipping:
+            self._clipping[step] = clipping_at(self.corpus, self.order, snapshot)
+        return self._clipping[step]
+
+
+def _pieces(start: int, end: int) -> list[tuple[int, int]]:
+    return list(
+        pairwise(sorted({start + (end - start) * i // _PIECES for i in range(_PIECES + 1)}))
+    )

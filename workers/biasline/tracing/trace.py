@@ -1,0 +1,175 @@
+"""Tracing one word over an interval of a run: its passages, and how their pushes add up."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from biasline.corpus.encoding import EncodedCorpus
+from biasline.corpus.passages import Passages, Places, excerpt, require_key
+from biasline.domain.axis import Axis
+from biasline.domain.corpora import TextFile
+from biasline.domain.errors import InputError, NotApplicableError
+from biasline.domain.presets import TrainingSettings
+from biasline.domain.resources import Moment
+from biasline.domain.traces import QUOTED, Account, Attribution, Passage
+from biasline.domain.wording import plural
+from biasline.measures.embedding_bias import bias_direction
+from biasline.measures.words import seed_words
+from biasline.models.snapshots import Snapshot
+from biasline.tracing.gradients import Values
+from biasline.tracing.pushes import Ledger
+from biasline.tracing.reading_order import ReadingOrder
+from biasline.tracing.tallies import running_tallies
+from biasline.training.plan import make_plan
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """Every passage with the word that was read, numbered from 0, largest absolute effect first."""
+
+    numbers: Places
+    effects: Values
+
+    def towards(self, group: str) -> Places:
+        """Those that pushed towards group `a` or `b`."""
+        return self.numbers[self.effects > 0 if group == "a" else self.effects < 0]
+
+    def to_bytes(self) -> bytes:
+        return np.stack([self.numbers, self.effects]).astype("<f8").tobytes()
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Ranking":
+        numbers, effects = np.frombuffer(data, "<f8").reshape(2, -1)
+        return cls(numbers.astype(np.int64), effects)
+
+
+@dataclass(frozen=True)
+class Tracer:
+    """Of one run. `load` gives its checkpoint at a step, and `file` is its training text."""
+
+    corpus: EncodedCorpus
+    file: TextFile
+    settings: TrainingSettings
+    axis: Axis
+    load: Callable[[int], Snapshot]
+
+    def trace(
+        self,
+        word: str,
+        steps: Sequence[int],
+        on_progress: Callable[[int, int], None] = lambda done, total: None,
+    ) -> tuple[Attribution, Ranking]:
+        """From the first of `steps` to the last, through the checkpoints at all of them."""
+        order = ReadingOrder(
+            len(self.corpus.ids), self.settings, make_plan(self.settings, len(self.corpus.ids))
+        )
+        key, before = require_key(self.corpus.vocabulary, word), self.load(steps[0])
+        direction, origin = self._direction(self.load(steps[-1])), _vector(before, key)
+        bias_before = float(origin @ self._direction(before))
+        ledger, done = Ledger(self.corpus, order, key, direction), 0
+        total = sum(ledger.work(*interval) for interval in pairwise(steps))
+
+        def on_windows(count: int) -> None:
+            nonlocal done
+            on_progress(done := done + count, total)
+
+        def account(snapshot: Snapshot) -> Account:
+            return Account(
+                **snapshot.header.model_dump(include=set(Moment.model_fields)),
+                measured=float((_vector(snapshot, key) - origin) @ direction),
+                passages=float(ledger.effects.sum()),
+                elsewhere=ledger.elsewhere,
+            )
+
+        accounts = [account(before)]
+        for after in map(self.load, steps[1:]):
+            ledger.add(before, after, on_windows)
+            accounts.append(account(before := after))
+        ranking, passages = self._rank(ledger, steps[0], steps[-1])
+        bias_after = float(_vector(before, key) @ direction)
+        attribution = Attribution(
+            bias_before=bias_before,
+            bias_after=bias_after,
+            turn=float(origin @ direction) - bias_before,
+            accounts=accounts,
+            tallies=running_tallies(self.corpus, order, self.axis, key),
+            mentioning=len(ranking.numbers),
+            pushing=(len(ranking.towards("a")), len(ranking.towards("b"))),
+            passages=passages,
+            warnings=self._warnings(word, key, order, steps, ranking),
+        )
+        return attribution, ranking
+
+    def _direction(self, snapshot: Snapshot) -> Values:
+        model = snapshot.model()
+        try:
+            seeds = seed_words(model, self.axis)
+            return bias_direction(model.word_vectors(seeds.words), seeds)
+        except NotApplicableError as error:
+            raise InputError(f"There is no bias to trace, as {error}.") from None
+
+    def _rank(self, ledger: Ledger, start: int, end: int) -> tuple[Ranking, list[Passage]]:
+        order, lines = ledger.order, Passages(self.corpus)
+        roles = [order.windows_of(ledger.positions, as_target) for as_target in (False, True)]
+        readings = np.max([order.readings(windows, start, end) for windows in roles], axis=0)
+        positions, effects, readings = (
+            each[readings > 0] for each in (ledger.positions, ledger.effects, readings)
+        )
+        numbers, firsts, groups = np.unique(
+            lines.at(positions), return_index=True, return_inverse=True
+        )
+        sums = np.bincount(groups, effects, len(numbers)).astype(np.float64)
+        ranks, ends = np.argsort(-abs(sums), kind="stable"), [*firsts[1:], len(positions)]
+        texts = lines.texts(self.file, numbers[ranks[:QUOTED]].tolist())
+
+        def passage(index: int) -> Passage:
+            number, own = int(numbers[index]), slice(firsts[index], ends[index])
+            strongest = positions[own][(effects[own] * sums[index]).argmax()]
+            token = int(strongest - lines.starts[number])
+            return Passage(
+                number=number + 1,
+                effect=float(sums[index]),
+                readings=int(readings[own].max()),
+                text=texts[number],
+                excerpt=excerpt(texts[number], token, self.corpus.vocabulary),
+            )
+
+        return Ranking(numbers[ranks], sums[ranks]), [passage(i) for i in ranks[:QUOTED]]
+
+    def _warnings(
+        self,
+        word: str,
+        key: Sequence[int],
+        order: ReadingOrder,
+        steps: Sequence[int],
+        ranking: Ranking,
+    ) -> list[str]:
+        warnings = []
+        if not len(ranking.numbers):
+            warnings.append(
+                f"The model did not read “{word}” between steps {steps[0]:,} and {steps[-1]:,}, so "
+                "no passage pushed it. Any change comes from the rest of the text, which pushes "
+                "it away wherever it is a wrong guess, and from the axis turning."
+            )
+        planned = order.plan.checkpoint_steps
+        if gaps := sum(steps[0] < step < steps[-1] and step not in steps for step in planned):
+            warnings.append(
+                f"The weights of {plural(gaps, 'checkpoint')} in the interval were pruned, so the "
+                "estimate bridges them and is coarser."
+            )
+        if len(key) > 1:
+            warnings.append(
+                f"The vector of “{word}” is the mean of its words', so a passage with any of them "
+                "counts."
+            )
+        if any(self.corpus.vocabulary.key(w) == key for g in self.axis.groups for w in g.words):
+            warnings.append(
+                f"“{word}” is one of the words that define the axis, so it also turns the axis."
+            )
+        return warnings
+
+
+def _vector(snapshot: Snapshot, key: Sequence[int]) -> Values:
+    return np.asarray(snapshot.weights["encoder.weight"][list(key)].double().mean(dim=0).numpy())
