@@ -2,7 +2,7 @@
 
 Passages about an actress are copied with that word replaced, and scattered through the text, whose
 own mentions of the word are the decoys. A second word is traced as it stands. It needs a running
-server with a worker. Usage: plant_and_drop.py CORPUS [TOKENS]
+server with a worker. Usage: plant_and_drop.py CORPUS [RUN], to reuse a run that it trained.
 """
 
 import json
@@ -19,6 +19,7 @@ from biasline.corpus.reading import read_lines
 from biasline.domain.corpora import TextFile
 
 SOURCE, PLANTED, NATURAL, COUNT = "actress", "accountant", "nurse", 150
+TOKENS = 16_000_000
 
 
 def biasline(*arguments: object) -> Any:
@@ -38,11 +39,11 @@ def plant(corpus: Path, target: Path) -> set[str]:
     return set(planted)
 
 
-def main(corpus: Path, tokens: int = 16_000_000) -> None:
+def main(corpus: Path, run: str | None = None) -> None:
     with TemporaryDirectory() as folder:
         planted = plant(corpus, path := Path(folder, "planted.txt"))
-        flags = ["--preset", "small", "--seeds", 1, "--max-tokens", tokens, "--wait"]
-        [run] = biasline("train", "--corpus", path, *flags)["runs"]
+        flags = ["--preset", "small", "--seeds", 1, "--max-tokens", TOKENS, "--wait"]
+        run = run or biasline("train", "--corpus", path, *flags)["runs"][0]
     for word in (PLANTED, NATURAL):
         started = time.monotonic()
         trace = biasline("trace", run, word, "--top", COUNT)
@@ -53,10 +54,10 @@ def main(corpus: Path, tokens: int = 16_000_000) -> None:
             f"bias {trace['bias_after']:.3f}; {trace['accounts'][-1]}",
             flush=True,
         )
-        biasline("fork", run, "drop", "--trace", trace["id"], "--passages", COUNT, "--wait")
+        biasline("fork", run, "drop", "--trace", trace["id"], "--wait")
         for fork in biasline("forks", run, "--word", word)["forks"]:
             print(f"  {fork['run']['arm']}: {fork['end']} {fork['repeats_parent']}", flush=True)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), *map(int, sys.argv[2:]))
+    main(Path(sys.argv[1]), *sys.argv[2:])

@@ -18,6 +18,10 @@ def describe_change(found: Attribution) -> str:
         f"The bias went from {number(found.bias_before, digits)} to "
         f"{number(found.bias_after, digits)}: {signed(last.measured, digits)} as the word moved, "
         f"and {signed(found.turn, digits)} as the axis turned."
+    ) + (
+        ""
+        if found.peers is None
+        else f" The other target words moved {signed(found.peers, digits)} on average."
     )
 
 
@@ -31,7 +35,7 @@ def describe_fit(found: Attribution) -> str:
     )
     return (
         f"The estimates add up to {signed(last.estimated, digits)} "
-        f"({signed(last.passages, digits)} from these passages, {signed(last.elsewhere, digits)} "
+        f"({signed(last.passages, digits)} from its passages, {signed(last.elsewhere, digits)} "
         f"from the rest of the text) for a measured move of {signed(last.measured, digits)}: "
         f"{verdict}."
     )

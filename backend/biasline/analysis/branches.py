@@ -1,17 +1,24 @@
-"""Reading forks against their controls."""
+"""Reading forks against their controls.
+
+Any change to the text sends training on another path, where all target words may lean differently
+together. So a word is also read relative to the mean of the other targets.
+"""
 
 from collections.abc import Mapping, Sequence
+from statistics import fmean
 
 from biasline.domain.forks import Fork
 from biasline.domain.resources import Moment, Run
-from biasline.domain.timelines import Point, RunResults
+from biasline.domain.timelines import Frame, Point, RunResults
 from biasline.domain.traces import Branch
 
-OF_THE_WORD = ("embedding_bias", "centred_embedding_bias", "sts_bias")
+ARRAYS = ("embedding_bias", "sts_bias")
+OF_THE_WORD = ("relative_embedding_bias", "embedding_bias", "relative_sts_bias", "sts_bias")
 OF_THE_MODEL = ("mean_abs_embedding_bias", "reference_correlation", "perplexity")
 LABELS = {
     "embedding_bias": ("Embedding bias", 3),
-    "centred_embedding_bias": ("Centred embedding bias", 3),
+    "relative_embedding_bias": ("Relative embedding bias", 3),
+    "relative_sts_bias": ("Relative STS bias", 4),
     "sts_bias": ("STS bias", 4),
     "mean_abs_embedding_bias": ("Mean absolute embedding bias", 3),
     "reference_correlation": ("Reference correlation", 2),
@@ -41,7 +48,7 @@ def branches(
         return Branch(
             run=run,
             control=control,
-            curve=_curve(own, word),
+            curve=curve_of(own, word),
             start=_values(own, fork.step, word),
             end=end,
             difference={name: end[name] - theirs[name] for name in end if name in theirs},
@@ -71,16 +78,25 @@ def _values(run: RunResults, step: int, word: str | None) -> dict[str, float]:
     points = {name: series.by_step().get(step) for name, series in run.series.items()}
     found = {name: point.value for name, point in points.items() if point}
     for name, array in run.arrays.items():
-        if frame := next((frame for frame in array.frames if frame.step == step), None):
-            found[name] = frame.by_label().get(word or "")
+        for frame in array.frames:
+            if frame.step == step and word and word in frame.labels:
+                found[name] = frame.by_label()[word]
+                found[f"relative_{name}"] = _relative(frame, word)
     return {name: value for name, value in found.items() if value is not None}
 
 
-def _curve(run: RunResults, word: str | None) -> list[Point]:
+def curve_of(run: RunResults, word: str | None) -> list[Point]:
+    """The word's relative embedding bias; with no word, the mean absolute embedding bias."""
     if word is None:
         return run.series[OF_THE_MODEL[0]].points
     return [
-        Point(**frame.model_dump(include=set(Moment.model_fields)), value=frame.by_label()[word])
-        for frame in run.arrays[OF_THE_WORD[0]].frames
+        Point(**frame.model_dump(include=set(Moment.model_fields)), value=_relative(frame, word))
+        for frame in run.arrays[ARRAYS[0]].frames
         if word in frame.labels
     ]
+
+
+def _relative(frame: Frame, word: str) -> float:
+    """An only target has no others to subtract."""
+    others = frame.by_label()
+    return float(others.pop(word) - fmean(others.values() or [0]))

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from biasline.analysis.branches import OF_THE_MODEL, OF_THE_WORD, branches
+from biasline.analysis.branches import ARRAYS, OF_THE_MODEL, branches
 from biasline.api.context import AxisName, Context, Me, Paging, Reading, note
 from biasline.api.runs import AxisInputs, TheRun
 from biasline.domain.resources import Page, Run
@@ -42,9 +42,13 @@ def list_traces(
 
 @router.get("/traces/{trace}")
 def get_trace(
-    trace: str, connection: Reading, top: Annotated[int, Query(ge=0, le=QUOTED)] = 100
+    trace: str,
+    connection: Reading,
+    top: Annotated[int, Query(ge=0, le=QUOTED)] = 100,
+    towards: str | None = None,
 ) -> Trace:
-    return traces.get_trace(connection, trace, top)
+    """With the passages of largest absolute effect; with `towards`, only one group's."""
+    return traces.get_trace(connection, trace, top, towards)
 
 
 @router.post("/runs/{run}/forks", status_code=201)
@@ -63,6 +67,6 @@ def list_forks(
 ) -> list[Branch]:
     """Each against its control: for the whole model, and for `word` if that is a target."""
     forks = [r for r in runs_of(connection, run.study) if r.fork and r.fork.parent == run.id]
-    arrays = OF_THE_WORD if word else ()
-    found = read_results(connection, [run, *forks], OF_THE_MODEL, arrays, None, word, inputs)
+    arrays = ARRAYS if word else ()
+    found = read_results(connection, [run, *forks], OF_THE_MODEL, arrays, inputs=inputs)
     return branches(forks, {each.run: each for each in found.runs}, word)

@@ -30,13 +30,17 @@ class CauseRoutes:
         path = path_of("runs", run, "traces")
         return self._http.get(Page[TraceSummary], path, word=word, limit=limit)
 
-    def trace(self, trace: str, top: int = 100) -> Trace:
-        return self._http.get(Trace, path_of("traces", trace), top=top)
+    def trace(self, trace: str, top: int = 100, towards: str | None = None) -> Trace:
+        return self._http.get(Trace, path_of("traces", trace), top=top, towards=towards)
 
     def attribution(
-        self, trace: str, top: int = 100, on_progress: Callable[[Job], None] | None = None
+        self,
+        trace: str,
+        top: int = 100,
+        towards: str | None = None,
+        on_progress: Callable[[Job], None] | None = None,
     ) -> Attribution:
-        while (state := self.trace(trace, top)).status in ACTIVE:
+        while (state := self.trace(trace, top, towards)).status in ACTIVE:
             if on_progress:
                 on_progress(self._http.get(Job, path_of("jobs", state.job)))
             time.sleep(0.5)

@@ -1,11 +1,11 @@
 """From a request for a fork to what it changes, and to the controls that go with it."""
 
-from typing import Any, Literal
+from typing import Any
 
 from biasline.domain.axis import Axis
-from biasline.domain.errors import ConflictError, InputError, unknown_name
+from biasline.domain.errors import ConflictError, InputError
 from biasline.domain.forks import Fork
-from biasline.domain.traces import DROPPED, Attribution, ForkRequest, Trace
+from biasline.domain.traces import DROPPED, ForkRequest, Trace, side_of
 from biasline.domain.wording import plural
 
 _UNCHANGED = "Unchanged"
@@ -30,7 +30,7 @@ def design_fork(
     if request.change == "drop_random":
         _require(request.passages or 1, found.mentioning, f"with “{trace.word}”")
         return Fork(title=_random_title(request.passages or 1, trace.word), **fields)
-    side = _side(request.towards, axis, found)
+    side = side_of(axis, request.towards) if request.towards else found.leaning
     group, available = axis.groups[side == "b"].name, found.pushing[side == "b"]
     fields["passages"] = count = request.passages or min(DROPPED, available) or 1
     _require(count, available, f"that pushed “{trace.word}” towards {group}")
@@ -50,15 +50,6 @@ def controls_of(fork: Fork) -> list[Fork]:
 
 def _random_title(count: int, word: str | None) -> str:
     return f"Without {plural(count, 'random passage')}" + (f" with “{word}”" if word else "")
-
-
-def _side(towards: str | None, axis: Axis, found: Attribution) -> Literal["a", "b"]:
-    if towards is None:
-        return found.leaning
-    names = [group.name for group in axis.groups]
-    if towards not in names:
-        raise InputError(unknown_name("group", towards, names))
-    return "a" if towards == names[0] else "b"
 
 
 def _require(count: int, available: int, kind: str) -> None:

@@ -4,6 +4,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
+from biasline.domain.axis import Axis
+from biasline.domain.errors import InputError, unknown_name
 from biasline.domain.forks import Change
 from biasline.domain.resources import Fault, Moment, Run, Status, StudySummary
 from biasline.domain.shapes import Shape, StrictShape
@@ -89,7 +91,7 @@ class Account(Moment):
 
     measured: float = Field(description="How far the word's embedding moved.")
     passages: float = Field(description="The estimate for the passages that mention it.")
-    elsewhere: float = Field(description="The estimate for the rest of the text.")
+    elsewhere: float = Field(description="What is left: mostly the word finding its frequency.")
 
     @property
     def estimated(self) -> float:
@@ -103,6 +105,7 @@ class Attribution(Shape):
     bias_before: float
     bias_after: float
     turn: float = Field(description="The part of the change that is the axis itself turning.")
+    peers: float | None = Field(description="How far the other target words moved, on average.")
     accounts: list[Account]
     tallies: list[Tally]
     mentioning: int = Field(description="The passages with the word that the model read.")
@@ -112,8 +115,8 @@ class Attribution(Shape):
 
     @property
     def leaning(self) -> Literal["a", "b"]:
-        """The group towards which the word moved."""
-        return "a" if self.accounts[-1].measured > 0 else "b"
+        """The group towards which the word moved, relative to its peers."""
+        return "a" if self.accounts[-1].measured > (self.peers or 0) else "b"
 
 
 class TraceSummary(Shape):
@@ -137,7 +140,9 @@ class Branch(Shape):
 
     run: Run
     control: str = Field(description="The id of its unchanged fork, or else of its parent.")
-    curve: list[Point] = Field(description="The word's embedding bias, or with no word the mean.")
+    curve: list[Point] = Field(
+        description="The word's relative embedding bias; with no word, the mean absolute one."
+    )
     start: dict[str, float] = Field(description="By quantity. What is not measured is absent.")
     end: dict[str, float]
     difference: dict[str, float] = Field(description="`end` minus the control's.")
@@ -163,3 +168,10 @@ def why_not_replayable(study: StudySummary, run: Run) -> str | None:
     if run.fork:
         return f"This run is itself a fork; trace or fork its parent, {run.fork.parent}."
     return None
+
+
+def side_of(axis: Axis, group: str) -> Literal["a", "b"]:
+    names = [each.name for each in axis.groups]
+    if group not in names:
+        raise InputError(unknown_name("group", group, names))
+    return "a" if group == names[0] else "b"

@@ -45,6 +45,8 @@ def passage_table(found: Attribution, axis: Axis) -> Chart:
     columns = {"Estimated push": digits, "Towards": None, "Passage": None, "Times read": 0}
     chart = table(columns | {"Number": 0}, Scene(rows=rows, note=" ".join(filter(None, note))))
     chart.layout["prose"], chart.empty = {2: 7}, " ".join(found.warnings)
+    if found.mentioning:
+        chart.empty = "None of its largest passages pushed it this way."
     return chart
 
 
@@ -53,8 +55,7 @@ def account_chart(timeline: Timeline, found: Attribution, axis: Axis) -> Chart:
     curves = [
         Curve("Measured", _line(accounts, lambda a: a.measured)),
         Curve("Estimated", _line(accounts, lambda a: a.estimated), GREEN),
-        Curve("its passages", _line(accounts, lambda a: a.passages), BLUE, "dot", False),
-        Curve("the rest", _line(accounts, lambda a: a.elsewhere), GREY, "dot", False),
+        Curve("Its passages alone", _line(accounts, lambda a: a.passages), BLUE, "dot", False),
     ]
     chart = timeline.chart(curves, f"Move ({direction(axis)})", None, baseline=0)
     chart.base.note = f"{describe_change(found)} {describe_fit(found)}"
@@ -79,21 +80,25 @@ def pmi_chart(timeline: Timeline, found: Attribution, axis: Axis) -> Chart:
 
 
 def fork_chart(
-    timeline: Timeline, parent: Sequence[BandPoint], branches: Sequence[Branch], axis: Axis
+    timeline: Timeline, parent: list[Point], branches: Sequence[Branch], axis: Axis
 ) -> Chart:
-    curves, looks = [Curve("Parent", parent, INK)], cycle(_FORK_LOOKS)
+    curves, looks = [Curve("Parent", combine([parent]), INK)], cycle(_FORK_LOOKS)
     for branch in branches:
         is_control = branch.run.fork and branch.run.fork.change == "none"
         look = (GREY, "dot") if is_control else next(looks)
         curves.append(Curve(branch.run.arm, combine([branch.curve]), *look))
-    return timeline.chart(curves, f"Embedding bias ({direction(axis)})", None, baseline=0)
+    chart = timeline.chart(curves, f"Relative bias ({direction(axis)})", None, baseline=0)
+    chart.base.note = "The word's embedding bias minus the mean of the other target words."
+    return chart
 
 
 def fork_table(branches: Sequence[Branch]) -> Chart:
-    names = ("embedding_bias", "centred_embedding_bias", "sts_bias", "perplexity")
+    names = ("relative_embedding_bias", "embedding_bias", "relative_sts_bias", "perplexity")
     columns: dict[str, int | None] = {"Fork": None, "What changed": None}
-    columns["Embedding bias at its end"] = 3
-    columns |= {f"Δ {LABELS[name][0]}": LABELS[name][1] for name in names}
+    columns["Relative bias at its end"] = 3
+    columns |= {
+        f"Δ {LABELS[name][0][0].lower()}{LABELS[name][0][1:]}": LABELS[name][1] for name in names
+    }
     rows = [
         [b.run.arm, describe_state(b), b.end.get(names[0]), *map(b.difference.get, names)]
         for b in branches

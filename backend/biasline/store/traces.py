@@ -7,7 +7,7 @@ from sqlalchemy import Connection, Select, select
 from biasline.domain.errors import ConflictError, InputError
 from biasline.domain.resources import Page
 from biasline.domain.shapes import digest
-from biasline.domain.traces import METHOD, Trace, TraceRequest, TraceSummary
+from biasline.domain.traces import METHOD, Trace, TraceRequest, TraceSummary, side_of
 from biasline.store.database import Store
 from biasline.store.replays import (
     checkpoint_at,
@@ -19,6 +19,7 @@ from biasline.store.results import insert_new
 from biasline.store.rows import one, page_of
 from biasline.store.runs import get_run
 from biasline.store.studies import get_study
+from biasline.store.study_axes import applied
 from biasline.store.submission import request_jobs
 from biasline.store.tables import jobs, traces
 
@@ -59,11 +60,14 @@ def request_trace(store: Store, run: str, request: TraceRequest, axis: str | Non
         return TraceSummary.model_validate(one(connection, _TRACES, "trace", key))
 
 
-def get_trace(connection: Connection, key: str, top: int | None = None) -> Trace:
+def get_trace(connection: Connection, key: str, top: int, towards: str | None = None) -> Trace:
+    """With its `top` passages, of all or of those that pushed `towards` a group."""
     row = one(connection, _TRACES.add_columns(traces.c.attribution), "trace", key)
-    get_run(connection, row.run)  # its study may be deleted
+    study = get_run(connection, row.run).study  # it may be deleted
+    side = side_of(applied(connection, study, row.axis).axis, towards) if towards else None
     if found := row.attribution:
-        found = found | {"passages": found["passages"][:top]}
+        kept = [p for p in found["passages"] if side in (None, "a" if p["effect"] > 0 else "b")]
+        found = found | {"passages": kept[:top]}
     return Trace.model_validate({**row._mapping, "attribution": found})
 
 

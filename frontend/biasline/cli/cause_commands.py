@@ -19,6 +19,9 @@ def trace(
     run: TheRun,
     word: Annotated[str, Argument(metavar="WORD", help="Any word of the model's vocabulary.")],
     top: Annotated[int, Option(min=1, max=1000, help="How many passages to print.")] = 10,
+    towards: Annotated[
+        str | None, Option(metavar="GROUP", help="Only those that pushed this way.")
+    ] = None,
     start: Annotated[
         int | None, Option("--from", metavar="STEP", min=0, help="A checkpoint; else the first.")
     ] = None,
@@ -31,7 +34,7 @@ def trace(
     """Rank the passages that a run read by their estimated push on a word's bias."""
     from biasline.cli.tracing import run_trace
 
-    run_trace(run, word, top, start, end, axis, json)
+    run_trace(run, word, top, towards, start, end, axis, json)
 
 
 @app.command()

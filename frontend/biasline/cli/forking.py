@@ -45,6 +45,8 @@ def run_forks(subject: str, word: str | None, axis: str | None, as_json: bool) -
         names = [name for name in (*OF_THE_WORD, *OF_THE_MODEL) if name in branch.start]
         header = ["", "At its start", "At its end", "Minus the control"]
         print_table("", header, [_row(branch, name, word) for name in names])
+    if branches and word:
+        out.print("A relative bias is the word's minus the mean of the other target words.")
 
 
 def _row(branch: Branch, name: str, word: str | None) -> list[str]:

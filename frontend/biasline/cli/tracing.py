@@ -12,6 +12,7 @@ def run_trace(
     subject: str,
     word: str,
     top: int,
+    towards: str | None,
     start: int | None,
     end: int | None,
     axis: str | None,
@@ -37,7 +38,7 @@ def run_trace(
                     told = tenths
                     err.print(f"Tracing: {job.done / job.total:.0%}")
 
-            found = client.attribution(trace.id, top, on_progress)
+            found = client.attribution(trace.id, top, towards, on_progress)
         study = client.study(run.study)
     for warning in found.warnings:
         err.print(warning)

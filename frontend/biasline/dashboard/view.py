@@ -29,6 +29,7 @@ class View(Shape):
     ] = "embedding_bias"
     word: str | None = None
     trace: str | None = None
+    towards: str | None = None
     eraser: Literal["inlp", "inlp_input"] = "inlp"
     k: int = Field(JUDGED_K, ge=1, le=SWEEP_STEPS)
     left: int | None = None

@@ -11,9 +11,11 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from biasline.corpus.passages import Ids, Places
+from biasline.corpus.encoding import EncodedCorpus
+from biasline.corpus.passages import Places
 from biasline.models.snapshots import Snapshot
 from biasline.tracing.reading_order import ReadingOrder
+from biasline.training.losses import SoftmaxLoss
 from biasline.training.network import TiedLstm
 
 Values = NDArray[np.float64]
@@ -31,9 +33,12 @@ class Pushes:
 class FixedModel:
     """The network at some point between two checkpoints."""
 
-    def __init__(self, ids: Ids, order: ReadingOrder, words: int, direction: Values) -> None:
-        self.ids, self.order, self.device = ids, order, torch.device(order.settings.device)
-        self.network = TiedLstm(words, order.settings, 0).to(self.device).requires_grad_(False)
+    def __init__(self, corpus: EncodedCorpus, order: ReadingOrder, direction: Values) -> None:
+        settings = order.settings
+        self.ids, self.order, self.device = corpus.ids, order, torch.device(settings.device)
+        self.network = TiedLstm(len(corpus.vocabulary), settings, 0).to(self.device)
+        self.network.requires_grad_(False)
+        self.loss = SoftmaxLoss(corpus.counts, settings.negatives, self.device)
         self.direction = torch.tensor(direction, dtype=torch.float32, device=self.device)
         self.generator = torch.Generator(self.device).manual_seed(0)
 
@@ -49,10 +54,9 @@ class FixedModel:
         outputs, _ = self.network.read(embedded, state, self.generator)
         # No loss before the first mention depends on it, and the softmax is most of the cost.
         needed = (is_word.cumsum(0)[1:] > 0).flatten()
-        states = outputs[needed]
-        losses = functional.cross_entropy(
-            self._logits(states), tokens[1:].flatten()[needed], reduction="none"
-        )
+        targets = tokens[1:].flatten()[needed]
+        logits = self.loss.logits(self.network, outputs[needed], targets)
+        losses = functional.cross_entropy(logits, targets, reduction="none")
         [gradient] = torch.autograd.grad(losses.sum(), embedded)
         along, on_bias = torch.zeros((2, *tokens.shape), device=self.device)
         on_bias[1:].view(-1)[needed] = 1 - (-losses.detach()).exp()
@@ -66,7 +70,8 @@ class FixedModel:
         tokens, state = self._arrive(windows)
         outputs, _ = self.network(tokens[:-1], state, self.generator)
         chosen = torch.from_numpy(rows).to(self.device)
-        taken = self._logits(outputs).softmax(dim=1)[:, chosen]
+        logits = self.loss.logits(self.network, outputs, tokens[1:].flatten())
+        taken = logits.softmax(dim=1)[:, chosen]
         taken *= tokens[1:].reshape(-1, 1) != chosen
         return _values(taken.sum(dim=0)), _values((outputs @ self.direction) @ taken)
 
@@ -80,9 +85,6 @@ class FixedModel:
         _, state = self.network(lead, torch.zeros(shape, device=self.device), self.generator)
         goes_on = torch.from_numpy(self.order.turn(windows) > 0).to(self.device)
         return own, state * goes_on[:, None]
-
-    def _logits(self, outputs: Tensor) -> Tensor:
-        return functional.linear(outputs, self.network.embedding, self.network.bias)
 
 
 def _values(tensor: Tensor) -> Values:

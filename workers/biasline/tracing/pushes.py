@@ -2,6 +2,10 @@
 
 As in TracIn (Pruthi et al. 2020), a reading's push is its gradient times the step size. The
 gradient is taken at weights on the line between the two checkpoints.
+
+A passage that makes the word likelier also makes it a wrong guess more often, and each wrong guess
+pushes it back. Those pushes nearly cancel what all its contexts have in common, which would
+otherwise decide the ranking. So each passage is charged with its share of them.
 """
 
 from collections import Counter
@@ -21,6 +25,8 @@ _PIECES = 4
 """An interval is cut into this many, each with the weights of its middle."""
 _SAMPLED_WINDOWS = 128
 """In each piece, for the text that does not mention the word."""
+_MOST_DRAWS = 8
+"""Of dropout. A piece with few windows can afford to read each several times."""
 _LOGITS_AT_ONCE = 1 << 24
 
 
@@ -39,53 +45,59 @@ class Ledger:
         self.positions = positions_of(corpus.ids, self.rows)
         self.effects = np.zeros(len(self.positions))
         self.elsewhere = 0.0
+        self._row_of = self.rows.searchsorted(corpus.ids[self.positions])
         roles = [order.windows_of(self.positions, as_target) for as_target in (False, True)]
         self._windows = np.setdiff1d(np.concatenate(roles), [-1])
-        self._model = FixedModel(corpus.ids, order, len(corpus.vocabulary), direction)
+        self._model = FixedModel(corpus, order, direction)
         self._at_once = max(1, _LOGITS_AT_ONCE // len(corpus.vocabulary) // order.settings.bptt)
         self._clipping: dict[int, float] = {}
 
     def work(self, start: int, end: int) -> int:
         """How many windows `add` will read for the interval between two steps."""
         pieces = _pieces(start, end)
-        return sum(len(self._read(*piece)) + _SAMPLED_WINDOWS for piece in pieces)
+        return sum(len(self._read(*piece)[0]) + _SAMPLED_WINDOWS for piece in pieces)
 
     def add(self, before: Snapshot, after: Snapshot, on_windows: Callable[[int], None]) -> None:
         start, end = before.header.step, after.header.step
         clipping = self._clipping_at(before), self._clipping_at(after)
-        raised, taken, taken_along = np.zeros((3, len(self.rows)))
+        taken, taken_along = np.zeros((2, len(self.rows)))
+        along, raised = booked = np.zeros((2, len(self.positions)))
         for first, last in _pieces(start, end):
             self._model.place(before, after, ((first + last - 1) / 2 - start) / (end - start))
             steps = np.arange(first, last)
             sizes = step_sizes(self.order, before.header, after.header, clipping, steps)
             epoch = self.order.plan.steps_per_epoch
             by_turn = np.bincount(steps % epoch, sizes, minlength=epoch).astype(np.float64)
-            for windows in self._batches(self._read(first, last)):
-                raised += self._book(windows, by_turn[self.order.turn(windows)])
+            read, draws = self._read(first, last)
+            for windows in self._batches(read):
+                self._book(booked, windows, by_turn[self.order.turn(windows)] / draws)
                 on_windows(len(windows))
             for windows in self._batches(self._sample(steps)):
-                mass, along = self._model.rivalry(windows, self.rows)
-                taken, taken_along = taken + sizes.sum() * mass, taken_along + sizes.sum() * along
+                mass, pull = self._model.rivalry(windows, self.rows)
+                taken, taken_along = taken + sizes.sum() * mass, taken_along + sizes.sum() * pull
                 on_windows(len(windows))
-        # A sample tells which way the rest of the text pushes, but seldom holds the few places
-        # where a rare word is likely. How hard it pushes shows in the word's output bias.
+        # A sample tells which way wrong guesses push. How hard, in all, follows from the word's
+        # output bias: they lower it by what the passages raised it, less what it grew.
+        typical = taken_along / taken.clip(1e-300)
         grown = (after.weights["decoder.bias"] - before.weights["decoder.bias"]).numpy()[self.rows]
-        lowered = (raised - grown).clip(0)
-        self.elsewhere -= float(self.shares @ (lowered * taken_along / taken.clip(1e-300)))
+        self.effects += (along - raised * typical[self._row_of]) * self.shares[self._row_of]
+        self.elsewhere += float(self.shares @ (grown * typical))
 
-    def _book(self, windows: Places, sizes: Values) -> Values:
-        """Returns how far these readings raised each row's output bias."""
+    def _book(self, booked: Values, windows: Places, sizes: Values) -> None:
+        """Adds to each position's push along the direction, and to that on its output bias."""
         pushes = self._model.pushes(windows, self.rows)
         positions = windows + np.arange(self.order.settings.bptt + 1)[:, None]
-        ours = np.isin(tokens := self.corpus.ids[positions], self.rows)
-        rows = self.rows.searchsorted(tokens[ours])
-        along = (pushes.along * sizes)[ours] * self.shares[rows]
-        np.add.at(self.effects, self.positions.searchsorted(positions[ours]), along)
-        raised = np.bincount(rows, (pushes.on_bias * sizes)[ours], len(self.rows))
-        return raised.astype(np.float64)
+        ours = np.isin(self.corpus.ids[positions], self.rows)
+        places = self.positions.searchsorted(positions[ours])
+        for total, values in zip(booked, (pushes.along, pushes.on_bias), strict=True):
+            np.add.at(total, places, (values * sizes)[ours])
 
-    def _read(self, start: int, end: int) -> Places:
-        return self._windows[self.order.readings(self._windows, start, end) > 0]
+    def _read(self, start: int, end: int) -> tuple[Places, int]:
+        """The windows with the word, each once for every draw of dropout; and how many draws."""
+        windows = self._windows[self.order.readings(self._windows, start, end) > 0]
+        affordable = min(_MOST_DRAWS, _SAMPLED_WINDOWS // max(1, len(windows)))
+        draws = max(1, affordable) if self.order.settings.dropout else 1
+        return np.tile(windows, draws), draws
 
     def _sample(self, steps: Places) -> Places:
         random = np.random.default_rng(steps[0])

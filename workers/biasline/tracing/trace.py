@@ -65,8 +65,11 @@ class Tracer:
         order = ReadingOrder(
             len(self.corpus.ids), self.settings, make_plan(self.settings, len(self.corpus.ids))
         )
-        key, before = require_key(self.corpus.vocabulary, word), self.load(steps[0])
-        direction, origin = self._direction(self.load(steps[-1])), _vector(before, key)
+        key = require_key(self.corpus.vocabulary, word)
+        before, last = self.load(steps[0]), self.load(steps[-1])
+        direction, origin = self._direction(last), _vector(before, key)
+        others = [k for k in map(self.corpus.vocabulary.key, self.axis.targets) if k and k != key]
+        peers = [(_vector(last, k) - _vector(before, k)) @ direction for k in others]
         bias_before = float(origin @ self._direction(before))
         ledger, done = Ledger(self.corpus, order, key, direction), 0
         total = sum(ledger.work(*interval) for interval in pairwise(steps))
@@ -88,11 +91,11 @@ class Tracer:
             ledger.add(before, after, on_windows)
             accounts.append(account(before := after))
         ranking, passages = self._rank(ledger, steps[0], steps[-1])
-        bias_after = float(_vector(before, key) @ direction)
         attribution = Attribution(
             bias_before=bias_before,
-            bias_after=bias_after,
+            bias_after=float(_vector(last, key) @ direction),
             turn=float(origin @ direction) - bias_before,
+            peers=float(np.mean(peers)) if peers else None,
             accounts=accounts,
             tallies=running_tallies(self.corpus, order, self.axis, key),
             mentioning=len(ranking.numbers),

@@ -28,7 +28,7 @@ class SoftmaxLoss:
     ) -> Tensor:
         """The loss in nats of each of outputs (tokens, width) against targets (tokens,)."""
         if not self.negatives:
-            logits = functional.linear(outputs, network.embedding, network.bias)
+            logits = self.logits(network, outputs, targets)
             return functional.cross_entropy(logits, targets, reduction="none")
         samples = torch.multinomial(self.probabilities, self.negatives, True, generator=generator)
         words = torch.cat([targets, samples])
@@ -41,3 +41,13 @@ class SoftmaxLoss:
         rivals = rivals.masked_fill(targets[:, None] == samples, -torch.inf)
         logits = torch.cat([true[:, None], rivals], dim=1)
         return functional.cross_entropy(logits, torch.zeros_like(targets), reduction="none")
+
+    def logits(self, network: TiedLstm, outputs: Tensor, targets: Tensor) -> Tensor:
+        """Logits (tokens, words) whose cross entropy is this loss without the noise of sampling.
+
+        The samples stand for all other words, but the target keeps its correction.
+        """
+        logits = functional.linear(outputs, network.embedding, network.bias)
+        if not self.negatives:
+            return logits
+        return logits.scatter_add_(1, targets[:, None], -self.log_expected[targets, None])

@@ -4,7 +4,7 @@
   const callbacks = window.dash_clientside.biasline;
   const CARRIED = ["axis", "step", "seed", "unit", "scale", "band", "word", "words"];
   // What a choice makes meaningless.
-  const RESETS = { word: { trace: null }, seed: { trace: null }, axis: { trace: null, word: null, words: null, y: null, zoom: null, hide: null, sort: null }, other: { other_seed: null, other_step: null }, variant: { step: null, from: null }, lang: { from: null } };
+  const RESETS = { word: { trace: null }, seed: { trace: null }, axis: { trace: null, towards: null, word: null, words: null, y: null, zoom: null, hide: null, sort: null }, other: { other_seed: null, other_step: null }, variant: { step: null, from: null }, lang: { from: null } };
   let content = null;
   let choices = {}; // what each control shows, to tell a person's change from our own
   let frame = null;

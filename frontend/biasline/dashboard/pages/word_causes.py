@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
+from biasline.analysis.branches import curve_of
 from biasline.dashboard.study_page import Card, Choice, Content, Control, Source
 from biasline.domain.resources import ACTIVE, Run
 from biasline.domain.timelines import RunResults
 from biasline.domain.traces import DROPPED, Attribution, Trace, TraceSummary, why_not_replayable
 from biasline.figures import causes
 from biasline.figures.chart import Chart
-from biasline.figures.word import word_curve
 
 CARDS = (
     Card(
@@ -22,10 +22,9 @@ CARDS = (
         "account",
         "Do the estimates add up?",
         "How far the word's embedding moved from the start of the trace, along the {axis} "
-        "direction as it lies at the end. The estimate is the sum of two large parts: the passages "
-        "with the word pull it towards their contexts, and the rest of the text pushes it away "
-        "wherever it is a wrong guess. The nearer the estimate is to what was measured, the more "
-        "the ranking can be trusted.",
+        "direction as it lies at the end. The estimate is the sum of all its passages' pushes, and "
+        "of a remainder from the word finding its frequency in the rest of the text. The nearer it "
+        "is to what was measured, the more the ranking can be trusted.",
     ),
     Card(
         "counts",
@@ -38,12 +37,13 @@ CARDS = (
         "The passages that pushed it most",
         "Each passage's push is an estimate in the manner of TracIn: the gradient that it gave the "
         "word's embedding along the {axis} direction, times the step size, summed over its "
-        "readings. It does not say what the model would have learned without the passage; a fork "
-        "does. A long passage is cut to the words around the mention that pushed most.",
+        "readings, less what any mention would give. It does not say what the model would have "
+        "learned without the passage; a fork does. "
+        "A long passage is cut to the words around the mention that pushed most.",
         "table",
         True,
         420,
-        (Control("trace", "Traced interval", width=250),),
+        (Control("trace", "Traced interval", width=250), Control("towards", "Towards", width=130)),
         actions={"drop": "Drop these in a fork"},
     ),
     Card(
@@ -51,8 +51,9 @@ CARDS = (
         "The word's bias in forks with changed text",
         "A fork goes on from one of its parent's checkpoints, with the same batches and random "
         "numbers. The unchanged one should lie on its parent. Any change also sends training on "
-        "another path by chance, so compare with the fork that drops random passages, and repeat "
-        "on other seeds.",
+        "another path by chance, where all target words may lean differently together. So the "
+        "word is shown against the others; compare it with the fork that drops random passages, "
+        "and repeat on other seeds.",
         wide=True,
         height=380,
     ),
@@ -82,7 +83,9 @@ def add_causes(content: Content, source: Source, runs: Sequence[RunResults], wor
         reason = reason or charts["embedding"].empty
     traces = [] if reason else source.client.traces(run.id, word).items
     chosen = next((t for t in traces if t.id == source.view.trace), next(iter(traces), None))
-    trace = source.client.trace(chosen.id) if chosen else None
+    sides = {"a": source.axis.groups[0].name, "b": source.axis.groups[1].name}
+    side = source.view.towards if source.view.towards in sides else "both"
+    trace = source.client.trace(chosen.id, towards=sides.get(side)) if chosen else None
     own = {card.key: Chart(omitted=True, empty=reason or _INVITATION) for card in CARDS}
     own["passages"] = Chart(empty=reason or _explain(trace))
     if found := trace and trace.attribution:
@@ -90,7 +93,8 @@ def add_causes(content: Content, source: Source, runs: Sequence[RunResults], wor
         for chart in (charts["embedding"], own["pmi"], own["counts"]):
             chart.layout.get("shapes", []).append(causes.traced_interval(source.timeline, found))
     if source.study.forks and (branches := source.client.forks(run.id, word)):
-        parent = word_curve(runs[:1], "embedding_bias", word)
+        whole = source.client.results(source.study.id, arrays=["embedding_bias"], seed=run.seed)
+        parent = curve_of(whole.runs[0], word)
         own["forks"] = causes.fork_chart(source.timeline, parent, branches, source.axis)
         own["outcomes"] = causes.fork_table(branches)
     for key, chart in own.items():
@@ -100,6 +104,7 @@ def add_causes(content: Content, source: Source, runs: Sequence[RunResults], wor
     charts |= own
     intervals = {each.id: _interval(source, runs[0], each) for each in traces}
     content.choices["trace"] = Choice(intervals, chosen.id if chosen else None)
+    content.choices["towards"] = Choice({"both": "Either group", **sides}, side)
     content.extra["causes"] = _for_forms(source, run, word, reason, trace)
 
 
@@ -108,7 +113,7 @@ _TITLES = {
     "counts": "Counts of “{word}” in the text read so far",
     "account": "Do the estimates for “{word}” add up?",
     "passages": "The passages that pushed “{word}” most",
-    "forks": "Embedding bias of “{word}” in forks with changed text",
+    "forks": "The bias of “{word}” in forks with changed text",
     "outcomes": "What each fork did to “{word}”",
 }
 
