@@ -20,6 +20,7 @@ from biasline.client import Client
 from biasline.corpus.planted import write_planted
 from biasline.domain.bundles import FORMAT
 from biasline.domain.checks import Guard
+from biasline.domain.traces import ForkRequest
 from tests.support.deployment import outcome
 from tests.support.server import Server, run_cli, train_small
 
@@ -48,6 +49,12 @@ def fill(home, folder):
         expected["axes"] = [entry.key for entry in client.apply_axis(done.id, "age").axes]
         expected["rules"] = ["perplexity <= 100"]
         client.keep_rules(wait_for(client, done.id).id, Guard(rules=expected["rules"]))
+        trace = client.start_trace(done.runs[0].id, "nurse").id
+        expected["trace"] = [trace, client.attribution(trace).model_dump(mode="json")]
+        drop = ForkRequest(change="drop", trace=trace, passages=1, controls=False)
+        [fork] = client.fork(done.runs[0].id, drop)
+        wait_for(client, done.id, forks=[fork.id])
+        expected["forks"] = [fingerprint(client, fork.id)]
         bundle = b"".join(client.export(done.id, "bundle"))
     with Server(home, "serve", "--no-worker") as server, Client(server.url) as client:
         expected["waiting"] = train_small(client, corpus, templates, False, MINUTE).id

@@ -39,6 +39,11 @@ def assert_whole(expected, home, database_url=None):
             assert study.name == "Finished, généré"
             assert fingerprint(client, study.runs[0].id) == expected["fingerprint"]
             assert [entry.key for entry in study.axes] == expected.get("axes", [study.axis.key])
+            assert [fingerprint(client, fork.id) for fork in study.forks] == expected.get(
+                "forks", []
+            )
+            if trace := expected.get("trace"):
+                assert client.attribution(trace[0]).model_dump(mode="json") == trace[1]
             assert (study.guard and list(study.guard.rules)) == expected.get("rules")
             assert [finding.claim for finding in client.findings().items] == ["A generated claim"]
             assert b"".join(client.weights(client.checkpoints(study.runs[0].id).items[-1].id))
@@ -95,3 +100,4 @@ def test_a_newer_schema_is_refused_and_left_alone(store):
         assert "newer schema (9999)" in refusal(run_cli(*command, **place))
     with store.read() as connection:
         assert connection.scalar(text("SELECT version_num FROM alembic_version")) == "9999"
+    assert [fingerprint(client, fork.id) for fork in study.forks] == expected.get("forks", [])

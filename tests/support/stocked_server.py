@@ -17,7 +17,7 @@ from biasline.domain.catalogue import MEASURES
 from biasline.domain.settings import Settings
 from biasline.store.database import Store
 from biasline.store.schema import open_store
-from biasline.store.tables import checkpoints, debiased, new_id
+from biasline.store.tables import checkpoints, debiased, new_id, runs, traces
 from tests.support.axes import AGE, pasted
 from tests.support.challenges import small_set, spanish, write_set
 from tests.support.hub import stand_in_hub
@@ -125,6 +125,7 @@ def stocked_server(folder, database_url):
         stock = Stock(http, team.store, server.home, folder / "spare", _vocabulary())
         _add_language_models(stock, folder)
         _add_axes(stock, folder)
+        _add_causes(stock, folder)
         _add_translation(stock, folder)
         _add_review(stock, team)
         stock.values["job"] = [job["id"] for job in stock.call("GET", "/jobs")["items"]]
@@ -216,6 +217,41 @@ def _add_axes(stock, folder):
             {"rules": ["perplexity <= baseline"], "baseline": study},
         ],
         "POST /checkpoints/{checkpoint}/debiased": [{"eraser": "inlp", "k": 2}, {}],
+    }
+
+
+def _add_causes(stock, folder):
+    """A run that gets its checkpoints and a trace's answer by hand, as there is no worker."""
+    corpus = {"train": stock.upload(folder / "planted.txt")}
+    study = stock.call("POST", "/studies", {"corpus": corpus, "preset": "tiny"})
+    run, ends = study["runs"][0]["id"], [{"step": s, "tokens": s, "epoch": s} for s in (0, 9)]
+    plan = dict.fromkeys(("early_step", "checkpoints", "vocabulary", "corpus_tokens"), 2)
+    plan |= {"end": ends[1], "vocabulary_digest": "", "corpus_digest": ""}
+    with stock.store.write() as connection:
+        connection.execute(update(runs).filter_by(id=run).values(timetable=plan))
+        for end in ends:
+            row = {"id": new_id("checkpoint"), "run": run, "tensor_hash": "0", **end}
+            weights = stock.store.blobs.put(b"none")
+            connection.execute(insert(checkpoints).values(weights=weights, **row))
+    trace = stock.call("POST", f"/runs/{run}/traces", {"word": "nurse"})["id"]
+    answer = dict.fromkeys(("bias_before", "bias_after", "turn", "peers", "mentioning"), 1) | {
+        "accounts": [{**end, "measured": 1, "passages": 1, "elsewhere": 0} for end in ends],
+        "tallies": [],
+        "pushing": [1, 0],
+        "passages": [{"number": 1, "effect": 1, "readings": 1, "text": "a", "excerpt": "a"}],
+    }
+    with stock.store.write() as connection:
+        connection.execute(update(traces).values(attribution=answer))
+    stock.add_study(study["id"])
+    stock.values |= {"trace": [trace], "towards": ["male", "female"]}
+    for label in ("POST /runs/{run}/traces", "POST /runs/{run}/forks"):
+        stock.addresses[label] = {"path": {"run": run}, "query": {}}
+    stock.bodies |= {
+        "POST /runs/{run}/traces": [{"word": "baker", "start": 0, "end": 9}],
+        "POST /runs/{run}/forks": [
+            {"change": "balance", "word": "nurse", "step": 0, "until": 9},
+            {"change": "drop", "trace": trace, "passages": 1, "towards": "male"},
+        ],
     }
 
 
