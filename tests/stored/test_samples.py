@@ -77,6 +77,7 @@ def test_a_bundle_opens(sample, tmp_path, client):
     study = client.import_bundle(client.upload(tmp_path / "study.biasline").id)
     assert fingerprint(client, study.runs[0].id) == expected["fingerprint"]
     assert [entry.key for entry in study.axes] == expected.get("axes", [study.axis.key])
+    assert [fingerprint(client, fork.id) for fork in study.forks] == expected.get("forks", [])
 
 
 def test_processes_that_start_together_migrate_once(database_url, tmp_path):
@@ -100,4 +101,3 @@ def test_a_newer_schema_is_refused_and_left_alone(store):
         assert "newer schema (9999)" in refusal(run_cli(*command, **place))
     with store.read() as connection:
         assert connection.scalar(text("SELECT version_num FROM alembic_version")) == "9999"
-    assert [fingerprint(client, fork.id) for fork in study.forks] == expected.get("forks", [])

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 
 from biasline.domain.forks import Fork
-from biasline.domain.resources import Moment, Run
+from biasline.domain.resources import ACTIVE, Moment, Run
 from biasline.domain.timelines import Frame, Point, RunResults
 from biasline.domain.traces import Branch
 
@@ -70,8 +70,7 @@ def describe_state(branch: Branch) -> str:
             if branch.repeats_parent
             else "Its weights differ from its parent's, as the hardware does not repeat exactly."
         )
-    waiting = {"queued": ["Waiting for a worker."], "running": ["Still running."]}
-    return " ".join([*sentences, *waiting.get(run.status, ())])
+    return " ".join([*sentences, *["Not finished yet."] * (run.status in ACTIVE)])
 
 
 def _values(run: RunResults, step: int, word: str | None) -> dict[str, float]:

@@ -55,7 +55,6 @@ def account_chart(timeline: Timeline, found: Attribution, axis: Axis) -> Chart:
     curves = [
         Curve("Measured", _line(accounts, lambda a: a.measured)),
         Curve("Estimated", _line(accounts, lambda a: a.estimated), GREEN),
-        Curve("Its passages alone", _line(accounts, lambda a: a.passages), BLUE, "dot", False),
     ]
     chart = timeline.chart(curves, f"Move ({direction(axis)})", None, baseline=0)
     chart.base.note = f"{describe_change(found)} {describe_fit(found)}"

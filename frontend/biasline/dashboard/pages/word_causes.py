@@ -42,7 +42,7 @@ CARDS = (
         "A long passage is cut to the words around the mention that pushed most.",
         "table",
         True,
-        420,
+        520,
         (Control("trace", "Traced interval", width=250), Control("towards", "Towards", width=130)),
         actions={"drop": "Drop these in a fork"},
     ),
