@@ -14,7 +14,9 @@ def planted(client, templates_file, tmp_path_factory):
     """A trained run, and the numbers of the passages that bias `WORD` in its text."""
     text, numbers = planted_text()
     (path := tmp_path_factory.mktemp("planted") / "planted.txt").write_text(text)
-    settings = {"max_tokens": 1_000_000, "checkpoints": 16, "negatives": 256, "device": "cpu"}
+    # Calmer than the preset, so that rounding on another machine does not make it another run.
+    settings = {"learning_rate": 6, "batch_size": 16, "decay_from": 0.3, "negatives": 0}
+    settings |= {"max_tokens": 900_000, "checkpoints": 16, "device": "cpu"}
     study = train_small(client, path, templates_file, True, settings, name="One planted word")
     return study.runs[0], numbers
 

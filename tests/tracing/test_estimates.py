@@ -49,7 +49,7 @@ def test_the_reading_order_is_the_trainers(tokens, streams, bptt, data):
         assert counted.tolist() == np.bincount(read.ravel(), minlength=tokens).tolist()
 
 
-@pytest.mark.parametrize("word", ["nurse", "the nurse"])
+@pytest.mark.parametrize("word", ["nurse", "baker nurse"])
 @pytest.mark.parametrize(
     "changes",
     [{"negatives": 0}, {"negatives": 128}, {"schedule": "plateau", "clip": 0.1}],

@@ -16,7 +16,7 @@ from tests.support.server import refusal, run_cli
 def test_the_top_passages_are_the_planted_ones_and_not_the_decoys(client, planted, traced):
     (run, numbers), lines = planted, planted_text()[0].splitlines()
     passages = traced["passages"]
-    assert traced["mentioning"] > 2.5 * len(numbers)
+    assert traced["mentioning"] > 4 * len(numbers)
     assert len(passages) == 10
     assert sum(passage["number"] in numbers for passage in passages) >= 8
     assert [p["text"] for p in passages] == [lines[p["number"] - 1] for p in passages]
@@ -30,6 +30,7 @@ def test_the_top_passages_are_the_planted_ones_and_not_the_decoys(client, plante
     before, after = (frames.frames[index].by_label()[WORD] for index in (0, -1))
     assert (traced["bias_before"], traced["bias_after"]) == pytest.approx((before, after), abs=1e-5)
     moved = traced["accounts"][-1]["measured"]
+    assert traced["accounts"][-1]["passages"] == pytest.approx(moved, rel=0.5)
     assert moved + traced["turn"] == pytest.approx(after - before, abs=1e-5)
 
 
@@ -39,11 +40,11 @@ def test_dropping_them_removes_most_of_the_bias_and_dropping_random_ones_does_no
     result = run_cli("forks", planted[0].id, "--word", WORD, "--json", url=server.url)
     forks = {fork["run"]["id"]: fork for fork in json.loads(result.stdout)["forks"]}
     traced, random, unchanged = (forks[run.id]["end"]["relative_embedding_bias"] for run in dropped)
-    assert unchanged < -0.4
+    assert unchanged < -0.25
     assert abs(traced) < 0.5 * abs(unchanged) < -random
     assert forks[dropped[0].id]["difference"]["relative_embedding_bias"] == traced - unchanged
     assert [forks[run.id]["repeats_parent"] for run in dropped] == [False, False, True]
-    assert all("Dropped 40 passages" in run.fork.effect for run in dropped[:2])
+    assert all("Dropped 30 passages" in run.fork.effect for run in dropped[:2])
     assert "bit for bit" in run_cli("forks", planted[0].id, url=server.url).stdout
 
 

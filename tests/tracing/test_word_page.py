@@ -15,7 +15,8 @@ def test_from_the_curve_to_the_passages_to_a_branch(page, client, planted):
     expect(card(page, "passages")).to_contain_text("Not traced yet")
     card(page, "embedding").get_by_role("button", name="Trace to the text").click()
     dialog = page.get_by_role("dialog")
-    expect(dialog.get_by_label("To")).to_have_value(str(steps[-5]))
+    until_field = dialog.get_by_role("combobox", name="To", exact=True)
+    expect(until_field).to_have_value(str(steps[-5]))
     dialog.get_by_label("From").select_option(str(steps[-6]))
     dialog.get_by_role("button", name="Trace").click()
 
@@ -33,13 +34,13 @@ def test_from_the_curve_to_the_passages_to_a_branch(page, client, planted):
 
     page.get_by_role("button", name="Drop these in a fork").click()
     dialog.get_by_label("How many").fill("9,999")
-    dialog.get_by_role("combobox", name=re.compile("^To")).select_option(str(steps[-5]))
+    until_field.select_option(str(steps[-5]))
     dialog.get_by_role("button", name="Fork").click()
     expect(dialog).to_contain_text("drop at most that many")
     dialog.get_by_label("How many").fill("5")
     dialog.get_by_role("button", name="Fork").click()
     expect(dialog).to_contain_text("The forks are queued")
-    ours = f"steps {steps[-6]} to {steps[-5]}"
+    ours = f"steps {steps[-6]:,} to {steps[-5]:,}"
     grown = f"plot.data.filter(t => t.name.endsWith('{ours}') && t.x.length == 2).length == 3"
     until(page, "forks", grown, 120_000)
     expect(card(page, "outcomes")).to_contain_text("bit for bit")
