@@ -225,7 +225,7 @@ def test_the_jobs_page_cancels_retries_and_shows_the_log(page, client, corpus_fi
     study = train_small(client, corpus_file, templates_file, settings=long)
     try:
         page.goto(f"/jobs?study={study.id}")
-        training = page.get_by_role("row").filter(
+        training = page.get_by_role("row", name=study.name).filter(
             has=page.get_by_role("cell", name="Training", exact=True)
         )
         expect(training).to_contain_text(re.compile(r"tokens/s · .* left"))

@@ -39,7 +39,10 @@ def test_seeds_spread_and_a_stopped_workers_run_goes_on_elsewhere(
     [moved] = [log for log in logs if "Its worker was stopped; the job is queued again." in log]
     assert f"Taken up again by {second.ids()[0]}." in moved
     for ours, undisturbed in zip(made.runs, study.runs, strict=True):
-        assert outcome(talk, ours.id) == outcome(client, undisturbed.id)
+        weights, results = outcome(client, undisturbed.id)
+        swept = (undisturbed.timetable.early_step, undisturbed.step)  # other tests ask for more
+        planned = {row: n for row, n in results.items() if row[0] in swept or row[4] is None}
+        assert outcome(talk, ours.id) == (weights, planned)
 
     def cached():
         return sum(p.stat().st_size for p in (lab.root / "b/cache").rglob("*") if p.is_file())

@@ -7,16 +7,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from biasline.analysis.attributions import describe_change, describe_fit
 from biasline.corpus.encoding import encode_corpus
 from biasline.corpus.passages import Passages
 from biasline.corpus.statistics import corpus_statistics
 from biasline.domain.axis import gender_axis
 from biasline.domain.corpora import TextFile
 from biasline.domain.presets import settings_for
-from biasline.tracing.reading_order import ReadingOrder
+from biasline.domain.traces import Account, Attribution
 from biasline.tracing.trace import Ranking, Tracer
 from biasline.training.edits import Drop, Swap
 from biasline.training.plan import make_plan, positions_at
+from biasline.training.reading_order import ReadingOrder
 from biasline.training.trainer import Trainer
 
 AXIS = gender_axis()
@@ -127,7 +129,7 @@ def test_a_words_contexts_alone_are_swapped_or_balanced(tmp_path):
     ]
     balanced, _ = read(edit := Swap(corpus, AXIS, "nurse", True, 0), corpus)
     assert (balanced[:3], balanced.count("The nurse said he left .")) == (TEXT[:3], 1)
-    assert "were 2 to 5 and are 3 to 4" in edit.effect
+    assert "reads 3 male and 4 female words, instead of 2 male and 5 female" in edit.effect
 
 
 def test_a_dropped_passage_keeps_its_place_and_teaches_nothing(corpus):
@@ -139,3 +141,22 @@ def test_a_dropped_passage_keeps_its_place_and_teaches_nothing(corpus):
     everything = Drop(corpus, np.arange(len(Passages(corpus))))
     first, last = Trainer(corpus, settings, 0, edit=everything).run()
     assert first.tensor_hash() == last.tensor_hash()
+
+
+@pytest.mark.parametrize(
+    ("estimated", "turn", "said"),
+    [
+        (-1.1, 0, "off by 10%."),
+        (-0.6, 0, "off by 40%, so treat"),
+        (-9, 0, "9.00 times that, so do not rely"),
+        (0.1, 0, "the wrong sign"),
+        (-1, 2, "most of the change is not"),
+    ],
+)
+def test_a_fit_is_called_what_it_is(estimated, turn, said):
+    account = Account(step=1, tokens=1, epoch=1, measured=-1, passages=estimated, elsewhere=0)
+    facts = {"bias_before": 0, "bias_after": turn - 1, "turn": turn, "peers": None}
+    found = Attribution(
+        accounts=[account], tallies=[], mentioning=1, pushing=(0, 1), passages=[], **facts
+    )
+    assert said in describe_change(found) + describe_fit(found)

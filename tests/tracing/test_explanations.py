@@ -53,8 +53,16 @@ def test_an_absent_word_then_pruned_weights_then_a_missing_text(own, browser):
     absent = command("trace", "nurse", "--to", steps[1], "--json")
     assert (absent.returncode, json.loads(absent.stdout)["passages"]) == (0, [])
     assert "did not read “nurse” between steps 0 and" in absent.stderr
+    assert "within chance" in absent.stderr
     whole = json.loads(command("trace", "nurse", "--json").stdout)
     assert [passage["text"] for passage in whole["passages"]] == [HOSTILE]
+    assert any("The axis turned by" in warning for warning in whole["warnings"])
+    for change, cause in (
+        (["drop", "--trace", whole["id"]], "the run reads 0 such passages"),
+        (["swap", "--word", "nurse"], "no gender word around “nurse” to change"),
+    ):
+        unread = command("fork", *change, "--to", steps[1], "--no-controls", "--wait")
+        assert (unread.returncode, cause in unread.stderr) == (2, True)
     printed = command("trace", "nurse").stdout
     assert "[b]said[/b]" in printed
     assert "\x1b" not in printed

@@ -121,6 +121,7 @@ def test_a_swap_is_one_arm_over_seeds_and_changes_the_weights(client, study):
         (["fork", "{run}", "drop", "--trace={trace}", "--passages=999"], "at most that many"),
         (["fork", "{run}", "swap", "--passages=3"], "takes no passages"),
         (["fork", "{run}", "swap", "--to=0"], "nothing to train on"),
+        (["fork", "{run}", "swap", "--word=Baker"], "did you mean 'baker'"),
         (["fork", "{other}", "drop", "--trace={trace}"], "fork that run"),
         (["forks", "{run}", "--word=bakerr"], "no target word"),
     ],

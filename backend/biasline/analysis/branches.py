@@ -62,7 +62,9 @@ def branches(
 def describe_state(branch: Branch) -> str:
     run, fork = branch.run, branch.run.fork
     if run.error or run.status == "cancelled":
-        return run.error.message if run.error else "Cancelled; retry it on the Jobs page."
+        return (
+            f"Failed: {run.error.message}" if run.error else "Cancelled; retry it on the Jobs page."
+        )
     sentences = [fork.effect] if fork and fork.effect else []
     if fork and fork.change == "none" and branch.repeats_parent is not None:
         sentences.append(
@@ -70,7 +72,7 @@ def describe_state(branch: Branch) -> str:
             if branch.repeats_parent
             else "Its weights differ from its parent's, as the hardware does not repeat exactly."
         )
-    return " ".join([*sentences, *["Not finished yet."] * (run.status in ACTIVE)])
+    return " ".join([*sentences, *["Still being trained or measured."] * (run.status in ACTIVE)])
 
 
 def _values(run: RunResults, step: int, word: str | None) -> dict[str, float]:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from biasline.domain.axis import Axis
-from biasline.domain.errors import ConflictError, InputError
+from biasline.domain.errors import ConflictError, InputError, unknown_name
 from biasline.domain.forks import Fork
 from biasline.domain.traces import DROPPED, ForkRequest, Trace, side_of
 from biasline.domain.wording import plural
@@ -17,6 +17,8 @@ def design_fork(
     fields: dict[str, Any] = {"parent": parent, "step": step, "until": until}
     fields |= request.model_dump(include={"change", "word", "passages"})
     if request.change in ("swap", "balance"):
+        if request.word is not None and request.word not in axis.targets:
+            raise InputError(unknown_name("target word", request.word, axis.targets))
         verb = "swapped" if request.change == "swap" else "balanced"
         scope = f" around “{request.word}”" if request.word else ""
         return Fork(title=f"{axis.label} words {verb}{scope}", axis=axis.key, **fields)

@@ -34,7 +34,7 @@ class ForkRequest(StrictShape):
         None, description="Of the checkpoint to start from; by default the trace's start, or 0."
     )
     until: Step | None = Field(None, description="A checkpoint's step; by default the run's end.")
-    word: Word | None = Field(None, description="Swap or balance only passages that mention it.")
+    word: Word | None = Field(None, description="A target: swap or balance only its passages.")
     trace: Annotated[str, StringConstraints(max_length=100)] | None = Field(
         None, description="For `drop`. With it, `drop_random` draws from that trace's passages."
     )
@@ -42,7 +42,7 @@ class ForkRequest(StrictShape):
         None, ge=1, le=10**9, description=f"How many to drop; by default up to {DROPPED}."
     )
     towards: str | None = Field(
-        None, description="Drop those that pushed towards this group; else the way the bias went."
+        None, description="A group; by default the way it moved from the other targets."
     )
     controls: bool = Field(
         True, description="Add an unchanged fork, and to `drop` one that drops as many at random."

@@ -14,11 +14,9 @@ from biasline.domain.traces import Attribution, Branch
 from biasline.domain.wording import digits_for
 from biasline.figures.chart import Chart, Json, Scene, direction, table
 from biasline.figures.curves import Curve, Timeline
-from biasline.figures.palette import BLUE, GREEN, GREY, GROUPS, INK, tint
+from biasline.figures.palette import BLUE, GREEN, GREY, GROUPS, INK, OLIVE, ROSE, tint
 
-_FORK_LOOKS = [
-    (c, dash) for dash in ("solid", "dash", "dashdot", "longdash") for c in (GREEN, BLUE)
-]
+_FORK_LOOKS = [(c, dash) for dash in ("solid", "dash") for c in (GREEN, BLUE, ROSE, OLIVE)]
 
 
 def _line(moments: Iterable[Moment], value: Callable[[Any], float | None]) -> list[BandPoint]:
@@ -56,7 +54,7 @@ def account_chart(timeline: Timeline, found: Attribution, axis: Axis) -> Chart:
         Curve("Measured", _line(accounts, lambda a: a.measured)),
         Curve("Estimated", _line(accounts, lambda a: a.estimated), GREEN),
     ]
-    chart = timeline.chart(curves, f"Move ({direction(axis)})", None, baseline=0)
+    chart = timeline.chart(curves, f"Move on the final axis ({direction(axis)})", None, baseline=0)
     chart.base.note = f"{describe_change(found)} {describe_fit(found)}"
     return chart
 
@@ -82,7 +80,7 @@ def fork_chart(
     timeline: Timeline, parent: list[Point], branches: Sequence[Branch], axis: Axis
 ) -> Chart:
     curves, looks = [Curve("Parent", combine([parent]), INK)], cycle(_FORK_LOOKS)
-    for branch in branches:
+    for branch in (each for each in branches if not each.run.error):
         is_control = branch.run.fork and branch.run.fork.change == "none"
         look = (GREY, "dot") if is_control else next(looks)
         curves.append(Curve(branch.run.arm, combine([branch.curve]), *look))

@@ -10,6 +10,8 @@ NEUTRAL = "#f1f1f3"
 GREY = "#8a909b"
 GREEN = "#009e73"
 BLUE = "#2b8fd6"
+ROSE = "#cc79a7"
+OLIVE = "#999933"
 GROUPS = ("#8261d0", "#e08214")
 
 DARK = {INK: "#e4e6ea", GRID: "#33373f", PAPER: "#1f2228", NEUTRAL: "#2b2e35"}

@@ -22,7 +22,13 @@ from biasline.store.studies import get_study
 from biasline.store.study_axes import applied
 from biasline.store.submission import request_jobs
 from biasline.store.tables import jobs, traces
+from biasline.store.timelines import read_results
 
+_PROBE = "probe_above_chance"
+_WITHIN_CHANCE = (
+    "At the end of the interval the probe is within chance, so the axis's direction, and which "
+    "way each passage pushed, may be noise."
+)
 _TRACES: Select[*tuple[Any, ...]] = (
     select(*traces.c["id", "run", "word", "axis", "start", "end"])
     .add_columns(jobs.c.id.label("job"), jobs.c.status, jobs.c.error)
@@ -63,11 +69,15 @@ def request_trace(store: Store, run: str, request: TraceRequest, axis: str | Non
 def get_trace(connection: Connection, key: str, top: int, towards: str | None = None) -> Trace:
     """With its `top` passages, of all or of those that pushed `towards` a group."""
     row = one(connection, _TRACES.add_columns(traces.c.attribution), "trace", key)
-    study = get_run(connection, row.run).study  # it may be deleted
-    side = side_of(applied(connection, study, row.axis).axis, towards) if towards else None
+    run = get_run(connection, row.run)  # its study may be deleted
+    chosen = applied(connection, run.study, row.axis)
+    side = side_of(chosen.axis, towards) if towards else None
     if found := row.attribution:
         kept = [p for p in found["passages"] if side in (None, "a" if p["effect"] > 0 else "b")]
-        found = found | {"passages": kept[:top]}
+        [results] = read_results(connection, [run], [_PROBE], inputs=chosen.inputs).runs
+        probe = results.series[_PROBE].by_step().get(row.end)
+        noise = [_WITHIN_CHANCE] if probe and not probe.value else []
+        found = found | {"passages": kept[:top], "warnings": noise + found["warnings"]}
     return Trace.model_validate({**row._mapping, "attribution": found})
 
 

@@ -51,13 +51,13 @@ def fork(
         int | None, Option("--to", metavar="STEP", min=0, help="A checkpoint; else the run's end.")
     ] = None,
     word: Annotated[
-        str | None, Option(help="Swap or balance only the passages that mention it.")
+        str | None, Option(help="A target word: swap or balance only its passages.")
     ] = None,
     trace: Annotated[str | None, Option(metavar="ID", help="Whose passages to drop.")] = None,
     passages: Annotated[int | None, Option(min=1, help="How many to drop; else up to 100.")] = None,
     towards: Annotated[
         str | None,
-        Option(metavar="GROUP", help="Drop those that pushed this way; else the bias's."),
+        Option(metavar="GROUP", help="Else the way it moved from the other targets."),
     ] = None,
     controls: Annotated[
         bool, Option(help="Add an unchanged fork, and to drop one that drops at random.")

@@ -1,5 +1,7 @@
 """`biasline trace`."""
 
+import shlex
+
 from biasline.analysis.attributions import describe_change, describe_fit, describe_passages, signed
 from biasline.cli.subjects import one_run
 from biasline.cli.terminal import bars, err, out, print_json, printable
@@ -55,4 +57,6 @@ def run_trace(
     for passage in found.passages:
         out.print(f"{signed(passage.effect, digits)}  passage {passage.number:,}", style="bold")
         out.print(printable(passage.excerpt))
-    out.print(f"\nTo test it: biasline fork {run.id} drop --trace {trace.id}", soft_wrap=True)
+    group = towards or study.axis.groups[found.leaning == "b"].name
+    command = ["biasline", "fork", run.id, "drop", "--trace", trace.id, "--towards", group]
+    out.print(f"\nTo test those that pushed towards {group}: {shlex.join(command)}", soft_wrap=True)

@@ -55,6 +55,12 @@ class Passages:
     def at(self, positions: Places) -> Places:
         return np.asarray(self.ends.searchsorted(positions), dtype=np.int64)
 
+    def sampled(self, stride: int) -> Places:
+        """Each passage's first and last token, and every `stride`th of the text, in order."""
+        return np.union1d(
+            np.arange(0, self.ends[-1], stride), np.concatenate([self.starts, self.ends])
+        )
+
     def texts(self, file: TextFile, numbers: Collection[int]) -> dict[int, str]:
         last, wanted = max(numbers, default=-1), set(numbers)
         lines = zip(range(last + 1), self._lines(file), strict=False)

@@ -14,9 +14,9 @@ from torch.nn import functional
 from biasline.corpus.encoding import EncodedCorpus
 from biasline.corpus.passages import Places
 from biasline.models.snapshots import Snapshot
-from biasline.tracing.reading_order import ReadingOrder
 from biasline.training.losses import SoftmaxLoss
 from biasline.training.network import TiedLstm
+from biasline.training.reading_order import ReadingOrder
 
 Values = NDArray[np.float64]
 

@@ -18,8 +18,8 @@ from biasline.corpus.encoding import EncodedCorpus
 from biasline.corpus.passages import Places, positions_of
 from biasline.models.snapshots import Snapshot
 from biasline.tracing.gradients import FixedModel, Values
-from biasline.tracing.reading_order import ReadingOrder
 from biasline.tracing.step_sizes import clipping_at, step_sizes
+from biasline.training.reading_order import ReadingOrder
 
 _PIECES = 4
 """An interval is cut into this many, each with the weights of its middle."""

@@ -6,8 +6,8 @@ from biasline.corpus.encoding import EncodedCorpus
 from biasline.corpus.passages import Places
 from biasline.models.snapshots import Header, Snapshot
 from biasline.tracing.gradients import Values
-from biasline.tracing.reading_order import ReadingOrder
 from biasline.training.plan import linear_rate
+from biasline.training.reading_order import ReadingOrder
 from biasline.training.trainer import Trainer
 
 _TRIAL_STEPS = 6

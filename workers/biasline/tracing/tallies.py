@@ -10,7 +10,7 @@ from biasline.corpus.passages import mentions_of
 from biasline.corpus.statistics import WINDOW
 from biasline.domain.axis import Axis
 from biasline.domain.traces import Tally
-from biasline.tracing.reading_order import ReadingOrder
+from biasline.training.reading_order import ReadingOrder
 
 
 def running_tallies(

@@ -20,9 +20,10 @@ from biasline.measures.words import seed_words
 from biasline.models.snapshots import Snapshot
 from biasline.tracing.gradients import Values
 from biasline.tracing.pushes import Ledger
-from biasline.tracing.reading_order import ReadingOrder
 from biasline.tracing.tallies import running_tallies
-from biasline.training.plan import make_plan
+from biasline.training.reading_order import ReadingOrder
+
+_NOTABLE_TURN = 45
 
 
 @dataclass(frozen=True)
@@ -62,15 +63,14 @@ class Tracer:
         on_progress: Callable[[int, int], None] = lambda done, total: None,
     ) -> tuple[Attribution, Ranking]:
         """From the first of `steps` to the last, through the checkpoints at all of them."""
-        order = ReadingOrder(
-            len(self.corpus.ids), self.settings, make_plan(self.settings, len(self.corpus.ids))
-        )
+        order = ReadingOrder.of(len(self.corpus.ids), self.settings)
         key = require_key(self.corpus.vocabulary, word)
         before, last = self.load(steps[0]), self.load(steps[-1])
         direction, origin = self._direction(last), _vector(before, key)
         others = [k for k in map(self.corpus.vocabulary.key, self.axis.targets) if k and k != key]
         peers = [(_vector(last, k) - _vector(before, k)) @ direction for k in others]
-        bias_before = float(origin @ self._direction(before))
+        first_direction = self._direction(before)
+        bias_before = float(origin @ first_direction)
         ledger, done = Ledger(self.corpus, order, key, direction), 0
         total = sum(ledger.work(*interval) for interval in pairwise(steps))
 
@@ -101,7 +101,8 @@ class Tracer:
             mentioning=len(ranking.numbers),
             pushing=(len(ranking.towards("a")), len(ranking.towards("b"))),
             passages=passages,
-            warnings=self._warnings(word, key, order, steps, ranking),
+            warnings=self._warnings(word, key, order, steps, ranking)
+            + _turning(first_direction, direction),
         )
         return attribution, ranking
 
@@ -114,9 +115,8 @@ class Tracer:
             raise InputError(f"There is no bias to trace, as {error}.") from None
 
     def _rank(self, ledger: Ledger, start: int, end: int) -> tuple[Ranking, list[Passage]]:
-        order, lines = ledger.order, Passages(self.corpus)
-        roles = [order.windows_of(ledger.positions, as_target) for as_target in (False, True)]
-        readings = np.max([order.readings(windows, start, end) for windows in roles], axis=0)
+        lines = Passages(self.corpus)
+        readings = ledger.order.times_read(ledger.positions, start, end)
         positions, effects, readings = (
             each[readings > 0] for each in (ledger.positions, ledger.effects, readings)
         )
@@ -176,3 +176,12 @@ class Tracer:
 
 def _vector(snapshot: Snapshot, key: Sequence[int]) -> Values:
     return np.asarray(snapshot.weights["encoder.weight"][list(key)].double().mean(dim=0).numpy())
+
+
+def _turning(first: Values, last: Values) -> list[str]:
+    degrees = np.degrees(np.arccos(np.clip(first @ last, -1, 1)))
+    warning = (
+        f"The axis turned by {degrees:.0f}° in the interval. Every push is measured along its "
+        "final direction, which the model did not have at first."
+    )
+    return [warning] if degrees > _NOTABLE_TURN else []

@@ -1,5 +1,7 @@
 """Changes to the text that a fork reads. None moves a token, so every batch keeps its place."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -48,15 +50,23 @@ class Swap(Edit):
     """Exchanges the words of an axis's pairs, in the passages that mention `word` or in all.
 
     To `balance`, it does so only in as many of them, taken at random from those that lean to
-    the commoner group, as bring the two groups' counts level.
+    the commoner group, as bring the two groups' counts level. `is_read` narrows both to the tokens
+    that a fork reads.
     """
 
     def __init__(
-        self, corpus: EncodedCorpus, axis: Axis, word: str | None, balance: bool, seed: int
+        self,
+        corpus: EncodedCorpus,
+        axis: Axis,
+        word: str | None,
+        balance: bool,
+        seed: int,
+        is_read: Callable[[Places], Flags] | None = None,
     ) -> None:
         ids, passages = corpus.ids, Passages(corpus)
         partners, signs = _partners(corpus.vocabulary, axis)
         positions = positions_of(ids, partners)
+        positions = positions[is_read(positions)] if is_read else positions
         numbers, sides = passages.at(positions), signs[ids[positions]]
         scope = np.full(len(passages), word is None)
         if word is not None:
@@ -66,25 +76,28 @@ class Swap(Edit):
         changed = (_levelling(lean, seed) if balance else scope)[numbers]
         self.positions = positions[changed]
         self.tokens = _swapped(ids, positions, partners)[changed]
+        if not changed.any():
+            where = f"around “{word}” " if word else ""
+            raise InputError(
+                f"The text that this fork reads has no {axis.name} word {where}to change; "
+                "fork a longer stretch."
+            )
 
-        after = np.where(changed, -sides, sides)
-        counts = [
-            f"{(each[scope[numbers]] > 0).sum():,} to {(each[scope[numbers]] < 0).sum():,}"
-            for each in (sides, after)
-        ]
         a, b = (group.name for group in axis.groups)
+        before, after = (
+            f"{(each > 0).sum():,} {a} and {(each < 0).sum():,} {b}"
+            for each in (sides[scope[numbers]], np.where(changed, -sides, sides)[scope[numbers]])
+        )
         self.effect = (
             f"Swapped {plural(len(self.positions), 'word')} in "
-            f"{len(np.unique(numbers[changed])):,} of {plural(int(scope.sum()), 'passage')}. "
-            f"There, {a} to {b} words were {counts[0]} and are {counts[1]}."
+            f"{plural(len(np.unique(numbers[changed])), 'passage')}. "
+            f"{'Around the word it' if word else 'It'} reads {after} words, instead of {before}."
         )
 
     def read(self, ids: Ids, positions: Places) -> tuple[Places, Flags]:
         tokens, counted = super().read(ids, positions)
-        if len(self.positions):
-            nearest = self.positions.searchsorted(positions).clip(max=len(self.positions) - 1)
-            tokens = np.where(self.positions[nearest] == positions, self.tokens[nearest], tokens)
-        return tokens, counted
+        nearest = self.positions.searchsorted(positions).clip(max=len(self.positions) - 1)
+        return np.where(self.positions[nearest] == positions, self.tokens[nearest], tokens), counted
 
 
 def _partners(vocabulary: Vocabulary, axis: Axis) -> tuple[dict[int, list[int]], Places]:

@@ -125,7 +125,7 @@ def _branches(source: Source, places: Mapping[Any, Any]) -> list[Json]:
     """One for the forks that leave from a checkpoint, with a link to where they are compared."""
     shown, leaving = {run.id for run in source.runs}, defaultdict(list)
     for run in source.study.forks:
-        if run.fork and run.fork.parent in shown and run.fork.step in places:
+        if run.fork and not run.error and run.fork.parent in shown and run.fork.step in places:
             leaving[run.fork.step].append((run, run.fork))
     branches = []
     for step, forks in leaving.items():

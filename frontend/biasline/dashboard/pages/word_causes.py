@@ -149,7 +149,7 @@ def _for_forms(
     """What `assets/causes.js` asks with."""
     groups, droppable = [group.name for group in source.axis.groups], None
     if trace and (found := trace.attribution) and found.mentioning:
-        side = found.leaning == "b"
+        side = (source.view.towards if source.view.towards in ("a", "b") else found.leaning) == "b"
         droppable = {
             "id": trace.id,
             "start": trace.start,

@@ -6,7 +6,7 @@ import numpy as np
 
 from biasline.corpus.passages import Places
 from biasline.domain.presets import TrainingSettings
-from biasline.training.plan import Plan
+from biasline.training.plan import Plan, make_plan
 
 
 @dataclass(frozen=True)
@@ -39,3 +39,12 @@ class ReadingOrder:
         """How often each window is read between the checkpoints at two steps."""
         turns, epoch = self.turn(windows), self.plan.steps_per_epoch
         return ((end - 1 - turns) // epoch - (start - 1 - turns) // epoch) * (windows >= 0)
+
+    def times_read(self, positions: Places, start: int, end: int) -> Places:
+        """How often each token is read between two steps, as an input or as a target."""
+        inputs, targets = (self.windows_of(positions, as_target) for as_target in (False, True))
+        return np.maximum(self.readings(inputs, start, end), self.readings(targets, start, end))
+
+    @classmethod
+    def of(cls, corpus_tokens: int, settings: TrainingSettings) -> "ReadingOrder":
+        return cls(corpus_tokens, settings, make_plan(settings, corpus_tokens))
