@@ -117,9 +117,8 @@ class Tracer:
     def _rank(self, ledger: Ledger, start: int, end: int) -> tuple[Ranking, list[Passage]]:
         lines = Passages(self.corpus)
         readings = ledger.order.times_read(ledger.positions, start, end)
-        positions, effects, readings = (
-            each[readings > 0] for each in (ledger.positions, ledger.effects, readings)
-        )
+        read = readings > 0
+        positions, effects, readings = ledger.positions[read], ledger.effects[read], readings[read]
         numbers, firsts, groups = np.unique(
             lines.at(positions), return_index=True, return_inverse=True
         )
