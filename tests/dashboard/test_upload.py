@@ -21,10 +21,10 @@ def test_an_uploaded_checkpoint_appears_in_the_three_core_views(page, client, tm
     page.goto("/")
     page.get_by_role("main").get_by_role("link", name="Upload", exact=True).click()
     upload(page, "Drop checkpoints", tmp_path / "<b>mine.pt")
-    expect(page.locator(".facts")).to_contain_text("1 × 24 LSTM, tied")
+    expect(page.get_by_role("main")).to_contain_text("1 × 24 LSTM, tied")
     expect(page.get_by_role("button", name="Import")).to_have_count(0)
     upload(page, "Choose or drop the vocabulary", write_vocabulary(tmp_path))
-    expect(page.locator(".facts")).to_contain_text("9 of 9 seed pairs, 54 of 54 occupations")
+    expect(page.get_by_role("main")).to_contain_text("9 of 9 seed pairs, 54 of 54 occupations")
     page.reload()
     page.get_by_label("<b>mine.pt").fill("1200")
     expect(page.locator("#placement")).to_contain_text("step 1,200")
@@ -108,7 +108,7 @@ def test_an_upload_survives_a_dropped_connection_and_a_reload_and_can_be_cancell
         page.goto("/upload")
         relay.drop_after = [relay.sent + count for count in (20_000_000, 25_000_000, 30_000_000)]
         upload(page, "Drop checkpoints", path)
-        expect(page.locator(".facts")).to_contain_text(f"{len(words):,} words")
+        expect(page.get_by_role("main")).to_contain_text(f"{len(words):,} words")
         assert relay.drop_after == []
         page.get_by_role("button", name="Discard").click()
 
@@ -128,6 +128,6 @@ def test_an_upload_survives_a_dropped_connection_and_a_reload_and_can_be_cancell
         page.unroute("**/uploads/*?offset=*")
         before = relay.sent
         upload(page, "Drop checkpoints", path)
-        expect(page.locator(".facts")).to_contain_text(f"{len(words):,} words")
+        expect(page.get_by_role("main")).to_contain_text(f"{len(words):,} words")
         assert relay.sent - before < 10_000_000
         page.get_by_role("button", name="Discard").click()

@@ -237,6 +237,7 @@ def _add_causes(stock, folder):
     answer = dict.fromkeys(("bias_before", "bias_after", "turn", "peers", "mentioning"), 1) | {
         "accounts": [{**end, "measured": 1, "passages": 1, "elsewhere": 0} for end in ends],
         "tallies": [],
+        "warnings": [],
         "pushing": [1, 0],
         "passages": [{"number": 1, "effect": 1, "readings": 1, "text": "a", "excerpt": "a"}],
     }
