@@ -11,6 +11,7 @@ from biasline.cli.serving import serving
 from biasline.client import Client
 from biasline.dashboard.components.study_header import notices
 from biasline.dashboard.components.workers import banner
+from biasline.dashboard.pages import word_causes
 from biasline.dashboard.pages.study import PAGES, content_json
 from biasline.dashboard.study_page import Source
 from biasline.dashboard.view import View, parse_view
@@ -65,7 +66,8 @@ def test_a_trained_study_fills_every_page_in_every_view(client, study, awkward, 
     empty = {
         key for key, chart in contents[0].charts.items() if not (chart.base.rows or chart.scenes)
     }
-    assert empty <= {"settings", "unit-onsets"}  # a short run may not have formed a unit
+    on_request = {card.key for card in word_causes.CARDS} if slug == "word" else set()
+    assert empty <= {"settings", "unit-onsets", *on_request}  # a short run may have formed no unit
 
 
 @pytest.mark.parametrize("slug", PAGES)
