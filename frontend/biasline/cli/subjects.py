@@ -8,7 +8,7 @@ from biasline.domain.wording import listing
 
 def one_run(client: Client, subject: str) -> Run:
     """A study stands for its only run."""
-    runs = client.study(subject).runs if subject.startswith("study-") else [client.run(subject)]
+    runs = [client.run(subject)] if subject.startswith("run-") else client.study(subject).runs
     if len(runs) > 1:
         raise InputError(
             f"The study has several runs; name one of {listing([run.id for run in runs])}."

@@ -71,16 +71,16 @@
       const shown = (value) => (digits === null ? String(value ?? "") : decimals(value, digits));
       const longest = Math.max(...scene.rows.map((row) => shown(row[index]).length));
       const heading = Math.max(...headerName.split(" ").map((word) => word.length));
-      const minWidth = Math.min(340, Math.max(80, 7.4 * Math.max(longest, heading) + 44));
+      const flex = chart.layout.prose?.[index] ?? 1;
+      const minWidth = Math.min(flex > 1 ? 240 : 340, Math.max(80, 7.4 * Math.max(longest, heading) + 44));
       const sort = ["asc", "desc"].find((way) => own("sort", key).includes(`${index}:${way}`)) ?? null;
-      const column = { field: field(index), sort, headerName, cellDataType: false, flex: 1, minWidth };
+      const column = { field: field(index), sort, headerName, cellDataType: false, flex, minWidth };
       if (digits !== null) {
         const valueFormatter = { function: `decimals(params.value, ${digits})` };
         return { ...column, valueFormatter, type: "rightAligned" };
       }
       const cellClass = chart.layout.opensWords && index === 0 ? "word-link" : undefined;
-      const flex = chart.layout.prose?.[index] ?? 1;
-      return { ...column, flex, cellClass, wrapText: longest > 40, autoHeight: longest > 40 };
+      return { ...column, cellClass, wrapText: longest > 40, autoHeight: longest > 40 };
     });
     set({ type: "table", key }, fresh ? { columnDefs, rowData } : { rowData });
   }
