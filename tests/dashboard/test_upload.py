@@ -24,7 +24,7 @@ def test_an_uploaded_checkpoint_appears_in_the_three_core_views(page, client, tm
     expect(page.get_by_role("main")).to_contain_text("1 × 24 LSTM, tied")
     expect(page.get_by_role("button", name="Import")).to_have_count(0)
     upload(page, "Choose or drop the vocabulary", write_vocabulary(tmp_path))
-    expect(page.get_by_role("main")).to_contain_text("9 of 9 seed pairs, 54 of 54 occupations")
+    expect(page.get_by_role("main")).to_contain_text("9 of 9 seed pairs and 54 of 54 target words")
     page.reload()
     page.get_by_label("<b>mine.pt").fill("1200")
     expect(page.locator("#placement")).to_contain_text("step 1,200")
