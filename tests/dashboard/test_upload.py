@@ -56,7 +56,7 @@ def test_an_uploaded_checkpoint_appears_in_the_three_core_views(page, client, tm
     expect(page.get_by_role("textbox", name="Import into")).to_have_value(
         re.compile("add to seed 0")
     )
-    page.get_by_label("Run the INLP sweep now").uncheck()
+    page.get_by_label("Try the erasers now").uncheck()
     page.get_by_role("button", name="Import 1 checkpoint").click()
     expect(page.locator("#moment")).to_contain_text("step 2,400")
     assert client.run(run.id).step == 2400
