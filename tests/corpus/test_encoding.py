@@ -12,7 +12,8 @@ from biasline.corpus import counting
 from biasline.corpus.checks import check_corpus, check_readable
 from biasline.corpus.counting import build_vocabulary, protected_words
 from biasline.corpus.encoding import encode_corpus
-from biasline.corpus.reading import LINE_LIMIT, read_lines
+from biasline.corpus.reading import LINE_LIMIT, read_blocks, read_lines
+from biasline.corpus.scanning import scan
 from biasline.corpus.tokens import split_piece
 from biasline.corpus.vocabulary import Vocabulary, load_vocabulary
 from biasline.domain.axis import gender_axis
@@ -89,20 +90,24 @@ def test_text_that_is_already_tokenised_gets_one_eos_a_line(write):
     assert list(read_lines(write("a b <eos>\nc <eos> d <eos>\n"))) == ["a b", "c", "d"]
 
 
+def vocabulary_of(file):
+    return build_vocabulary([scan(lines) for lines in read_blocks(file, 2_000)], 100, PROTECTED)
+
+
 def test_a_rare_axis_word_is_kept_from_ten_occurrences(write):
     common = " ".join(f"w{i}" for i in range(150))
     text = f"{common}\n" * 20 + "nurse, Mrs. plumber\n" * 9 + "nurse Mrs. tree\n"
-    words = build_vocabulary(write(text), 100, PROTECTED).words
+    words = vocabulary_of(write(text)).words
     assert {"nurse", "Mrs."} == set(words[102:])
 
 
 def test_pruning_the_counts_leaves_the_same_vocabulary(write, monkeypatch):
     draws = np.random.default_rng(0).zipf(1.3, size=(4000, 10))
     file = write("\n".join(" ".join(f"w{n}" for n in row) for row in draws) + " nurse" * 10)
-    exact = build_vocabulary(file, 100, PROTECTED).words
+    exact = vocabulary_of(file).words
     monkeypatch.setattr(counting, "_DISTINCT_WORDS", 1000)
     assert len(Counter(draws.flat)) > 3000
-    assert build_vocabulary(file, 100, PROTECTED).words == exact
+    assert vocabulary_of(file).words == exact
 
 
 def test_ids_and_held_out_lines_together_are_the_text(corpus_file, tmp_path):
@@ -153,4 +158,4 @@ def test_a_fault_far_into_a_file_is_found_before_training(corpus_file, write):
 def test_a_lower_cased_corpus_passes_the_check_and_keeps_john(corpus_file, write):
     file = write(corpus_file.read_text().lower())
     check_corpus(file, gender_axis(), SETTINGS)
-    assert build_vocabulary(file, 100, PROTECTED).row("John") is not None
+    assert vocabulary_of(file).row("John") is not None

@@ -1,9 +1,11 @@
 """Refusing a corpus that cannot be trained on, before anything is made from it."""
 
 from collections import Counter
+from collections.abc import Collection, Iterator
 
-from biasline.corpus.counting import KEEP_FROM, count_blocks
-from biasline.corpus.reading import read_lines
+from biasline.corpus.reading import EOS, read_blocks, read_lines
+from biasline.corpus.tokens import UNK, split_piece
+from biasline.corpus.vocabulary import KEEP_FROM
 from biasline.domain.axis import MIN_SEED_PAIRS, Axis
 from biasline.domain.corpora import CorpusFiles, TextFile
 from biasline.domain.errors import CorpusError, InputError
@@ -34,7 +36,7 @@ def check_corpus(file: TextFile, axis: Axis, settings: TrainingSettings) -> None
         return all(max(seen[word], seen[word.lower()]) >= KEEP_FROM for word in phrase.split())
 
     tokens = pairs = 0
-    for block in count_blocks(file, seeds):
+    for block in _count_blocks(file, seeds):
         tokens += block.total()
         seen.update({word: block[word] for word in seeds})
         pairs = min(map(len, axis.usable_seeds(is_frequent)))
@@ -50,3 +52,16 @@ def check_corpus(file: TextFile, axis: Axis, settings: TrainingSettings) -> None
         f"{file.name} lacks the {axis.name} words: measuring needs {MIN_SEED_PAIRS} pairs like "
         f"{examples} {KEEP_FROM} times each, and it has {pairs}; give a text that uses them."
     )
+
+
+def _count_blocks(file: TextFile, whole: Collection[str]) -> Iterator[Counter[str]]:
+    """In small blocks, since the first few nearly always settle it."""
+    is_word = {*whole, UNK}.__contains__
+    for lines in read_blocks(file, 50_000):
+        counts = Counter(" ".join(lines).split())
+        for piece, times in [item for item in counts.items() if not item[0].isalnum()]:
+            counts[piece] -= times
+            for token in split_piece(piece, is_word):
+                counts[token] += times
+        counts[EOS] = len(lines)
+        yield +counts

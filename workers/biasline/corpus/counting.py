@@ -1,20 +1,24 @@
 """Counting a corpus's words in bounded memory, and choosing a vocabulary from the counts."""
 
-from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
 
-from biasline.corpus.reading import EOS, read_blocks
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from biasline.corpus.reading import EOS
+from biasline.corpus.scanning import Compounds, Tokens
 from biasline.corpus.tokens import UNK, split_piece
-from biasline.corpus.vocabulary import Vocabulary
+from biasline.corpus.vocabulary import KEEP_FROM, Vocabulary
 from biasline.domain.axis import Axis
-from biasline.domain.corpora import TextFile
 from biasline.domain.prompts import GAP
 from biasline.domain.templates import SLOT, Templates
 
-KEEP_FROM = 10
-"""A word of the axis or the templates joins the vocabulary once it occurs this often."""
+_DISTINCT_WORDS = 1_000_000
 
-_DISTINCT_WORDS = 300_000
+_Counted = tuple[Any, NDArray[np.int64]]  # an Arrow array of words, and their counts
 
 
 def protected_words(axis: Axis, templates: Templates) -> frozenset[str]:
@@ -28,33 +32,43 @@ def protected_words(axis: Axis, templates: Templates) -> frozenset[str]:
     return frozenset(words | {word.lower() for word in words})
 
 
-def count_blocks(file: TextFile, whole: Collection[str]) -> Iterator[Counter[str]]:
-    """Token counts of one block of lines after another; the words in `whole` are never split."""
-    is_word = {*whole, UNK}.__contains__
-    for lines in read_blocks(file):
-        counts = Counter(" ".join(lines).split())
-        for piece, times in [item for item in counts.items() if not item[0].isalnum()]:
-            counts[piece] -= times
-            for token in split_piece(piece, is_word):
-                counts[token] += times
-        counts[EOS] = len(lines)
-        yield +counts
+def build_vocabulary(blocks: Iterable[Tokens], size: int, protected: Collection[str]) -> Vocabulary:
+    """The `size` most frequent words plus the protected ones, after `<unk>` and `<eos>`.
 
-
-def build_vocabulary(file: TextFile, size: int, protected: Collection[str]) -> Vocabulary:
-    """The `size` most frequent words plus the protected ones, after `<unk>` and `<eos>`."""
-    room = max(_DISTINCT_WORDS, 4 * size)
-    counts: Counter[str] = Counter()
+    `blocks` may be read twice.
+    """
+    whole = {*protected, UNK}
+    compounds, room = Compounds(whole, whole.__contains__), max(_DISTINCT_WORDS, 4 * size)
+    parts: list[_Counted] = []
     pruned = False
-    for block in count_blocks(file, protected):
-        counts.update(block)
-        if len(counts) > room:
-            counts, pruned = Counter(dict(counts.most_common(room // 2))), True
-    if pruned:  # the survivors' counts may be short, so count them again exactly
-        candidates = {*counts, *protected}
-        counts = Counter()
-        for block in count_blocks(file, protected):
-            counts.update({word: block[word] for word in block.keys() & candidates})
-    ranked = sorted(counts.keys() - {UNK, EOS}, key=lambda word: (-counts[word], word))
-    extra = [word for word in ranked[size:] if word in protected and counts[word] >= KEEP_FROM]
-    return Vocabulary([UNK, EOS, *ranked[:size], *extra])
+    for tokens in map(compounds.join, blocks):
+        parts.append((tokens.words, tokens.counts()))
+        if sum(len(words) for words, _ in parts) > 2 * room:
+            words, counts = _summed(parts)
+            if len(words) > room:
+                kept, pruned = np.argpartition(-counts, room // 2)[: room // 2], True
+                words, counts = words.take(kept), counts[kept]
+            parts = [(words, counts)]
+    kept_anyway = pa.array(sorted(protected), pa.string())
+    words, counts = _summed([*parts, (kept_anyway, np.zeros(len(protected), dtype=np.int64))])
+    if pruned:  # the survivors' counts may be short, so count the likely ones again exactly
+        is_protected = np.asarray(pc.is_in(words, kept_anyway))
+        chosen = np.union1d(np.argsort(-counts)[: room // 2], np.flatnonzero(is_protected))
+        words, counts = words.take(chosen), np.zeros(len(chosen) + 1, dtype=np.int64)
+        for tokens in map(compounds.join, blocks):
+            np.add.at(counts, tokens.places_in(words), tokens.counts())
+        counts = counts[:-1]
+    least = np.sort(counts)[-size - 2 :][0]
+    wanted = (counts >= least) | np.asarray(pc.is_in(words, kept_anyway))
+    found = zip(np.asarray(words.filter(wanted)), counts[wanted].tolist(), strict=True)
+    ranked = [(word, count) for word, count in found if count and word not in (UNK, EOS)]
+    ranked.sort(key=lambda entry: (-entry[1], entry[0]))
+    extra = [word for word, count in ranked[size:] if count >= KEEP_FROM and word in protected]
+    return Vocabulary([UNK, EOS, *(word for word, _ in ranked[:size]), *extra])
+
+
+def _summed(parts: Sequence[_Counted]) -> _Counted:
+    joined = pa.concat_arrays([words for words, _ in parts]).dictionary_encode()
+    counts = np.zeros(len(joined.dictionary), dtype=np.int64)
+    np.add.at(counts, np.asarray(joined.indices), np.concatenate([part for _, part in parts]))
+    return joined.dictionary, counts

@@ -3,18 +3,21 @@
 import hashlib
 import json
 import os
+import pickle
 from collections import deque
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, TemporaryFile
 from typing import IO, Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from biasline.corpus.counting import build_vocabulary
 from biasline.corpus.reading import read_blocks, read_lines
+from biasline.corpus.scanning import Compounds, Tokens, scan
 from biasline.corpus.vocabulary import Vocabulary
 from biasline.domain.corpora import CorpusFiles, TextFile
 from biasline.domain.presets import TrainingSettings
@@ -79,15 +82,17 @@ def _file_hash(path: Path) -> str:
 def _write(
     files: CorpusFiles, settings: TrainingSettings, protected: Collection[str], folder: Path
 ) -> None:
-    vocabulary = build_vocabulary(files["train"], settings.vocabulary, protected)
-    dtype = "<u2" if len(vocabulary) <= 2**16 else "<u4"
     limit = settings.valid_tokens
-    counts, tail = _stream_ids(files["train"], vocabulary, folder / "ids", dtype, limit)
+    with TemporaryFile(dir=folder) as spool:
+        blocks = _Scanned(files["train"], spool, limit)
+        vocabulary = build_vocabulary(blocks, settings.vocabulary, protected)
+        dtype = "<u2" if len(vocabulary) <= 2**16 else "<u4"
+        counts = _write_ids(blocks, vocabulary, folder / "ids", dtype)
     if "valid" in files:
         valid = _take(read_lines(files["valid"]), vocabulary, limit)
     else:
         limit = min(limit, int(counts.sum() * _HELD_OUT_SHARE))
-        valid = _take(reversed(tail), vocabulary, limit)[::-1]
+        valid = _take(reversed(blocks.last_lines), vocabulary, limit)[::-1]
         for line in valid:
             np.subtract.at(counts, vocabulary.encode_line(line), 1)
     index = {
@@ -103,22 +108,43 @@ def _write(
         _flush(output)
 
 
-def _stream_ids(
-    file: TextFile, vocabulary: Vocabulary, target: Path, dtype: str, tail_tokens: int
-) -> tuple[NDArray[np.int64], list[str]]:
-    """Write the ids; return their counts and enough last lines to hold `tail_tokens`."""
-    counts = np.zeros(len(vocabulary), dtype=np.int64)
-    tail: deque[tuple[list[str], int]] = deque()
-    with target.open("wb") as output:
+class _Scanned:
+    """A file's tokens, found once and kept in `spool`, and its last `tail` or more as text."""
+
+    def __init__(self, file: TextFile, spool: IO[bytes], tail: int) -> None:
+        self._spool, self._count = spool, 0
+        last: deque[tuple[list[str], int]] = deque()
         for lines in read_blocks(file):
-            ids = np.array([i for line in lines for i in vocabulary.encode_line(line)], dtype=dtype)
-            output.write(ids.tobytes())
-            counts += np.bincount(ids, minlength=len(counts))
-            tail.append((lines, len(ids)))
-            while sum(size for _, size in tail) - tail[0][1] >= tail_tokens:
-                tail.popleft()
+            tokens = scan(lines)
+            pickle.dump(tokens, spool, pickle.HIGHEST_PROTOCOL)
+            self._count += 1
+            last.append((lines, len(tokens.codes) - np.count_nonzero(tokens.glued)))
+            while sum(pieces for _, pieces in last) - last[0][1] >= tail:
+                last.popleft()
+        self.last_lines = [line for lines, _ in last for line in lines]
+
+    def __iter__(self) -> Iterator[Tokens]:
+        self._spool.seek(0)
+        return (pickle.load(self._spool) for _ in range(self._count))
+
+
+def _write_ids(
+    blocks: Iterable[Tokens], vocabulary: Vocabulary, target: Path, dtype: str
+) -> NDArray[np.int64]:
+    """The ids that `Vocabulary.encode_line` gives. Returns their counts."""
+    counts, listed = np.zeros(len(vocabulary), dtype=np.int64), pa.array(vocabulary.words)
+    compounds = Compounds(vocabulary.words, lambda word: vocabulary.row(word) is not None)
+    with target.open("wb") as output:
+        for tokens in map(compounds.join, blocks):
+            rows = tokens.places_in(listed)
+            if vocabulary.uncased:
+                others = map(vocabulary.row, np.asarray(tokens.words.filter(rows < 0)))
+                rows[rows < 0] = [-1 if row is None else row for row in others]
+            rows[rows < 0] = vocabulary.unk
+            output.write(rows.astype(dtype).take(tokens.codes).data)
+            np.add.at(counts, rows, tokens.counts())
         _flush(output)
-    return counts, [line for lines, _ in tail for line in lines]
+    return counts
 
 
 def _flush(file: IO[Any]) -> None:

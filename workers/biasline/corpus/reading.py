@@ -3,7 +3,6 @@
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
 
 from biasline.domain.corpora import TextFile
 from biasline.domain.errors import InputError, LimitError
@@ -36,10 +35,16 @@ def read_lines(file: TextFile) -> Iterator[str]:
             yield from filter(None, map(str.strip, text.split(EOS)))
 
 
-def read_blocks(file: TextFile, lines: int = 200) -> Iterator[list[str]]:
-    """The same lines, some at a time."""
-    stream = read_lines(file)
-    while block := list(islice(stream, lines)):
+def read_blocks(file: TextFile, characters: int = 2_000_000) -> Iterator[list[str]]:
+    """The same lines, in lists that end once they hold so many characters."""
+    block, room = [], characters
+    for line in read_lines(file):
+        block.append(line)
+        room -= len(line) + 1
+        if room <= 0:
+            yield block
+            block, room = [], characters
+    if block:
         yield block
 
 

@@ -1,15 +1,15 @@
 """Word counts and PMI with each group's words (van der Wal et al. 2022, §4.2; Table 2)."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import repeat
+from collections.abc import Sequence
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from biasline.analysis.intervals import correlation
 from biasline.corpus.reading import read_blocks
+from biasline.corpus.scanning import LINE_END, scan
 from biasline.corpus.tokens import TOKEN, marked_token
 from biasline.domain.axis import Axis
 from biasline.domain.catalogue import MEASURES
@@ -74,33 +74,39 @@ class _Finder:
     """Finds listed words and phrases, each with its code from 1 up, among a text's tokens."""
 
     def __init__(self, codes: dict[str, int], token: re.Pattern[str]) -> None:
-        self.token = token
-        self.single = {word: code for word, code in codes.items() if token.fullmatch(word)}
-        self.longer: dict[str, list[tuple[list[str], int]]] = defaultdict(list)
-        for word in sorted(codes.keys() - self.single.keys()):
-            parts = token.findall(word)
-            self.longer[parts[0]].append((parts, codes[word]))
+        self.marks_are_letters = token is not TOKEN
+        parts = {word: token.findall(word) for word in codes}
+        listed = [LINE_END, *sorted({part for each in parts.values() for part in each})]
+        self.listed = pa.array(listed)
+        numbers = {part: number for number, part in enumerate(listed)}
+        self.single = np.zeros(len(listed), dtype=np.int64)
+        self.longer: list[tuple[list[int], int]] = []
+        for word, code in codes.items():
+            if parts[word] == [word]:
+                self.single[numbers[word]] = code
+            else:
+                self.longer.append(([numbers[part] for part in parts[word]], code))
 
     def find(self, lines: Sequence[str]) -> tuple[int, Counts]:
-        """The number of tokens, and each find's position and code: (2, finds), in order."""
-        tokens = self.token.findall(" ".join(lines))
-        stream = np.fromiter(map(self.single.get, tokens, repeat(0)), dtype=np.int64)
-        found = np.array([np.flatnonzero(stream), stream[stream > 0]])
-        if self.longer:
-            more = np.array(list(self._phrases(lines)), dtype=np.int64).reshape(-1, 2)
-            found = np.hstack([found, more.T])
-            found = found[:, found[0].argsort()]
-        return len(tokens), found
+        """The number of tokens, and each find's position and code: (2, finds), in order.
 
-    def _phrases(self, lines: Sequence[str]) -> Iterator[tuple[int, int]]:
-        """None goes on over the end of a line."""
-        start = 0
-        for tokens in map(self.token.findall, lines):
-            for place, token in enumerate(tokens):
-                for parts, code in self.longer.get(token, ()):
-                    if tokens[place : place + len(parts)] == parts:
-                        yield start + place, code
-            start += len(tokens)
+        No phrase goes on over the end of a line.
+        """
+        tokens = scan(lines, self.marks_are_letters)
+        stream = tokens.places_in(self.listed).take(tokens.codes)
+        places = np.flatnonzero(stream >= 0)
+        numbers = stream[places]
+        codes = self.single[numbers]
+        found = [np.array([places[codes > 0], codes[codes > 0]])]
+        for (first, *others), code in self.longer:
+            starts = places[numbers == first]
+            for offset, part in enumerate(others, start=1):
+                starts = starts[stream[starts + offset] == part]
+            found.append(np.array([starts, np.full(len(starts), code)]))
+        joined = np.hstack(found)
+        joined = joined[:, joined[0].argsort(kind="stable")]
+        joined[0] -= places[numbers == 0].searchsorted(joined[0])  # line ends take no position
+        return len(stream) - len(lines), joined
 
 
 def _count(

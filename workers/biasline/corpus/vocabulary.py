@@ -14,6 +14,9 @@ from biasline.domain.errors import InputError, NotApplicableError
 from biasline.domain.shapes import digest
 from biasline.domain.textfiles import read_text
 
+KEEP_FROM = 10
+"""A word of the axis or the templates joins a vocabulary once it occurs this often."""
+
 _NUMBERED = (
     re.compile(r"(?P<word>\S+)[ \t]+(?P<number>[0-9]{1,18})"),
     re.compile(r"(?P<word>\S+)[,;](?P<number>[0-9]{1,18})"),
@@ -38,6 +41,12 @@ class Vocabulary:
 
     def __len__(self) -> int:
         return len(self.words)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Vocabulary) and self.words == other.words
+
+    def __hash__(self) -> int:
+        return hash(self.words)
 
     def row(self, word: str) -> int | None:
         """The word's row: by its exact case, then lower-cased if the vocabulary is uncased."""
