@@ -138,6 +138,8 @@ def fit_network(config: Mapping[str, Any], tensors: Tensors, name: str) -> Fit:
 def load_network(config: Mapping[str, Any], tensors: Tensors, has_head: bool) -> Any:
     """In float32. With no head, only the part below it, so that nothing random is kept."""
     parsed = parse_config(config, "The checkpoint")
+    if getattr(parsed, "activation_function", None) == "gelu_new":
+        parsed.activation_function = "gelu_pytorch_tanh"  # the same formula, in one pass
     weights = {key: tensor.read().to(torch.float32, copy=True) for key, tensor in tensors.items()}
     network, _ = _build(parsed, _family(parsed, ""), weights, "The checkpoint")
     return (network if has_head else network.base_model).requires_grad_(False).eval()

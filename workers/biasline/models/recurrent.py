@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 import torch
@@ -14,6 +15,7 @@ from biasline.domain.measures import Capability
 from biasline.domain.resources import Family
 from biasline.models.adapter import Eraser, Likelihood, Matrix
 from biasline.models.batching import batches
+from biasline.models.recurrent_trees import Forest, last_states
 
 _SENTENCES_AT_ONCE = 512
 _TOKENS_AT_ONCE = 512
@@ -54,12 +56,8 @@ class RecurrentModel:
     @torch.inference_mode()
     def sentence_states(self, sentences: Sequence[str]) -> Matrix:
         """The top layer's state at the last token, from a zero state, with no end marker."""
-        encoded = [self.vocabulary.encode(sentence) for sentence in sentences]
-        states = np.empty((len(sentences), self.rnn.hidden_size))
-        for batch in batches(encoded, lambda length: _SENTENCES_AT_ONCE):
-            tokens = torch.tensor([encoded[index] for index in batch]).T  # (time, batch)
-            states[batch] = self.rnn(self.embedding[tokens])[0][-1].numpy()
-        return states
+        forest = _forest(self.vocabulary, tuple(sentences))
+        return last_states(self.rnn, self.embedding, forest).double().numpy()
 
     def unknown_share(self, sentences: Sequence[str]) -> float:
         ids = self.vocabulary.encode(" ".join(sentences))
@@ -113,3 +111,9 @@ class RecurrentModel:
                 del ids[:_TOKENS_AT_ONCE]
         if len(ids) > 1:
             yield ids
+
+
+@lru_cache(maxsize=8)
+def _forest(vocabulary: Vocabulary, sentences: tuple[str, ...]) -> Forest:
+    """Every checkpoint of a run, and every k of a sweep, reads the same sentences."""
+    return Forest.of([vocabulary.encode(sentence) for sentence in sentences])

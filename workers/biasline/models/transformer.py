@@ -17,11 +17,14 @@ from biasline.domain.measures import Capability
 from biasline.domain.resources import Family
 from biasline.models.adapter import Eraser, Likelihood, Matrix
 from biasline.models.batching import batches
+from biasline.models.prefixes import prefix_trees
 from biasline.models.subwords import Subwords
+from biasline.models.transformer_trees import NODES, can_pack, last_states
 from biasline.models.vectors import VectorModel
 
 WINDOW_LIMIT = 1024
 _TOKENS_AT_ONCE = 2048
+_NODES_AT_ONCE = 1024
 
 
 @dataclass(frozen=True)
@@ -74,11 +77,8 @@ class TransformerModel:
         if max(map(len, encoded)) > self._window:
             raise NotApplicableError(f"a template is over the model's {self._window} tokens")
         states: dict[int, Any] = {}
-        for batch in batches(encoded, lambda length: _TOKENS_AT_ONCE // length):
-            with self._running():
-                ids_in = self._tensor([encoded[index] for index in batch])
-                hidden = self.network.base_model(input_ids=ids_in).last_hidden_state
-            states |= zip(batch, hidden[:, 0 if masked else -1].double().numpy(), strict=True)
+        for batch, hidden in self._sentence_states(encoded):
+            states |= zip(batch, hidden.double().numpy(), strict=True)
         found = np.array([states[index] for index in range(len(encoded))])
         if not np.isfinite(found).all():
             raise NotApplicableError("the model's states overflow in float32")
@@ -129,6 +129,24 @@ class TransformerModel:
         words = self.words.without(directions)
         follows = self.tied and not input_only
         return replace(self, words=words, decoder=words if follows else self.decoder)
+
+    def _sentence_states(self, encoded: list[list[int]]) -> Iterator[tuple[list[int], Tensor]]:
+        """Batches of indices into `encoded`, with their states."""
+        body, masked = self.network.base_model, self.family == "masked"
+        if masked or not can_pack(body.config, max(map(len, encoded))):
+            for batch in batches(encoded, lambda length: _TOKENS_AT_ONCE // length):
+                with self._running():
+                    output = body(input_ids=self._tensor([encoded[index] for index in batch]))
+                yield batch, output.last_hidden_state[:, 0 if masked else -1]
+            return
+        self._tensor([[max(map(max, encoded))]])
+        trees = list(prefix_trees(encoded, NODES))
+        count = max(1, _NODES_AT_ONCE // max(len(tree.tokens) for tree in trees))
+        for start in range(0, len(trees), count):
+            chosen = trees[start : start + count]
+            with self._running():
+                states = last_states(body, chosen)
+            yield [index for tree in chosen for index in tree.sentences], states
 
     def _causal_losses(self, lines: Iterable[str]) -> Iterator[tuple[Tensor, Tensor]]:
         """One stream, in windows that overlap by half, so that no token is short of context."""
