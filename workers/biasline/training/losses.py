@@ -1,5 +1,7 @@
 """The training objective: the full softmax, or a sampled estimate of it."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -7,6 +9,12 @@ from torch import Tensor
 from torch.nn import functional
 
 from biasline.training.network import TiedLstm
+
+_LOGITS_AT_ONCE = 50_000_000
+_NEVER = -1e30  # a logit; with minus infinity, a target that is its only rival would give NaN
+
+_Found = tuple[Tensor, Tensor, Tensor, Tensor]
+"""A loss, and its gradients on the outputs, the embedding and the bias."""
 
 
 class SoftmaxLoss:
@@ -24,23 +32,26 @@ class SoftmaxLoss:
         self.log_expected = (self.probabilities * max(self.negatives, 1)).log()
 
     def __call__(
-        self, network: TiedLstm, outputs: Tensor, targets: Tensor, generator: torch.Generator
+        self,
+        network: TiedLstm,
+        outputs: Tensor,
+        targets: Tensor,
+        generator: torch.Generator,
+        weights: Tensor | None = None,
     ) -> Tensor:
-        """The loss in nats of each of outputs (tokens, width) against targets (tokens,)."""
-        if not self.negatives:
-            logits = self.logits(network, outputs, targets)
-            return functional.cross_entropy(logits, targets, reduction="none")
-        samples = torch.multinomial(self.probabilities, self.negatives, True, generator=generator)
-        words = torch.cat([targets, samples])
-        sizes = [len(targets), self.negatives]
-        target_rows, sample_rows = functional.embedding(words, network.embedding).split(sizes)
-        offsets = functional.embedding(words, (network.bias - self.log_expected)[:, None])[:, 0]
-        target_offsets, sample_offsets = offsets.split(sizes)
-        true = (outputs * target_rows).sum(1) + target_offsets
-        rivals = functional.linear(outputs, sample_rows, sample_offsets)
-        rivals = rivals.masked_fill(targets[:, None] == samples, -torch.inf)
-        logits = torch.cat([true[:, None], rivals], dim=1)
-        return functional.cross_entropy(logits, torch.zeros_like(targets), reduction="none")
+        """The mean loss in nats of outputs (tokens, width) against targets (tokens,).
+
+        `weights` (tokens,) multiply the tokens' losses.
+        """
+        shares = (torch.ones_like(outputs[:, 0]) if weights is None else weights) / len(targets)
+        inputs = (outputs, network.embedding, network.bias)
+        with torch.no_grad():
+            if self.negatives:
+                found = self._sampled(*inputs, targets, shares, generator)
+            else:
+                found = _full(*inputs, targets, shares)
+        loss: Tensor = _Known.apply(found, *inputs)
+        return loss
 
     def logits(self, network: TiedLstm, outputs: Tensor, targets: Tensor) -> Tensor:
         """Logits (tokens, words) whose cross entropy is this loss without the noise of sampling.
@@ -51,3 +62,84 @@ class SoftmaxLoss:
         if not self.negatives:
             return logits
         return logits.scatter_add_(1, targets[:, None], -self.log_expected[targets, None])
+
+    def _sampled(
+        self,
+        outputs: Tensor,
+        embedding: Tensor,
+        bias: Tensor,
+        targets: Tensor,
+        shares: Tensor,
+        generator: torch.Generator,
+    ) -> _Found:
+        """A word that is drawn n times is one rival of n times the weight, but none to itself."""
+        drawn = torch.multinomial(self.probabilities, self.negatives, True, generator=generator)
+        rivals, times = drawn.unique(return_counts=True)
+        offsets, own_rows, rows = bias - self.log_expected, embedding[targets], embedding[rivals]
+        own = torch.linalg.vecdot(outputs, own_rows) + offsets[targets]
+        logits = functional.linear(outputs, rows, offsets[rivals] + times.log())
+        places = torch.searchsorted(rivals, targets).clamp_(max=len(rivals) - 1)[:, None]
+        logits.scatter_add_(1, places, (rivals[places] == targets[:, None]) * _NEVER)
+        odds = _normalise(logits) - own  # of any rival against the target, as a logarithm
+        lost = (odds.sigmoid() * shares)[:, None]
+
+        pushes = outputs * lost
+        of_embedding, of_bias = torch.zeros_like(embedding), torch.zeros_like(bias)
+        of_embedding[rivals], of_bias[rivals] = logits.T @ pushes, lost[:, 0] @ logits
+        _add_rows(of_embedding, targets, pushes.neg_())
+        _add_rows(of_bias[:, None], targets, -lost)
+        of_outputs = own_rows.addmm_(logits, rows, beta=-1).mul_(lost)
+        return functional.softplus(odds) @ shares, of_outputs, of_embedding, of_bias
+
+
+def _full(
+    outputs: Tensor, embedding: Tensor, bias: Tensor, targets: Tensor, shares: Tensor
+) -> _Found:
+    """A block of tokens at a time, in one buffer: the `paper` preset's logits fill 900 MB."""
+    loss, of_outputs = outputs.new_zeros(()), torch.empty_like(outputs)
+    of_embedding, of_bias = torch.zeros_like(embedding), torch.zeros_like(bias)
+    size = max(1, _LOGITS_AT_ONCE // len(embedding))
+    buffer = outputs.new_empty(min(size, len(outputs)), len(embedding))
+    for start in range(0, len(outputs), size):
+        block = slice(start, start + size)
+        states, wanted, share = outputs[block], targets[block, None], shares[block]
+        logits = torch.addmm(bias, states, embedding.T, out=buffer[: len(states)])
+        own = logits.gather(1, wanted)[:, 0]
+        loss += (_normalise(logits) - own) @ share
+        errors = logits.scatter_(1, wanted, logits.gather(1, wanted) - 1)
+        torch.mm(errors, embedding, out=of_outputs[block]).mul_(share[:, None])
+        of_embedding.addmm_(errors.T, states * share[:, None])
+        of_bias.addmv_(errors.T, share)
+    return loss, of_outputs, of_embedding, of_bias
+
+
+def _normalise(logits: Tensor) -> Tensor:
+    """Turn each row into probabilities in place, and return the logarithm of its normaliser."""
+    largest = logits.amax(dim=1)
+    if logits.is_cpu:
+        torch.softmax(logits, 1, out=logits)
+    else:  # no other kernel is known to allow its input as its output
+        logits.copy_(logits.softmax(dim=1))
+    return largest - logits.amax(dim=1).log()
+
+
+def _add_rows(matrix: Tensor, rows: Tensor, values: Tensor) -> None:
+    """In a fixed order, so that a run repeats: `index_add_` has none on a GPU."""
+    if matrix.is_cpu:
+        matrix.index_add_(0, rows, values)
+    else:
+        matrix.index_put_((rows,), values, accumulate=True)
+
+
+class _Known(torch.autograd.Function):
+    """Hands autograd a loss whose gradients were worked out with it."""
+
+    @staticmethod
+    def forward(ctx: Any, found: _Found, *inputs: Tensor) -> Tensor:
+        loss, *ctx.gradients = found
+        return loss
+
+    @staticmethod
+    def backward(ctx: Any, scale: Tensor) -> tuple[Tensor | None, ...]:
+        gradients, ctx.gradients = ctx.gradients, None
+        return None, *(gradient.mul_(scale) for gradient in gradients)

@@ -86,10 +86,9 @@ class Trainer:
         tokens = torch.from_numpy(ids).to(self.device)
 
         outputs, self.state = self.network(tokens[:-1], self.state, self.generator)
-        losses = self.loss(self.network, outputs, tokens[1:].flatten(), self.generator)
-        if not counted.all():  # the other tokens keep the weight that they had
-            losses = losses * torch.from_numpy(counted[1:].ravel()).to(self.device)
-        loss = losses.mean()
+        # Where a token does not count, the others keep the weight that they had.
+        weights = torch.from_numpy(counted[1:].ravel()).to(self.device, torch.float32)
+        loss = self.loss(self.network, outputs, tokens[1:].flatten(), self.generator, weights)
         parameters = list(self.network.parameters())
         gradients = torch.autograd.grad(loss, parameters)
         norm = torch.nn.utils.get_total_norm(gradients).item()
