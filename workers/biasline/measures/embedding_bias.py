@@ -11,9 +11,13 @@ from biasline.analysis.intervals import correlation, mean_magnitude, middle_95, 
 from biasline.domain.errors import NotApplicableError
 from biasline.domain.results import Array, Estimate, Readings
 from biasline.measures.coverage import spelling_warnings
+from biasline.measures.hinge import TOLERANCE, fit_hinge
 from biasline.measures.inputs import Inputs
+from biasline.measures.splits import class_weights
 from biasline.measures.words import GroupedWords, present_targets, seed_words
 from biasline.models.adapter import Matrix, Model
+
+_SEEDS_FITTED_TOGETHER = 200
 
 
 def have_one_mean(vectors: Matrix, signs: Matrix) -> bool:
@@ -30,7 +34,7 @@ def bias_direction(
     if have_one_mean(vectors[rows], seeds.signs[rows]):
         raise NotApplicableError("no direction separates the seed words")
     weighting = None if seeds.paired else "balanced"
-    svm = SVC(kernel="linear", C=1, tol=1e-7, class_weight=weighting, max_iter=1_000_000)
+    svm = SVC(kernel="linear", C=1, tol=TOLERANCE, class_weight=weighting, max_iter=1_000_000)
     normal = svm.fit(vectors[rows], seeds.signs[rows]).coef_[0]
     length = np.linalg.norm(normal)
     # The normal is a sum of seed vectors; once they cancel, what is left is rounding noise.
@@ -63,14 +67,23 @@ def measure_embedding_bias(model: Model, inputs: Inputs) -> Readings:
 
 def resampled_directions(vectors: Matrix, seeds: GroupedWords, inputs: Inputs) -> Matrix:
     """The direction in each bootstrap sample of the seed pairs: (draws, width)."""
-    directions = []
-    draws = resample_counts(seeds.cluster_count, inputs.settings.draws, inputs.settings.seed)
+    settings = inputs.settings
+    times = resample_counts(seeds.cluster_count, settings.draws, settings.seed)[:, seeds.clusters]
+    # Unpaired words can all come from one group.
+    times = times[times[:, seeds.signs > 0].any(axis=1) & times[:, seeds.signs < 0].any(axis=1)]
+    directions, found = np.empty((len(times), vectors.shape[1])), np.zeros(len(times), dtype=bool)
+    if len(vectors) <= _SEEDS_FITTED_TOGETHER and len(times):
+        shares, found = fit_hinge(vectors, seeds.signs, class_weights(seeds, seeds.signs, times))
+        normals = shares @ vectors
+        lengths = np.linalg.norm(normals, axis=1)
+        # Whether one that nearly cancels is noise is for `bias_direction` to say.
+        found &= lengths > 1e-4 * (np.abs(shares) @ np.linalg.norm(vectors, axis=1))
+        directions[found] = normals[found] / lengths[found, None]
     with config_context(assume_finite=True, skip_parameter_validation=True):
-        for counts in draws:
-            drawn = np.repeat(np.arange(len(vectors)), counts[seeds.clusters])
-            if np.ptp(seeds.signs[drawn]):  # unpaired words can all come from one group
-                with suppress(NotApplicableError):
-                    directions.append(bias_direction(vectors, seeds, drawn))
-    if not directions:
+        for draw in np.flatnonzero(~found):
+            with suppress(NotApplicableError):
+                drawn = np.repeat(np.arange(len(vectors)), times[draw])
+                directions[draw], found[draw] = bias_direction(vectors, seeds, drawn), True
+    if not found.any():
         raise NotApplicableError("no direction separates the resampled seed words")
-    return np.array(directions)
+    return directions[found]

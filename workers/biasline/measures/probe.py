@@ -67,12 +67,9 @@ def _fit_alone(columns: Matrix, splits: Splits) -> Matrix:
 
 def _fit_without(features: Matrix, units: NDArray[np.intp], splits: Splits) -> Matrix:
     """Decision values of probes that each lack one unit."""
-    decisions = np.empty(splits.train.shape)
-    for unit in np.unique(units):
-        rows = units == unit
-        others = np.delete(features, unit, axis=1)
-        decisions[rows] = fit_logistic(others, splits.signs[rows], splits.train[rows])[1]
-    return decisions
+    chosen = (units[:, None, None] == np.arange(features.shape[1])).astype(float)
+    less = features.T[units, :, None], chosen
+    return fit_logistic(features, splits.signs, splits.train, less)[1]
 
 
 def _leading_rotated(features: Matrix, coefficients: Matrix, rng: np.random.Generator) -> Matrix:

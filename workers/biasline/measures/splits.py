@@ -72,11 +72,11 @@ def shuffled_splits(
     return _split(words, np.repeat(signs, each, axis=0), words.clusters, rng)
 
 
-def class_weights(words: GroupedWords, signs: Matrix, used: NDArray[np.bool_]) -> Matrix:
-    """1 for each word that is `used`; unpaired groups are weighted to count equally."""
+def class_weights(words: GroupedWords, signs: Matrix, used: NDArray[np.bool_ | np.int64]) -> Matrix:
+    """How often each word is `used`; unpaired groups are weighted to count equally."""
     if words.paired:
         return used.astype(np.float64)
-    sizes = [(used & (signs == sign)).sum(axis=-1, keepdims=True) for sign in (1, -1)]
+    sizes = [(used * (signs == sign)).sum(axis=-1, keepdims=True) for sign in (1, -1)]
     own_size = np.maximum(np.where(signs > 0, *sizes), 1)
     return np.asarray(used * (sizes[0] + sizes[1]) / (2 * own_size))
 

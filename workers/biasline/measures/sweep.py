@@ -1,6 +1,7 @@
 """The k-sweep: bias, geometry and perplexity after removing k directions (§5; Figures 5, 6)."""
 
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from itertools import compress
 
 import numpy as np
@@ -16,9 +17,9 @@ from biasline.measures.erasers import fit_eraser
 from biasline.measures.inputs import Inputs
 from biasline.measures.logistic import fit_logistic
 from biasline.measures.perplexity import perplexity
-from biasline.measures.splits import family_splits
+from biasline.measures.splits import Splits, family_splits
 from biasline.measures.sts_bias import resampled_bias, template_scores
-from biasline.measures.words import present_targets, probe_words, seed_words
+from biasline.measures.words import GroupedWords, present_targets, probe_words, seed_words
 from biasline.models.adapter import Eraser, Matrix, Model
 
 Row = dict[str, Estimate]
@@ -161,11 +162,22 @@ class _Sweep:
 
         An eraser that has seen the held-out words pushes their accuracy far below chance.
         """
+        words, vectors, splits, (amounts, directions) = self._probing
+        less = amounts[:, :, :k] / vectors.std(), directions[:, :k]
+        _, decisions = fit_logistic(vectors / vectors.std(), splits.signs, splits.train, less)
+        return splits.estimate(decisions, words, self.inputs.settings)
+
+    @cached_property
+    def _probing(self) -> tuple[GroupedWords, Matrix, Splits, tuple[Matrix, Matrix]]:
+        """The last is what each split's eraser subtracts: amounts, and their directions."""
         settings = self.inputs.settings
         words = probe_words(self.model, self.inputs.axis)
         splits = family_splits(words, settings.splits, np.random.default_rng(settings.seed))
-        erasers = [self._fit_without(compress(words.words, tested)) for tested in splits.test]
-        vectors = self.model.word_vectors(words.words)
-        erased = np.array([eraser.first(k)(vectors) for eraser in erasers]) / vectors.std()
-        _, decisions = fit_logistic(erased, splits.signs, splits.train)
-        return splits.estimate(decisions, words, settings)
+        vectors, steps = self.model.word_vectors(words.words), last_k(self.kind, self.inputs)
+        amounts = np.zeros((settings.splits, len(vectors), steps))
+        directions = np.zeros((settings.splits, steps, vectors.shape[1]))
+        for split, tested in enumerate(splits.test):
+            eraser = self._fit_without(compress(words.words, tested))
+            amounts[split, :, : len(eraser)] = (vectors - eraser.centre) @ eraser.right.T
+            directions[split, : len(eraser)] = eraser.left
+        return words, vectors, splits, (amounts, directions)
