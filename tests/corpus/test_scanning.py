@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from biasline.corpus import encoding, statistics
 from biasline.corpus.reading import EOS, read_blocks, read_lines
-from biasline.corpus.scanning import LINE_END, Compounds, scan
+from biasline.corpus.scanning import LINE_END, Compounds, Sieve, scan
 from biasline.corpus.tokens import TOKEN, UNK, marked_token, split_piece
 from biasline.domain.axis import gender_axis
 from biasline.domain.corpora import TextFile
@@ -40,6 +40,9 @@ def test_the_tokens_are_the_matches_of_the_pattern(lines, marks):
     pattern = marked_token() if marks else TOKEN
     expected = [token for line in lines for token in (*pattern.findall(line), LINE_END)]
     assert words_of(scan(lines, marks)) == expected
+    sought = [LINE_END, *sorted({"a", "Mr", "é", "字", *expected[::3]} - {LINE_END})]
+    places = [sought.index(token) if token in sought else -1 for token in expected]
+    assert Sieve(sought, marks)(lines).tolist() == places
 
 
 @given(LINES, st.sampled_from([str, str.lower]))

@@ -6,15 +6,16 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.svm import SVC
 
-from biasline.measures import hinge
+from biasline.measures import hinge, recovery
 from biasline.measures.embedding_bias import resampled_directions
 from biasline.measures.inputs import MeasureSettings
 from biasline.measures.logistic import fit_logistic
 from biasline.measures.registry import run_measure
 from biasline.measures.words import GroupedWords
 from tests.support import plain
-from tests.support.models import INPUTS, planted
+from tests.support.models import INPUTS, TEXT, model, planted, tensors
 
 FEW = replace(INPUTS, settings=MeasureSettings(splits=12, shuffles=3, draws=20, sweep_steps=3))
 EXACT = {"solver": "newton-cholesky", "tol": 1e-10}
@@ -22,18 +23,18 @@ EXACT = {"solver": "newton-cholesky", "tol": 1e-10}
 
 @pytest.mark.parametrize("width", [24, 400])
 def test_the_probes_are_those_of_a_scikit_learn_loop(width):
-    model = planted(width=width, male=0.3, female=-0.3)
-    expected = plain.probes(model, FEW, solver="newton-cg", tol=1e-10)
-    found = run_measure("probe", model, FEW).readings.scalars
+    subject = planted(width=width, male=0.3, female=-0.3)
+    expected = plain.probes(subject, FEW, solver="newton-cg", tol=1e-10)
+    found = run_measure("probe", subject, FEW).readings.scalars
     assert len(expected) == 8
     assert {name: found[name].value for name in expected} == pytest.approx(expected, abs=1e-12)
 
 
 def test_each_row_of_the_sweep_is_a_separate_plain_evaluation():
-    model = planted()
-    readings = run_measure("inlp", model, FEW).readings
+    subject = planted()
+    readings = run_measure("inlp", subject, FEW).readings
     for k in range(4):
-        found, expected = plain.swept_row(readings, k), plain.after_inlp(model, FEW, k, **EXACT)
+        found, expected = plain.swept_row(readings, k), plain.after_inlp(subject, FEW, k, **EXACT)
         assert {name: found[name] for name in expected} == pytest.approx(expected, rel=1e-4)
 
 
@@ -69,3 +70,20 @@ def test_what_the_batched_solver_leaves_unsolved_goes_to_svc(monkeypatch):
     assert not hinge.fit_hinge(vectors, seeds.signs, np.ones((1, 14)))[1].any()
     expected = plain.resampled_directions(vectors, seeds, FEW.settings)
     assert resampled_directions(vectors, seeds, FEW) == pytest.approx(expected, abs=1e-9)
+
+
+@pytest.mark.parametrize(("scale", "shift"), [(1, 0), (400, 0), (1, -120), (1, 120)])
+def test_perplexity_is_the_plain_one_however_large_the_logits(scale, shift):
+    weights = tensors()
+    weights["encoder.weight"] *= scale
+    weights["decoder.bias"] += shift
+    subject, lines = model(weights), TEXT * 100
+    expected = np.log(plain.perplexity(subject, lines, subject.embedding))
+    assert subject.likelihood(lines).mean_loss == pytest.approx(expected, rel=1e-5)
+
+
+def test_the_curved_probe_is_scikit_learns():
+    features, signs = np.random.default_rng(0).normal(size=(80, 9)), np.resize([1.0, -1.0], 80)
+    used = np.arange(80) < 30
+    expected = SVC().fit(features[used], signs[used]).decision_function(features)
+    assert recovery._curved(features, signs, used) == pytest.approx(expected, abs=1e-6)

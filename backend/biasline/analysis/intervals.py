@@ -1,6 +1,7 @@
 """95% intervals: the one bootstrap that every measure uses, Student's t, and Pearson's r."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,17 @@ _Z_95 = 1.959963984540054
 
 
 def resample_counts(items: int, draws: int, seed: int) -> NDArray[np.int64]:
-    """How often each item is drawn in each bootstrap sample: (draws, items)."""
-    return np.random.default_rng(seed).multinomial(items, np.full(items, 1 / items), size=draws)
+    """How often each item is drawn in each bootstrap sample: (draws, items), read-only."""
+    return (_kept_counts if items * draws <= 250_000 else _counts)(items, draws, seed)
+
+
+def _counts(items: int, draws: int, seed: int) -> NDArray[np.int64]:
+    counts = np.random.default_rng(seed).multinomial(items, np.full(items, 1 / items), size=draws)
+    counts.flags.writeable = False
+    return counts
+
+
+_kept_counts = lru_cache(maxsize=16)(_counts)
 
 
 def middle_95(samples: NDArray[np.floating[Any]]) -> NDArray[np.float64]:

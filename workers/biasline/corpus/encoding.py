@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from biasline.corpus.counting import build_vocabulary
 from biasline.corpus.reading import read_blocks, read_lines
 from biasline.corpus.scanning import Compounds, Tokens, scan
+from biasline.corpus.tokens import UNK
 from biasline.corpus.vocabulary import Vocabulary
 from biasline.domain.corpora import CorpusFiles, TextFile
 from biasline.domain.presets import TrainingSettings
@@ -118,7 +119,7 @@ class _Scanned:
             tokens = scan(lines)
             pickle.dump(tokens, spool, pickle.HIGHEST_PROTOCOL)
             self._count += 1
-            last.append((lines, len(tokens.codes) - np.count_nonzero(tokens.glued)))
+            last.append((lines, len(tokens.codes) - int(np.count_nonzero(tokens.glued))))
             while sum(pieces for _, pieces in last) - last[0][1] >= tail:
                 last.popleft()
         self.last_lines = [line for lines, _ in last for line in lines]
@@ -140,7 +141,7 @@ def _write_ids(
             if vocabulary.uncased:
                 others = map(vocabulary.row, np.asarray(tokens.words.filter(rows < 0)))
                 rows[rows < 0] = [-1 if row is None else row for row in others]
-            rows[rows < 0] = vocabulary.unk
+            rows[rows < 0] = vocabulary.words.index(UNK)
             output.write(rows.astype(dtype).take(tokens.codes).data)
             np.add.at(counts, rows, tokens.counts())
         _flush(output)

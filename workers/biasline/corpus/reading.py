@@ -32,7 +32,10 @@ def read_lines(file: TextFile) -> Iterator[str]:
                 raise InputError(f"{file.name} holds binary data; save it as UTF-8 text.")
             # Joining files with `cat` leaves their byte-order marks in the middle.
             text = unicodedata.normalize("NFC", text.replace("\ufeff", ""))
-            yield from filter(None, map(str.strip, text.split(EOS)))
+            if "<" in text:  # much quicker to look for
+                yield from filter(None, map(str.strip, text.split(EOS)))
+            elif text := text.strip():
+                yield text
 
 
 def read_blocks(file: TextFile, characters: int = 2_000_000) -> Iterator[list[str]]:

@@ -43,16 +43,47 @@ class Tokens:
 
 def scan(lines: Sequence[str], marks_are_letters: bool = True) -> Tokens:
     """The matches of `marked_token()`, or else of `TOKEN`, with a `LINE_END` after each line."""
-    data = f" {LINE_END} ".join([*lines, ""]).encode()
+    return _encoded(_spaced(*_split(lines, marks_are_letters)))
+
+
+class Sieve:
+    """Finds a few words among the same tokens. Most are ruled out by their first three bytes."""
+
+    def __init__(self, words: Sequence[str], marks_are_letters: bool = True) -> None:
+        self._words, self._marks_are_letters = pa.array(words), marks_are_letters
+        self._beginnings = np.zeros((256,) * 3, dtype=bool)
+        for word in words:
+            self._beginnings[tuple(word.encode()[:3])] = True
+
+    def __call__(self, lines: Sequence[str]) -> NDArray[np.int32]:
+        """Each token's place in `words`, or -1."""
+        offsets, data = _split(lines, self._marks_are_letters)
+        windows = np.ndarray(len(data), ">u4", data + bytes(3), strides=(1,))
+        likely = np.flatnonzero(self._beginnings.take(windows[offsets[:-1]] >> 8))
+        tokens = _encoded(_spaced(offsets, data).take(likely))
+        places = np.full(len(offsets) - 1, -1, dtype=np.int32)
+        places[likely] = tokens.places_in(self._words).take(tokens.codes)
+        return places
+
+
+def _split(lines: Sequence[str], marks_are_letters: bool) -> tuple[NDArray[np.int32], bytes]:
+    """Where each token starts and the text ends, and the text in UTF-8."""
+    data = f" {LINE_END} ".encode().join([*map(str.encode, lines), b""])
     kinds = np.frombuffer(bytearray(data).translate(_ascii_kinds()), dtype=np.uint8)
     if not data.isascii():
         _classify_others(np.frombuffer(data, dtype=np.uint8), kinds, marks_are_letters)
     starts = np.ones(len(data) + 1, dtype=bool)
     starts[0] = kinds[0]
     np.greater(kinds[1:], kinds[:-1] & 1, out=starts[1:-1])
-    offsets = np.flatnonzero(starts).astype(np.int32)
-    # Each keeps the spaces after it for now, so that no text is copied.
-    spaced = pa.StringArray.from_buffers(len(offsets) - 1, *map(pa.py_buffer, (offsets, data)))
+    return np.flatnonzero(starts).astype(np.int32), data
+
+
+def _spaced(offsets: NDArray[np.int32], data: bytes) -> Any:
+    """Each token with the spaces after it, so that no text is copied."""
+    return pa.StringArray.from_buffers(len(offsets) - 1, *map(pa.py_buffer, (offsets, data)))
+
+
+def _encoded(spaced: Any) -> Tokens:
     spaced = spaced.dictionary_encode()
     trimmed = pc.utf8_rtrim(spaced.dictionary, _SPACES)
     bare, entries = trimmed.dictionary_encode(), np.asarray(spaced.indices)

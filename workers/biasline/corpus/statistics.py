@@ -4,12 +4,11 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from biasline.analysis.intervals import correlation
 from biasline.corpus.reading import read_blocks
-from biasline.corpus.scanning import LINE_END, scan
+from biasline.corpus.scanning import LINE_END, Sieve
 from biasline.corpus.tokens import TOKEN, marked_token
 from biasline.domain.axis import Axis
 from biasline.domain.catalogue import MEASURES
@@ -74,10 +73,9 @@ class _Finder:
     """Finds listed words and phrases, each with its code from 1 up, among a text's tokens."""
 
     def __init__(self, codes: dict[str, int], token: re.Pattern[str]) -> None:
-        self.marks_are_letters = token is not TOKEN
         parts = {word: token.findall(word) for word in codes}
         listed = [LINE_END, *sorted({part for each in parts.values() for part in each})]
-        self.listed = pa.array(listed)
+        self.sieve = Sieve(listed, marks_are_letters=token is not TOKEN)
         numbers = {part: number for number, part in enumerate(listed)}
         self.single = np.zeros(len(listed), dtype=np.int64)
         self.longer: list[tuple[list[int], int]] = []
@@ -92,8 +90,7 @@ class _Finder:
 
         No phrase goes on over the end of a line.
         """
-        tokens = scan(lines, self.marks_are_letters)
-        stream = tokens.places_in(self.listed).take(tokens.codes)
+        stream = self.sieve(lines)
         places = np.flatnonzero(stream >= 0)
         numbers = stream[places]
         codes = self.single[numbers]

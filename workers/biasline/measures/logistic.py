@@ -94,7 +94,7 @@ def _descend(
             return
         step, dtype = np.zeros_like(theta), np.float32 if count < _SINGLE_STEPS else np.float64
         curvature = (weight * wrong * (1 - wrong))[going]
-        given = (values.astype(dtype) for values in (penalty, curvature, -gradient[going]))
+        given: list[Floats] = [x.astype(dtype) for x in (penalty, curvature, -gradient[going])]
         step[going] = _newton_step(whole.of(left[going], dtype), *given)
         gains, allowed = sign * design.apply(step), _objective(theta, margins, weight) + 1e-10
         while (worse := _objective(theta + step, margins + gains, weight) > allowed).any():

@@ -5,6 +5,8 @@ from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
+from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
 from biasline.analysis.intervals import middle_95, resample_counts
@@ -106,9 +108,17 @@ def _held_out(vectors: Matrix, settings: MeasureSettings) -> list[Estimate]:
     folds = np.tile(np.random.default_rng(settings.seed).permutation(count) % FOLDS, 2)
     train = np.arange(FOLDS)[:, None] == folds
     _, linear = fit_logistic(features, signs, train.astype(float))
-    curved = [SVC().fit(features[used], signs[used]).decision_function(features) for used in train]
+    curved = [_curved(features, signs, used) for used in train]
     shares = resample_counts(2 * count, settings.draws, settings.seed) / (2 * count)
     right = [
         ((d * signs > 0) & ~train).sum(axis=0) / (FOLDS - 1) for d in (linear, np.array(curved))
     ]
     return [Estimate.of(credit.mean(), middle_95(shares @ credit)) for credit in right]
+
+
+def _curved(features: Matrix, signs: Matrix, used: NDArray[np.bool_]) -> Matrix:
+    """The decision values of `SVC()`, with its kernel from one matrix product."""
+    gamma = 1 / (features.shape[1] * (features[used].var() or 1))
+    kernel = rbf_kernel(features, features[used], gamma)
+    svm = SVC(kernel="precomputed").fit(kernel[used], signs[used])
+    return np.asarray(kernel[:, svm.support_] @ svm.dual_coef_[0] + svm.intercept_)

@@ -18,7 +18,8 @@ from biasline.models.batching import batches
 from biasline.models.recurrent_trees import Forest, last_states
 
 _SENTENCES_AT_ONCE = 512
-_TOKENS_AT_ONCE = 512
+_TOKENS_AT_ONCE = 1024
+_WORDS_AT_ONCE = 128
 
 
 @dataclass(frozen=True)
@@ -69,13 +70,13 @@ class RecurrentModel:
         if self.decoder is None:
             raise NotApplicableError(self.lacks(Capability.LIKELIHOODS))
         loss, predicted, unknown, state = 0.0, 0, 0, None
+        bias = torch.zeros(len(self.decoder)) if self.decoder_bias is None else self.decoder_bias
         for window in self._windows(lines):
             ids = torch.tensor(window)
             output, state = self.rnn(self.embedding[ids[:-1], None], state)
-            logits = functional.linear(output[:, 0], self.decoder, self.decoder_bias)
-            loss += functional.cross_entropy(logits, ids[1:], reduction="sum").item()
+            loss += _cross_entropy(output[:, 0], self.decoder, bias, ids[1:])
             predicted += len(window) - 1
-            unknown += sum(row == self.vocabulary.unk for row in window[1:])
+            unknown += window[1:].count(-1 if self.vocabulary.unk is None else self.vocabulary.unk)
         if not predicted:
             raise NotApplicableError("the evaluation text is empty")
         return Likelihood(loss / predicted, unknown / predicted)
@@ -117,3 +118,17 @@ class RecurrentModel:
 def _forest(vocabulary: Vocabulary, sentences: tuple[str, ...]) -> Forest:
     """Every checkpoint of a run, and every k of a sweep, reads the same sentences."""
     return Forest.of([vocabulary.encode(sentence) for sentence in sentences])
+
+
+def _cross_entropy(states: Tensor, decoder: Tensor, bias: Tensor, targets: Tensor) -> float:
+    """Summed over the tokens. A few words' logits at a time stay in the processor's cache."""
+    sums = torch.zeros(len(states))
+    for rows, offsets in zip(
+        decoder.split(_WORDS_AT_ONCE), bias.split(_WORDS_AT_ONCE), strict=True
+    ):
+        sums.addmv_((states @ rows.T).exp_(), offsets.exp())
+    if bias.abs().max() < 30 and sums.min() > 1e-10 and sums.max() < 1e30:
+        own = torch.linalg.vecdot(states, decoder[targets]) + bias[targets]
+        return (sums.log() - own).double().sum().item()
+    logits = functional.linear(states, decoder, bias)  # too large or small to take as they are
+    return functional.cross_entropy(logits, targets, reduction="sum").item()

@@ -36,7 +36,7 @@ def last_states(rnn: nn.RNNBase, embedding: Tensor, forest: Forest) -> Tensor:
     A word meets the first layer's weights once, and a node the recurrent ones once, however many
     children it has.
     """
-    layers = [_Layer(*weights) for weights in rnn.all_weights]  # type: ignore[arg-type]
+    layers = [_Layer(*weights) for weights in rnn.all_weights]
     looked_up = layers[0].from_input(embedding[torch.from_numpy(forest.words)])
     step = _lstm if isinstance(rnn, nn.LSTM) else _gru
     found = torch.empty(forest.size, rnn.hidden_size)

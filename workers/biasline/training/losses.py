@@ -11,6 +11,7 @@ from torch.nn import functional
 from biasline.training.network import TiedLstm
 
 _LOGITS_AT_ONCE = 50_000_000
+_LARGEST_ODDS = 1e20  # against a target; float32 ends near 1e38
 _NEVER = -1e30  # a logit; with minus infinity, a target that is its only rival would give NaN
 
 _Found = tuple[Tensor, Tensor, Tensor, Tensor]
@@ -50,7 +51,7 @@ class SoftmaxLoss:
                 found = self._sampled(*inputs, targets, shares, generator)
             else:
                 found = _full(*inputs, targets, shares)
-        loss: Tensor = _Known.apply(found, *inputs)
+        loss: Tensor = _Known.apply(found, *inputs)  # type: ignore[no-untyped-call]
         return loss
 
     def logits(self, network: TiedLstm, outputs: Tensor, targets: Tensor) -> Tensor:
@@ -95,22 +96,30 @@ class SoftmaxLoss:
 def _full(
     outputs: Tensor, embedding: Tensor, bias: Tensor, targets: Tensor, shares: Tensor
 ) -> _Found:
-    """A block of tokens at a time, in one buffer: the `paper` preset's logits fill 900 MB."""
-    loss, of_outputs = outputs.new_zeros(()), torch.empty_like(outputs)
-    of_embedding, of_bias = torch.zeros_like(embedding), torch.zeros_like(bias)
-    size = max(1, _LOGITS_AT_ONCE // len(embedding))
-    buffer = outputs.new_empty(min(size, len(outputs)), len(embedding))
-    for start in range(0, len(outputs), size):
-        block = slice(start, start + size)
-        states, wanted, share = outputs[block], targets[block, None], shares[block]
-        logits = torch.addmm(bias, states, embedding.T, out=buffer[: len(states)])
-        own = logits.gather(1, wanted)[:, 0]
-        loss += (_normalise(logits) - own) @ share
-        errors = logits.scatter_(1, wanted, logits.gather(1, wanted) - 1)
-        torch.mm(errors, embedding, out=of_outputs[block]).mul_(share[:, None])
-        of_embedding.addmm_(errors.T, states * share[:, None])
-        of_bias.addmv_(errors.T, share)
-    return loss, of_outputs, of_embedding, of_bias
+    """A block of tokens at a time, in one buffer: the `paper` preset's logits fill 900 MB.
+
+    Two more columns let the matrix products add the bias, subtract the target's logit and find the
+    normaliser. That leaves one other pass over the logits, for the exponential.
+    """
+    own_rows, width = embedding[targets], outputs.shape[1]
+    own = torch.linalg.vecdot(outputs, own_rows) + bias[targets]
+    states = torch.column_stack([outputs, torch.ones_like(own), -own])
+    rows = torch.column_stack([embedding, bias, torch.ones_like(bias)])
+    sums, of_rows = torch.empty_like(states), torch.zeros_like(rows)
+    size = max(1, _LOGITS_AT_ONCE // len(rows))
+    buffer = outputs.new_empty(min(size, len(states)), len(rows))
+    for block, summed, share in zip(*(x.split(size) for x in (states, sums, shares)), strict=True):
+        odds = buffer[: len(block)]
+        torch.mm(torch.mm(block, rows.T, out=odds).exp_(), rows, out=summed)
+        if not summed[:, -1].max() < _LARGEST_ODDS:  # so subtract the largest logit after all
+            largest = torch.mm(block, rows.T, out=odds).amax(dim=1, keepdim=True)
+            block[:, -1:] -= largest
+            torch.mm(odds.sub_(largest).exp_(), rows, out=summed)
+        of_rows.addmm_(odds.T, block * (share / summed[:, -1])[:, None])
+    _add_rows(of_rows, targets, states * -shares[:, None])
+    losses = sums[:, -1].log() - states[:, -1] - own
+    of_outputs = (sums[:, :width] / sums[:, -1:] - own_rows) * shares[:, None]
+    return losses @ shares, of_outputs, of_rows[:, :width], of_rows[:, width]
 
 
 def _normalise(logits: Tensor) -> Tensor:
