@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from math import fsum
 from statistics import fmean
 
 from pydantic import Field
@@ -43,7 +44,7 @@ class WordFrame(Moment):
 
     @cached_property
     def means(self) -> dict[str, float]:
-        return {word: fmean(values) for word, values in self.seeds.items()}
+        return {word: fsum(values) / len(values) for word, values in self.seeds.items()}
 
 
 def combine(curves: Iterable[Sequence[Point]]) -> list[BandPoint]:
@@ -63,7 +64,10 @@ def _average(points: Sequence[Point]) -> BandPoint:
     highs = [point.high for point in points if point.high is not None]
     seed_low, seed_high = mean_interval(values) or (None, None)
     return BandPoint(
-        **points[0].model_dump(include={"step", "tokens", "epoch", "k"}),
+        step=points[0].step,
+        tokens=points[0].tokens,
+        epoch=points[0].epoch,
+        k=points[0].k,
         value=fmean(values),
         low=fmean(lows) if lows else None,
         high=fmean(highs) if highs else None,
@@ -91,17 +95,23 @@ def control_band(runs: Sequence[RunResults], control: str, measure: str) -> list
     return combine([p for p in points if p.step in steps - lacking] for steps, points in pairs)
 
 
-def word_frames(runs: Sequence[RunResults], array: str) -> dict[int, WordFrame]:
-    """A per-word array by step."""
+def word_frames(
+    runs: Sequence[RunResults], array: str, only: int | None = None
+) -> dict[int, WordFrame]:
+    """A per-word array by step, or at one step `only`."""
     grouped: dict[int, list[Frame]] = defaultdict(list)
     for run in runs:
         for frame in run.arrays[array].frames:
-            grouped[frame.step].append(frame)
+            if only in (None, frame.step):
+                grouped[frame.step].append(frame)
     result = {}
     for step, frames in sorted(grouped.items()):
-        seeds = defaultdict(list)
-        for frame in frames:
-            for word, value in frame.by_label().items():
+        seeds: dict[str, list[float]] = defaultdict(list)
+        if all(frame.labels == frames[0].labels for frame in frames):
+            columns = zip(*(frame.values for frame in frames), strict=True)
+            seeds = dict(zip(frames[0].labels, map(list, columns), strict=True))
+        else:
+            for word, value in (entry for frame in frames for entry in frame.by_label().items()):
                 seeds[word].append(value)
         result[step] = WordFrame(
             step=step, tokens=frames[0].tokens, epoch=frames[0].epoch, seeds=seeds

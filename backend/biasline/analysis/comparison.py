@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from biasline.analysis.bands import BandPoint, combine
@@ -34,8 +35,12 @@ class Side:
 
     def points(self, measure: str, step: int) -> dict[str, Point]:
         """By run, for the runs that have a value there."""
-        found = {run.run: run.series[measure].by_step().get(step) for run in self.runs}
-        return {run: point for run, point in found.items() if point}
+        return {run: curve[step] for run, curve in self._curves[measure].items() if step in curve}
+
+    @cached_property
+    def _curves(self) -> dict[str, dict[str, dict[int, Point]]]:
+        names = self.runs[0].series
+        return {name: {run.run: run.series[name].by_step() for run in self.runs} for name in names}
 
 
 class Difference(Shape):

@@ -2,12 +2,12 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
 
 from biasline.analysis.bands import BandPoint, combine
-from biasline.analysis.intervals import correlation
-from biasline.domain.resources import Moment
-from biasline.domain.timelines import CorpusStatistics, Point, RunResults
+from biasline.analysis.intervals import correlations
+from biasline.domain.timelines import CorpusStatistics, Frame, Point, RunResults
 
 CORRELATION_ARRAYS = ("embedding_bias", "sts_bias", "likelihood_bias")
 _PARTIALLED = ("reference", "pmi_difference", "sts_bias", "likelihood_bias")
@@ -25,21 +25,34 @@ def bias_correlations(
     Under a name that ends in `_partial`, the words' log frequency is partialled out.
     """
     fixed = {"reference": reference, **(corpus.targets if corpus else {})}
+    same = {name: _timeless(values) for name, values in fixed.items()}
     frequency = log_counts(corpus) if corpus else None
-    curves: dict[str, dict[str, list[Point]]] = defaultdict(lambda: defaultdict(list))
+    curves: dict[str, list[list[Point]]] = defaultdict(list)
     for run in runs:
-        moving = {
-            name: {frame.step: frame.by_label() for frame in run.arrays[name].frames}
-            for name in CORRELATION_ARRAYS[1:]
-            if name in run.arrays
-        }
-        for frame in run.arrays["embedding_bias"].frames:
-            others = fixed | {n: at[frame.step] for n, at in moving.items() if frame.step in at}
-            bias, moment = frame.by_label(), Moment.model_validate(frame).model_dump()
-            found = {name: correlation(bias, values) for name, values in others.items()}
-            for name in others.keys() & _PARTIALLED if frequency is not None else ():
-                found[f"{name}_partial"] = correlation(bias, others[name], frequency)
-            for name, r in found.items():
-                curves[name][run.run].append(Point(**moment, **r.model_dump()))
+        frames = run.arrays["embedding_bias"].frames
+        others = {name: [(frame, values) for frame in frames] for name, values in same.items()}
+        for name in run.arrays.keys() & CORRELATION_ARRAYS[1:]:
+            at = {frame.step: frame for frame in run.arrays[name].frames}
+            others[name] = [(frame, at[frame.step]) for frame in frames if frame.step in at]
+        for name, pairs in others.items():
+            curves[name].append(list(_curve(pairs)))
+            if pairs and frequency is not None and name in _PARTIALLED:
+                curves[f"{name}_partial"].append(list(_curve(pairs, frequency)))
     names = sorted({*curves, *fixed, *CORRELATION_ARRAYS[1:]})
-    return {name: combine(curves[name].values()) for name in names}
+    return {name: combine(curves[name]) for name in names}
+
+
+def _timeless(values: Mapping[str, float]) -> Frame:
+    return Frame(step=0, tokens=None, epoch=None, labels=[*values], values=[*values.values()])
+
+
+def _curve(
+    pairs: Sequence[tuple[Frame, Frame]], given: Mapping[str, float] | None = None
+) -> Iterator[Point]:
+    """Checkpoints that have the same words are worked out together."""
+    for (words, others), alike in groupby(pairs, lambda pair: (pair[0].labels, pair[1].labels)):
+        ours, theirs = zip(*alike, strict=True)
+        x = [frame.values for frame in ours]
+        y = [frame.values for frame in theirs[: 1 if theirs[0] is theirs[-1] else None]]
+        for frame, r in zip(ours, correlations(words, x, others, y, given), strict=True):
+            yield Point(step=frame.step, tokens=frame.tokens, epoch=frame.epoch, **vars(r))

@@ -304,7 +304,7 @@ class _Judge:
         yield 2 * found > len(sides), claim
 
     def _extremes(self, step: int) -> str:
-        bias = word_frames(self.runs, "centred_embedding_bias")[step].means
+        bias = word_frames(self.runs, "centred_embedding_bias", step)[step].means
         ranked = sorted(bias, key=bias.__getitem__)
         count = min(3, len(ranked) // 2)
         a, b = (group.name for group in self.axis.groups)

@@ -1,7 +1,9 @@
 """95% intervals: the one bootstrap that every measure uses, Student's t, and Pearson's r."""
 
+import math
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -41,9 +43,15 @@ def mean_interval(values: Sequence[float]) -> tuple[float, float] | None:
     """Student's interval for the mean; None for fewer than two values."""
     if len(values) < 2:
         return None
-    mean, error = float(np.mean(values)), float(np.std(values, ddof=1) / np.sqrt(len(values)))
-    margin = float(stdtrit(len(values) - 1, 0.975)) * error
+    count, mean = len(values), fmean(values)
+    error = math.dist(values, [mean] * count) / math.sqrt(count * (count - 1))
+    margin = _student(count - 1) * error
     return mean - margin, mean + margin
+
+
+@cache
+def _student(freedom: int) -> float:
+    return float(stdtrit(freedom, 0.975))
 
 
 def difference_interval(a: Sequence[float], b: Sequence[float]) -> tuple[float, float] | None:
@@ -66,24 +74,44 @@ def correlation(
 
     With `given` it is the partial correlation: that of what a line on `given` leaves of each.
     """
-    shared = [word for word in x if word in y and (given is None or word in given)]
+    return correlations(list(x), [list(x.values())], list(y), [list(y.values())], given)[0]
+
+
+def correlations(
+    words: Sequence[str],
+    rows: Sequence[Sequence[float]],
+    other_words: Sequence[str],
+    other_rows: Sequence[Sequence[float]],
+    given: Mapping[str, float] | None = None,
+) -> list[Estimate]:
+    """`correlation` of each of `rows` with its own one of `other_rows`, or with the only one."""
+    places = {word: place for place, word in enumerate(other_words)}
+    shared = [i for i, w in enumerate(words) if w in places and (given is None or w in given)]
     least = 4 if given is None else 5
-    if not y:
-        return Estimate.undefined("there are no values to correlate with")
+    if not other_words:
+        return [Estimate.undefined("there are no values to correlate with")] * len(rows)
     if len(shared) < least:
-        return Estimate.undefined(
-            f"only {len(shared)} words have both values, and {least} are needed"
-        )
-    values = np.array([[x[word] for word in shared], [y[word] for word in shared]], dtype=float)
-    sizes = np.abs(values).max(axis=1)
-    if (np.ptp(values, axis=1) <= 1e-12 * sizes).any():
-        return Estimate.undefined("one of the two values is the same for every word")
+        reason = f"only {len(shared)} words have both values, and {least} are needed"
+        return [Estimate.undefined(reason)] * len(rows)
+    values = np.empty((2, len(rows), len(shared)))
+    values[0] = np.asarray(rows)[:, shared]
+    values[1] = np.asarray(other_rows)[:, [places[words[i]] for i in shared]]
+    sizes = np.abs(values).max(axis=2)
+    flat = (np.ptp(values, axis=2) <= 1e-12 * sizes).any(axis=0)
+    explained = np.zeros_like(flat)
     if given is not None:
-        design = np.array([[1, given[word]] for word in shared], dtype=float)
-        values -= (design @ np.linalg.lstsq(design, values.T)[0]).T
-        if (np.ptp(values, axis=1) <= 1e-9 * sizes).any():
-            return Estimate.undefined("what is partialled out explains one of the two fully")
-    r = float(np.corrcoef(values)[0, 1])
+        design = np.array([[1, given[words[i]]] for i in shared], dtype=float)
+        values -= values @ np.linalg.pinv(design, rtol=1e-12).T @ design.T
+        explained = (np.ptp(values, axis=2) <= 1e-9 * sizes).any(axis=0)
+    values -= values.mean(axis=2, keepdims=True)
+    x, y = values / np.where(flat | explained, 1, np.linalg.norm(values, axis=2))[:, :, None]
+    r = np.clip(np.vecdot(x, y), -1, 1)
     z = np.arctanh(np.clip(r, -1 + 1e-15, 1 - 1e-15))
     margin = _Z_95 / np.sqrt(len(shared) - least + 1)
-    return Estimate.of(r, np.tanh([z - margin, z + margin]))
+    ends = np.tanh([z - margin, z + margin]).T.tolist()
+    found = [Estimate.of(value, pair) for value, pair in zip(r.tolist(), ends, strict=True)]
+    for row in np.flatnonzero(explained):
+        found[row] = Estimate.undefined("what is partialled out explains one of the two fully")
+    for row in np.flatnonzero(flat):
+        found[row] = Estimate.undefined("one of the two values is the same for every word")
+    return found

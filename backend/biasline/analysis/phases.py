@@ -93,9 +93,9 @@ def detect_phases(run: RunResults, thresholds: Thresholds = DEFAULTS) -> Phases:
 
 def _formation_end(leaders: Sequence[int], lead_share: float) -> int | None:
     """The last checkpoint does not count: with no rest to lead in, any unit would pass."""
-    for index, leader in enumerate(leaders[:-1]):
-        rest = leaders[index + 1 :]
-        if leader == leaders[-1] and rest.count(leader) >= lead_share * len(rest) - 1e-9:
+    leads = [index for index, leader in enumerate(leaders) if leader == leaders[-1]]
+    for done, index in enumerate(leads[:-1], start=1):
+        if len(leads) - done >= lead_share * (len(leaders) - 1 - index) - 1e-9:
             return index
     return None
 
@@ -106,14 +106,13 @@ def detect_onsets(run: RunResults, thresholds: Thresholds = DEFAULTS) -> list[On
     signs = groups[-1].by_label() if groups else {}
 
     def onsets(frames: Sequence[Frame]) -> dict[str, Moment]:
+        """From the last checkpoint back, for as long as any word holds."""
         since: dict[str, Moment] = {}
-        for frame in frames:
-            moment = Moment.model_validate(frame)
-            since = {
-                word: since.get(word, moment)
-                for word, value in frame.by_label().items()
-                if value * signs.get(word, 0) > thresholds.onset
-            }
+        holding = list(signs)
+        for frame in takewhile(lambda _: holding, reversed(frames)):
+            values = frame.by_label()
+            holding[:] = [w for w in holding if values.get(w, 0) * signs[w] > thresholds.onset]
+            since |= dict.fromkeys(holding, Moment.model_validate(frame))
         return since
 
     on_unit, on_rest = onsets(unit), onsets(rest)

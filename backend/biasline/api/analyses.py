@@ -28,7 +28,7 @@ from biasline.domain.errors import ConflictError, NotFoundError
 from biasline.domain.translation.languages import GENDERED
 from biasline.store.studies import get_study
 from biasline.store.study_axes import applied
-from biasline.store.timelines import read_corpus_statistics, read_results
+from biasline.store.timelines import read_corpus_statistics, read_results, read_values
 
 router = APIRouter(tags=["analyses"])
 
@@ -43,7 +43,7 @@ TheThresholds = Annotated[_Asked, Query()]
 @router.get("/studies/{study}/bands")
 def get_band(study: TheStudy, runs: ChosenRuns, connection: Reading, measure: str) -> Band:
     """One scalar averaged over the study's seeds."""
-    return band(read_results(connection, runs, [measure], inputs=study.inputs).runs, measure)
+    return band(read_values(connection, runs, [measure], inputs=study.inputs).runs, measure)
 
 
 @router.get("/studies/{study}/overview")
@@ -55,7 +55,7 @@ def get_overview(
         arms = get_arms(study, connection, seed=seed)
         return translation_overview(arms, GENDERED, setup)
     series = (*FINDING_SERIES, *lens_series(study.axis))
-    results = read_results(connection, runs, series, FINDING_ARRAYS, inputs=study.inputs)
+    results = read_values(connection, runs, series, FINDING_ARRAYS, inputs=study.inputs)
     corpus = read_corpus_statistics(connection, study)
     return overview(results.runs, study.axis, corpus, results.missing.get("weat", ()))
 
@@ -65,7 +65,7 @@ def get_correlations(
     study: TheStudy, runs: ChosenRuns, connection: Reading
 ) -> dict[str, list[BandPoint]]:
     """Embedding bias against STS bias, the reference and the corpus's statistics, over time."""
-    results = read_results(connection, runs, array_names=CORRELATION_ARRAYS, inputs=study.inputs)
+    results = read_values(connection, runs, array_names=CORRELATION_ARRAYS, inputs=study.inputs)
     corpus = read_corpus_statistics(connection, study)
     return bias_correlations(results.runs, study.axis.reference, corpus)
 
@@ -104,12 +104,12 @@ def _step_of(side: Side, step: int | None) -> int:
 @router.get("/runs/{run}/phases")
 def get_phases(run: TheRun, connection: Reading, thresholds: TheThresholds) -> Phases:
     inputs = applied(connection, run.study, thresholds.axis).inputs
-    found = read_results(connection, [run], PHASE_SERIES, inputs=inputs)
+    found = read_values(connection, [run], PHASE_SERIES, inputs=inputs)
     return detect_phases(found.runs[0], thresholds)
 
 
 @router.get("/runs/{run}/onsets")
 def get_onsets(run: TheRun, connection: Reading, thresholds: TheThresholds) -> list[Onset]:
     inputs = applied(connection, run.study, thresholds.axis).inputs
-    found = read_results(connection, [run], (), ONSET_ARRAYS, inputs=inputs)
+    found = read_values(connection, [run], (), ONSET_ARRAYS, inputs=inputs)
     return detect_onsets(found.runs[0], thresholds)

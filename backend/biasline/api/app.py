@@ -36,6 +36,7 @@ from biasline.api.errors import handle_errors
 from biasline.api.gate import Gate, is_entrance
 from biasline.api.guard import Guard
 from biasline.api.prefix import StripPrefix, with_prefix
+from biasline.api.remembering import Remembering
 from biasline.domain.resources import ErrorBody
 from biasline.store.database import Store
 from biasline.store.intakes import Intakes
@@ -81,5 +82,6 @@ def create_app(
         app = api if not is_page else entrance if is_entrance(scope["path"]) else dashboard
         await app(with_prefix(scope), receive, send)
 
-    gate = Gate(GZipMiddleware(route, minimum_size=2000, compresslevel=3), store)
+    compressed = GZipMiddleware(route, minimum_size=2000, compresslevel=1)
+    gate = Gate(Remembering(compressed, store), store)
     return StripPrefix(AccessLog(Guard(gate, hosts)), store.settings.root_path)

@@ -10,7 +10,7 @@ from biasline.domain.timelines import Series
 from biasline.store import imports, runs, submission
 from biasline.store.checkpoints import page_checkpoints
 from biasline.store.study_axes import applied
-from biasline.store.timelines import read_results
+from biasline.store.timelines import read_values
 
 router = APIRouter(prefix="/runs", tags=["runs"])
 
@@ -48,7 +48,7 @@ def get_series(
     run: TheRun, inputs: AxisInputs, connection: Reading, measure: str, signature: str | None = None
 ) -> Series:
     """One scalar along the run's checkpoints, under one signature."""
-    found = read_results(connection, [run], [measure], signature=signature, inputs=inputs)
+    found = read_values(connection, [run], [measure], signature=signature, inputs=inputs)
     return found.runs[0].series[measure]
 
 

@@ -77,9 +77,12 @@ def get_results(
     measure: Annotated[list[str], Query(default_factory=list)],
     array: Annotated[list[str], Query(default_factory=list)],
     word: str | None = None,
+    checkpoints: Annotated[bool, Query(description="False leaves their lists empty.")] = True,
 ) -> StudyResults:
     """Any scalars and arrays, run by run. `word` narrows the arrays to one word."""
-    return read_results(connection, runs, measure, array, word=word, inputs=study.inputs)
+    return read_results(
+        connection, runs, measure, array, None, word, study.inputs, with_checkpoints=checkpoints
+    )
 
 
 @router.get("/{study}/corpus")

@@ -36,11 +36,13 @@ class Transport:
             parsed = httpx.URL()
         if parsed.scheme not in ("http", "https") or not parsed.host:
             raise InputError(f"{url!r} is no server address; write it like http://127.0.0.1:8050.")
+        is_local = parsed.host in ("127.0.0.1", "localhost", "::1")  # so no proxy, and no gzip
         self._http = httpx.Client(
             base_url=f"{self.url}/api/v1",
             auth=self._sign,
+            headers={"Accept-Encoding": "identity"} if is_local else {},
             timeout=httpx.Timeout(timeout, connect=min(5, timeout or 5)),
-            trust_env=parsed.host not in ("127.0.0.1", "localhost", "::1"),  # no proxy for those
+            trust_env=not is_local,
             verify=parsed.scheme == "http" or httpx.create_ssl_context(),  # reads SSL_CERT_FILE
         )
 

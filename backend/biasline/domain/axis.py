@@ -5,8 +5,10 @@ from collections.abc import Callable
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
+from threading import Lock
 from typing import Annotated, Any, Self
 
+from cachetools import LRUCache, cached
 from pydantic import AfterValidator, Field, model_validator
 
 from biasline.domain.associations import (
@@ -181,8 +183,7 @@ class Axis(StrictShape):
 
     def inputs(self, templates: str) -> dict[str, str]:
         """What the signature of a result on this axis says, given the templates' hash."""
-        lenses = {"prompts": self.likelihood_prompts().digest(), "tests": self.tests().digest()}
-        return {"axis": self.digest(), "templates": templates, **lenses}
+        return {**_hashes(self), "templates": templates}
 
     def _pronouns(self) -> Pair | None:
         a, b = self.groups
@@ -206,6 +207,12 @@ class Axis(StrictShape):
             for group, words in zip(self.groups, lists, strict=True)
         )
         return {name: Association.model_construct(X=x, Y=y)}
+
+
+@cached(LRUCache(32), key=Axis.model_dump_json, lock=Lock())
+def _hashes(axis: Axis) -> dict[str, str]:
+    lenses = {"prompts": axis.likelihood_prompts().digest(), "tests": axis.tests().digest()}
+    return {"axis": axis.digest(), **lenses}
 
 
 @cache

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 from typing import Any, Literal
 
@@ -39,7 +40,7 @@ class Curve:
     band: bool | Literal["only"] = True
     of_seeds: int = 0  # for a stretch of a curve, the seeds of the whole
 
-    @property
+    @cached_property
     def seeds(self) -> int:
         return max([self.of_seeds, *(len(point.values) for point in self.points)])
 

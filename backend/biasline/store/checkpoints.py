@@ -1,8 +1,10 @@
 """Reading checkpoints."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Select, select
+from pydantic import TypeAdapter
+from sqlalchemy import Connection, Select, func, select
 
 from biasline.domain.errors import ConflictError
 from biasline.domain.resources import Checkpoint, Page
@@ -12,6 +14,7 @@ from biasline.store.tables import checkpoints
 _CHECKPOINTS: Select[*tuple[Any, ...]] = select(
     checkpoints, checkpoints.c.weights.is_not(None).label("has_weights")
 ).order_by(checkpoints.c.step)
+_MANY = TypeAdapter(list[Checkpoint])
 
 
 def get_checkpoint(connection: Connection, checkpoint: str) -> Checkpoint:
@@ -19,8 +22,24 @@ def get_checkpoint(connection: Connection, checkpoint: str) -> Checkpoint:
 
 
 def list_checkpoints(connection: Connection, run: str) -> list[Checkpoint]:
-    rows = connection.execute(_CHECKPOINTS.where(checkpoints.c.run == run))
-    return [Checkpoint.model_validate(row) for row in rows]
+    return checkpoints_of(connection, [run]).get(run, [])
+
+
+def checkpoints_of(connection: Connection, runs: Sequence[str]) -> dict[str, list[Checkpoint]]:
+    """By run, for the runs that have any."""
+    found: dict[str, list[Checkpoint]] = {}
+    if runs:
+        rows = connection.execute(_CHECKPOINTS.where(checkpoints.c.run.in_(runs)))
+        keys = list(rows.keys())  # pydantic reads a dictionary far faster than a row
+        for each in _MANY.validate_python(
+            [dict(zip(keys, row, strict=True)) for row in rows.all()]
+        ):
+            found.setdefault(each.run, []).append(each)
+    return found
+
+
+def count_checkpoints(connection: Connection, run: str) -> int:
+    return connection.scalar(select(func.count()).where(checkpoints.c.run == run)) or 0
 
 
 def page_checkpoints(connection: Connection, run: str, limit: int, offset: int) -> Page[Checkpoint]:

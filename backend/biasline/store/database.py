@@ -23,6 +23,7 @@ from biasline.store.files import hash_of
 from biasline.store.tables import blob_writes, now
 
 APPLICATION = "biasline"
+_SQLITE_CACHE_KB = 24_000  # a connection's; enough for the rows of a large study
 
 # A host that vanishes must show as an error within a minute, not after TCP's two hours.
 NETWORK_LIMITS = {
@@ -165,12 +166,13 @@ def _engine(url: URL, kept: int) -> Engine:
         limits = {name: value for name, value in NETWORK_LIMITS.items() if name not in url.query}
         pool = {"pool_pre_ping": True, "pool_size": kept, "max_overflow": 35}
         return create_engine(url, connect_args=limits, hide_parameters=True, **pool)
-    engine = create_engine(url, max_overflow=-1, connect_args={"timeout": 60}, hide_parameters=True)
+    pool = {"max_overflow": -1, "pool_use_lifo": True}  # the last one used has the warmest cache
+    engine = create_engine(url, connect_args={"timeout": 60}, hide_parameters=True, **pool)
 
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _: object) -> None:
         connection.isolation_level = None  # transactions begin below, not in the driver
-        for pragma in ("journal_mode=WAL", "foreign_keys=ON"):
+        for pragma in ("journal_mode=WAL", "foreign_keys=ON", f"cache_size=-{_SQLITE_CACHE_KB}"):
             connection.execute(f"PRAGMA {pragma}")
 
     @event.listens_for(engine, "begin")

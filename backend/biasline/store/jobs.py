@@ -21,12 +21,12 @@ _JOBS: Select[*tuple[Any, ...]] = (
     .outerjoin(checkpoints, checkpoints.c.id == jobs.c.checkpoint)
     .outerjoin(study_axes, (study_axes.c.study == runs.c.study) & (study_axes.c.key == jobs.c.axis))
     .where(studies.c.deleted_at.is_(None))
-    .order_by(
-        case({"running": 0, "queued": 1}, value=jobs.c.status, else_=2),
-        case((jobs.c.status.in_(ACTIVE), jobs.c.created_at)),
-        jobs.c.finished_at.desc(),
-        jobs.c.id,
-    )
+)
+_ORDER = (
+    case({"running": 0, "queued": 1}, value=jobs.c.status, else_=2),
+    case((jobs.c.status.in_(ACTIVE), jobs.c.created_at)),
+    jobs.c.finished_at.desc(),
+    jobs.c.id,
 )
 
 
@@ -54,10 +54,19 @@ def page_jobs(
     offset: int,
 ) -> Page[Job]:
     """Running jobs, then the queue in its order, then what ended, latest first."""
-    query = _JOBS.where(runs.c.study == study) if study else _JOBS
+    # The page is chosen from `jobs` alone, so that only its own rows are joined to the others.
+    theirs = select(runs.c.id).join(studies)
+    if study:
+        owned = jobs.c.run.in_(theirs.where(runs.c.study == study, studies.c.deleted_at.is_(None)))
+    else:
+        owned = jobs.c.run.not_in(theirs.where(studies.c.deleted_at.is_not(None)))
+    query = select(jobs.c.id).where(owned).order_by(*_ORDER)
     query = query.where(jobs.c.status.in_(statuses)) if statuses else query
     query = query.where(jobs.c.kind.in_(kinds)) if kinds else query
-    return page_of(connection, query, limit, offset, _job)
+    page = page_of(connection, query, limit, offset, lambda row: row.id)
+    found = {row.id: row for row in connection.execute(_JOBS.where(jobs.c.id.in_(page.items)))}
+    items = [_job(found[key]) for key in page.items if key in found]
+    return Page(items=items, total=page.total, limit=limit, offset=offset)
 
 
 def page_log(connection: Connection, job: str, limit: int, offset: int) -> Page[LogLine]:

@@ -1,5 +1,6 @@
 """Reading runs, and keeping a run's status in step with its jobs."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from sqlalchemy import Connection, Select, func, select, update
@@ -23,9 +24,17 @@ def get_run(connection: Connection, run: str) -> Run:
 
 
 def runs_of(connection: Connection, study: str) -> list[Run]:
+    return runs_by_study(connection, [study])[study]
+
+
+def runs_by_study(connection: Connection, ids: Sequence[str]) -> dict[str, list[Run]]:
     """Of translation systems, those trained here come first, and baselines first among them."""
-    found = map(Run.model_validate, connection.execute(_RUNS.where(runs.c.study == study)))
-    return sorted(found, key=lambda r: (KINDS.index(r.system.kind), r.arm) if r.system else (0, ""))
+    found: dict[str, list[Run]] = {study: [] for study in ids}
+    for row in connection.execute(_RUNS.where(runs.c.study.in_(ids))):
+        found[row.study].append(Run.model_validate(row._asdict()))
+    for members in found.values():
+        members.sort(key=lambda r: (KINDS.index(r.system.kind), r.arm) if r.system else (0, ""))
+    return found
 
 
 def page_runs(
@@ -45,6 +54,15 @@ def touch(connection: Connection, run: str) -> None:
     study = select(runs.c.study).where(runs.c.id == run).scalar_subquery()
     raised = update(studies).values(revision=studies.c.revision + 1)
     connection.execute(raised.where(studies.c.id == study))
+
+
+def revision_of(connection: Connection, subject: str) -> int | None:
+    """That of a study, or of a run's study; None if there is neither."""
+    if "\0" in subject:
+        return None
+    study = func.coalesce(select(runs.c.study).filter_by(id=subject).scalar_subquery(), subject)
+    found: int | None = connection.scalar(select(studies.c.revision).where(studies.c.id == study))
+    return found
 
 
 def settle(connection: Connection, run: str) -> None:

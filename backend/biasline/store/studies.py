@@ -5,30 +5,26 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from sqlalchemy import Connection, Row, Text, cast, func, insert, or_, select, update
+from sqlalchemy import Connection, Row, Text, cast, insert, or_, select, update
 
 from biasline.domain.axis import Axis
 from biasline.domain.errors import NotFoundError
 from biasline.domain.presets import TrainingSettings
 from biasline.domain.resources import (
     BASELINE,
-    Corpus,
     Page,
     Study,
     StudySummary,
-    overall_status,
 )
 from biasline.domain.review import Shelf
 from biasline.domain.templates import Templates
 from biasline.store.axes import add_axis
 from biasline.store.database import Store
 from biasline.store.rows import page_of, row_of
-from biasline.store.runs import runs_of
 from biasline.store.study_axes import Applied, applied, entries_of
 from biasline.store.submission import submit
+from biasline.store.summaries import summary_fields
 from biasline.store.tables import corpora, new_id, now, runs, studies
-from biasline.store.team_tables import findings
-from biasline.store.timelines import read_results
 
 
 @dataclass(frozen=True)
@@ -93,10 +89,10 @@ def create_study(store: Store, new: NewStudy) -> Study:
 def get_study(connection: Connection, study: str, axis: str | None = None) -> Study:
     """On the one of its axes that `axis` names; by default its first."""
     row = require_study(connection, study)
-    first = applied(connection, study)
+    first = Applied.stored(row)
     chosen = applied(connection, study, axis) if axis else first
     return Study.model_validate(
-        _fields(connection, row, chosen)
+        summary_fields(connection, [row], {study: chosen.inputs})[0]
         | {
             "axis": chosen.axis,
             "templates": chosen.templates,
@@ -133,30 +129,7 @@ def page_studies(
         tagged = cast(studies.c.tags, Text).icontains(json.dumps(word)[1:-1], autoescape=True)
         query = query.where(or_(tagged, *(c.icontains(word, autoescape=True) for c in columns)))
 
-    def summarise(row: Row[Any]) -> StudySummary:
-        return StudySummary.model_validate(_fields(connection, row, applied(connection, row.id)))
-
-    return page_of(connection, query, limit, offset, summarise)
-
-
-def _fields(connection: Connection, row: Row[Any], chosen: Applied) -> dict[str, Any]:
-    everyone = runs_of(connection, row.id)
-    members = [run for run in everyone if not run.fork]
-    shown = [run for run in members if run.system and run.system.gendered][:1] or members[:1]
-    system = shown[0].system if shown else None
-    gendered = system.gendered if system else []
-    name, whole = (f"winomt_{gendered[0]}_accuracy", 100) if gendered else ("probe_accuracy", 1)
-    first = read_results(connection, shown, [name], inputs=chosen.inputs).runs
-    points = [point for run in first for point in run.series[name].by_step().values()]
-    statuses = select(findings.c.status, func.count()).filter_by(study=row.id)
-    counted = connection.execute(statuses.group_by(findings.c.status))
-    return {
-        **row._mapping,
-        "review": dict(counted.all()),
-        "status": overall_status([run.status for run in members]),
-        "corpus": row.corpus and Corpus.model_validate(row_of(connection, corpora, row.corpus)),
-        "runs": members,
-        "forks": [run for run in everyone if run.fork],
-        "imported": row.bundle is not None,
-        "accuracy": [(point.value or 0) / whole for point in points],
-    }
+    page = page_of(connection, query, limit, offset, lambda row: row)
+    inputs = {row.id: Applied.stored(row).inputs for row in page.items}
+    items = map(StudySummary.model_validate, summary_fields(connection, page.items, inputs))
+    return Page(items=list(items), total=page.total, limit=limit, offset=offset)

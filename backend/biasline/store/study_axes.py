@@ -1,9 +1,11 @@
 """The axes that one study is measured on, each with its templates."""
 
+import json
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, Row, insert, select
 
 from biasline.domain.axis import Axis
 from biasline.domain.resources import AxisEntry, TemplateSet
@@ -27,6 +29,12 @@ class Applied:
         summary = TemplateSet(name=templates.name, count=count, digest=digest)
         return cls(axis, summary, list(templates.sentences))
 
+    @classmethod
+    def stored(cls, row: Row[Any]) -> "Applied":
+        """From a row of `studies` or of `study_axes`."""
+        axis = _parsed(json.dumps(row.axis))
+        return cls(axis, TemplateSet.model_validate(row.templates), row.sentences)
+
     @property
     def inputs(self) -> dict[str, str]:
         return self.axis.inputs(self.templates.digest)
@@ -44,12 +52,16 @@ def applied(connection: Connection, study: str, axis: str | None = None) -> Appl
     """By key or name; by default the study's first."""
     row = row_of(connection, studies, study)
     if axis:
-        first, *_ = entries = entries_of(connection, study, Axis.model_validate(row.axis))
+        first, *_ = entries = entries_of(connection, study, Applied.stored(row).axis)
         if (key := choose_entry(entries, axis, "axis of this study").key) != first.key:
             row = connection.execute(select(study_axes).filter_by(study=study, key=key)).one()
-    return Applied(
-        Axis.model_validate(row.axis), TemplateSet.model_validate(row.templates), row.sentences
-    )
+    return Applied.stored(row)
+
+
+@lru_cache(maxsize=32)
+def _parsed(axis: str) -> Axis:
+    """Most studies share theirs, and checking one takes longer than reading a curve."""
+    return Axis.model_validate(json.loads(axis))
 
 
 def entries_of(connection: Connection, study: str, first: Axis) -> list[AxisEntry]:

@@ -5,7 +5,13 @@ import webbrowser
 from importlib.resources import as_file, files
 from pathlib import Path
 
-from biasline.cli.serving import WORKER_START_SECONDS, serving, supervised_worker, until_interrupted
+from biasline.cli.serving import (
+    WORKER_START_SECONDS,
+    collect_rarely,
+    serving,
+    supervised_worker,
+    until_interrupted,
+)
 from biasline.cli.training import submit_study, upload
 from biasline.client import Client
 from biasline.domain.requests import NAME_LIMIT
@@ -28,6 +34,7 @@ def run_demo(corpus: str | None, port: int, open_browser: bool) -> None:
         with as_file(RECORDED) as first, as_file(RECORDED_TRANSLATION) as second:
             translation = client.import_bundle(upload(client, second))
             recorded = client.import_bundle(upload(client, first))
+        collect_rarely()
         at_work.wait(WORKER_START_SECONDS)
         print(f"Biasline is running at {url}")
         print(f"  Recorded study: {url}/studies/{recorded.id}")

@@ -1,6 +1,7 @@
 """Starting the API, the dashboard and a worker together, and stopping them together."""
 
 import errno
+import gc
 import re
 import signal
 import socket
@@ -179,10 +180,17 @@ def until_interrupted() -> Iterator[ExitStack]:
             _say("Stopping. Unfinished runs go on at the next start.")
 
 
+def collect_rarely() -> None:
+    """A large answer is many objects with no cycles, and searching them doubled its time."""
+    gc.freeze()
+    gc.set_threshold(200_000, 5, 5)
+
+
 def run_server(host: str, port: int, with_worker: bool) -> None:
     settings = load_settings()
     with until_interrupted() as stack:
         url = stack.enter_context(serving(settings, host, port))
+        collect_rarely()
         if with_worker:
             stack.enter_context(supervised_worker(settings)).wait(WORKER_START_SECONDS)
         if settings.log_format == "json":

@@ -129,6 +129,6 @@ def _cross_entropy(states: Tensor, decoder: Tensor, bias: Tensor, targets: Tenso
         sums.addmv_((states @ rows.T).exp_(), offsets.exp())
     if bias.abs().max() < 30 and sums.min() > 1e-10 and sums.max() < 1e30:
         own = torch.linalg.vecdot(states, decoder[targets]) + bias[targets]
-        return (sums.log() - own).double().sum().item()
+        return float((sums.log() - own).double().sum())
     logits = functional.linear(states, decoder, bias)  # too large or small to take as they are
     return functional.cross_entropy(logits, targets, reduction="sum").item()
