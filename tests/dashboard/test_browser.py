@@ -14,7 +14,12 @@ from tests.support.models import planted
 from tests.support.results import bundle_of, send_bundle
 from tests.support.server import SMALL, train_small
 
-CURSOR = "plot.layout.shapes.find(shape => shape.name === 'cursor').x0"
+# How far the cursor is from a point of the first curve, in pixels; -1 is the last point.
+CURSOR = """((index) => {
+  const middle = (e) => (({ x, width }) => x + width / 2)(e.getBoundingClientRect());
+  const point = [...plot.querySelector('.trace:has(.point)').querySelectorAll('.point')].at(index);
+  return Math.abs(middle(plot.parentNode.querySelector('.cursor')) - middle(point));
+})"""
 POINTS = "plot.data.find(trace => trace.meta)"
 
 
@@ -65,9 +70,9 @@ def test_from_the_form_through_the_three_views_to_a_pasted_link(
     )
 
     # Gender unit: the arrow keys move the cursor, with no request for content.
-    last = plot(page, "accuracy", CURSOR)
+    until(page, "accuracy", f"{CURSOR}(-1) < 1")
     page.keyboard.press("ArrowLeft")
-    until(page, "accuracy", f"{CURSOR} < {last}")
+    until(page, "accuracy", f"{CURSOR}(-2) < 1 && {CURSOR}(-1) > 5")
     expect(page.locator("#moment")).to_contain_text(f"step {steps[-2]}")
     assert not loads
 

@@ -1,9 +1,11 @@
 """The Dash application: the shell around every page, and which page a path names."""
 
 import logging
+from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, cast
+from urllib.parse import quote
 
 import dash_mantine_components as dmc
 import flask
@@ -42,6 +44,7 @@ SECTIONS = (
 """What the dashboard's paths start with, and a prefix therefore cannot."""
 
 _LABELS = "/assets/figures/labels.js"
+_PLOTLY = f"/assets/figures/plotly-{version('plotly')}.js"
 _LIVE_PAGES = {
     "review": review.queue,
     "study": review.of_study,
@@ -149,11 +152,8 @@ def _register_browser_callbacks(app: Dash) -> None:
         "start": [Input("goto", "data")],
         "show": [Input("content", "data")],
         "choose": [Input({"type": "control", "key": ALL}, "value")],
-        "zoom": [Input({"type": "chart", "key": ALL}, "relayoutData")],
-        "pick": [Input({"type": "chart", "key": ALL}, "clickData")],
         "openWord": [Input({"type": "table", "key": ALL}, "cellClicked")],
         "search": [Input("search", "value"), Input("shelf", "value")],
-        "hide": [Input({"type": "chart", "key": ALL}, "restyleData")],
         "marks": [Input("marks", "data")],
         "role": [Input("role", "data")],
         "uploaded": [Input("corpus-upload", "data")],
@@ -195,7 +195,10 @@ def create_dashboard(api_url: str, prefix: str) -> ASGIApp:
         __name__,
         assets_folder=str(Path(__file__).parent / "assets"),
         requests_pathname_prefix=f"{prefix}/",
-        external_scripts=[prefix + _LABELS],
+        external_scripts=[
+            prefix + _LABELS,
+            {"src": prefix + _PLOTLY, "id": "plotly", "async": "async"},
+        ],
         title="Biasline",
         update_title="",
         suppress_callback_exceptions=True,
@@ -204,14 +207,20 @@ def create_dashboard(api_url: str, prefix: str) -> ASGIApp:
         enable_mcp=False,
         shared_storage=None,
     )
+    # Inline, as a browser asks for an icon again whenever scrubbing changes the address.
+    icon = f"data:image/svg+xml,{quote((Path(__file__).parent / 'assets/logo.svg').read_bytes())}"
     app.index_string = app.index_string.replace("<html>", '<html lang="en">').replace(
-        "{%favicon%}", f'<!-- {{%favicon%}} --><link rel="icon" href="{prefix}/assets/logo.svg">'
+        "{%favicon%}", f'<!-- {{%favicon%}} --><link rel="icon" href="{icon}">'
     )
     app.layout = _shell  # drawn within a request, from which its links take the prefix
     labels = (files("biasline.figures") / "labels.js").read_bytes()
     app.server.add_url_rule(
         _LABELS, "labels", lambda: (labels, {"Content-Type": "text/javascript"})
     )
+
+    forever = {"Content-Type": "text/javascript", "Cache-Control": "max-age=31536000, immutable"}
+    library = files("plotly") / "package_data" / "plotly.min.js"
+    app.server.add_url_rule(_PLOTLY, "plotly", lambda: (library.read_bytes(), forever))
 
     @app.callback(
         Output("page", "children"),

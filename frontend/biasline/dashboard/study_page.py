@@ -11,7 +11,7 @@ from biasline.domain.catalogue import CHECKPOINT_MEASURES
 from biasline.domain.checks import Check
 from biasline.domain.errors import InputError, NotFoundError
 from biasline.domain.resources import ACTIVE, Clock, Moment, Run, Study
-from biasline.domain.timelines import CorpusStatistics, RunResults, StudyResults
+from biasline.domain.timelines import CorpusStatistics, Point, RunResults, StudyResults
 from biasline.domain.wording import as_pseudo
 from biasline.figures.chart import WAITING, Chart, Json, not_applicable
 from biasline.figures.curves import Timeline
@@ -120,9 +120,12 @@ class Source:
 
     def is_within_chance(self, step: int) -> bool:
         """Whether no seed's probe beats shuffled labels at this checkpoint."""
-        seeds = (run.series["probe_above_chance"].by_step() for run in self.results.runs)
-        flags = [seed[step].value for seed in seeds if step in seed]
+        flags = [seed[step].value for seed in self._above_chance if step in seed]
         return bool(flags) and not any(flags)
+
+    @cached_property
+    def _above_chance(self) -> list[dict[int, Point]]:
+        return [run.series["probe_above_chance"].by_step() for run in self.results.runs]
 
     def named(self, text: str) -> str:
         return as_pseudo(text) if self.study.runs[0].family == "masked" else text
@@ -178,6 +181,7 @@ class StudyPage:
     measures: Sequence[str] = CHECKPOINT_MEASURES  # that its charts rest on
     source: Callable[[Client, Study, View], Source] = Source
     below: Callable[[], list[Any]] = list  # what follows the cards
+    beyond: Callable[[Source], object] = lambda source: None  # what it reads of other studies
 
     def content(self, source: Source) -> Content:
         """A chart for every card. One that has nothing left to wait for says why it is blank."""

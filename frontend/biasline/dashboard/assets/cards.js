@@ -4,7 +4,10 @@
 (() => {
   const { actions, set, fired } = Biasline;
   const measured = new Map(); // card:axis → what the axis measured when it was zoomed
+  const REST_MS = 150;
   let scrolledTo = null;
+  let later = null;
+  addEventListener("scroll", () => later && Biasline.redraw(), { passive: true });
   const drawn = new Map(); // card → what it was last drawn from
   const NOTHING = { traces: [], annotations: [], rows: [], note: "" };
 
@@ -47,16 +50,13 @@
     return copy;
   }
 
-  function drawChart(key, chart, scene, stop, size, colours) {
-    const figure = figureOf(key, chart, scene, colours);
-    figure.data.push(...Biasline.labelTraces(figure, size));
-    const x = chart.cursor?.[stop?.step];
-    if (x !== undefined) {
-      const line = { color: figure.layout.font.color, width: 1.5 };
-      const cursor = { type: "line", name: "cursor", x0: x, x1: x, yref: "paper", y0: 0, y1: 1 };
-      figure.layout.shapes = [...(figure.layout.shapes ?? []), { ...cursor, line, opacity: 0.55 }];
-    }
-    set({ type: "chart", key }, { figure });
+  function drawChart(card, chart, scene, stop, size, colours) {
+    const [key, plot] = [card.dataset.card, card.querySelector(".chart")];
+    Biasline.charts.draw(plot, figureOf(key, chart, scene, colours), size, chart.cursor?.[stop?.step], {
+      click: ({ points }) => Biasline.pick(points[0]?.customdata ?? {}),
+      relayout: (change) => zoom(key, change),
+      restyle: ([change]) => change.visible && hide(key, plot.data),
+    });
   }
 
   function drawTable(key, chart, scene, fresh) {
@@ -85,37 +85,53 @@
     set({ type: "table", key }, fresh ? { columnDefs, rowData } : { rowData });
   }
 
-  function draw(content, stop) {
-    for (const card of document.querySelectorAll("[data-card]")) {
-      const { card: key, kind } = card.dataset;
-      const chart = content.charts[key];
-      card.hidden = chart.omitted;
-      const plot = card.querySelector(".plot");
-      const size = { width: plot.clientWidth, height: plot.clientHeight };
-      const moves = chart.scenes || chart.cursor;
-      const state = JSON.stringify([moves && stop?.step, size.width, Biasline.theme, own("zoom", key), own("hide", key), own("sort", key)]);
-      const [before, sort] = [drawn.get(key), own("sort", key).join()];
-      if (before?.chart === chart && before.state === state) continue;
-
-      const scene = sceneAt(chart, stop?.step);
-      drawn.set(key, { chart, state, scene, width: size.width, sort });
-      card.dataset.state = scene ? "ready" : "empty";
-      if (chart.title) card.querySelector("h3").textContent = chart.title;
-      const note = card.querySelector(".note");
-      note.textContent = scene?.note ?? "";
-      // A note that wraps at some checkpoints keeps its room, so the chart does not jump.
-      if (before?.width !== size.width) note.style.minHeight = "";
-      if (chart.scenes) note.style.minHeight = `${note.offsetHeight}px`;
-      card.querySelector(".empty").textContent = scene ? "" : chart.empty;
-      if (scene && kind === "table") drawTable(key, chart, scene, before?.chart !== chart || !before.scene || before.sort !== sort);
-      if (scene && kind === "chart") {
-        drawChart(key, chart, scene, stop, size, Biasline.theme === "dark" ? content.dark : {});
-      }
-      card.querySelector("[data-action=unzoom]").hidden = !own("zoom", key).length;
+  function drawCard(card, content, stop, size) {
+    const { card: key, kind } = card.dataset;
+    const chart = content.charts[key];
+    const look = JSON.stringify([size.width, Biasline.theme, own("zoom", key), own("hide", key), own("sort", key)]);
+    const step = chart.scenes || (chart.cursor && kind === "chart") ? stop?.step : null;
+    const [before, sort] = [drawn.get(key), own("sort", key).join()];
+    if (before?.chart === chart && before.look === look) {
+      if (before.step === step) return;
+      before.step = step;
+      if (!chart.scenes) return Biasline.charts.moveCursor(card.querySelector(".chart"), chart.cursor[step]);
     }
+    const scene = sceneAt(chart, stop?.step);
+    drawn.set(key, { chart, look, step, scene, width: size.width, sort });
+    card.dataset.state = scene ? "ready" : "empty";
+    if (chart.title) card.querySelector("h3").textContent = chart.title;
+    const note = card.querySelector(".note");
+    note.textContent = scene?.note ?? "";
+    // A note that wraps at some checkpoints keeps its room, so the chart does not jump.
+    if (before?.width !== size.width) note.style.minHeight = "";
+    if (chart.scenes) note.style.minHeight = `${note.offsetHeight}px`;
+    card.querySelector(".empty").textContent = scene ? "" : chart.empty;
+    if (scene && kind === "table") drawTable(key, chart, scene, before?.chart !== chart || !before.scene || before.sort !== sort);
+    if (scene && kind === "chart") drawChart(card, chart, scene, stop, size, Biasline.theme === "dark" ? content.dark : {});
+    card.querySelector("[data-action=unzoom]").hidden = !own("zoom", key).length;
+  }
+
+  // The cards on screen are drawn now, and the others one by one once the slider rests.
+  function draw(content, stop) {
+    clearTimeout(later);
+    if (!window.Plotly) return;
+    const cards = [...document.querySelectorAll("[data-card]")];
+    for (const card of cards) card.toggleAttribute("hidden", content.charts[card.dataset.card].omitted);
+    const waiting = [];
+    for (const [card, box] of cards.map((card) => [card, card.getBoundingClientRect()])) {
+      const { clientWidth: width, clientHeight: height } = card.querySelector(".plot");
+      const work = () => drawCard(card, content, stop, { width, height });
+      if (box.bottom >= 0 && box.top <= innerHeight) work();
+      else waiting.push(work);
+    }
+    const next = () => {
+      waiting.shift()?.();
+      later = waiting.length ? setTimeout(next) : null;
+    };
+    later = setTimeout(next, REST_MS);
     // An address that ends in #card points at that card.
-    const target = [...document.querySelectorAll("[data-card]")].find((card) => `#${card.dataset.card}` === location.hash);
-    for (const card of document.querySelectorAll("[data-card]")) card.classList.toggle("target", card === target);
+    const target = cards.find((card) => `#${card.dataset.card}` === location.hash);
+    for (const card of cards) card.classList.toggle("target", card === target);
     if (target && scrolledTo !== location.hash) target.scrollIntoView({ block: "nearest" });
     scrolledTo = location.hash;
   }
@@ -126,29 +142,19 @@
   }
   actions.unzoom = (_, button) => unzoom(button.closest("[data-card]").dataset.card);
 
-  window.dash_clientside.biasline.zoom = () => {
-    for (const [id, change] of fired()) {
-      const layout = Biasline.study()?.content.charts[id.key]?.layout;
-      if (!layout || change.autosize) continue;
-      set(id, { relayoutData: null }); // or the same gesture twice would go unheard
-      if (Object.keys(change).some((name) => name.endsWith(".autorange"))) unzoom(id.key);
-      for (const name of Object.keys(layout).filter((axis) => `${axis}.range[0]` in change)) {
-        const range = [change[`${name}.range[0]`], change[`${name}.range[1]`]];
-        if (range.includes(undefined)) continue;
-        measured.set(`${id.key}:${name}`, layout[name].title.text);
-        store("zoom", `${id.key}:${name}`, [range.map((end) => Number(end.toPrecision(8))).join(":")]);
-      }
+  function zoom(key, change) {
+    const layout = Biasline.study()?.content.charts[key]?.layout;
+    if (!layout) return;
+    if (Object.keys(change).some((name) => name.endsWith(".autorange"))) unzoom(key);
+    for (const name of Object.keys(layout).filter((axis) => `${axis}.range[0]` in change)) {
+      const range = [change[`${name}.range[0]`], change[`${name}.range[1]`]];
+      if (range.includes(undefined)) continue;
+      measured.set(`${key}:${name}`, layout[name].title.text);
+      store("zoom", `${key}:${name}`, [range.map((end) => Number(end.toPrecision(8))).join(":")]);
     }
-  };
+  }
 
-  window.dash_clientside.biasline.hide = () => {
-    for (const [id, change] of fired()) {
-      if (!change[0]?.visible) continue;
-      const traces = document.querySelector(`[data-card="${id.key}"] .js-plotly-plot`)?.data ?? [];
-      set(id, { restyleData: null });
-      store("hide", id.key, [...new Set(traces.filter((trace) => trace.visible === "legendonly").map(curveOf))]);
-    }
-  };
+  const hide = (key, traces) => store("hide", key, [...new Set(traces.filter((trace) => trace.visible === "legendonly").map(curveOf))]);
 
   for (const type of ["click", "keyup"]) {
     document.addEventListener(type, (event) => {
@@ -184,6 +190,8 @@
   function forget() {
     forgetAxes();
     drawn.clear();
+    clearTimeout(later);
+    Biasline.charts.forget();
   }
 
   Biasline.cards = { draw, forget, forgetAxes, sceneAt, figureOf };

@@ -71,7 +71,8 @@
     }
   }
 
-  callbacks.show = (data) => {
+  callbacks.show = (text) => {
+    const data = text && JSON.parse(text);
     const path = data && `/studies/${data.study}/${data.page}`.replace(/\/$/, "");
     if (path !== Biasline.path().replace(/\/$/, "")) return;
     if (document.querySelector(".axis-bar")?.dataset.axis !== data.choices.axis?.value) return;
@@ -112,20 +113,17 @@
     Biasline.navigate(`/studies/${content.study}/word?${params}`);
   }
 
-  callbacks.pick = () => {
-    for (const [id, click] of fired()) {
-      const { step, word } = click.points[0]?.customdata ?? {};
-      set(id, { clickData: null }); // or a second click on the same point would go unheard
-      if (step !== undefined) {
-        Biasline.timeline.pause();
-        Biasline.change({ step });
-      }
-      if (word === undefined) continue;
-      const followed = choices.words?.value;
-      if (!followed) openWord(word);
-      else if (followed.includes(word)) Biasline.change({ words: followed.filter((w) => w !== word) });
-      else Biasline.change({ words: [...followed, word] });
+  // A click on a point.
+  Biasline.pick = ({ step, word }) => {
+    if (step !== undefined) {
+      Biasline.timeline.pause();
+      Biasline.change({ step });
     }
+    if (word === undefined) return;
+    const followed = choices.words?.value;
+    if (!followed) openWord(word);
+    else if (followed.includes(word)) Biasline.change({ words: followed.filter((w) => w !== word) });
+    else Biasline.change({ words: [...followed, word] });
   };
 
   callbacks.openWord = () => {

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import dash_ag_grid as dag
-from dash import dcc, html
+from dash import html
 
 from biasline.dashboard.components.elements import action
 from biasline.dashboard.components.timeline import control
@@ -44,6 +44,7 @@ def card(declared: Card, words: Callable[[str], str]) -> Any:
         action(label, name, className="button small writes")
         for name, label in declared.actions.items()
     ]
+    cursor = [html.Div(className="cursor", hidden=True)] * (declared.kind == "chart")
     attributes: Any = {"data-card": declared.key, "data-kind": declared.kind, "aria-label": title}
     return html.Section(
         [
@@ -51,7 +52,7 @@ def card(declared: Card, words: Callable[[str], str]) -> Any:
             *[html.Div(controls, className="controls")] * bool(controls),
             html.P(className="note"),
             html.Div(
-                [_body(declared, height), html.Div(className="empty")],
+                [_body(declared, height), *cursor, html.Div(className="empty")],
                 className="plot",
                 style={"height": height},
             ),
@@ -63,11 +64,8 @@ def card(declared: Card, words: Callable[[str], str]) -> Any:
 
 
 def _body(declared: Card, height: str) -> Any:
-    identity = {"type": declared.kind, "key": declared.key}
     if declared.kind == "chart":
-        return dcc.Graph(
-            id=identity, config=GRAPH_CONFIG, responsive=True, style={"height": height}
-        )
+        return html.Div(className="chart")
     options = {
         "rowHeight": 32,
         "animateRows": False,
@@ -75,7 +73,7 @@ def _body(declared: Card, height: str) -> Any:
         "enableCellTextSelection": True,
     }
     return dag.AgGrid(
-        id=identity,
+        id={"type": "table", "key": declared.key},
         columnDefs=[],
         rowData=[],
         getRowId="params.data.id",

@@ -1,6 +1,7 @@
 """Compare: how do these differ?"""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from biasline.analysis.bands import band, word_frames
@@ -95,6 +96,14 @@ def _fill(source: Source) -> Content:
     return Content(charts, choices, notes, stamp=sources, other=(other, theirs))
 
 
+def _beyond(source: Source) -> object:
+    client = source.client.on_axis(None)
+    listed = [(study.id, study.name) for study in client.studies(limit=200).items]
+    with suppress(NotFoundError):
+        return listed, source.view.other and client.study(source.view.other).revision
+    return listed
+
+
 def _other_moment(source: Source, other: Study, moments: Sequence[Moment]) -> Moment | None:
     """Another study's last checkpoint, or this study's early one."""
     timetable = other.runs[0].timetable
@@ -164,6 +173,7 @@ PAGE = StudyPage(
     label="Compare",
     question="How does A, this study at the chosen checkpoint, differ from B?",
     fill=_fill,
+    beyond=_beyond,
     controls=(
         Control("other", "B's study", "search", 280),
         Control("other_seed", "B's seed", width=125),

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from dash import Dash, Input, Output, State, dcc, html, no_update
+from pydantic_core import to_json
 
 from biasline.client import Client
 from biasline.dashboard.components import discussion, study_header
@@ -28,6 +29,7 @@ from biasline.dashboard.pages import (
     unit,
     word,
 )
+from biasline.dashboard.remembering import Filling, Remembered
 from biasline.dashboard.study_page import Content, Source, StudyPage
 from biasline.dashboard.view import parse_view
 from biasline.domain.errors import BiaslineError
@@ -168,7 +170,16 @@ def content_json(source: Source, page: StudyPage, content: Content) -> Json:
     }
 
 
+def _filling(source: Source, page: StudyPage) -> Filling:
+    content = page.content(source)
+    text = to_json(content_json(source, page, content), inf_nan_mode="null", ensure_ascii=True)
+    notices = [*rule_notices(source), *study_header.notices(source, content.notes)]
+    return Filling(text.decode(), notices, content.lead)
+
+
 def register(app: Dash, client: Client) -> None:
+    remembered = Remembered()
+
     @app.callback(
         Output("revision", "data"),
         Output("study-poll", "interval"),
@@ -214,14 +225,9 @@ def register(app: Dash, client: Client) -> None:
         study = client.on_axis(subject["axis"]).study(subject["study"])
         page = pages_of(study)[subject["page"]]
         source = page.source(client, study, parse_view(search))
-        content = page.content(source)
-        return (
-            content_json(source, page, content),
-            source.study.revision,
-            study_header.heading(source.study),
-            [*rule_notices(source), *study_header.notices(source, content.notes)],
-            content.lead,
-        )
+        filling = remembered.get(source, page, lambda: _filling(source, page))
+        heading = study_header.heading(study)
+        return filling.content, study.revision, heading, filling.notices, filling.lead
 
     @app.callback(
         Output("revision", "data", allow_duplicate=True),
