@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+PEERS := .venv-peers/.installed
 
 .PHONY: install demo test lint format bench faults fuzz record
 
@@ -28,10 +29,13 @@ format: install
 	$(BIN)/ruff check --fix --exit-zero --quiet .
 	$(BIN)/ruff format .
 
-bench: install
-	$(BIN)/python benchmarks/corpus_memory.py
-	$(BIN)/python benchmarks/import_memory.py
-	$(BIN)/python -m benchmarks.cluster_costs
+$(PEERS): benchmarks/peers.txt
+	test -x .venv-peers/bin/pip || $(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install --quiet --requirement $<
+	touch $@
+
+bench: install $(PEERS)
+	$(BIN)/python -m benchmarks $(ARGS)
 
 faults: install
 	$(BIN)/python -m tests.faults.run $(ARGS)
