@@ -35,7 +35,8 @@ def watched_page(browser, url, allowed=()):
         faults += filter(None, page.locator("#fault").all_inner_texts())
     finally:
         context.close()
-    assert [fault for fault in faults if not any(text in fault for text in allowed)] == []
+    faults = [fault for fault in faults if not any(text in fault for text in allowed)]
+    assert not faults, faults
 
 
 def settle(page):
