@@ -32,7 +32,8 @@ app = typer.Typer(
     help="See when, where and why a language model learns a social bias.",
     add_completion=False,
     pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["--help", "-h"]},
+    rich_markup_mode=None,  # loading what Rich needs for it takes as long as all the rest
+    context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 110},
 )
 corpus_app = typer.Typer(help="Look at a corpus, with no server.")
 app.add_typer(corpus_app, name="corpus")
