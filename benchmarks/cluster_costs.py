@@ -1,4 +1,4 @@
-"""What a worker and a run cost PostgreSQL, and how the server does with many runs stored.
+"""What a worker and a run cost PostgreSQL, and how long upkeep takes with many runs stored.
 
 One `small` run is really trained, briefly; the many are generated copies of its rows.
 Usage: python -m benchmarks.cluster_costs [CORPUS [WORKERS [RUNS]]]
@@ -7,24 +7,25 @@ Usage: python -m benchmarks.cluster_costs [CORPUS [WORKERS [RUNS]]]
 import statistics
 import sys
 import time
-from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import httpx
 import psutil
 import psycopg
 
+from benchmarks.stocking import multiply
+from benchmarks.timing import timed
 from biasline.cli.training import submit_study
 from biasline.cli.waiting import wait_for
-from biasline.store import tables
+from biasline.domain.settings import Settings
+from biasline.store.schema import open_store
 from tests.support import postgres
 from tests.support.deployment import Deployment
 
 IDLE_SECONDS = 30
 CONFIG = "-c max_connections=600"
 COPIED = ("studies", "runs", "checkpoints", "results", "scalars", "jobs", "job_log")
-TEXT_KEYS = {"id", "study", "run", "checkpoint", "subject", "job"}
 
 
 class Meter:
@@ -69,7 +70,7 @@ def idle_workers(lab: Deployment, meter: Meter, count: int) -> None:
         worker.process.wait()
 
 
-def one_run(lab: Deployment, meter: Meter, corpus: str) -> tuple[str, str]:
+def one_run(lab: Deployment, meter: Meter, corpus: str) -> None:
     before, worker, cpu = meter.connections(), lab.worker("busy"), meter.cpu()
     empty = {name: meter.size(name) for name in (*COPIED, "arrays", "details")}
     brief = {"max_tokens": 1_000_000, "checkpoints": 24}
@@ -92,54 +93,10 @@ def one_run(lab: Deployment, meter: Meter, corpus: str) -> tuple[str, str]:
         f"The run has {sum(grown.values()) / 1e6:.1f} MB of rows, {grown['arrays'] / 1e6:.1f} MB "
         f"of them arrays, and {weights / 1e6:.0f} MB of weights."
     )
-    return study.id, run.id
-
-
-def multiply(meter: Meter, runs: int) -> None:
-    """Each copy is a study of one run. Arrays, which only their own study reads, are left out."""
-    step = int(meter.ask("SELECT max(id) FROM results") + meter.ask("SELECT max(id) FROM job_log"))
-    meter.database.execute("SET session_replication_role = replica")  # foreign keys hold anyway
-    for name in COPIED:
-        columns = {}
-        for column in tables.metadata.tables[name].columns:
-            columns[column.name] = own = f't."{column.name}"'
-            if column.name in (*TEXT_KEYS, "result"):
-                is_text = column.type.python_type is str
-                columns[column.name] = f"{own} || '-' || n" if is_text else f"{own} + n * {step}"
-        meter.database.execute(
-            f"INSERT INTO {name} ({', '.join(columns)}) "
-            f"SELECT {', '.join(columns.values())} FROM generate_series(1, {runs - 1}) n, {name} t"
-        )
-    meter.database.execute("VACUUM ANALYZE")
-
-
-def timed(work: Callable[[], object], repeats: int) -> float:
-    def once() -> float:
-        started = time.perf_counter()
-        work()
-        return time.perf_counter() - started
-
-    return statistics.median(once() for _ in range(repeats))
-
-
-def reads(lab: Deployment, study: str, run: str) -> dict[str, float]:
-    paths = {
-        "a run's curve": f"runs/{run}/series?measure=probe_accuracy",
-        "a study's overview": f"studies/{study}/overview",
-        "a page of studies": "studies?limit=50",
-        "a search of studies": "studies?limit=50&search=nothing",
-        "a page of jobs": "jobs?limit=50",
-        "the queues": "queues",
-    }
-    with httpx.Client(base_url=f"{lab.url}/api/v1", timeout=600) as http:
-        return {
-            name: timed(lambda path=path: http.get(path).raise_for_status(), 9)
-            for name, path in paths.items()
-        }
 
 
 def upkeep(lab: Deployment, meter: Meter, *command: object) -> None:
-    seconds = timed(lambda: lab.run(*command, timeout=None).check_returncode(), 1)
+    seconds, _ = timed(lambda: lab.run(*command, timeout=None).check_returncode())
     rows = sum(meter.ask(f"SELECT count(*) FROM {name}") for name in COPIED)
     print(f"`biasline {command[0]}` takes {seconds:.0f} s with {rows:,.0f} rows.")
 
@@ -154,12 +111,10 @@ def main(corpus: str = "generated", workers: str = "20", runs: str = "10000") ->
             lab.serve()
             meter = Meter(cluster, url)
             idle_workers(lab, meter, int(workers))
-            study, run = one_run(lab, meter, corpus)
-            few = reads(lab, study, run)
-            multiply(meter, int(runs))
+            one_run(lab, meter, corpus)
+            with closing(open_store(Settings(home=root / "api", database_url=url))) as store:
+                multiply(store, int(runs), COPIED)  # without arrays, which only their study reads
             print(f"Without arrays, {runs} runs have {meter.size(*COPIED) / 1e9:.1f} GB of rows.")
-            for what, seconds in reads(lab, study, run).items():
-                print(f"  {what}: {seconds * 1e3:.0f} ms, {seconds / few[what]:.1f} times one's")
             upkeep(lab, meter, "prune", "--older-than=0", "--dry-run")
             upkeep(lab, meter, "backup", root / "backup")
 

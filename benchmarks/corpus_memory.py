@@ -1,7 +1,7 @@
 """Peak memory of encoding and counting a corpus, for a text and for one four times as long.
 
 The text is generated, with a Zipf vocabulary that keeps growing as a real one does. Each job runs
-in a process of its own. Usage: corpus_memory.py [TOKENS]
+in a process of its own. Usage: python -m benchmarks.corpus_memory [TOKENS]
 """
 
 import resource
@@ -38,7 +38,7 @@ def peak_megabytes(job: str, path: Path) -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * _BYTES_PER_UNIT / 1e6
 
 
-def main(tokens: int = 3_000_000) -> None:
+def main(tokens: int = 12_000_000) -> None:
     pool = ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1)
     with TemporaryDirectory() as folder, pool:
         paths = [Path(folder, "short"), Path(folder, "long")]

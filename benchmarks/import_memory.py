@@ -1,6 +1,7 @@
 """What importing a large checkpoint costs the server, and what its embedding measures read.
 
-The checkpoint is a GPT-2 with generated weights. Usage: import_memory.py [GIGABYTES]
+The checkpoint is a GPT-2 with generated weights.
+Usage: python -m benchmarks.import_memory [GIGABYTES]
 """
 
 import os

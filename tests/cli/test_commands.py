@@ -1,6 +1,8 @@
 import json
 import signal
 import socket
+import subprocess
+import sys
 
 import pytest
 import torch
@@ -162,3 +164,13 @@ def test_the_demo_prefers_wikipedia_when_it_is_at_hand(tmp_path, data_dir):
         )
         demo.process.terminate()
         assert "the Wikipedia text in BIASLINE_DATA_DIR" in demo.process.stdout.read()
+
+
+def test_help_describes_each_command_in_full_and_loads_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", "-m", "biasline.cli", "--help"]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "Train a study on the server at BIASLINE_URL" in " ".join(result.stdout.split())
+    assert "...\n" not in result.stdout.partition("Commands:")[2]
+    loaded = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+    assert "typer" in loaded
+    assert not loaded & {"numpy", "pydantic", "rich.markdown", "sqlalchemy", "torch"}

@@ -105,7 +105,7 @@ PRESETS = {
         ),
         Preset(
             name="small",
-            description="15 to 25 minutes a seed. Learns gender from real text.",
+            description="10 to 20 minutes a seed. Learns gender from real text.",
             settings=_SMALL,
         ),
         Preset(

@@ -4,7 +4,7 @@ import io
 import os
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -304,12 +304,21 @@ def import_(
     )
 
 
+def _with_whole_summaries(command: Any) -> Any:
+    """A list of commands would otherwise cut each one's off at the end of the line."""
+    command.short_help = " ".join((command.help or "").split("\n\n")[0].split())
+    for each in getattr(command, "commands", {}).values():
+        _with_whole_summaries(each)
+    return command
+
+
 def main() -> None:
     """Bad input exits 2, and any other failure that we can explain 1, each with one sentence."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal that has no "−" must not crash us
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        sys.exit(app(sys.argv[1:] or ["--help"], prog_name="biasline", standalone_mode=False))
+        command = _with_whole_summaries(typer.main.get_command(app))
+        sys.exit(command(sys.argv[1:] or ["--help"], prog_name="biasline", standalone_mode=False))
     except BiaslineError as error:
         message, status = str(error), 2 if isinstance(error, InputError) else 1
     except typer.TyperException as error:
