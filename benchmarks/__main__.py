@@ -21,7 +21,12 @@ MODULES = {
 def main():
     homes = {name: module for module, names in MODULES.items() for name in names}
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__.split(".")[0])
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(homes)}")
+    parser.add_argument(
+        "names",
+        nargs="*",
+        metavar="NAME",
+        help=f"of {', '.join(homes)}; by default all, which takes about an hour",
+    )
     parser.add_argument("--repeats", type=int, default=3, help="of each pair; 3 by default")
     given = parser.parse_args()
     if unknown := [name for name in given.names if name not in homes]:

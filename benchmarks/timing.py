@@ -44,7 +44,8 @@ def ratio(work, ours, theirs, *, at_least=None, at_most=None):
     ratios = ours / theirs if at_most else theirs / ours
     middle, times = statistics.median(ratios), [duration(np.median(t)) for t in (ours, theirs)]
     figure = f"{middle:.2f}× {'as long' if at_most else 'faster'} "
-    figure += f"({min(ratios):.2f} to {max(ratios):.2f}), {times[0]} against {times[1]}"
+    figure += f"({min(ratios):.2f} to {max(ratios):.2f}) " * (len(ratios) > 1)
+    figure = f"{figure.strip()}, {times[0]} against {times[1]}"
     if at_most:
         report(work, figure, f"at most {at_most}×", middle <= at_most)
     else:

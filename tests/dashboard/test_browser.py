@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from biasline.dashboard.pages import word_causes
 from biasline.dashboard.pages.study import PAGES
 from tests.support.browser import card, choose, download, plot, rows_of, settle, until, upload
-from tests.support.models import planted
+from tests.support.models import QUICK, planted
 from tests.support.results import bundle_of, send_bundle
 from tests.support.server import SMALL, train_small
 
@@ -258,3 +258,33 @@ def test_studies_are_searched_and_a_wrong_address_says_so(page, client, study, t
     expect(page.get_by_role("heading", name="No such study")).to_be_visible()
     page.goto("/api/v1/docs")
     expect(page.get_by_text("/api/v1/health")).to_be_visible()
+
+
+def test_a_tab_that_is_followed_at_once_keeps_the_checkpoint_and_the_seed(page, study):
+    page.route(
+        "**/_dash-update-component*",
+        lambda route: None if "content.data" in route.request.post_data else route.fallback(),
+    )
+    page.goto(f"/studies/{study.id}/unit?step=0&seed=1")
+    page.get_by_role("link", name="Occupations").click()
+    expect(page).to_have_url(re.compile(r"occupations\?step=0&seed=1$"))
+
+
+def test_a_double_click_resets_the_zoom_and_leaves_the_timeline(page, study):
+    page.goto(f"/studies/{study.id}/unit?step=0&zoom=accuracy:yaxis:0.2:0.9")
+    until(page, "accuracy", "plot.layout.yaxis.range[0] === 0.2")
+    area = card(page, "accuracy").locator(".nsewdrag")
+    area.hover(force=True)
+    area.dblclick(force=True)
+    page.wait_for_timeout(1000)
+    expect(page).to_have_url(re.compile(r"unit\?step=0$"))
+    area.click(force=True)
+    expect(page).to_have_url(re.compile(r"step=[1-9]"))
+
+
+def test_an_open_comparison_notices_that_the_other_study_has_changed(page, client, study, tmp_path):
+    other = send_bundle(client, bundle_of([planted()], "Soon gone", QUICK, ()), tmp_path)
+    page.goto(f"/studies/{study.id}/compare?other={other.id}")
+    settle(page)
+    client.delete_study(other.id)
+    expect(page.locator("#notices")).to_contain_text("not here", timeout=90_000)

@@ -37,7 +37,13 @@ class Remembered:
             return fill()
         key = (
             page.slug,
-            digest([study.model_dump_json(), source.view.model_dump_json(), page.beyond(source)]),
+            digest(
+                [
+                    study.model_dump_json(),
+                    source.view.model_dump_json(),
+                    page.beyond(source.client, source.view),
+                ]
+            ),
         )
         with self._turn:
             filling = self._kept.get(key)

@@ -181,7 +181,7 @@ class StudyPage:
     measures: Sequence[str] = CHECKPOINT_MEASURES  # that its charts rest on
     source: Callable[[Client, Study, View], Source] = Source
     below: Callable[[], list[Any]] = list  # what follows the cards
-    beyond: Callable[[Source], object] = lambda source: None  # what it reads of other studies
+    beyond: Callable[[Client, View], object] = lambda *_: None  # what it reads of other studies
 
     def content(self, source: Source) -> Content:
         """A chart for every card. One that has nothing left to wait for says why it is blank."""

@@ -6,7 +6,9 @@
   const measured = new Map(); // card:axis → what the axis measured when it was zoomed
   const REST_MS = 150;
   let scrolledTo = null;
+  const DOUBLE_CLICK_MS = 350;
   let later = null;
+  let doubleClicked = -Infinity;
   addEventListener("scroll", () => later && Biasline.redraw(), { passive: true });
   const drawn = new Map(); // card → what it was last drawn from
   const NOTHING = { traces: [], annotations: [], rows: [], note: "" };
@@ -50,10 +52,19 @@
     return copy;
   }
 
+  // On a zoomed chart a click may be half of the double click that resets it.
+  function pick(key, point) {
+    const [now, path] = [performance.now(), location.pathname];
+    const single = () => doubleClicked < now - DOUBLE_CLICK_MS && location.pathname === path && Biasline.pick(point);
+    if (own("zoom", key).length) setTimeout(single, DOUBLE_CLICK_MS);
+    else single();
+  }
+
   function drawChart(card, chart, scene, stop, size, colours) {
     const [key, plot] = [card.dataset.card, card.querySelector(".chart")];
     Biasline.charts.draw(plot, figureOf(key, chart, scene, colours), size, chart.cursor?.[stop?.step], {
-      click: ({ points }) => Biasline.pick(points[0]?.customdata ?? {}),
+      click: ({ points }) => pick(key, points[0]?.customdata ?? {}),
+      doubleclick: () => (doubleClicked = performance.now()),
       relayout: (change) => zoom(key, change),
       restyle: ([change]) => change.visible && hide(key, plot.data),
     });

@@ -22,9 +22,11 @@
   // `listeners` are by the names of Plotly's events, and are given only what a person does.
   function draw(plot, figure, size, x, listeners) {
     figure.data.push(...Biasline.labelTraces(figure, size));
-    Plotly.react(plot, figure.data, { ...figure.layout, ...size }, CONFIG);
+    // At another width it starts afresh, or the legend would keep its old place.
+    const isNew = plot.layout?.width !== size.width;
+    Plotly[isNew ? "newPlot" : "react"](plot, figure.data, { ...figure.layout, ...size }, CONFIG);
     moveCursor(plot, x);
-    if (plots.has(plot)) return;
+    if (!isNew) return;
     plots.add(plot);
     plot.on("plotly_afterplot", () => placeCursor(plot));
     for (const [name, listener] of Object.entries(listeners)) plot.on(`plotly_${name}`, listener);

@@ -61,6 +61,14 @@
     return new URLSearchParams(params.filter(([key]) => CARRIED.includes(key)));
   }
 
+  // A tab may be followed before the page's content has come.
+  for (const type of ["click", "auxclick", "contextmenu"]) {
+    document.addEventListener(type, ({ target }) => {
+      const tab = target.closest?.("a.page-tab");
+      if (tab && document.getElementById("scrubber")) tab.search = carried();
+    }, true);
+  }
+
   function drawLinks(stop) {
     for (const tab of document.querySelectorAll("a.page-tab")) tab.search = carried();
     const weights = document.getElementById("weights");

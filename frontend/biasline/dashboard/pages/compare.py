@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from biasline.analysis.bands import band, word_frames
 from biasline.analysis.comparison import COMPARED, Side, compare, incomparable
+from biasline.client import Client
 from biasline.dashboard.components.study_header import stamp
 from biasline.dashboard.study_page import (
     Card,
@@ -18,6 +19,7 @@ from biasline.dashboard.study_page import (
     measured,
     seed_choice,
 )
+from biasline.dashboard.view import View
 from biasline.domain.errors import NotFoundError
 from biasline.domain.resources import Moment, Study
 from biasline.domain.wording import clock_name
@@ -96,11 +98,11 @@ def _fill(source: Source) -> Content:
     return Content(charts, choices, notes, stamp=sources, other=(other, theirs))
 
 
-def _beyond(source: Source) -> object:
-    client = source.client.on_axis(None)
+def _beyond(client: Client, view: View) -> object:
+    client = client.on_axis(None)
     listed = [(study.id, study.name) for study in client.studies(limit=200).items]
     with suppress(NotFoundError):
-        return listed, source.view.other and client.study(source.view.other).revision
+        return listed, view.other and client.study(view.other).revision
     return listed
 
 

@@ -34,6 +34,7 @@ from biasline.dashboard.study_page import Content, Source, StudyPage
 from biasline.dashboard.view import parse_view
 from biasline.domain.errors import BiaslineError
 from biasline.domain.resources import ACTIVE, Study
+from biasline.domain.shapes import digest
 from biasline.domain.wording import as_pseudo, reference_noun, sentence_case, target_noun
 from biasline.figures.chart import Json
 from biasline.figures.palette import DARK
@@ -180,6 +181,10 @@ def _filling(source: Source, page: StudyPage) -> Filling:
 def register(app: Dash, client: Client) -> None:
     remembered = Remembered()
 
+    def state_of(study: Study, subject: Json, search: str) -> str:
+        beyond = pages_of(study)[subject["page"]].beyond(client, parse_view(search))
+        return digest([study.revision, beyond])
+
     @app.callback(
         Output("revision", "data"),
         Output("study-poll", "interval"),
@@ -188,17 +193,18 @@ def register(app: Dash, client: Client) -> None:
         Input("refresh", "data"),
         State("subject", "data"),
         State("shown", "data"),
+        State("query", "data"),
         prevent_initial_call=True,
     )
     def poll(
-        tick: int | None, refreshed: object, subject: Json, shown: int | None
+        tick: int | None, refreshed: object, subject: Json, shown: str | None, search: str
     ) -> tuple[Any, int, Any]:
         """Ask for new content only if the study has changed, or is waiting for a worker."""
         study = client.study(subject["study"])
         jobs = client.jobs(study.id, ACTIVE, limit=10).items
         busy = study.status in ACTIVE or jobs
         stale = (
-            shown not in (None, study.revision)
+            shown not in (None, state_of(study, subject, search))
             or (tick and shown is None)
             or (busy and (tick or 0) % 10 == 0)
         )
@@ -225,9 +231,10 @@ def register(app: Dash, client: Client) -> None:
         study = client.on_axis(subject["axis"]).study(subject["study"])
         page = pages_of(study)[subject["page"]]
         source = page.source(client, study, parse_view(search))
+        state = state_of(study, subject, search)  # before the content, which is then no older
         filling = remembered.get(source, page, lambda: _filling(source, page))
         heading = study_header.heading(study)
-        return filling.content, study.revision, heading, filling.notices, filling.lead
+        return filling.content, state, heading, filling.notices, filling.lead
 
     @app.callback(
         Output("revision", "data", allow_duplicate=True),
