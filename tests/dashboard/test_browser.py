@@ -288,3 +288,13 @@ def test_an_open_comparison_notices_that_the_other_study_has_changed(page, clien
     settle(page)
     client.delete_study(other.id)
     expect(page.locator("#notices")).to_contain_text("not here", timeout=90_000)
+
+
+@pytest.mark.parametrize("late", ["**/assets/study.js*", "**/assets/figures/plotly-*"])
+def test_charts_are_drawn_whether_plotly_or_our_scripts_come_last(page, study, late):
+    held = []
+    page.route(late, lambda route: held.append(route))
+    page.goto(f"/studies/{study.id}/unit", wait_until="commit")
+    page.wait_for_function("window.Biasline?.charts && (window.Plotly || Biasline.study?.())")
+    held[0].fallback()
+    settle(page)

@@ -18,6 +18,7 @@ from biasline.domain.requests import StudyRequest
 from biasline.domain.review import CommentChange, FindingChange, Place, StudyChange, ThreadRequest
 from biasline.measures.registry import run_measure
 from biasline.store.results import add_result
+from biasline.store.runs import touch
 from biasline.store.team_tables import activity
 from tests.support.models import QUICK, planted
 from tests.support.team import approved, decide, draft
@@ -27,6 +28,7 @@ def measure_again(lab, client, study, name, **settings):
     """As a new version of Biasline would: other results beside the old, under a new signature."""
     inputs = replace(QUICK, settings=QUICK.settings.model_copy(update=settings))
     with lab.store.write() as connection:
+        touch(connection, study.runs[0].id)
         for checkpoint in client.checkpoints(study.runs[0].id).items:
             add_result(connection, checkpoint.id, run_measure(name, planted(9), inputs))
 
@@ -136,6 +138,7 @@ def test_a_later_checkpoint_supersedes_a_curve_but_not_the_chart_of_an_earlier_o
     curve, scatter = draft(client, study, chart="correlation"), draft(client, study)
     newest = client.checkpoints(study.runs[0].id).items[-1]
     with lab.store.write() as connection:
+        touch(connection, newest.run)
         for result in last.results:
             add_result(connection, newest.id, result.result())
     assert "more has been measured" in client.finding(curve.id).superseded

@@ -3,7 +3,7 @@
   const CONFIG = { displayModeBar: false, showSendToCloud: false, doubleClick: "autosize", showTips: false, showAxisRangeEntryBoxes: false };
   const plots = new Set();
 
-  if (!window.Plotly) document.getElementById("plotly").addEventListener("load", () => Biasline.redraw());
+  if (!window.Plotly) document.getElementById("plotly").addEventListener("load", () => Biasline.redraw?.()); // it can load before study.js
 
   // The cursor lies over the chart, because Plotly redraws everything to move a shape.
   function placeCursor(plot) {
