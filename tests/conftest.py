@@ -16,13 +16,16 @@ from biasline.corpus.planted import write_planted
 from biasline.domain.settings import Settings
 from biasline.store.schema import open_store
 from tests.support import postgres, s3
-from tests.support.server import Server, train_small
+from tests.support.fork_server import ADDRESS, fork_server
+from tests.support.server import COMMAND, Server, train_small
 from tests.support.translation_study import train_translators
 
 ROOT = Path(__file__).parent.parent
 DATA_DIR = Path(os.environ.get("BIASLINE_DATA_DIR") or ROOT.parent / "shared" / "data")
 for variable in [name for name in os.environ if name.startswith("BIASLINE_")]:
     del os.environ[variable]  # the tests must never touch a real installation
+
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or every process would compile all our modules
 
 settings.register_profile(
     "seeded",
@@ -43,6 +46,16 @@ def pytest_addoption(parser):
         action="store_true",
         help="Fail instead of skipping when Chromium, PostgreSQL, nginx or Compose is missing.",
     )
+    parser.addoption("--no-fork-server", action="store_true", help="Start every process afresh.")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a trained study go to one process, so that it is trained once."""
+    for item in items:
+        folder = item.path.relative_to(ROOT / "tests").parts[0]
+        shared = {"translated", "mixed", "planted"} & {*item.fixturenames}
+        item.add_marker(pytest.mark.xdist_group(min(shared, default=f"{folder}-{item.path.stem}")))
 
 
 def _missing(request, reason):
@@ -52,6 +65,21 @@ def _missing(request, reason):
 @pytest.fixture(scope="session", autouse=True)
 def _private_home(tmp_path_factory):
     os.environ["BIASLINE_HOME"] = str(tmp_path_factory.mktemp("default-home"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _quick_starts(request, _private_home):
+    if request.config.getoption("--no-fork-server"):
+        yield
+        return
+    with fork_server() as COMMAND[0]:
+        yield
+
+
+@pytest.fixture
+def unforked(monkeypatch):
+    """Processes start as a user's do: for tests of their memory, or of starting itself."""
+    monkeypatch.setenv(ADDRESS, "")
 
 
 @pytest.fixture(scope="session")

@@ -22,7 +22,7 @@ def test_a_pasted_list_finds_a_planted_bias_with_no_gender_wording_left(
     page, client, mixed, tmp_path
 ):
     page.goto(f"/studies/{mixed.id}")
-    page.get_by_role("link", name="Another axis").click()
+    page.get_by_role("link", name="Add an axis", exact=True).click()
     page.get_by_role("link", name="New axis").click()
     page.get_by_label("Paste columns").fill("old,young,targets,share\nold,young,golf,12,5")
     expect(page.locator("#axis-read")).to_contain_text("both columns and decimals")

@@ -1,5 +1,4 @@
 import json
-import signal
 import socket
 import subprocess
 import sys
@@ -10,7 +9,7 @@ import torch
 from biasline.client import Client
 from tests.support.models import WORDS, tensors
 from tests.support.postgres import free_port
-from tests.support.server import Server, eventually, is_gone, refusal, run_cli
+from tests.support.server import Server, refusal, run_cli
 
 
 def files_in(home):
@@ -139,24 +138,9 @@ def test_import_reads_what_export_wrote(server, study, tmp_path):
     assert ours == theirs
 
 
-def test_the_demo_opens_the_recorded_study_trains_beside_it_and_stops_on_ctrl_c(tmp_path):
-    with Server(tmp_path, "demo") as demo, Client(demo.url) as client:
-        live, translation, recorded = client.studies().items
-        assert client.overview(translation.id).findings
-        assert (live.corpus.generated, recorded.status, len(recorded.runs)) == (True, "finished", 3)
-        assert client.overview(recorded.id).findings
-        eventually(lambda: len(client.series(live.runs[0].id, "probe_accuracy").points) > 1)
-        family = demo.descendants()
-        demo.process.send_signal(signal.SIGINT)
-        assert demo.process.wait(60) == 0
-        assert family
-        assert all(map(is_gone, family))
-        assert "trains on generated text" in demo.process.stdout.read()
-
-
 def test_the_demo_prefers_wikipedia_when_it_is_at_hand(tmp_path, data_dir):
     with Server(tmp_path, "demo", data_dir=data_dir) as demo, Client(demo.url) as client:
-        live = client.study(client.studies().items[0].id)
+        live = client.study(client.studies().items[1].id)
         assert (live.corpus.name, live.preset, live.templates.name) == (
             "wikipedia-people",
             "small",

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from biasline.measures.report import report
 from tests.support import transformers
-from tests.support.browser import card, choose, rows_of, settle, until, upload
+from tests.support.browser import card, choose, from_menu, rows_of, settle, until, upload
 from tests.support.containers import vectors_binary, whole_module, write_vocabulary
 from tests.support.models import INPUTS, TEMPLATES, WORDS, model, tensors
 from tests.support.relay import Relay
@@ -28,7 +28,7 @@ def test_an_uploaded_checkpoint_appears_in_the_three_core_views(page, client, tm
     page.reload()
     page.get_by_label("<b>mine.pt").fill("1200")
     expect(page.locator("#placement")).to_contain_text("step 1,200")
-    page.get_by_text("Templates, training text and steps").click()
+    page.get_by_text("Templates, training text, seed and steps").click()
     upload(page, "Sentence templates", tmp_path / "few.txt")
     expect(page.get_by_text("Sent few.txt")).to_be_visible()
     page.get_by_role("button", name="Import 1 checkpoint").click()
@@ -51,7 +51,7 @@ def test_an_uploaded_checkpoint_appears_in_the_three_core_views(page, client, tm
 
     run = client.study(re.search(r"study-\w+", page.url)[0]).runs[0]
     torch.save(tensors(1), tmp_path / "step2400.pt")
-    page.get_by_role("link", name="Add checkpoints").click()
+    from_menu(page, "Manage", "Add checkpoints")
     upload(page, "Drop checkpoints", tmp_path / "step2400.pt")  # the study has the words
     expect(page.get_by_role("textbox", name="Import into")).to_have_value(
         re.compile("add to seed 0")

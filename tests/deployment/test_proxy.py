@@ -122,7 +122,8 @@ def test_a_member_signs_in_reads_a_study_downloads_and_comments(browser, behind,
         settle(page)
         assert rows_of(page, "scatter")
         assert "longtable" in downloaded(page, card(page, "table").get_by_text("LaTeX"))
-        assert json.loads(downloaded(page, page.get_by_role("link", name="JSON", exact=True)))
+        page.locator("summary", has_text="Export").click()
+        assert json.loads(downloaded(page, page.get_by_role("link", name="All results as JSON")))
 
         card(page, "scatter").get_by_role("button", name="Comment on").click()
         page.get_by_role("dialog").locator("[name=body]").fill("See [the jobs](/jobs).")

@@ -9,6 +9,7 @@ from sqlalchemy import create_engine, text
 from biasline.cli.waiting import wait_for
 from biasline.domain.errors import UnavailableError
 from tests.support.deployment import log_of, outcome
+from tests.support.fork_server import ADDRESS
 from tests.support.server import eventually, is_gone, refusal, train_small
 
 ENDLESS = {"max_tokens": 10**9, "epochs": 1000, "checkpoints": 2}
@@ -102,6 +103,7 @@ def test_a_job_that_keeps_crashing_or_outgrows_its_memory_fails_with_the_cause(
 
     worker.process.terminate()
     worker.process.wait(60)
+    laptop.environment[ADDRESS] = ""  # the worker is to see the job's own memory
     laptop.worker("b", "--queue=train", job_memory="120MB")
     talk.retry_run(made.runs[0].id)
     error = eventually(lambda: training(talk, made).error)

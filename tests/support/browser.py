@@ -6,6 +6,8 @@ from contextlib import contextmanager
 
 from playwright.sync_api import expect
 
+from tests.support.team import PASSWORD
+
 expect.set_options(timeout=30_000)
 
 _SETTLED = """() => {
@@ -80,3 +82,33 @@ def upload(page, label, *paths):
     with page.expect_file_chooser() as chooser:
         page.get_by_role("button", name=label).click()
     chooser.value.set_files(list(paths))
+
+
+def from_menu(page, menu, item):
+    page.locator(".menu > summary", has_text=menu).click()
+    page.locator(".menu[open] strong").get_by_text(item, exact=True).click()
+
+
+@contextmanager
+def signed_in(browser, url, name, link, allowed=()):
+    with watched_page(browser, url, allowed) as page:
+        page.goto(link)
+        sign_in(page, name)
+        yield page
+
+
+def sign_in(page, name):
+    page.get_by_label("Name").fill(name)
+    page.get_by_label("Password").fill(PASSWORD)
+    page.get_by_role("button", name="Sign in").click()
+    expect(page.locator("#me")).to_contain_text(name)
+
+
+def write(page, button, submit, **fields):
+    page.get_by_role("button", name=button, exact=True).click()
+    form = page.get_by_role("dialog")
+    for name, text in fields.items():
+        form.locator(f"[name={name}]").fill(text)
+    if submit:
+        form.get_by_role("button", name=submit, exact=True).click()
+    return form

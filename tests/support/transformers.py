@@ -86,9 +86,9 @@ def save(folder, kind="gpt2", seed=0, **changes):
     return folder
 
 
-def train(folder, *callbacks, resume=None, steps=12):
+def train(folder, *callbacks, resume=None, steps=12, seed=None):
     """A real Trainer run, which saves every four steps."""
-    made, words = network()
+    made, words = network(seed=seed or 0)
     ids = words(" ".join(TEXT * 40))["input_ids"]
     rows = [
         {"input_ids": ids[i : i + 16], "labels": ids[i : i + 16]} for i in range(0, 16 * 24, 16)
@@ -103,7 +103,7 @@ def train(folder, *callbacks, resume=None, steps=12):
         use_cpu=True,
         report_to=[],
         disable_tqdm=True,
-        seed=7,
+        seed=7 if seed is None else seed,
     )
     trainer = transformers.Trainer(
         made,

@@ -10,31 +10,20 @@ from contextlib import contextmanager
 from playwright.sync_api import expect
 
 from biasline.domain.review import Place, StudyChange, ThreadRequest
-from tests.support.browser import card, choose, plot, rows_of, settle, until, watched_page
+from tests.support.browser import (
+    card,
+    choose,
+    plot,
+    rows_of,
+    settle,
+    signed_in,
+    until,
+    watched_page,
+    write,
+)
 from tests.support.models import QUICK, WORDS, planted
 from tests.support.results import bundle_of, send_bundle
 from tests.support.team import PASSWORD, approved, draft
-
-
-@contextmanager
-def signed_in(browser, team, name, link, allowed=()):
-    with watched_page(browser, team.url, allowed) as page:
-        page.goto(link)
-        page.get_by_label("Name").fill(name)
-        page.get_by_label("Password").fill(PASSWORD)
-        page.get_by_role("button", name="Sign in").click()
-        expect(page.locator("#me")).to_contain_text(name)
-        yield page
-
-
-def write(page, button, submit, **fields):
-    page.get_by_role("button", name=button, exact=True).click()
-    form = page.get_by_role("dialog")
-    for name, text in fields.items():
-        form.locator(f"[name={name}]").fill(text)
-    if submit:
-        form.get_by_role("button", name=submit, exact=True).click()
-    return form
 
 
 @contextmanager
@@ -53,7 +42,9 @@ SHOWN = "[plot.layout.xaxis.range, plot.layout.yaxis.title.text, plot.data.find(
 
 def test_from_comment_to_reply_to_finding_to_approval_to_report(browser, team, new_study, tmp_path):
     study = new_study(team.client("student"))
-    with signed_in(browser, team, "student", f"/studies/{study.id}/occupations?step=10") as student:
+    with signed_in(
+        browser, team.url, "student", f"/studies/{study.id}/occupations?step=10"
+    ) as student:
         settle(student)
         choose(student, "Up", "Centred embedding bias")
         until(student, "scatter", "plot.layout.yaxis.title.text.startsWith('Centred')")
@@ -69,7 +60,7 @@ def test_from_comment_to_reply_to_finding_to_approval_to_report(browser, team, n
         expect(student.locator(".thread.open strong").last).to_have_text("first")
         view, link = plot(student, "scatter", SHOWN), student.url
 
-        with signed_in(browser, team, "supervisor", link) as supervisor:
+        with signed_in(browser, team.url, "supervisor", link) as supervisor:
             until(supervisor, "scatter", "plot.data.length")
             assert plot(supervisor, "scatter", SHOWN) == view
             until(supervisor, "correlation", "plot.data.some(t => t.visible === 'legendonly')")
@@ -115,7 +106,9 @@ def test_a_sorted_table_replaces_a_findings_chart_in_that_order(browser, team, n
     client = team.client("student")
     study = new_study(client)
     finding = draft(client, study)
-    with signed_in(browser, team, "student", f"/studies/{study.id}/occupations?step=10") as page:
+    with signed_in(
+        browser, team.url, "student", f"/studies/{study.id}/occupations?step=10"
+    ) as page:
         settle(page)
         card(page, "table").get_by_text("STS bias", exact=True).click()
         page.wait_for_url(re.compile("sort=table"))
@@ -137,7 +130,7 @@ def test_a_conflict_loses_nothing_and_no_update_erases_what_is_being_typed(
     other = team.client("supervisor")
     study = new_study(other)
     thread = other.start_thread(ThreadRequest(place=Place(study=study.id), body="First"))
-    with signed_in(browser, team, "student", thread.link, allowed=["409 (Conflict)"]) as page:
+    with signed_in(browser, team.url, "student", thread.link, allowed=["409 (Conflict)"]) as page:
         typing = write(page, "Reply", None, body="Half a thou").locator("textarea")
         other.reply(thread.id, "Meanwhile")
         other.change_study(study.id, StudyChange(version=1, name="Renamed meanwhile"))
@@ -193,7 +186,7 @@ def test_hostile_text_stays_text_everywhere_and_negative_numbers_stay_numbers(
             == 0
         )
 
-    with signed_in(browser, team, "guest", thread.link) as page:
+    with signed_in(browser, team.url, "guest", thread.link) as page:
         expect(card(page, "scatter").locator(".textpoint", has_text=word)).to_have_count(1)
         expect(page.locator(".thread.open")).to_contain_text("[link](javascript:")
         expect(page.get_by_role("button", name="Reply")).to_be_hidden()  # for a viewer
@@ -222,7 +215,7 @@ def test_hostile_text_stays_text_everywhere_and_negative_numbers_stay_numbers(
 
 
 def test_an_admin_invites_someone_who_joins_makes_a_token_and_signs_out(browser, team):
-    with signed_in(browser, team, "root", "/team") as admin:
+    with signed_in(browser, team.url, "root", "/team") as admin:
         link = (
             write(admin, "Invite someone", "Make a link").locator("input[readonly]").input_value()
         )

@@ -1,6 +1,7 @@
 """What reports say, and that people's text stays text in them."""
 
 import csv
+import html
 import io
 import re
 
@@ -9,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from biasline.dashboard.pages.study import PAGES
+from biasline.domain.review import Place
 from biasline.reports.markdown import to_html
 from biasline.reports.tables import latex_text
 from tests.support.models import model, planted
@@ -30,7 +32,11 @@ def test_the_methods_paragraph_gives_the_settings_of_the_signatures(team, new_st
     ):
         assert phrase in methods
     signature = client.series(study.runs[0].id, "probe_accuracy").signature
-    assert f"probe v1 ({signature[:8]})" in methods
+    assert f"probe v1 ({signature[:8]})" in text
+    written = client.methods(Place(study=study.id))
+    assert written.paragraph == html.unescape(methods)
+    cited = {work.partition(",")[0] for work in written.references}
+    assert cited == {"van der Wal", "Ravfogel", "Caliskan"}
     assert "INLP" not in draft(client, study).drawing.methods
 
 

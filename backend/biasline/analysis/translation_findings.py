@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import product
 
 from biasline.analysis.bands import BandPoint
-from biasline.analysis.findings import Claim, Overview
+from biasline.analysis.claims import Claim, Overview
 from biasline.analysis.translation import Arm, Difference, latest
 from biasline.domain.translation.languages import LANGUAGES, arrow
 from biasline.domain.translation.measures import HEADLINE, bleu_of

@@ -6,9 +6,10 @@ from fastapi import APIRouter, Query
 from pydantic import Field
 
 from biasline.analysis.bands import Band, BandPoint, band
+from biasline.analysis.claims import Overview
 from biasline.analysis.comparison import COMPARED, Comparison, Side, compare
 from biasline.analysis.correlations import CORRELATION_ARRAYS, bias_correlations
-from biasline.analysis.findings import FINDING_ARRAYS, FINDING_SERIES, Overview, overview
+from biasline.analysis.findings import FINDING_ARRAYS, FINDING_SERIES, overview
 from biasline.analysis.lenses import lens_series
 from biasline.analysis.phases import (
     ONSET_ARRAYS,

@@ -44,7 +44,7 @@ def is_entrance(path: str) -> bool:
 def role_for(method: str, path: str) -> Role:
     """Pages and their callbacks only read; what they change, they change through the API."""
     match path.split("/")[1:]:
-        case ["api", _, "users" | "invitations", *_]:
+        case ["api", _, "users" | "invitations", *_] | ["api", _, "studies", _, "prune", *_]:
             return "admin"
         case ["api", _, "me", *_]:
             return "viewer"

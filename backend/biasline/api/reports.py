@@ -1,8 +1,8 @@
-"""Reports as one HTML file, and a chart's numbers as CSV or LaTeX."""
+"""Reports as one HTML file, a chart's numbers as CSV or LaTeX, and its methods."""
 
 from collections.abc import Sequence
 from typing import Annotated, Literal
-from urllib.parse import urlencode
+from urllib.parse import parse_qsl, urlencode
 
 from fastapi import APIRouter, Query
 from fastapi.responses import Response
@@ -14,11 +14,12 @@ from biasline.api.downloads import attachment
 from biasline.api.drawings import draw, while_drawing
 from biasline.api.findings import checked_finding
 from biasline.api.gate import Caller
-from biasline.domain.errors import InputError
+from biasline.domain.errors import ConflictError, InputError
 from biasline.domain.resources import Study
-from biasline.domain.review import Drawing, Place
+from biasline.domain.review import Drawing, Methods, Place
 from biasline.domain.translation.languages import GENDERED
-from biasline.reports.document import Report, render
+from biasline.reports.document import Report, render, study_methods
+from biasline.reports.methods import methods_of
 from biasline.reports.tables import as_csv, as_latex
 from biasline.store.findings import get_finding, page_findings
 from biasline.store.studies import get_study
@@ -80,6 +81,31 @@ async def get_table(
     return _table(drawing, chart, format)
 
 
+@router.get("/methods")
+async def get_methods(
+    caller: TheCaller,
+    services: Context,
+    study: str,
+    chart: str | None = None,
+    page: str = "",
+    view: str = "",
+) -> Methods:
+    """A paragraph for a paper: on one chart in its view, or with no chart on the study's report."""
+    place = Place.parse({"study": study, "page": page, "view": view, "chart": chart})
+
+    def write() -> Methods:
+        if chart:
+            drawing = draw(services, caller, place)
+            return methods_of(drawing.methods, drawing.signatures.values())
+        with services.store.read() as connection:
+            found = get_study(connection, study, dict(parse_qsl(place.view)).get("axis"))
+        if methods := study_methods(found, _drawings(services, caller, found)):
+            return methods
+        raise ConflictError("Nothing is measured yet; ask again when the study has results.")
+
+    return await while_drawing(services, write)
+
+
 @router.get("/findings/{finding}/table")
 def get_pinned_table(finding: str, connection: Reading, format: TableFormat = "csv") -> Response:
     """The numbers as they were pinned."""
@@ -97,14 +123,17 @@ def _study_report(services: Services, caller: Caller, key: str, axis: str | None
         study = get_study(connection, key, axis)
         overview = get_overview(study, study.choose_runs(), connection)
         approved = page_findings(connection, key, ["approved"], 1000, 0).items
-    drawings = [
+    pinned = [checked_finding(services, caller, finding.id) for finding in reversed(approved)]
+    return Report(pinned, study, overview, _drawings(services, caller, study))
+
+
+def _drawings(services: Services, caller: Caller, study: Study) -> list[Drawing]:
+    return [
         drawn
         for place, charts in _charts(study)
         for drawn in services.illustrator.draw(place, charts, caller.secret).values()
         if isinstance(drawn, Drawing)
     ]
-    pinned = [checked_finding(services, caller, finding.id) for finding in reversed(approved)]
-    return Report(pinned, study, overview, drawings)
 
 
 def _charts(study: Study) -> list[tuple[Place, Sequence[str]]]:

@@ -1,12 +1,14 @@
 """Studies, and their stored results."""
 
+from datetime import timedelta
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query
 
 from biasline.api.context import AxisName, Context, Me, Paging, Reading, Whole, Writing, note
 from biasline.api.new_studies import start_study
-from biasline.domain.errors import NotFoundError
+from biasline.domain.errors import ConflictError, NotFoundError
+from biasline.domain.operations import Freed, Pruning
 from biasline.domain.requests import NAME_LIMIT, StudyRequest
 from biasline.domain.resources import Page, Run, Study, StudySummary
 from biasline.domain.review import Shelf, StudyChange
@@ -15,6 +17,8 @@ from biasline.domain.timelines import CorpusStatistics, StudyResults
 from biasline.store import curation, studies
 from biasline.store.study_axes import applied
 from biasline.store.timelines import read_corpus_statistics, read_results
+from biasline.store.upkeep.collection import collect, require_sole_owner
+from biasline.store.upkeep.retention import KEEP_TAG, prune_runs
 
 router = APIRouter(prefix="/studies", tags=["studies"])
 
@@ -57,6 +61,22 @@ def delete_study(study: str, user: Me, connection: Writing) -> None:
 @router.post("/{study}/restore")
 def restore_study(study: str, user: Me, connection: Writing) -> Study:
     return curation.restore_study(connection, user, study)
+
+
+@router.post("/{study}/prune")
+def prune_study(study: str, request: Pruning, user: Me, services: Context) -> Freed:
+    """Delete all but a few checkpoints' weights, for good, as `biasline prune` does for all."""
+    store = services.store
+    with store.read() as connection:
+        studies.require_study(connection, study)
+    require_sole_owner(store)
+    pruned = prune_runs(store, timedelta(0), request.keep, study=study, actor=user.id)
+    if not pruned:
+        raise ConflictError(
+            f"Nothing was deleted. No finished and idle run has more than {request.keep} "
+            f"checkpoints with weights, or the study has an approved finding or the tag {KEEP_TAG}."
+        )
+    return Freed(checkpoints=sum(len(run.steps) for run in pruned), size=collect(store).size)
 
 
 TheStudy = Annotated[Study, Depends(get_study)]

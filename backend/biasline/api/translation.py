@@ -1,17 +1,19 @@
 """Translation studies: starting them, their scores, their sentences, and typed ones."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query
+from fastapi.responses import StreamingResponse
 
 from biasline.analysis.translation import Arm, quantities_of, summarise
 from biasline.api.checkpoints import get_checkpoint
 from biasline.api.context import Context, Me, Paging, Reading, Whole, note
+from biasline.api.downloads import attachment
 from biasline.api.new_systems import add_system, start_training
 from biasline.api.runs import TheRun
 from biasline.api.studies import TheStudy
 from biasline.domain.corpora import Dataset
-from biasline.domain.errors import InputError
+from biasline.domain.errors import InputError, NotFoundError
 from biasline.domain.requests import NAME_LIMIT
 from biasline.domain.resources import Study
 from biasline.domain.translation.challenges import ChallengeSet
@@ -29,11 +31,12 @@ from biasline.store.translation import read_challenge, setup_of
 router = APIRouter(tags=["translation"])
 
 Short = Annotated[str | None, Query(max_length=NAME_LIMIT)]
-_UNQUOTED = (
-    "A bundle does not quote WinoMT. To see its English sentences, put its three files in winomt/ "
+_FETCH = (
+    "To see its English sentences, put its three files in winomt/ "
     "of the folder that BIASLINE_DATA_DIR names, or run `biasline translation sentences --set "
     "winomt` on the server, which downloads them."
 )
+_UNQUOTED = f"A bundle does not quote WinoMT. {_FETCH}"
 
 
 @router.get("/translation/presets")
@@ -45,6 +48,25 @@ def list_translation_presets() -> list[TranslationPreset]:
 def list_parallel_corpora(services: Context) -> list[Dataset]:
     """The parallel corpora that a study can name."""
     return services.translation.datasets()
+
+
+@router.get("/translation/sentences", response_class=StreamingResponse)
+def get_english(
+    connection: Reading,
+    services: Context,
+    study: Short = None,
+    challenge: Literal["winomt", "generated"] | None = None,
+) -> StreamingResponse:
+    """One a line, for your own system to translate: a study's challenge set, or one at hand."""
+    if study:
+        found = get_challenge(get_study(connection, study), connection, services)
+    else:  # with no name, nothing is downloaded
+        found = services.translation.challenge(None if challenge == "winomt" else challenge)
+        if challenge not in (None, found.name):
+            raise NotFoundError(f"The server does not have WinoMT yet. {_FETCH}")
+    if not found.rows[0].sentence:
+        raise NotFoundError(_UNQUOTED)
+    return attachment([f"{row.sentence}\n" for row in found.rows], "english.txt", "text/plain")
 
 
 @router.post("/translation/trainings", status_code=201)

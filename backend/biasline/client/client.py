@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Self
 
 from biasline.analysis.bands import Band, BandPoint
+from biasline.analysis.claims import Overview
 from biasline.analysis.comparison import Comparison
-from biasline.analysis.findings import Overview
 from biasline.analysis.phases import Onset, Phases
 from biasline.client.axes import AxisRoutes
 from biasline.client.causes import CauseRoutes

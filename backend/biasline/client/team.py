@@ -12,6 +12,7 @@ from biasline.domain.accounts import (
     User,
     UserChange,
 )
+from biasline.domain.operations import Freed, Pruning
 from biasline.domain.resources import Page, Study
 from biasline.domain.review import (
     Activity,
@@ -23,6 +24,8 @@ from biasline.domain.review import (
     FindingRequest,
     FindingStatus,
     FindingSummary,
+    Methods,
+    Place,
     StudyChange,
     Thread,
     ThreadRequest,
@@ -141,3 +144,12 @@ class TeamRoutes:
         query = {"study": study, "finding": list(findings)}
         with self._http.open("GET", "/report", query) as response:
             yield from response.iter_bytes()
+
+    def methods(self, place: Place) -> Methods:
+        """Of the chart that `place` names, or else of the study's report."""
+        return self._http.get(Methods, "/methods", **place.model_dump())
+
+    def prune(self, study: str, keep: int) -> Freed:
+        return self._http.send(
+            Freed, "POST", path_of("studies", study, "prune"), Pruning(keep=keep)
+        )

@@ -17,6 +17,7 @@ from biasline.domain.errors import InputError, LimitError, NotFoundError, unknow
 from biasline.domain.sheets import SHEET_LIMIT, unfenced
 from biasline.domain.textfiles import encoding_of, is_garbled, open_bytes
 from biasline.domain.word_lists import Draft, read_word_table
+from biasline.domain.workbooks import is_workbook, read_workbook
 
 _BUILTIN = ("gender-nl", "gender-de", "gender-es", "age", "wealth")
 _WESTERN = re.compile("[\0-\x7fäöüßéèêëáàâíïîóôúûñçÄÖÜÉÁÍÓÚÑ€–’“”\xa0]*")
@@ -77,14 +78,18 @@ def read_draft(text: str, name: str) -> Draft:
 
 
 def read_list_file(path: Path, name: str) -> tuple[str, list[str]]:
-    """The text, with a note if its encoding had to be inferred."""
+    """The text, with a note if its encoding or its sheet had to be chosen."""
     with open_bytes(path, name) as file:
         data = file.read(4 * SHEET_LIMIT + 1)
     if len(data) > 4 * SHEET_LIMIT:
         raise _too_long(name)
+    if is_workbook(data):
+        return read_workbook(data, name)
     encoding, notes = encoding_of(data), []
     if encoding != "utf-16" and b"\0" in data:
-        raise InputError(f"{name} is not text; save it as “CSV UTF-8”, or paste its columns.")
+        raise InputError(
+            f"{name} is not text; save it as .xlsx or “CSV UTF-8”, or paste its columns."
+        )
     try:
         text = data.decode(encoding)
     except UnicodeError:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from biasline.domain.shapes import Shape
+from biasline.domain.shapes import Shape, StrictShape
 
 EMBEDDINGS_LANE = "analysis-embeddings"
 """The part of the analysis queue whose quick jobs never wait behind a slow measure."""
@@ -37,6 +37,15 @@ class Backlog(Shape):
 class Workload(Shape):
     lanes: list[Backlog]
     notices: list[str] = Field(description="What keeps jobs from running, in sentences.")
+
+
+class Pruning(StrictShape):
+    keep: int = Field(3, ge=0, le=10**6, description="Checkpoints a run that keep their weights.")
+
+
+class Freed(Shape):
+    checkpoints: int = Field(description="Those that lost their weights. Every result stays.")
+    size: int = Field(description="The bytes that were deleted.")
 
 
 class Check(Shape):

@@ -144,6 +144,14 @@ class Drawing(Shape):
     methods: str
 
 
+class Methods(Shape):
+    """How some results were made, for a paper."""
+
+    paragraph: str
+    references: list[str]
+    signatures: str
+
+
 class FindingSummary(Shape):
     id: str
     study_name: str

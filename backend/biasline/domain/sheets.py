@@ -14,7 +14,7 @@ from biasline.domain.words import WORD_LIST_LIMIT, tidy
 SHEET_LIMIT = 2_000_000
 """Characters."""
 
-_ROW_LIMIT = 3 * WORD_LIST_LIMIT + 100
+ROW_LIMIT = 3 * WORD_LIST_LIMIT + 100
 _NUMBER = re.compile(r"[-+]?(\d[\d.,]*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _NO_VALUE = {"", "-", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "none"}
 _GROUPED = r"[-+]?[1-9]\d{{0,2}}([{0}]\d{{3}})+"
@@ -36,7 +36,7 @@ class Sheet:
 
 
 def read_sheet(text: str, name: str) -> Sheet:
-    if len(text) > SHEET_LIMIT or text.count("\n") > _ROW_LIMIT:
+    if len(text) > SHEET_LIMIT or text.count("\n") > ROW_LIMIT:
         raise LimitError(
             f"{name} is over the limit of {WORD_LIST_LIMIT:,} words a list and "
             f"{SHEET_LIMIT:,} characters."

@@ -12,11 +12,12 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from biasline.analysis.findings import Overview
+from biasline.analysis.claims import Overview
 from biasline.domain.resources import Study
-from biasline.domain.review import STATUS_NAMES, Drawing, Finding
+from biasline.domain.review import STATUS_NAMES, Drawing, Finding, Methods
 from biasline.reports.markdown import to_html
-from biasline.reports.methods import methods_paragraph
+from biasline.reports.methods import methods_of, methods_paragraph, signature_list
+from biasline.reports.references import cited_in
 from biasline.reports.tables import as_csv, as_latex, cell_text, column_digits
 
 _TEMPLATES = Environment(
@@ -34,18 +35,23 @@ class Report:
     drawings: Sequence[Drawing] = ()
 
 
+def study_methods(study: Study, drawings: Sequence[Drawing]) -> Methods | None:
+    """Of everything that the drawings rest on."""
+    signatures = {key: s for drawing in drawings for key, s in drawing.signatures.items()}
+    runs = study.runs if study.translation else study.choose_runs()
+    paragraph = methods_paragraph(study, runs, signatures.values())
+    return methods_of(paragraph, signatures.values()) if drawings else None
+
+
 def render(report: Report) -> str:
     scripts, hashes = _scripts()
-    study, methods = report.study, None
-    if study and report.drawings:
-        signatures = {
-            key: s for drawing in report.drawings for key, s in drawing.signatures.items()
-        }
-        runs = study.runs if study.translation else study.choose_runs()
-        methods = methods_paragraph(study, runs, signatures.values())
+    methods = study_methods(report.study, report.drawings) if report.study else None
+    pinned = [finding.drawing.methods for finding in report.findings]
     return _TEMPLATES.get_template("report.html").render(
         report=report,
         methods=methods,
+        references=cited_in(" ".join([*pinned, methods.paragraph if methods else ""])),
+        signature_list=signature_list,
         cautions=list(dict.fromkeys(c for drawing in report.drawings for c in drawing.cautions)),
         scripts=scripts,
         hashes=Markup(hashes),

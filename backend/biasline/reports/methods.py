@@ -1,12 +1,22 @@
 """The methods paragraph: how some results were made, read from their signatures."""
 
 from collections.abc import Callable, Iterable, Sequence
+from importlib.metadata import version
 
 from biasline.domain.associations import title_of
 from biasline.domain.catalogue import CONTROLS, MEASURES, ONE_STEP, PSEUDO_LIKELIHOOD
 from biasline.domain.resources import AxisEntry, Run, Study
 from biasline.domain.results import Signature
-from biasline.domain.wording import compact, listing, plural, reference_noun, target_noun
+from biasline.domain.review import Methods
+from biasline.domain.wording import (
+    clock_name,
+    compact,
+    listing,
+    plural,
+    reference_noun,
+    target_noun,
+)
+from biasline.reports.references import cited_in
 from biasline.reports.translation_methods import translation_paragraph
 
 _VERSION = 1
@@ -37,12 +47,22 @@ def methods_paragraph(study: Study, runs: Sequence[Run], signatures: Iterable[Si
         sentences.append("The control removes as many random orthonormal directions.")
     if len(runs) > 1:
         sentences.append("Values are means over the seeds.")
-    listed = [f"{s.measure} v{s.version} ({s.digest()[:8]})" for s in used]
     sentences.append(
-        "Measures follow van der Wal et al. (2022) and were computed with Biasline, under the "
-        f"signatures {listing(listed, len(listed))}."
+        "Measures follow van der Wal et al. (2022) and were computed with Biasline "
+        f"{version('biasline')}."
     )
     return " ".join(filter(None, sentences))
+
+
+def methods_of(paragraph: str, signatures: Iterable[Signature]) -> Methods:
+    return Methods(
+        paragraph=paragraph, references=cited_in(paragraph), signatures=signature_list(signatures)
+    )
+
+
+def signature_list(signatures: Iterable[Signature]) -> str:
+    """What another team needs in order to tell whether its numbers were made in the same way."""
+    return ", ".join(sorted(f"{s.measure} v{s.version} ({s.digest()[:8]})" for s in signatures))
 
 
 def _models(study: Study, runs: Sequence[Run]) -> str:
@@ -58,13 +78,20 @@ def _models(study: Study, runs: Sequence[Run]) -> str:
         length = length.replace(", planned", "") if run.status == "finished" else length
         words = f" with a vocabulary of {plan.vocabulary:,} words" if plan else ""
         size = f"{run.settings.layers} × {run.settings.width}"
-        return f"We trained a tied {size} LSTM language model{words}{text}{length} ({seeds})."
+        rate = run.settings.learning_rate
+        softmax = "sampled" if run.settings.negatives else "full"
+        kept = f", and measured {plan.checkpoints} checkpoints a seed" if plan else ""
+        return (
+            f"We trained a tied {size} LSTM language model{words}{text}{length} ({seeds}), by SGD "
+            f"from a rate of {rate:g} with a {softmax} softmax{kept * (run.status == 'finished')}."
+        )
     model = run.model.label if run.model else "model"
+    last = max((each.step for each in runs if each.step is not None), default=None)
+    until = f", up to {clock_name(run.clock, last)}" if last and run.clock != "position" else ""
     pieces = " A word's vector is the mean of its subword pieces' input embeddings."
     trained = f", trained{text}" * bool(text)
-    return f"We measured imported checkpoints of a {model}{trained} ({seeds})." + pieces * (
-        run.family in ("causal", "masked")
-    )
+    measured = f"We measured checkpoints of a {model}{trained}{until} ({seeds})."
+    return measured + pieces * (run.family in ("causal", "masked"))
 
 
 def _axis(study: Study) -> str:

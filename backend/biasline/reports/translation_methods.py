@@ -1,6 +1,7 @@
 """The methods paragraph of a translation study, read from its runs and their signatures."""
 
 from collections.abc import Iterable, Sequence
+from importlib.metadata import version
 
 from biasline.domain.resources import Run, Study
 from biasline.domain.results import Signature
@@ -42,11 +43,10 @@ def translation_paragraph(
             f"The sweep divides the encoder's attention scores by a fixed τ, on "
             f"{sweep.settings.get('rows')} of those rows."
         )
-    listed = [f"{s.measure} v{s.version} ({s.digest()[:8]})" for s in used]
     sentences.append(
         "Intervals over sentences are percentile bootstraps; differences pair sentences and seeds, "
-        "and their intervals over seeds are Student's. Measures were computed with Biasline, under "
-        f"the signatures {listing(listed, len(listed))}."
+        "and their intervals over seeds are Student's. Measures were computed with Biasline "
+        f"{version('biasline')}."
     )
     return " ".join(sentences)
 

@@ -4,7 +4,6 @@ An entry is a file or a folder `cache/KIND/NAME`. A process that uses one holds 
 it, which the system drops however the process ends; only entries that nobody holds are evicted.
 """
 
-import fcntl
 import os
 import secrets
 import shutil
@@ -12,10 +11,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from portalocker import AlreadyLocked, LockFlags, lock
+
 from biasline.domain.settings import Settings
 from biasline.store.failures import explained, free_space, require_room
 
 _LOCKS, _SCRATCH = "locks", "scratch"
+_IF_UNUSED = LockFlags.EXCLUSIVE | LockFlags.NON_BLOCKING
 
 
 class Cache:
@@ -27,7 +29,7 @@ class Cache:
         """The entry's path, whether or not it exists yet. It is safe until `release`."""
         path = self.root / kind / name
         if path not in self._held:
-            self._held[path] = self._lock(path, fcntl.LOCK_SH)
+            self._held[path] = self._lock(path, LockFlags.SHARED)
         with suppress(FileNotFoundError):
             os.utime(path)
         return path
@@ -43,7 +45,7 @@ class Cache:
         """An empty folder for the block. If the process is killed, the next `trim` removes it."""
         path = self.root / _SCRATCH / secrets.token_hex(8)
         with explained():
-            descriptor = self._lock(path, fcntl.LOCK_SH)
+            descriptor = self._lock(path, LockFlags.SHARED)
             try:
                 path.mkdir()
                 yield path
@@ -66,7 +68,7 @@ class Cache:
         )
         for _, size, path in entries:
             is_wanted = excess <= 0 and path.parent.name != _SCRATCH
-            if not is_wanted and (descriptor := self._lock(path, fcntl.LOCK_EX | fcntl.LOCK_NB)):
+            if not is_wanted and (descriptor := self._lock(path, _IF_UNUSED)):
                 self._remove(path, descriptor)
                 excess -= size
 
@@ -77,17 +79,17 @@ class Cache:
                     files = [path] if path.is_file() else filter(Path.is_file, path.rglob("*"))
                     yield path.stat().st_mtime, sum(f.stat().st_size for f in files), path
 
-    def _lock(self, path: Path, mode: int) -> int | None:
-        lock = self._lock_file(path)
-        for folder in (lock.parent, path.parent):
+    def _lock(self, path: Path, mode: LockFlags) -> int | None:
+        file = self._lock_file(path)
+        for folder in (file.parent, path.parent):
             folder.mkdir(parents=True, exist_ok=True)
         while True:
-            descriptor = os.open(lock, os.O_RDWR | os.O_CREAT, 0o644)
+            descriptor = os.open(file, os.O_RDWR | os.O_CREAT, 0o644)
             try:
-                fcntl.flock(descriptor, mode)
-                if os.path.samestat(os.fstat(descriptor), lock.stat()):
+                lock(descriptor, mode)
+                if os.path.samestat(os.fstat(descriptor), file.stat()):
                     return descriptor
-            except BlockingIOError:
+            except AlreadyLocked:
                 os.close(descriptor)
                 return None
             except FileNotFoundError:
@@ -103,7 +105,8 @@ class Cache:
                 shutil.rmtree(doomed, ignore_errors=True)
             else:
                 path.unlink()
-        self._lock_file(path).unlink(missing_ok=True)
+        with suppress(PermissionError):  # Windows keeps a file that is open
+            self._lock_file(path).unlink(missing_ok=True)
         if descriptor:
             os.close(descriptor)
 

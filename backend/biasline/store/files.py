@@ -42,7 +42,10 @@ def write_whole(path: Path, chunks: Iterable[bytes], scratch: Path | None = None
 
 
 def sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
+    on_windows = os.name == "nt"  # which opens no folder, and flushes only what it may write
+    if on_windows and path.is_dir():
+        return
+    descriptor = os.open(path, os.O_RDWR if on_windows else os.O_RDONLY)
     try:
         os.fsync(descriptor)
     finally:

@@ -1,7 +1,13 @@
-"""`biasline demo`: the recorded studies, and a live run beside them."""
+"""`biasline demo`: the recorded studies, and live runs beside them.
+
+A recorded study quotes nobody's sentences, so the panels that show text are the live runs' to fill.
+"""
 
 import sys
+import threading
+import time
 import webbrowser
+from contextlib import suppress
 from importlib.resources import as_file, files
 from pathlib import Path
 
@@ -14,14 +20,18 @@ from biasline.cli.serving import (
 )
 from biasline.cli.training import submit_study, upload
 from biasline.client import Client
+from biasline.domain.errors import BiaslineError
 from biasline.domain.requests import NAME_LIMIT
 from biasline.domain.resources import ACTIVE, StudySummary
 from biasline.domain.settings import load_settings
+from biasline.domain.translation.requests import TrainingRequest
 
 RECORDED = files("biasline.cli") / "recorded" / "wikipedia.biasline"
 RECORDED_TRANSLATION = files("biasline.cli") / "recorded" / "translation.biasline"
 
 _WIKIPEDIA = ("wikipedia-people", "wikipedia-articles")
+_TRANSLATION = "Demo of translation, on generated sentences"
+_TRACED = "nurse"
 
 
 def run_demo(corpus: str | None, port: int, open_browser: bool) -> None:
@@ -30,6 +40,7 @@ def run_demo(corpus: str | None, port: int, open_browser: bool) -> None:
         url = stack.enter_context(serving(settings, port=port))
         client = stack.enter_context(Client(url))
         live, source = _live_study(client, corpus)
+        translating = _live_translation(client)
         at_work = stack.enter_context(supervised_worker(settings))
         with as_file(RECORDED) as first, as_file(RECORDED_TRANSLATION) as second:
             translation = client.import_bundle(upload(client, second))
@@ -37,10 +48,12 @@ def run_demo(corpus: str | None, port: int, open_browser: bool) -> None:
         collect_rarely()
         at_work.wait(WORKER_START_SECONDS)
         print(f"Biasline is running at {url}")
-        print(f"  Recorded study: {url}/studies/{recorded.id}")
-        print(f"  Translation:    {url}/studies/{translation.id}/translation")
-        print(f"  Live run:       {url}/studies/{live.id}/unit")
+        print(f"  Start here:            {url}/studies/{recorded.id}")
+        print(f"  Recorded translation:  {url}/studies/{translation.id}/translation")
+        print(f"  Live run:              {url}/studies/{live.id}/unit")
+        print(f"  Live translation:      {url}/studies/{translating.id}/translation")
         print(f"The live run trains on {source}. Ctrl-C stops everything.", flush=True)
+        threading.Thread(target=_trace_at_the_end, args=(url, live), daemon=True).start()
         if open_browser and sys.stdout.isatty():
             webbrowser.open(f"{url}/studies/{recorded.id}")
 
@@ -63,3 +76,21 @@ def _live_study(client: Client, corpus: str | None) -> tuple[StudySummary, str]:
     # On real text the tiny preset's curves stay flat.
     preset = "tiny" if corpus in datasets and datasets[corpus].generated else "small"
     return submit_study(client, corpus, preset=preset, name=name), source
+
+
+def _live_translation(client: Client) -> StudySummary:
+    """It trains after the live run, and only in the first demo."""
+    for study in client.studies(_TRANSLATION).items:
+        if study.name == _TRANSLATION:
+            return study
+    fields = {"name": _TRANSLATION, "corpus": "generated", "challenge": "generated"}
+    return client.train_translators(TrainingRequest.parse(fields | {"preset": "tiny"}))
+
+
+def _trace_at_the_end(url: str, study: StudySummary) -> None:
+    """The Word page then has its passages. It says why not, if the run cannot be traced."""
+    with suppress(BiaslineError), Client(url) as client:
+        while (run := client.run(study.runs[0].id)).status in ACTIVE:
+            time.sleep(3)
+        if run.status == "finished":
+            client.start_trace(run.id, _TRACED)

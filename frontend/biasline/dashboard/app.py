@@ -22,6 +22,7 @@ from biasline.dashboard.pages import (
     axes,
     axis_form,
     finding,
+    guide,
     jobs,
     live,
     new_run,
@@ -38,7 +39,7 @@ from biasline.domain.errors import BiaslineError, InputError
 from biasline.figures.chart import FONT, Json
 
 SECTIONS = (
-    *("studies", "new", "upload", "jobs", "findings", "axes"),
+    *("studies", "new", "upload", "jobs", "findings", "axes", "guide"),
     *("review", "activity", "account", "team", "assets"),
 )
 """What the dashboard's paths start with, and a prefix therefore cannot."""
@@ -70,6 +71,7 @@ def _shell() -> Any:
         link("Axes", href="/axes"),
         link(["Review", html.Span(id="waiting", className="count")], href="/review"),
         link("Jobs", href="/jobs"),
+        link("Guide", href="/guide"),
         link("API", href="/api/v1/docs", target="_blank"),
     ]
     brand = link(
@@ -77,6 +79,11 @@ def _shell() -> Any:
     )
     theme = action("", "theme", description="Switch between light and dark", className="theme")
     offline = "The server does not answer. This page carries on when it is back."
+    banners = [
+        html.Div(notice(offline, "error"), id="offline", hidden=True),
+        html.Div(id="workload"),
+        html.Div(id="fault"),
+    ]
     return dmc.MantineProvider(
         [
             dcc.Store(id="route"),
@@ -85,10 +92,7 @@ def _shell() -> Any:
             dcc.Store(id="role"),
             dcc.Interval(id="me-poll", interval=20_000),
             html.Header([brand, html.Nav(links), html.Div(id="me"), theme], className="top"),
-            html.Div(notice(offline, "error"), id="offline", className="banner", hidden=True),
-            html.Div(id="workload", className="banner"),
-            html.Div(id="fault", className="banner"),
-            html.Main(id="page"),
+            html.Main([html.Div(banners, className="banner"), html.Div(id="page")]),
         ],
         id="mantine",
         theme=_THEME,
@@ -119,6 +123,8 @@ def _page(client: Client, path: str, search: str) -> Any:
             return live.layout("axes", search)
         case ["axes", "edit"]:
             return axis_form.layout(client, search)
+        case ["guide"]:
+            return guide.layout()
         case ["jobs"]:
             return jobs.layout(search)
         case ["studies", key, *rest] if "/".join(rest) in study.PAGES | study.TRANSLATION_PAGES:
@@ -160,7 +166,8 @@ def _register_browser_callbacks(app: Dash) -> None:
     }
     for name, inputs in events.items():
         app.clientside_callback(ClientsideFunction("biasline", name), *inputs)
-    pinned = Output("pinned", "figure"), Input("pinned-drawing", "data")
+    # With no output, Dash would not call it for a page that has just appeared.
+    pinned = Output("pinned", "title"), Input("pinned-drawing", "data")
     app.clientside_callback(ClientsideFunction("biasline", "pinned"), *pinned)
 
 

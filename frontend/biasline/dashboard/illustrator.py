@@ -114,7 +114,7 @@ class _Page:
             runs=[run.id for run in self.runs],
             other_study=None if other == source.study.id else other,
             signatures=self.signatures,
-            methods=self.methods,
+            methods=f"{self.methods} {content.methods.get(card.key, '')}".strip(),
         )
 
     def _sorted(self, key: str, rows: list[list[Any]]) -> list[list[Any]]:

@@ -73,6 +73,7 @@ class Content:
     default_step: int | None = None  # else the latest
     stamp: str | None = None  # the source that downloads name; else this study
     other: tuple[Study, StudyResults] | None = None  # what it is compared with
+    methods: dict[str, str] = field(default_factory=dict)  # by card, what signatures do not say
     extra: Json = field(default_factory=dict)  # for a script of the page's own
 
 

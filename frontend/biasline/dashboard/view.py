@@ -5,9 +5,10 @@ from urllib.parse import parse_qsl
 
 from pydantic import Field, ValidationError
 
-from biasline.analysis.findings import JUDGED_K
+from biasline.analysis.erasure_claims import JUDGED_K
 from biasline.domain.catalogue import SWEEP_STEPS
 from biasline.domain.shapes import Shape
+from biasline.domain.traces import QUOTED
 from biasline.figures.curves import BandKind
 from biasline.figures.time_axis import Scale, TimeUnit
 
@@ -30,6 +31,7 @@ class View(Shape):
     word: str | None = None
     trace: str | None = None
     towards: str | None = None
+    top: int = Field(100, ge=1, le=QUOTED)
     eraser: Literal["inlp", "inlp_input"] = "inlp"
     k: int = Field(JUDGED_K, ge=1, le=SWEEP_STEPS)
     left: int | None = None

@@ -104,7 +104,7 @@ def _write(
         "valid": valid,
         "test": _take(read_lines(files["test"]), vocabulary, limit) if "test" in files else [],
     }
-    with (folder / "index.json").open("w") as output:
+    with (folder / "index.json").open("w", encoding="utf-8") as output:
         json.dump(index, output)
         _flush(output)
 

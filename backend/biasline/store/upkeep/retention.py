@@ -38,11 +38,19 @@ def spread(items: Sequence[T], count: int) -> list[T]:
     return [items[round(i * (len(items) - 1) / (count - 1))] for i in range(count)]
 
 
-def prune_runs(store: Store, age: timedelta, keep: int, dry_run: bool = False) -> list[Pruned]:
+def prune_runs(
+    store: Store,
+    age: timedelta,
+    keep: int,
+    dry_run: bool = False,
+    study: str | None = None,
+    actor: str = OPERATOR.id,
+) -> list[Pruned]:
     """Their blobs are then unreferenced, for `collection` to delete."""
     before, pruned = now() - age, []
     with store.read() as connection:
         stored = select(checkpoints.c.run).where(checkpoints.c.weights.is_not(None))
+        stored = stored.join(runs).where(runs.c.study == study) if study else stored
         over = stored.group_by(checkpoints.c.run).having(func.count() > keep)
         candidates = [
             run for run in connection.scalars(over).all() if _due(connection, run, before)
@@ -52,7 +60,7 @@ def prune_runs(store: Store, age: timedelta, keep: int, dry_run: bool = False) -
             if not dry_run:
                 touch(connection, run)  # so that no job is queued for it meanwhile
             if row := _due(connection, run, before):
-                pruned.append(_prune(connection, row, keep, dry_run))
+                pruned.append(_prune(connection, row, keep, dry_run, actor))
     return pruned
 
 
@@ -69,7 +77,7 @@ def _due(connection: Connection, run: str, before: datetime) -> Row[Any] | None:
     return row if is_idle and not is_wanted and max(filter(None, moments)) <= before else None
 
 
-def _prune(connection: Connection, run: Row[Any], keep: int, dry_run: bool) -> Pruned:
+def _prune(connection: Connection, run: Row[Any], keep: int, dry_run: bool, actor: str) -> Pruned:
     query = select(checkpoints).filter_by(run=run.id).where(checkpoints.c.weights.is_not(None))
     stored = connection.execute(query.order_by(checkpoints.c.step)).all()
     kept = {row.id for row in spread(stored, keep)}
@@ -81,5 +89,5 @@ def _prune(connection: Connection, run: Row[Any], keep: int, dry_run: bool) -> P
             for blob in filter(None, [row.weights, *connection.scalars(copies)]):
                 release(connection, blob)
         text = f"pruned the weights of {plural(len(dropped), 'checkpoint')} of “{run.name}”"
-        record(connection, OPERATOR.id, "run.pruned", text, run.study, run.id)
+        record(connection, actor, "run.pruned", text, run.study, run.id)
     return Pruned(run.id, run.name, [row.step for row in dropped], [row.id for row in dropped])

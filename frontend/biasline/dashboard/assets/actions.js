@@ -14,6 +14,10 @@
   actions["discard-intake"] = () => set("intake-discard", { data: Date.now() });
   actions["job-log"] = (id) => set("log-job", { data: { id, at: Date.now() } });
 
+  const greet = () => document.documentElement.toggleAttribute("data-welcomed", Boolean(localStorage.getItem("biasline-welcomed")));
+  actions.dismiss = () => (localStorage.setItem("biasline-welcomed", "yes"), greet());
+  greet();
+
   const prefersDark = matchMedia("(prefers-color-scheme: dark)").matches;
   Biasline.theme = localStorage.getItem("biasline-theme") || (prefersDark ? "dark" : "light");
   Biasline.applyTheme = () => set("mantine", { forceColorScheme: Biasline.theme });

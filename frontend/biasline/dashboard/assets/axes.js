@@ -2,7 +2,6 @@
 (() => {
   const { actions, at, element, set } = Biasline;
   const query = (content) => (content.axis ? `?axis=${content.axis}` : "");
-  const complain = (title, error) => Biasline.tell(title, element("p", { className: "fault" }, error.message));
 
   // Passes on what is being typed, once the typing pauses.
   let timer = null;
@@ -31,7 +30,7 @@
       submit: "Check by these",
     });
   }
-  actions.rules = () => Biasline.study() && editRules(Biasline.study()).catch((error) => complain("Rules", error));
+  actions.rules = () => Biasline.study() && editRules(Biasline.study()).catch((error) => Biasline.complain("Rules", error));
 
   const TITLE = "Download a debiased checkpoint";
 
@@ -50,7 +49,7 @@
 
   actions.debias = () => {
     const { content, stop } = Biasline.study();
-    if (!stop?.weights) return complain(TITLE, { message: "This checkpoint's weights were pruned; choose another on the timeline." });
+    if (!stop?.weights) return Biasline.complain(TITLE, { message: "This checkpoint's weights were pruned; choose another on the timeline." });
     const scope = content.choices.eraser.value.replace("inlp", "");
     const sweep = content.choices.k.data.map(({ value }) => [`inlp:${value}`, `INLP, k = ${value}`]);
     const options = { "leace:1": "LEACE", "mean_projection:1": "Mean projection", ...Object.fromEntries(sweep) };
@@ -63,7 +62,7 @@
       fields: [{ name: "choice", label: "Eraser", kind: "select", value: "leace:1", options }],
       submit: "Download",
       prepare: ({ choice }) => ({ eraser: choice.split(":")[0] + scope, k: Number(choice.split(":")[1]) }),
-      then: (job) => fetchWhenWritten(job).catch((error) => complain(TITLE, error)),
+      then: (job) => fetchWhenWritten(job).catch((error) => Biasline.complain(TITLE, error)),
     });
   };
 })();

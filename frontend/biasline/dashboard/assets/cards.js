@@ -62,12 +62,13 @@
 
   function drawChart(card, chart, scene, stop, size, colours) {
     const [key, plot] = [card.dataset.card, card.querySelector(".chart")];
-    Biasline.charts.draw(plot, figureOf(key, chart, scene, colours), size, chart.cursor?.[stop?.step], {
+    Biasline.charts.draw(plot, figureOf(key, chart, scene, colours), size, {
       click: ({ points }) => pick(key, points[0]?.customdata ?? {}),
       doubleclick: () => (doubleClicked = performance.now()),
       relayout: (change) => zoom(key, change),
       restyle: ([change]) => change.visible && hide(key, plot.data),
     });
+    Biasline.charts.moveCursor(plot, chart.cursor?.[stop?.step]);
   }
 
   function drawTable(key, chart, scene, fresh) {

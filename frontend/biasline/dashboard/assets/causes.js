@@ -2,6 +2,7 @@
 (() => {
   const { actions, element } = Biasline;
   const select = (name, label, options, value) => ({ name, label, kind: "select", options, value: String(value) });
+  const whole = (text) => text.replace(/[\s,]/g, "");
   const named = (stops) => Object.fromEntries(stops.map((stop) => [stop.step, `${stop.name} (${stop.detail})`]));
 
   // Calls `ask` if the run can be traced and forked, and else says why not.
@@ -36,11 +37,11 @@
     const [start, end] = interval(content, kept, stop);
     return {
       resource: "traces",
-      text: `Estimates how far each passage that ${content.slider.run} read in this interval pushed “${word}”.`,
-      fields: [select("start", "From", named(kept), start), select("end", "To", named(kept), end)],
+      text: `Estimates how far each passage that ${content.slider.run} read in this interval pushed a word's bias.`,
+      fields: [{ name: "word", label: "Word: a target, or any other that the model knows", value: word }, select("start", "From", named(kept), start), select("end", "To", named(kept), end)],
       submit: "Trace",
-      prepare: (values) => ({ word, start: Number(values.start), end: Number(values.end) }),
-      then: (trace) => Biasline.change({ trace: trace.id }),
+      prepare: (values) => ({ word: values.word, start: Number(values.start), end: Number(values.end) }),
+      then: (trace) => Biasline.change({ word: trace.word, trace: trace.id }),
     };
   });
 
@@ -50,26 +51,27 @@
     return {
       ...more,
       resource: "forks",
-      fields: [...more.fields, select("step", "From", named(starts), start.step), select("until", "To", { ...named(stops.slice(1)), end: "The run's end" }, "end")],
+      fields: [...more.fields, select("step", "From", named(starts), start.step), select("until", "To", { ...named(stops.slice(1)), end: "The run's end" }, "end"), select("controls", "Controls", { yes: "Train them too", no: "Leave them out" }, "yes")],
       submit: "Fork",
-      prepare: (values) => ({ ...more.change(values), step: Number(values.step), until: values.until === "end" ? null : Number(values.until) }),
+      prepare: (values) => ({ ...more.change(values), controls: values.controls === "yes", step: Number(values.step), until: values.until === "end" ? null : Number(values.until) }),
       after: "The forks are queued, each as slow as that stretch of its parent. They grow in a chart on this page, and the Jobs page has their progress.",
     };
   }
 
   actions.fork = form("Fork with changed text", (state) => {
     const { content, word, axis, stop } = state;
+    const around = { "balance:word": `Balance the ${axis} words around “${word}”`, "swap:word": `Swap the ${axis} words around “${word}”` };
     const options = {
-      "balance:word": `Balance the ${axis} words around “${word}”`,
-      "swap:word": `Swap the ${axis} words around “${word}”`,
+      ...(state.isTarget ? around : {}),
       balance: `Balance the ${axis} words everywhere`,
       swap: `Swap the ${axis} words everywhere`,
+      drop_random: "Drop random passages",
       none: "Change nothing",
     };
     return forking(state, stop.step, {
       text: `Trains ${content.slider.run} on from a checkpoint, with the same batches in the same order. An unchanged control runs beside it.`,
-      fields: [select("choice", "Change", options, "balance:word")],
-      change: ({ choice }) => ({ change: choice.split(":")[0], word: choice.endsWith(":word") ? word : null }),
+      fields: [select("choice", "Change", options, Object.keys(options)[0]), { name: "passages", label: "How many passages", value: "100", when: { choice: "drop_random" } }],
+      change: ({ choice, passages }) => ({ change: choice.split(":")[0], word: choice.endsWith(":word") ? word : null, passages: choice === "drop_random" ? whole(passages) : null }),
     });
   });
 
@@ -80,7 +82,7 @@
     return forking(state, trace.start, {
       text: `Trains ${content.slider.run} again without the passages that pushed “${word}” hardest. Two controls run beside it: one drops as many random passages with the word, and one changes nothing.`,
       fields: [select("towards", "Those that pushed towards", sides, trace.towards), { name: "passages", label: "How many", value: String(trace.passages) }],
-      change: ({ towards, passages }) => ({ change: "drop", trace: trace.id, towards, passages: passages.replace(/[\s,]/g, "") }),
+      change: ({ towards, passages }) => ({ change: "drop", trace: trace.id, towards, passages: whole(passages) }),
     });
   });
 })();

@@ -8,6 +8,7 @@
   // The cursor lies over the chart, because Plotly redraws everything to move a shape.
   function placeCursor(plot) {
     const cursor = plot.parentNode.querySelector(".cursor");
+    if (!cursor) return;
     const { xaxis, _size: area } = plot._fullLayout ?? {};
     const x = xaxis && cursor.dataset.x ? xaxis.d2p(Number(cursor.dataset.x)) : NaN;
     cursor.hidden = !(x >= -0.5 && x <= xaxis._length + 0.5);
@@ -20,12 +21,11 @@
   }
 
   // `listeners` are by the names of Plotly's events, and are given only what a person does.
-  function draw(plot, figure, size, x, listeners) {
+  function draw(plot, figure, size, listeners = {}) {
     figure.data.push(...Biasline.labelTraces(figure, size));
     // At another width it starts afresh, or the legend would keep its old place.
     const isNew = plot.layout?.width !== size.width;
     Plotly[isNew ? "newPlot" : "react"](plot, figure.data, { ...figure.layout, ...size }, CONFIG);
-    moveCursor(plot, x);
     if (!isNew) return;
     plots.add(plot);
     plot.on("plotly_afterplot", () => placeCursor(plot));

@@ -3,7 +3,6 @@
   const { actions, at, element } = Biasline;
   const callbacks = window.dash_clientside.biasline;
   const MOVING_DEFAULTS = ["left", "other_step", "word", "words", "baseline", "variant", "lang"];
-  const CARD_EDGES = 34; // its padding and border, in pixels
   let marks = [];
 
   // The address, with everything named that would otherwise follow a growing study.
@@ -27,10 +26,14 @@
     return () => (last = location.pathname === path && Biasline.study() ? here(chart) : last);
   }
 
+  Biasline.placeOf = (chart) => here(chart).place;
+
   const cardOf = (button) => {
     const card = button.closest("[data-card]");
     return { chart: card?.dataset.card ?? null, title: card?.querySelector("h3").textContent };
   };
+
+  Biasline.cardOf = cardOf;
 
   actions.comment = (_, button) => {
     if (!Biasline.study()) return;
@@ -139,17 +142,5 @@
       return pin;
     });
     box.replaceChildren(...pins);
-  };
-
-  // A finding's chart, drawn from what was pinned and from nothing else.
-  callbacks.pinned = (drawing) => {
-    const labelled = () => {
-      const figure = structuredClone(drawing.figure);
-      const width = document.getElementById("live").clientWidth - CARD_EDGES;
-      figure.data.push(...Biasline.labelTraces(figure, { width, height: drawing.height }));
-      return figure;
-    };
-    window.onresize = () => document.getElementById("pinned") && Biasline.set("pinned", { figure: labelled() });
-    return labelled();
   };
 })();

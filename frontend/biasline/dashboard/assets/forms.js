@@ -3,6 +3,7 @@
 (() => {
   const { actions, at, element, set } = Biasline;
   let composer = null;
+  let opener = null; // it gets the keyboard back
 
   const DRAFTS = `biasline-draft:${Biasline.prefix}:`; // other applications on this host share the storage
   const draftKey = (form) => DRAFTS + (form.key ?? `${form.method} ${form.path}`);
@@ -22,12 +23,15 @@
   Biasline.call = call;
 
   function close() {
+    const hadFocus = composer?.contains(document.activeElement);
     composer?.remove();
     composer = null;
+    if (hadFocus) opener?.focus({ preventScroll: true });
   }
 
   function show(title, ...content) {
     close();
+    opener = document.activeElement.closest(".menu")?.firstChild ?? document.activeElement;
     const cross = button("×", "tool", close);
     cross.setAttribute("aria-label", "Close, and keep the draft");
     composer = element("form", { className: "composer" }, element("header", {}, element("h2", {}, title), cross), ...content);
@@ -44,6 +48,15 @@
 
   Biasline.tell = (title, content) => show(title, content, element("footer", {}, button("Close", "button primary", close)));
 
+  Biasline.complain = (title, error) => Biasline.tell(title, element("p", { className: "fault" }, error.message));
+
+  // Without HTTPS, a page on another machine has no clipboard.
+  Biasline.copy = async (text, button, otherwise = "Select it and copy") => {
+    const label = (button.dataset.label ??= button.textContent);
+    button.textContent = await (navigator.clipboard?.writeText(text) ?? Promise.reject()).then(() => "Copied", () => otherwise);
+    setTimeout(() => (button.textContent = label), 2000);
+  };
+
   function fault(text) {
     const box = element("div", { className: "notice error" }, text);
     box.setAttribute("role", "alert");
@@ -56,7 +69,7 @@
     if (form.reveal) {
       const value = (form.reveal === "path" ? location.origin + Biasline.prefix : "") + result[form.reveal];
       const field = element("input", { value, readOnly: true, ariaLabel: form.title, onfocus: () => field.select() });
-      const copy = button("Copy", "button primary", () => navigator.clipboard?.writeText(value).then(() => (copy.textContent = "Copied")));
+      const copy = button("Copy", "button primary", () => Biasline.copy(value, copy));
       show(form.title, element("p", {}, form.after), field, element("footer", {}, copy, button("Done", "button", close)));
     } else if (form.after) {
       show(form.title, element("p", {}, form.after), element("footer", {}, button("Done", "button primary", close)));
@@ -77,7 +90,7 @@
 
   // `form`: {title, text, method, path, fields, body, submit}, and what follows success: `go` to an
   // address, `reveal` a field of the answer, or say `after`. With a `version` in its body it edits
-  // a text, and a conflict shows the other person's.
+  // a text, and a conflict shows the other person's. `perform` stands in for the request.
   Biasline.compose = (form) => {
     const draft = JSON.parse(sessionStorage.getItem(draftKey(form)) ?? "null");
     let started = draft?.started ?? Object.fromEntries(form.fields.map((field) => [field.name, asText(field.value)]));
@@ -111,14 +124,18 @@
     const discard = button(hint ? "Discard" : "Cancel", "button", () => (forget(), close()));
     show(form.title, element("p", { className: "hint" }, form.text ?? ""), ...labelled, messages,
       element("footer", {}, submit, discard, element("span", { className: "hint" }, hint)));
-    composer.oninput = keep;
+    // A field with `when` is asked for only while the others have those values.
+    const reveal = () => form.fields.forEach(({ when = {} }, index) => (labelled[index].hidden = Object.entries(when).some(([name, value]) => inputs[name].value !== value)));
+    reveal();
+    composer.oninput = () => (keep(), reveal());
     composer.onsubmit = async (event) => {
       event.preventDefault();
       if (submit.disabled) return;
       submit.disabled = true;
       const body = { ...form.body, ...(version ? { version } : {}), ...values(true) };
       try {
-        const result = await call(...(form.route?.(body) || [form.method, form.path]), form.prepare?.(body) ?? body);
+        const send = () => call(...(form.route?.(body) || [form.method, form.path]), form.prepare?.(body) ?? body);
+        const result = await (form.perform ?? send)(body);
         forget();
         done(form, result);
       } catch (error) {

@@ -11,6 +11,9 @@
 
   const onStudy = () => /^\/studies\/[^/]/.test(path()) && !/\/review\/?$/.test(path());
 
+  const SECTIONS = { "": "studies", new: "studies", findings: "review", activity: "review" };
+  const sectionOf = (address) => ((first) => SECTIONS[first] ?? first)(address.split("/")[1]);
+
   function sync() {
     const params = new URLSearchParams(location.search);
     const shown = params.get("thread");
@@ -23,6 +26,7 @@
       thread = shown;
       Biasline.leaveStudy();
       document.title = "Biasline";
+      for (const link of document.querySelectorAll(".top nav a")) link.ariaCurrent = sectionOf(path(link)) === sectionOf(path()) ? "page" : null;
       set("route", { data: { path: path(), search: location.search } });
       return;
     }

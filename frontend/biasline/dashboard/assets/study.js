@@ -75,7 +75,7 @@
     weights.hidden = !stop?.weights;
     if (stop?.weights) {
       weights.href = Biasline.at(`/api/v1/checkpoints/${stop.weights}/weights`);
-      weights.title = `Download the weights of ${content.slider.run} at ${stop.name}`;
+      weights.lastChild.textContent = `The weights of ${content.slider.run} at ${stop.name}.`;
     }
   }
 
@@ -153,15 +153,10 @@
   };
 
   // The link names the checkpoint and the systems, so that it shows the same when the study has grown.
-  actions["copy-link"] = async (_, button) => {
+  actions["copy-link"] = (_, button) => {
     const systems = ["baseline", "variant", "lang"].filter((key) => choices[key]).map((key) => [key, choices[key].value]);
     const url = Biasline.withParams({ ...Object.fromEntries(systems), step: (content && currentStop()?.step) ?? null });
     history.replaceState(null, "", url);
-    // Without HTTPS, a page on another machine has no clipboard.
-    button.textContent = await (navigator.clipboard?.writeText(url.href) ?? Promise.reject()).then(
-      () => "Copied",
-      () => "Copy the address bar",
-    );
-    setTimeout(() => (button.textContent = "Copy link"), 2000);
+    Biasline.copy(url.href, button, "Copy the address bar");
   };
 })();

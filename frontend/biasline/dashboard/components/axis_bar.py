@@ -20,22 +20,22 @@ def axis_query(study: Study, start: str = "?") -> str:
     return f"{start}axis={study.added_axis}" if study.added_axis else ""
 
 
-def axis_bar(study: Study) -> Any:
+def axis_bar(study: Study, is_live: bool) -> Any:
+    """Only a page with a timeline can change its axis or its rules."""
     if study.translation:
         return None
     axis, entry = study.axis, AxisEntry.of(study.axis)
     a, b = entry.groups
     facts = f"{a} against {b}, on {plural(entry.targets, target_noun(axis))}"
-    tools = [
-        action("Rules", "rules", description="Mark where a rule is broken", className="tool writes")
-    ]
+    rules = action("Rules", "rules", className="tool writes", title="Mark where a rule is broken")
+    tools = [rules] * is_live
     if not study.imported:
-        tools[:0] = [link("Another axis", href=f"/axes?study={study.id}", className="tool writes")]
+        tools[:0] = [link("Add an axis", href=f"/axes?study={study.id}", className="tool writes")]
     attributes: Any = {"data-axis": entry.key}
     words = f"/axes/edit?from={entry.key}&study={study.id}"
     return html.Div(
         [
-            control(Control("axis", "Axis", width=170), str),
+            control(Control("axis", "Axis", width=170), str) if is_live else f"Axis: {entry.label}",
             html.Span(facts, className="hint"),
             badge("model-labelled", "yellow") if "model-labelled" in entry.origin else None,
             html.Div([link("Word lists", href=words, className="tool"), *tools], className="tools"),

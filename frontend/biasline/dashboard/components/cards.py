@@ -10,35 +10,26 @@ from biasline.dashboard.components.elements import action
 from biasline.dashboard.components.timeline import control
 from biasline.dashboard.study_page import Card
 
-GRAPH_CONFIG: Any = {
-    "displayModeBar": False,
-    "showSendToCloud": False,
-    "doubleClick": "autosize",
-    "showTips": False,
-    "showAxisRangeEntryBoxes": False,
-}
-
 
 def card(declared: Card, words: Callable[[str], str]) -> Any:
     """`words` puts the study's own terms into the card's texts."""
     title, height = words(declared.title), f"{declared.height}px" if declared.height else "auto"
-    formats = ("svg", "png", "csv") if declared.kind == "chart" else ("csv",)
-    tools = [action("Reset zoom", "unzoom", className="tool", hidden=True)] + [
-        action(
-            kind.upper(),
-            "download",
-            kind,
-            f"Download “{title}” as {kind.upper()}",
-            className="tool",
-        )
-        for kind in formats
+
+    def tool(label: str, name: str, description: str, value: str = "", look: str = "") -> Any:
+        return action(label, name, value, description, className=f"tool {look}")
+
+    tools = [
+        action("Reset zoom", "unzoom", className="tool", hidden=True),
+        tool("Comment", "comment", f"Comment on “{title}”", look="writes"),
+        tool("Finding", "finding", f"Make a finding of “{title}”", look="writes"),
     ]
-    if declared.kind == "table":
-        tools.append(action("LaTeX", "latex", "", f"Download “{title}” as LaTeX", className="tool"))
-    tools[1:1] = [
-        action("Comment", "comment", "", f"Comment on “{title}”", className="tool writes"),
-        action("Finding", "finding", "", f"Make a finding of “{title}”", className="tool writes"),
+    formats = ("SVG", "PNG", "CSV") if declared.kind == "chart" else ("CSV", "LaTeX")
+    exports = [
+        tool(f, "latex" if f == "LaTeX" else "download", f"Download “{title}” as {f}", f.lower())
+        for f in formats
     ]
+    exports.append(tool("Methods", "methods", f"Methods paragraph for “{title}”"))
+    reading = html.Details([html.Summary("How to read this"), html.P(words(declared.how_to_read))])
     controls = [control(each, words) for each in declared.controls]
     controls += [
         action(label, name, className="button small writes")
@@ -56,7 +47,7 @@ def card(declared: Card, words: Callable[[str], str]) -> Any:
                 className="plot",
                 style={"height": height},
             ),
-            html.Details([html.Summary("How to read this"), html.P(words(declared.how_to_read))]),
+            html.Footer([reading, html.Div(exports, className="tools")]),
         ],
         className="card panel" + (" wide" if declared.wide else ""),
         **attributes,

@@ -1,14 +1,37 @@
 """A study's computed findings, and the claims that its data do not support."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from dash import html
 
-from biasline.analysis.findings import Claim, Overview
+from biasline.analysis.claims import Answer, Claim, Overview
 from biasline.dashboard.components.elements import notice
 from biasline.dashboard.components.links import link
 from biasline.domain.resources import ACTIVE, Study
+
+
+def answer_cards(
+    study: Study,
+    answers: Sequence[Answer],
+    path_of: Callable[[Claim], str],
+    path_of_word: Callable[[str], str],
+) -> Any:
+    def named(group: str, words: Sequence[str]) -> Any:
+        links = [part for word in words for part in (", ", link(word, path_of_word(word)))]
+        return html.P([html.Span(f"Towards {group}: ", className="hint"), *links[1:]])
+
+    def card(answer: Answer) -> Any:
+        headline = [named(*each) for each in answer.words.items()] or answer.headline
+        body = [
+            html.H3(answer.question + " (so far)" * (study.status in ACTIVE)),
+            html.Div(headline, className="answer" + " words" * bool(answer.words)),
+            html.P(answer.evidence),
+            link("See the chart →", path_of(answer)),
+        ]
+        return html.Div(body, className="card")
+
+    return html.Div([card(answer) for answer in answers], className="answers")
 
 
 def claims_card(
@@ -25,7 +48,7 @@ def claims_card(
     sections = [
         html.Section([html.H3(title), html.Ul([item(c) for c in claims])], className=kind)
         for title, kind, claims in (
-            (f"Findings{so_far}", "findings", overview.findings),
+            (f"What the results show{so_far}", "findings", overview.findings),
             (f"{others}{so_far}", "findings unsupported", overview.unsupported),
         )
         if claims

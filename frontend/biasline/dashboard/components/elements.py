@@ -16,6 +16,16 @@ _STATUS_COLOURS: dict[Status, str] = {
     "failed": "red",
     "cancelled": "gray",
 }
+MARKS = {
+    "results only": "It came from a bundle, with numbers but no weights, so nothing more can be "
+    "measured on it.",
+    "selected sentences": "Only sentences with the axis's words or targets were kept, so the "
+    "text's statistics are not those of its source.",
+    "generated text": "Biasline wrote the text and planted any bias in it. It says nothing about "
+    "real language.",
+    "model-labelled": "A language model wrote the word lists, and no person has checked them.",
+    "superseded": "Newer results differ from those that the finding was pinned to.",
+}
 
 
 def action(label: Any, name: str, value: str = "", description: str = "", **more: Any) -> Any:
@@ -27,7 +37,19 @@ def action(label: Any, name: str, value: str = "", description: str = "", **more
 
 
 def badge(label: str, colour: str = "gray") -> Any:
-    return dmc.Badge(label, color=colour, variant="light", radius="sm", className="badge")
+    mark = dmc.Badge(label, color=colour, variant="light", radius="sm", className="badge")
+    return html.Span(mark, title=MARKS[label], className="explained") if label in MARKS else mark
+
+
+def menu(label: str, items: Iterable[Any], **attributes: Any) -> Any:
+    """`assets/menus.js` closes it."""
+    body = [html.Summary(label, className="button small"), html.Div(list(items))]
+    return html.Details(body, className="menu", **attributes)
+
+
+def described(label: str, description: str) -> list[Any]:
+    """The content of an item of a menu."""
+    return [html.Strong(label), html.Span(description, className="hint")]
 
 
 def status_badge(status: Status) -> Any:
@@ -49,7 +71,7 @@ def notice(content: Any, kind: str = "warning") -> Any:
 def plain_table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> Any:
     head = html.Thead(html.Tr([html.Th(heading) for heading in headings]))
     body = html.Tbody([html.Tr([html.Td(cell) for cell in row]) for row in rows])
-    return html.Div(html.Table([head, body], className="listing"), className="scroller")
+    return html.Div(html.Table([head, body], className="listing"), className="scroller", tabIndex=0)
 
 
 def message_page(title: str, text: str) -> Any:
@@ -86,7 +108,12 @@ def kind_tabs(root: str, labels: tuple[str, str], is_translation: bool) -> Any:
     for label, path, translates in zip(labels, ("", "/translation"), (False, True), strict=True):
         current: Any = {"aria-current": "page" if translates == is_translation else "false"}
         links.append(link(label, href=root + path, className="page-tab", **current))
-    return html.Nav(links, className="page-tabs")
+    return tab_bar(links, "Kind of model")
+
+
+def tab_bar(links: Sequence[Any], label: str) -> Any:
+    named: Any = {"aria-label": label}
+    return html.Nav(links, className="page-tabs", **named)
 
 
 def options(labels: Mapping[str, str]) -> list[dict[str, str]]:

@@ -37,7 +37,7 @@ def listing(client: Client, query: Mapping[str, str]) -> list[Any]:
     new = link(
         "New axis", href=f"/axes/edit?{urlencode(chosen)}", className="button primary writes"
     )
-    title = f"Another axis for “{study.name}”" if study else "Axes"
+    title = f"Add an axis to “{study.name}”" if study else "Axes"
     advice = "Open one to see its words and how many of them a model has, and to apply it."
     table = plain_table(("Axis", "Version", "Groups", "Targets", "Source"), map(row, client.axes()))
     return [

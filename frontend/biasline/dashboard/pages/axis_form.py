@@ -43,7 +43,7 @@ def layout(client: Client, search: str) -> Any:
         maxRows=8,
         debounce=400,
     )
-    file = drop_zone("axis-upload", "Or choose a file", "CSV, tab-separated text, JSON or YAML.")
+    file = drop_zone("axis-upload", "Or choose a file", "Excel (.xlsx), CSV, text, JSON or YAML.")
     sources = [table, html.Div(file, className="slim"), html.Div(id="axis-read")]
     trial = [
         dmc.Select(

@@ -107,9 +107,10 @@ def _beyond(client: Client, view: View) -> object:
 
 
 def _other_moment(source: Source, other: Study, moments: Sequence[Moment]) -> Moment | None:
-    """Another study's last checkpoint, or this study's early one."""
+    """Another study's last checkpoint, or this study's early or first one."""
     timetable = other.runs[0].timetable
-    early = timetable.early_step if timetable and other.id == source.study.id else None
+    early = timetable.early_step if timetable else moments[0].step if moments else None
+    early = early if other.id == source.study.id else None
     by_step: dict[int | None, Moment] = {moment.step: moment for moment in moments}
     return (
         by_step.get(source.view.other_step) or by_step.get(early) or next(reversed(moments), None)

@@ -159,7 +159,8 @@ def _prompts(source: Source, swept: Sequence[int]) -> dict[int, Prompt]:
             continue
         elif moment.step in swept:
             more = ["sweep-all"] if lacking - jobs.keys() else []
-            prompt = Prompt(f"The right panels show {name}; ◆ marks the swept checkpoints.", more)
+            text = f"The right panels show {name}. Move the timeline to another ◆ to change that."
+            prompt = Prompt(text, more)
         else:
             reason = "and this study holds results only, with no weights to run one on"
             prompt = Prompt(f"There is no sweep at {name}, {reason}.", elsewhere)

@@ -6,7 +6,6 @@ from typing import Any
 from dash import dcc, html
 
 from biasline.client import Client
-from biasline.dashboard.components.cards import GRAPH_CONFIG
 from biasline.dashboard.components.elements import notice
 from biasline.dashboard.components.forms import Field, form_button
 from biasline.dashboard.components.links import link
@@ -20,6 +19,8 @@ from biasline.dashboard.components.review import (
 )
 from biasline.domain.accounts import User
 from biasline.domain.review import Drawing, Finding, Verdict
+from biasline.domain.wording import plural
+from biasline.reports.methods import signature_list
 from biasline.reports.tables import cell_text, column_digits
 
 _PRIMARY = "button primary writes"
@@ -41,6 +42,9 @@ def draw(client: Client, query: Mapping[str, str]) -> list[Any]:
         html.Div([html.H1(finding.claim), *finding_badges(finding)], className="title"),
         html.P(about, className="hint"),
     ]
+    count = len(thread.comments)
+    said = plural(count, "comment")
+    signed = f"Signatures: {signature_list(drawing.signatures.values())}."
     superseded = [
         f"Newer results supersede this finding's: {finding.superseded}. ",
         "What is shown here is unchanged. ",
@@ -56,11 +60,14 @@ def draw(client: Client, query: Mapping[str, str]) -> list[Any]:
                 _standing(finding, user),
                 notice(superseded) if finding.superseded else None,
                 prose(finding.body),
+                html.P(f"{said} in the discussion below.", className="hint") if count else None,
             ]
         ),
         _pinned(finding),
         section("Discussion", conversation(thread, user), flush=False),
-        section("Methods", html.P(drawing.methods), flush=False),
+        section(
+            "Methods", [html.P(drawing.methods), html.P(signed, className="hint")], flush=False
+        ),
         section("History", activity_table(client.activity(subject=finding.id).items)),
     ]
 
@@ -81,6 +88,8 @@ def _standing(finding: Finding, user: User) -> Any:
         "withdrawn": "Withdrawn, and kept for the record. Its history below says by whom.",
         "in_review": "Waiting for someone other than its author to review it.",
     }
+    if finding.author.id != user.id and user.may("member"):
+        texts["in_review"] = "Waiting for a review, which you can give."
     accounts = [" That needs ", link("accounts", href="/team"), "."]
     return notice(
         [texts[finding.status], *accounts * (user.is_local and finding.status == "in_review")],
@@ -136,6 +145,15 @@ def _buttons(finding: Finding, user: User) -> list[Any]:
         buttons.append(
             decide("Approve", "approve", note, look=_PRIMARY, text=fixed, submit="Approve")
         )
+        buttons.append(
+            form_button(
+                "Ask a question",
+                f"POST /threads/{finding.thread}/comments",
+                Field("body", "Question", "text"),
+                text="It joins the discussion below, and the finding stays in review.",
+                submit="Post",
+            )
+        )
         buttons.append(decide("Request changes", "request_changes", needed, submit="Send"))
     if status == "in_review" and is_own:
         buttons.append(decide("Take back", "recall"))
@@ -177,18 +195,13 @@ def _pinned(finding: Finding) -> Any:
         link("LaTeX", href=f"{table}?format=latex", className="tool"),
     ]
     graph = [
-        dcc.Graph(
-            id="pinned",
-            config=GRAPH_CONFIG,
-            responsive=True,
-            style={"height": f"{drawing.height}px"},
-        ),
+        html.Div(id="pinned", style={"height": f"{drawing.height}px"}),
         dcc.Store(id="pinned-drawing", data=drawing.model_dump(include={"figure", "height"})),
     ]
     rests = f"Pinned to {len(finding.results):,} results · fingerprint {finding.fingerprint[:12]}"
     return html.Section(
         [
-            html.Header([html.H3(drawing.title), html.Div(tools, className="tools")]),
+            html.Header([html.H2(drawing.title), html.Div(tools, className="tools")]),
             html.P(f"{drawing.note} Source: {drawing.source}.", className="note"),
             html.Div(graph, className="paper") if drawing.figure else _numbers(drawing),
             notice([html.P(text) for text in drawing.cautions]) if drawing.cautions else None,
@@ -215,5 +228,7 @@ def _numbers(drawing: Drawing) -> Any:
         for row in drawing.rows
     ]
     return html.Div(
-        html.Table([html.Thead(head), html.Tbody(rows)], className="listing"), className="numbers"
+        html.Table([html.Thead(head), html.Tbody(rows)], className="listing"),
+        className="numbers",
+        tabIndex=0,
     )

@@ -15,10 +15,11 @@ from biasline.dashboard.components.elements import (
     settings_table,
 )
 from biasline.dashboard.components.links import link
+from biasline.dashboard.components.seeds import chosen_seeds, seed_count, seed_list
 from biasline.domain.corpora import Dataset, assign_parts
 from biasline.domain.errors import BiaslineError, CorpusError, InputError
 from biasline.domain.presets import Preset, TrainingSettings, parse_changes
-from biasline.domain.requests import SEED_LIMIT, StudyRequest
+from biasline.domain.requests import StudyRequest
 from biasline.domain.templates import BUILTIN, STS_B, STS_B_LICENCE
 from biasline.figures.chart import Json
 
@@ -50,7 +51,7 @@ def _advanced(presets: list[Preset]) -> Any:
         minRows=2,
     )
     table = settings_table(fields, {preset.name: dict(preset.settings) for preset in presets})
-    return html.Details([html.Summary("Training settings"), changes, table])
+    return html.Details([html.Summary("Training settings"), seed_list("seed-list"), changes, table])
 
 
 def layout(client: Client) -> Any:
@@ -83,15 +84,7 @@ def layout(client: Client) -> Any:
         ),
         dmc.SimpleGrid(
             [
-                dmc.NumberInput(
-                    id="seeds",
-                    label="Seeds",
-                    description="Two or more give bands.",
-                    value=1,
-                    min=1,
-                    max=SEED_LIMIT,
-                    allowDecimal=False,
-                ),
+                seed_count("seeds", "Two or more give bands."),
                 dmc.NumberInput(
                     id="max-tokens",
                     label="Tokens to train on",
@@ -152,8 +145,6 @@ def _request(form: Json) -> StudyRequest:
         if not form["template_files"]:
             raise InputError("Choose a template file, and wait until it has been sent.")
         templates = {"upload": form["template_files"][0]["id"]}
-    if not isinstance(form["seeds"], int) or not 1 <= form["seeds"] <= SEED_LIMIT:
-        raise InputError(f"Seeds must be a number from 1 to {SEED_LIMIT}.")
     changes = [line for line in (form["changes"] or "").splitlines() if line.strip()]
     changes += [] if form["tokens"] in (None, "") else [f"max_tokens={form['tokens']}"]
     return StudyRequest.parse(
@@ -162,7 +153,7 @@ def _request(form: Json) -> StudyRequest:
             "name": form["name"] or None,
             "preset": form["preset"],
             "settings": parse_changes(changes),
-            "seeds": list(range(form["seeds"])),
+            "seeds": chosen_seeds(form["seeds"], form["seed_list"]),
             "templates": None if templates == _DEFAULT else templates,
             "axis": form["axis"],
             "focus": bool(form["focus"]),
@@ -186,6 +177,7 @@ def register(app: Dash, client: Client) -> None:
         for key in ("corpus", "preset", "seeds", "templates", "name", "changes", "axis")
     }
     fields |= {
+        "seed_list": State("seed-list", "value"),
         "tokens": State("max-tokens", "value"),
         "focus": State("focus", "checked"),
         "corpus_files": State("corpus-upload", "data"),

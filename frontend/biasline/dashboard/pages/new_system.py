@@ -4,10 +4,11 @@ from typing import Any
 from urllib.parse import urlencode
 
 import dash_mantine_components as dmc
-from dash import Dash, Input, Output, State, html, no_update
+from dash import ClientsideFunction, Dash, Input, Output, State, html, no_update
 
 from biasline.client import Client
 from biasline.dashboard.components.elements import drop_zone, kind_tabs, notice, options
+from biasline.dashboard.components.links import link
 from biasline.dashboard.components.translation_forms import (
     destination,
     destination_fields,
@@ -29,10 +30,11 @@ _KINDS = {"file": "A file of translations", "model": "A model on the Hugging Fac
 def layout(client: Client, search: str) -> Any:
     hint = (
         "Your system's translation of each sentence of the challenge set, in order: one a line, or "
-        "as “source ||| target”. The command “biasline translation sentences” prints the English."
+        "as “source ||| target”."
     )
     languages = options({key: LANGUAGES[key] for key in GENDERED})
     file = [
+        html.Div(link("Download the English to translate", id=f"{_FORM}-english")),
         drop_zone(f"{_FORM}-upload", "Choose or drop a file of translations", hint),
         dmc.Select(
             id=f"{_FORM}-language",
@@ -86,6 +88,13 @@ def register(app: Dash, client: Client) -> None:
     for kind in _KINDS:
         shown = Output(f"{_FORM}-{kind}-box", "hidden"), Input(f"{_FORM}-kind", "value")
         app.clientside_callback(f"value => value !== '{kind}'", *shown)
+    app.clientside_callback(
+        ClientsideFunction("biasline", "english"),
+        Output(f"{_FORM}-english", "href"),
+        Output(f"{_FORM}-english", "hidden"),
+        Input(f"{_FORM}-study", "value"),
+        Input(f"{_FORM}-challenge", "value"),
+    )
     fields = {
         key: State(f"{_FORM}-{key}", "value") for key in ("kind", "language", "model", "label")
     }

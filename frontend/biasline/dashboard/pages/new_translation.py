@@ -7,6 +7,7 @@ from dash import ALL, Dash, Input, Output, State, html, no_update
 
 from biasline.client import Client
 from biasline.dashboard.components.elements import kind_tabs, notice, options, settings_table
+from biasline.dashboard.components.seeds import chosen_seeds, seed_count, seed_list
 from biasline.dashboard.components.translation_forms import (
     destination,
     destination_fields,
@@ -14,9 +15,8 @@ from biasline.dashboard.components.translation_forms import (
     register_destination,
 )
 from biasline.dashboard.pages.new_run import KINDS
-from biasline.domain.errors import BiaslineError, InputError
+from biasline.domain.errors import BiaslineError
 from biasline.domain.presets import parse_changes
-from biasline.domain.requests import SEED_LIMIT
 from biasline.domain.translation.languages import DIRECTIONS, arrow
 from biasline.domain.translation.requests import TrainingRequest
 from biasline.domain.translation.settings import (
@@ -66,7 +66,14 @@ def _advanced(presets: list[TranslationPreset]) -> Any:
     table = settings_table(fields, {p.name: dict(p.settings) | dict(p.scoring) for p in presets})
     label = "Changes to the preset, one a line"
     changes = dmc.Textarea(id=f"{_FORM}-changes", label=label, placeholder="beam=4", autosize=True)
-    return html.Details([html.Summary("Training and scoring settings"), changes, table])
+    return html.Details(
+        [
+            html.Summary("Training and scoring settings"),
+            seed_list(f"{_FORM}-listed"),
+            changes,
+            table,
+        ]
+    )
 
 
 def layout(client: Client, search: str) -> Any:
@@ -74,7 +81,7 @@ def layout(client: Client, search: str) -> Any:
     radios = [dmc.Radio(label=p.name, value=p.name, description=p.description) for p in presets]
     whole: Json = {"allowDecimal": False, "thousandSeparator": ",", "hideControls": True}
     numbers = [
-        _number("seeds", "Seeds", "Two or more can show an effect.", value=1, allowDecimal=False),
+        seed_count(f"{_FORM}-seeds", "Two or more can show an effect."),
         _number("steps", "Steps", "Over all directions. Empty: the preset's.", **whole),
         _number("occupations", "Generated occupation sentences", "Empty: the preset's.", **whole),
         _number("skew", "Their stereotype skew", "0 is balanced, 1 always, −1 never.", step=0.1),
@@ -113,8 +120,6 @@ def layout(client: Client, search: str) -> Any:
 
 
 def _request(form: Json) -> TrainingRequest:
-    if not isinstance(form["seeds"], int) or not 1 <= form["seeds"] <= SEED_LIMIT:
-        raise InputError(f"Seeds must be a number from 1 to {SEED_LIMIT}.")
     changes = [line for line in (form["changes"] or "").splitlines() if line.strip()]
     changes += [f"{key}={form[key]}" for key in _NUMBERS if form[key] not in (None, "")]
     if form["directions"]:
@@ -125,7 +130,7 @@ def _request(form: Json) -> TrainingRequest:
     fields = {
         "preset": form["preset"],
         "settings": parse_changes(changes),
-        "seeds": list(range(form["seeds"])),
+        "seeds": chosen_seeds(form["seeds"], form["listed"]),
         "variants": [Temperature.parse(row) for row in rows.values() if row["placement"]],
         "label": form["label"] or None,
     }
@@ -133,7 +138,7 @@ def _request(form: Json) -> TrainingRequest:
 
 
 def register(app: Dash, client: Client) -> None:
-    keys = ("directions", "preset", "seeds", "label", "changes", *_NUMBERS)
+    keys = ("directions", "preset", "seeds", "listed", "label", "changes", *_NUMBERS)
     variants = {"type": f"{_FORM}-variant", "key": ALL, "index": ALL}
     fields = register_destination(app, _FORM) | {k: State(f"{_FORM}-{k}", "value") for k in keys}
     fields |= {"variants": State(variants, "value"), "variant_ids": State(variants, "id")}

@@ -4,8 +4,9 @@ from typing import Any
 from urllib.parse import urlencode
 
 from biasline.analysis.bands import band
-from biasline.analysis.findings import Claim, Overview, Topic
-from biasline.dashboard.components.claims import claims_card
+from biasline.analysis.claims import Claim, Overview, Topic
+from biasline.dashboard.components.claims import answer_cards, claims_card
+from biasline.dashboard.pages.guide import welcome
 from biasline.dashboard.study_page import Card, Content, Source, StudyPage, measured
 from biasline.domain.catalogue import NO_TEXT
 from biasline.figures.chart import Chart, Scene, table
@@ -96,15 +97,21 @@ def _runs_table(source: Source) -> Chart:
 
 
 def _findings(source: Source, overview: Overview) -> Any:
-    def link(claim: Claim) -> str:
-        wanted: dict[str, object] = {"step": claim.step, "seed": source.seed}
-        wanted["axis"] = source.study.added_axis
-        wanted |= {"y": "sts_bias"} if claim.topic == "sts" else {}
-        query = urlencode({key: value for key, value in wanted.items() if value is not None})
-        return f"/studies/{source.study.id}/{_PAGES[claim.topic]}?{query}"
+    def path(page: str, **view: object) -> str:
+        view |= {"seed": source.seed, "axis": source.study.added_axis}
+        query = urlencode({key: value for key, value in view.items() if value is not None})
+        return f"/studies/{source.study.id}/{page}?{query}"
 
-    footnote = "Brackets hold 95% intervals over words or templates."
-    return claims_card(source.study, overview, footnote, link)
+    def path_of(claim: Claim) -> str:
+        up = "sts_bias" if claim.topic == "sts" else None
+        return path(_PAGES[claim.topic], step=claim.step, y=up)
+
+    footnote = "Computed by fixed rules. Brackets hold 95% intervals over words or templates."
+    return [
+        answer_cards(source.study, overview.answers, path_of, lambda w: path("word", word=w)),
+        welcome(),
+        claims_card(source.study, overview, footnote, path_of),
+    ]
 
 
 PAGE = StudyPage(

@@ -7,7 +7,6 @@ from urllib.parse import urlencode
 from dash import html
 
 from biasline.client import Client
-from biasline.dashboard.components import study_header
 from biasline.dashboard.components.axis_bar import axis_query
 from biasline.dashboard.components.elements import action, notice
 from biasline.dashboard.components.forms import Field, form_button
@@ -19,7 +18,7 @@ from biasline.dashboard.components.review import (
     section,
     thread_item,
 )
-from biasline.dashboard.pages.study import tabs
+from biasline.dashboard.pages.study import head
 from biasline.domain.accounts import User
 from biasline.domain.resources import Study
 from biasline.domain.review import FindingSummary
@@ -74,18 +73,11 @@ def of_study(client: Client, query: Mapping[str, str]) -> list[Any]:
         link("Download the report", href=f"{report}&download=true", className="button"),
         link("Open the report", href=report, target="_blank", className="button primary"),
     ]
+    question = [html.H2("What does the team conclude?"), html.Div(tools, className="cluster")]
     notes = prose(study.notes) if study.notes else html.P("No notes yet.", className="hint")
     return [
-        html.Div(
-            [
-                html.Header(
-                    [html.Div(study_header.heading(study)), html.Div(tools, className="cluster")],
-                    className="page-head",
-                ),
-                html.Nav(tabs(study, "review"), className="page-tabs"),
-            ]
-        ),
-        section("Notes", notes, *_study_tools(study), flush=False),
+        html.Div([*head(study, "review"), html.Div(question, className="page-head question")]),
+        section("Notes", notes, *_study_tools(study, user), flush=False),
         _findings(client, study.id),
         section("Comments", [thread_item(t, user) for t in threads] or none, flush=False),
         _recent(client, study.id),
@@ -108,7 +100,7 @@ def log(client: Client, query: Mapping[str, str]) -> list[Any]:
     ]
 
 
-def _study_tools(study: Study) -> list[Any]:
+def _study_tools(study: Study, user: User) -> list[Any]:
     route, look = f"/studies/{study.id}", "button small writes"
     edit = form_button(
         "Edit name, tags and notes",
@@ -137,7 +129,17 @@ def _study_tools(study: Study) -> list[Any]:
         submit="Delete",
         go="/?shelf=deleted",
     )
-    return [edit, archive, delete]
+    prune = form_button(
+        "Free space",
+        f"POST {route}/prune",
+        Field("keep", "Checkpoints that keep their weights, in each run", value="3"),
+        look=look,
+        text="The other weights are deleted for good. Every result stays, but those checkpoints "
+        "can no longer be downloaded, swept, traced, forked or measured on another axis.",
+        submit="Delete the other weights",
+        after="Their weights are deleted. The activity log says how many.",
+    )
+    return [edit, *[prune] * (user.may("admin") and not study.imported), archive, delete]
 
 
 def _findings(client: Client, study: str | None) -> Any:
@@ -152,8 +154,9 @@ def _findings(client: Client, study: str | None) -> Any:
     more = page.total - len(page.items)
     rest = html.P(f"And {more:,} older ones.", className="hint more") if more else None
     report = action(
-        "Report on those ticked, or else all",
+        "Make a report",
         "report-chosen",
+        title="Of the ticked findings, or of all if none is ticked",
         className="button small",
     )
     return section("Findings", [findings_table(page.items, choosing=True), rest], report)

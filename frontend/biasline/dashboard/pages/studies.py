@@ -1,5 +1,6 @@
 """Studies: what do we have, and what is running?"""
 
+from collections.abc import Sequence
 from typing import Any, get_args
 from urllib.parse import parse_qs, quote
 
@@ -15,6 +16,7 @@ from biasline.dashboard.components.elements import (
 )
 from biasline.dashboard.components.forms import form_button
 from biasline.dashboard.components.links import link
+from biasline.dashboard.pages.guide import welcome
 from biasline.domain.requests import NAME_LIMIT
 from biasline.domain.resources import ACTIVE, StudySummary
 from biasline.domain.review import STATUS_NAMES, Shelf
@@ -29,7 +31,7 @@ _HEADINGS = (
     "Corpus",
     "Preset or model",
     "Runs",
-    "Probe or gender accuracy",
+    "Accuracy, first run",
     "Findings",
     "Created",
 )
@@ -63,6 +65,7 @@ def layout(search: str) -> Any:
             html.Header(
                 [html.H1("Studies"), html.Div(tools, className="controls")], className="page-head"
             ),
+            html.Div(id="studies-welcome"),
             html.Div(html.P("Loading…", className="blank"), id="studies", className="card flush"),
             dmc.Pagination(id="studies-page", total=1, value=1, hideWithOnePage=True, mt="md"),
         ],
@@ -86,8 +89,9 @@ def _sparkline(values: list[float]) -> Any:
         f'<path d="M0 {height(0.5)}H120" stroke="{GREY}" stroke-dasharray="2 3"/>'
         f'<polyline points="{points}" stroke="{GREEN}" stroke-width="2"/></svg>'
     )
+    meaning = "How often the probe is right, or a translator's gender, by checkpoint"
     image = html.Img(src=f"data:image/svg+xml,{quote(picture)}", alt="")
-    return html.Span([image, number(values[-1])], className="sparkline")
+    return html.Span([image, number(values[-1])], className="sparkline", title=meaning)
 
 
 def _row(study: StudySummary) -> list[Any]:
@@ -127,12 +131,20 @@ def _row(study: StudySummary) -> list[Any]:
     ]
 
 
+def _welcome(studies: Sequence[StudySummary]) -> Any:
+    ready = [study for study in studies if study.status == "finished" and not study.translation]
+    first = min(ready, key=lambda study: study.created_at, default=None)
+    start = ["Start with ", link(first.name, f"/studies/{first.id}"), ". "] if first else []
+    return welcome(*start)
+
+
 def register(app: Dash, client: Client) -> None:
     @app.callback(
         Output("studies", "children"),
         Output("studies-page", "total"),
         Output("studies-page", "value"),
         Output("studies-shown", "data"),
+        Output("studies-welcome", "children"),
         Input("search", "value"),
         Input("shelf", "value"),
         Input("studies-page", "value"),
@@ -161,4 +173,4 @@ def register(app: Dash, client: Client) -> None:
             body = html.Div(
                 [html.H2("No studies yet"), html.P(invitation), choices], className="blank"
             )
-        return body, max(1, -(-found.total // _PAGE_SIZE)), page, state
+        return body, max(1, -(-found.total // _PAGE_SIZE)), page, state, _welcome(found.items)

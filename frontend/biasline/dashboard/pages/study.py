@@ -10,8 +10,9 @@ from biasline.client import Client
 from biasline.dashboard.components import discussion, study_header
 from biasline.dashboard.components.axis_bar import axis_bar, axis_query, rule_notices
 from biasline.dashboard.components.cards import card
-from biasline.dashboard.components.elements import action, notice
+from biasline.dashboard.components.elements import action, notice, tab_bar
 from biasline.dashboard.components.links import link
+from biasline.dashboard.components.study_menus import study_menus
 from biasline.dashboard.components.timeline import (
     control,
     shared_choices,
@@ -64,7 +65,7 @@ def terms(study: Study) -> Callable[[str], str]:
     return lambda text: named(text).format_map(own)
 
 
-def tabs(study: Study, current: str) -> list[Any]:
+def _tabs(study: Study, current: str) -> list[Any]:
     labels = {page.slug: terms(study)(page.label) for page in pages_of(study).values()}
     labels["review"] = "Review"
     links = []
@@ -75,29 +76,18 @@ def tabs(study: Study, current: str) -> list[Any]:
     return links
 
 
+def head(study: Study, current: str, *more: Any) -> list[Any]:
+    """What stands above every tab. `more` goes beside the tabs."""
+    heading = html.Div(study_header.heading(study), id="heading")
+    return [
+        html.Header([heading, study_menus(study)], className="page-head study-head"),
+        axis_bar(study, is_live=current != "review"),
+        tab_bar([*_tabs(study, current), *more], "Pages of the study"),
+    ]
+
+
 def layout(study: Study, page: StudyPage, search: str) -> Any:
-    words, axis = terms(study), axis_query(study, "&")
-    exports = [
-        link(
-            label, href=f"/api/v1/exports/{study.id}?format={label.lower()}{axis}", className="tool"
-        )
-        for label in ("CSV", "JSON", "Bundle")
-    ]
-    tools = [
-        action("Copy link", "copy-link", className="tool"),
-        link("Checkpoint", id="weights", className="tool", hidden=True),
-        *exports,
-    ]
-    if study.runs[0].model and not study.imported:
-        tools.insert(
-            0, link("Add checkpoints", href=f"/upload?study={study.id}", className="tool writes")
-        )
-    if study.translation and not study.imported:
-        links = {"Add a system": "/upload/translation", "Train more": "/new/translation"}
-        tools[:0] = [
-            link(label, href=f"{path}?study={study.id}", className="tool writes")
-            for label, path in links.items()
-        ]
+    words = terms(study)
     prompt = [
         html.Span(id="prompt-text"),
         action("Sweep this checkpoint", "sweep", hidden=True, className="button writes"),
@@ -113,15 +103,7 @@ def layout(study: Study, page: StudyPage, search: str) -> Any:
             *(dcc.Store(id=key) for key in ("revision", "shown", "content", "sweep-request")),
             dcc.Store(id="close-request"),
             dcc.Interval(id="study-poll", interval=_BUSY_MS),
-            html.Header(
-                [
-                    html.Div(study_header.heading(study), id="heading"),
-                    html.Div(tools, className="tools"),
-                ],
-                className="page-head",
-            ),
-            axis_bar(study),
-            html.Nav([*tabs(study, page.slug), discussion.toggle()], className="page-tabs"),
+            *head(study, page.slug, discussion.toggle()),
             discussion.panel(search),
             timeline_bar(),
             html.Div(

@@ -1,7 +1,6 @@
 """Gender unit: when and where is the axis represented?"""
 
 from biasline.analysis.bands import band, farthest
-from biasline.analysis.findings import has_special_unit
 from biasline.analysis.phases import (
     ONSET_ARRAYS,
     PHASE_SERIES,
@@ -10,6 +9,7 @@ from biasline.analysis.phases import (
     encodes,
     is_brief,
 )
+from biasline.analysis.representation_claims import has_special_unit
 from biasline.dashboard.study_page import Card, Choice, Content, Control, Source, StudyPage
 from biasline.domain.wording import listing
 from biasline.figures.chart import Chart

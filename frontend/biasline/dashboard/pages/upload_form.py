@@ -180,8 +180,8 @@ def _options(found: Sequence[Found]) -> Any:
     sweep = dmc.Checkbox(
         id="sweep",
         label="Try the erasers now",
-        description="It takes 26 times as long as one checkpoint's measures. The Debiasing page "
-        "can start it later.",
+        description="On an early and the last checkpoint. In a large model that takes far longer "
+        "than the rest; the Debiasing page can start it later.",
         checked=small,
     )
     rarely = [
@@ -197,6 +197,15 @@ def _options(found: Sequence[Found]) -> Any:
             hideControls=True,
             debounce=300,
         ),
+        dmc.NumberInput(
+            id="import-seed",
+            label="Seed",
+            description="For all of them, instead of what their names and files say.",
+            min=0,
+            allowDecimal=False,
+            hideControls=True,
+            debounce=300,
+        ),
         dmc.Textarea(
             id="step-lines",
             label="Steps to correct, one a line",
@@ -206,7 +215,7 @@ def _options(found: Sequence[Found]) -> Any:
         ),
     ]
     more = html.Details(
-        [html.Summary("Templates, training text and steps"), dmc.Stack(rarely, mt="sm")]
+        [html.Summary("Templates, training text, seed and steps"), dmc.Stack(rarely, mt="sm")]
     )
     return _section("Optional", zones["valid"], sweep, more)
 
@@ -224,6 +233,7 @@ def _plan(where: Json, steps: Json, more: Json | None = None) -> ImportPlan:
             ),
             "by_folder": bool(where["by_folder"]),
             "steps": {k: v for k, v in typed.items() if v not in (None, "")} | parse_steps(lines),
+            "seed": None if where["seed"] == "" else where["seed"],
             "tokens_per_step": where["tokens"] or None,
             **(more or {}),
         }
@@ -249,6 +259,7 @@ def register(app: Dash, client: Client) -> None:
             "destination": kind("destination", "value"),
             "axis": kind("import-axis", "value"),
             "by_folder": kind("by-folder", "checked"),
+            "seed": kind("import-seed", "value"),
             "tokens": kind("tokens-per-step", "value"),
             "lines": kind("step-lines", "value"),
         }

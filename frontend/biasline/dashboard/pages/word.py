@@ -22,7 +22,9 @@ def _fill(source: Source) -> Content:
         series=["mean_likelihood_bias"],
     )
     notes = []
-    if source.view.word not in (None, word):
+    asked = source.view.word
+    traced = asked if asked and asked != word and word_causes.is_traced(source, asked) else None
+    if asked not in (None, word, traced):
         notes.append(f"“{source.view.word}” is not a target of this study, so “{word}” is shown.")
     unquoted = ""
     try:
@@ -65,9 +67,13 @@ def _fill(source: Source) -> Content:
     fixed = [q for q in quantities(runs, axis, source.corpus()).values() if q.fixed]
     facts = Scene(rows=[[word, *(quantity.fixed.get(word) for quantity in fixed)]])
     charts["facts"] = table({"Word": None, **{q.label: q.digits for q in fixed}}, facts)
-    choice = Choice({target: target for target in sorted(axis.targets)}, word)
+    targets = sorted(axis.targets)
+    if traced:
+        reason = f"“{traced}” is not a target of this axis, so it is traced but not measured."
+        charts = {key: Chart(empty=reason, omitted=key != "embedding") for key in charts}
+        word, targets, kept = traced, [traced, *targets], []
     marked = kept if len(kept) < len(source.steps) else []
-    content = Content(charts, {"word": choice}, notes, marked=marked)
+    content = Content(charts, {"word": Choice({w: w for w in targets}, word)}, notes, marked=marked)
     word_causes.add_causes(content, source, runs, word)
     return content
 

@@ -1,14 +1,24 @@
 """The Word page's cards on causes: a trace to the text, and forks that change the text."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from biasline.analysis.branches import curve_of
 from biasline.dashboard.study_page import Card, Choice, Content, Control, Source
+from biasline.domain.errors import InputError
 from biasline.domain.resources import ACTIVE, Run
 from biasline.domain.timelines import RunResults
-from biasline.domain.traces import DROPPED, Attribution, Trace, TraceSummary, why_not_replayable
+from biasline.domain.traces import (
+    DROPPED,
+    QUOTED,
+    Attribution,
+    Trace,
+    TraceSummary,
+    why_not_replayable,
+)
 from biasline.figures import causes
 from biasline.figures.chart import Chart
+from biasline.reports.cause_methods import fork_sentences, trace_sentences
 
 CARDS = (
     Card(
@@ -43,7 +53,11 @@ CARDS = (
         "table",
         True,
         520,
-        (Control("trace", "Traced interval", width=250), Control("towards", "Towards", width=130)),
+        (
+            Control("trace", "Traced interval", width=250),
+            Control("towards", "Towards", width=130),
+            Control("top", "Passages", width=90),
+        ),
         actions={"drop": "Drop these in a fork"},
     ),
     Card(
@@ -75,6 +89,12 @@ _INVITATION = (
 )
 
 
+def is_traced(source: Source, word: str) -> bool:
+    with suppress(InputError):
+        return bool(source.client.traces(source.runs[0].id, word).items)
+    return False
+
+
 def add_causes(content: Content, source: Source, runs: Sequence[RunResults], word: str) -> None:
     """They are of one seed: the chosen one, or else the first."""
     run, charts = source.runs[0], content.charts
@@ -85,18 +105,22 @@ def add_causes(content: Content, source: Source, runs: Sequence[RunResults], wor
     chosen = next((t for t in traces if t.id == source.view.trace), next(iter(traces), None))
     sides = {"a": source.axis.groups[0].name, "b": source.axis.groups[1].name}
     side = source.view.towards if source.view.towards in sides else "both"
-    trace = source.client.trace(chosen.id, towards=sides.get(side)) if chosen else None
+    trace = source.client.trace(chosen.id, source.view.top, sides.get(side)) if chosen else None
     own = {card.key: Chart(omitted=True, empty=reason or _INVITATION) for card in CARDS}
     own["passages"] = Chart(empty=reason or _explain(trace))
     if found := trace and trace.attribution:
-        own |= _trace_charts(source, found)
+        own |= (traced := _trace_charts(source, found))
+        content.methods |= dict.fromkeys(traced, trace_sentences(run, found))
         for chart in (charts["embedding"], own["pmi"], own["counts"]):
             chart.layout.get("shapes", []).append(causes.traced_interval(source.timeline, found))
-    if source.study.forks and (branches := source.client.forks(run.id, word)):
+    is_target = word in source.axis.targets
+    if is_target and source.study.forks and (branches := source.client.forks(run.id, word)):
         whole = source.client.results(source.study.id, arrays=["embedding_bias"], seed=run.seed)
         parent = curve_of(whole.runs[0], word)
         own["forks"] = causes.fork_chart(source.timeline, parent, branches, source.axis)
         own["outcomes"] = causes.fork_table(branches)
+        described = fork_sentences([branch.run for branch in branches])
+        content.methods |= dict.fromkeys(("forks", "outcomes"), described)
     for key, chart in own.items():
         if len(source.runs) > 1:
             chart.base.note = f"Seed {run.seed} alone. {chart.base.note}".strip()
@@ -105,6 +129,9 @@ def add_causes(content: Content, source: Source, runs: Sequence[RunResults], wor
     intervals = {each.id: _interval(source, runs[0], each) for each in traces}
     content.choices["trace"] = Choice(intervals, chosen.id if chosen else None)
     content.choices["towards"] = Choice({"both": "Either group", **sides}, side)
+    content.choices["top"] = Choice(
+        {str(n): f"{n:,}" for n in sorted({10, 100, QUOTED, source.view.top})}, str(source.view.top)
+    )
     content.extra["causes"] = _for_forms(source, run, word, reason, trace)
 
 
@@ -160,6 +187,7 @@ def _for_forms(
     return {
         "run": run.id,
         "word": word,
+        "isTarget": word in source.axis.targets,
         "axis": source.axis.name,
         "reason": reason,
         "trace": droppable,

@@ -1,0 +1,138 @@
+"""Forks the processes that tests start from one that has PyTorch loaded, to save seconds on each.
+
+They are real processes that run the real modules. `launcher.py` stands in for each towards its
+parent, and passes on its streams, signals and exit status.
+"""
+
+import atexit
+import gc
+import importlib
+import json
+import os
+import runpy
+import select
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import traceback
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from shlex import quote
+
+import psutil
+
+ADDRESS = "TEST_FORK_SERVER"
+_LAUNCHER = Path(__file__).with_name("launcher.py")
+_LOADED = (
+    *("biasline.jobs.training", "biasline.jobs.measuring", "biasline.jobs.inspection"),
+    *("biasline.jobs.translation_scoring", "biasline.jobs.translation_training"),
+    *("biasline.jobs.tracing", "biasline.jobs.debiasing", "biasline.jobs.corpora"),
+    *("biasline.models.transformer", "biasline.measures.report", "biasline.client"),
+    *("biasline.store.schema", "biasline.store.upkeep.restoring", "typer", "rich.progress"),
+    *("transformers.models.gpt2.modeling_gpt2", "transformers.models.bert.modeling_bert"),
+    *("transformers.models.auto.modeling_auto", "transformers.models.auto.tokenization_auto"),
+    *("torch._dynamo", "concept_erasure", "sacrebleu", "psycopg"),
+)
+_ONE_THREAD = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS")
+
+
+@contextmanager
+def fork_server():
+    """Yields a program to use in Python's place. It forks while `ADDRESS` is in its environment."""
+    with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(address := f"{folder}/socket")
+        listener.listen(64)
+        program, launcher = Path(folder, "python"), quote(str(_LAUNCHER))
+        python, read = quote(sys.executable), quote(json.dumps(_read_on_import(os.environ)))
+        program.write_text(f'#!/bin/sh\nexec {python} -IS {launcher} "$0" {read} "$@"\n')
+        program.chmod(0o755)
+        server = subprocess.Popen(
+            [sys.executable, "-P", __file__, str(listener.fileno()), program],
+            env=os.environ | dict.fromkeys(_ONE_THREAD, "1"),
+            stdin=subprocess.PIPE,
+            pass_fds=[listener.fileno()],
+            start_new_session=True,
+        )
+        listener.close()
+        os.environ[ADDRESS] = address
+        with server:
+            yield str(program)
+        del os.environ[ADDRESS]
+
+
+def _read_on_import(environment):
+    return {
+        name: value for name, value in environment.items() if name.startswith(("HF_", "PYTHON"))
+    }
+
+
+def _serve(listener):
+    for module in _LOADED:
+        importlib.import_module(module)
+    gc.freeze()
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    while select.select([listener, 0], [], [])[0] == [listener]:  # until the tests end
+        with listener.accept()[0] as link:
+            if not os.fork():
+                listener.close()
+                signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+                try:
+                    _keep(link)
+                finally:
+                    os._exit(0)
+    os._exit(0)
+
+
+def _keep(link):
+    """Start the process, and have it share its launcher's fate: paused, resumed or killed."""
+    streams = socket.recv_fds(link, 1, 3)[1]
+    order = json.loads(link.makefile().readline())
+    ended, alive = os.pipe()
+    if not (child := os.fork()):
+        link.close()
+        _run(order, streams)
+    for descriptor in (*streams, alive):
+        os.close(descriptor)
+    is_paused = False
+    with suppress(OSError, psutil.Error):
+        link.sendall(b"%d\n" % child)
+        launcher = psutil.Process(order["pid"])
+        while not (ready := select.select([link, ended], [], [], 0.1)[0]):
+            if is_paused != (launcher.status() == psutil.STATUS_STOPPED):
+                os.kill(child, signal.SIGCONT if is_paused else signal.SIGSTOP)
+                is_paused = not is_paused
+        if link not in ready:
+            link.sendall(b"%d\n" % os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+            return
+    os.kill(child, signal.SIGKILL)
+
+
+def _run(order, streams):
+    for number, descriptor in enumerate(streams):
+        os.dup2(descriptor, number)
+        os.close(descriptor)
+    os.chdir(order["folder"])
+    os.environ.clear()
+    os.environ.update(order["environment"])
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    sys.argv, status = order["arguments"], 0
+    try:
+        runpy.run_module(sys.argv[0], run_name="__main__")
+    except SystemExit as end:
+        status = end.code or 0
+    except BaseException:
+        status = traceback.format_exc()
+    if not isinstance(status, int):
+        status = print(status, file=sys.stderr) or 1
+    atexit._run_exitfuncs()
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError):
+            stream.flush()
+    os._exit(status)
+
+
+if __name__ == "__main__":
+    sys.executable = sys.argv[2]
+    _serve(socket.socket(fileno=int(sys.argv[1])))
