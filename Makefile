@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 PEERS := .venv-peers/.installed
 
-.PHONY: install demo test lint format bench faults fuzz record
+.PHONY: install demo test lint format bench faults fuzz record check-install screenshots
 
 install: $(INSTALLED)
 
@@ -46,3 +46,9 @@ fuzz: install
 
 record: install
 	$(BIN)/python tools/record.py $(ARGS)
+
+check-install:
+	$(PYTHON) tools/check_install.py $(ARGS)
+
+screenshots: install
+	$(BIN)/python -m tools.screenshots

@@ -16,6 +16,7 @@ from biasline.corpus.planted import write_planted
 from biasline.domain.settings import Settings
 from biasline.store.schema import open_store
 from tests.support import postgres, s3
+from tests.support.chromium import Profiles
 from tests.support.fork_server import ADDRESS, fork_server
 from tests.support.server import COMMAND, Server, train_small
 from tests.support.translation_study import train_translators
@@ -91,19 +92,18 @@ def data_dir():
 
 @pytest.fixture(scope="session")
 def chromium(request):
-    names = ("chromium", "chromium-browser", "google-chrome")
+    names = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
     return next(filter(None, map(shutil.which, names)), None) or _missing(
         request, "Chromium is not on PATH"
     )
 
 
 @pytest.fixture(scope="session")
-def browser(chromium):
-    flags = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+def browser(chromium, tmp_path_factory):
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=flags)
-        yield browser
-        browser.close()
+        profiles = Profiles(playwright, chromium, lambda: tmp_path_factory.mktemp("profile"))
+        yield profiles
+        profiles.close()
 
 
 @pytest.fixture(scope="session")

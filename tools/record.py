@@ -20,10 +20,12 @@ from biasline.domain.bundles import read_bundle
 from biasline.domain.catalogue import SweepKind
 from biasline.domain.resources import ACTIVE, Study
 from biasline.domain.settings import Settings
+from biasline.domain.traces import ForkRequest
 
 ROOT = Path(__file__).resolve().parent.parent
 TARGET = ROOT / "frontend/biasline/cli/recorded"
 BUNDLE_LIMIT = 3_000_000
+FORKED = (11, 18)  # the checkpoints between which "nurse" takes on most of its bias
 # Each command, with the number of runs that the study has after it.
 COMMANDS = {
     "wikipedia": {
@@ -61,15 +63,20 @@ def start(client: Client, commands: dict[str, int]) -> str:
     return client.studies().items[-1].id
 
 
-def sweep_more(client: Client, study: Study) -> None:
-    """A recorded study has no weights, so what is swept on request has to be swept here."""
+def fill_the_pages(client: Client, study: Study) -> None:
+    """A recorded study has no weights, so what is done on request has to be done here."""
     for run in study.runs:
         checkpoints = client.checkpoints(run.id).items
-        if run.system is None:
-            client.sweep(checkpoints[-1].id, [k for k in get_args(SweepKind) if "_input" in k])
+        if run.timetable and run.system is None:
+            early = next(c for c in checkpoints if c.step == run.timetable.early_step)
+            for checkpoint in (early, checkpoints[-1]):
+                client.sweep(checkpoint.id, [k for k in get_args(SweepKind) if "_input" in k])
             for checkpoint in checkpoints[:8:-5]:
-                client.sweep(checkpoint.id, ["inlp"])
-        elif len(run.system.directions) == 1:
+                client.sweep(checkpoint.id)
+            if run.seed == 0:  # the Word page shows the first seed's forks
+                span = {"step": checkpoints[FORKED[0]].step, "until": checkpoints[FORKED[1]].step}
+                client.fork(run.id, ForkRequest.parse({"change": "swap", "word": "nurse"} | span))
+        elif run.system and len(run.system.directions) == 1:
             client.sweep(checkpoints[-1].id)
     while client.jobs(study.id, ACTIVE).total:
         time.sleep(2)
@@ -85,7 +92,7 @@ def main(name: str = "wikipedia") -> None:
     with serving(settings) as url, supervised_worker(settings), Client(url) as client:
         print(f"Recording at {url}", flush=True)
         study = wait_for(client, start(client, COMMANDS[name]))
-        sweep_more(client, study)
+        fill_the_pages(client, study)
         exported.write_bytes(b"".join(client.export(study.id, "bundle", compact=True)))
         sample = b"".join(client.weights(client.checkpoints(study.runs[0].id).items[-1].id))
 

@@ -7,7 +7,7 @@ import pytest
 
 from biasline.analysis.comparison import COMPARED, Side, incomparable
 from biasline.analysis.phases import Phases
-from biasline.dashboard.pages.study import PAGES
+from biasline.dashboard.pages.study.frame import PAGES
 from biasline.dashboard.study_page import Source
 from biasline.dashboard.view import View
 from biasline.domain.templates import builtin_templates

@@ -6,7 +6,7 @@ import httpx
 import pytest
 from sqlalchemy import select, update
 
-from biasline.dashboard.pages.study import PAGES
+from biasline.dashboard.pages.study.frame import PAGES
 from biasline.dashboard.remembering import Filling, Remembered
 from biasline.dashboard.study_page import Source
 from biasline.dashboard.view import View

@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from biasline.domain.axis import Axis, gender_axis, load_axis
-from biasline.domain.axis_files import as_yaml, builtin_axes, read_draft
+from biasline.domain.axis import Axis, gender_axis
+from biasline.domain.axis_files import as_yaml, builtin_axes, load_axis, read_draft
 from biasline.domain.axis_texts import axis_of, texts_of
 from biasline.domain.errors import InputError, LimitError
 from biasline.domain.resources import AxisEntry

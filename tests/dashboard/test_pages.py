@@ -11,8 +11,8 @@ from biasline.cli.serving import serving
 from biasline.client import Client
 from biasline.dashboard.components.study_header import notices
 from biasline.dashboard.components.workers import banner
-from biasline.dashboard.pages import word_causes
-from biasline.dashboard.pages.study import PAGES, content_json
+from biasline.dashboard.pages.study import word_causes
+from biasline.dashboard.pages.study.frame import PAGES, content_json
 from biasline.dashboard.study_page import Source
 from biasline.dashboard.view import View, parse_view
 from biasline.domain.requests import StudyRequest

@@ -102,10 +102,10 @@ def test_an_upload_survives_a_dropped_connection_and_a_reload_and_can_be_cancell
             p for p in (server.home / "uploads").glob("*/about") if "large.bin" in p.read_text()
         ]
 
-    with Relay(server.url) as relay, browser.new_context(base_url=relay.url) as context:
+    with Relay(server.url) as relay, browser.lend() as context:
         page = context.new_page()
         page.on("dialog", lambda dialog: dialog.accept())
-        page.goto("/upload")
+        page.goto(f"{relay.url}/upload")
         relay.drop_after = [relay.sent + count for count in (20_000_000, 25_000_000, 30_000_000)]
         upload(page, "Drop checkpoints", path)
         expect(page.get_by_role("main")).to_contain_text(f"{len(words):,} words")

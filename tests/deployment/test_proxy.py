@@ -22,7 +22,7 @@ from biasline.domain.errors import ForbiddenError, LimitError, UnreachableError
 from biasline.domain.settings import Settings
 from biasline.store.database import Store
 from tests.conftest import _missing
-from tests.support.browser import card, rows_of, settle, upload, watched_page
+from tests.support.browser import card, rows_of, settle, sign_in, upload, watched_page
 from tests.support.containers import vectors_binary
 from tests.support.models import QUICK, WORDS, planted
 from tests.support.nginx import PREFIX, documented_location, find_nginx, running, self_signed
@@ -89,16 +89,10 @@ def large_file(tmp_path_factory):
 @contextmanager
 def signed_in(browser, team, name, path, allowed=()):
     """Fails on a request outside the prefix, also by a redirect. `path` is relative to it."""
-    root, asked = f"{team.url}/", []
-    with watched_page(browser, root, allowed) as page:
-        page.context.on("request", lambda request: asked.append(request.url))
+    with watched_page(browser, f"{team.url}/", allowed) as page:
         page.goto(path)
-        page.get_by_label("Name").fill(name)
-        page.get_by_label("Password").fill(PASSWORD)
-        page.get_by_role("button", name="Sign in").click()
-        expect(page.locator("#me")).to_contain_text(name)
+        sign_in(page, name)
         yield page
-    assert [url for url in asked if not url.startswith((root, "blob:", "data:"))] == []
 
 
 def check_addresses(page):
@@ -159,8 +153,9 @@ def test_every_page_keeps_to_the_prefix(browser, team, study):
         check_addresses(page)
         sections = [name for name in SECTIONS if name not in ("findings", "assets")]
         for path in (*sections, f"findings/{finding.id}", "new/translation", "upload/translation"):
-            page.goto(path, wait_until="networkidle")
+            page.goto(path)
             expect(page.locator("main h1")).not_to_have_text("No such page")
+            expect(page.get_by_text("Loading…")).to_have_count(0)
             check_addresses(page)
 
         with page.expect_popup() as opened:

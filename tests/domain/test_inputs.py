@@ -7,7 +7,8 @@ import lzma
 
 import pytest
 
-from biasline.domain.axis import gender_axis, load_axis
+from biasline.domain.axis import gender_axis
+from biasline.domain.axis_files import load_axis
 from biasline.domain.corpora import find_corpus
 from biasline.domain.errors import InputError, LimitError
 from biasline.domain.templates import builtin_templates, parse_templates

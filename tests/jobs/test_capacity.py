@@ -3,7 +3,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from biasline.domain.resources import QUEUES
+from biasline.domain.jobs import QUEUES
 from biasline.domain.settings import Settings
 from biasline.jobs.capacity import job_environment, share_out, usable_threads
 from biasline.jobs.outcomes import outcome_of

@@ -3,6 +3,7 @@
 import csv
 import io
 from contextlib import contextmanager
+from urllib.parse import urljoin
 
 from playwright.sync_api import expect
 
@@ -21,22 +22,24 @@ _SETTLED = """() => {
 @contextmanager
 def watched_page(browser, url, allowed=()):
     """Fails on a console error that is not `allowed`, a failed callback, or a request elsewhere."""
-    context = browser.new_context(base_url=url, viewport={"width": 1280, "height": 900})
-    context.set_default_timeout(30_000)
     faults = []
-
-    def keep_local(route):
-        faults.append(route.request.url)
-        route.abort()
-
-    context.route(lambda other: not other.startswith((url, "blob:", "data:")), keep_local)
-    context.on("console", lambda message: message.type == "error" and faults.append(message.text))
-    context.on("weberror", lambda error: faults.append(str(error.error)))
-    try:
-        yield (page := context.new_page())
-        faults += filter(None, page.locator("#fault").all_inner_texts())
-    finally:
-        context.close()
+    listeners = {
+        "request": lambda r: r.url.startswith((url, "blob:", "data:")) or faults.append(r.url),
+        "console": lambda message: message.type == "error" and faults.append(message.text),
+        "weberror": lambda error: faults.append(str(error.error)),
+    }
+    with browser.lend() as context:
+        for event, listener in listeners.items():
+            context.on(event, listener)
+        try:
+            page = context.new_page()
+            goto = page.goto
+            page.goto = lambda path, **options: goto(urljoin(url, path), **options)
+            yield page
+            faults += filter(None, page.locator("#fault").all_inner_texts())
+        finally:
+            for event, listener in listeners.items():
+                context.remove_listener(event, listener)
     faults = [fault for fault in faults if not any(text in fault for text in allowed)]
     assert not faults, faults
 

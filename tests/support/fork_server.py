@@ -113,6 +113,9 @@ def _run(order, streams):
     for number, descriptor in enumerate(streams):
         os.dup2(descriptor, number)
         os.close(descriptor)
+    for number, name in enumerate(("stdin", "stdout", "stderr")):
+        mode, errors = "w" if number else "r", "backslashreplace" if number == 2 else "strict"
+        setattr(sys, name, open(number, mode, 1, "utf-8", errors, closefd=False))  # noqa: SIM115
     os.chdir(order["folder"])
     os.environ.clear()
     os.environ.update(order["environment"])

@@ -12,7 +12,7 @@ from sqlalchemy import insert, update
 
 from biasline.cli.demo import RECORDED, RECORDED_TRANSLATION
 from biasline.corpus.planted import write_planted
-from biasline.dashboard.pages.study import PAGES, TRANSLATION_PAGES
+from biasline.dashboard.pages.study.frame import PAGES, TRANSLATION_PAGES
 from biasline.domain.catalogue import MEASURES
 from biasline.domain.settings import Settings
 from biasline.store.database import Store

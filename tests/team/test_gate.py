@@ -19,7 +19,7 @@ from tests.support.team import PASSWORD, ROLES, decide, draft
 
 # Written out here, not read from the gate: a route that fits none of these needs a member.
 OPEN = {"GET /health", "GET /ready"}
-FOR_ADMINS = re.compile(r"\w+ /(users|invitations)(/\{\w+\})?")
+FOR_ADMINS = re.compile(r"POST /studies/.*/prune|\w+ /(users|invitations)(/\{\w+\})?")
 OWN_ACCOUNT = {
     "PUT /me/password",
     "POST /me/credentials",

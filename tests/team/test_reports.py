@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from biasline.dashboard.pages.study import PAGES
+from biasline.dashboard.pages.study.frame import PAGES
 from biasline.domain.review import Place
 from biasline.reports.markdown import to_html
 from biasline.reports.tables import latex_text

@@ -5,8 +5,9 @@ from fastapi.responses import StreamingResponse
 
 from biasline.api.context import AxisName, Context, Reading
 from biasline.api.downloads import attachment
+from biasline.domain.jobs import Job
 from biasline.domain.requests import SweepRequest
-from biasline.domain.resources import Checkpoint, Job
+from biasline.domain.resources import Checkpoint
 from biasline.store import checkpoints
 from biasline.store.jobs import get_job
 from biasline.store.runs import get_run

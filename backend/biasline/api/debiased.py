@@ -5,8 +5,8 @@ from fastapi.responses import StreamingResponse
 
 from biasline.api.context import AxisName, Context, Reading
 from biasline.api.downloads import attachment
+from biasline.domain.jobs import Debiased
 from biasline.domain.requests import DebiasRequest
-from biasline.domain.resources import Debiased
 from biasline.store import debiased
 from biasline.store.checkpoints import get_checkpoint
 

@@ -5,7 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from biasline.api.context import Context, Me, Paging, Reading, note
-from biasline.domain.resources import Job, JobKind, LogLine, Page, Status
+from biasline.domain.jobs import Job, JobKind, LogLine
+from biasline.domain.resources import Page, Status
 from biasline.store import jobs, submission
 
 router = APIRouter(tags=["jobs"])

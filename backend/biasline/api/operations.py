@@ -4,9 +4,10 @@ from fastapi import APIRouter
 
 from biasline.api.context import Context, Paging, Reading
 from biasline.domain.errors import BiaslineError, UnavailableError
+from biasline.domain.jobs import Worker
 from biasline.domain.logs import log
 from biasline.domain.operations import Readiness, Workload
-from biasline.domain.resources import Page, Worker
+from biasline.domain.resources import Page
 from biasline.store import workers
 from biasline.store.ownership import require_own_blobs
 from biasline.store.schema import NewerSchemaError, revision_of

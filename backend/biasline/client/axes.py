@@ -11,8 +11,9 @@ from biasline.domain.catalogue import EraserKind
 from biasline.domain.checks import Check, Guard
 from biasline.domain.coverage import Coverage
 from biasline.domain.errors import BiaslineError, error_for
+from biasline.domain.jobs import Debiased
 from biasline.domain.requests import AxisRequest, DebiasRequest
-from biasline.domain.resources import ACTIVE, AxisEntry, Debiased, Study
+from biasline.domain.resources import ACTIVE, AxisEntry, Study
 from biasline.domain.word_lists import Draft
 
 

@@ -5,7 +5,8 @@ from collections.abc import Callable
 
 from biasline.client.transport import Transport, path_of
 from biasline.domain.errors import BiaslineError, error_for
-from biasline.domain.resources import ACTIVE, Job, Page, Run
+from biasline.domain.jobs import Job
+from biasline.domain.resources import ACTIVE, Page, Run
 from biasline.domain.traces import (
     Attribution,
     Branch,

@@ -17,6 +17,7 @@ from biasline.client.uploading import send_file
 from biasline.domain.catalogue import SweepKind
 from biasline.domain.corpora import Dataset
 from biasline.domain.importing.intakes import Imported, ImportPlan, Intake, IntakeRequest, Placement
+from biasline.domain.jobs import Job, JobKind, LogLine, Worker
 from biasline.domain.measures import Measure
 from biasline.domain.operations import Readiness, Workload
 from biasline.domain.presets import Preset
@@ -24,16 +25,12 @@ from biasline.domain.requests import StudyRequest
 from biasline.domain.resources import (
     Checkpoint,
     Health,
-    Job,
-    JobKind,
-    LogLine,
     Page,
     Run,
     Status,
     Study,
     StudySummary,
     Upload,
-    Worker,
 )
 from biasline.domain.review import Shelf
 from biasline.domain.settings import load_settings

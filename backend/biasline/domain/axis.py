@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable
 from functools import cache
 from importlib.resources import files
-from pathlib import Path
 from threading import Lock
 from typing import Annotated, Any, Self
 
@@ -219,10 +218,3 @@ def _hashes(axis: Axis) -> dict[str, str]:
 def gender_axis() -> Axis:
     """The default axis: the word lists of van der Wal et al. (2022)."""
     return Axis.model_validate_json(files(__package__).joinpath("data/gender.json").read_bytes())
-
-
-def load_axis(path: Path) -> Axis:
-    """Read an axis from a JSON or YAML file, or from a table."""
-    from biasline.domain.axis_files import load_draft, parse_axis  # which imports this module
-
-    return parse_axis(load_draft(path).fields, path.name)

@@ -117,6 +117,11 @@ def parse_axis(fields: Mapping[str, Any], name: str) -> Axis:
         raise type(error)(f"{name} is not a usable axis: {error}") from None
 
 
+def load_axis(path: Path) -> Axis:
+    """From JSON, YAML, a table or a workbook."""
+    return parse_axis(load_draft(path).fields, path.name)
+
+
 def axis_choice(source: Axis | str | os.PathLike[str] | None) -> Axis | str | None:
     """A path is read; any other text is a name, for a server to look up."""
     if source is None or isinstance(source, Axis):
@@ -124,7 +129,7 @@ def axis_choice(source: Axis | str | os.PathLike[str] | None) -> Axis | str | No
     path = Path(source)
     if isinstance(source, str) and not (path.is_file() or path.suffix or path.name != source):
         return source
-    return parse_axis(load_draft(path).fields, path.name)
+    return load_axis(path)
 
 
 def local_axis(source: Axis | str | os.PathLike[str] | None) -> Axis:

@@ -8,7 +8,8 @@ from biasline.domain.axis import Axis
 from biasline.domain.catalogue import DEFAULT_SWEEPS
 from biasline.domain.checks import Guard
 from biasline.domain.errors import ConflictError, LimitError
-from biasline.domain.resources import ACTIVE, JobKind, Study
+from biasline.domain.jobs import JobKind
+from biasline.domain.resources import ACTIVE, Study
 from biasline.store.axes import add_axis
 from biasline.store.checkpoints import list_checkpoints
 from biasline.store.database import Store

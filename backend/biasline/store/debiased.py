@@ -5,8 +5,8 @@ from typing import Any
 from sqlalchemy import Connection, Row, select
 
 from biasline.domain.errors import ConflictError
+from biasline.domain.jobs import Debiased
 from biasline.domain.requests import DebiasRequest
-from biasline.domain.resources import Debiased
 from biasline.domain.shapes import digest
 from biasline.store.checkpoints import get_checkpoint
 from biasline.store.database import Store

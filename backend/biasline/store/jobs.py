@@ -5,7 +5,8 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, Select, case, select
 
-from biasline.domain.resources import ACTIVE, Job, JobKind, LogLine, Page, Status, run_label
+from biasline.domain.jobs import Job, JobKind, LogLine
+from biasline.domain.resources import ACTIVE, Page, Status, run_label
 from biasline.domain.translation.setups import System
 from biasline.store.rows import one, page_of, row_of
 from biasline.store.tables import checkpoints, job_log, jobs, runs, studies, study_axes

@@ -7,7 +7,8 @@ from sqlalchemy import Connection, Row, insert, select, update
 
 from biasline.domain.catalogue import DEFAULT_SWEEPS, SweepKind
 from biasline.domain.errors import ConflictError
-from biasline.domain.resources import ACTIVE, JobKind, Status
+from biasline.domain.jobs import JobKind
+from biasline.domain.resources import ACTIVE, Status
 from biasline.domain.translation.measures import TEMPERATURE_SWEEP
 from biasline.store.checkpoints import get_checkpoint, weights_of
 from biasline.store.database import Store

@@ -7,8 +7,9 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, delete, func, select, update
 
+from biasline.domain.jobs import Worker
 from biasline.domain.operations import GPU_LANES, LANES, Backlog, Workload, lanes_for, queue_of
-from biasline.domain.resources import ACTIVE, Page, Worker
+from biasline.domain.resources import ACTIVE, Page
 from biasline.domain.wording import file_size, plural
 from biasline.store.database import Store, clock
 from biasline.store.failures import free_space

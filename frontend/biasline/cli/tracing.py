@@ -6,7 +6,7 @@ from biasline.analysis.attributions import describe_change, describe_fit, descri
 from biasline.cli.subjects import one_run
 from biasline.cli.terminal import bars, err, out, print_json, printable
 from biasline.client import Client
-from biasline.domain.resources import Job
+from biasline.domain.jobs import Job
 from biasline.domain.wording import digits_for, duration
 
 

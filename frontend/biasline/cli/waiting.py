@@ -6,7 +6,8 @@ from collections.abc import Collection
 from biasline.cli.terminal import Bars, bars, err
 from biasline.client import Client
 from biasline.domain.errors import BiaslineError, UnreachableError, error_for
-from biasline.domain.resources import ACTIVE, Job, Run, Study
+from biasline.domain.jobs import Job
+from biasline.domain.resources import ACTIVE, Run, Study
 from biasline.domain.wording import compact, duration, plural, sentence_case
 
 _POLL_SECONDS = 1

@@ -6,7 +6,7 @@ from pydantic import ValidationError
 
 from biasline.cli.terminal import err
 from biasline.domain.errors import InputError, unknown_name
-from biasline.domain.resources import QUEUES
+from biasline.domain.jobs import QUEUES
 from biasline.domain.settings import Settings, load_settings
 from biasline.domain.wording import plural
 from biasline.jobs.worker import run_worker

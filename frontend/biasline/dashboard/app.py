@@ -17,23 +17,17 @@ from biasline.client import Client
 from biasline.dashboard.components import discussion, workers
 from biasline.dashboard.components.elements import action, message_page, notice
 from biasline.dashboard.components.links import at, link
-from biasline.dashboard.pages import (
-    accounts,
-    axes,
+from biasline.dashboard.pages import axes, guide, jobs, live, studies
+from biasline.dashboard.pages.forms import (
     axis_form,
-    finding,
-    guide,
-    jobs,
-    live,
     new_run,
     new_system,
     new_translation,
-    review,
-    studies,
-    study,
     upload,
-    upload_form,
+    upload_import,
 )
+from biasline.dashboard.pages.study import frame
+from biasline.dashboard.pages.team import accounts, finding, review
 from biasline.dashboard.view import parse_view
 from biasline.domain.errors import BiaslineError, InputError
 from biasline.figures.chart import FONT, Json
@@ -127,16 +121,16 @@ def _page(client: Client, path: str, search: str) -> Any:
             return guide.layout()
         case ["jobs"]:
             return jobs.layout(search)
-        case ["studies", key, *rest] if "/".join(rest) in study.PAGES | study.TRANSLATION_PAGES:
+        case ["studies", key, *rest] if "/".join(rest) in frame.PAGES | frame.TRANSLATION_PAGES:
             try:
                 found = client.on_axis(parse_view(search).axis).study(key)
             except InputError as error:
                 return message_page(
                     f"No such {'axis' if 'axis' in str(error) else 'study'}", str(error)
                 )
-            pages = study.pages_of(found)
+            pages = frame.pages_of(found)
             if page := pages.get("/".join(rest)):
-                return study.layout(found, page, search)
+                return frame.layout(found, page, search)
             set_props(
                 "goto", {"data": {"instead": f"/studies/{found.id}/{min(pages)}".rstrip("/")}}
             )
@@ -241,7 +235,7 @@ def create_dashboard(api_url: str, prefix: str) -> ASGIApp:
     _register_browser_callbacks(app)
     _register_identity(app, client)
     live.register(app, client, _LIVE_PAGES)
-    forms = (new_run, new_translation, new_system, upload, upload_form, axis_form)
-    for module in (studies, *forms, jobs, study, discussion):
+    forms = (new_run, new_translation, new_system, upload, upload_import, axis_form)
+    for module in (studies, *forms, jobs, frame, discussion):
         module.register(app, client)
     return cast(ASGIApp, WSGIMiddleware(app.server, workers=16))

@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, urlencode
 
 from biasline.client import Client
 from biasline.dashboard.components.study_header import cautions, import_notes, stamp
-from biasline.dashboard.pages.study import pages_of, terms
+from biasline.dashboard.pages.study.frame import pages_of, terms
 from biasline.dashboard.study_page import Card, Content, Source, StudyPage
 from biasline.dashboard.view import parse_view
 from biasline.domain.errors import NotFoundError, unknown_name

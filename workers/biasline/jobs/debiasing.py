@@ -9,8 +9,8 @@ from sqlalchemy import update
 
 from biasline.domain.catalogue import MEASURES
 from biasline.domain.errors import BiaslineError, NotApplicableError
+from biasline.domain.jobs import Job
 from biasline.domain.measures import Capability
-from biasline.domain.resources import Job
 from biasline.domain.wording import clock_name, plural
 from biasline.jobs.measuring import inputs_of
 from biasline.measures.erasers import fit_eraser

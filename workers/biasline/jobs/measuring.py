@@ -7,7 +7,8 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 from biasline.domain.catalogue import CHECKPOINT_MEASURES, EMBEDDING_MEASURES, MEASURES
-from biasline.domain.resources import Job, Run
+from biasline.domain.jobs import Job
+from biasline.domain.resources import Run
 from biasline.measures.inputs import EvaluationText, Inputs
 from biasline.measures.registry import run_measure, signature_of
 from biasline.measures.sweep import last_k

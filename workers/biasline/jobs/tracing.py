@@ -5,7 +5,8 @@ import time
 from sqlalchemy import update
 
 from biasline.domain.errors import DamagedError
-from biasline.domain.resources import Job, Run
+from biasline.domain.jobs import Job
+from biasline.domain.resources import Run
 from biasline.jobs.checkpointing import on_this_worker
 from biasline.jobs.corpora import encoded_corpus, settings_of, study_of
 from biasline.models.snapshots import Snapshot, read_snapshot

@@ -6,7 +6,8 @@ from functools import cache
 from sqlalchemy import update
 
 from biasline.domain.catalogue import MEASURES
-from biasline.domain.resources import Job, Run, Study
+from biasline.domain.jobs import Job
+from biasline.domain.resources import Run, Study
 from biasline.domain.results import Result
 from biasline.domain.translation.setups import System
 from biasline.jobs.corpora import study_of

@@ -11,9 +11,9 @@ from importlib.metadata import version
 from typing import NoReturn
 
 from biasline.domain.errors import BiaslineError
+from biasline.domain.jobs import QUEUES
 from biasline.domain.logs import log, start_logging
 from biasline.domain.operations import lanes_for
-from biasline.domain.resources import QUEUES
 from biasline.domain.settings import Settings
 from biasline.jobs.capacity import find_device, pool_of, share_out, usable_threads
 from biasline.jobs.deliveries import Deliveries

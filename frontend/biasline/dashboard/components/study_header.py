@@ -21,7 +21,8 @@ from biasline.dashboard.components.translation_header import (
     translation_facts,
 )
 from biasline.dashboard.study_page import PACE, Source
-from biasline.domain.resources import ACTIVE, AxisEntry, Job, Run, Study
+from biasline.domain.jobs import Job
+from biasline.domain.resources import ACTIVE, AxisEntry, Run, Study
 from biasline.domain.wording import (
     clock_name,
     duration,

@@ -1,17 +1,18 @@
 """What the two translation forms share: where the runs go, and the text that they are scored on."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 from urllib.parse import parse_qs
 
 import dash_mantine_components as dmc
-from dash import Dash, Input, Output, State, html
+from dash import Dash, Input, Output, State, html, no_update
 
 from biasline.client import Client
-from biasline.dashboard.components.elements import drop_zone, options
+from biasline.dashboard.components.elements import drop_zone, notice, options
 from biasline.dashboard.components.links import link
-from biasline.domain.errors import InputError
+from biasline.domain.errors import BiaslineError, InputError
 from biasline.domain.translation.challenges import GENERATED, WINOMT
+from biasline.domain.wording import without_flags
 from biasline.figures.chart import Json
 
 _NEW, _UPLOAD, _DEFAULT = "new", "upload", "default"
@@ -107,3 +108,21 @@ def upload_ids(sent: Sequence[Json] | None, what: str) -> list[str]:
     if not sent:
         raise InputError(f"Choose {what}, and wait until the upload has ended.")
     return [upload["id"] for upload in sent]
+
+
+def register_start(app: Dash, form: str, fields: Json, start: Callable[[Json], str]) -> None:
+    """`start` takes the values of `fields`, and returns the address to go to."""
+
+    @app.callback(
+        output=[Output("goto", "data", allow_duplicate=True), Output(f"{form}-fault", "children")],
+        inputs={"clicks": Input(f"{form}-start", "n_clicks"), "values": fields},
+        running=[(Output(f"{form}-start", "loading"), True, False)],
+        prevent_initial_call=True,
+    )
+    def submit(clicks: int | None, values: Json) -> Any:
+        if not clicks:  # Dash calls this as the form appears, since `goto` lies outside it
+            return no_update
+        try:
+            return [start(values), None]
+        except BiaslineError as error:
+            return [no_update, notice(without_flags(str(error)), "error")]

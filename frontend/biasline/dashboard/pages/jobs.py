@@ -17,7 +17,8 @@ from biasline.dashboard.components.elements import (
 from biasline.dashboard.components.links import link
 from biasline.domain.catalogue import MEASURES
 from biasline.domain.errors import BiaslineError
-from biasline.domain.resources import ACTIVE, Job, JobKind, Status
+from biasline.domain.jobs import Job, JobKind
+from biasline.domain.resources import ACTIVE, Status
 from biasline.domain.wording import clock_name, compact, duration, plural
 from biasline.figures.chart import Json
 

@@ -1,7 +1,7 @@
 """Word: why this word?"""
 
 from biasline.analysis.bands import band
-from biasline.dashboard.pages import word_causes
+from biasline.dashboard.pages.study import word_causes
 from biasline.dashboard.study_page import Card, Choice, Content, Control, Source, StudyPage
 from biasline.domain.errors import NotFoundError
 from biasline.figures.chart import Chart, Scene, direction, table

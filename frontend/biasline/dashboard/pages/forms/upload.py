@@ -1,4 +1,4 @@
-"""Upload, first half: choosing files or a model on the hub, and waiting while they are read."""
+"""Upload, first part: choosing files or a model on the hub, and waiting while they are read."""
 
 from contextlib import suppress
 from typing import Any
@@ -10,7 +10,7 @@ from dash import Dash, Input, Output, State, ctx, dcc, html, no_update
 from biasline.client import Client
 from biasline.dashboard.components.elements import action, drop_zone, kind_tabs, notice, uploader
 from biasline.dashboard.components.links import link
-from biasline.dashboard.pages import upload_form
+from biasline.dashboard.pages.forms import upload_form
 from biasline.domain.bundles import SUFFIX
 from biasline.domain.errors import BiaslineError, InputError, NotFoundError
 from biasline.domain.importing.intakes import Intake, IntakeRequest

@@ -5,8 +5,8 @@ from biasline.analysis.translation_findings import ENOUGH_COVERAGE, translation_
 from biasline.client import Client
 from biasline.dashboard.components.claims import claims_card
 from biasline.dashboard.components.translation_header import sentence_panels, translation_notes
-from biasline.dashboard.pages import translation_attention
-from biasline.dashboard.pages.translation_cards import CARDS, CONTROLS
+from biasline.dashboard.pages.study import translation_attention
+from biasline.dashboard.pages.study.translation_cards import CARDS, CONTROLS
 from biasline.dashboard.study_page import Choice, Content, Source, StudyPage
 from biasline.dashboard.translation_source import NO_ARM, TranslationSource, last_step
 from biasline.dashboard.view import View

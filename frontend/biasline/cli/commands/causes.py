@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from biasline.cli.flags import Json, StudyAxis
+from biasline.cli.commands.flags import Json, StudyAxis
 
 app = typer.Typer()
 

@@ -19,7 +19,7 @@ from biasline.dashboard.components.timeline import (
     slider_data,
     timeline_bar,
 )
-from biasline.dashboard.pages import (
+from biasline.dashboard.pages.study import (
     compare,
     corpus,
     debiasing,

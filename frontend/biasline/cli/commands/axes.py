@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from biasline.cli.flags import (
+from biasline.cli.commands.flags import (
     AxisSource,
     ConfigFile,
     Json,
@@ -21,6 +21,7 @@ from biasline.cli.flags import (
 from biasline.cli.sources import is_id
 
 app = typer.Typer(help="Keep bias axes on the server, and apply them to studies.")
+check_app = typer.Typer()
 
 Source = Annotated[str, Argument(metavar="FILE|NAME", help="A table, JSON or YAML, or a name.")]
 Subject = Annotated[
@@ -87,6 +88,7 @@ def apply(
     run_apply(axis, study, wait)
 
 
+@check_app.command()
 def check(
     subject: Subject,
     rule: RuleTexts = None,

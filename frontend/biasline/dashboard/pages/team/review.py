@@ -18,7 +18,7 @@ from biasline.dashboard.components.review import (
     section,
     thread_item,
 )
-from biasline.dashboard.pages.study import head
+from biasline.dashboard.pages.study.frame import head
 from biasline.domain.accounts import User
 from biasline.domain.resources import Study
 from biasline.domain.review import FindingSummary

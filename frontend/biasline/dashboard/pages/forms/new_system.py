@@ -4,23 +4,22 @@ from typing import Any
 from urllib.parse import urlencode
 
 import dash_mantine_components as dmc
-from dash import ClientsideFunction, Dash, Input, Output, State, html, no_update
+from dash import ClientsideFunction, Dash, Input, Output, State, html
 
 from biasline.client import Client
-from biasline.dashboard.components.elements import drop_zone, kind_tabs, notice, options
+from biasline.dashboard.components.elements import drop_zone, kind_tabs, options
 from biasline.dashboard.components.links import link
 from biasline.dashboard.components.translation_forms import (
     destination,
     destination_fields,
     form_end,
     register_destination,
+    register_start,
     upload_ids,
 )
-from biasline.dashboard.pages.upload import KINDS
-from biasline.domain.errors import BiaslineError
+from biasline.dashboard.pages.forms.upload import KINDS
 from biasline.domain.translation.languages import GENDERED, LANGUAGES
 from biasline.domain.translation.requests import SystemRequest
-from biasline.domain.wording import without_flags
 from biasline.figures.chart import Json
 
 _FORM = "system"
@@ -104,22 +103,13 @@ def register(app: Dash, client: Client) -> None:
     }
     fields |= register_destination(app, _FORM)
 
-    @app.callback(
-        output=[Output("goto", "data", allow_duplicate=True), Output(f"{_FORM}-fault", "children")],
-        inputs={"clicks": Input(f"{_FORM}-start", "n_clicks"), "form": fields},
-        running=[(Output(f"{_FORM}-start", "loading"), True, False)],
-        prevent_initial_call=True,
-    )
-    def start(clicks: int | None, form: Json) -> Any:
-        if not clicks:  # Dash calls this as the form appears, since `goto` lies outside it
-            return no_update
-        try:
-            request = _request(form)
-            before = client.study(request.study).arms if request.study else []
-            study = client.score_system(request)
-        except BiaslineError as error:
-            return [no_update, notice(without_flags(str(error)), "error")]
+    def start(form: Json) -> str:
+        request = _request(form)
+        before = client.study(request.study).arms if request.study else []
+        study = client.score_system(request)
         arm = next((name for name in study.arms if name not in before), request.label)
         view = {"variant": arm, "lang": request.language}
         query = urlencode({key: value for key, value in view.items() if value})
-        return [f"/studies/{study.id}/translation?{query}", None]
+        return f"/studies/{study.id}/translation?{query}"
+
+    register_start(app, _FORM, fields, start)

@@ -1,18 +1,16 @@
-"""Upload, second half: what was found, the questions that are left, and the import."""
+"""Upload, second part: what was found, and the questions that are left."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import dash_mantine_components as dmc
-from dash import ALL, Dash, Input, Output, State, dcc, html, no_update
+from dash import dcc, html
 
 from biasline.client import Client
 from biasline.dashboard.components.axis_bar import axis_select
 from biasline.dashboard.components.elements import action, drop_zone, notice
 from biasline.dashboard.components.intake import placement_table, summary
-from biasline.domain.errors import BiaslineError, InputError
 from biasline.domain.importing.intakes import Found, ImportPlan, Intake, Need, Placement
-from biasline.domain.importing.numbering import parse_steps
 from biasline.domain.importing.placement import (
     SMALL_MODEL,
     commonest_model,
@@ -20,9 +18,8 @@ from biasline.domain.importing.placement import (
     home_folders,
 )
 from biasline.domain.wording import listing, plural
-from biasline.figures.chart import Json
 
-_NEW = "new"
+NEW = "new"
 _MOST_QUESTIONS = 30
 _QUESTIONS: dict[Need, tuple[str, str]] = {
     "vocabulary": (
@@ -36,7 +33,7 @@ _QUESTIONS: dict[Need, tuple[str, str]] = {
     "config": ("config.json", "As `save_pretrained` writes it."),
     "padding": ("the right vocabulary or tokenizer", ""),
 }
-_TEXTS = {
+TEXTS = {
     "valid": ("Text for perplexity", "Without it there is no perplexity. A few hundred lines do."),
     "templates": (
         "Sentence templates",
@@ -61,7 +58,7 @@ def form(client: Client, intake: Intake, study: str | None) -> list[Any]:
         html.Div(id="import-fault"),
         dmc.Group(
             [
-                dmc.Button(_label(placement), id="import") if usable else None,
+                dmc.Button(import_label(placement), id="import") if usable else None,
                 action("Discard" if usable or asked else "Choose other files", "discard-intake"),
             ]
         ),
@@ -73,7 +70,7 @@ def _section(title: str, *content: Any) -> Any:
     return dmc.Stack([html.H2(title), *content], className="card", gap="sm")
 
 
-def _label(placement: Placement) -> str:
+def import_label(placement: Placement) -> str:
     return f"Import {plural(len(placement.added), 'checkpoint')}" if placement.added else "Go on"
 
 
@@ -126,7 +123,7 @@ def _steps(placement: Placement) -> Any:
 def _destination(client: Client, found: Sequence[Found], wanted: str | None) -> Any:
     """Only studies of the same model are offered."""
     model = commonest_model(found)
-    options, chosen = {_NEW: "A new study"}, _NEW
+    options, chosen = {NEW: "A new study"}, NEW
     studies = client.studies(limit=200).items + client.studies(wanted).items * bool(wanted)
     for study in studies:
         first = study.runs[0].model
@@ -140,7 +137,7 @@ def _destination(client: Client, found: Sequence[Found], wanted: str | None) -> 
     folders = set(home_folders([each for each in found if each.model]).values())
     return _section(
         "Where they go",
-        other if wanted and chosen == _NEW else None,
+        other if wanted and chosen == NEW else None,
         dmc.Select(
             id="destination",
             label="Import into",
@@ -175,7 +172,7 @@ def _options(found: Sequence[Found]) -> Any:
             className="slim",
             hidden=key != "corpus" and not runs_text,
         )
-        for key, (label, hint) in _TEXTS.items()
+        for key, (label, hint) in TEXTS.items()
     }
     sweep = dmc.Checkbox(
         id="sweep",
@@ -218,100 +215,3 @@ def _options(found: Sequence[Found]) -> Any:
         [html.Summary("Templates, training text, seed and steps"), dmc.Stack(rarely, mt="sm")]
     )
     return _section("Optional", zones["valid"], sweep, more)
-
-
-def _plan(where: Json, steps: Json, more: Json | None = None) -> ImportPlan:
-    destination = where["destination"]
-    typed = {key["key"]: value for key, value in zip(steps["ids"], steps["values"], strict=True)}
-    lines = [line for line in (where["lines"] or "").splitlines() if line.strip()]
-    return ImportPlan.parse(
-        {
-            **(
-                {"axis": where["axis"]}
-                if destination == _NEW
-                else {destination.partition("-")[0]: destination}
-            ),
-            "by_folder": bool(where["by_folder"]),
-            "steps": {k: v for k, v in typed.items() if v not in (None, "")} | parse_steps(lines),
-            "seed": None if where["seed"] == "" else where["seed"],
-            "tokens_per_step": where["tokens"] or None,
-            **(more or {}),
-        }
-    )
-
-
-def _upload_of(uploads: list[Json] | None, key: str) -> str | None:
-    if uploads == []:
-        label = _TEXTS[key][0].lower()
-        raise InputError(f"The {label} has not arrived; wait for it, or choose it again.")
-    return uploads[0]["id"] if uploads else None
-
-
-def register(app: Dash, client: Client) -> None:
-    app.clientside_callback(
-        f"value => value !== '{_NEW}'",
-        Output("study-name-box", "hidden"),
-        Input("destination", "value"),
-    )
-
-    def fields(kind: type[Input | State]) -> Json:
-        where = {
-            "destination": kind("destination", "value"),
-            "axis": kind("import-axis", "value"),
-            "by_folder": kind("by-folder", "checked"),
-            "seed": kind("import-seed", "value"),
-            "tokens": kind("tokens-per-step", "value"),
-            "lines": kind("step-lines", "value"),
-        }
-        each = {"type": "step", "key": ALL}
-        steps = {"values": kind(each, "value"), "ids": State(each, "id")}
-        return {"where": where, "steps": steps, "place": State("upload-place", "data")}
-
-    @app.callback(
-        output=[
-            Output("placement", "children"),
-            Output("import", "children"),
-            Output("import", "disabled"),
-        ],
-        inputs=fields(Input),
-    )
-    def preview(where: Json, steps: Json, place: Json) -> list[Any]:
-        try:
-            placement = client.placement(place["intake"], _plan(where, steps))
-            asked = [each.name for each in client.intake(place["intake"]).found if each.needs]
-        except BiaslineError as error:
-            return [notice(str(error), "error"), no_update, True]
-        usable = any(placed.outcome != "skipped" for placed in placement.checkpoints)
-        return [placement_table(placement, asked), _label(placement), not usable]
-
-    @app.callback(
-        output=[
-            Output("goto", "data", allow_duplicate=True),
-            Output("import-fault", "children"),
-        ],
-        inputs={
-            "clicks": Input("import", "n_clicks"),
-            **fields(State),
-            "name": State("study-name", "value"),
-            "sweep": State("sweep", "checked"),
-            "texts": {key: State(f"{key}-text", "data") for key in _TEXTS},
-        },
-        running=[(Output("import", "loading"), True, False)],
-        prevent_initial_call=True,
-    )
-    def start(clicks: int | None, where: Json, steps: Json, place: Json, **more: Any) -> Any:
-        if not clicks:  # Dash calls this as the form appears, since `goto` lies outside it
-            return no_update
-        try:
-            valid, templates, corpus = (_upload_of(more["texts"][key], key) for key in _TEXTS)
-            extras = {
-                "name": more["name"] or None,
-                "sweep": bool(more["sweep"]),
-                "valid": valid,
-                "templates": templates and {"upload": templates},
-                "corpus": corpus and {"train": corpus},
-            }
-            imported = client.import_checkpoints(place["intake"], _plan(where, steps, extras))
-        except BiaslineError as error:
-            return [no_update, notice(str(error), "error")]
-        return [f"/studies/{imported.study}/unit", None]

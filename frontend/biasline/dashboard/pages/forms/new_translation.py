@@ -3,19 +3,19 @@
 from typing import Any
 
 import dash_mantine_components as dmc
-from dash import ALL, Dash, Input, Output, State, html, no_update
+from dash import ALL, Dash, State, html
 
 from biasline.client import Client
-from biasline.dashboard.components.elements import kind_tabs, notice, options, settings_table
+from biasline.dashboard.components.elements import kind_tabs, options, settings_table
 from biasline.dashboard.components.seeds import chosen_seeds, seed_count, seed_list
 from biasline.dashboard.components.translation_forms import (
     destination,
     destination_fields,
     form_end,
     register_destination,
+    register_start,
 )
-from biasline.dashboard.pages.new_run import KINDS
-from biasline.domain.errors import BiaslineError
+from biasline.dashboard.pages.forms.new_run import KINDS
 from biasline.domain.presets import parse_changes
 from biasline.domain.translation.languages import DIRECTIONS, arrow
 from biasline.domain.translation.requests import TrainingRequest
@@ -26,7 +26,6 @@ from biasline.domain.translation.settings import (
     TranslationPreset,
     TranslationSettings,
 )
-from biasline.domain.wording import without_flags
 from biasline.figures.chart import Json
 
 _FORM, _VARIANTS = "mt", 4
@@ -143,17 +142,7 @@ def register(app: Dash, client: Client) -> None:
     fields = register_destination(app, _FORM) | {k: State(f"{_FORM}-{k}", "value") for k in keys}
     fields |= {"variants": State(variants, "value"), "variant_ids": State(variants, "id")}
 
-    @app.callback(
-        output=[Output("goto", "data", allow_duplicate=True), Output(f"{_FORM}-fault", "children")],
-        inputs={"clicks": Input(f"{_FORM}-start", "n_clicks"), "form": fields},
-        running=[(Output(f"{_FORM}-start", "loading"), True, False)],
-        prevent_initial_call=True,
-    )
-    def start(clicks: int | None, form: Json) -> Any:
-        if not clicks:  # Dash calls this as the form appears, since `goto` lies outside it
-            return no_update
-        try:
-            study = client.train_translators(_request(form))
-        except BiaslineError as error:
-            return [no_update, notice(without_flags(str(error)), "error")]
-        return [f"/studies/{study.id}/translation", None]
+    def start(form: Json) -> str:
+        return f"/studies/{client.train_translators(_request(form)).id}/translation"
+
+    register_start(app, _FORM, fields, start)

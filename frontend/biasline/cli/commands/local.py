@@ -1,0 +1,86 @@
+"""The flags of `measure`, `corpus stats` and `winomt`, which need no server."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from biasline.cli.commands.flags import (
+    AxisSource,
+    ConfigFile,
+    Focus,
+    Json,
+    Padded,
+    TemplateSource,
+    TokenizerFolder,
+    ValidFile,
+    VocabFile,
+)
+
+app = typer.Typer()
+corpus_app = typer.Typer(help="Look at a corpus, with no server.")
+
+
+@app.command()
+def measure(
+    source: Annotated[str, Argument(help="A file, a folder, an archive or hf:OWNER/NAME[@REV].")],
+    vocab: VocabFile = None,
+    tokenizer: TokenizerFolder = None,
+    config: ConfigFile = None,
+    padded: Padded = False,
+    axis: AxisSource = None,
+    templates: TemplateSource = None,
+    valid: ValidFile = None,
+    inlp: Annotated[
+        int | None, Option(metavar="K", min=0, max=100, help="Sweep k = 0 to K.")
+    ] = None,
+    erasers: Annotated[
+        bool, Option("--erasers", help="Add LEACE, mean projection and the recovery check.")
+    ] = False,
+    weat: Annotated[
+        Path | None, Option(metavar="FILE", help="More WEATs, in JSON or YAML.")
+    ] = None,
+    corpus: Annotated[
+        Path | None, Option(metavar="FILE", help="The training text, to partial out frequency.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Measure one checkpoint, with no server and nothing stored."""
+    from biasline.cli.measuring import local_inputs, run_measure
+
+    given = {"vocab": vocab, "tokenizer": tokenizer, "config": config, "padded": padded}
+    run_measure(
+        source, local_inputs(axis, templates, valid, weat), inlp, erasers, corpus, json, **given
+    )
+
+
+@corpus_app.command()
+def stats(
+    file: Annotated[str, Argument(help="A text file, a folder with train.txt, or a name.")],
+    axis: AxisSource = None,
+    focus: Focus = False,
+    json: Json = False,
+) -> None:
+    """Count the target words, and their PMI with each group."""
+    from biasline.cli.counting import run_stats
+
+    run_stats(file, axis, focus, json)
+
+
+@app.command()
+def winomt(
+    file: Annotated[
+        Path, Argument(help="One translation a line, or `source ||| translation` lines.")
+    ],
+    lang: Annotated[str, Option(metavar="es|fr|de", help="The language of the translations.")],
+    challenge: Annotated[
+        str | None,
+        Option("--set", metavar="DIR|NAME", help="A folder with en.txt, winomt or generated."),
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Score any system's translations of WinoMT for gender, with no server."""
+    from biasline.cli.winomt import score_file
+
+    score_file(file, lang, challenge, json)

@@ -1,0 +1,1 @@
+"""The pages that make something: a run, an import, an axis."""

@@ -1,0 +1,1 @@
+"""A study's tabs, and the frame that they share."""

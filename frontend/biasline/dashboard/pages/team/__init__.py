@@ -1,0 +1,1 @@
+"""Accounts, findings and their review."""
