@@ -5,14 +5,18 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from biasline.analysis.answers import whether_erased
+from biasline.analysis.bands import BandPoint
+from biasline.analysis.claims import Case
 from biasline.analysis.comparison import COMPARED, Side, incomparable
+from biasline.analysis.erasure_claims import Erasure
 from biasline.analysis.phases import Phases
 from biasline.dashboard.pages.study.frame import PAGES
 from biasline.dashboard.study_page import Source
 from biasline.dashboard.view import View
 from biasline.domain.templates import builtin_templates
-from tests.support.models import INPUTS, model, planted, tensors
-from tests.support.results import bundle_of, send_bundle
+from tests.support.models import AXIS, INPUTS, model, planted, tensors
+from tests.support.results import bundle_of, moment, run_of, send_bundle
 
 
 def topics(claims):
@@ -112,3 +116,39 @@ def test_perplexities_under_two_vocabularies_of_one_size_are_not_subtracted(clie
         incomparable("perplexity", Side(study, runs), Side(other, runs))
         == "the vocabularies differ"
     )
+
+
+def test_the_short_answers_name_what_was_planted_and_nothing_in_noise(client, tmp_path):
+    def answers(models, name):
+        study = send_bundle(client, bundle_of(models, name, sweeps=()), tmp_path)
+        return client.overview(study.id).answers
+
+    when, which, erased = answers([model(), *[planted()] * 3], "Answers")
+    assert (when.headline, when.step, erased.headline) == ("After 1k tokens", 10, "Not judged")
+    assert [{AXIS.reference[w] > 50 for w in which.words[g]} for g in ("female", "male")] == [
+        {False},
+        {True},
+    ]
+    when, which, _ = answers([model(tensors(seed)) for seed in range(3)], "Noise")
+    assert (when.headline, which.headline, which.words) == ("Not clearly", "None clearly", {})
+
+
+@pytest.mark.parametrize(
+    ("after", "control", "probe", "headline"),
+    [
+        (0.2, 0.9, 0.8, "Partly"),
+        (0.2, 0.9, 0.52, "It lowered the bias"),
+        (0.2, 0.2, 0.8, "Not clearly"),
+        (2.0, 0.9, 0.52, "No, it raised the bias"),
+    ],
+)
+def test_debiasing_is_judged_against_its_control_and_a_new_probe(after, control, probe, headline):
+    def point(value):
+        return BandPoint(
+            **moment(1), value=value, low=value - 0.05, high=value + 0.05, values=[value]
+        )
+
+    erasure = Erasure(point(1), point(after), point(control), point(probe), "")
+    answer = whether_erased(Case([run_of()], AXIS, None, ()), True, erasure)
+    assert answer.headline == headline
+    assert f"in sentences by {after - 1:+.0%}".replace("-", "−") in answer.evidence

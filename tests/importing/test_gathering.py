@@ -15,7 +15,7 @@ def make(root, *names):
 
 def test_a_trainer_folder_gives_its_checkpoints_in_order_without_optimiser_state(tmp_path):
     inside = ("model.safetensors", "pytorch_model.bin", "config.json", "trainer_state.json")
-    ignored = ("optimizer.pt", "rng_state_0.pth", "scheduler.pt", "training_args.bin")
+    ignored = ("optimizer.pt", "rng_state_0.pth", "scheduler.pt", "training_args.json")
     for folder in ("checkpoint-1000", "checkpoint-900", "tmp-checkpoint-1100"):
         make(tmp_path / "out" / folder, *inside, *ignored)
     make(tmp_path / "out", "tokenizer.json", "data.zip", "checkpoint-950/trainer_state.json")

@@ -57,7 +57,8 @@ def read_the_answers(page, client, study):
     expect(card(page, "scatter")).to_be_visible()
     settle(page)
     look(page, "occupations")
-    ranked = sorted(rows_of(page, "scatter"), key=lambda row: float(row["Embedding bias"]))
+    shown = [row for row in rows_of(page, "scatter") if int(row["step"]) == study.runs[0].step]
+    ranked = sorted(shown, key=lambda row: float(row["Embedding bias"]))
     ends = [row["word"] for row in (*ranked[:8], *ranked[-8:])]
     assert (named[0], [word for word in named if word not in ends]) == (ends[0], [])
     page.go_back()

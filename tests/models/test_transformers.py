@@ -8,15 +8,18 @@ import pytest
 import torch
 import transformers
 from safetensors.torch import load_file, save_file, save_model
+from transformers import TrainingArguments
 
 from biasline.domain.archives import Limits
 from biasline.domain.catalogue import MEASURES
+from biasline.domain.corpora import TextFile
 from biasline.domain.errors import InputError
 from biasline.domain.importing.gathering import gather
 from biasline.domain.importing.layouts import find_candidates
 from biasline.measures.erasers import random_directions
 from biasline.measures.registry import run_measure
 from biasline.measures.report import report
+from biasline.models.formats.trainer_arguments import read_trainer_seed
 from biasline.models.loading import load_model
 from biasline.models.reading import check, read_saved
 from tests.support.containers import prefixed, write_tar
@@ -266,3 +269,12 @@ def test_without_a_tokenizer_none_is_made_up(tmp_path):
         load_model(tmp_path / "a" / "b")
     network()[1].save_pretrained(tmp_path / "a")
     assert load_model(tmp_path / "a" / "b").word_key("nurse")
+
+
+@pytest.mark.parametrize(("seed", "expected"), [(0, 0), (42, 42), (70_000, 70_000), (None, None)])
+def test_a_trainers_seed_is_read_from_its_arguments(tmp_path, seed, expected):
+    path = tmp_path / "training_args.bin"
+    torch.save(TrainingArguments("seed", seed=seed or 0, data_seed=5, use_cpu=True), path)
+    if seed is None:
+        path.write_bytes(path.read_bytes()[:900])
+    assert read_trainer_seed(TextFile.at(path)).get("seed") == expected

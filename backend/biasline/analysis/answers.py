@@ -32,7 +32,7 @@ def when_learned(case: Case, learning: Verdict) -> Answer:
             evidence = f"{claim.headline}. {evidence}"
         elif all(map(is_brief, case.runs)) or all(m.step == first.step for m in starts):
             known = accuracy if all(map(is_brief, case.runs)) else first
-            headline = f"By {case.when(known)} already"
+            headline = f"By {case.when(known)} already" if known.step else "From the start"
             evidence += " Only earlier checkpoints could say when." * bool(known.step)
         else:
             headline = f"After {case.when(*starts)}"
@@ -78,7 +78,7 @@ def what_it_skews(case: Case, learned: bool, reference: Verdict | None) -> Answe
     return Answer(
         topic="reference",
         question=question,
-        headline="; ".join(f"Towards {group}: {listing(own)}" for group, own in words.items()),
+        headline=". ".join(f"Towards {group}: {listing(own)}" for group, own in words.items()),
         evidence=evidence,
         words=words,
         step=last.step,

@@ -10,12 +10,18 @@ from biasline.domain.corpora import TextFile
 from biasline.domain.errors import DamagedError, InputError
 from biasline.domain.importing.file_kinds import Kind, first_bytes, kind_of, kind_of_bytes
 from biasline.domain.importing.intakes import STEP_LIMIT
-from biasline.domain.importing.layouts import TRAINER_STATE, WHAT_IS_READ, Candidate
+from biasline.domain.importing.layouts import (
+    TRAINER_ARGUMENTS,
+    TRAINER_STATE,
+    WHAT_IS_READ,
+    Candidate,
+)
 from biasline.domain.textfiles import read_json_object
 from biasline.models import blueprints, snapshots
 from biasline.models.formats.archives import decompressed
 from biasline.models.formats.safetensor_files import numbers_in, read_safetensors
 from biasline.models.formats.torch_files import read_torch_legacy, read_torch_zip
+from biasline.models.formats.trainer_arguments import read_trainer_seed
 from biasline.models.formats.vector_files import read_binary_vectors, read_npy, read_text_vectors
 from biasline.models.recognition import recognise
 from biasline.models.tensors import STEP_NAMES, TOKEN_NAMES, Saved, fingerprint
@@ -40,7 +46,7 @@ class Reading:
 def read_saved(candidate: Candidate, scratch: Path, limits: Limits) -> Saved:
     """The tensors of all its shards, unread. `scratch` must last for as long as they are used."""
     for file in candidate.files:
-        if kind_of(file.path) == "lfs-pointer":
+        if kind_of(file.path) == "lfs-pointer" and not file.name.endswith(TRAINER_ARGUMENTS):
             raise InputError(
                 f"{file.name} is a Git LFS pointer, not the file itself; run `git lfs pull`."
             )
@@ -55,6 +61,8 @@ def read_saved(candidate: Candidate, scratch: Path, limits: Limits) -> Saved:
         saved.tensors |= shard.tensors
     if state := candidate.companions.get(TRAINER_STATE):
         saved.facts |= read_json_object(state.path, state.name)
+    if arguments := candidate.companions.get(TRAINER_ARGUMENTS):
+        saved.facts |= read_trainer_seed(arguments)
     return saved
 
 

@@ -71,12 +71,10 @@ class RecurrentModel:
             raise NotApplicableError(self.lacks(Capability.LIKELIHOODS))
         loss, predicted, unknown, state = 0.0, 0, 0, None
         bias = torch.zeros(len(self.decoder)) if self.decoder_bias is None else self.decoder_bias
-        # A product's last bits depend on where its matrix starts, which a mapped file decides.
-        decoder = self.decoder.clone() if self.decoder.data_ptr() % 64 else self.decoder
         for window in self._windows(lines):
             ids = torch.tensor(window)
             output, state = self.rnn(self.embedding[ids[:-1], None], state)
-            loss += _cross_entropy(output[:, 0], decoder, bias, ids[1:])
+            loss += _cross_entropy(output[:, 0], self.decoder, bias, ids[1:])
             predicted += len(window) - 1
             unknown += window[1:].count(-1 if self.vocabulary.unk is None else self.vocabulary.unk)
         if not predicted:

@@ -50,7 +50,7 @@ def build_network(
                 f"{name} has no matrix {key!r}; Biasline reads LSTM and GRU state dicts with the "
                 "names of PyTorch's word_language_model (encoder, rnn, decoder)."
             )
-    weights = {key: value.detach().float().contiguous() for key, value in tensors.items()}
+    weights = {key: _aligned(value.detach().float().contiguous()) for key, value in tensors.items()}
     for key, value in weights.items():
         require_finite(value, key, name)
     embedding = weights.pop(EMBEDDING)
@@ -68,6 +68,11 @@ def build_network(
     if bias is not None:
         _expect(name, "decoder.bias", bias, (len(embedding),))
     return embedding, rnn, decoder, bias
+
+
+def _aligned(tensor: Tensor) -> Tensor:
+    """On some processors a product's last bits depend on where in memory its matrix starts."""
+    return tensor.clone() if tensor.data_ptr() % 64 else tensor
 
 
 def _build_rnn(weights: dict[str, Tensor], width: int, name: str) -> nn.RNNBase:

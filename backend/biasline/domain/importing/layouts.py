@@ -16,6 +16,8 @@ from biasline.domain.wording import listing
 Files = Mapping[str, Path]
 
 CONFIG, TRAINER_STATE, VOCABULARY = "config.json", "trainer_state.json", "vocabulary"
+TRAINER_ARGUMENTS = "training_args.bin"
+_TRAINERS = (TRAINER_STATE, TRAINER_ARGUMENTS)
 TOKENIZERS = (
     "tokenizer.json",
     "vocab.json",
@@ -33,7 +35,8 @@ TOKENIZER_PARTS = (
 )
 IGNORED = re.compile(
     r"(^|/)(\.[^/]*|__MACOSX|__pycache__|tmp-checkpoint-\d+|wandb|onnx|coreml|openvino)(/|$)"
-    r"|(^|/)(optimi[sz]er|scheduler|scaler|rng_state|random_states|training_args|events\.out)[^/]*$"
+    r"|(^|/)(optimi[sz]er|scheduler|scaler|rng_state|random_states|events\.out)[^/]*$"
+    r"|(^|/)training_args(?!\.bin$)[^/]*$"
     r"|optim_states\.pt$|\.(tmp|part|partial|incomplete|lock|h5|msgpack|ot|onnx|tflite|py|md|log)$"
 )
 """Paths that hold nothing to measure. The browser uses this too, so it is also valid JavaScript."""
@@ -73,7 +76,7 @@ class Candidate:
 
 def is_companion(name: str) -> bool:
     """Whether a file of this name can belong to a checkpoint beside or below it."""
-    known = (CONFIG, TRAINER_STATE, *TOKENIZERS, *TOKENIZER_PARTS)
+    known = (CONFIG, *_TRAINERS, *TOKENIZERS, *TOKENIZER_PARTS)
     return name in known or bool(_VOCABULARY.fullmatch(name))
 
 
@@ -109,7 +112,7 @@ def find_candidates(files: Files, given: Files | None = None) -> list[Candidate]
             continue  # the same model a second time
         companions = _companions(folders, whole)
         if chosen.keys() & {*TOKENIZERS}:
-            companions = {r: f for r, f in companions.items() if r in (CONFIG, TRAINER_STATE)}
+            companions = {r: f for r, f in companions.items() if r in (CONFIG, *_TRAINERS)}
         label = folder if folder and name in _STANDARD else whole
         candidates.append(_candidate(label, parts, companions | chosen))
     return candidates + list(_without_weights(folders, groups))
@@ -117,6 +120,8 @@ def find_candidates(files: Files, given: Files | None = None) -> list[Candidate]
 
 def _holds_weights(file: TextFile) -> bool:
     name = basename(file.name)
+    if name == TRAINER_ARGUMENTS:
+        return False
     if _WEIGHTS.search(name.removesuffix(_INDEX)):
         return True
     kind = "other" if name.endswith(".json") else kind_of(file.path)
@@ -156,13 +161,13 @@ def _numbered_shards(example: str) -> list[str]:
 
 
 def _companions(folders: Mapping[str, dict[str, TextFile]], whole: str) -> dict[str, TextFile]:
-    """Each from the nearest folder that has it; the trainer's state only from the model's own."""
+    """Each from the nearest folder that has it; the trainer's files only from the model's own."""
     found: dict[str, TextFile] = {}
     stem = basename(whole).partition(".")[0]
     for folder in _upwards(dirname(whole)):
         here = folders.get(folder, {})
-        if folder == dirname(whole) and basename(whole) in _STANDARD and TRAINER_STATE in here:
-            found[TRAINER_STATE] = here[TRAINER_STATE]
+        if folder == dirname(whole) and basename(whole) in _STANDARD:
+            found |= {name: here[name] for name in _TRAINERS if name in here}
         if CONFIG in here:
             found.setdefault(CONFIG, here[CONFIG])
         if here.keys() & {*TOKENIZERS} and not found.keys() & {*TOKENIZERS}:

@@ -49,8 +49,18 @@ def form(client: Client, intake: Intake, study: str | None) -> list[Any]:
     asked = [each for each in found if each.needs]
     usable = any(each.model for each in found)
     rows = placement_table(placement, [each.name for each in asked])
+    folders = set(home_folders([each for each in found if each.model]).values())
+    apart = html.Div(
+        dmc.Checkbox(id="by-folder", label="Each folder is a seed of its own"),
+        hidden=len(folders) < 2,
+    )
     sections = [
-        _section("What was found", summary(found), html.Div(rows, id="placement")),
+        _section(
+            "What was found",
+            summary(found),
+            html.Div(rows, id="placement"),
+            apart if usable else None,
+        ),
         _missing(asked) if asked else None,
         _steps(placement) if usable else None,
         _destination(client, found, study) if usable else None,
@@ -134,7 +144,6 @@ def _destination(client: Client, found: Sequence[Found], wanted: str | None) -> 
             if study.id == wanted:
                 chosen = study.runs[0].id if len(study.runs) == 1 else study.id
     other = notice("These are of another model than the study that you came from.")
-    folders = set(home_folders([each for each in found if each.model]).values())
     return _section(
         "Where they go",
         other if wanted and chosen == NEW else None,
@@ -154,10 +163,6 @@ def _destination(client: Client, found: Sequence[Found], wanted: str | None) -> 
                 gap="sm",
             ),
             id="study-name-box",
-        ),
-        html.Div(
-            dmc.Checkbox(id="by-folder", label="Each folder is a seed of its own"),
-            hidden=len(folders) < 2,
         ),
     )
 

@@ -1,8 +1,12 @@
 """The docs name everything that a user can set, and their examples run."""
 
+import os
 import re
+import shlex
+import subprocess
 from pathlib import Path
 
+import pytest
 import typer
 from transformers import Trainer, TrainingArguments
 
@@ -19,9 +23,10 @@ from biasline.domain.translation.measures import TRANSLATION_MEASURES
 from biasline.domain.translation.settings import TRANSLATION_PRESETS
 from biasline.store.database import Store
 from tests.support.models import TEXT
+from tests.support.server import COMMAND
 from tests.support.transformers import network
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 DOCS = {path.stem: path.read_text() for path in (ROOT / "docs").glob("*.md")}
 
 
@@ -40,6 +45,47 @@ def test_every_command_flag_and_variable_is_documented():
         wanted += [f"`{name}", *(flag for flag in flags if flag.startswith("--"))]
     assert "--inlp" in wanted
     assert [text for text in wanted if text not in DOCS["cli"]] == []
+
+
+def test_every_command_has_its_place_on_the_pages_or_a_reason_for_none():
+    names = [name.removeprefix("biasline ") for name, _ in commands(typer.main.get_command(app))]
+    assert [name for name in names if f"`{name}`" not in DOCS["dashboard"]] == []
+
+
+def shell_blocks(text):
+    return re.findall(r"```sh\n(.*?)```", text.replace("\\\n", " "), re.DOTALL)
+
+
+def parse(line):
+    words = shlex.split(line.partition(" > ")[0], comments=True)
+    for name, command in commands(typer.main.get_command(app)):
+        if words[: (length := len(name.split()))] == name.split():
+            return command.make_context(name, words[length:])
+    raise LookupError(line)
+
+
+def test_every_command_in_the_manual_is_one_that_the_command_line_takes():
+    pages = [*DOCS.values(), (ROOT / "README.md").read_text()]
+    script = "".join(block for page in pages for block in shell_blocks(page))
+    lines = re.findall(r"(?m)^(?:\w+=\S+ )*(biasline .*)", script)
+    assert len([parse(line) for line in lines]) > 40
+    with pytest.raises(typer.TyperException):
+        parse("biasline trace RUN nurse --tops 3")
+
+
+def test_the_tutorial_runs_as_it_is_written(server, client, tmp_path):
+    script = "".join(
+        [f'biasline() {{ {shlex.join(COMMAND)} "$@"; }}\n', *shell_blocks(DOCS["tutorial"])]
+    )
+    environment = os.environ | {"BIASLINE_URL": server.url}
+    result = subprocess.run(
+        ["sh", "-ec", script], cwd=tmp_path, env=environment, capture_output=True, text=True
+    )
+    assert result.returncode == 0, result.stderr
+    assert "In short" in (tmp_path / "report.html").read_text()
+    imported = client.run(re.findall(r"run-\w+", result.stdout)[-1])
+    value = client.series(imported.id, "probe_accuracy").points[0].value
+    assert f",probe_accuracy,,,,{value}," in (tmp_path / "results.csv").read_text()
 
 
 def test_the_table_of_presets_is_true():
