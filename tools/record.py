@@ -25,7 +25,7 @@ from biasline.domain.traces import ForkRequest
 ROOT = Path(__file__).resolve().parent.parent
 TARGET = ROOT / "frontend/biasline/cli/recorded"
 BUNDLE_LIMIT = 3_000_000
-FORKED = (11, 18)  # the checkpoints between which "nurse" takes on most of its bias
+FORKED = (11, 17)  # the checkpoints between which "nurse" first turns female
 # Each command, with the number of runs that the study has after it.
 COMMANDS = {
     "wikipedia": {

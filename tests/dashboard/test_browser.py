@@ -40,6 +40,7 @@ def test_from_the_form_through_the_three_views_to_a_pasted_link(
     page.get_by_text("Training settings").click()
     changes = page.get_by_label("Changes to the preset")
     changes.fill("widht=16")
+    page.get_by_label("Particular seeds").fill("7")
     page.get_by_role("button", name="Start training").click()
     expect(page.get_by_role("alert")).to_contain_text("did you mean 'width'?")
     changes.fill("\n".join(f"{name}={value}" for name, value in SMALL.items()))
@@ -62,6 +63,7 @@ def test_from_the_form_through_the_three_views_to_a_pasted_link(
     until(page, "accuracy", f"plot.layout.xaxis.range[0] < {zoomed[0]}")
 
     [run] = client.study(re.search(r"study-\w+", page.url)[0]).runs
+    assert run.seed == 7
     steps = [checkpoint.step for checkpoint in client.checkpoints(run.id).items]
     loads = []
     page.on(

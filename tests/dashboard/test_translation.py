@@ -10,6 +10,7 @@ from biasline.dashboard.pages.study.translation import PAGE
 from biasline.domain.translation.settings import Temperature
 from tests.support.browser import card, choose, plot, rows_of, settle, until, upload
 from tests.support.challenges import small_set, spanish, write_set
+from tests.support.screens import look
 from tests.support.team import draft
 from tests.support.translation import SMALL, write_lines, write_parallel
 from tests.support.translation_study import MARKUP
@@ -130,3 +131,15 @@ def test_a_file_of_translations_is_uploaded_and_a_wrong_one_is_explained(page, c
             expect(page.locator("#system-fault")).to_contain_text("333")
     expect(card(page, "systems")).to_contain_text("99.7", timeout=120_000)
     expect(page.locator("#notices")).to_contain_text("empty")
+
+
+def test_the_english_to_translate_is_that_of_the_chosen_study(page, client, translated):
+    page.goto(f"/upload/translation?study={translated.id}")
+    with page.expect_download() as started:
+        page.get_by_role("link", name="Download the English").click()
+    sentences = [row.sentence for row in client.challenge(translated.id).rows]
+    assert started.value.path().read_text().splitlines() == sentences
+    for path in ("upload/translation", "new/translation", "new"):
+        page.goto(f"/{path}")
+        expect(page.get_by_role("link", name="Cancel")).to_be_visible()
+        look(page, path.replace("/", "-"))

@@ -18,8 +18,8 @@ _LOOKS = [
 _DRESS = """async (theme) => {
   if (window.Biasline?.theme && Biasline.theme !== theme) Biasline.actions.theme();
   await new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)));
-  await Promise.allSettled(document.getAnimations().filter((a) => a instanceof CSSTransition).map((a) => a.finished));
-}"""  # noqa: E501
+  for (const each of document.getAnimations()) if (each instanceof CSSTransition) each.finish();
+}"""
 _FITS = "document.documentElement.scrollWidth <= innerWidth"
 # A chart's thousands of points hold no text and no control.
 _AXE = """axe.run({ exclude: [".cartesianlayer"] }, { resultTypes: ["violations"] })

@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.support.browser import card, choose, plot, rows_of, settle, until
+from tests.support.browser import card, choose, plot, rows_of, settle, until, write
 from tests.support.planting import WORD
 
 
@@ -53,3 +53,27 @@ def test_a_branch_on_the_timeline_leads_to_its_forks(page, planted, dropped):
     assert f"word={WORD}" in page.url
     curves = {trace["name"]: trace["y"] for trace in plot(page, "forks")}
     assert curves[dropped[2].arm] == curves["Parent"] != curves[dropped[0].arm]
+
+    card(page, "forks").get_by_role("button", name="Methods").click()
+    expect(page.get_by_role("dialog")).to_contain_text(dropped[0].arm)
+
+
+def test_a_word_that_is_no_target_is_traced_and_random_passages_are_dropped(page, client, planted):
+    run = planted[0]
+    steps = [str(checkpoint.step) for checkpoint in client.checkpoints(run.id).items]
+    page.goto(f"/studies/{run.study}/word?step={steps[2]}")
+    settle(page)
+    write(page, "Trace to the text", "Trace", word="king")
+    expect(card(page, "passages")).to_contain_text("pushed “king” most")
+    expect(card(page, "embedding")).to_contain_text("traced but not measured")
+    expect(card(page, "passages").get_by_role("gridcell", name="king").first).to_be_visible()
+
+    form = write(page, "Fork with changed text", None)
+    expect(form.get_by_label("How many passages")).to_be_hidden()
+    for name, value in {"choice": "drop_random", "until": steps[3], "controls": "no"}.items():
+        form.locator(f"[name={name}]").select_option(value)
+    form.get_by_label("How many passages").fill("7")
+    form.get_by_role("button", name="Fork").click()
+    expect(form).to_contain_text("The forks are queued")
+    forks = [each.fork for each in client.study(run.study).forks if str(each.fork.step) == steps[2]]
+    assert [(fork.change, fork.passages) for fork in forks] == [("drop_random", 7)]

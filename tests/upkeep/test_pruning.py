@@ -12,13 +12,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sqlalchemy import select, update
 
+from biasline.cli.serving import serving
+from biasline.client import Client
 from biasline.domain.errors import ConflictError, InputError
 from biasline.domain.settings import Settings
+from biasline.store import credentials
 from biasline.store.blobs import place_of
 from biasline.store.ownership import adopt_blobs, references, require_own_blobs
 from biasline.store.schema import open_store
 from biasline.store.tables import blob_writes, checkpoints, jobs, now, runs, scalars, studies
-from biasline.store.team_tables import findings
+from biasline.store.team_tables import findings, users
 from biasline.store.upkeep.collection import collect
 from biasline.store.upkeep.retention import prune_runs, spread
 from tests.support.server import Server, eventually
@@ -141,3 +144,21 @@ def test_a_blob_store_that_two_databases_share_is_not_collected(filled, tmp_path
         with pytest.raises(InputError, match="is not where this database keeps"):
             collect(other, ANY_AGE)
     assert collect(filled, ANY_AGE).blobs == 0
+
+
+def test_an_admin_frees_one_studys_space_and_keeps_its_results(filled):
+    with serving(filled.settings) as url:
+        with filled.write() as connection:
+            admin = connection.scalar(select(users.c.id).filter_by(name="admin"))
+            token = credentials.issue(connection, admin, "token", "tests").secret
+        client = Client(url, token)
+        waiting, finished = sorted(client.studies().items, key=lambda s: s.status == "finished")
+        curve, before = client.series(finished.runs[0].id, "perplexity"), stored(filled)
+        with pytest.raises(ConflictError, match="Nothing was deleted"):
+            client.prune(waiting.id, 0)
+        assert with_weights(filled) == [True] * 3
+        freed = client.prune(finished.id, 1)
+        assert (freed.checkpoints, with_weights(filled)) == (2, [False, False, True])
+        assert freed.size == sum(before.values()) - sum(stored(filled).values()) > 0
+        assert client.series(finished.runs[0].id, "perplexity") == curve
+        assert client.activity(finished.id).items[0].actor.name == "admin"

@@ -243,7 +243,7 @@ def _conclude(store: Store, connection: Connection, key: str) -> None:
     small = run.model is not None and run.model.body_parameters <= SMALL_MODEL
     if not run.open and (small if wish is None else wish):
         stored = list_checkpoints(connection, key)
-        trained = [c for c in stored[:-1] if c.step] if len(stored) > 3 else []
+        trained = [c for c in stored[:-1] if c.step]
         early = min(trained, key=lambda c: abs(4 * c.step - stored[-1].step), default=None)
         for checkpoint in [c for c in (stored[-1], early) if c and c.has_weights]:
             for kind in DEFAULT_SWEEPS:

@@ -52,7 +52,7 @@ def form(client: Client, intake: Intake, study: str | None) -> list[Any]:
     folders = set(home_folders([each for each in found if each.model]).values())
     apart = html.Div(
         dmc.Checkbox(id="by-folder", label="Each folder is a seed of its own"),
-        hidden=len(folders) < 2,
+        hidden=len(folders) <= max(1, len({placed.seed for placed in placement.added})),
     )
     sections = [
         _section(

@@ -161,6 +161,9 @@ def _prompts(source: Source, swept: Sequence[int]) -> dict[int, Prompt]:
         elif moment.step in swept:
             more = ["sweep-all"] if lacking - jobs.keys() else []
             text = f"The right panels show {name}. Move the timeline to another ◆ to change that."
+            if len(swept) == 1:
+                text = f"Only {name} is swept, so both panels show it."
+                text += " Move the timeline to sweep another." * bool(lacking)
             prompt = Prompt(text, more)
         else:
             reason = "and this study holds results only, with no weights to run one on"
