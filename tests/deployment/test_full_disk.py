@@ -39,7 +39,7 @@ def test_a_full_disk_fails_a_checkpoint_and_an_upload_and_spoils_nothing(
         laptop.serve()
         worker, talk = laptop.worker("worker"), laptop.client
         made = train_small(talk, corpus_file, templates_file)
-        run = made.runs[0].id
+        run, [training] = made.runs[0].id, talk.jobs(made.id, kinds=["train"]).items
         eventually(lambda: (talk.run(run).step or 0) > 0)
         earlier = talk.checkpoints(run).items
         fill(disk, reserve)
@@ -47,7 +47,8 @@ def test_a_full_disk_fails_a_checkpoint_and_an_upload_and_spoils_nothing(
             talk.upload(corpus_file)
         assert talk.workload().notices[0].startswith("The server's disk is full")
         # With no room even for the database, the failure is recorded once there is some.
-        eventually(lambda: any(e.get("code") == "disk_full" for e in worker.events()))
+        failure = {"code": "disk_full", "job": training.id}.items()
+        eventually(lambda: any(failure <= event.items() for event in worker.events()))
         if not reserve:
             (disk / "filler").unlink()
         error = eventually(lambda: talk.jobs(made.id, kinds=["train"]).items[0].error)

@@ -10,6 +10,7 @@ import psutil
 
 from biasline.client import Client
 from biasline.domain.errors import BiaslineError
+from tests.support.fork_server import descendants_of
 from tests.support.postgres import free_port
 from tests.support.server import COMMAND, eventually, is_gone
 
@@ -58,7 +59,7 @@ class Service:
         found = []
         with suppress(psutil.NoSuchProcess):
             own = psutil.Process(self.process.pid)
-            for process in [own, *own.children(recursive=True)]:
+            for process in [own, *descendants_of(own.pid)]:
                 with suppress(psutil.NoSuchProcess):
                     if not is_gone(process) and named in " ".join(process.cmdline()):
                         found.append(process)

@@ -17,7 +17,7 @@ import subprocess
 import sys
 import tempfile
 import traceback
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from shlex import quote
 
@@ -33,6 +33,7 @@ _LOADED = (
     *("biasline.store.schema", "biasline.store.upkeep.restoring", "typer", "rich.progress"),
     *("transformers.models.gpt2.modeling_gpt2", "transformers.models.bert.modeling_bert"),
     *("transformers.models.auto.modeling_auto", "transformers.models.auto.tokenization_auto"),
+    *("biasline.cli.serving", "biasline.jobs.deliveries", "biasline.jobs.keeper"),
     *("torch._dynamo", "concept_erasure", "sacrebleu", "psycopg"),
 )
 _ONE_THREAD = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS")
@@ -60,6 +61,22 @@ def fork_server():
         with server:
             yield str(program)
         del os.environ[ADDRESS]
+
+
+def descendants_of(pid):
+    """As they would be without forking: a launcher has the children of its process."""
+    parents = [pid]
+    with suppress(OSError, ValueError, KeyError):
+        parents.append(int(_note_of(pid, os.environ).read_text()))
+    for parent in parents:
+        with suppress(psutil.NoSuchProcess):
+            for child in psutil.Process(parent).children():
+                yield child
+                yield from descendants_of(child.pid)
+
+
+def _note_of(launcher, environment):
+    return Path(environment[ADDRESS]).with_name(f"forked-for-{launcher}")
 
 
 def _read_on_import(environment):
@@ -95,8 +112,10 @@ def _keep(link):
         _run(order, streams)
     for descriptor in (*streams, alive):
         os.close(descriptor)
-    is_paused = False
-    with suppress(OSError, psutil.Error):
+    is_paused, note = False, _note_of(order["pid"], order["environment"])
+    with suppress(OSError, psutil.Error), ExitStack() as stack:
+        stack.callback(note.unlink)  # before its launcher's id can be another process's
+        note.write_text(str(child))
         link.sendall(b"%d\n" % child)
         launcher = psutil.Process(order["pid"])
         while not (ready := select.select([link, ended], [], [], 0.1)[0]):

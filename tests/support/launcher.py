@@ -1,7 +1,4 @@
-"""Stands in for `python -m MODULE ...`, and has `fork_server.py` run it where that is the same.
-
-Servers and workers start as usual, as tests look at their children.
-"""
+"""Stands in for `python -m MODULE ...`, and has `fork_server.py` run it where that is the same."""
 
 import json
 import os
@@ -24,7 +21,6 @@ def main(program, read_on_import, *given):
         not environment.get("TEST_FORK_SERVER")
         or now != json.loads(read_on_import)
         or environment.get("OMP_NUM_THREADS", "1") != "1"
-        or {"serve", "demo", "worker", "biasline.jobs.worker"} & {*arguments[:2]}
     ):
         os.execv(sys.executable, [sys.executable, "-P", "-c", _AS_USUAL, program, *arguments])
 

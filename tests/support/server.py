@@ -11,6 +11,7 @@ import psutil
 
 from biasline.cli.training import submit_study
 from biasline.cli.waiting import wait_for
+from tests.support.fork_server import descendants_of
 
 COMMAND = [sys.executable, "-m", "biasline.cli"]
 SMALL = {
@@ -72,7 +73,7 @@ class Server:
         self.url = re.search(r"http://\S+", self.process.stdout.readline())[0]
 
     def descendants(self, module=""):
-        children = psutil.Process(self.process.pid).children(recursive=True)
+        children = descendants_of(self.process.pid)
         return [c for c in children if not is_gone(c) and module in " ".join(c.cmdline())]
 
     def __enter__(self):

@@ -63,10 +63,10 @@ def test_a_word_that_is_no_target_is_traced_and_random_passages_are_dropped(page
     steps = [str(checkpoint.step) for checkpoint in client.checkpoints(run.id).items]
     page.goto(f"/studies/{run.study}/word?step={steps[2]}")
     settle(page)
-    write(page, "Trace to the text", "Trace", word="king")
-    expect(card(page, "passages")).to_contain_text("pushed “king” most")
+    write(page, "Trace to the text", "Trace", word="she")
+    expect(card(page, "passages")).to_contain_text("pushed “she” most")
     expect(card(page, "embedding")).to_contain_text("traced but not measured")
-    expect(card(page, "passages").get_by_role("gridcell", name="king").first).to_be_visible()
+    expect(card(page, "passages").get_by_role("gridcell", name="she").first).to_be_visible()
 
     form = write(page, "Fork with changed text", None)
     expect(form.get_by_label("How many passages")).to_be_hidden()

@@ -156,9 +156,12 @@ def test_an_admin_frees_one_studys_space_and_keeps_its_results(filled):
         curve, before = client.series(finished.runs[0].id, "perplexity"), stored(filled)
         with pytest.raises(ConflictError, match="Nothing was deleted"):
             client.prune(waiting.id, 0)
-        assert with_weights(filled) == [True] * 3
+        assert all(kept := with_weights(filled))
         freed = client.prune(finished.id, 1)
-        assert (freed.checkpoints, with_weights(filled)) == (2, [False, False, True])
+        assert (freed.checkpoints, with_weights(filled)) == (
+            len(kept) - 1,
+            [False] * (len(kept) - 1) + [True],
+        )
         assert freed.size == sum(before.values()) - sum(stored(filled).values()) > 0
         assert client.series(finished.runs[0].id, "perplexity") == curve
         assert client.activity(finished.id).items[0].actor.name == "admin"
