@@ -22,7 +22,8 @@ from tests.support.server import COMMAND, Server, train_small
 from tests.support.translation_study import train_translators
 
 ROOT = Path(__file__).parent.parent
-DATA_DIR = Path(os.environ.get("BIASLINE_DATA_DIR") or ROOT.parent / "shared" / "data")
+_DATA = os.environ.get("BIASLINE_DATA_DIR") or str(ROOT.parent / "shared" / "data")
+DATA_DIR = Path(os.environ.setdefault("TEST_DATA_DIR", _DATA))  # for pytest's other processes
 for variable in [name for name in os.environ if name.startswith("BIASLINE_")]:
     del os.environ[variable]  # the tests must never touch a real installation
 

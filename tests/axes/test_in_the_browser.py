@@ -70,7 +70,7 @@ def test_a_pasted_list_finds_a_planted_bias_with_no_gender_wording_left(
 def test_rules_mark_the_checkpoints_that_break_them(page, server, client, study):
     page.goto(f"/studies/{study.id}")
     settle(page)
-    page.get_by_role("button", name="Mark where a rule").click()
+    page.get_by_role("button", name="Rules").click()
     page.get_by_label("One a line").fill("reference_correlation <= o.5")
     page.get_by_role("button", name="Check by these").click()
     expect(page.get_by_role("dialog")).to_contain_text("is no rule")

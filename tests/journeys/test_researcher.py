@@ -7,10 +7,12 @@ import pytest
 from playwright.sync_api import expect
 
 from biasline.cli.waiting import wait_for
+from biasline.domain.resources import ACTIVE
 from tests.support import transformers
 from tests.support.browser import card, download, from_menu, rows_of, settle, upload, watched_page
 from tests.support.models import TEXT
 from tests.support.screens import look
+from tests.support.server import eventually
 from tests.support.workbooks import write_workbook
 
 SEEDS = (11, 12, 13)
@@ -50,6 +52,7 @@ def import_three_seeds(page, files, templates):
     page.get_by_text("Templates, training text, seed and steps").click()
     upload(page, "Sentence templates", templates)
     expect(page.get_by_text(re.compile("^Sent (valid|few)"))).to_have_count(2)
+    page.get_by_label("Try the erasers now").uncheck()
     look(page, "import")
     page.get_by_role("button", name="Import 6 checkpoints").click()
     expect(page.locator("#heading")).to_contain_text("3 seeds")
@@ -72,7 +75,11 @@ def add_an_axis(page, files):
 
 def compare_and_export(page, client, study):
     page.get_by_role("link", name="Debiasing", exact=True).click()
+    page.get_by_role("button", name="Sweep all checkpoints").click()
+    expect(page.locator("#prompt")).to_contain_text("The sweep at")
+    eventually(lambda: not client.jobs(study, ACTIVE, limit=1).items)
     sweep = card(page, "mean_abs_sts_bias")
+    expect(page.locator("#prompt")).to_contain_text("The right panels show 512 tokens")
     expect(sweep.locator(".annotation")).to_have_text(["256 tokens", "512 tokens"])
     settle(page)
     look(page, "erasure")

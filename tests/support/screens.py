@@ -20,7 +20,10 @@ _DRESS = """async (theme) => {
   await new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)));
   for (const each of document.getAnimations()) if (each instanceof CSSTransition) each.finish();
 }"""
-_FITS = "document.documentElement.scrollWidth <= innerWidth"
+_TOO_WIDE = """document.documentElement.scrollWidth > innerWidth &&
+  [...document.body.querySelectorAll("*")]
+  .filter((e) => e.getBoundingClientRect().right > innerWidth && !e.closest(".plot, .scroller"))
+  .map((e) => e.outerHTML.slice(0, 150)).slice(-3).concat("...")"""
 # A chart's thousands of points hold no text and no control.
 _AXE = """axe.run({ exclude: [".cartesianlayer"] }, { resultTypes: ["violations"] })
   .then((found) => found.violations)"""
@@ -49,6 +52,7 @@ def look(page, name):
             page.wait_for_timeout(1200)  # for the charts that are off screen
             path = Path(_FOLDER, f"{name}-{theme}-{size['width']}.png")
             page.screenshot(path=path, full_page=True)
-        assert page.evaluate(_FITS), f"{name} is wider than {size['width']} pixels"
+        wide = page.evaluate(_TOO_WIDE)
+        assert not wide, f"{name} is wider than {size['width']} pixels: {wide}"
         found = violations(page)
         assert not found, "\n".join([f"{name}, {theme}, {size['width']} pixels", *found])
