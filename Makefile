@@ -17,7 +17,7 @@ demo: install
 	$(BIN)/biasline demo $(ARGS)
 
 test: install
-	$(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist loadgroup $(ARGS)
+	$(BIN)/pytest --numprocesses logical --maxprocesses 4 $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

@@ -21,6 +21,7 @@ from tests.support.fork_server import ADDRESS, fork_server
 from tests.support.server import COMMAND, Server, train_small
 from tests.support.translation_study import train_translators
 
+_LONGEST = ("faults", "journeys", "deployment", "dashboard", "tracing")
 ROOT = Path(__file__).parent.parent
 _DATA = os.environ.get("BIASLINE_DATA_DIR") or str(ROOT.parent / "shared" / "data")
 DATA_DIR = Path(os.environ.setdefault("TEST_DATA_DIR", _DATA))  # for pytest's other processes
@@ -53,7 +54,11 @@ def pytest_addoption(parser):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Tests that share a trained study go to one process, so that it is trained once."""
+    """Tests that share a trained study go to one process, so that it is trained once.
+
+    The longest go first, or one process would end up working alone.
+    """
+    items.sort(key=lambda item: item.path.parent.name not in _LONGEST)
     for item in items:
         folder = item.path.relative_to(ROOT / "tests").parts[0]
         shared = {"translated", "mixed", "planted"} & {*item.fixturenames}

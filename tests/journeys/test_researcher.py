@@ -87,7 +87,7 @@ def compare_and_export(page, client, study):
     picture = " ".join(
         ElementTree.fromstring(download(page, "mean_abs_sts_bias", "SVG")).itertext()
     )
-    for text in ("256 tokens", "512 tokens", "generation axis", "Mean of 3 seeds", "LEACE"):
+    for text in ("256 tokens", "512 tokens", "generation@1 axis", "Mean of 3 seeds", "LEACE"):
         assert text in picture
     stored = client.band(study, "inlp_mean_abs_sts_bias").points
     rows = [row for row in rows_of(page, "mean_abs_sts_bias") if row["curve"] == "INLP"]

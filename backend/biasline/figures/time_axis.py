@@ -93,7 +93,9 @@ class TimeAxis:
             decades = range(math.floor(low), math.floor(high) + 1)
             values = [mark * 10.0**decade for decade in decades for mark in marks]
             values = [0, *(v for v in values if self._first * 0.999 <= v <= self._last * 1.001)]
-            values += [self._first, self._last] * (len(values) < 3)
+            if len(values) < 3:  # the ends then, without a mark that would run into one
+                apart = (v for v in values if not v or self._first * 1.2 < v < self._last / 1.2)
+                values = [*apart, self._first, self._last]
         shown = (value for value in values if self._place(value) >= self.start - 1e-9)
         return {self._place(value): compact(value) for value in shown}
 

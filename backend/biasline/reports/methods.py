@@ -98,8 +98,9 @@ def _axis(study: Study) -> str:
     axis = study.axis
     a, b = axis.groups
     marked = " (model-labelled)" * ("model-labelled" in AxisEntry.of(axis).origin)
+    marked += f" (version {axis.version})" * ((axis.version or 1) > 1)
     return (
-        f"The {axis.label} axis{marked} sets {plural(len(a.words), f'{a.name} word')} "
+        f"The {axis.slug} axis{marked} sets {plural(len(a.words), f'{a.name} word')} "
         f"(positive) against {plural(len(b.words), f'{b.name} word')}, and scores "
         f"{plural(len(axis.targets), target_noun(axis))}; words that the model lacks are left out."
     )

@@ -67,6 +67,17 @@
     return line;
   }
 
+  // On a short track, a label gives way to the one before it.
+  function thinTicks(marks) {
+    let edge = -Infinity;
+    for (const tick of marks.querySelectorAll(".tick")) {
+      const { left, right } = tick.getBoundingClientRect();
+      tick.style.visibility = left < edge + 4 ? "hidden" : "";
+      if (left >= edge + 4) edge = right;
+    }
+  }
+  const resized = new ResizeObserver(([{ target }]) => thinTicks(target));
+
   function draw(data, stop) {
     const box = document.getElementById("scrubber");
     if (!box.firstChild) box.append(element("div", { className: "marks" }), slider());
@@ -76,8 +87,10 @@
       document.getElementById("branches").replaceChildren(...data.branches.map(branch));
       marks.replaceChildren(
         ...data.stops.map((each) => mark(`stop${each.marked ? " marked" : ""}${each.broken.length ? " broken" : ""}`, each.place)),
-        ...data.ticks.map(([place, label]) => mark("tick", place, label)),
+        ...data.ticks.toSorted(([a], [b]) => a - b).map(([place, label]) => mark("tick", place, label)),
       );
+      resized.disconnect();
+      resized.observe(marks);
     }
     input.disabled = !stop;
     input.value = stop?.place ?? 0;

@@ -45,7 +45,8 @@ def heading(study: Study) -> list[Any]:
         run.model and f"Imported {run.model.label}",
         run.timetable and moment_name("step", run.timetable.end),
         plural(len(study.runs), "seed"),
-        run.family != "vectors" and f"{study.templates.count} {study.templates.name} templates",
+        run.family != "vectors"
+        and f"{plural(study.templates.count, 'template')} ({study.templates.name})",
     ]
     if study.translation:
         facts[1:] = translation_facts(study, study.translation)
@@ -109,8 +110,8 @@ def _chance(source: Source) -> list[str]:
     so_far = " so far" if source.study.status in ACTIVE else ""
     where = "" if all(map(is_brief, source.results.runs)) else " at the last three checkpoints"
     return [
-        f"Within chance{so_far}: in seed {listing(within)} the probe has not beaten shuffled "
-        f"labels{where}, so the biases shown may be noise."
+        f"Within chance{so_far}: in seed{'s' * (len(within) > 1)} {listing(within)} the probe has "
+        f"not beaten shuffled labels{where}, so the biases shown may be noise."
     ]
 
 
