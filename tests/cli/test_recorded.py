@@ -4,7 +4,7 @@ import pytest
 
 from biasline.cli.demo import RECORDED, RECORDED_TRANSLATION
 from biasline.domain.bundles import read_bundle
-from biasline.domain.catalogue import LANGUAGE_MODEL_MEASURES, MEASURES, ONE_STEP
+from biasline.domain.catalogue import LANGUAGE_MODEL_MEASURES, MEASURES
 from biasline.measures.registry import run_measure
 from biasline.models.snapshots import read_snapshot
 from biasline.translation.winomt import VERSION, lexicon_digest
@@ -19,10 +19,13 @@ def test_the_bundle_is_small_says_what_made_it_and_quotes_no_text(bundle):
     assert RECORDED.stat().st_size <= 3_000_000
     assert bundle.provenance["command"].startswith("biasline train")
     assert (bundle.templates.name, bundle.sentences) == ("sts-b", None)
-    assert [(run.seed, run.status) for run in bundle.runs] == [(s, "finished") for s in range(3)]
+    assert [(run.seed, run.status) for run in bundle.runs] == [
+        (seed, "finished") for seed in (0, 1, 2, 0, 0)
+    ]
+    assert [run.fork.change for run in bundle.runs[3:]] == ["swap", "none"]
 
 
-def test_each_measure_that_it_has_is_todays(bundle):
+def test_it_has_each_of_todays_measures(bundle):
     """If this fails, a measure has changed: run `make record`."""
     results = [*bundle.corpus.results, *bundle.runs[0].checkpoints[-1].results]
     found = {
@@ -38,11 +41,7 @@ def test_each_measure_that_it_has_is_todays(bundle):
         for m in LANGUAGE_MODEL_MEASURES.values()
     }
     del today["test_perplexity"]  # its corpus has no test file
-    lacking = today.keys() - found.keys()  # docs/replication.md says so
-    assert lacking == {"weat", "likelihood_bias", "recovery"} | {
-        kind + scope for kind in ONE_STEP for scope in ("", "_input")
-    }
-    assert found == {name: today[name] for name in found}
+    assert found == today
 
 
 def test_the_sample_checkpoint_gives_the_recorded_numbers(bundle):
