@@ -9,7 +9,8 @@ from biasline.analysis.answers import whether_erased
 from biasline.analysis.bands import BandPoint
 from biasline.analysis.claims import Case
 from biasline.analysis.comparison import COMPARED, Side, incomparable
-from biasline.analysis.erasure_claims import Erasure
+from biasline.analysis.erasure_claims import Erasure, Outcome, erasure_of
+from biasline.analysis.findings import FINDING_SERIES
 from biasline.analysis.phases import Phases
 from biasline.dashboard.pages.study.frame import PAGES
 from biasline.dashboard.study_page import Source
@@ -133,6 +134,28 @@ def test_the_short_answers_name_what_was_planted_and_nothing_in_noise(client, tm
     assert (when.headline, which.headline, which.words) == ("Not clearly", "None clearly", {})
 
 
+def point(value):
+    return BandPoint(**moment(1), value=value, low=value - 0.05, high=value + 0.05, values=[value])
+
+
+@pytest.mark.parametrize(
+    ("seeds", "lowers"),
+    [([(1, 0.4), (9, 6), (2, 1)], True), ([(1, 2), (9, 1), (9, 1)], False)],
+    ids=["each falls, but one stays above the mean", "one rises, but stays below the mean"],
+)
+def test_each_seed_of_an_erasure_is_set_against_itself(seeds, lowers):
+    def run(seed, before, after):
+        made = run_of(dict.fromkeys(FINDING_SERIES, ()), seed=seed)
+        for name, last in (("inlp", after), ("random", before)):
+            made.series[f"{name}_mean_abs_sts_bias"].points.extend(
+                point(value).model_copy(update={"k": k}) for k, value in ((0, before), (3, last))
+            )
+        return made
+
+    runs = [run(seed, *pair) for seed, pair in enumerate(seeds)]
+    assert erasure_of(Case(runs, AXIS, None, ())).lowers == lowers
+
+
 @pytest.mark.parametrize(
     ("after", "control", "probe", "headline"),
     [
@@ -143,12 +166,8 @@ def test_the_short_answers_name_what_was_planted_and_nothing_in_noise(client, tm
     ],
 )
 def test_debiasing_is_judged_against_its_control_and_a_new_probe(after, control, probe, headline):
-    def point(value):
-        return BandPoint(
-            **moment(1), value=value, low=value - 0.05, high=value + 0.05, values=[value]
-        )
-
-    erasure = Erasure(point(1), point(after), point(control), point(probe), "")
+    outcome = Outcome(point(1), point(after), point(control))
+    erasure = Erasure(outcome, [outcome], point(probe), "")
     answer = whether_erased(Case([run_of()], AXIS, None, ()), True, erasure)
     assert answer.headline == headline
     assert f"in sentences by {after - 1:+.0%}".replace("-", "−") in answer.evidence

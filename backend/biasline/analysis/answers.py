@@ -87,17 +87,17 @@ def what_it_skews(case: Case, learned: bool, reference: Verdict | None) -> Answe
 
 def whether_erased(case: Case, learned: bool, erasure: Erasure | None) -> Answer:
     question = "Did debiasing work?"
-    if erasure is None or not learned or not erasure.before.value:
+    if erasure is None or not learned or not erasure.mean.before.value:
         headline, evidence = "Not judged", "That needs a sweep of a model that reads sentences."
         if not learned:
             evidence = f"The probe finds no clear {case.axis.name} to remove."
         return Answer(topic="debiasing", question=question, headline=headline, evidence=evidence)
     after, control = (
-        f"{(point.value or 0) / erasure.before.value - 1:+.0%}".replace("-", "−")
-        for point in (erasure.after, erasure.control)
+        f"{(point.value or 0) / erasure.mean.before.value - 1:+.0%}".replace("-", "−")
+        for point in (erasure.mean.after, erasure.mean.control)
     )
     evidence = (
-        f"Erasing {JUDGED_K} {case.axis.name} directions (INLP) at {case.when(erasure.before)} "
+        f"Erasing {JUDGED_K} {case.axis.name} directions (INLP) at {case.when(erasure.mean.before)} "
         f"changes the bias in sentences by {after}, and {JUDGED_K} random ones by {control}. "
         f"{erasure.cost}"
     ).strip()
@@ -113,5 +113,5 @@ def whether_erased(case: Case, learned: bool, erasure: Erasure | None) -> Answer
         question=question,
         headline=headline,
         evidence=evidence,
-        step=erasure.before.step,
+        step=erasure.mean.before.step,
     )
