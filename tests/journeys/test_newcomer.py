@@ -14,7 +14,8 @@ from tests.support.server import Server, eventually, is_gone
 
 def test_a_newcomer_learns_when_which_words_and_whether_debiasing_worked(browser, tmp_path):
     with Server(tmp_path, "demo") as demo, Client(demo.url) as client:
-        *live, translation, recorded = client.studies().items
+        studies = client.studies().items
+        live, (recorded, translation) = studies[:2], sorted(studies[2:], key=lambda s: len(s.runs))
         assert [study.corpus.generated for study in live] == [True, True]
         eventually(lambda: client.series(live[1].runs[0].id, "probe_accuracy").points)
         for run in (run for study in live for run in study.runs):
