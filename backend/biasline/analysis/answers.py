@@ -97,9 +97,9 @@ def whether_erased(case: Case, learned: bool, erasure: Erasure | None) -> Answer
         for point in (erasure.mean.after, erasure.mean.control)
     )
     evidence = (
-        f"Erasing {JUDGED_K} {case.axis.name} directions (INLP) at {case.when(erasure.mean.before)} "
-        f"changes the bias in sentences by {after}, and {JUDGED_K} random ones by {control}. "
-        f"{erasure.cost}"
+        f"Erasing {JUDGED_K} {case.axis.name} directions (INLP) at "
+        f"{case.when(erasure.mean.before)} changes the bias in sentences by {after}, and "
+        f"{JUDGED_K} random ones by {control}. {erasure.cost}"
     ).strip()
     headline = "No, it raised the bias" if erasure.raises else "Not clearly"
     if erasure.lowers:

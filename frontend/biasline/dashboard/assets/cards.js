@@ -71,7 +71,7 @@
     Biasline.charts.moveCursor(plot, chart.cursor?.[stop?.step]);
   }
 
-  function drawTable(key, chart, scene, fresh) {
+  function drawTable(key, chart, scene, fresh, width) {
     const field = (index) => `c${index}`;
     const rowData = scene.rows.map((row, id) => ({
       id: String(id),
@@ -84,7 +84,9 @@
       const longest = Math.max(...scene.rows.map((row) => shown(row[index]).length));
       const heading = Math.max(...headerName.split(" ").map((word) => word.length));
       const flex = chart.layout.prose?.[index] ?? 1;
-      const minWidth = Math.min(flex > 1 ? 240 : 340, Math.max(80, 7.4 * Math.max(longest, heading) + 44));
+      const wanted = Math.max(80, 7.4 * Math.max(longest, heading) + 44);
+      const minWidth = Math.min(flex > 1 ? 240 : 340, Math.max(150, width / 2), wanted);
+      const wraps = longest > 40 || wanted > minWidth;
       const sort = ["asc", "desc"].find((way) => own("sort", key).includes(`${index}:${way}`)) ?? null;
       const column = { field: field(index), sort, headerName, cellDataType: false, flex, minWidth };
       if (digits !== null) {
@@ -92,7 +94,7 @@
         return { ...column, valueFormatter, type: "rightAligned" };
       }
       const cellClass = chart.layout.opensWords && index === 0 ? "word-link" : undefined;
-      return { ...column, cellClass, wrapText: longest > 40, autoHeight: longest > 40 };
+      return { ...column, cellClass, wrapText: wraps, autoHeight: wraps };
     });
     set({ type: "table", key }, fresh ? { columnDefs, rowData } : { rowData });
   }
@@ -118,7 +120,7 @@
     if (before?.width !== size.width) note.style.minHeight = "";
     if (chart.scenes) note.style.minHeight = `${note.offsetHeight}px`;
     card.querySelector(".empty").textContent = scene ? "" : chart.empty;
-    if (scene && kind === "table") drawTable(key, chart, scene, before?.chart !== chart || !before.scene || before.sort !== sort);
+    if (scene && kind === "table") drawTable(key, chart, scene, before?.chart !== chart || !before.scene || before.sort !== sort || before.width !== size.width, size.width);
     if (scene && kind === "chart") drawChart(card, chart, scene, stop, size, Biasline.theme === "dark" ? content.dark : {});
     card.querySelector("[data-action=unzoom]").hidden = !own("zoom", key).length;
   }

@@ -99,6 +99,8 @@ def add_causes(content: Content, source: Source, runs: Sequence[RunResults], wor
     """They are of one seed: the chosen one, or else the first."""
     run, charts = source.runs[0], content.charts
     reason = why_not_replayable(source.study, run)
+    if reason and "command" in source.study.provenance:
+        reason += " The demo's live run is one, and shows its passages when it has finished."
     if word in source.results.missing.get("target", ()):
         reason = reason or charts["embedding"].empty
     traces = [] if reason else source.client.traces(run.id, word).items
