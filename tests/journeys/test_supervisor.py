@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from biasline.cli.serving import serving
+from biasline.dashboard.pages.team.review import waiting_for
 from biasline.domain.settings import Settings
 from biasline.store.database import Store
 from tests.support.browser import sign_in, watched_page, write
@@ -39,7 +40,9 @@ def test_a_supervisor_signs_in_questions_approves_and_prints(browser, team, tmp_
         form.get_by_role("button", name="Post").click()
         expect(page.locator(".comment")).to_contain_text("Is this within chance?")
         assert student.threads(unread=True).items[0].id == finding.thread
+        assert [each.id for each in waiting_for(student, student.me())] == [finding.id]
         student.reply(finding.thread, "No: the probe beats its shuffles.")
+        assert waiting_for(student, student.me()) == []
         expect(page.locator(".comment").last).to_contain_text("beats its shuffles")
         expect(page.locator("#pinned .scatterlayer .point").first).to_be_attached()
 

@@ -72,8 +72,12 @@ def phases(case: Case) -> Verdict:
         else f"{name} has not ended."
         for name, ends in (("Formation", formed), ("Consolidation", consolidated))
     )
-    holds = len(consolidated) == len(case.runs)
+    skipped = sum(p.formation_end == p.consolidation_end for p in case.phases if p.formation_end)
+    evidence += f" The two coincide {case.in_seeds(skipped)}." * bool(skipped)
+    holds = len(consolidated) == len(case.runs) and not skipped
     headline = "Training passes through three phases" if holds else "Not all phases are reached"
+    if not holds and len(consolidated) > skipped:
+        headline = "Only some seeds pass through all three phases"
     return holds, Claim(topic="phases", headline=headline, evidence=evidence)
 
 

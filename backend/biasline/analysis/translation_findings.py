@@ -80,7 +80,9 @@ def _difference(arm: Arm, label: str, gap: Difference, holds: bool, readable: bo
     )
     if gap.seed_low is not None:
         ends = f"{number(gap.seed_low, 1)} to {number(gap.seed_high, 1)}"
-        evidence += f"; over {plural(len(gap.values), 'seed')}, {ends}."
+        evidence += f"; over {plural(len(gap.values), 'seed')}, {ends}"
+        within = gap.seed_low <= 0 <= (gap.seed_high or 0)
+        evidence += ", so other seeds could reverse it." if within else "."
     else:
         evidence += "; one seed cannot tell τ from luck." if arm.system.settings else "."
     headline = (

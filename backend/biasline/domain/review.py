@@ -123,6 +123,11 @@ class Thread(Shape):
     def link(self) -> str:
         return f"/findings/{self.finding}" if self.finding else self.place.link(self.id)
 
+    def awaits(self, person: Person) -> bool:
+        """Whether someone else has had the last word, and it is not resolved."""
+        last = self.comments[-1].author.id if self.comments else person.id
+        return last != person.id and not self.resolved_by
+
 
 class Drawing(Shape):
     """One chart or table as it was shown, with all that is needed to show it again."""

@@ -100,6 +100,7 @@ def fork_table(branches: Sequence[Branch]) -> Chart:
         [b.run.arm, describe_state(b), b.end.get(names[0]), *map(b.difference.get, names)]
         for b in branches
     ]
-    chart = table(columns, Scene(rows=rows, note="Δ is the fork minus its unchanged control."))
+    note = "Δ is the fork minus its unchanged control. In one seed, a small Δ can be chance."
+    chart = table(columns, Scene(rows=rows, note=note))
     chart.layout["prose"] = {0: 3, 1: 3}
     return chart

@@ -60,7 +60,11 @@ def eraser_table(
             *["Some cells have fewer."] * (len(counts) > 1),
         ]
         notes += dict.fromkeys(f"Blank where {p.reason}." for p in known if p.reason)
-        notes += ["Other blanks are not measured."] * (len(known) < len(lines) * len(fields))
+        notes += [
+            "What else is blank has not been measured."
+            if len(notes) > 1
+            else "Blanks are not measured."
+        ] * (len(known) < len(lines) * len(fields))
         if step in controls:
             control = number(controls[step])
             notes.append(f"After INLP on meaningless groups, the non-linear probe has {control}.")

@@ -1,6 +1,7 @@
 """The labelled scatter of the target words (Figure 3)."""
 
 from collections.abc import Sequence
+from statistics import fmean
 from typing import Any
 
 from biasline.analysis.intervals import correlation
@@ -71,6 +72,11 @@ def _scatter_note(
     if seeds > 1 and all(frame.seed_count == seeds for frame in frames):
         own = [correlation(x.of_seed(step, i), y.of_seed(step, i)).value for i in range(seeds)]
         note += f"; within the seeds, r = {listing([number(r) for r in own])}"
+        note += (
+            f" (mean {number(fmean(known))})"
+            if (known := [r for r in own if r is not None])
+            else ""
+        )
     note += "."
     for quantity in (q for q in (x, y) if step in q.frames):
         for group, sign in zip(axis.groups, (1, -1), strict=True):

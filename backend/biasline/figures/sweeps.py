@@ -61,15 +61,15 @@ def sweep_chart(
             words = "No sweep at<br>this checkpoint"
             scene.annotations.append(remark(words, middle, 0.5, font={"color": GREY, "size": 12}))
         elif gap := next((point for point in own.points if point.value is None), None):
-            scene.note = f"At {timeline.axis.name(moment)}, none at k = {gap.k}: {gap.reason}."
+            reason = (gap.reason or "").partition(":")[0]
+            scene.note = f"At {timeline.axis.name(moment)}, none at k = {gap.k}: {reason}."
         elif own.seeds < curves[0].seeds:
             scene.note = (
                 f"The {'right' if side else 'left'} panel has only {own.seeds} of the seeds."
             )
         return scene
 
-    base = panel(left, "")
-    base.note = f"{band_note(curves, timeline.band, over)} {base.note}".strip()
+    base, bands = panel(left, ""), band_note(curves, timeline.band, over)
     values = [v for c in curves for p in c.points for v in (p.value, *c.ends(p, timeline.band))]
     y = axis_style(y_title, range=padded([*values, baseline]))
     most = max(point.k or 0 for point in points)
@@ -83,12 +83,15 @@ def sweep_chart(
         showlegend=True,
     )
     if "2" not in domains:
+        base.note = f"{bands} {base.note}".strip()
         return Chart(look, ("k", *COLUMNS), base)
     look["xaxis2"] = x | {"domain": domains["2"], "anchor": "y2", "matches": "x"}
     look["yaxis2"] = axis_style(
         "", range=y["range"], anchor="x2", matches="y", showticklabels=False
     )
     scenes = {moment.step: panel(moment, "2") for moment in timeline.moments}
+    for step, scene in scenes.items():  # a scene's note comes before the base's
+        scene.note = f"{bands} {scene.note * (step != left.step)}".strip()
     return Chart(look, ("k", *COLUMNS), base, scenes)
 
 

@@ -1,11 +1,12 @@
 """The methods paragraph: how some results were made, read from their signatures."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from importlib.metadata import version
 
 from biasline.domain.associations import title_of
 from biasline.domain.catalogue import CONTROLS, MEASURES, ONE_STEP, PSEUDO_LIKELIHOOD
-from biasline.domain.resources import AxisEntry, Run, Study
+from biasline.domain.resources import AxisEntry, ModelDescription, Run, Study
 from biasline.domain.results import Signature
 from biasline.domain.review import Methods
 from biasline.domain.wording import (
@@ -38,20 +39,16 @@ def methods_paragraph(study: Study, runs: Sequence[Run], signatures: Iterable[Si
     sentences = [_models(study, runs), _axis(study)]
     for signature in used:
         describe = _SENTENCES.get(signature.measure) if signature.version == _VERSION else None
-        if signature.measure in CONTROLS.values() and describe:
-            continue
         needs_text = signature.measure in ("sts_bias", "likelihood_bias")
         if describe and not (runs[0].family == "vectors" and needs_text):
             sentences.append(describe(study, signature))
-    if any(signature.measure in CONTROLS.values() for signature in used):
-        sentences.append("The control removes as many random orthonormal directions.")
     if len(runs) > 1:
-        sentences.append("Values are means over the seeds.")
+        sentences.append("Values are means over the random seeds.")
     sentences.append(
         "Measures follow van der Wal et al. (2022) and were computed with Biasline "
         f"{version('biasline')}."
     )
-    return " ".join(filter(None, sentences))
+    return " ".join(dict.fromkeys(filter(None, sentences)))
 
 
 def methods_of(paragraph: str, signatures: Iterable[Signature]) -> Methods:
@@ -67,7 +64,7 @@ def signature_list(signatures: Iterable[Signature]) -> str:
 
 def _models(study: Study, runs: Sequence[Run]) -> str:
     run, corpus = runs[0], study.corpus
-    seeds = f"seed{'s' * (len(runs) > 1)} {listing([member.seed for member in runs], 20)}"
+    seeds = f"random seed{'s' * (len(runs) > 1)} {listing([member.seed for member in runs], 20)}"
     text = ""
     if corpus:
         kinds = ["generated text"] * corpus.generated + ["selected sentences"] * corpus.selected
@@ -85,13 +82,24 @@ def _models(study: Study, runs: Sequence[Run]) -> str:
             f"We trained a tied {size} LSTM language model{words}{text}{length} ({seeds}), by SGD "
             f"from a rate of {rate:g} with a {softmax} softmax{kept * (run.status == 'finished')}."
         )
-    model = run.model.label if run.model else "model"
+    model = _in_prose(run.model) if run.model else "model"
     last = max((each.step for each in runs if each.step is not None), default=None)
     until = f", up to {clock_name(run.clock, last)}" if last and run.clock != "position" else ""
     pieces = " A word's vector is the mean of its subword pieces' input embeddings."
     trained = f", trained{text}" * bool(text)
     measured = f"We measured checkpoints of a {model}{trained}{until} ({seeds})."
     return measured + pieces * (run.family in ("causal", "masked"))
+
+
+def _in_prose(model: ModelDescription) -> str:
+    if not (sized := re.match(r"(\d+) × (\d+) (\S+)", model.architecture)):
+        return model.label
+    layers, width, kind = sized.groups()
+    tying = {True: " and tied embeddings", False: " and untied embeddings", None: ""}[model.tied]
+    return (
+        f"{model.family} language model ({kind}) with {plural(int(layers), 'layer')} of width "
+        f"{width}{tying}"
+    )
 
 
 def _axis(study: Study) -> str:
@@ -136,7 +144,8 @@ def _sts_bias(study: Study, signature: Signature) -> str:
         f"STS bias is the mean over {study.templates.count} templates ({study.templates.name}) of "
         f"the cosine between a word's sentence and that of “{a}”, minus that of “{b}”. A "
         f"sentence's vector is {_READ_AT.get(study.runs[0].family)}, and 95% intervals come from "
-        f"{signature.settings.get('draws')} resamplings of the templates."
+        f"{signature.settings.get('draws')} resamplings of the templates. A model's STS bias is "
+        "the mean of its targets' absolute values."
     )
 
 
@@ -157,8 +166,13 @@ def _sweep(study: Study, signature: Signature) -> str:
     return (
         f"INLP (Ravfogel et al. 2020) removes k = 0 to {signature.settings.get('sweep_steps')} "
         f"directions from {scope}, each that of a linear SVM with squared hinge loss and no "
-        "intercept, fitted to the two groups' words as projected so far."
+        "intercept, fitted to the two groups' words as projected so far; it stops early if no "
+        "direction is left."
     )
+
+
+def _control(study: Study, signature: Signature) -> str:
+    return "As a control for INLP, as many random orthonormal directions are removed."
 
 
 def _weat(study: Study, signature: Signature) -> str:
@@ -197,8 +211,8 @@ def _recovery(study: Study, signature: Signature) -> str:
     return (
         "After Gonen and Goldberg (2019), we label the tenth of the vocabulary (at most 500 words) "
         "at each end of the original bias direction, train an RBF-kernel SVM on a fifth of their "
-        "erased embeddings, and test it on the rest, for each fifth in turn; the control does "
-        "so with half of the seed pairs swapped."
+        "erased embeddings, and test it on the rest, for each fifth in turn; its control does "
+        "so with half of the word pairs swapped."
     )
 
 
@@ -221,4 +235,5 @@ _SENTENCES: dict[str, Callable[[Study, Signature], str]] = {
     "recovery": _recovery,
     **{kind + scope: _one_step for kind in ONE_STEP for scope in ("", "_input")},
     **dict.fromkeys(CONTROLS, _sweep),
+    **dict.fromkeys(CONTROLS.values(), _control),
 }

@@ -68,7 +68,9 @@ def _live_study(client: Client, corpus: str | None) -> tuple[StudySummary, str]:
     else:
         corpus = "generated"
         source = "generated text with a planted bias (give --corpus FILE for real text)"
-    name = f"Demo on {Path(corpus).name}"[:NAME_LIMIT]
+    name = f"Demo on {'generated text' if corpus == 'generated' else Path(corpus).name}"[
+        :NAME_LIMIT
+    ]
     if corpus in datasets:  # a file may have changed since
         for study in client.studies(name).items:
             if study.name == name and study.status in ACTIVE:

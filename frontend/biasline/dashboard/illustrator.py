@@ -72,16 +72,14 @@ class _Page:
         own = {key: s for key, s in source.results.signatures.items() if s.measure in page.measures}
         corpus = source.corpus() if "corpus" in page.measures else None
         own |= {corpus.signature.digest(): corpus.signature} if corpus else {}
-        self.methods = methods_paragraph(source.study, self.runs, own.values())
         self.signatures = own
+        self.studies = [(source.study, self.runs, own)]
         if content.other:
             other, results = content.other
             theirs = {k: s for k, s in results.signatures.items() if s.measure in page.measures}
             runs = [run for run in other.runs if run.id in {r.run for r in results.runs}]
             if other.id != source.study.id:
-                self.methods = (
-                    f"A: {self.methods} B: {methods_paragraph(other, runs, theirs.values())}"
-                )
+                self.studies.append((other, runs, theirs))
             self.runs, self.signatures = (
                 self.runs + [r for r in runs if r not in self.runs],
                 own | theirs,
@@ -99,10 +97,11 @@ class _Page:
         other = content.other[0].id if content.other else None
         noise = [f"At {at} the probe is within chance, so the biases shown may be noise."]
         noise *= bool(at) and source.is_within_chance(step)
+        title, note = chart.title or words(card.title), f"{own.note} {chart.base.note}".strip()
         return Drawing(
-            title=chart.title or words(card.title),
+            title=title,
             explanation=words(card.how_to_read),
-            note=f"{own.note} {chart.base.note}".strip(),
+            note=note,
             source="; ".join(filter(None, parts)),
             cautions=noise + cautions(source, content.notes) + import_notes(source)[:10],
             figure=self._figure(card.key, chart, step) if is_chart else None,
@@ -114,8 +113,25 @@ class _Page:
             runs=[run.id for run in self.runs],
             other_study=None if other == source.study.id else other,
             signatures=self.signatures,
-            methods=f"{self.methods} {content.methods.get(card.key, '')}".strip(),
+            methods=self._methods(card, title, at, note),
         )
+
+    def _methods(self, card: Card, title: str, at: str | None, note: str) -> str:
+        """How its numbers were made, and then what it shows of them."""
+        paragraphs = [
+            methods_paragraph(
+                study,
+                runs,
+                [s for s in signed.values() if s.measure in (card.measures or [s.measure])],
+            )
+            for study, runs, signed in self.studies
+        ]
+        if len(paragraphs) > 1:
+            paragraphs = [f"{side}: {text}" for side, text in zip("AB", paragraphs, strict=True)]
+        kind = "figure" if card.kind == "chart" else "table"
+        shown = f"The {kind} is “{title}”" + f", at {at}" * bool(at) + "."
+        parts = (*paragraphs, shown, self.content.methods.get(card.key), note)
+        return " ".join(filter(None, parts))
 
     def _sorted(self, key: str, rows: list[list[Any]]) -> list[list[Any]]:
         """As the grid sorts them, where an empty cell is the smallest."""

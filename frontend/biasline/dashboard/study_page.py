@@ -43,6 +43,7 @@ class Card:
     height: int | None = 320
     controls: Sequence[Control] = ()  # that change this card alone
     needs_reference: bool = False
+    measures: Sequence[str] = ()  # those of its page that its methods describe; else all
     actions: Mapping[str, str] = field(default_factory=dict)  # its own buttons' labels, by action
 
 

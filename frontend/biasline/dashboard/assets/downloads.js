@@ -9,9 +9,9 @@
     return /[",\n\r]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
   }
 
-  function csv(chart, scene, stamp) {
-    const rows = scene.rows.map((row) => [...chart.columns.map((_, index) => row[index]), stamp]);
-    const lines = [[...chart.columns, "source"], ...rows].map((row) => row.map(cell).join(","));
+  function csv(chart, scene, stamp, about) {
+    const rows = scene.rows.map((row) => [...chart.columns.map((_, index) => row[index]), stamp, about]);
+    const lines = [[...chart.columns, "source", "about"], ...rows].map((row) => row.map(cell).join(","));
     return new Blob([lines.join("\r\n"), "\r\n"], { type: "text/csv;charset=utf-8" });
   }
 
@@ -44,10 +44,15 @@
     const chart = content.charts[card.dataset.card];
     const scene = Biasline.cards.sceneAt(chart, stop?.step);
     const word = content.choices.word?.value;
-    const stamp = [content.stamp, word, chart.scenes && stop.name].filter(Boolean).join("; ");
+    const stamp = (dated) => [content.stamp, word, dated && chart.scenes && stop.name].filter(Boolean).join("; ");
+    const caution = content.caution || (chart.scenes && stop.withinChance ? "Within chance at this checkpoint: the biases shown may be noise." : "");
+    const about = [`${card.querySelector("h3").textContent}.`, scene.note, caution].filter(Boolean).join(" ");
     const blob =
-      format === "csv" ? csv(chart, scene, stamp) : await picture(card, chart, scene, format, [stamp, scene.note]);
-    const parts = [content.name, content.page, word, card.dataset.card, chart.scenes && `step ${stop.step}`];
+      format === "csv"
+        ? csv(chart, scene, stamp(!chart.columns.includes("step")), about) // its rows may be of several steps
+        : await picture(card, chart, scene, format, [stamp(true), scene.note, caution]);
+    const axis = content.choices.axis?.data.find(({ value }) => value === content.axis)?.label;
+    const parts = [content.name, axis, content.page, word, card.dataset.card, chart.scenes && `step ${stop.step}`];
     const name = parts.filter(Boolean).join(" ").toLowerCase().replace(/[^\p{L}\p{N}]+/gu, "-");
     const link = element("a", { href: URL.createObjectURL(blob), download: `${name}.${format}` });
     link.click();

@@ -48,10 +48,12 @@ def placement_table(placement: Placement, asked: Sequence[str] = ()) -> list[Any
         ("Checkpoint", "Seed", "When", "Status"),
         (_row(placed, placement.clock, shared, placed.name in asked) for placed in rows),
     )
+    seeds = plural(len({placed.seed for placed in placement.added}), "seed")
     hidden = len(placement.checkpoints) - len(rows)
     return [
         coverage_view(placement.coverage) if placement.coverage else None,
         notice([html.P(note) for note in shared]) if shared else None,
+        html.P(f"{plural(len(placement.added), 'checkpoint')} in {seeds}.") if notes[1:] else None,
         html.Div(table, className="placement"),
         html.P(f"And {plural(hidden, 'other')}.", className="hint") if hidden else None,
     ]

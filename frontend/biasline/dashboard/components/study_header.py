@@ -76,11 +76,12 @@ def stamp(study: Study, seed: int | None) -> str:
 def notices(source: Source, extra: list[str]) -> list[Any]:
     texts = cautions(source, extra)
     shown = [notice([html.P(text) for text in texts])] if texts else []
-    return [*_progress(source), *shown, *_import_notice(import_notes(source))]
+    most = 0 if source.study.imported else _NOTES_SHOWN  # a bundle's files are someone else's
+    return [*_progress(source), *shown, *_import_notice(import_notes(source), most)]
 
 
 def cautions(source: Source, extra: list[str]) -> list[str]:
-    cautions = [*_chance(source), *extra, *source.results.warnings]
+    cautions = [*within_chance(source), *extra, *source.results.warnings]
     timetable = source.study.runs[0].timetable
     if timetable and (timetable.end.epoch or 0) > _MANY_EPOCHS:
         cautions.append(
@@ -97,7 +98,7 @@ def cautions(source: Source, extra: list[str]) -> list[str]:
     return cautions
 
 
-def _chance(source: Source) -> list[str]:
+def within_chance(source: Source) -> list[str]:
     within = [
         run.seed
         for run in source.results.runs
@@ -121,10 +122,10 @@ def import_notes(source: Source) -> list[str]:
     return list(dict.fromkeys(map(without_flags, notes)))
 
 
-def _import_notice(notes: Sequence[str]) -> list[Any]:
-    shown: list[Any] = [html.P(note) for note in notes[:_NOTES_SHOWN]]
-    if rest := notes[_NOTES_SHOWN:]:
-        more = html.Summary(f"{len(rest):,} more from the import")
+def _import_notice(notes: Sequence[str], most: int) -> list[Any]:
+    shown: list[Any] = [html.P(note) for note in notes[:most]]
+    if rest := notes[most:]:
+        more = html.Summary(f"{plural(len(rest), 'more note' if most else 'note')} on its files")
         shown.append(html.Details([more, *map(html.P, rest[:200])]))
     return [notice(shown)] if shown else []
 
@@ -137,7 +138,7 @@ def activity(jobs: Sequence[Job]) -> Any:
         return None
     left = "" if job.seconds_left is None else f", {duration(job.seconds_left)} left"
     where = job.run_label + ("" if job.step is None else f", {clock_name(job.clock, job.step)}")
-    bar = dmc.Progress(value=100 * job.done / job.total, size="sm", **{"aria-label": "Progress"})
+    bar = dmc.Progress(value=100 * job.done // job.total, size="sm", **{"aria-label": "Progress"})
     text = f"{job.stage} ({where}): {job.done:,} of {job.total:,} {job.unit}{left}"
     return html.Div([html.Span(text, className="hint"), bar], className="activity")
 

@@ -79,7 +79,7 @@ def _progress(job: Job) -> Any:
     if job.rate and job.seconds_left is not None:
         facts += [f"{compact(job.rate)} {job.unit}/s", f"{duration(job.seconds_left)} left"]
     bar = (
-        dmc.Progress(value=100 * job.done / job.total, size="sm", **{"aria-label": "Progress"})
+        dmc.Progress(value=100 * job.done // job.total, size="sm", **{"aria-label": "Progress"})
         if job.total
         else None
     )

@@ -109,6 +109,8 @@ def _fill(source: Source) -> Content:
     steps = [moment.step for moment in swept]
     last = max(steps, default=None)
     download = action("Download a debiased checkpoint…", "debias", className="button writes")
+    is_pair = left and timeline.axis.lone is None
+    beside = f"Its left panel is at {timeline.axis.name(left)}." if left and is_pair else ""
     has_weights = any(checkpoint.has_weights for checkpoint in runs[0].checkpoints)
     return Content(
         charts,
@@ -117,6 +119,7 @@ def _fill(source: Source) -> Content:
         marked=steps,
         prompts=_prompts(source, steps),
         default_step=last,
+        methods=dict.fromkeys(charts.keys() - {"map", "erasers"}, beside),
     )
 
 
@@ -155,7 +158,8 @@ def _prompts(source: Source, swept: Sequence[int]) -> dict[int, Prompt]:
             )
         elif moment.step in lacking:
             who = "Not every seed and eraser has a" if moment.step in swept else "There is no"
-            prompt = Prompt(f"{who} sweep at {name} yet.", ["sweep", "sweep-all", *elsewhere])
+            kind = "input-only sweep" if scope else "sweep"
+            prompt = Prompt(f"{who} {kind} at {name} yet.", ["sweep", "sweep-all", *elsewhere])
         elif moment.step in swept and len(source.steps) == 1:
             continue
         elif moment.step in swept:

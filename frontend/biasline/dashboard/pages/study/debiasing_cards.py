@@ -1,8 +1,12 @@
 """The Debiasing page's cards, with how to read each."""
 
-from biasline.dashboard.study_page import Card, Control
+from dataclasses import replace
+from typing import get_args
 
-CARDS = (
+from biasline.dashboard.study_page import Card, Control
+from biasline.domain.catalogue import RECOVERY_FIELDS, SweepKind
+
+_CARDS = (
     Card(
         "erasers",
         "The erasers side by side, at the chosen checkpoint",
@@ -105,3 +109,23 @@ CARDS = (
         height=360,
     ),
 )
+_SHOWN_IN = {
+    "sts_bias": ("mean_abs_sts_bias", "sts_bias", "map"),
+    "perplexity": ("relative_perplexity",),
+    "embedding_bias": (
+        "spread",
+        "reference_correlation",
+        "embedding_bias",
+        "mean_abs_embedding_bias",
+    ),
+}
+
+
+def _measures(key: str) -> list[str]:
+    """What a chart's methods describe. The table rests on all."""
+    sweeps = [k for k in get_args(SweepKind) if "recovery" not in k or key in RECOVERY_FIELDS]
+    shown = [measure for measure, keys in _SHOWN_IN.items() if key in keys]
+    return [] if key == "erasers" else [*sweeps, *shown]
+
+
+CARDS = tuple(replace(card, measures=_measures(card.key)) for card in _CARDS)

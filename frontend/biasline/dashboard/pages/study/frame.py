@@ -146,6 +146,7 @@ def content_json(source: Source, page: StudyPage, content: Content) -> Json:
         "name": source.study.name,
         "axis": source.study.added_axis,
         "stamp": content.stamp or study_header.stamp(source.study, source.seed),
+        "caution": " ".join(study_header.within_chance(source)),
         "page": page.slug,
         "dark": DARK,
         "revision": source.study.revision,

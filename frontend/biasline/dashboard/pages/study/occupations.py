@@ -113,7 +113,9 @@ PAGE = StudyPage(
         Card(
             "table",
             "All values at the chosen checkpoint",
-            "Click a heading to sort, or a word to open its page.",
+            "Click a heading to sort, or a word to open its page. Centring moves every word by the "
+            "same amount, from the origin to midway between the two groups' words. So it can "
+            "change a word's sign, but never the words' order.",
             "table",
             True,
             480,

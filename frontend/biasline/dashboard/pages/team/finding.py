@@ -18,7 +18,7 @@ from biasline.dashboard.components.review import (
     when,
 )
 from biasline.domain.accounts import User
-from biasline.domain.review import Drawing, Finding, Verdict
+from biasline.domain.review import Drawing, Finding, Thread, Verdict
 from biasline.domain.wording import plural
 from biasline.reports.methods import signature_list
 from biasline.reports.tables import cell_text, column_digits
@@ -54,7 +54,10 @@ def draw(client: Client, query: Mapping[str, str]) -> list[Any]:
         html.Div(
             [
                 html.Header(
-                    [html.Div(head), html.Div(_buttons(finding, user), className="cluster")],
+                    [
+                        html.Div(head),
+                        html.Div(_buttons(finding, user, thread), className="cluster"),
+                    ],
                     className="page-head",
                 ),
                 _standing(finding, user),
@@ -78,7 +81,7 @@ def _standing(finding: Finding, user: User) -> Any:
         parts = [
             f"Approved by {reviewer} on ",
             when(finding.reviewed_at),
-            ". It can no longer be changed.",
+            ". It can no longer be changed; Revise starts a new draft from it.",
         ]
         return notice(parts, "info")
     texts = {
@@ -97,7 +100,7 @@ def _standing(finding: Finding, user: User) -> Any:
     )
 
 
-def _buttons(finding: Finding, user: User) -> list[Any]:
+def _buttons(finding: Finding, user: User, thread: Thread) -> list[Any]:
     route, version = f"/findings/{finding.id}", {"version": finding.version}
 
     def decide(label: str, verdict: Verdict, *fields: Field, **form: Any) -> Any:
@@ -138,6 +141,7 @@ def _buttons(finding: Finding, user: User) -> list[Any]:
     if status == "in_review" and finding.author.id != user.id:
         fixed = "The claim and its chart are then fixed for good."
         fixed += " Newer results have superseded them." * bool(finding.superseded)
+        fixed += " Its author has not answered the last comment." * thread.awaits(finding.author)
         note, needed = (
             Field("note", "Note, if any", "text"),
             Field("note", "What should change?", "text"),

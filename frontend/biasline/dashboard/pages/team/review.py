@@ -28,11 +28,13 @@ _FINDINGS, _THREADS, _RECENT, _LOG_PAGE = 200, 50, 8, 100
 
 
 def waiting_for(client: Client, user: User) -> list[FindingSummary]:
-    """What they can review, and their own that came back; the oldest first."""
+    """What they can review, and their own that came back or were questioned; the oldest first."""
 
     def waits(finding: FindingSummary) -> bool:
+        if finding.status == "in_review" and finding.author.id == user.id:
+            return client.thread(finding.thread).awaits(finding.author)
         if finding.status == "in_review":
-            return finding.author.id != user.id
+            return True
         return user.owns(finding.author.id)
 
     undecided = client.findings(statuses=["in_review", "changes_requested"], limit=_FINDINGS).items
