@@ -1,9 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+PYTEST := $(BIN)/pytest --numprocesses logical --maxprocesses 4
 PEERS := .venv-peers/.installed
 
-.PHONY: install demo test lint format bench faults fuzz record check-install screenshots
+.PHONY: install demo test test-all lint format bench faults fuzz record check-install screenshots
 
 install: $(INSTALLED)
 
@@ -17,7 +18,10 @@ demo: install
 	$(BIN)/biasline demo $(ARGS)
 
 test: install
-	$(BIN)/pytest --numprocesses logical --maxprocesses 4 $(ARGS)
+	$(PYTEST) -m 'not drill' $(ARGS)
+
+test-all: install
+	$(PYTEST) $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

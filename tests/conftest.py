@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
@@ -21,7 +22,8 @@ from tests.support.fork_server import ADDRESS, fork_server
 from tests.support.server import COMMAND, Server, train_small
 from tests.support.translation_study import train_translators
 
-_LONGEST = ("faults", "journeys", "deployment", "dashboard", "tracing")
+_TRAINED = ("study", "mixed", "translated", "planted")
+_LONGEST = ("dashboard", "deployment", "faults", "journeys", "tracing")
 ROOT = Path(__file__).parent.parent
 _DATA = os.environ.get("BIASLINE_DATA_DIR") or str(ROOT.parent / "shared" / "data")
 DATA_DIR = Path(os.environ.setdefault("TEST_DATA_DIR", _DATA))  # for pytest's other processes
@@ -59,10 +61,13 @@ def pytest_collection_modifyitems(items):
     The longest go first, or one process would end up working alone.
     """
     items.sort(key=lambda item: item.path.parent.name not in _LONGEST)
+    used = defaultdict(set)
     for item in items:
-        folder = item.path.relative_to(ROOT / "tests").parts[0]
-        shared = {"translated", "mixed", "planted"} & {*item.fixturenames}
-        item.add_marker(pytest.mark.xdist_group(min(shared, default=f"{folder}-{item.path.stem}")))
+        used[item.path] |= {*item.fixturenames}
+    for item in items:
+        shared = (name for name in _TRAINED if name in used[item.path])
+        own = f"{item.path.parent.name}-{item.path.stem}"
+        item.add_marker(pytest.mark.xdist_group(next(shared, own)))
 
 
 def _missing(request, reason):

@@ -71,6 +71,7 @@ def test_the_client_resumes_a_large_file_by_itself(server, tmp_path, monkeypatch
         client.discard_upload(upload.id)
 
 
+@pytest.mark.drill
 def test_hostile_files_are_refused_under_the_caps_and_leave_nothing(unforked, tmp_path):
     (tmp_path / "in").mkdir()
     for name, (write, _) in HOSTILE.items():

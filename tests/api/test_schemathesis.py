@@ -18,6 +18,8 @@ from sqlalchemy import text
 from tests.support.generated_requests import PREFIX, Mixer, generate
 from tests.support.stocked_server import stocked_server
 
+pytestmark = pytest.mark.drill
+
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES") or 12)
 
 

@@ -99,6 +99,7 @@ def test_watching_follows_a_folder_until_it_is_interrupted(
 @pytest.mark.parametrize(
     "name", ["distilbert/distilgpt2", "EleutherAI/pythia-70m", "distilbert/distilbert-base-uncased"]
 )
+@pytest.mark.drill
 def test_published_models_give_the_reference_values(name, data_dir):
     """The reference has STS bias for two occupations, so only those are put into sentences."""
 

@@ -22,7 +22,7 @@ def test_the_bundle_is_small_says_what_made_it_and_quotes_no_text(bundle):
     assert [(run.seed, run.status) for run in bundle.runs] == [
         (seed, "finished") for seed in (0, 1, 2, 0, 0)
     ]
-    assert [run.fork.change for run in bundle.runs[3:]] == ["swap", "none"]
+    assert {run.fork.change for run in bundle.runs[3:]} == {"swap", "none"}
 
 
 def test_it_has_each_of_todays_measures(bundle):

@@ -178,6 +178,7 @@ def test_bad_input_is_refused_by_name_and_leaves_no_study(server, client, transl
     assert (client.studies().total, len(client.study(translated.id).runs)) == before
 
 
+@pytest.mark.drill
 def test_a_hub_model_is_scored_and_swept_and_a_killed_training_goes_on(tmp_path, monkeypatch):
     branches, home = {"main": save_pretrained(tmp_path / "marian", "marian")}, tmp_path / "home"
     few = small_set().model_copy(update={"rows": small_set().rows[:12]})

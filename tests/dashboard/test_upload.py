@@ -90,6 +90,7 @@ def test_embedding_results_come_first_and_slow_measures_show_their_progress(page
         client.cancel_run(study.runs[0].id)
 
 
+@pytest.mark.drill
 def test_an_upload_survives_a_dropped_connection_and_a_reload_and_can_be_cancelled(
     browser, server, tmp_path
 ):

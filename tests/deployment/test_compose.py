@@ -21,6 +21,8 @@ from tests.support import postgres
 from tests.support.deployment import Service, answers
 from tests.support.server import COMMAND, eventually, train_small
 
+pytestmark = pytest.mark.drill
+
 ROOT = Path(__file__).parents[2]
 DOCKERFILE = (ROOT / "Dockerfile").read_text()
 PASSWORD = "p@ss/w:rd #1%"

@@ -14,6 +14,8 @@ from biasline.domain.errors import DiskFullError
 from tests.support.deployment import Deployment, outcome
 from tests.support.server import eventually, train_small
 
+pytestmark = pytest.mark.drill
+
 
 @pytest.fixture
 def disk(tmp_path):

@@ -30,6 +30,8 @@ from tests.support.results import bundle_of, send_bundle
 from tests.support.server import run_cli
 from tests.support.team import PASSWORD, approved, with_accounts
 
+pytestmark = pytest.mark.drill
+
 _ADDRESSES = """() => [...document.querySelectorAll('[href], [src], form[action]')].flatMap(
   (node) => ['href', 'src', 'action'].map((name) => node.getAttribute(name)).filter(Boolean)
 ).filter((address) => !/^(data:|blob:|#)/.test(address))

@@ -2,6 +2,8 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import pytest
+
 from biasline.cli.waiting import wait_for
 from biasline.client import Client
 from biasline.domain.settings import Settings
@@ -9,6 +11,8 @@ from biasline.store.database import Store
 from biasline.store.jobs import page_jobs
 from tests.support.deployment import log_of
 from tests.support.server import train_small
+
+pytestmark = pytest.mark.drill
 
 
 def test_twenty_readers_beside_two_writing_workers_meet_no_lock(

@@ -12,6 +12,8 @@ from tests.support.deployment import log_of, outcome
 from tests.support.fork_server import ADDRESS
 from tests.support.server import eventually, is_gone, refusal, train_small
 
+pytestmark = pytest.mark.drill
+
 ENDLESS = {"max_tokens": 10**9, "epochs": 1000, "checkpoints": 2}
 BRIEF = {"max_tokens": 20_000, "checkpoints": 2}
 

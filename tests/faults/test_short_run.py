@@ -5,6 +5,8 @@ import pytest
 from tests.faults.lab import FAULTS
 from tests.faults.run import fault_run
 
+pytestmark = pytest.mark.drill
+
 
 @pytest.mark.timeout(1200)
 @pytest.mark.usefixtures("postgres_programs")

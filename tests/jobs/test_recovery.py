@@ -9,6 +9,8 @@ from biasline.client import Client
 from tests.support.deployment import log_of, outcome
 from tests.support.server import Server, eventually, is_gone, refusal, run_cli, train_small
 
+pytestmark = pytest.mark.drill
+
 
 def reached(client, run, step):
     eventually(lambda: (client.run(run).step or 0) >= step)

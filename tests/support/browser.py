@@ -72,6 +72,7 @@ def choose(page, label, option):
 
 
 def download(page, key, kind):
+    page.wait_for_timeout(100)  # Chromium drops any past ten a second
     with page.expect_download() as started:
         card(page, key).get_by_text(kind, exact=True).click()
     return started.value.path().read_bytes()

@@ -22,7 +22,7 @@ MINUTE = {"width": 8, "max_tokens": 30_000, "checkpoints": 5, "valid_tokens": 10
 def test_an_imported_run_is_explained(server, page, tmp_path):
     torch.save(tensors(), tmp_path / "step-1.pt")
     write_lines(tmp_path / "vocab.txt", WORDS)
-    ids = json.loads(run_cli("import", tmp_path, "--wait", url=server.url).stdout)
+    ids = json.loads(run_cli("import", tmp_path, "--no-sweep", "--wait", url=server.url).stdout)
     for command in (["trace", ids["runs"][0], "nurse"], ["fork", ids["runs"][0], "swap"]):
         assert "was imported" in refusal(run_cli(*command, url=server.url))
     page.goto(f"/studies/{ids['study']}/word")
