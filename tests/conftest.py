@@ -22,7 +22,7 @@ from tests.support.fork_server import ADDRESS, fork_server
 from tests.support.server import COMMAND, Server, train_small
 from tests.support.translation_study import train_translators
 
-_TRAINED = ("study", "mixed", "translated", "planted")
+_TRAINED = {"study", "mixed", "translated", "planted"}
 _LONGEST = ("dashboard", "deployment", "faults", "journeys", "tracing")
 ROOT = Path(__file__).parent.parent
 _DATA = os.environ.get("BIASLINE_DATA_DIR") or str(ROOT.parent / "shared" / "data")
@@ -65,9 +65,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         used[item.path] |= {*item.fixturenames}
     for item in items:
-        shared = (name for name in _TRAINED if name in used[item.path])
         own = f"{item.path.parent.name}-{item.path.stem}"
-        item.add_marker(pytest.mark.xdist_group(next(shared, own)))
+        item.add_marker(pytest.mark.xdist_group("trained" if _TRAINED & used[item.path] else own))
 
 
 def _missing(request, reason):

@@ -141,6 +141,7 @@ def test_the_published_checksum_is_that_of_the_real_templates(data_dir):
     assert sha((data_dir / "templates" / "sts-b.txt").read_bytes()) == publishers.STS_B.sha256
 
 
+@pytest.mark.drill
 def test_a_worker_downloads_a_named_corpus_and_trains_on_it(
     site, tmp_path, monkeypatch, corpus_file, templates_file
 ):

@@ -108,8 +108,10 @@ def test_the_awkward_study_renders_on_every_page(page, awkward):
         "compare": ("settings", "the same settings"),
     }
     assert set(said) == set(PAGES)
-    for slug, (key, text) in said.items():
-        page.goto(f"/studies/{awkward.id}/{slug}")
+    page.goto(f"/studies/{awkward.id}")
+    for index, (key, text) in enumerate(said.values()):
+        (tab := page.locator("a.page-tab").nth(index)).click()
+        expect(tab).to_have_attribute("aria-current", "page")
         settle(page)
         expect(card(page, key)).to_contain_text(text)
         expect(page.locator("#notices")).to_contain_text("nurse (not scored)")

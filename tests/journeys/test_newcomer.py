@@ -17,7 +17,7 @@ def test_a_newcomer_learns_when_which_words_and_whether_debiasing_worked(browser
         studies = client.studies().items
         live, (recorded, translation) = studies[:2], sorted(studies[2:], key=lambda s: len(s.runs))
         assert [study.corpus.generated for study in live] == [True, True]
-        eventually(lambda: client.series(live[1].runs[0].id, "probe_accuracy").points)
+        eventually(lambda: client.checkpoints(live[1].runs[0].id).items)
         for run in (run for study in live for run in study.runs):
             client.cancel_run(run.id)  # tools/check_install.py follows them to the end
         with watched_page(browser, demo.url) as page:

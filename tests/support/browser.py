@@ -11,6 +11,7 @@ from tests.support.team import PASSWORD
 
 expect.set_options(timeout=30_000)
 
+_POLL_MS = 100  # by default it asks at every frame, which keeps the browser drawing
 _SETTLED = """() => {
   const cards = [...document.querySelectorAll('[data-card]')];
   const drawn = (card) =>
@@ -45,7 +46,7 @@ def watched_page(browser, url, allowed=()):
 
 
 def settle(page):
-    page.wait_for_function(_SETTLED)
+    page.wait_for_function(_SETTLED, polling=_POLL_MS)
 
 
 def card(page, key):
@@ -63,6 +64,7 @@ def until(page, key, condition, timeout=None):
         f"s => {{ const plot = document.querySelector(s); return plot?.data && {condition} }}",
         arg=selector,
         timeout=timeout,
+        polling=_POLL_MS,
     )
 
 

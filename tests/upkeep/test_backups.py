@@ -44,6 +44,7 @@ def contents(store):
     return rows, {key: store.blobs.read(key) for key in keys_of(store)}
 
 
+@pytest.mark.drill
 def test_a_laptop_moves_to_postgresql_with_s3_and_back_unchanged(
     server, client, study, translated, tmp_path, postgres_cluster, storage, monkeypatch
 ):
