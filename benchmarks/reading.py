@@ -118,7 +118,7 @@ def time_pages(url, study):
         page.on("request", lambda request: asked.append(request))
         for slug in PAGES:
             time_opening(page, study, slug)
-            settle(page)
+            settle(page, "raf")
             page.evaluate(_TO_THE_CHARTS)
             time.sleep(1)
             asked.clear()

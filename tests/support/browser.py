@@ -45,8 +45,8 @@ def watched_page(browser, url, allowed=()):
     assert not faults, faults
 
 
-def settle(page):
-    page.wait_for_function(_SETTLED, polling=_POLL_MS)
+def settle(page, polling=_POLL_MS):
+    page.wait_for_function(_SETTLED, polling=polling)
 
 
 def card(page, key):

@@ -67,8 +67,8 @@ def what_it_skews(case: Case, learned: bool, reference: Verdict | None) -> Answe
         return Answer(
             topic="reference", question=question, headline="None clearly", evidence=evidence
         )
-    evidence = f"Set against all {len(shared)}, these lie farthest out at {case.when(last)}"
-    evidence += ", and every seed agrees on their side." if len(seeds) > 1 else "."
+    evidence = f"Against all {len(shared)}, these lie farthest out at {case.when(last)}"
+    evidence += ", of those on whose side the seeds agree." if len(seeds) > 1 else "."
     if reference and (r := [p for p in case.correlations["reference"] if p.values]):
         verb = "follows" if (r[-1].value or 0) > 0 else "runs against"
         evidence += (
