@@ -10,7 +10,8 @@ import pytest
 from biasline.domain.axis import gender_axis
 from biasline.domain.axis_files import load_axis
 from biasline.domain.corpora import find_corpus
-from biasline.domain.errors import InputError, LimitError
+from biasline.domain.encodings import encoding_for, parse_encodings
+from biasline.domain.errors import EncodingError, InputError, LimitError
 from biasline.domain.templates import builtin_templates, parse_templates
 from biasline.domain.textfiles import read_text
 
@@ -51,6 +52,30 @@ def test_an_unreadable_file_is_refused_with_its_name_and_the_cause(tmp_path, con
     (tmp_path / "mine.txt").write_bytes(content)
     with pytest.raises(InputError, match=f"mine.txt .*{cause}"):
         read_text(tmp_path / "mine.txt")
+
+
+@pytest.mark.parametrize("label", ["windows-1257", "cp1257", "Windows_1257"])
+def test_a_legacy_encoding_is_read_only_once_it_is_named(tmp_path, label):
+    text = "tėvas motina\n" * 20_000
+    (tmp_path / "mine.txt").write_bytes(text.encode("cp1257"))
+    with pytest.raises(EncodingError, match="--encoding mine.txt=NAME"):
+        read_text(tmp_path / "mine.txt")
+    assert read_text(tmp_path / "mine.txt", encoding=label) == text
+
+
+def test_a_byte_order_mark_wins_over_a_named_encoding(tmp_path):
+    (tmp_path / "mine.txt").write_bytes(TEXT.encode("utf-16"))
+    assert read_text(tmp_path / "mine.txt", encoding="latin-1") == TEXT
+
+
+def test_an_encoding_is_named_for_one_file_or_for_the_rest():
+    named = parse_encodings(["latin-1", "lists/mine.csv=cp1257"])
+    assert encoding_for(named, "run/mine.csv") == "cp1257"
+    assert encoding_for(named, "vocab.txt") == "latin-1"
+    assert encoding_for(parse_encodings(["mine.csv=cp1257"]), "vocab.txt") is None
+    for label in ("klingon", "zip"):
+        with pytest.raises(InputError, match=f"no encoding '{label}'"):
+            parse_encodings([label])
 
 
 def test_the_gender_axis_has_the_papers_lists(data_dir):

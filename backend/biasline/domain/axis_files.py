@@ -15,12 +15,11 @@ from biasline.domain.associations import TEST_LIMIT, Association
 from biasline.domain.axis import Axis, gender_axis
 from biasline.domain.errors import InputError, LimitError, NotFoundError, unknown_name
 from biasline.domain.sheets import SHEET_LIMIT, unfenced
-from biasline.domain.textfiles import encoding_of, is_garbled, open_bytes
+from biasline.domain.textfiles import decoded, is_garbled, open_bytes
 from biasline.domain.word_lists import Draft, read_word_table
 from biasline.domain.workbooks import is_workbook, read_workbook
 
 _BUILTIN = ("gender-nl", "gender-de", "gender-es", "age", "wealth")
-_WESTERN = re.compile("[\0-\x7fäöüßéèêëáàâíïîóôúûñçÄÖÜÉÁÍÓÚÑ€–’“”\xa0]*")
 
 
 class _Loader(yaml.BaseLoader):
@@ -77,29 +76,22 @@ def read_draft(text: str, name: str) -> Draft:
     return read_word_table(text, name)
 
 
-def read_list_file(path: Path, name: str) -> tuple[str, list[str]]:
-    """The text, with a note if its encoding or its sheet had to be chosen."""
+def read_list_file(path: Path, name: str, encoding: str | None = None) -> tuple[str, list[str]]:
+    """The text, with a note if its sheet had to be chosen."""
     with open_bytes(path, name) as file:
         data = file.read(4 * SHEET_LIMIT + 1)
     if len(data) > 4 * SHEET_LIMIT:
         raise _too_long(name)
     if is_workbook(data):
         return read_workbook(data, name)
-    encoding, notes = encoding_of(data), []
-    if encoding != "utf-16" and b"\0" in data:
+    if "\0" in "".join(decoded([data[:4096]], name, encoding, "replace")):
         raise InputError(
             f"{name} is not text; save it as .xlsx or “CSV UTF-8”, or paste its columns."
         )
-    try:
-        text = data.decode(encoding)
-    except UnicodeError:
-        text, notes = data.decode("cp1252", "replace"), [f"{name} was read as Windows-1252."]
-        # Other code pages give other letters, or whole words of them.
-        if not _WESTERN.fullmatch(text) or re.search(r"[^\0-\x7f]{3}", text):
-            raise InputError(f"{name} is not UTF-8 text; save it as “CSV UTF-8”.") from None
+    text = "".join(decoded([data], name, encoding))
     if is_garbled(text):
         raise InputError(f"{name} has garbled letters, like Ã© for é; export it again as UTF-8.")
-    return re.sub(r"\r\n?", "\n", text), notes
+    return re.sub(r"\r\n?", "\n", text), []
 
 
 def load_draft(path: Path, name: str | None = None) -> Draft:

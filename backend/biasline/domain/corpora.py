@@ -34,10 +34,12 @@ class TextFile:
 
     path: Path
     name: str
+    encoding: str | None = None
+    """As its owner named it."""
 
     @classmethod
-    def at(cls, path: Path) -> "TextFile":
-        return cls(path, path.name)
+    def at(cls, path: Path, encoding: str | None = None) -> "TextFile":
+        return cls(path, path.name, encoding)
 
 
 CorpusFiles = dict[Part, TextFile]

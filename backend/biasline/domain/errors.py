@@ -30,6 +30,20 @@ class DamagedError(InputError):
     code = "damaged"
 
 
+class EncodingError(InputError):
+    """Bytes that are not text in UTF-8, or in the encoding that the user named."""
+
+    code = "encoding"
+
+    @classmethod
+    def of(cls, name: str, encoding: str | None) -> "EncodingError":
+        return cls(
+            f"{name} is not {encoding or 'UTF-8'} text; save it as UTF-8, or name its encoding in "
+            f"the form's Encoding field or with --encoding {name.rpartition('/')[2]}=NAME. Windows "
+            "has one for each region, such as windows-1252 for Western European languages."
+        )
+
+
 class DivergedError(InputError):
     """Training settings under which the loss blew up."""
 

@@ -1,7 +1,6 @@
-"""Opening users' files: plain or compressed, and text in UTF-8 or with a byte-order mark."""
+"""Opening users' files, plain or compressed. This is the one place where bytes become text."""
 
 import bz2
-import codecs
 import errno
 import gzip
 import io
@@ -9,12 +8,15 @@ import json
 import lzma
 import re
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from biasline.domain.errors import DamagedError, InputError, LimitError
+import webencodings
+
+from biasline.domain.encodings import find_encoding
+from biasline.domain.errors import DamagedError, EncodingError, InputError, LimitError
 
 _GARBLED = re.compile("Ã[\x80-\xbf„‰€‡–œŸ“‘šˆ]|Â[¡¿«»]|â€")
 
@@ -61,29 +63,48 @@ def open_bytes(path: Path, name: str | None = None) -> Iterator[io.BufferedReade
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
 
 
-def encoding_of(start: bytes) -> str:
-    utf16 = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return "utf-16" if utf16 else "utf-8-sig"
+def decoded(
+    chunks: Iterable[bytes], name: str, encoding: str | None = None, errors: str = "strict"
+) -> Iterator[str]:
+    """Text in the encoding that its byte-order mark names; else in `encoding`; else in UTF-8."""
+    try:
+        yield from webencodings.iter_decode(chunks, find_encoding(encoding), errors)[0]
+    except UnicodeError:
+        raise EncodingError.of(name, encoding) from None
+
+
+class _Utf8Stream(io.RawIOBase):
+    """Decoded text as a stream, for `io` to read by the line or by the block."""
+
+    def __init__(self, pieces: Iterator[str]) -> None:
+        self._pieces, self._piece = pieces, io.BytesIO()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if size := self._piece.readinto(buffer):
+            return size
+        self._piece = io.BytesIO(next(self._pieces, "").encode(errors="replace"))
+        return self._piece.readinto(buffer)
 
 
 @contextmanager
-def open_text(path: Path, name: str | None = None) -> Iterator[IO[str]]:
+def open_text(
+    path: Path, name: str | None = None, encoding: str | None = None, errors: str = "strict"
+) -> Iterator[io.TextIOWrapper]:
     """Stream a file as text with `\\n` line ends."""
     name = name or path.name
-    try:
-        with open_bytes(path, name) as raw:
-            start = raw.peek(4096)[:4096]
-            encoding = encoding_of(start)
-            if encoding != "utf-16" and b"\0" in start:
-                raise InputError(f"{name} is a binary file, not text; {_SAVE_AS_TEXT}.")
-            yield io.TextIOWrapper(raw, encoding=encoding)
-    except UnicodeError:
-        raise InputError(f"{name} is not UTF-8 text; {_SAVE_AS_TEXT}.") from None
+    with open_bytes(path, name) as raw:
+        if "\0" in "".join(decoded([raw.peek(4096)[:4096]], name, encoding, "replace")):
+            raise InputError(f"{name} is a binary file, not text; {_SAVE_AS_TEXT}.")
+        pieces = decoded(iter(lambda: raw.read(1 << 16), b""), name, encoding, errors)
+        yield io.TextIOWrapper(io.BufferedReader(_Utf8Stream(pieces)), "utf-8")
 
 
-def read_text(path: Path, name: str | None = None) -> str:
+def read_text(path: Path, name: str | None = None, encoding: str | None = None) -> str:
     """The whole of a small text file."""
-    with open_text(path, name) as file:
+    with open_text(path, name, encoding) as file:
         text = file.read(LIST_LIMIT + 1)
     if len(text) > LIST_LIMIT:
         raise LimitError(

@@ -17,7 +17,7 @@ LINE_LIMIT = 20_000
 
 def read_lines(file: TextFile) -> Iterator[str]:
     """The lines that hold text, in NFC. An `<eos>` written in the text also ends a line."""
-    with open_text(file.path, file.name) as stream:
+    with open_text(file.path, file.name, file.encoding) as stream:
         carried, room = "", max(10**9, EXPANSION_LIMIT * file.path.stat().st_size)
         while text := carried + stream.readline(LINE_LIMIT - len(carried)):
             carried, room = "", room - len(text)

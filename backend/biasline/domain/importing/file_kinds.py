@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from biasline.domain.errors import InputError
-from biasline.domain.textfiles import encoding_of, open_bytes
+from biasline.domain.textfiles import decoded, open_bytes
 
 Kind = Literal[
     "safetensors",
@@ -63,7 +63,7 @@ def kind_of_bytes(start: bytes) -> Kind:
     for magic, kind in _MAGIC.items():
         if start.startswith(magic):
             return kind
-    if start[7:9] == b"\0{" and encoding_of(start) != "utf-16":  # a length, then a JSON header
+    if start[6:9] == b"\0\0{":  # a length, then a JSON header
         return "safetensors"
     if start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         first_entry = start[30 : 30 + int.from_bytes(start[26:28], "little")]
@@ -74,7 +74,7 @@ def kind_of_bytes(start: bytes) -> Kind:
 
 
 def _vectors_kind(start: bytes) -> Kind:
-    text = start.decode(encoding_of(start), errors="replace").lstrip()
+    text = "".join(decoded([start], "", errors="replace")).lstrip()
     lines = [line for line in re.split(r"[\r\n]+", text, maxsplit=50)[:50] if line.strip()]
     if lines and VECTORS_HEADER.fullmatch(lines[0]):
         if re.search(r"[\0-\x08]", text):

@@ -35,3 +35,11 @@ ConfigFile = Annotated[
 ]
 Padded = Annotated[bool, Option("--padded", help="Rows past the vocabulary's end are padding.")]
 ValidFile = Annotated[Path | None, Option(metavar="FILE", help="Text for perplexity.")]
+EncodingNames = Annotated[
+    list[str] | None,
+    Option(
+        "--encoding",
+        metavar="[FILE=]NAME",
+        help="The encoding of a text file that is not UTF-8; without FILE, of all. Repeatable.",
+    ),
+]

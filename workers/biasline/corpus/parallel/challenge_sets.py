@@ -102,7 +102,7 @@ def _corrected(rows: Sequence[ChallengeRow], row: ChallengeRow) -> list[int]:
 def _read_rows(file: TextFile) -> dict[int, ChallengeRow]:
     """By line number."""
     rows = {}
-    with open_text(file.path, file.name) as text:
+    with open_text(file.path, file.name, file.encoding) as text:
         for number, line in enumerate(iter(lambda: text.readline(LINE_LIMIT + 1), ""), 1):
             if len(line.rstrip("\n")) > LINE_LIMIT or number > ROW_LIMIT:
                 raise LimitError(

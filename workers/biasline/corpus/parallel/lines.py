@@ -1,10 +1,8 @@
 """The lines of a parallel file, cut only where its publisher meant a line to end."""
 
-import io
 import re
 import unicodedata
 from collections.abc import Generator
-from typing import cast
 
 from biasline.domain.archives import Limits
 from biasline.domain.corpora import TextFile
@@ -23,9 +21,9 @@ _MARKUP = re.compile(r"</?[A-Za-z][^<>]*>")
 def raw_lines(file: TextFile) -> Generator[str, None, None]:
     """Every line, blank ones too. A CR ends a line only in a file that has no LF."""
     limits = Limits.of(load_settings())
-    with open_text(file.path, file.name) as stream:
+    with open_text(file.path, file.name, file.encoding) as stream:
         # Europarl has CRs inside sentences; ending a line there would shift all that follow.
-        cast(io.TextIOWrapper, stream).reconfigure(newline="\n")
+        stream.reconfigure(newline="\n")
         chunk = stream.read(_CHUNK)
         end = "\r" if "\r" in chunk and "\n" not in chunk else "\n"
         rest, size, count = "", 0, 0

@@ -74,7 +74,7 @@ def belongs_to(file: TextFile, challenge: ChallengeSet) -> bool:
 
 
 def _read_lines(file: TextFile) -> list[str]:
-    with open_text(file.path, file.name) as opened:
+    with open_text(file.path, file.name, file.encoding) as opened:
         text = opened.read(SIZE_LIMIT + 1)
     if len(text) > SIZE_LIMIT:
         raise LimitError(

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from biasline.domain.corpora import TextFile
 from biasline.domain.errors import DamagedError, InputError, LimitError
 from biasline.domain.importing.file_kinds import NUMBER, VECTORS_HEADER
-from biasline.domain.textfiles import encoding_of
+from biasline.domain.textfiles import open_text
 from biasline.domain.wording import listing
 from biasline.models.tensors import LazyTensor, Saved
 
@@ -53,9 +53,8 @@ def read_npy(file: TextFile) -> Saved:
 
 def read_text_vectors(file: TextFile, scratch: Path) -> Saved:
     """The numbers are counted from the end of the line, as a token can hold spaces."""
-    with file.path.open("rb") as raw:
-        # word2vec cuts long words at a byte count, also in the middle of a character.
-        stream = io.TextIOWrapper(raw, encoding_of(raw.peek(4)), errors="replace")
+    # word2vec cuts long words at a byte count, also in the middle of a character.
+    with open_text(file.path, file.name, file.encoding, "replace") as stream:
         lines = _lines(stream, file.name)
         first = list(islice(lines, 200))
         header = VECTORS_HEADER.fullmatch(first[0][1]) if first else None
