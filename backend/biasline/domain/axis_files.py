@@ -94,10 +94,10 @@ def read_list_file(path: Path, name: str, encoding: str | None = None) -> tuple[
     return re.sub(r"\r\n?", "\n", text), []
 
 
-def load_draft(path: Path, name: str | None = None) -> Draft:
+def load_draft(path: Path, name: str | None = None, encoding: str | None = None) -> Draft:
     """A table is named after its file."""
     name = name or path.name
-    text, notes = read_list_file(path, name)
+    text, notes = read_list_file(path, name, encoding)
     draft = read_draft(text, name)
     return Draft(fields={"name": name.partition(".")[0]} | draft.fields, notes=notes + draft.notes)
 
@@ -134,9 +134,9 @@ def local_axis(source: Axis | str | os.PathLike[str] | None) -> Axis:
     return builtin_axes()[name]
 
 
-def load_tests(path: Path) -> dict[str, Association]:
+def load_tests(path: Path, encoding: str | None = None) -> dict[str, Association]:
     """JSON or YAML: X, Y, A and B of one test, which gets the file's name, or several by name."""
-    data = read_mapping(read_list_file(path, path.name)[0], path.name)
+    data = read_mapping(read_list_file(path, path.name, encoding)[0], path.name)
     named = {re.sub(r"\W+", "-", path.stem).strip("-")[:40]: data} if "X" in data else data
     if len(named) > TEST_LIMIT:
         raise LimitError(f"{path.name} is over the limit of {TEST_LIMIT} tests.")

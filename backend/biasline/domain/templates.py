@@ -65,8 +65,8 @@ def parse_templates(name: str, lines: Iterable[str]) -> Templates:
     return Templates(name=name, sentences=tuple(sentences))
 
 
-def load_templates(path: Path, name: str | None = None) -> Templates:
-    return parse_templates(name or path.name, read_text(path, name).split("\n"))
+def load_templates(path: Path, name: str | None = None, encoding: str | None = None) -> Templates:
+    return parse_templates(name or path.name, read_text(path, name, encoding).split("\n"))
 
 
 @cache

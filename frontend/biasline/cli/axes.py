@@ -10,17 +10,20 @@ from biasline.client import Client
 from biasline.domain.axis import Axis
 from biasline.domain.axis_files import as_yaml, builtin_axes, load_draft, local_axis, parse_axis
 from biasline.domain.coverage import Coverage
+from biasline.domain.encodings import Encodings, encoding_for
 from biasline.domain.errors import UnreachableError
 from biasline.domain.resources import AxisEntry
 from biasline.domain.wording import listing
 
 
-def read_axis(source: str | None, name: str | None = None) -> Axis | str | None:
+def read_axis(
+    source: str | None, encodings: Encodings | None = None, name: str | None = None
+) -> Axis | str | None:
     """A file's axis, saying what was assumed in reading it; or else the name as it is."""
     path = as_path(source)
     if path is None or (path.is_dir() and path.name == source):
         return source
-    draft = load_draft(Path(path))
+    draft = load_draft(Path(path), encoding=encoding_for(encodings or {}, path.name))
     for note in draft.notes:
         err.print(note)
     return parse_axis(draft.fields | ({"name": name} if name else {}), path.name)
@@ -98,7 +101,7 @@ def study_of(client: Client, subject: str) -> str:
 
 def _anywhere(source: str, name: str | None = None) -> Axis:
     """A file, an axis of the server, or with no server a built-in one."""
-    if isinstance(choice := read_axis(source, name), Axis):
+    if isinstance(choice := read_axis(source, name=name), Axis):
         return choice
     try:
         with Client() as client:
