@@ -8,6 +8,7 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import select, update
 
+from biasline.cli.serving import serving
 from biasline.client import Client
 from biasline.domain.accounts import InvitationRequest, UserChange
 from biasline.domain.errors import ConflictError, ForbiddenError, InputError, UnauthorisedError
@@ -15,7 +16,7 @@ from biasline.domain.review import Place, ThreadRequest
 from biasline.store.tables import metadata, now
 from biasline.store.team_tables import credentials, invitations, login_attempts
 from tests.support.server import Server, refusal, run_cli
-from tests.support.team import PASSWORD, ROLES, decide, draft
+from tests.support.team import PASSWORD, ROLES, Team, decide, draft
 
 # Written out here, not read from the gate: a route that fits none of these needs a member.
 OPEN = {"GET /health", "GET /ready"}
@@ -259,5 +260,37 @@ def test_serving_others_needs_accounts_and_work_from_before_them_stays(new_study
         [comment] = ada.threads().items[0].comments
         assert (comment.author.name, comment.body) == ("Local user", "Early")
         assert ada.finding(finding.id).fingerprint == finding.fingerprint
+        with pytest.raises(ForbiddenError, match="before there were accounts"):
+            decide(ada, finding, "approve")
         run_cli("report", finding.id, "-o", tmp_path / "r.html", url=server.url, token=token)
         assert "Not approved" in (tmp_path / "r.html").read_text()
+
+
+@pytest.mark.parametrize("first", ["by a link", "by the operator"])
+def test_links_for_the_first_account_end_with_it(store, first):
+    def join(number):
+        form = {"name": f"Person {number}", "password": PASSWORD, "again": PASSWORD}
+        return team.http().post(links[number].path, data=form).status_code
+
+    with serving(store.settings) as url:
+        team, links = Team(url, store, {}), [Client(url).invite(InvitationRequest()) for _ in "abc"]
+        if first == "by the operator":
+            team.add("root", "admin")
+            assert team.client("root").invitations() == []
+        with ThreadPoolExecutor(3) as pool:
+            statuses = sorted(pool.map(join, range(3)))
+        assert statuses == [303 if first == "by a link" else 404, 404, 404]
+
+
+def test_a_finding_from_before_accounts_is_not_approved_by_whoever_may_have_written_it(
+    store, new_study
+):
+    with serving(store.settings) as url:
+        alone, team = Client(url), Team(url, store, {})
+        finding = decide(alone, draft(alone, new_study(alone)), "submit")
+        for name, role in (("first", "member"), ("root", "admin"), ("colleague", "member")):
+            team.add(name, role)
+        for name in ("first", "root"):
+            with pytest.raises(ForbiddenError, match="may be your own"):
+                decide(team.client(name), finding, "approve")
+        assert decide(team.client("colleague"), finding, "approve").status == "approved"

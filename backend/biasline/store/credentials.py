@@ -9,6 +9,7 @@ from typing import Literal
 from sqlalchemy import Connection, delete, insert, or_, select, update
 
 from biasline.domain.accounts import (
+    LOCAL,
     Credential,
     Invitation,
     InvitationRequest,
@@ -26,7 +27,12 @@ from biasline.store.team_tables import credentials, invitations, users
 SESSION_LIFE = timedelta(days=30)
 INVITATION_LIFE = timedelta(days=7)
 _NOTE_USE_EVERY = timedelta(minutes=10)
-_INVITATIONS = select(invitations, users.c.name.label("user_name")).outerjoin(users)
+_FOR_FIRST_ACCOUNT = invitations.c.author == LOCAL.id
+_INVITATIONS = (
+    select(invitations, users.c.name.label("user_name"))
+    .outerjoin(users)
+    .where(~(_FOR_FIRST_ACCOUNT & select(users.alias().c.id).exists()))
+)
 
 
 def fingerprint(secret: str) -> str:
@@ -124,9 +130,10 @@ def find_invitation(connection: Connection, secret: str) -> tuple[Invitation, st
 
 
 def accept(connection: Connection, secret: str, name: str, password_hash: str) -> User:
-    """An invitation works once."""
+    """An invitation works once, and of those for the first account only one works."""
     invitation, user = find_invitation(connection, secret)
-    if not connection.execute(delete(invitations).filter_by(id=invitation.id)).rowcount:
+    spent = delete(invitations).where((invitations.c.id == invitation.id) | _FOR_FIRST_ACCOUNT)
+    if invitation.id not in connection.scalars(spent.returning(invitations.c.id)).all():
         raise _spent()
     if user is None:
         return add_user(connection, None, name, invitation.role, password_hash)

@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, Select, func, insert, or_, select, update
 
-from biasline.domain.accounts import User
+from biasline.domain.accounts import LOCAL, User
 from biasline.domain.errors import ConflictError, EditConflictError, ForbiddenError, InputError
 from biasline.domain.resources import Page
 from biasline.domain.review import (
@@ -26,7 +26,7 @@ from biasline.store.activity import SYSTEM, people, record
 from biasline.store.rows import one, page_of
 from biasline.store.studies import lock_study, require_study
 from biasline.store.tables import checkpoints, new_id, now, results, runs, studies
-from biasline.store.team_tables import findings, threads
+from biasline.store.team_tables import findings, threads, users
 from biasline.store.threads import add_comment, open_thread
 
 _EDITABLE: tuple[FindingStatus, ...] = ("draft", "changes_requested")
@@ -138,9 +138,7 @@ def decide(connection: Connection, user: User, key: str, decision: Decision) -> 
     sources, status, verb = _MOVES[verdict]
     values: dict[str, Any] = {"status": status}
     if verdict in ("approve", "request_changes"):
-        if user.id == finding.author.id:
-            alone = " There are no accounts yet; set them up on the Team page." * user.is_local
-            raise ForbiddenError(f"Someone other than its author must review a finding.{alone}")
+        _require_other_than_author(connection, user, finding)
         values |= {"reviewer": user.id, "reviewed_at": now()}
     elif not (verdict == "withdraw" and user.may("admin")):
         _require_author(user, finding)
@@ -232,6 +230,18 @@ def _advance(connection: Connection, key: str, version: int, **values: Any) -> N
 def _require_author(user: User, finding: Finding) -> None:
     if not user.owns(finding.author.id):
         raise ForbiddenError(f"Only {finding.author.name}, its author, can do that to the finding.")
+
+
+def _require_other_than_author(connection: Connection, user: User, finding: Finding) -> None:
+    if user.id == finding.author.id:
+        alone = " There are no accounts yet; set them up on the Team page." * user.is_local
+        raise ForbiddenError(f"Someone other than its author must review a finding.{alone}")
+    first = connection.scalar(select(users.c.id).order_by(users.c.created_at).limit(1))
+    if finding.author.id == LOCAL.id and (user.owns(LOCAL.id) or user.id == first):
+        raise ForbiddenError(
+            "This finding was submitted before there were accounts, so it may be your own. Ask a "
+            "member to review it, or have its author take it back and submit it under their name."
+        )
 
 
 def _fields(row: Row[Any], known: dict[str, Person]) -> dict[str, Any]:

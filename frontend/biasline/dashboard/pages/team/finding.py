@@ -91,8 +91,13 @@ def _standing(finding: Finding, user: User) -> Any:
         "withdrawn": "Withdrawn, and kept for the record. Its history below says by whom.",
         "in_review": "Waiting for someone other than its author to review it.",
     }
-    if finding.author.id != user.id and user.may("member"):
+    if not user.owns(finding.author.id) and user.may("member"):
         texts["in_review"] = "Waiting for a review, which you can give."
+    elif user.owns(finding.author.id) and finding.author.id != user.id:
+        texts["in_review"] = (
+            "It was submitted before there were accounts, so no admin can review it. Ask a member "
+            "to, or have its author take it back and submit it under their name."
+        )
     accounts = [" That needs ", link("accounts", href="/team"), "."]
     return notice(
         [texts[finding.status], *accounts * (user.is_local and finding.status == "in_review")],
@@ -138,7 +143,7 @@ def _buttons(finding: Finding, user: User, thread: Thread) -> list[Any]:
                     "Pin today's results", f"PATCH {route}", body=version | {"redraw": True}
                 )
             )
-    if status == "in_review" and finding.author.id != user.id:
+    if status == "in_review" and not is_own:
         fixed = "The claim and its chart are then fixed for good."
         fixed += " Newer results have superseded them." * bool(finding.superseded)
         fixed += " Its author has not answered the last comment." * thread.awaits(finding.author)
