@@ -4,13 +4,14 @@ import hashlib
 import re
 from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from biasline.domain.errors import BiaslineError
 from biasline.domain.settings import Settings
 from biasline.store.cache import Cache
-from biasline.store.files import hash_of, write_whole
+from biasline.store.files import Stamp, hash_of, stamp_of, write_whole
 from biasline.store.shelves import Entry, Folder, open_shelf
 
 
@@ -28,7 +29,7 @@ class Blobs:
 
     def __init__(self, settings: Settings) -> None:
         self.shelf, self.cache = open_shelf(settings), Cache(settings)
-        self._checked: set[str] = set()
+        self._in_use: dict[str, tuple[Path, Stamp]] = {}  # as each was when it was last hashed
 
     def put(self, content: bytes | Path, key: str | None = None) -> str:
         """`key` saves hashing it again. What a row is to refer to goes through `Store.keep`."""
@@ -55,20 +56,31 @@ class Blobs:
         return True
 
     def path(self, key: str) -> Path:
-        """A local file with the blob's content, not to be changed. It stays until the cache's
-        `release`."""
+        """A local file with the blob's content, not to be changed. It stays until `release`."""
         if isinstance(self.shelf, Folder):
             self._size(key)
-            if key not in self._checked and hash_of(self.shelf.root / place_of(key)) != key:
+            if not self._holds(path := self.shelf.root / place_of(key), key):
                 raise _damaged(key)
-            self._checked.add(key)
-            return self.shelf.root / place_of(key)
+            return path
         path = self.cache.hold("blobs", key)
-        if not path.is_file():
+        if not (path.is_file() and self._holds(path, key)):  # a damaged copy is fetched again
             self.cache.make_room(self._size(key))
             with self.cache.scratch() as scratch:
                 write_whole(path, self.stream(key), scratch)
+            self._in_use[key] = path, stamp_of(path)
         return path
+
+    def require_undamaged(self) -> None:
+        """Raises if a file that `path` gave has been damaged since, as it may still be read."""
+        for key, (path, _) in list(self._in_use.items()):
+            with suppress(FileNotFoundError):  # pruned, which leaves an open file as it was
+                if not self._holds(path, key):
+                    raise _damaged(key)
+
+    def release(self) -> None:
+        """At the end of a job. The next one hashes each blob again."""
+        self._in_use.clear()
+        self.cache.release()
 
     def entries(self) -> Iterator[Entry]:
         """Every blob, by its key. Other files in the same place are not ours."""
@@ -78,6 +90,14 @@ class Blobs:
 
     def delete(self, key: str) -> None:
         self.shelf.delete(place_of(key))
+
+    def _holds(self, path: Path, key: str) -> bool:
+        seen = path, stamp_of(path)
+        if self._in_use.get(key) != seen:
+            if hash_of(path) != key:
+                return False
+            self._in_use[key] = seen
+        return True
 
     def _size(self, key: str) -> int:
         if (size := self.size(key)) is None:

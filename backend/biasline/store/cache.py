@@ -15,8 +15,9 @@ from portalocker import AlreadyLocked, LockFlags, lock
 
 from biasline.domain.settings import Settings
 from biasline.store.failures import explained, free_space, require_room
+from biasline.store.files import hash_of, write_whole
 
-_LOCKS, _SCRATCH = "locks", "scratch"
+_LOCKS, _SCRATCH, _SEAL = "locks", "scratch", ".sha256"
 _IF_UNUSED = LockFlags.EXCLUSIVE | LockFlags.NON_BLOCKING
 
 
@@ -30,9 +31,22 @@ class Cache:
         path = self.root / kind / name
         if path not in self._held:
             self._held[path] = self._lock(path, LockFlags.SHARED)
-        with suppress(FileNotFoundError):
-            os.utime(path)
+        self._lock_file(path).touch()  # the entry's own times say whether it was written to
         return path
+
+    def hold_folder(self, kind: str, name: str) -> Path:
+        """As `hold`. A folder that has changed since it was sealed is dropped, to be made again."""
+        path = self.hold(kind, name)
+        with suppress(FileNotFoundError):
+            if (path / _SEAL).read_bytes() != _digest(path):
+                self._drop_folder(path)
+        return path
+
+    def seal_held(self) -> None:
+        """Keep a hash in each held folder that has just been made."""
+        for path in self._held:
+            if path.is_dir() and not (path / _SEAL).exists():
+                write_whole(path / _SEAL, [_digest(path)], self.root / _LOCKS)
 
     def release(self) -> None:
         for descriptor in filter(None, self._held.values()):
@@ -77,7 +91,8 @@ class Cache:
             with suppress(FileNotFoundError):
                 if path.parent.name != _LOCKS:
                     files = [path] if path.is_file() else filter(Path.is_file, path.rglob("*"))
-                    yield path.stat().st_mtime, sum(f.stat().st_size for f in files), path
+                    used = self._lock_file(path) if self._lock_file(path).exists() else path
+                    yield used.stat().st_mtime, sum(f.stat().st_size for f in files), path
 
     def _lock(self, path: Path, mode: LockFlags) -> int | None:
         file = self._lock_file(path)
@@ -97,12 +112,9 @@ class Cache:
             os.close(descriptor)
 
     def _remove(self, path: Path, descriptor: int | None) -> None:
-        """A folder is renamed first, so that a kill leaves no half of one under its name."""
         with suppress(FileNotFoundError):
             if path.is_dir():
-                (self.root / _SCRATCH).mkdir(exist_ok=True)
-                doomed = path.rename(self.root / _SCRATCH / secrets.token_hex(8))
-                shutil.rmtree(doomed, ignore_errors=True)
+                self._drop_folder(path)
             else:
                 path.unlink()
         with suppress(PermissionError):  # Windows keeps a file that is open
@@ -110,5 +122,16 @@ class Cache:
         if descriptor:
             os.close(descriptor)
 
+    def _drop_folder(self, path: Path) -> None:
+        """It is renamed first, so that a kill leaves no half of it under its name."""
+        (self.root / _SCRATCH).mkdir(exist_ok=True)
+        doomed = path.rename(self.root / _SCRATCH / secrets.token_hex(8))
+        shutil.rmtree(doomed, ignore_errors=True)
+
     def _lock_file(self, path: Path) -> Path:
         return self.root / _LOCKS / f"{path.parent.name}-{path.name}"
+
+
+def _digest(folder: Path) -> bytes:
+    files = sorted(path for path in folder.rglob("*") if path.is_file() and path.name != _SEAL)
+    return " ".join(map(hash_of, files)).encode()

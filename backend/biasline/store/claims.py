@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Literal
 
@@ -35,9 +35,13 @@ class Claim:
     run: str
     token: str
 
-    @contextmanager
-    def write(self, headway: bool = True) -> Iterator[Connection]:
+    def write(self, headway: bool = True) -> AbstractContextManager[Connection]:
         """A transaction that stores the job's work. What each start stores is no `headway`."""
+        self.store.blobs.require_undamaged()
+        return self._transaction(headway)
+
+    @contextmanager
+    def _transaction(self, headway: bool = True) -> Iterator[Connection]:
         with self.store.write() as connection:
             touch(connection, self.run)
             self._update(connection, **dict.fromkeys(MISHAP_LIMITS if headway else (), 0))
@@ -66,14 +70,14 @@ class Claim:
 
     def end(self, fault: Fault | None = None, trace: str | None = None) -> None:
         """Mark the job finished, or failed with `fault`."""
-        with self.write() as connection:
+        with self._transaction() as connection:
             if trace:
                 log(connection, self.job, trace)
             _end(connection, self.job, self.run, fault)
 
     def hand_back(self, cause: str, mishap: Mishap | None = None, advice: str = "") -> None:
         """Queue the job again for any worker, or fail it after one `mishap` too many."""
-        with self.write(headway=False) as connection:
+        with self._transaction(headway=False) as connection:
             if mishap:
                 count = row_of(connection, jobs, self.job)._mapping[mishap] + 1
                 self._update(connection, **{mishap: count})

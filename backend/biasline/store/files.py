@@ -8,6 +8,14 @@ from pathlib import Path
 
 CHUNK = 8 * 2**20
 
+Stamp = tuple[int, int, int, int]
+
+
+def stamp_of(path: Path) -> Stamp:
+    """Changes whenever the file is written to or replaced."""
+    about = path.stat()
+    return about.st_ino, about.st_size, about.st_mtime_ns, about.st_ctime_ns
+
 
 def hash_of(content: bytes | Path) -> str:
     if not isinstance(content, Path):

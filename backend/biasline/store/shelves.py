@@ -1,5 +1,6 @@
 """Where blobs lie: a folder, or a bucket of an object store. Both hold files by name."""
 
+import math
 import os
 import re
 from collections.abc import Iterator
@@ -19,6 +20,11 @@ from biasline.store.failures import explained, require_room
 from biasline.store.files import CHUNK, chunks_of, size_of, write_whole
 
 INCOMING = "incoming"
+
+
+def part_size(size: int) -> int:
+    """S3 takes an object in at most 10,000 parts, of at least 5 MiB each."""
+    return max(5, math.ceil(size / (10_000 * 2**20))) * 2**20
 
 
 @dataclass(frozen=True)
@@ -83,7 +89,8 @@ class Bucket:
 
     def write(self, name: str, content: bytes | Path) -> None:
         with self._answering():
-            obstore.put(self._store, name, content, max_concurrency=2)  # 5 MB of memory each
+            part = part_size(size_of(content))  # two are in memory at a time
+            obstore.put(self._store, name, content, chunk_size=part, max_concurrency=2)
 
     def size(self, name: str) -> int | None:
         with self._answering(), suppress(FileNotFoundError):

@@ -48,8 +48,9 @@ def encoded_corpus(claim: Claim, run: Run) -> tuple[EncodedCorpus, TextFile]:
     claim.report("Reading the corpus")
     with cache.scratch() as scratch:
         cache.trim(files["train"].path.stat().st_size)
-        place = partial(cache.hold, "corpora")
+        place = partial(cache.hold_folder, "corpora")
         corpus = encode_corpus(files, settings_of(run), protected, place, scratch)
+    cache.seal_held()
     found = corpus.vocabulary.digest(), len(corpus.ids)
     if (plan := run.timetable) and found != (plan.vocabulary_digest, plan.corpus_tokens):
         raise ConflictError(

@@ -37,7 +37,7 @@ def main() -> None:
         with bound_contextvars(job=claim.job):
             outcome = outcome_of(claim, perform)
         with suppress(OSError):
-            store.blobs.cache.release()
+            store.blobs.release()
         print(outcome.model_dump_json(), file=answers, flush=True)
 
 

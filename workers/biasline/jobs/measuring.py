@@ -17,6 +17,7 @@ from biasline.models.loading import load_stored
 from biasline.store.checkpoints import weights_of
 from biasline.store.claims import Claim
 from biasline.store.database import Store
+from biasline.store.files import Stamp, stamp_of
 from biasline.store.jobs import get_job
 from biasline.store.results import add_result, has_result
 from biasline.store.rows import row_of
@@ -26,8 +27,8 @@ from biasline.store.tables import runs
 
 
 @lru_cache(maxsize=2)
-def _model(path: Path) -> Model:
-    """A blob's path names its content, so a person's next request finds the model loaded."""
+def _model(path: Path, stamp: Stamp) -> Model:
+    """The next job finds the model loaded, unless its file, which may be mapped, has changed."""
     return load_stored(path)
 
 
@@ -58,7 +59,9 @@ def measure_checkpoint(claim: Claim) -> None:
     @cache
     def model() -> Model:
         path = store.blobs.path(weights)
-        return load_stored(path, embeddings_only=True) if job.kind == "embeddings" else _model(path)
+        if job.kind == "embeddings":
+            return load_stored(path, embeddings_only=True)
+        return _model(path, stamp_of(path))
 
     names = _measures(job, run, inputs)
     for done, name in enumerate(names):

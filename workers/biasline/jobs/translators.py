@@ -14,6 +14,7 @@ from biasline.domain.translation.setups import System
 from biasline.store.blobs import Blobs
 from biasline.store.checkpoints import list_checkpoints, weights_of
 from biasline.store.claims import Claim
+from biasline.store.files import Stamp, stamp_of
 from biasline.store.rows import row_of
 from biasline.store.submission import submit
 from biasline.store.tables import checkpoints, new_id, runs
@@ -74,7 +75,7 @@ def translator_of(claim: Claim, run: Run, checkpoint: str, kept: bool = False) -
         blob = weights_of(connection, checkpoint)
     is_packed = run.system and run.system.kind == "pretrained"
     path = _unpacked(claim.store.blobs, blob) if is_packed else claim.store.blobs.path(blob)
-    return (_kept if kept else _load)(path, run.arm)
+    return _kept(path, run.arm, stamp_of(path)) if kept else _load(path, run.arm)
 
 
 def _load(path: Path, name: str) -> Translator:
@@ -85,11 +86,14 @@ def _load(path: Path, name: str) -> Translator:
     return PretrainedTranslator(path, name)
 
 
-_kept = lru_cache(maxsize=2)(_load)
+@lru_cache(maxsize=2)
+def _kept(path: Path, name: str, stamp: Stamp) -> Translator:
+    """Loaded again if its file, which may be mapped, has changed."""
+    return _load(path, name)
 
 
 def _unpacked(blobs: Blobs, key: str) -> Path:
-    folder = blobs.cache.hold("translators", key)
+    folder = blobs.cache.hold_folder("translators", key)
     if not folder.is_dir():
         archive = blobs.path(key)
         blobs.cache.make_room(archive.stat().st_size)
@@ -100,4 +104,5 @@ def _unpacked(blobs: Blobs, key: str) -> Path:
             except OSError:
                 if not folder.is_dir():  # else another process was quicker
                     raise
+    blobs.cache.seal_held()
     return folder
