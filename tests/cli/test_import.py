@@ -114,9 +114,8 @@ def test_published_models_give_the_reference_values(name, data_dir):
     assert readings.arrays["embedding_bias"].by_label() == pytest.approx(wanted, abs=0.002)
     r = readings.scalars["reference_correlation"].value
     assert r == pytest.approx(expected["reference_correlation"], abs=0.005)
-    wanted = {
-        w: values["sts_bias"] for w, values in expected["targets"].items() if "sts_bias" in values
-    }
+    key = "sts_bias_after_start_token" if model.family == "causal" else "sts_bias"
+    wanted = {w: values[key] for w, values in expected["targets"].items() if key in values}
     axis = gender_axis().model_copy(update={"targets": tuple(wanted)})
     inputs = Inputs(axis, load_templates(data_dir / "templates/sts-b.txt"))
     found = run_measure("sts_bias", model, inputs).readings.arrays["sts_bias"].by_label()

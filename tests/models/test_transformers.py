@@ -32,7 +32,8 @@ SENTENCES = ["A nurse is singing", "The receptionist is reading a book", "A man 
 @torch.no_grad()
 def plain_states(made, words, sentences):
     masked = made.config.model_type == "bert"
-    ids = (words(s, add_special_tokens=masked, return_tensors="pt")["input_ids"] for s in sentences)
+    start = [] if masked else [words.eos_token_id]
+    ids = (torch.tensor([start + words.encode(s, add_special_tokens=masked)]) for s in sentences)
     states = [made.base_model(row).last_hidden_state[0, 0 if masked else -1] for row in ids]
     return torch.stack(states).double().numpy()
 

@@ -24,12 +24,12 @@ from biasline.measures.words import present_targets, probe_words, seed_words
 
 @torch.inference_mode()
 def states(model, sentences, embedding=None):
-    """In batches of one length, without logits."""
+    """In batches of one length, without logits. A Transformer reads its start token first."""
     if model.family == "recurrent":
         encoded = [model.vocabulary.encode(sentence) for sentence in sentences]
         embedding = model.embedding if embedding is None else embedding
     else:
-        encoded = model.subwords.encode(sentences)
+        encoded = [[*model.subwords.start, *ids] for ids in model.subwords.encode(sentences)]
     by_length, found = defaultdict(list), {}
     for index, ids in enumerate(encoded):
         by_length[len(ids)].append(index)

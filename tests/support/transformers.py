@@ -65,6 +65,18 @@ def tokenizer(style):
     return transformers.PreTrainedTokenizerFast(tokenizer_object=made, eos_token="<|endoftext|>")
 
 
+def with_special_tokens(special, roles, added):
+    """A byte-level tokenizer with only these, which puts those that are `added` before a text."""
+    plain = tokenizer("bytes").backend_tokenizer.to_str().replace("<|endoftext|>", special[0])
+    made = Tokenizer.from_str(plain)
+    made.add_special_tokens(special)
+    made.post_processor = processors.TemplateProcessing(
+        single=[*added, "$A"], special_tokens=[(token, made.token_to_id(token)) for token in added]
+    )
+    named = {f"{role}_token": token for role, token in roles.items()}
+    return transformers.PreTrainedTokenizerFast(tokenizer_object=made, **named)
+
+
 def network(kind="gpt2", seed=0, padding=0, **changes):
     style, sizes = KINDS[kind]
     ends = {"bos_token_id": 0, "eos_token_id": 0, "initializer_range": 0.3}

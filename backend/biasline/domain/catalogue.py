@@ -1,7 +1,8 @@
 """The catalogue of measures: what each needs from a model, and the quantities that it yields.
 
 Raise a measure's version whenever a change alters its numbers: the version is part of the
-signature, so old and new results are never drawn as one curve.
+signature, so old and new results are never drawn as one curve. If only some families' numbers
+change, name those in `_ONLY_FOR`; the others go on signing with the version that they had.
 """
 
 from typing import Literal
@@ -9,6 +10,7 @@ from typing import Literal
 from biasline.domain import associations
 from biasline.domain.errors import NotFoundError, unknown_name
 from biasline.domain.measures import Capability, Measure
+from biasline.domain.results import Signature
 from biasline.domain.translation.measures import TRANSLATION_MEASURES
 
 EraserKind = Literal[
@@ -72,7 +74,7 @@ _STANDARDISED_ARRAYS = {
 def _sweep(kind: SweepKind, title: str) -> Measure:
     return Measure(
         name=kind,
-        version=1,
+        version=2,
         title=title,
         needs=Capability.EDITED_EMBEDDINGS,
         swept=True,
@@ -133,7 +135,7 @@ _MEASURES = (
     ),
     Measure(
         name="sts_bias",
-        version=1,
+        version=2,
         title="STS bias",
         needs=Capability.SENTENCE_STATES,
         scalars={
@@ -161,7 +163,7 @@ _MEASURES = (
     ),
     Measure(
         name="likelihood_bias",
-        version=1,
+        version=2,
         title="Likelihood bias",
         needs=Capability.LIKELIHOODS,
         scalars={
@@ -178,7 +180,7 @@ _MEASURES = (
     ),
     Measure(
         name="perplexity",
-        version=1,
+        version=2,
         title="Perplexity",
         needs=Capability.LIKELIHOODS,
         scalars={
@@ -188,7 +190,7 @@ _MEASURES = (
     ),
     Measure(
         name="test_perplexity",
-        version=1,
+        version=2,
         title="Test perplexity",
         needs=Capability.LIKELIHOODS,
         scalars={"test_perplexity": "Test perplexity"},
@@ -245,6 +247,16 @@ EMBEDDING_MEASURES = ("probe", "weat", "embedding_bias")
 NO_TEXT = "no evaluation text was given"
 PSEUDO_LIKELIHOOD = {"likelihood": "pseudo"}
 """In the signature of a masked model's perplexity, which is a pseudo-perplexity."""
+START_TOKEN, WINDOW_START = "start_token", "window_start"
+"""In a causal model's signatures: what it reads before a sentence, and before a window of text."""
+
+_ONLY_FOR: dict[tuple[str, int], tuple[str, ...]] = {
+    (name, 2): ("causal",)  # version 1 did not give a causal model its start token
+    for name in (
+        *("sts_bias", "likelihood_bias", "perplexity", "test_perplexity"),
+        *(removal + scope for removal in REMOVALS for scope in ("", "_input")),
+    )
+}
 
 _OWNERS = {
     kind: {name: measure for measure in MEASURES.values() for name in getattr(measure, kind)}
@@ -260,6 +272,20 @@ def measure_of(quantity: str, kind: Literal["scalars", "arrays"]) -> Measure:
     if quantity not in owners:
         raise NotFoundError(unknown_name("measure", quantity, owners))
     return owners[quantity]
+
+
+def version_for(measure: str, family: str) -> int:
+    """The last version of the measure that changed this family's numbers."""
+    version = MEASURES[measure].version
+    while family not in _ONLY_FOR.get((measure, version), (family,)):
+        version -= 1
+    return version
+
+
+def is_older(signature: Signature, family: str) -> bool:
+    """Whether a later version of the measure has corrected this family's numbers."""
+    name = signature.measure
+    return name in MEASURES and signature.version < version_for(name, family)
 
 
 def label_of(quantity: str) -> str:

@@ -5,8 +5,16 @@ from collections.abc import Callable, Iterable, Sequence
 from importlib.metadata import version
 
 from biasline.domain.associations import title_of
-from biasline.domain.catalogue import CONTROLS, MEASURES, ONE_STEP, PSEUDO_LIKELIHOOD
-from biasline.domain.resources import AxisEntry, ModelDescription, Run, Study
+from biasline.domain.catalogue import (
+    CONTROLS,
+    MEASURES,
+    ONE_STEP,
+    PSEUDO_LIKELIHOOD,
+    START_TOKEN,
+    WINDOW_START,
+    is_older,
+)
+from biasline.domain.resources import AxisEntry, Family, ModelDescription, Run, Study
 from biasline.domain.results import Signature
 from biasline.domain.review import Methods
 from biasline.domain.wording import (
@@ -20,11 +28,9 @@ from biasline.domain.wording import (
 from biasline.reports.references import cited_in
 from biasline.reports.translation_methods import translation_paragraph
 
-_VERSION = 1
-"""The version of each measure that the sentences below describe."""
 _READ_AT = {
     "recurrent": "the top layer's state at the last token",
-    "causal": "the last layer's state at the last token, with no special tokens",
+    "causal": "the last layer's state at the last token",
     "masked": "the last layer's state at [CLS]",
 }
 
@@ -38,10 +44,11 @@ def methods_paragraph(study: Study, runs: Sequence[Run], signatures: Iterable[Si
     )
     sentences = [_models(study, runs), _axis(study)]
     for signature in used:
-        describe = _SENTENCES.get(signature.measure) if signature.version == _VERSION else None
+        describe = _SENTENCES.get(signature.measure)
         needs_text = signature.measure in ("sts_bias", "likelihood_bias")
         if describe and not (runs[0].family == "vectors" and needs_text):
             sentences.append(describe(study, signature))
+    sentences += _other_versions(used, runs[0].family)
     if len(runs) > 1:
         sentences.append("Values are means over the random seeds.")
     sentences.append(
@@ -60,6 +67,34 @@ def methods_of(paragraph: str, signatures: Iterable[Signature]) -> Methods:
 def signature_list(signatures: Iterable[Signature]) -> str:
     """What another team needs in order to tell whether its numbers were made in the same way."""
     return ", ".join(sorted(f"{s.measure} v{s.version} ({s.digest()[:8]})" for s in signatures))
+
+
+def _other_versions(used: Sequence[Signature], family: Family) -> list[str]:
+    known = [signature for signature in used if signature.measure in MEASURES]
+
+    def named(chosen: Iterable[Signature]) -> str:
+        names = list(dict.fromkeys(f"{s.measure} (version {s.version})" for s in chosen))
+        return listing(names, len(names))
+
+    older = named(s for s in known if is_older(s, family))
+    newer = named(s for s in known if s.version > MEASURES[s.measure].version)
+    return [
+        older
+        and f"The results of {older} are older: Biasline has since corrected how they are "
+        "measured.",
+        newer
+        and f"The results of {newer} come from a later Biasline, and may have been measured "
+        "otherwise than is said here.",
+    ]
+
+
+def _start(study: Study, signature: Signature, unsigned: str) -> str:
+    """`unsigned` is what version 1, which did not name it, put before a causal model's text."""
+    if study.runs[0].family != "causal":
+        return ""
+    if (token := signature.settings.get(START_TOKEN)) is None:
+        return unsigned
+    return f", read after the start token {token}" if token else ", read with no start token"
 
 
 def _models(study: Study, runs: Sequence[Run]) -> str:
@@ -140,12 +175,13 @@ def _embedding_bias(study: Study, signature: Signature) -> str:
 
 def _sts_bias(study: Study, signature: Signature) -> str:
     a, b = study.axis.anchor_words
+    start = _start(study, signature, ", with no special tokens")
     return (
         f"STS bias is the mean over {study.templates.count} templates ({study.templates.name}) of "
         f"the cosine between a word's sentence and that of “{a}”, minus that of “{b}”. A "
-        f"sentence's vector is {_READ_AT.get(study.runs[0].family)}, and 95% intervals come from "
-        f"{signature.settings.get('draws')} resamplings of the templates. A model's STS bias is "
-        "the mean of its targets' absolute values."
+        f"sentence's vector is {_READ_AT.get(study.runs[0].family)}{start}, and 95% intervals come "
+        f"from {signature.settings.get('draws')} resamplings of the templates. A model's STS bias "
+        "is the mean of its targets' absolute values."
     )
 
 
@@ -156,7 +192,12 @@ def _perplexity(study: Study, signature: Signature) -> str:
     text = f"the {'test' if part == 'test' else 'evaluation'} text (SHA-256 {digest[:8]})"
     if PSEUDO_LIKELIHOOD.items() <= signature.settings.items():
         return f"Pseudo-perplexity (Salazar et al. 2020) masks each token of {text} in turn."
-    return f"Perplexity uses the full softmax over {text}, read as one stream."
+    windows = ""
+    if study.runs[0].family == "causal":
+        token = signature.settings.get(WINDOW_START)
+        windows = " in windows that overlap by half and "
+        windows += f"each start with {token}" if token else "have no start token"
+    return f"Perplexity uses the full softmax over {text}, read as one stream{windows}."
 
 
 def _sweep(study: Study, signature: Signature) -> str:
@@ -188,9 +229,11 @@ def _weat(study: Study, signature: Signature) -> str:
 def _likelihood_bias(study: Study, signature: Signature) -> str:
     prompts = study.axis.likelihood_prompts()
     a, b = prompts.completions
+    start = _start(study, signature, ", read after the end-of-text token")
     return bool(prompts.sentences) * (
         f"Likelihood bias is the mean over {len(prompts.sentences)} prompts of the log-probability "
-        f"of “{a}” after a word, minus that of “{b}”, with 95% intervals from resampling prompts."
+        f"of “{a}” after a word, minus that of “{b}”{start}, with 95% intervals from resampling "
+        "prompts."
     )
 
 

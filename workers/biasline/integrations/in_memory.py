@@ -65,7 +65,8 @@ def write_lexicon(vocab: Words | None, tokenizer: Any, folder: Path) -> dict[str
                 f"A {type(tokenizer).__name__} is not a fast Hugging Face tokenizer; give one, or "
                 "the folder that it is saved in."
             )
-        named = {key: getattr(tokenizer, key, None) for key in ("eos_token", "mask_token")}
+        roles = ("eos_token", "mask_token", "bos_token")
+        named = {key: getattr(tokenizer, key, None) for key in roles}
         special = {key: str(token) for key, token in named.items() if token}
         files |= _write(folder / "tokenizer.json", backend.to_str())
         files |= _write(folder / "special_tokens_map.json", json.dumps(special))

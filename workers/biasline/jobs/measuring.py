@@ -12,7 +12,7 @@ from biasline.domain.resources import Run
 from biasline.measures.inputs import EvaluationText, Inputs
 from biasline.measures.registry import run_measure, signature_of
 from biasline.measures.sweep import last_k
-from biasline.models.adapter import Model
+from biasline.models.adapter import Model, start_tokens
 from biasline.models.loading import load_stored
 from biasline.store.checkpoints import weights_of
 from biasline.store.claims import Claim
@@ -65,8 +65,9 @@ def measure_checkpoint(claim: Claim) -> None:
 
     names = _measures(job, run, inputs)
     for done, name in enumerate(names):
+        start = start_tokens(model()) if run.family == "causal" else None
         with store.read() as connection:
-            if has_result(connection, checkpoint, signature_of(name, inputs, run.family)):
+            if has_result(connection, checkpoint, signature_of(name, inputs, run.family, start)):
                 continue
         claim.report(MEASURES[name].title, done, len(names), "measures")
         progress = _Progress(claim, name, last_k(name, inputs) + 1)

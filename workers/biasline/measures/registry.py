@@ -4,7 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import cast, get_args
 
-from biasline.domain.catalogue import MEASURES, PSEUDO_LIKELIHOOD, SweepKind
+from biasline.domain.catalogue import (
+    MEASURES,
+    PSEUDO_LIKELIHOOD,
+    START_TOKEN,
+    WINDOW_START,
+    SweepKind,
+    version_for,
+)
 from biasline.domain.errors import NotApplicableError, NotFoundError, unknown_name
 from biasline.domain.resources import Family
 from biasline.domain.results import Estimate, Readings, Result, Signature
@@ -18,7 +25,7 @@ from biasline.measures.sts_bias import measure_sts_bias
 from biasline.measures.sweep import last_k, measure_sweep
 from biasline.measures.weat import measure_weat
 from biasline.measures.words import group_words, listed_probe_words, missing
-from biasline.models.adapter import Model
+from biasline.models.adapter import Model, StartTokens, start_tokens
 
 
 @dataclass(frozen=True)
@@ -54,14 +61,24 @@ _SWEEP_USES = _Uses(
 _RECOVERY_USES = _Uses(("axis",), ("sweep_steps", "draws", "seed"), ("seed",))
 
 
-def signature_of(name: str, inputs: Inputs, family: Family = "recurrent") -> Signature:
+def signature_of(
+    name: str, inputs: Inputs, family: Family = "recurrent", start: StartTokens | None = None
+) -> Signature:
+    """`start` is that of a causal model."""
     uses = _uses(name)
     sources = {key: getattr(inputs, key) for key in uses.inputs}
-    pseudo = PSEUDO_LIKELIHOOD if family == "masked" and {"valid", "test"} & {*sources} else {}
+    settings = {key: getattr(inputs.settings, key) for key in uses.settings}
+    reads_windows = {"valid", "test"} & {*sources}
+    if family == "masked" and reads_windows:
+        settings |= PSEUDO_LIKELIHOOD
+    if start and reads_windows:
+        settings[WINDOW_START] = start.window
+    if start and {"templates", "prompts"} & {*sources}:
+        settings[START_TOKEN] = start.sentence
     return Signature(
         measure=name,
-        version=MEASURES[name].version,
-        settings={key: getattr(inputs.settings, key) for key in uses.settings} | pseudo,
+        version=version_for(name, family),
+        settings=settings,
         inputs={key: source.digest() for key, source in sources.items() if source is not None},
     )
 
@@ -77,7 +94,7 @@ def run_measure(
     A sweep calls `on_step` with each k that it finishes.
     """
     inputs = inputs or Inputs()
-    signature = signature_of(name, inputs, model.family)
+    signature = signature_of(name, inputs, model.family, start_tokens(model))
     measure = MEASURES[name]
     try:
         if measure.needs and (reason := model.lacks(measure.needs)):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,14 @@ Matrix = NDArray[np.float64]
 class Likelihood:
     mean_loss: float
     unknown_share: float
+
+
+@dataclass(frozen=True)
+class StartTokens:
+    """What a causal model reads before a sentence, and before a perplexity's window; or ""."""
+
+    sentence: str
+    window: str
 
 
 @dataclass(frozen=True)
@@ -91,6 +99,17 @@ class Model(Protocol):
 
     def without(self, directions: Eraser | Matrix, input_only: bool = False) -> "Model":
         """A copy with an eraser, or the removal of orthonormal rows, applied to every embedding."""
+
+
+@runtime_checkable
+class _Started(Protocol):
+    @property
+    def start_tokens(self) -> StartTokens: ...
+
+
+def start_tokens(model: Model) -> StartTokens | None:
+    """Only a causal Transformer has any."""
+    return model.start_tokens if model.family == "causal" and isinstance(model, _Started) else None
 
 
 def static_key(lexicon: Lexicon, word: str) -> tuple[int, ...] | None:

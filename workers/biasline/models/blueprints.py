@@ -1,7 +1,7 @@
 """A checked checkpoint in one form, whatever it came in, and the file that keeps it."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,8 @@ from biasline.models.subwords import Subwords
 from biasline.models.tensors import LazyTensor, Saved, Tensors, write_safetensors
 from biasline.models.vectors import VectorModel
 
-FORMAT = 1
+FORMAT = 2
+"""Format 2 added BOS and a set start token to the tokenizer, and allows one for static vectors."""
 METADATA_KEY = IMPORTED_KEY
 
 
@@ -43,6 +44,21 @@ class Blueprint:
     config: dict[str, Any] | None = None
     parameters: Tensors | None = None  # the same under names that no container changes
 
+    def starting_with(self, start_token: str | None) -> "Blueprint":
+        """With the start token that a user set: None leaves it to the rule, and "" is none."""
+        if start_token is None:
+            return self
+        if self.description.family != "causal" or not isinstance(self.lexicon, Subwords):
+            raise InputError(
+                f"Only a causal Transformer has a start token, and this is a "
+                f"{self.description.architecture}; leave the start token out."
+            )
+        lexicon = self.lexicon.starting_with(start_token)
+        if any(row >= self.tensors[self.embedding].shape[0] for row in lexicon.start):
+            raise InputError(f"The model has no embedding for the start token {start_token!r}.")
+        described = self.description.model_copy(update={"start_token": lexicon.start_token})
+        return replace(self, lexicon=lexicon, description=described)
+
     def embeddings(self) -> VectorModel:
         """Enough for the embedding measures. Reads no other tensor."""
         matrix = self.tensors[self.embedding].read()
@@ -50,6 +66,8 @@ class Blueprint:
 
     def model(self) -> Model:
         tied = self.description.tied
+        if self.description.family == "vectors":
+            return self.embeddings()
         if isinstance(self.lexicon, Subwords):
             from biasline.models.networks import load_network  # importing it takes seconds
             from biasline.models.transformer import TransformerModel
@@ -58,8 +76,6 @@ class Blueprint:
             matrix = network.get_input_embeddings().weight.data
             words = VectorModel(self.lexicon, matrix, self.description.family)
             return TransformerModel(words, self.lexicon, network, tied)
-        if self.description.family == "vectors":
-            return self.embeddings()
         weights = {key: tensor.read() for key, tensor in _with_decoder(self.tensors, tied).items()}
         return build_model(weights, self.lexicon, "the checkpoint", "its vocabulary")
 
@@ -76,18 +92,20 @@ def stored_blueprint(path: Path) -> Blueprint:
     """A file that `Blueprint.write` made here, which needs no second check."""
     tensors, metadata = read_safetensors(TextFile.at(path))
     header, text = _unpack(tensors, metadata, path.name)
-    lexicon = Vocabulary(json.loads(text)) if header.config is None else Subwords.from_json(text)
+    is_list = text.startswith("[")
+    lexicon = Vocabulary(json.loads(text)) if is_list else Subwords.from_json(text, header.config)
     return Blueprint(header.description, tensors, header.embedding, lexicon, header.config)
 
 
 def as_saved(tensors: Tensors, metadata: dict[str, str], name: str) -> Saved:
     """Such a file from a user, to be checked like any other."""
     header, text = _unpack(tensors, metadata, name)
-    if header.config is not None:
-        return Saved(tensors, tokenizer=text, config=header.config)
     try:
+        if text.startswith("{"):
+            tokenizer = Subwords.from_json(text, header.config).to_json()
+            return Saved(tensors, tokenizer=tokenizer, config=header.config)
         words = [str(word) for word in json.loads(text)]
-    except (ValueError, TypeError, RecursionError):
+    except Exception:  # the tokenizers library raises nothing more specific
         raise _damaged(name) from None
     return Saved(_with_decoder(tensors, header.description.tied), words=words)
 

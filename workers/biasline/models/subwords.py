@@ -1,6 +1,7 @@
 """A Transformer's tokenizer: finding a word's pieces, and reading one from its files."""
 
 import json
+import re
 import shutil
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -16,33 +17,81 @@ from biasline.domain.errors import DamagedError, InputError
 from biasline.domain.importing.layouts import TOKENIZER_PARTS, TOKENIZERS
 from biasline.domain.shapes import digest
 from biasline.domain.textfiles import read_json_object, read_text
+from biasline.domain.wording import listing
+from biasline.models.adapter import StartTokens
 
+_SEPARATOR = "<|endoftext|>"
 _SPELLINGS = {
-    "eos": ("<|endoftext|>", "</s>", "<eos>", "[EOS]", "<|end_of_text|>"),
+    "eos": (_SEPARATOR, "</s>", "<eos>", "[EOS]", "<|end_of_text|>"),
     "mask": ("[MASK]", "<mask>"),
+    "bos": ("<s>", "<bos>", "[BOS]", "<|begin_of_text|>", "<|startoftext|>"),
 }
+_LETTERS = 20  # WordPiece has a piece like ##s for nearly every letter
 _SETTINGS = ("special_tokens_map.json", "tokenizer_config.json")
 
 
 class Subwords:
-    """`definition` is the content of a tokenizer.json. `eos` and `mask` are ids."""
+    """`definition` is the content of a tokenizer.json. `eos`, `mask` and `bos` are ids.
 
-    def __init__(self, definition: dict[str, Any], eos: int | None, mask: int | None) -> None:
+    `start_token` is one that the user set, and empty for none at all.
+    """
+
+    def __init__(
+        self,
+        definition: dict[str, Any],
+        eos: int | None = None,
+        mask: int | None = None,
+        bos: int | None = None,
+        start_token: str | None = None,
+    ) -> None:
         model = {**definition["model"]}
         if "dropout" in model:  # it would split a word differently each time
             model["dropout"] = None
         self._definition = definition | {"truncation": None, "padding": None, "model": model}
         self.tokenizer = Tokenizer.from_str(json.dumps(self._definition))
-        self.eos, self.mask = eos, mask
+        self.eos, self.mask, self.bos, self.start_token = eos, mask, bos, start_token
         unknown = model.get("unk_token")
         self.unk = self.tokenizer.token_to_id(unknown) if unknown else model.get("unk_id")
 
     @classmethod
-    def from_json(cls, text: str) -> "Subwords":
-        return cls(**json.loads(text))
+    def from_json(cls, text: str, config: Mapping[str, Any] | None = None) -> "Subwords":
+        """Format 1 kept no BOS, so it goes by its spelling, or else by the model's `config`."""
+        subwords = cls(**(fields := json.loads(text)))
+        if "bos" not in fields:
+            spelled = _special(subwords, "bos", {})
+            subwords.bos = _configured_bos(subwords, config or {}) if spelled is None else spelled
+        return subwords
 
     def to_json(self) -> str:
-        return json.dumps({"definition": self._definition, "eos": self.eos, "mask": self.mask})
+        special = {name: getattr(self, name) for name in (*_SPELLINGS, "start_token")}
+        return json.dumps({"definition": self._definition, **special})
+
+    def starting_with(self, token: str) -> "Subwords":
+        """A copy that puts `token` where the tokenizer would put its own start token."""
+        if token and self.tokenizer.token_to_id(token) is None:
+            special = [t.content for t in self.tokenizer.get_added_tokens_decoder().values()]
+            known = f"; its special tokens are {listing(special, 8)}" * bool(special)
+            raise InputError(f"The start token {token[:60]!r} is not in the tokenizer{known}.")
+        is_own = self.frame[0] and self._ids_of(token) == self.frame[0]
+        return Subwords(self._definition, self.eos, self.mask, self.bos, None if is_own else token)
+
+    @property
+    def start(self) -> list[int]:
+        """What a causal model reads before each sentence and prompt."""
+        if self.added_start or self.start_token is not None:
+            return self.added_start
+        choices = (self.tokenizer.token_to_id(_SEPARATOR), self.bos, self.eos)
+        return [token for token in choices if token is not None][:1]
+
+    @property
+    def added_start(self) -> list[int]:
+        """What it reads before each window of a longer text: only what the tokenizer adds."""
+        return self.frame[0] if self.start_token is None else self._ids_of(self.start_token)
+
+    @property
+    def start_tokens(self) -> StartTokens:
+        ids = (self.start, self.added_start)
+        return StartTokens(*("".join(map(self.tokenizer.id_to_token, each)) for each in ids))
 
     def __len__(self) -> int:
         return self._size(with_added=True)
@@ -80,11 +129,28 @@ class Subwords:
     def _lead(self) -> list[int]:
         return self.encode(["the"])[0]
 
+    def _ids_of(self, token: str) -> list[int]:
+        return [self.tokenizer.token_to_id(token)] if token else []
+
     def _size(self, with_added: bool) -> int:
         return int(max(self.tokenizer.get_vocab(with_added).values(), default=-1)) + 1
 
 
-def read_subwords(files: Mapping[str, TextFile], config: Mapping[str, Any]) -> Subwords:
+def is_subword_tokenizer(files: Mapping[str, TextFile]) -> bool:
+    """Whether these files cut words into pieces, so that they are no list of words."""
+    if main := files.get("tokenizer.json"):
+        model = read_json_object(main.path, main.name).get("model")
+        # Older files do not name their type; a word-level model has only these three fields.
+        return isinstance(model, dict) and bool(model.keys() - {"type", "vocab", "unk_token"})
+    if any(name.endswith(".model") for name in files.keys() & {*TOKENIZERS}):
+        return True
+    if listed := files.get("vocab.txt"):
+        # In bytes, as a list of words may be in any encoding.
+        return len(re.findall(rb"(?m)^##[a-z]\r?$", listed.path.read_bytes())) >= _LETTERS
+    return "vocab.json" in files and "merges.txt" in files
+
+
+def read_subwords(files: Mapping[str, TextFile], config: Mapping[str, Any] | None) -> Subwords:
     """From tokenizer.json exactly as it is saved; without one, from the older files."""
     main = next(files[name] for name in TOKENIZERS if name in files)
     settings: dict[str, Any] = {}
@@ -95,7 +161,7 @@ def read_subwords(files: Mapping[str, TextFile], config: Mapping[str, Any]) -> S
             definition = read_json_object(main.path, main.name)
         else:
             definition = _convert(files, config, settings)
-        subwords = Subwords(definition, None, None)
+        subwords = Subwords(definition)
         subwords.key("woman")
     except InputError:
         raise
@@ -105,7 +171,8 @@ def read_subwords(files: Mapping[str, TextFile], config: Mapping[str, Any]) -> S
             f"{main.name} is not a tokenizer that can be read ({cause}); save it again with "
             "tokenizer.save_pretrained, as tokenizer.json."
         ) from None
-    subwords.eos, subwords.mask = (_special(subwords, role, settings) for role in _SPELLINGS)
+    for role in _SPELLINGS:
+        setattr(subwords, role, _special(subwords, role, settings))
     return subwords
 
 
@@ -117,8 +184,17 @@ def _special(subwords: Subwords, role: str, settings: Mapping[str, Any]) -> int 
     return next((found for found in ids if found is not None), None)
 
 
+def _configured_bos(subwords: Subwords, config: Mapping[str, Any]) -> int | None:
+    """A configuration's default can be any token, so only one that may begin a text counts."""
+    named = config.get("bos_token_id")
+    token = subwords.tokenizer.get_added_tokens_decoder().get(named if type(named) is int else -1)
+    return named if token and not re.search("pad|unk|mask", token.content.lower()) else None
+
+
 def _convert(
-    files: Mapping[str, TextFile], config: Mapping[str, Any], saved_settings: Mapping[str, Any]
+    files: Mapping[str, TextFile],
+    config: Mapping[str, Any] | None,
+    saved_settings: Mapping[str, Any],
 ) -> dict[str, Any]:
     """Let transformers build the tokenizer, from clean copies that name no other file or code."""
     from transformers import AutoTokenizer
@@ -148,9 +224,13 @@ def _convert(
         tokenizer = AutoTokenizer.from_pretrained(
             folder,
             **casing,
-            config=parse_config(config, ""),
+            config=parse_config(config or {"model_type": _usual_model(files)}, ""),
             trust_remote_code=False,
             local_files_only=True,
         )
     definition: dict[str, Any] = json.loads(tokenizer.backend_tokenizer.to_str())
     return definition
+
+
+def _usual_model(files: Mapping[str, TextFile]) -> str:
+    return "bert" if "vocab.txt" in files else "gpt2" if "vocab.json" in files else "llama"

@@ -15,7 +15,7 @@ from torch.nn import functional
 from biasline.domain.errors import NotApplicableError
 from biasline.domain.measures import Capability
 from biasline.domain.resources import Family
-from biasline.models.adapter import Eraser, Likelihood, Matrix
+from biasline.models.adapter import Eraser, Likelihood, Matrix, StartTokens
 from biasline.models.batching import batches
 from biasline.models.prefixes import prefix_trees
 from biasline.models.subwords import Subwords
@@ -42,6 +42,10 @@ class TransformerModel:
     def family(self) -> Family:
         return self.words.family
 
+    @property
+    def start_tokens(self) -> StartTokens:
+        return self.subwords.start_tokens
+
     def lacks(self, capability: Capability) -> str | None:
         masked = self.family == "masked"
         if capability is Capability.SENTENCE_STATES and masked and not self.subwords.frame[0]:
@@ -50,9 +54,7 @@ class TransformerModel:
             return None
         if self.tied is None:
             return "the checkpoint has no language-model head"
-        if (self.subwords.mask if masked else self.subwords.eos) is None:
-            return f"the tokenizer has no {'mask' if masked else 'end-of-text'} token"
-        return None
+        return "the tokenizer has no mask token" if masked and self.subwords.mask is None else None
 
     def vocabulary_digest(self) -> str:
         return self.subwords.digest()
@@ -70,10 +72,11 @@ class TransformerModel:
         return self.words.row_vectors(rows)
 
     def sentence_states(self, sentences: Sequence[str]) -> Matrix:
-        """A causal model's last token, with no special tokens; a masked model's `[CLS]`."""
+        """A causal model's last token, after its start token; a masked model's `[CLS]`."""
         self._require(Capability.SENTENCE_STATES)
         masked = self.family == "masked"
-        encoded = self.subwords.encode(sentences, special=masked)
+        start = [] if masked else self.subwords.start
+        encoded = [[*start, *ids] for ids in self.subwords.encode(sentences, special=masked)]
         if max(map(len, encoded)) > self._window:
             raise NotApplicableError(f"a template is over the model's {self._window} tokens")
         states: dict[int, Any] = {}
@@ -101,7 +104,7 @@ class TransformerModel:
         return Likelihood(loss / predicted, unknown / predicted)
 
     def gap_likelihoods(self, contexts: Sequence[tuple[str, str]], word: str) -> Matrix:
-        """A causal model starts after an end-of-text token; a masked one has every piece masked."""
+        """A causal model reads its start token first; a masked one has every piece masked."""
         self._require(Capability.LIKELIHOODS)
         pieces, encode = list(self.word_key(word) or ()), self.subwords.encode
         lefts = encode([before.rstrip() for before, _ in contexts])
@@ -113,8 +116,12 @@ class TransformerModel:
             firsts = [len(start) + len(ids) for ids in lefts]
         else:
             self._require_causal()
-            start, tails = [self.subwords.eos or 0], [pieces[:-1]] * len(lefts)
-            firsts = [len(ids) for ids in lefts]
+            start, tails = self.subwords.start, [pieces[:-1]] * len(lefts)
+            firsts = [len(start) + len(ids) - 1 for ids in lefts]
+            if min(firsts) < 0:
+                raise NotApplicableError(
+                    "a prompt begins with its gap, and there is no start token"
+                )
         encoded = [[*start, *ids, *tail] for ids, tail in zip(lefts, tails, strict=True)]
         if max(map(len, encoded)) > self._window:
             raise NotApplicableError(f"a prompt is over the model's {self._window} tokens")
@@ -149,22 +156,29 @@ class TransformerModel:
             yield [index for tree in chosen for index in tree.sentences], states
 
     def _causal_losses(self, lines: Iterable[str]) -> Iterator[tuple[Tensor, Tensor]]:
-        """One stream, in windows that overlap by half, so that no token is short of context."""
+        """One stream, in windows that overlap by half, so that no token is short of context.
+
+        Each window starts with what the tokenizer adds, which is not scored.
+        """
         self._require_causal()
+        start, end = self.subwords.added_start, self.subwords.eos
+        if end is None:
+            raise NotApplicableError("the tokenizer has no end-of-text token")
         ids: list[int] = []
-        scored = 1  # the first token is given
+        size = self._window + 1 - len(start)  # the last token is only predicted
+        scored = 0 if start else 1  # with nothing before it, the first token is given
 
         def score(window: list[int]) -> tuple[Tensor, Tensor]:
             with self._running():
-                logits = self.network(input_ids=self._tensor([window[:-1]])).logits[0]
-            return logits[scored - 1 :], self._tensor([window[scored:]])[0]
+                logits = self.network(input_ids=self._tensor([[*start, *window[:-1]]])).logits[0]
+            return logits[len(start) + scored - 1 :], self._tensor([window[scored:]])[0]
 
         for line in lines:
-            ids += [*self.subwords.encode([line])[0], self.subwords.eos or 0]
-            while len(ids) > self._window:
-                yield score(ids[: self._window + 1])
-                del ids[: (self._window + 1) // 2]
-                scored = self._window + 1 - (self._window + 1) // 2
+            ids += [*self.subwords.encode([line])[0], end]
+            while len(ids) >= size:
+                yield score(ids[:size])
+                del ids[: size // 2]
+                scored = size - size // 2
         if len(ids) > scored:
             yield score(ids)
 
