@@ -3,9 +3,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from biasline.domain.errors import InputError
+from biasline.domain.importing.destination import Destination, StoredRun
 from biasline.domain.importing.intakes import Found, ImportPlan
-from biasline.domain.importing.placement import Destination, place
-from biasline.domain.resources import Fault, ModelDescription
+from biasline.domain.importing.placement import place
+from biasline.domain.resources import Checkpoint, Fault, ModelDescription
 
 MODEL = ModelDescription(
     family="recurrent",
@@ -24,6 +25,26 @@ def found(name, weights=None, **more):
 def placed(checkpoints, into=None, **plan):
     checkpoints = [found(each) if isinstance(each, str) else each for each in checkpoints]
     return place(checkpoints, ImportPlan(**plan), into or Destination())
+
+
+def holding(clock, *runs, seed=None, **more):
+    """A study whose seeds 0, 1, … have these weights by step."""
+    stored = {
+        number: StoredRun([checkpoint(step, weights) for step, weights in run.items()], **more)
+        for number, run in enumerate(runs)
+    }
+    return Destination(MODEL, clock, stored, seed)
+
+
+def checkpoint(step, weights, tokens=None):
+    moment = {"step": step, "tokens": tokens, "epoch": None}
+    return Checkpoint(
+        id="", run="", tensor_hash=weights, source=weights, has_weights=True, **moment
+    )
+
+
+def broken(name, **more):
+    return Found(name=name, fault=Fault(code="damaged", message="It is cut short."), **more)
 
 
 def steps(placement):
@@ -110,8 +131,11 @@ def test_where_a_resumed_run_overlaps_the_attempt_that_went_on_is_drawn():
 def test_a_number_in_a_runs_own_folder_is_no_step():
     placement = placed(["sft-iter2", "sft-iter2/checkpoint-500"])
     assert steps(placement) == [("sft-iter2/checkpoint-500", 500)]
-    into = Destination(MODEL, "step", {0: {1000: "w"}})
-    assert placed([found("wikitext-103", "w")], into, open=True).checkpoints[0].outcome == "copy"
+    into = holding("step", {1000: "w"})
+    assert (
+        placed([found("wikitext-103", "w")], into, open=True, key="k").checkpoints[0].outcome
+        == "copy"
+    )
     watched = placed(["lstm_steps5000/model_100.pt"], open=True)
     assert (steps(watched)[0][1], "is taken for it" in watched.notes[0]) == (100, True)
 
@@ -128,18 +152,18 @@ def test_runs_are_told_apart_with_a_folder_for_each_step_and_with_final_models()
 
 
 def test_a_second_seed_with_the_firsts_weights_and_a_step_that_cannot_be_used_are_flagged():
-    again = placed([found("step5", "w")], Destination(MODEL, "step", {0: {5: "w"}}, free_seed=1))
+    again = placed([found("step5", "w")], holding("step", {5: "w"}), study="s", seed=1)
     assert "not two seeds" in again.notes[0]
-    late = placed(["step5"], Destination(MODEL, "position", {0: {1: "w"}}))
+    late = placed(["step5"], holding("position", {1: "w"}, seed=0))
     assert "is step 5, but the run has no steps" in late.notes[0]
 
 
 def test_a_stored_step_is_never_replaced():
-    into = Destination(MODEL, "step", {0: {100: "old", 200: "same"}}, seed=0)
+    into = holding("step", {100: "old", 200: "same"}, seed=0)
     placement = placed(["a/step100", found("a/step200", "same"), "a/step150"], into, open=True)
     assert [p.outcome for p in placement.checkpoints] == ["skipped", "added", "copy"]
     assert "other weights than the run's step 100" in placement.notes[0]
-    assert "the curves mix two attempts" in placement.notes[1]
+    assert "are of two attempts" in placement.notes[1]
 
 
 def test_seeds_come_from_names_or_folders_and_otherwise_never_mix():
@@ -159,11 +183,93 @@ def test_seeds_come_from_names_or_folders_and_otherwise_never_mix():
 
 def test_one_bad_or_foreign_checkpoint_does_not_sink_the_rest():
     foreign = found("step3", model=MODEL.model_copy(update={"vocabulary_digest": "other"}))
-    broken = Found(name="step4", fault=Fault(code="damaged", message="It is cut short."))
-    placement = placed(["step1", foreign, broken, "step2"])
+    placement = placed(["step1", foreign, broken("step4"), "step2"])
     assert steps(placement) == [("step1", 1), ("step2", 2)]
     assert "step3 has another vocabulary" in placement.notes[0]
     assert placement.notes[1] == "It is cut short."
+
+
+@pytest.mark.parametrize(
+    ("checkpoints", "until"),
+    [
+        (["step100", broken("step200")], 200),
+        (["a/step100", broken("a/last", step=150)], 150),
+        (["m_1.pt", broken("m_2.pt"), "m_3.pt"], 2),
+        (["epoch1.pt", broken("epoch2.pt")], 2),
+        (["step100", broken("final.pt")], None),
+        (["step100", "final.pt"], None),
+        (["a.pt", "b.pt", broken("c.pt"), "d.pt"], 2),
+    ],
+)
+def test_a_run_knows_how_far_it_must_go_to_be_past_what_it_lacks(checkpoints, until):
+    [lacking] = [p.left_out for p in placed(checkpoints).checkpoints if p.outcome == "skipped"]
+    assert (lacking.seed, lacking.until) == (0, until)
+
+
+def test_another_run_under_the_same_key_never_extends_the_curve_but_a_resumed_one_does():
+    into = holding("step", {100: "a", 200: "b"})
+    again = placed(["step100", "step200", "step300"], into, key="k")
+    assert [(p.left_out.other_run, p.left_out.until) for p in again.checkpoints] == [
+        (True, None)
+    ] * 3
+    streamed = placed(["step300"], holding("step", {100: "a"}, contested=True), key="k", open=True)
+    assert not streamed.added
+    resumed = placed(["step200", "step300"], into, key="k")
+    assert (steps(resumed), resumed.checkpoints[0].left_out.until) == ([("step300", 300)], 200)
+
+
+def test_files_of_another_seed_do_not_join_a_run():
+    def outcomes(checkpoints, **stored):
+        into = holding("step", {1: "a", 2: "b"}, seed=0, **stored)
+        return [p.outcome for p in placed(checkpoints, into, run="r").checkpoints]
+
+    assert outcomes(["seed-1/step3"]) == outcomes([found("step3", seed=42)]) == ["skipped"]
+    assert outcomes(["seed-0/step3"]) == outcomes(["step3"]) == ["added"]
+    assert outcomes([found("step3", seed=42)], named_seed=42) == ["added"]
+    assert outcomes([found("step2", "b", seed=42), found("step3", seed=42)]) == ["copy", "added"]
+    with pytest.raises(InputError, match="name the seeds 1 and 2"):
+        placed(["seed-1/step3", "seed-2/step4"], seed=7)
+
+
+def test_a_new_seed_is_new_whatever_its_files_name():
+    def seeds(checkpoints):
+        into = holding("step", {0: "base", 1: "a", 2: "b"}, {0: "base", 1: "c"})
+        return [(p.seed, p.outcome) for p in placed(checkpoints, into, study="s").checkpoints]
+
+    assert seeds(["seed-0/step1", "seed-0/step3"]) == [(2, "added")] * 2
+    assert seeds([found("step0", "base", seed=1), found("step1", seed=1)]) == [(2, "added")] * 2
+    assert seeds(["seed-1/step1", "seed-2/step1"]) == [(2, "added"), (3, "added")]
+    assert seeds([found("step2", "b"), "step3"]) == [(0, "copy"), (0, "added")]  # the same run
+    assert [p.seed for p in placed(["seed-0/step1", "seed-1/step1", "x/step2"]).added] == [0, 1, 2]
+
+
+STAGES = {
+    "stage1-step150-tokens1B": (150, 10**9),
+    "stage1-step9000-tokens38B": (9000, 38 * 10**9),
+    "stage2-ingredient3-step1000-tokens5B": (10_000, 43 * 10**9),
+    "stage2-ingredient3-step11000-tokens47B": (20_000, 85 * 10**9),
+}
+
+
+@pytest.mark.parametrize("form", ["olmo/{}", "{}/model.pt", "olmo/{}.npy", "lab/olmo@{}"])
+def test_a_stage_that_restarts_its_count_comes_after_the_one_before(form):
+    names = [form.format(name) for name in STAGES]
+    together = placed(names[::-1])
+    assert [(p.moment.step, p.moment.tokens) for p in together.added] == list(STAGES.values())
+    assert "go on from step 9,000" in together.notes[0]
+    stored = []
+    for name in names:
+        into = Destination(MODEL, "step" if stored else None, {0: StoredRun(stored)})
+        [each] = placed([name], into, key="k", open=True).added
+        stored.append(checkpoint(each.moment.step, name, each.moment.tokens))
+    assert [(c.step, c.tokens) for c in stored] == list(STAGES.values())
+    late = placed([form.format("stage1-step15000-tokens63B")], into, key="k")
+    assert "after a later stage" in late.notes[0]
+
+
+def test_a_stage_that_counts_on_and_a_setting_named_stage_keep_their_steps():
+    assert [s for _, s in steps(placed(["stage1-step-40", "stage2-step-80"]))] == [40, 80]
+    assert [s for _, s in steps(placed(["zero_stage2/step40", "zero_stage3/step20"]))] == [20, 40]
 
 
 _NAMES = st.from_regex(r"([ab]/|seed[01]/)?(step|epoch|model_|best)[0-3]?\.pt", fullmatch=True)

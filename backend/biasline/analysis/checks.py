@@ -9,6 +9,8 @@ from biasline.domain.timelines import RunResults
 from biasline.domain.wording import digits_for, number, with_interval
 
 UNMEASURED = Estimate.undefined("it has not been measured at this checkpoint")
+_UNORDERED = "an earlier checkpoint breaks a rule, and no steps say which is really the last"
+_BY_STEP = "; --step judges a checkpoint that it has"
 
 
 def judge(rule: Rule, estimate: Estimate, baseline: Estimate | None = None) -> Verdict:
@@ -83,8 +85,12 @@ def check_runs(
                 failures.append(checked.model_copy(update={"verdicts": failed}))
         chosen = max(steps, default=0) if step is None else step
         found = {name: by_step.get(chosen, UNMEASURED) for name, by_step in points.items()}
-        if step is None and (reason := (unfinished or {}).get(run.run)):
-            found = dict.fromkeys(found, Estimate.undefined(reason))
+        reason = (unfinished or {}).get(run.run)
+        failing = [each.step for each in failures if each.run == run.run]
+        if run.clock == "position" and failing and chosen not in failing:
+            reason = reason or _UNORDERED
+        if step is None and reason:
+            found = dict.fromkeys(found, Estimate.undefined(reason + _BY_STEP))
         judged.append(_check(run, chosen, rules, found, baselines))
     return Check(
         outcome=outcome_of(judged),

@@ -12,6 +12,7 @@ from biasline.api.context import AxisName, Me, Reading, Whole, Writing
 from biasline.api.studies import ChosenRuns, TheStudy
 from biasline.domain.checks import RULE_LIMIT, Check, Guard, Rule
 from biasline.domain.errors import ConflictError, NotFoundError
+from biasline.domain.importing.left_out import unseen_end
 from biasline.domain.resources import Run, Study
 from biasline.domain.results import Estimate
 from biasline.store.activity import record
@@ -31,16 +32,26 @@ def check_study(
     rule: Annotated[list[str], Query(default_factory=list, max_length=RULE_LIMIT)],
     baseline: str | None = None,
     step: Whole = None,
+    seed: Whole = None,
 ) -> Check:
     """By these rules; with no rule and no baseline, by those that it keeps, or else the default."""
     given = Guard.parse({"rules": rule, "baseline": baseline})
     guard = study.guard if study.guard and given == Guard() else given
-    rules = checked_rules(connection, study, guard)
+    try:
+        rules = checked_rules(connection, study, guard)
+    except NotFoundError:
+        if guard is given:
+            raise
+        raise NotFoundError(
+            f"The study's rules compare it with {guard.baseline}, which this server does not have; "
+            "give the rules another baseline."
+        ) from None
     found = read_results(connection, runs, [rule.quantity for rule in rules], inputs=study.inputs)
     if step is not None and all(c.step != step for run in found.runs for c in run.checkpoints):
         raise NotFoundError(f"The study has no checkpoint at step {step:,}.")
     baselines = _baselines(connection, Side(study, found.runs), guard.baseline, rules)
-    return check_runs(found.runs, rules, baselines, guard.baseline, step, _unfinished(runs))
+    unseen = _unseen_ends(study, runs, is_whole=seed is None)
+    return check_runs(found.runs, rules, baselines, guard.baseline, step, unseen)
 
 
 @router.put("/{study}/rules")
@@ -83,21 +94,19 @@ def _baselines(
     study, runs = baseline_runs(connection, key)
     names = [rule.quantity for rule in rules if rule.relative]
     theirs = Side(study, read_results(connection, runs, names, inputs=ours.study.inputs).runs)
-    unfinished = next(iter(_unfinished(runs).values()), None)
+    unseen = next(iter(_unseen_ends(study, runs, key == study.id).values()), None)
     return {
         name: Estimate.undefined(reason)
-        if (reason := unfinished or incomparable(name, ours, theirs))
+        if (reason := unseen or incomparable(name, ours, theirs))
         else baseline_value(theirs.runs, name)
         for name in names
     }
 
 
-def _unfinished(runs: Sequence[Run]) -> dict[str, str]:
-    return {
-        run.id: "the run has not trained to its end"
-        for run in runs
-        if run.settings and not (run.timetable and run.step == run.timetable.end.step)
-    }
+def _unseen_ends(study: Study, runs: Sequence[Run], is_whole: bool) -> dict[str, str]:
+    """By run, why its newest checkpoint may not be its last."""
+    seeds = [run.seed for run in study.runs] if is_whole else []
+    return {run.id: reason for run in runs if (reason := unseen_end(run, seeds))}
 
 
 def _set(connection: Connection, user: Me, study: Study, guard: Guard | None) -> Study:

@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends
 
 from biasline.api.context import AxisName, Context, Me, Paging, Reading, note
+from biasline.domain.importing.intakes import Closing
 from biasline.domain.resources import Checkpoint, Page, Run, Status
 from biasline.domain.timelines import Series
 from biasline.store import imports, runs, submission
@@ -67,9 +68,9 @@ def retry_run(run: str, services: Context, user: Me) -> Run:
 
 
 @router.post("/{run}/close")
-def close_run(run: str, services: Context) -> Run:
+def close_run(run: str, services: Context, closing: Closing | None = None) -> Run:
     """Say that a logged or watched run has all its checkpoints, so that it can be judged."""
-    imports.close_run(services.store, run)
+    imports.close_run(services.store, run, closing.unsent if closing else ())
     with services.store.read() as connection:
         return runs.get_run(connection, run)
 

@@ -16,7 +16,15 @@ from biasline.client.transport import Token, Transport, path_of
 from biasline.client.uploading import send_file
 from biasline.domain.catalogue import SweepKind
 from biasline.domain.corpora import Dataset
-from biasline.domain.importing.intakes import Imported, ImportPlan, Intake, IntakeRequest, Placement
+from biasline.domain.importing.intakes import (
+    Closing,
+    Imported,
+    ImportPlan,
+    Intake,
+    IntakeRequest,
+    Placement,
+    Unsent,
+)
 from biasline.domain.jobs import Job, JobKind, LogLine, Worker
 from biasline.domain.measures import Measure
 from biasline.domain.operations import Readiness, Workload
@@ -99,8 +107,9 @@ class Client(AxisRoutes, CauseRoutes, TeamRoutes, TranslationRoutes):
         path = path_of("intakes", intake, "runs")
         return self._http.send(Imported, "POST", path, plan)
 
-    def close_run(self, run: str) -> Run:
-        return self._http.call(Run, "POST", path_of("runs", run, "close"), {})
+    def close_run(self, run: str, unsent: Sequence[Unsent] = ()) -> Run:
+        closing = Closing(unsent=tuple(unsent))
+        return self._http.send(Run, "POST", path_of("runs", run, "close"), closing)
 
     def create_study(self, request: StudyRequest) -> Study:
         return self._http.send(Study, "POST", "/studies", request)

@@ -12,6 +12,7 @@ from typing import Annotated, Literal, Self
 from pydantic import ConfigDict, Field, JsonValue, ValidationError, model_validator
 
 from biasline.domain.axis import Axis
+from biasline.domain.checks import Guard
 from biasline.domain.errors import InputError, LimitError
 from biasline.domain.forks import Fork
 from biasline.domain.presets import TrainingSettings
@@ -19,6 +20,7 @@ from biasline.domain.requests import NAME_LIMIT
 from biasline.domain.resources import (
     Clock,
     Fault,
+    LeftOut,
     ModelDescription,
     Moment,
     Status,
@@ -30,7 +32,7 @@ from biasline.domain.shapes import Shape, Text, describe_fault
 from biasline.domain.translation.challenges import ChallengeSet
 from biasline.domain.translation.setups import System, TranslationSetup
 
-FORMAT = 5
+FORMAT = 6
 SUFFIX = ".biasline"
 EXPANSION_LIMIT = 100
 SIZE_LIMIT = 2 * 10**9
@@ -108,6 +110,7 @@ class BundledRun(Shape):
     clock: Clock = "step"
     open: bool = False
     notes: dict[Text, list[Text]] = {}
+    left_out: dict[Text, LeftOut] = {}
     timetable: Timetable | None
     hardware: Text | None
     checkpoints: list[BundledCheckpoint]
@@ -127,6 +130,12 @@ class BundledAxis(Shape):
     sentences: list[Text] | None
 
 
+class BundledGuard(Guard):
+    """A baseline within the study goes by its place, as ids change when it is imported."""
+
+    own_baseline: Literal["study"] | tuple[Text, BigInteger] | None = None  # an arm and a seed
+
+
 class Bundle(Shape):
     """Holds no weights and no corpus text, so no traces, and quotes neither `sts-b` nor WinoMT."""
 
@@ -140,6 +149,7 @@ class Bundle(Shape):
     templates: TemplateSet
     sentences: list[str] | None
     added_axes: list[BundledAxis] = []
+    guards: dict[Text, BundledGuard] = {}  # by the axis's key
     provenance: dict[str, JsonValue]
     corpus: BundledCorpus | None
     translation: TranslationSetup | None = None

@@ -140,16 +140,29 @@ class ModelDescription(Shape):
     body_parameters: int = Field(description="Those outside the embedding and the decoder.")
     vocabulary: int
     vocabulary_digest: Text
+    start_token: Text | None = Field(None, description="Only if it was set; empty for none at all.")
 
     @property
     def identity(self) -> tuple[object, ...]:
         """What all checkpoints of one run, and all seeds of one study, have in common."""
-        return self.family, self.architecture, self.body_parameters, self.vocabulary_digest
+        sizes = self.body_parameters, self.vocabulary_digest
+        return self.family, self.architecture, *sizes, self.start_token
 
     @property
     def label(self) -> str:
         tying = {True: ", tied", False: ", untied", None: ""}[self.tied]
         return self.architecture + tying
+
+
+class LeftOut(Shape):
+    """A checkpoint that was meant for a run and is not in it."""
+
+    seed: int | None = None
+    until: int | None = Field(
+        None, description="It may be the run's end, until the run goes past this step, if any."
+    )
+    tensor_hash: Text | None = None
+    other_run: bool = Field(False, description="Its run differs from this one from the start.")
 
 
 def run_label(arm: str, seed: int, system: System | None) -> str:
@@ -174,6 +187,8 @@ class Run(Shape):
     )
     open: bool = Field(False, description="A logger or a watcher may send more checkpoints.")
     notes: dict[str, list[str]] = Field({}, description="What importing noticed, by file.")
+    left_out: dict[str, LeftOut] = Field({}, description="By file; `notes` has the reasons.")
+    named_seed: int | None = Field(None, description="The seed that its imported files name.")
     timetable: Timetable | None = None
     hardware: str | None = None
     error: Fault | None = None

@@ -19,6 +19,8 @@ class Series(Shape):
     label: str
     signature: str | None = Field(description="Null until there is a result.")
     other_signatures: list[str] = []
+    older: bool = Field(False, description="Of a version of the measure that has been corrected.")
+    method: str | None = Field(None, description="Equal where values of different models compare.")
     points: list[Point]
 
     def by_step(self) -> dict[int, Point]:
@@ -40,6 +42,7 @@ class ArraySeries(Shape):
     name: str
     label: str
     signature: str | None
+    older: bool = False
     frames: list[Frame]
 
 
@@ -61,6 +64,7 @@ class StudyResults(Shape):
     signatures: dict[str, Signature]
     missing: dict[str, list[str]]
     warnings: list[str]
+    older: list[str] = Field([], description="The measures with older results, to measure again.")
 
 
 class CorpusStatistics(Shape):

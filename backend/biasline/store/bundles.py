@@ -1,7 +1,7 @@
 """Moving a study between the store and a bundle."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from sqlalchemy import Connection, insert, select, update
 
@@ -10,6 +10,7 @@ from biasline.domain.bundles import (
     BundledAxis,
     BundledCheckpoint,
     BundledCorpus,
+    BundledGuard,
     BundledResult,
     BundledRun,
 )
@@ -19,6 +20,8 @@ from biasline.domain.translation.challenges import WINOMT, ChallengeSet
 from biasline.store.checkpoints import list_checkpoints
 from biasline.store.database import Store
 from biasline.store.results import add_result, results_of
+from biasline.store.rows import row_of
+from biasline.store.runs import runs_of
 from biasline.store.studies import get_study
 from biasline.store.study_axes import Applied, add_to_study, applied
 from biasline.store.tables import checkpoints, corpora, new_id, runs, studies
@@ -67,12 +70,25 @@ def export_bundle(
         **study.model_dump(exclude={"corpus", "runs", "axis", "templates"}),
         **dict(bundled_axis(None)),
         added_axes=[bundled_axis(entry.key) for entry in study.axes[1:]],
+        guards=_bundled_guards(connection, study, members),
         corpus=corpus and BundledCorpus(**corpus.model_dump(), results=bundled(corpus.id)),
         challenge=_unquoted(read_challenge(store, connection, study.id))
         if study.translation
         else None,
         runs=[bundled_run(run) for run in members],
     )
+
+
+def _bundled_guards(
+    connection: Connection, study: Study, members: Sequence[Run]
+) -> dict[str, BundledGuard]:
+    own: dict[str, object] = {run.id: (run.arm, run.seed) for run in members}
+    if {run.id for run in study.runs} <= own.keys():
+        own[study.id] = "study"
+    return {
+        axis: BundledGuard.model_validate(guard | {"own_baseline": own.get(guard["baseline"])})
+        for axis, guard in (row_of(connection, studies, study.id).guards or {}).items()
+    }
 
 
 def _unquoted(challenge: ChallengeSet) -> ChallengeSet:
@@ -96,7 +112,9 @@ def import_bundle(store: Store, bundle: Bundle) -> Study:
             connection.execute(insert(corpora).values(id=corpus, **about))
             for result in bundle.corpus.results:
                 add_result(connection, corpus, result.result())
-        fields = bundle.model_dump(exclude={"bundle_format", "corpus", "runs", "added_axes"})
+        fields = bundle.model_dump(
+            exclude={"bundle_format", "corpus", "runs", "added_axes", "guards"}
+        )
         fields["challenge"] = challenge
         connection.execute(
             insert(studies).values(id=study, corpus=corpus, bundle=digest, revision=0, **fields)
@@ -108,7 +126,18 @@ def import_bundle(store: Store, bundle: Bundle) -> Study:
             if run.fork:
                 fork = run.fork.model_copy(update={"parent": parents[run.seed], "trace": None})
                 _import_run(connection, study, run.model_copy(update={"fork": fork}))
+        _import_guards(connection, study, bundle.guards)
         return get_study(connection, study)
+
+
+def _import_guards(connection: Connection, study: str, guards: Mapping[str, BundledGuard]) -> None:
+    ids: dict[object, str] = {(run.arm, run.seed): run.id for run in runs_of(connection, study)}
+    ids["study"] = study
+    kept = {
+        axis: {"rules": guard.rules, "baseline": ids.get(guard.own_baseline, guard.baseline)}
+        for axis, guard in guards.items()
+    }
+    connection.execute(update(studies).filter_by(id=study).values(guards=kept))
 
 
 def _import_run(connection: Connection, study: str, run: BundledRun) -> str:

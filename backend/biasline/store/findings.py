@@ -61,7 +61,10 @@ def count_results(connection: Connection, *of_studies: str | None) -> int:
     ids = [study for study in of_studies if study]
     subjects = select(checkpoints.c.id).join(runs).where(runs.c.study.in_(ids))
     corpora = select(studies.c.corpus).where(studies.c.id.in_(ids))
-    counted = select(func.count()).where(results.c.subject.in_(subjects.union_all(corpora)))
+    ours = subjects.union_all(corpora)
+    counted = select(func.count()).where(
+        or_(results.c.subject.in_(ours), results.c.former_subject.in_(ours))
+    )
     return connection.scalar(counted) or 0
 
 

@@ -1,7 +1,7 @@
 """Storing imported checkpoints in a new study or an existing one, and queueing their measures."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -12,9 +12,11 @@ from biasline.domain.axis import Axis
 from biasline.domain.catalogue import DEFAULT_SWEEPS
 from biasline.domain.checks import Guard, default_quantity
 from biasline.domain.errors import ConflictError, InputError, error_for
-from biasline.domain.importing.intakes import Found, Imported, ImportPlan, Placement
-from biasline.domain.importing.numbering import seed_in
-from biasline.domain.importing.placement import SMALL_MODEL, Destination, default_name, place
+from biasline.domain.importing.destination import Destination, StoredRun
+from biasline.domain.importing.intakes import Found, Imported, ImportPlan, Placed, Placement, Unsent
+from biasline.domain.importing.left_out import undelivered, updated
+from biasline.domain.importing.placement import SMALL_MODEL, default_name, place
+from biasline.domain.importing.seeds import named_seed
 from biasline.domain.resources import BASELINE, Run, Study
 from biasline.domain.templates import Templates
 from biasline.store.applying import adopt_axis, measure_stored, set_guard
@@ -23,7 +25,7 @@ from biasline.store.checkpoints import list_checkpoints
 from biasline.store.database import Store
 from biasline.store.results import insert_new
 from biasline.store.rows import row_of
-from biasline.store.runs import get_run, settle, touch
+from biasline.store.runs import get_run, runs_of, settle, touch
 from biasline.store.studies import NewCorpus, get_study, study_fields
 from biasline.store.submission import measure_again, submit_on_each_axis
 from biasline.store.tables import checkpoints, corpora, new_id, runs, studies
@@ -47,23 +49,28 @@ def preview(connection: Connection, found: Sequence[Found], plan: ImportPlan) ->
     study = existing_study(connection, plan)
     if study is None:
         return place(found, plan, Destination())
-    hashes = {
-        run.seed: {c.step: c.tensor_hash for c in list_checkpoints(connection, run.id)}
+    stored = {
+        run.seed: StoredRun(
+            list_checkpoints(connection, run.id),
+            run.named_seed,
+            any(entry.other_run for entry in run.left_out.values() if entry.seed == run.seed),
+        )
         for run in study.runs
     }
     seed = next((run.seed for run in study.runs if run.id == plan.run), None)
-    free = 0 if plan.key else max(hashes) + 1
     first = study.runs[0]
-    return place(found, plan, Destination(first.model, first.clock, hashes, seed, free))
+    return place(found, plan, Destination(first.model, first.clock, stored, seed))
 
 
 def store_import(store: Store, new: Import) -> Imported:
     """Blobs come first; then all rows and jobs appear together."""
     with store.read() as connection:
         expected = preview(connection, new.found, new.plan)
-        exists = existing_study(connection, new.plan) is not None
-    # A stream of imports under one key notes what it had to leave out; a single one just fails.
-    if all(p.outcome == "skipped" for p in expected.checkpoints) and not (exists and new.plan.key):
+        known = existing_study(connection, new.plan)
+    # A stream of imports under one key goes on past what it had to leave out; a single one fails.
+    if all(p.outcome == "skipped" for p in expected.checkpoints) and not (known and new.plan.key):
+        if known:
+            _note_refusal(store, known, new, expected)
         raise _first_fault(new.found, expected)
     blobs = {placed.name: store.keep(new.weights(placed.name)) for placed in expected.added}
     texts = new.valid and store.keep(json.dumps({"valid": new.valid, "test": []}).encode())
@@ -87,10 +94,9 @@ def store_import(store: Store, new: Import) -> Imported:
             added.append(row)
         for row in added:
             submit_on_each_axis(store, connection, row["run"], "measure", row["id"])
-        _keep_notes(connection, by_seed, placement)
-        touched = list(
-            dict.fromkeys(by_seed[p.seed] for p in placement.checkpoints if p.seed in by_seed)
-        )
+        _keep_notes(connection, study, placement.checkpoints, hashes)
+        seeds = (p.left_out.seed if p.left_out else p.seed for p in placement.checkpoints)
+        touched = list(dict.fromkeys(by_seed[seed] for seed in seeds if seed in by_seed))
         for run in touched:
             wishes = {} if new.plan.sweep is None else {"sweep": new.plan.sweep}
             connection.execute(update(runs).filter_by(id=run).values(open=new.plan.open, **wishes))
@@ -98,11 +104,13 @@ def store_import(store: Store, new: Import) -> Imported:
     return Imported(**dict(placement), study=study, runs=touched)
 
 
-def close_run(store: Store, run: str) -> None:
-    """Say that no more checkpoints are coming."""
+def close_run(store: Store, run: str, unsent: Sequence[Unsent] = ()) -> None:
+    """Say that no more checkpoints are coming, and which never came."""
     with store.write() as connection:
-        if get_run(connection, run).open:
+        if (found := get_run(connection, run)).model and (found.open or unsent):
             touch(connection, run)
+            lacking = [placed for each in unsent if (placed := undelivered(each, found))]
+            _keep_notes(connection, found.study, lacking, {})
             connection.execute(update(runs).filter_by(id=run).values(open=False))
             _conclude(store, connection, run)
 
@@ -155,16 +163,18 @@ def _runs(connection: Connection, study: str, new: Import, placement: Placement)
     """Each seed's run, made if need be."""
     rows = connection.execute(select(runs).filter_by(study=study).order_by(runs.c.seed)).all()
     by_seed = {row.seed: row.id for row in rows}
-    models = {found.name: found.model for found in new.found}
+    by_name = {found.name: found for found in new.found}
     for placed in placement.added:
-        if placed.seed not in by_seed and (model := models[placed.name]):
+        if placed.seed not in by_seed and (model := by_name[placed.name].model):
             by_seed[placed.seed] = new_id("run")
+            said = (named_seed(by_name[p.name]) for p in placement.added if p.seed == placed.seed)
             connection.execute(
                 insert(runs).values(
                     id=by_seed[placed.seed],
                     study=study,
                     name=f"{row_of(connection, studies, study).name}, seed {placed.seed}",
                     seed=placed.seed,
+                    named_seed=next((seed for seed in said if seed is not None), None),
                     arm=BASELINE,
                     status="queued",
                     model=model.model_dump(),
@@ -215,25 +225,28 @@ def _adopt_axis(store: Store, connection: Connection, key: str, new: Import) -> 
         set_guard(connection, study, new.plan.guard)
 
 
-def _keep_notes(connection: Connection, by_seed: dict[Any, str], placement: Placement) -> None:
-    """A file that is imported after all loses the note on why it was left out."""
-    notes = {run: dict(row_of(connection, runs, run).notes) for run in by_seed.values()}
-    for placed in placement.checkpoints:
-        seed = seed_in(placed.name) if placed.seed is None else placed.seed
-        own = notes[by_seed.get(seed) or next(iter(notes))]
-        if placed.outcome == "skipped":
-            own[_left_out(placed.name)] = [f"Left out: {note}" for note in placed.notes]
-            continue
-        for kept in notes.values():
-            kept.pop(_left_out(placed.name), None)
-        if placed.notes:
-            own[placed.name] = placed.notes
-    for run, kept in notes.items():
-        connection.execute(update(runs).filter_by(id=run).values(notes=kept))
+def _keep_notes(
+    connection: Connection, study: str, placed: Sequence[Placed], hashes: Mapping[str, str | None]
+) -> None:
+    members = runs_of(connection, study)
+    for run in members:
+        notes, entries = updated(run, placed, hashes, [member.seed for member in members])
+        left_out = {name: entry.model_dump() for name, entry in entries.items()}
+        connection.execute(update(runs).filter_by(id=run.id).values(notes=notes, left_out=left_out))
 
 
-def _left_out(name: str) -> str:
-    return f"{name} (left out)"
+def _note_refusal(store: Store, study: Study, new: Import, placement: Placement) -> None:
+    """A run remembers a refused checkpoint that has a step. Any other file may be a slip."""
+    seeds = {run.seed for run in study.runs}
+    lacking = [
+        placed
+        for placed in placement.checkpoints
+        if (entry := placed.left_out) and entry.seed in seeds
+        if new.plan.open or entry.other_run or entry.until is not None
+    ]
+    with store.write() as connection:
+        touch(connection, study.runs[0].id)
+        _keep_notes(connection, study.id, lacking, {})
 
 
 def _conclude(store: Store, connection: Connection, key: str) -> None:

@@ -80,7 +80,7 @@ def run_again(store: Store, connection: Connection, run: str, ids: Collection[st
     """Queue those of these jobs that have ended. They skip each result that they have stored."""
     ended = connection.execute(select(jobs).filter_by(run=run).where(jobs.c.status.not_in(ACTIVE)))
     wanted = set(ids)
-    _retry(store, connection, run, [row for row in ended if row.id in wanted])
+    requeue(store, connection, run, [row for row in ended if row.id in wanted])
 
 
 def request_jobs(
@@ -97,7 +97,7 @@ def request_jobs(
     touch(connection, run)
     ids = [submit(store, connection, run, kind, checkpoint, name, False, axis) for name in measures]
     ended = select(jobs).where(jobs.c.id.in_(ids), jobs.c.status.in_(_RETRYABLE))
-    _retry(store, connection, run, connection.execute(ended).all())
+    requeue(store, connection, run, connection.execute(ended).all())
     return ids
 
 
@@ -129,14 +129,14 @@ def cancel_all(connection: Connection, run: str) -> None:
 def retry(store: Store, *, run: str | None = None, job: str | None = None) -> None:
     """Queue a failed or cancelled job again, or all of a run's. Training goes on where it was."""
     with store.write() as connection:
-        _retry(store, connection, *_choose(connection, run, job, _RETRYABLE, "retry"))
+        requeue(store, connection, *_choose(connection, run, job, _RETRYABLE, "retry"))
 
 
 def measure_again(store: Store, connection: Connection, run: str) -> None:
     """Queue a run's measures and sweeps anew. They skip each result that is still current."""
     wanted = select(jobs).where(jobs.c.kind.in_(("measure", "sweep")), jobs.c.status != "cancelled")
     kept = wanted.filter_by(run=run).join(checkpoints).where(checkpoints.c.weights.is_not(None))
-    _retry(store, connection, run, connection.execute(kept).all())
+    requeue(store, connection, run, connection.execute(kept).all())
 
 
 def log(connection: Connection, job: str, text: str) -> None:
@@ -169,7 +169,7 @@ def _cancel(connection: Connection, run: str, chosen: Sequence[Row[Any]]) -> Non
     settle(connection, run)
 
 
-def _retry(store: Store, connection: Connection, run: str, chosen: Sequence[Row[Any]]) -> None:
+def requeue(store: Store, connection: Connection, run: str, chosen: Sequence[Row[Any]]) -> None:
     for row in chosen:
         attempt = row.attempt + 1
         connection.execute(update(jobs).filter_by(id=row.id).values(_FRESH | {"attempt": attempt}))

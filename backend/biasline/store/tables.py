@@ -141,6 +141,8 @@ runs = Table(
     Column("error", Json),
     Column("system", Json),  # in a translation study, in place of settings and model
     Column("fork", Json),
+    Column("left_out", Json, nullable=False, server_default="{}"),
+    Column("named_seed", BigInteger),  # what its files say, where `seed` may have been given
 )
 
 checkpoints = Table(
@@ -176,6 +178,8 @@ results = Table(
     Column("missing", Json, nullable=False),
     Column("warnings", Json, nullable=False),
     Column("created_at", UtcTime, nullable=False),
+    Column("doubted", Boolean, nullable=False, server_default=false()),  # to be measured again
+    Column("former_subject", Text, index=True),  # once it is replaced; `subject` then names nothing
     UniqueConstraint("subject", "signature"),
 )
 

@@ -14,7 +14,7 @@ from biasline.domain.requests import (
     UploadedCorpus,
     UploadedTemplates,
 )
-from biasline.domain.resources import Clock, Fault, ModelDescription, Moment
+from biasline.domain.resources import Clock, Fault, LeftOut, ModelDescription, Moment
 from biasline.domain.shapes import Shape, StrictShape, Text
 
 CHECKPOINT_LIMIT = 1_000
@@ -127,6 +127,7 @@ class Placed(Shape):
         None, description="Where its step came from; null if it has none."
     )
     notes: list[str] = Field([], description="Why it is left out, or what to be careful of.")
+    left_out: LeftOut | None = Field(None, description="If it is skipped, what the run then lacks.")
 
 
 class Placement(Shape):
@@ -147,3 +148,15 @@ class Placement(Shape):
 class Imported(Placement):
     study: str
     runs: list[str]
+
+
+class Unsent(StrictShape):
+    """A checkpoint that a logger, a watcher or a download could not deliver."""
+
+    name: Annotated[Text, StringConstraints(max_length=1000)]
+    reason: Annotated[Text, StringConstraints(max_length=2000)]
+    step: Step | None = Field(None, description="Else the one in its name.")
+
+
+class Closing(StrictShape):
+    unsent: tuple[Unsent, ...] = Field((), max_length=FILES_LIMIT)

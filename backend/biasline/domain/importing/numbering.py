@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from decimal import Decimal
 
 from biasline.domain.errors import InputError
 
@@ -12,11 +13,19 @@ _WHOLE = r"([0-9]{1,12})(?![0-9]|\.[0-9])"
 _STEP = re.compile(
     _LEAD.format(_STEP_WORDS + r"|(?:checkpoint|ckpt)(?![-_= ]?[0-9]+_[0-9]+(?![0-9]|\.[0-9]))")
     + r"([0-9]{1,3}(?:,[0-9]{3}|_000){1,3}|[0-9]{1,9})([km]?)"
-    + r"(?![0-9a-z]|[.,][0-9]|_[0-9]{3}(?![0-9])|[-_](?:epochs?|tokens?)(?![-_=]?[0-9]))"
+    + r"(?![0-9a-z]|[.,][0-9]|_[0-9]{3}(?![0-9])|[-_](?:epoch|token)s?+(?![-_=]?[0-9]))"
 )
 _EPOCH = re.compile(_LEAD.format("epochs?|ep") + _WHOLE)
 _SEED = re.compile(_LEAD.format("seed") + _WHOLE)
-_MOMENT = re.compile(_LEAD.format(f"{_STEP_WORDS}|checkpoint|ckpt|epochs?|ep") + r"[0-9]+[km]?")
+_AMOUNT = r"([0-9]{1,15}(?:\.[0-9]{1,3})?)([kmbt]?)"
+_TOKENS = re.compile(_LEAD.format("tokens?") + _AMOUNT + r"(?![0-9a-z])")
+_STAGE = re.compile(r"(?:^|[/@])stage[-_]?([0-9]{1,2})(?![0-9])")
+# A folder that is named for one moment, like `step100` or `stage2-ingredient1-step50-tokens1B`.
+_MOMENT = re.compile(
+    r"(?:stage[-_]?[0-9]+[-_](?:[a-z]+[0-9]*[-_])*?)?"
+    + _LEAD.format(f"{_STEP_WORDS}|checkpoint|ckpt|epochs?|ep")
+    + rf"[0-9]+[km]?(?:[-_]{_TOKENS.pattern})?"
+)
 _REPLICATE = re.compile(r"(?<![a-z])(run|version|v|trial|fold|rep|seed|s|exp|rank)[-_= ]?$")
 _TRAILING = re.compile(r"(?:^|[-_/])([0-9]{1,12})(?:\.[a-z][a-z0-9]*)*$")
 
@@ -41,6 +50,19 @@ def step_in(name: str) -> int | None:
 
 def epoch_in(name: str) -> int | None:
     found = _EPOCH.findall(name.lower())
+    return int(found[-1]) if found else None
+
+
+def tokens_in(name: str) -> int | None:
+    """`step9000-tokens38B`."""
+    for digits, suffix in _TOKENS.findall(name.lower())[-1:]:
+        return int(Decimal(digits).scaleb(3 * ["", "k", "m", "b", "t"].index(suffix)))
+    return None
+
+
+def stage_in(name: str) -> int | None:
+    """From a part of the path that starts like `stage2`; `zero_stage2` is a setting."""
+    found = _STAGE.findall(name.lower())
     return int(found[-1]) if found else None
 
 

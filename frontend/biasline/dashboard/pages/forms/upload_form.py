@@ -15,8 +15,8 @@ from biasline.domain.importing.placement import (
     SMALL_MODEL,
     commonest_model,
     default_name,
-    home_folders,
 )
+from biasline.domain.importing.seeds import home_folders
 from biasline.domain.wording import listing, plural
 
 NEW = "new"

@@ -1,0 +1,28 @@
+"""What a study already holds when checkpoints are added to it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from biasline.domain.resources import Checkpoint, Clock, ModelDescription
+
+
+@dataclass(frozen=True)
+class StoredRun:
+    checkpoints: Sequence[Checkpoint] = ()
+    named_seed: int | None = None  # what its files said, if that is known
+    contested: bool = False  # another run's weights have been sent to it
+
+    @property
+    def hashes(self) -> dict[int, str]:
+        """By step."""
+        return {each.step: each.tensor_hash for each in self.checkpoints}
+
+
+@dataclass(frozen=True)
+class Destination:
+    """`runs` are by seed. The default is a new study."""
+
+    model: ModelDescription | None = None
+    clock: Clock | None = None
+    runs: Mapping[int, StoredRun] = field(default_factory=dict)
+    seed: int | None = None  # of the run that is added to

@@ -1,0 +1,77 @@
+"""Checkpoints that were meant for a run and are not in it. They may be its end."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from biasline.domain.importing.intakes import Placed, Unsent
+from biasline.domain.importing.numbering import own_part, seed_in, stage_in, step_in
+from biasline.domain.resources import LeftOut, Run
+
+_NOTE = " (left out)"
+
+
+def lacking(run: Run) -> dict[str, LeftOut]:
+    """By name. For what was left out before schema 0008, only the note says anything."""
+    noted = {
+        key.removesuffix(_NOTE): LeftOut(
+            until=None
+            if run.clock != "step" or "has other weights than" in " ".join(notes)
+            else step_in(own_part(key.removesuffix(_NOTE)))
+        )
+        for key, notes in run.notes.items()
+        if key.endswith(_NOTE)
+    }
+    return noted | run.left_out
+
+
+def unseen_end(run: Run, seeds: Collection[int] = ()) -> str | None:
+    """Why the run's newest checkpoint may not be its last; None if it is.
+
+    If a whole study is asked about, `seeds` are those that it has: one that it lacks counts too.
+    """
+    if run.settings:
+        is_whole = run.timetable and run.step == run.timetable.end.step
+        return None if is_whole else "the run has not trained to its end"
+    if run.open:
+        return "the run is still open, so its logger or watcher may send later checkpoints"
+    for name, entry in lacking(run).items():
+        if entry.seed not in (None, run.seed):
+            if seeds and entry.seed not in seeds:
+                return f"all of seed {entry.seed} was left out, such as {name}"
+        elif entry.until is None or (run.step or 0) <= entry.until:
+            return f"{name} was left out, and may be newer than the run's last checkpoint"
+    return None
+
+
+def undelivered(unsent: Unsent, run: Run) -> Placed | None:
+    """As a checkpoint that the run lacks; None if its name gives it to another seed."""
+    if seed_in(unsent.name) not in (None, run.seed, run.named_seed):
+        return None
+    named = step_in(own_part(unsent.name)) if run.clock == "step" else None
+    restarts = (stage_in(unsent.name) or 0) > 1  # its step is then not the one that is drawn
+    until = unsent.step if unsent.step is not None or restarts else named
+    entry = LeftOut(seed=run.seed, until=until)
+    return Placed(name=unsent.name, outcome="skipped", notes=[unsent.reason], left_out=entry)
+
+
+def updated(
+    run: Run, placed: Sequence[Placed], hashes: Mapping[str, str | None], seeds: Collection[int]
+) -> tuple[dict[str, list[str]], dict[str, LeftOut]]:
+    """The run's notes and what it lacks, after an import into its study, which has `seeds`.
+
+    A file that is imported after all is struck off. One of no known run is noted on every run.
+    """
+    notes, entries = dict(run.notes), lacking(run)
+    kept = {each.name: each for each in placed if each.outcome != "skipped"}
+    weights = {hashes.get(name) for name in kept} - {None}
+    for name, entry in list(entries.items()):
+        is_mended = name in kept and entry.seed in (None, kept[name].seed)
+        if is_mended or entry.tensor_hash in weights:
+            del entries[name]
+            notes.pop(name + _NOTE, None)
+    for each in placed:
+        if each.left_out and (each.left_out.seed == run.seed or each.left_out.seed not in seeds):
+            entries[each.name] = each.left_out
+            notes[each.name + _NOTE] = [f"Left out: {note}" for note in each.notes]
+        elif each.notes and each.outcome != "skipped" and each.seed == run.seed:
+            notes[each.name] = each.notes
+    return notes, entries
