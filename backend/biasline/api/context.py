@@ -66,6 +66,7 @@ class TranslationLibrary(Protocol):
         corpus: str | Sequence[TextFile] | None,
         test: str | Sequence[TextFile] | None,
         scratch: Path,
+        columns: Sequence[str] = (),
     ) -> ParallelCorpus: ...
 
     def challenge(self, source: str | Sequence[TextFile] | None) -> ChallengeSet: ...

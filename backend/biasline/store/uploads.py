@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from biasline.domain.corpora import TextFile
+from biasline.domain.encodings import Encodings, encoding_for
 from biasline.domain.errors import ConflictError, NotFoundError
 from biasline.domain.resources import Upload
 from biasline.domain.settings import Settings
@@ -40,14 +41,14 @@ class Uploads:
             return folder / "content"
         raise _unknown(upload)
 
-    def file(self, upload: str) -> TextFile:
+    def file(self, upload: str, encodings: Encodings | None = None) -> TextFile:
         about = self.get(upload)
         if about.size != about.total:
             raise ConflictError(
                 f"Only {about.size:,} of the {about.total:,} bytes of {about.name} have arrived; "
                 "send the rest."
             )
-        return TextFile(self.path(upload), about.name)
+        return TextFile(self.path(upload), about.name, encoding_for(encodings or {}, about.name))
 
     def discard(self, upload: str) -> None:
         self._staging.discard(upload)

@@ -21,5 +21,6 @@ def stored_lexicon(path: Path) -> Vocabulary | Subwords:
         if TRAINED_KEY in metadata:
             return Vocabulary(json.loads(metadata[TRAINED_KEY])["words"])
         text = file.get_tensor(LEXICON).tobytes().decode()
-    is_subwords = json.loads(metadata[IMPORTED_KEY])["config"] is not None
-    return Subwords.from_json(text) if is_subwords else Vocabulary(json.loads(text))
+    if text.startswith("["):
+        return Vocabulary(json.loads(text))
+    return Subwords.from_json(text, json.loads(metadata[IMPORTED_KEY])["config"])

@@ -88,7 +88,7 @@ def _save_transformer(model: Any, folder: Path) -> str:
     with quietly():
         network.save_pretrained(folder, state_dict=state)
     subwords.tokenizer.save(str(folder / "tokenizer.json"))
-    ids = {"eos": subwords.eos, "mask": subwords.mask, "unk": subwords.unk}
+    ids = {"bos": subwords.bos, "eos": subwords.eos, "mask": subwords.mask, "unk": subwords.unk}
     ids["pad"] = getattr(network.config, "pad_token_id", None)
     tokens = {
         f"{role}_token": token
