@@ -9,6 +9,7 @@ from typing import Any
 
 from biasline.client.client import Client
 from biasline.domain.corpora import find_corpus
+from biasline.domain.encodings import encoding_for
 from biasline.domain.errors import BiaslineError, UnreachableError
 from biasline.domain.importing.intakes import (
     Found,
@@ -18,6 +19,7 @@ from biasline.domain.importing.intakes import (
     IntakeRequest,
 )
 from biasline.domain.importing.numbering import seed_in
+from biasline.domain.importing.options import DEFAULTS, ReadingOptions
 from biasline.domain.templates import load_templates
 from biasline.domain.textfiles import open_text
 
@@ -33,23 +35,26 @@ class Sender:
     client: Client
     plan: ImportPlan
     given: Mapping[str, Path] = field(default_factory=dict)
-    padded: bool = False
+    options: ReadingOptions = DEFAULTS
     valid: Path | None = None
     templates: Path | None = None
     corpus: Path | None = None
     on_progress: Progress = lambda stage, done, total: None
+    padded: bool = False
     study: str | None = field(default=None, init=False)
     runs: list[str] = field(default_factory=list, init=False)
     found: list[Found] = field(default_factory=list, init=False)  # of the last batch
 
     def __post_init__(self) -> None:
         """Whatever can be checked here is checked before the first byte is sent."""
+        if self.padded:
+            self.options = self.options.model_copy(update={"padded": True})
         if self.templates:
-            load_templates(self.templates)
+            load_templates(self.templates, encoding=self._encoding(self.templates))
         for text in filter(
             None, (self.valid, self.corpus and find_corpus(self.corpus)["train"].path)
         ):
-            with open_text(text) as stream:
+            with open_text(text, encoding=self._encoding(text)) as stream:
                 stream.read(1)
 
     def send(
@@ -78,7 +83,7 @@ class Sender:
                 return None
             study = self.client.run(self.plan.run).study if self.plan.run else self.plan.study
             request = IntakeRequest.parse(
-                {"files": sent, "given": given, "padded": self.padded, "study": study}
+                {"files": sent, "given": given, "study": study, **dict(self.options)}
             )
             intake = self.client.create_intake(request).id
             undo[:] = [lambda: self.client.discard_intake(intake)]
@@ -95,6 +100,9 @@ class Sender:
         for run in self.runs:
             self.client.close_run(run)
 
+    def _encoding(self, path: Path) -> str | None:
+        return encoding_for(self.options.encodings, path.name)
+
     def _read(self, key: str) -> list[Found]:
         heard = time.monotonic()
         while True:
@@ -110,7 +118,7 @@ class Sender:
 
     def _texts(self, upload: Callable[[Path], str]) -> dict[str, Any]:
         """The study keeps these, so only the first batch needs them."""
-        texts: dict[str, Any] = {}
+        texts: dict[str, Any] = {"encodings": self.options.encodings}
         if self.study is None and self.valid:
             texts["valid"] = upload(self.valid)
         if self.study is None and self.templates:

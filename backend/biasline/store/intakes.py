@@ -10,11 +10,14 @@ from pathlib import Path
 from biasline.domain.errors import NotFoundError
 from biasline.domain.importing.intakes import Intake, IntakeFile, IntakeRequest
 from biasline.domain.importing.layouts import CONFIG
+from biasline.domain.importing.options import DEFAULTS, ReadingOptions
 from biasline.domain.settings import Settings
 from biasline.domain.shapes import Shape
 from biasline.store.files import write_whole
 from biasline.store.staging import Staging
 from biasline.store.uploads import Uploads
+
+_OF_WORDS = {"padded", "first_row", "trust_vocab"}
 
 
 class Order(Shape):
@@ -23,7 +26,7 @@ class Order(Shape):
     files: dict[str, str] = {}
     given: dict[str, str] = {}
     hub: str | None = None
-    padded: bool = False
+    options: ReadingOptions = DEFAULTS
     example: Path | None = None  # a stored checkpoint of the study that they are meant for
 
 
@@ -94,11 +97,13 @@ class Intakes:
         # A new vocabulary or tokenizer replaces one that was given before.
         replaces = any(file.path != CONFIG for file in request.given)
         kept = {name: key for name, key in earlier.given.items() if name == CONFIG or not replaces}
+        # What was said of the earlier words does not hold for the new ones.
+        said = ReadingOptions(**earlier.options.model_dump(exclude=_OF_WORDS if replaces else None))
         order = Order(
             files=earlier.files | labelled(request.files),
             given=kept | labelled(request.given),
             hub=request.hub or earlier.hub,
-            padded=request.padded,
+            options=request.options(said),
             example=copy if copy.exists() else None,
         )
         (folder.path / "order.json").write_text(order.model_dump_json(), encoding="utf-8")

@@ -22,6 +22,7 @@ from biasline.domain.importing.file_kinds import kind_of
 from biasline.domain.importing.gathering import gather, gather_config, gather_given
 from biasline.domain.importing.intakes import Imported, ImportPlan
 from biasline.domain.importing.layouts import Files
+from biasline.domain.importing.options import ReadingOptions
 from biasline.domain.wording import clock_name, plural
 
 if TYPE_CHECKING:
@@ -40,11 +41,15 @@ class Companions:
     valid: Path | None
     templates: str | None
     corpus: Path | None
-    padded: bool
 
 
 def run_import(
-    sources: Sequence[str], companions: Companions, watch: bool, wait: bool, **fields: Any
+    sources: Sequence[str],
+    companions: Companions,
+    options: ReadingOptions,
+    watch: bool,
+    wait: bool,
+    **fields: Any,
 ) -> None:
     """`fields` are those of an `ImportPlan`."""
     on_hub = [source for source in sources if source.startswith(HUB_PREFIX)]
@@ -78,7 +83,7 @@ def run_import(
             client,
             ImportPlan.parse(fields),
             gather_given(companions.vocab, companions.tokenizer) | gather_config(companions.config),
-            companions.padded,
+            options,
             companions.valid,
             templates,
             companions.corpus,

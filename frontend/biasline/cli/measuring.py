@@ -17,7 +17,9 @@ from biasline.corpus.statistics import corpus_statistics
 from biasline.domain.axis import Axis
 from biasline.domain.axis_files import load_tests, local_axis
 from biasline.domain.corpora import TextFile, find_corpus
+from biasline.domain.encodings import Encodings, encoding_for
 from biasline.domain.errors import InputError
+from biasline.domain.importing.options import ReadingOptions
 from biasline.domain.settings import load_settings
 from biasline.domain.templates import Templates, load_templates
 from biasline.domain.timelines import CorpusStatistics
@@ -29,14 +31,20 @@ from biasline.models.loading import load_model
 
 
 def local_inputs(
-    axis_source: str | None, templates: str | None, valid: Path | None, weat: Path | None = None
+    axis_source: str | None,
+    templates: str | None,
+    valid: Path | None,
+    weat: Path | None = None,
+    encodings: Encodings | None = None,
 ) -> Inputs:
-    axis, text = local_axis(read_axis(axis_source)), None
+    encodings = encodings or {}
+    axis, text = local_axis(read_axis(axis_source, encodings)), None
     if valid:
-        check_readable({"valid": TextFile.at(valid)})
-        text = EvaluationText(Lines(TextFile.at(valid)))
-    tests = load_tests(weat) if weat else {}
-    return Inputs(axis, _templates(templates, axis), text, more_tests=tests)
+        file = TextFile.at(valid, encoding_for(encodings, valid.name))
+        check_readable({"valid": file})
+        text = EvaluationText(Lines(file))
+    tests = load_tests(weat, encoding_for(encodings, weat.name)) if weat else {}
+    return Inputs(axis, _templates(templates, axis, encodings), text, more_tests=tests)
 
 
 def open_model(source: str, on_warning: Callable[[str], object], **given: Any) -> Model:
@@ -51,11 +59,13 @@ def run_measure(
     erasers: bool,
     corpus: Path | None,
     as_json: bool,
+    options: ReadingOptions,
     **given: Any,
 ) -> None:
     doubts: list[str] = []
     text = find_corpus(corpus)["train"] if corpus else None
-    model = open_model(source, doubts.append, **given)
+    text = text and TextFile.at(text.path, encoding_for(options.encodings, text.name))
+    model = open_model(source, doubts.append, options=options, **given)
     with bars() as progress, threadpool_limits(1, user_api="blas"):
         progress.show("Counting the corpus" if text else "Measuring", 0, None)
         counted = CorpusStatistics.of(corpus_statistics(text, inputs.axis)) if text else None
@@ -84,9 +94,9 @@ def _locate(source: str) -> Path:
     return next(iter(files.values())).parent
 
 
-def _templates(argument: str | None, axis: Axis) -> Templates:
+def _templates(argument: str | None, axis: Axis, encodings: Encodings) -> Templates:
     if path := as_path(argument):
-        return load_templates(path)
+        return load_templates(path, encoding=encoding_for(encodings, path.name))
     if argument is None and (own := axis.own_templates()):
         return own
     with bars() as progress:

@@ -87,10 +87,10 @@ class Vocabulary:
         return tuple(ids)
 
 
-def load_vocabulary(path: Path, name: str | None = None) -> Vocabulary:
+def load_vocabulary(path: Path, name: str | None = None, encoding: str | None = None) -> Vocabulary:
     """One word a line, with or without a count after it; or JSON, a list or a map."""
     name = name or path.name
-    text = read_text(path, name).rstrip(" \t\n")
+    text = read_text(path, name, encoding).rstrip(" \t\n")
     if re.match(r'\s*[\[{]\s*"([^"\\\n]|\\.)*"\s*[,:]', text):
         words = _words_of_json(name, text)
     else:

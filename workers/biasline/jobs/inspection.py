@@ -69,7 +69,7 @@ class Inspection:
                         raise error
                     files |= unpacked
         self._begin("Looking for checkpoints", None, 0)
-        candidates = find_candidates(files, self.given)
+        candidates = find_candidates(files, self.given, self.order.options)
         if len(candidates) > CHECKPOINT_LIMIT * SEED_LIMIT:
             raise LimitError(
                 f"The upload is over the limit of {CHECKPOINT_LIMIT:,} checkpoints a run."
@@ -90,7 +90,7 @@ class Inspection:
         for revision in (r for r in revisions if r.label not in self.seen):
             with self._reporting(revision.label):
                 files = hub.fetch(revision, lambda stage: self._begin(stage, None, None))
-                for candidate in find_candidates(files, self.given):
+                for candidate in find_candidates(files, self.given, self.order.options):
                     self._read(candidate)
 
     def _read(self, candidate: Candidate) -> None:
@@ -121,7 +121,7 @@ class Inspection:
     def _check(self, saved: Saved, candidate: Candidate) -> Reading:
         """What the files lack is taken from the study, if it is there and fits."""
         try:
-            return check(saved, candidate, self.order.padded)
+            return check(saved, candidate, self.order.options)
         except IncompleteError as error:
             if not (error.is_absent and self.order.example):
                 raise
@@ -132,7 +132,7 @@ class Inspection:
             else:
                 saved = replace(saved, words=list(example.lexicon.words))
             with suppress(InputError):
-                reading = check(saved, candidate, self.order.padded)
+                reading = check(saved, candidate, self.order.options)
                 if reading.blueprint.description.identity == example.description.identity:
                     return reading
             raise

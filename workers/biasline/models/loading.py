@@ -6,13 +6,16 @@ import weakref
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import mkdtemp
+from typing import Any
 
 from biasline.corpus.vocabulary import Vocabulary, load_vocabulary
 from biasline.domain.archives import Limits
 from biasline.domain.corpora import TextFile
+from biasline.domain.encodings import encoding_for
 from biasline.domain.errors import InputError
 from biasline.domain.importing.gathering import gather, gather_config, gather_given
 from biasline.domain.importing.layouts import WHAT_IS_READ, Candidate, find_candidates
+from biasline.domain.importing.options import DEFAULTS, ReadingOptions
 from biasline.domain.settings import load_settings
 from biasline.domain.wording import listing
 from biasline.models import blueprints
@@ -28,21 +31,25 @@ def load_model(
     *,
     tokenizer: Path | None = None,
     config: Path | None = None,
-    padded: bool = False,
+    options: ReadingOptions = DEFAULTS,
     on_warning: Callable[[str], object] = warnings.warn,
+    **more: Any,
 ) -> Model:
     """A file, folder or archive that holds one checkpoint.
 
-    `vocab`, `tokenizer` and `config` are needed only where they do not lie beside it.
+    `vocab`, `tokenizer` and `config` are needed only where they do not lie beside it. `more` are
+    single reading options, such as `padded=True`.
     """
+    options = ReadingOptions.parse(dict(options) | more)
     given = gather_given(vocab, tokenizer) | gather_config(config)
     limits, scratch = Limits.of(load_settings()), Path(mkdtemp(prefix="biasline-"))
     try:
-        candidate = _only_candidate(path, given, scratch, limits)
-        reading = check(read_saved(candidate, scratch, limits), candidate, padded)
+        candidate = _only_candidate(path, given, options, scratch, limits)
+        reading = check(read_saved(candidate, scratch, limits), candidate, options)
         words = reading.blueprint.lexicon
-        if vocab and reading.own_words and isinstance(words, Vocabulary):  # noqa: SIM102
-            if load_vocabulary(vocab).words != words.words:
+        if vocab and reading.own_words and isinstance(words, Vocabulary):
+            encoding = encoding_for(options.encodings, vocab.name)
+            if load_vocabulary(vocab, encoding=encoding).words != words.words:
                 raise InputError(
                     f"{path.name} carries its own, different vocabulary; drop --vocab."
                 )
@@ -68,11 +75,13 @@ def load_stored(path: Path, embeddings_only: bool = False) -> Model:
     return blueprint.embeddings() if embeddings_only else blueprint.model()
 
 
-def _only_candidate(path: Path, given: dict[str, Path], scratch: Path, limits: Limits) -> Candidate:
+def _only_candidate(
+    path: Path, given: dict[str, Path], options: ReadingOptions, scratch: Path, limits: Limits
+) -> Candidate:
     files, refused = unpack_all(gather([path]), scratch, limits)
     for error in refused.values():
         raise error
-    candidates = find_candidates(files, given)
+    candidates = find_candidates(files, given, options)
     if not candidates:
         raise InputError(f"There is no checkpoint in {path}; {WHAT_IS_READ}.")
     # A Trainer's output folder holds the final model, and the earlier ones below it.

@@ -16,6 +16,7 @@ from biasline.domain.importing.layouts import (
     WHAT_IS_READ,
     Candidate,
 )
+from biasline.domain.importing.options import DEFAULTS, ReadingOptions
 from biasline.domain.textfiles import read_json_object
 from biasline.models import blueprints, snapshots
 from biasline.models.formats.archives import decompressed
@@ -66,8 +67,9 @@ def read_saved(candidate: Candidate, scratch: Path, limits: Limits) -> Saved:
     return saved
 
 
-def check(saved: Saved, candidate: Candidate, padded: bool = False) -> Reading:
-    blueprint = recognise(saved, candidate.companions, candidate.name, padded)
+def check(saved: Saved, candidate: Candidate, options: ReadingOptions | bool = DEFAULTS) -> Reading:
+    options = ReadingOptions(padded=options) if isinstance(options, bool) else options
+    blueprint = recognise(saved, candidate.companions, candidate.name, options)
     own_words = saved.words is not None or saved.tokenizer is not None
     tensor_hash = fingerprint(blueprint.parameters or blueprint.tensors, candidate.name)
     return Reading(blueprint, tensor_hash, own_words, saved.warnings)

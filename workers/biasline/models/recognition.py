@@ -8,6 +8,7 @@ from biasline.domain.corpora import TextFile
 from biasline.domain.errors import DamagedError, InputError
 from biasline.domain.importing.intakes import Need
 from biasline.domain.importing.layouts import CONFIG, TOKENIZERS, VOCABULARY
+from biasline.domain.importing.options import ReadingOptions
 from biasline.domain.resources import ModelDescription
 from biasline.domain.textfiles import read_json_object
 from biasline.models.blueprints import Blueprint
@@ -39,15 +40,17 @@ class IncompleteError(InputError):
         self.needs, self.architecture, self.is_absent = needs, known, is_absent
 
 
-def recognise(saved: Saved, companions: Companions, name: str, padded: bool = False) -> Blueprint:
+def recognise(
+    saved: Saved, companions: Companions, name: str, options: ReadingOptions
+) -> Blueprint:
     """What is worth a warning is added to `saved.warnings`."""
     tensors = unwrap(saved.tensors)
     if any("lora_" in key for key in tensors):
         raise InputError(f"{name} holds a LoRA adapter; save the model after merge_and_unload().")
     if recurrent := recurrent_tensors(tensors):
-        return _recurrent(recurrent, saved, companions, name, padded)
+        return _recurrent(recurrent, saved, companions, name, options)
     if len(tensors) == 1 and len(next(iter(tensors.values())).shape) == 2:
-        return _vectors(next(iter(tensors.values())), saved, companions, name, padded)
+        return _vectors(next(iter(tensors.values())), saved, companions, name, options)
     if saved.config is None and CONFIG not in companions:
         raise IncompleteError(
             f"{name} has no matrix {EMBEDDING!r} and no rnn, as in PyTorch's word_language_model; "
@@ -55,11 +58,11 @@ def recognise(saved: Saved, companions: Companions, name: str, padded: bool = Fa
             "config",
             is_absent=True,
         )
-    return _transformer(tensors, saved, companions, name, padded)
+    return _transformer(tensors, saved, companions, name, options)
 
 
 def _recurrent(
-    tensors: Tensors, saved: Saved, companions: Companions, name: str, padded: bool
+    tensors: Tensors, saved: Saved, companions: Companions, name: str, options: ReadingOptions
 ) -> Blueprint:
     weights = {key: tensor.read() for key, tensor in tensors.items()}
     embedding, rnn, decoder, bias = build_network(weights, name)
@@ -77,11 +80,11 @@ def _recurrent(
     kept |= {} if description.tied else {"decoder.weight": decoder}
     kept |= {f"rnn.{key}": value for key, value in rnn.state_dict().items()}
     plain = {key: LazyTensor.of(value) for key, value in kept.items() if value is not None}
-    return _with_words(description, plain, saved, companions, name, padded)
+    return _with_words(description, plain, saved, companions, name, options)
 
 
 def _vectors(
-    matrix: LazyTensor, saved: Saved, companions: Companions, name: str, padded: bool
+    matrix: LazyTensor, saved: Saved, companions: Companions, name: str, options: ReadingOptions
 ) -> Blueprint:
     if not matrix.dtype.is_floating_point or not matrix.count or matrix.shape[1] < 2:
         raise InputError(f"{name} holds no matrix of floats with two or more numbers a word.")
@@ -93,7 +96,7 @@ def _vectors(
         vocabulary=0,
         vocabulary_digest="",
     )
-    return _with_words(description, {EMBEDDING: matrix}, saved, companions, name, padded)
+    return _with_words(description, {EMBEDDING: matrix}, saved, companions, name, options)
 
 
 def _with_words(
@@ -102,14 +105,14 @@ def _with_words(
     saved: Saved,
     companions: Companions,
     name: str,
-    padded: bool,
+    options: ReadingOptions,
 ) -> Blueprint:
     """Find a word-level model's vocabulary, and cut off any padding rows."""
     listed, matrix = companions.get(VOCABULARY), tensors[EMBEDDING]
     if saved.words is not None:
         vocabulary, source = Vocabulary(saved.words), "its vocabulary"
     elif listed:
-        vocabulary, source = load_vocabulary(listed.path, listed.name), listed.name
+        vocabulary, source = load_vocabulary(listed.path, listed.name, listed.encoding), listed.name
     else:
         message = f"{name} holds no vocabulary; give its word list with --vocab."
         raise IncompleteError(message, "vocabulary", description.label, is_absent=True)
@@ -117,7 +120,7 @@ def _with_words(
     if words != rows:
         blank = words < rows and not matrix.read()[words:].any()
         rounded = rows % 64 == 0 and _SPECIAL_TOKENS < rows - words < (64 if rows % 128 else 128)
-        if not words or words > rows or not (blank or rounded or padded):
+        if not words or words > rows or not (blank or rounded or options.padded):
             padding = ", or say that the last rows are padding (--padded)" * (words < rows)
             raise IncompleteError(
                 f"{source} has {words:,} words but the embedding in {name} has {rows:,} rows; "
@@ -141,7 +144,7 @@ def _first_rows(tensor: LazyTensor, rows: int) -> LazyTensor:
 
 
 def _transformer(
-    tensors: Tensors, saved: Saved, companions: Companions, name: str, padded: bool
+    tensors: Tensors, saved: Saved, companions: Companions, name: str, options: ReadingOptions
 ) -> Blueprint:
     from biasline.models.networks import fit_network  # importing it takes seconds
 
@@ -164,7 +167,9 @@ def _transformer(
         raise IncompleteError(message, "tokenizer", description.label, is_absent=True)
     pieces, rows = len(subwords), fit.tensors[fit.embedding].shape[0]
     too_few = subwords.rows_needed > rows
-    if too_few or (rows - pieces > max(1024, rows // 10) and not padded and not saved.tokenizer):
+    if too_few or (
+        rows - pieces > max(1024, rows // 10) and not options.padded and not saved.tokenizer
+    ):
         padding = ", or say that the last rows are padding (--padded)" * (not too_few)
         raise IncompleteError(
             f"The tokenizer has {pieces:,} pieces but the embedding in {name} has {rows:,} rows; "

@@ -6,6 +6,7 @@ from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from biasline.domain.checks import Guard
 from biasline.domain.coverage import Coverage
+from biasline.domain.importing.options import NamedEncodings, ReadingOptions
 from biasline.domain.requests import (
     NAME_LIMIT,
     AxisChoice,
@@ -39,7 +40,11 @@ class IntakeFile(StrictShape):
     )
 
 
-class IntakeRequest(StrictShape):
+class IntakeRequest(ReadingOptions):
+    """With a `base`, the options that are left out stay as that intake had them."""
+
+    field_noun = "field"
+
     files: tuple[IntakeFile, ...] = Field((), max_length=FILES_LIMIT)
     hub: Name | None = Field(None, description="`OWNER/NAME[@REVISIONS]`, for the server to fetch.")
     base: str | None = Field(None, description="An earlier intake, whose files this takes over.")
@@ -47,7 +52,10 @@ class IntakeRequest(StrictShape):
         (), max_length=20, description="A vocabulary, tokenizer or config.json for all of them."
     )
     study: str | None = Field(None, description="Its words stand in where the files have none.")
-    padded: bool = Field(False, description="Rows past the vocabulary's end are padding.")
+
+    def options(self, earlier: ReadingOptions) -> ReadingOptions:
+        named = self.model_dump(include={*ReadingOptions.model_fields}, exclude_defaults=True)
+        return earlier.model_copy(update=named | {"encodings": earlier.encodings | self.encodings})
 
     @model_validator(mode="after")
     def _has_something(self) -> Self:
@@ -102,6 +110,7 @@ class ImportPlan(StrictShape):
     axis: AxisChoice | None = Field(None, description="An existing study gains it.")
     guard: Guard | None = Field(None, description="Rules that mark the timeline.")
     corpus: UploadedCorpus | None = Field(None, description="The training text, for PMI.")
+    encodings: NamedEncodings = {}
     sweep: bool | None = Field(None, description="By default, only for small models.")
     open: bool = Field(False, description="More checkpoints may follow.")
 

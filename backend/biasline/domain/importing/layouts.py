@@ -8,8 +8,10 @@ from pathlib import Path
 from posixpath import basename, dirname, join
 
 from biasline.domain.corpora import TextFile
+from biasline.domain.encodings import Encodings, encoding_for
 from biasline.domain.errors import DamagedError, InputError
 from biasline.domain.importing.file_kinds import MODELS, TORCH_MAGIC, first_bytes, kind_of
+from biasline.domain.importing.options import DEFAULTS, ReadingOptions
 from biasline.domain.textfiles import read_json_object
 from biasline.domain.wording import listing
 
@@ -92,19 +94,21 @@ def natural_order(name: str) -> list[str | float]:
     return [float(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
-def find_candidates(files: Files, given: Files | None = None) -> list[Candidate]:
+def find_candidates(
+    files: Files, given: Files | None = None, options: ReadingOptions = DEFAULTS
+) -> list[Candidate]:
     """The checkpoints among `files`, in their order. `given` companions replace those found."""
     folders: dict[str, dict[str, TextFile]] = defaultdict(dict)
     groups: dict[str, list[TextFile]] = defaultdict(list)
     for name, path in files.items():
         if IGNORED.search(name):
             continue
-        file = TextFile(path, name)
+        file = TextFile(path, name, encoding_for(options.encodings, name))
         if _holds_weights(file):
             groups[whole_name(name)].append(file)
         else:
             folders[dirname(name)][basename(name)] = file
-    chosen = given_companions(given or {})
+    chosen = given_companions(given or {}, options.encodings)
     candidates = []
     for whole, parts in groups.items():
         folder, name = dirname(whole), basename(whole)
@@ -181,15 +185,15 @@ def _companions(folders: Mapping[str, dict[str, TextFile]], whole: str) -> dict[
     return found
 
 
-def given_companions(given: Files) -> dict[str, TextFile]:
+def given_companions(given: Files, encodings: Encodings | None = None) -> dict[str, TextFile]:
     """A file that has no Hugging Face name is the vocabulary, and `vocab.*` may be either."""
     found = {}
     for name, path in given.items():
-        role = basename(name)
+        role, file = basename(name), TextFile(path, name, encoding_for(encodings or {}, name))
         if role in (CONFIG, *TOKENIZERS, *TOKENIZER_PARTS):
-            found[role] = TextFile(path, name)
+            found[role] = file
         if role not in found or role.startswith("vocab."):
-            found[VOCABULARY] = TextFile(path, name)
+            found[VOCABULARY] = file
     return found
 
 

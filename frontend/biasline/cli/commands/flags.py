@@ -1,7 +1,10 @@
 """The flags that several commands share."""
 
+import inspect
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -43,3 +46,45 @@ EncodingNames = Annotated[
         help="The encoding of a text file that is not UTF-8; without FILE, of all. Repeatable.",
     ),
 ]
+
+
+def _reading_flags(
+    padded: Padded = False,
+    first_row: Annotated[
+        int | None,
+        Option(metavar="N", min=0, help="The row of the word list's first word, counted from 0."),
+    ] = None,
+    weights: Annotated[
+        str | None,
+        Option(metavar="FILE", help="Of two sets of weights in a folder, which to read."),
+    ] = None,
+    trust_vocab: Annotated[
+        bool, Option("--trust-vocab", help="Accept words that seem not to belong to the weights.")
+    ] = False,
+    start_token: Annotated[
+        str | None,
+        Option(metavar="TOKEN", help="What a causal model reads first; '' for nothing."),
+    ] = None,
+    encoding: EncodingNames = None,
+) -> None:
+    """Only its signature is used."""
+
+
+def with_reading_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command a flag for each reading option. It gets them as one keyword, `options`."""
+    flags = inspect.signature(_reading_flags).parameters
+
+    @wraps(command)
+    def run(**arguments: Any) -> None:
+        from biasline.domain.encodings import parse_encodings
+        from biasline.domain.importing.options import ReadingOptions
+
+        named = {name: arguments.pop(name) for name in flags}
+        named["encodings"] = parse_encodings(named.pop("encoding") or ())
+        command(**arguments, options=ReadingOptions.parse(named))
+
+    own = [p for p in inspect.signature(command).parameters.values() if p.name != "options"]
+    parameters = [*own, *flags.values()]
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run

@@ -1,7 +1,7 @@
 """The flags of `measure`, `corpus stats` and `winomt`, which need no server."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
@@ -11,24 +11,27 @@ from biasline.cli.commands.flags import (
     ConfigFile,
     Focus,
     Json,
-    Padded,
     TemplateSource,
     TokenizerFolder,
     ValidFile,
     VocabFile,
+    with_reading_flags,
 )
+
+if TYPE_CHECKING:
+    from biasline.domain.importing.options import ReadingOptions
 
 app = typer.Typer()
 corpus_app = typer.Typer(help="Look at a corpus, with no server.")
 
 
 @app.command()
+@with_reading_flags
 def measure(
     source: Annotated[str, Argument(help="A file, a folder, an archive or hf:OWNER/NAME[@REV].")],
     vocab: VocabFile = None,
     tokenizer: TokenizerFolder = None,
     config: ConfigFile = None,
-    padded: Padded = False,
     axis: AxisSource = None,
     templates: TemplateSource = None,
     valid: ValidFile = None,
@@ -45,14 +48,15 @@ def measure(
         Path | None, Option(metavar="FILE", help="The training text, to partial out frequency.")
     ] = None,
     json: Json = False,
+    *,
+    options: "ReadingOptions",
 ) -> None:
     """Measure one checkpoint, with no server and nothing stored."""
     from biasline.cli.measuring import local_inputs, run_measure
 
-    given = {"vocab": vocab, "tokenizer": tokenizer, "config": config, "padded": padded}
-    run_measure(
-        source, local_inputs(axis, templates, valid, weat), inlp, erasers, corpus, json, **given
-    )
+    given = {"vocab": vocab, "tokenizer": tokenizer, "config": config}
+    inputs = local_inputs(axis, templates, valid, weat, options.encodings)
+    run_measure(source, inputs, inlp, erasers, corpus, json, options, **given)
 
 
 @corpus_app.command()

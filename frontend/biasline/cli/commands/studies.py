@@ -1,7 +1,7 @@
 """The flags of `train`, `import`, `export` and `report`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
@@ -11,7 +11,6 @@ from biasline.cli.commands.flags import (
     ConfigFile,
     Focus,
     Json,
-    Padded,
     RulesFile,
     RuleTexts,
     StudyAxis,
@@ -20,7 +19,11 @@ from biasline.cli.commands.flags import (
     ValidFile,
     VocabFile,
     Wait,
+    with_reading_flags,
 )
+
+if TYPE_CHECKING:
+    from biasline.domain.importing.options import ReadingOptions
 
 app = typer.Typer()
 
@@ -67,6 +70,7 @@ def train(
 
 
 @app.command("import")
+@with_reading_flags
 def import_(
     sources: Annotated[
         list[str],
@@ -78,7 +82,6 @@ def import_(
     vocab: VocabFile = None,
     tokenizer: TokenizerFolder = None,
     config: ConfigFile = None,
-    padded: Padded = False,
     valid: ValidFile = None,
     axis: AxisSource = None,
     templates: TemplateSource = None,
@@ -107,6 +110,8 @@ def import_(
     baseline: Annotated[str | None, Option(metavar="ID", help="The rules' baseline run.")] = None,
     wait: Wait = False,
     json: Json = False,
+    *,
+    options: "ReadingOptions",
 ) -> None:
     """Make a run of checkpoints on the server at BIASLINE_URL, and print its ids as JSON."""
     from biasline.cli.axes import read_axis
@@ -117,7 +122,8 @@ def import_(
     guard = {"rules": [*(load_rules(rules) if rules else ()), *(rule or ())], "baseline": baseline}
     run_import(
         sources,
-        Companions(vocab, tokenizer, config, valid, templates, corpus, padded),
+        Companions(vocab, tokenizer, config, valid, templates, corpus),
+        options,
         watch,
         wait,
         name=name,
@@ -129,7 +135,7 @@ def import_(
         steps=parse_steps(step or []),
         tokens_per_step=tokens_per_step,
         sweep=sweep,
-        axis=read_axis(axis),
+        axis=read_axis(axis, options.encodings),
         guard=guard if watch or any(guard.values()) else None,
     )
 

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import IO
@@ -21,7 +22,7 @@ def decompressed(file: TextFile, scratch: Path, limits: Limits) -> TextFile:
     with open_bytes(file.path, file.name) as stream:
         if not is_compressed(file.path):
             return file
-        return TextFile(_copy(Metered(stream, file, limits), scratch), file.name)
+        return replace(file, path=_copy(Metered(stream, file, limits), scratch))
 
 
 def unpack_all(
