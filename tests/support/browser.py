@@ -11,6 +11,7 @@ from tests.support.team import PASSWORD
 
 expect.set_options(timeout=30_000)
 
+CALLBACKS = "**/_dash-update-component*"
 _POLL_MS = 100  # by default it asks at every frame, which keeps the browser drawing
 _SETTLED = """() => {
   const cards = [...document.querySelectorAll('[data-card]')];
@@ -47,6 +48,13 @@ def watched_page(browser, url, allowed=()):
 
 def settle(page, polling=_POLL_MS):
     page.wait_for_function(_SETTLED, polling=polling)
+
+
+def slow_down(page, latency_ms):
+    session = page.context.new_cdp_session(page)
+    session.send("Network.enable")
+    unlimited = {"offline": False, "downloadThroughput": -1, "uploadThroughput": -1}
+    session.send("Network.emulateNetworkConditions", {"latency": latency_ms, **unlimited})
 
 
 def card(page, key):

@@ -17,6 +17,7 @@ from biasline.client import Client
 from biasline.dashboard.components import discussion, workers
 from biasline.dashboard.components.elements import action, message_page, notice
 from biasline.dashboard.components.links import at, link
+from biasline.dashboard.components.polling import Poll
 from biasline.dashboard.pages import axes, guide, jobs, live, studies
 from biasline.dashboard.pages.forms import (
     axis_form,
@@ -38,6 +39,7 @@ SECTIONS = (
 )
 """What the dashboard's paths start with, and a prefix therefore cannot."""
 
+_POLL = Poll("me-poll", 20)
 _LABELS = "/assets/figures/labels.js"
 _PLOTLY = f"/assets/figures/plotly-{version('plotly')}.js"
 _LIVE_PAGES = {
@@ -84,7 +86,7 @@ def _shell() -> Any:
             dcc.Store(id="goto"),
             dcc.Store(id="refresh"),  # after a change that a form has made
             dcc.Store(id="role"),
-            dcc.Interval(id="me-poll", interval=20_000),
+            _POLL.timer(),
             html.Header([brand, html.Nav(links), html.Div(id="me"), theme], className="top"),
             html.Main([html.Div(banners, className="banner"), html.Div(id="page")]),
         ],
@@ -178,7 +180,7 @@ def _register_identity(app: Dash, client: Client) -> None:
         Output("workload", "children"),
         Input("route", "data"),
         Input("refresh", "data"),
-        Input("me-poll", "n_intervals"),
+        _POLL.tick,
         prevent_initial_call=True,
     )
     def show_identity(*_: object) -> tuple[Any, ...]:

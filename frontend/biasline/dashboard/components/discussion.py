@@ -7,10 +7,12 @@ from dash import Dash, Input, Output, State, dcc, html, no_update
 
 from biasline.client import Client
 from biasline.dashboard.components.elements import action
+from biasline.dashboard.components.polling import Poll
 from biasline.dashboard.components.review import subject_of, thread_item
 from biasline.domain.shapes import digest
 from biasline.figures.chart import Json
 
+_POLL = Poll("threads-poll", 5)
 _MOST = 500
 
 
@@ -36,7 +38,7 @@ def panel(search: str) -> Any:
             dcc.Store(id="open-thread", data=chosen),
             dcc.Store(id="marks"),
             dcc.Store(id="threads-shown"),
-            dcc.Interval(id="threads-poll", interval=5_000),
+            _POLL.timer(),
             html.Aside(
                 [html.Header(head), html.Div(id="threads")],
                 id="discussion",
@@ -59,7 +61,7 @@ def register(app: Dash, client: Client) -> None:
         Output("unread-count", "children"),
         Output("threads-shown", "data"),
         Input("open-thread", "data"),
-        Input("threads-poll", "n_intervals"),
+        _POLL.tick,
         Input("refresh", "data"),
         State("subject", "data"),
         State("threads-shown", "data"),

@@ -15,6 +15,7 @@ from biasline.dashboard.components.elements import (
     status_badge,
 )
 from biasline.dashboard.components.links import link
+from biasline.dashboard.components.polling import Poll
 from biasline.domain.catalogue import MEASURES
 from biasline.domain.errors import BiaslineError
 from biasline.domain.jobs import Job, JobKind
@@ -22,6 +23,7 @@ from biasline.domain.resources import ACTIVE, Status
 from biasline.domain.wording import clock_name, compact, duration, plural
 from biasline.figures.chart import Json
 
+_POLL = Poll("jobs-poll", 2)
 _SHOWN, _WORKERS_SHOWN = 25, 200
 _HEADINGS = ("Job", "Study", "Status", "Progress", "")
 _TITLES = {
@@ -39,7 +41,7 @@ def layout(search: str) -> Any:
     everything = link("Show all studies' jobs", href="/jobs", className="button") if study else None
     return html.Div(
         [
-            dcc.Interval(id="jobs-poll", interval=2_000),
+            _POLL.timer(),
             dcc.Store(id="jobs-study", data=study),
             dcc.Store(id="job-request"),
             dcc.Store(id="log-job"),
@@ -142,10 +144,9 @@ def register(app: Dash, client: Client) -> None:
 
     @app.callback(
         Output("jobs", "children"),
-        Input("jobs-poll", "n_intervals"),
+        _POLL.tick,
         Input("job-fault", "children"),
         State("jobs-study", "data"),
-        running=[(Output("jobs-poll", "disabled"), True, False)],
     )
     def list_jobs(_: int, __: object, study: str | None) -> list[Any]:
         workload = client.workload()
@@ -161,7 +162,7 @@ def register(app: Dash, client: Client) -> None:
         Output("log", "children"),
         Output("log-modal", "opened"),
         Input("log-job", "data"),
-        Input("jobs-poll", "n_intervals"),
+        _POLL.tick,
         State("log-modal", "opened"),
         prevent_initial_call=True,
     )

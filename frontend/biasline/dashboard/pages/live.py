@@ -9,10 +9,12 @@ from plotly.io.json import to_json_plotly
 
 from biasline.client import Client
 from biasline.dashboard.components.elements import message_page
+from biasline.dashboard.components.polling import Poll
 from biasline.domain.errors import ForbiddenError, NotFoundError
 from biasline.domain.shapes import digest
 from biasline.figures.chart import Json
 
+_POLL = Poll("live-poll", 5)
 Draw = Callable[[Client, Mapping[str, str]], list[Any]]
 """From the parameters of the page's address to its content."""
 
@@ -23,7 +25,7 @@ def layout(name: str, search: str, look: str = "", **more: str) -> Any:
         [
             dcc.Store(id="live-page", data=asked),
             dcc.Store(id="live-shown"),
-            dcc.Interval(id="live-poll", interval=5_000),
+            _POLL.timer(),
             html.Div(html.P("Loading…", className="blank"), id="live", className="sections"),
         ],
         className=look,
@@ -35,11 +37,10 @@ def register(app: Dash, client: Client, pages: Mapping[str, Draw]) -> None:
     @app.callback(
         Output("live", "children"),
         Output("live-shown", "data"),
-        Input("live-poll", "n_intervals"),
+        _POLL.tick,
         Input("refresh", "data"),
         State("live-page", "data"),
         State("live-shown", "data"),
-        running=[(Output("live-poll", "disabled"), True, False)],
     )
     def draw(_: int, __: object, asked: Json, shown: str | None) -> Any:
         try:

@@ -16,6 +16,7 @@ from biasline.dashboard.components.elements import (
 )
 from biasline.dashboard.components.forms import form_button
 from biasline.dashboard.components.links import link
+from biasline.dashboard.components.polling import Poll
 from biasline.dashboard.pages.guide import welcome
 from biasline.domain.requests import NAME_LIMIT
 from biasline.domain.resources import ACTIVE, StudySummary
@@ -24,6 +25,7 @@ from biasline.domain.shapes import digest
 from biasline.domain.wording import number
 from biasline.figures.palette import GREEN, GREY
 
+_POLL = Poll("studies-poll", 3)
 _PAGE_SIZE = 25
 _HEADINGS = (
     "Study",
@@ -60,7 +62,7 @@ def layout(search: str) -> Any:
     ]
     return html.Div(
         [
-            dcc.Interval(id="studies-poll", interval=3_000),
+            _POLL.timer(),
             dcc.Store(id="studies-shown"),
             html.Header(
                 [html.H1("Studies"), html.Div(tools, className="controls")], className="page-head"
@@ -148,7 +150,7 @@ def register(app: Dash, client: Client) -> None:
         Input("search", "value"),
         Input("shelf", "value"),
         Input("studies-page", "value"),
-        Input("studies-poll", "n_intervals"),
+        _POLL.tick,
         State("studies-shown", "data"),
     )
     def list_studies(search: str | None, shelf: Shelf, page: int, _: int, shown: str | None) -> Any:

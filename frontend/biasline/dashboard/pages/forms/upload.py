@@ -10,6 +10,7 @@ from dash import Dash, Input, Output, State, ctx, dcc, html, no_update
 from biasline.client import Client
 from biasline.dashboard.components.elements import action, drop_zone, kind_tabs, notice, uploader
 from biasline.dashboard.components.links import link
+from biasline.dashboard.components.polling import STOPPED, Poll
 from biasline.dashboard.pages.forms import upload_form
 from biasline.domain.bundles import SUFFIX
 from biasline.domain.errors import BiaslineError, InputError, NotFoundError
@@ -17,6 +18,7 @@ from biasline.domain.importing.intakes import Intake, IntakeRequest
 from biasline.domain.importing.layouts import IGNORED
 from biasline.figures.chart import Json
 
+_POLL = Poll("intake-poll", 0.7)
 _FORMATS = (
     ("Hugging Face", "Causal and masked models, and Trainer folders with checkpoint-N inside."),
     ("LSTM and GRU", "PyTorch's word_language_model, whole or as a state dict, with vocab.txt."),
@@ -75,7 +77,7 @@ def _chooser() -> list[Any]:
 
 def _waiting() -> list[Any]:
     return [
-        dcc.Interval(id="intake-poll", interval=700),
+        _POLL.timer(),
         dcc.Store(id="intake-discard"),
         html.Div(id="intake"),
     ]
@@ -166,18 +168,18 @@ def register(app: Dash, client: Client) -> None:
 
     @app.callback(
         Output("intake", "children"),
-        Output("intake-poll", "disabled"),
-        Input("intake-poll", "n_intervals"),
+        _POLL.interval(),
+        _POLL.tick,
         place,
     )
-    def follow(_: int, where: Json) -> tuple[Any, bool]:
+    def follow(_: int, where: Json) -> tuple[Any, Any]:
         try:
             intake = client.intake(where["intake"])
         except NotFoundError:
             gone = "This upload has been imported or discarded, or is over a day old. "
-            return notice([gone, link("Start again", href=address(where, None))]), True
+            return notice([gone, link("Start again", href=address(where, None))]), STOPPED
         except InputError:  # the server is away; the page's banner says so
-            return no_update, False
+            return no_update, no_update
         if intake.status == "reading":
-            return _reading(intake), False
-        return upload_form.form(client, intake, where.get("study")), True
+            return _reading(intake), no_update
+        return upload_form.form(client, intake, where.get("study")), STOPPED

@@ -12,6 +12,7 @@ from biasline.dashboard.components.axis_bar import axis_bar, axis_query, rule_no
 from biasline.dashboard.components.cards import card
 from biasline.dashboard.components.elements import action, notice, tab_bar
 from biasline.dashboard.components.links import link
+from biasline.dashboard.components.polling import Poll
 from biasline.dashboard.components.study_menus import study_menus
 from biasline.dashboard.components.timeline import (
     control,
@@ -46,7 +47,8 @@ PAGES = {
 }
 TRANSLATION_PAGES = {translation.PAGE.slug: translation.PAGE}
 
-_BUSY_MS, _IDLE_MS = 2_000, 15_000
+_BUSY_SECONDS, _IDLE_SECONDS = 2, 15
+_POLL = Poll("study-poll", _BUSY_SECONDS)
 
 
 def pages_of(study: Study) -> dict[str, StudyPage]:
@@ -102,7 +104,7 @@ def layout(study: Study, page: StudyPage, search: str) -> Any:
             dcc.Store(id="query", data=search),
             *(dcc.Store(id=key) for key in ("revision", "shown", "content", "sweep-request")),
             dcc.Store(id="close-request"),
-            dcc.Interval(id="study-poll", interval=_BUSY_MS),
+            _POLL.timer(),
             *head(study, page.slug, discussion.toggle()),
             discussion.panel(search),
             timeline_bar(),
@@ -170,9 +172,9 @@ def register(app: Dash, client: Client) -> None:
 
     @app.callback(
         Output("revision", "data"),
-        Output("study-poll", "interval"),
+        _POLL.interval(),
         Output("activity", "children"),
-        Input("study-poll", "n_intervals"),
+        _POLL.tick,
         Input("refresh", "data"),
         State("subject", "data"),
         State("shown", "data"),
@@ -191,7 +193,7 @@ def register(app: Dash, client: Client) -> None:
             or (tick and shown is None)
             or (busy and (tick or 0) % 10 == 0)
         )
-        interval = _BUSY_MS if busy or any(run.open for run in study.runs) else _IDLE_MS
+        interval = _BUSY_SECONDS if busy or any(run.open for run in study.runs) else _IDLE_SECONDS
         is_slow = study.runs[0].model or study.translation
         forks = {run.id for run in study.forks}
         awaited = [job for job in jobs if job.kind == "trace"]
@@ -208,7 +210,6 @@ def register(app: Dash, client: Client) -> None:
         Input("query", "data"),
         Input("revision", "data"),
         State("subject", "data"),
-        running=[(Output("study-poll", "disabled"), True, False)],
     )
     def fill(search: str, _: object, subject: Json) -> tuple[Any, ...]:
         study = client.on_axis(subject["axis"]).study(subject["study"])
@@ -221,7 +222,7 @@ def register(app: Dash, client: Client) -> None:
 
     @app.callback(
         Output("revision", "data", allow_duplicate=True),
-        Output("study-poll", "interval", allow_duplicate=True),
+        _POLL.interval(allow_duplicate=True),
         Output("sweep-fault", "children"),
         Input("sweep-request", "data"),
         State("subject", "data"),
@@ -241,7 +242,7 @@ def register(app: Dash, client: Client) -> None:
                 )
         except BiaslineError as error:
             return no_update, no_update, notice(str(error), "error")
-        return request, _BUSY_MS, None
+        return request, _BUSY_SECONDS, None
 
     @app.callback(
         Output("revision", "data", allow_duplicate=True),
