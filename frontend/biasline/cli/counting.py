@@ -13,18 +13,27 @@ from biasline.domain.axis import Axis
 from biasline.domain.axis_files import local_axis
 from biasline.domain.catalogue import CORPUS_FIELDS
 from biasline.domain.corpora import find_corpus
+from biasline.domain.encodings import Encodings
 from biasline.domain.settings import load_settings
 from biasline.domain.timelines import CorpusStatistics
 from biasline.domain.wording import listing, number, reference_noun, with_interval
 
 
-def run_stats(source: str, axis_source: str | None, focused: bool, as_json: bool) -> None:
+def run_stats(
+    source: str,
+    axis_source: str | None,
+    focused: bool,
+    as_json: bool,
+    encodings: Encodings | None = None,
+) -> None:
     axis = local_axis(read_axis(axis_source))
     library, path = Library(load_settings()), as_path(source)
     dataset = None if path else library.dataset(source)
     with TemporaryDirectory() as folder, bars() as progress:
         files = (
-            find_corpus(path) if path else library.files(source, Path(folder), progress.download)
+            find_corpus(path, encodings)
+            if path
+            else library.files(source, Path(folder), progress.download)
         )
         file = files["train"]
         progress.show(f"Counting {file.name}", 0, None, key="count")

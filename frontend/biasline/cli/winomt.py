@@ -7,6 +7,7 @@ from biasline.cli.terminal import bars, err, out, print_json, print_table
 from biasline.corpus.parallel.challenge_sets import ChallengeLibrary, read_challenge_set
 from biasline.corpus.parallel.translation_files import belongs_to, read_translations
 from biasline.domain.corpora import TextFile
+from biasline.domain.encodings import Encodings, encoding_for
 from biasline.domain.settings import load_settings
 from biasline.domain.translation.challenges import GENERATED, WINOMT, ChallengeSet
 from biasline.domain.translation.languages import GENDERED, LANGUAGES, language_of
@@ -19,9 +20,16 @@ from biasline.translation.winomt.reading import read_genders
 _TITLES = ("accuracy", "F1 male", "F1 female", "ΔG", "ΔS", "coverage")
 
 
-def score_file(file: Path, language: str, challenge: str | None, as_json: bool) -> None:
-    language, given = language_of(language, GENDERED), TextFile.at(file)
-    chosen = _choose_set(given, challenge)
+def score_file(
+    file: Path,
+    language: str,
+    challenge: str | None,
+    as_json: bool,
+    encodings: Encodings | None = None,
+) -> None:
+    language, encodings = language_of(language, GENDERED), encodings or {}
+    given = TextFile.at(file, encoding_for(encodings, file.name))
+    chosen = _choose_set(given, challenge, encodings)
     translations, warnings = read_translations(given, chosen, language)
     scores = score(chosen, read_genders(chosen, translations, language))
     warnings += scores.warnings
@@ -52,10 +60,10 @@ def score_file(file: Path, language: str, challenge: str | None, as_json: bool) 
         err.print(warning)
 
 
-def _choose_set(file: TextFile, argument: str | None) -> ChallengeSet:
+def _choose_set(file: TextFile, argument: str | None, encodings: Encodings) -> ChallengeSet:
     # A name stays a name beside a folder of that name; ./winomt is the folder.
     if argument not in (WINOMT, GENERATED) and (folder := as_path(argument)):
-        return read_challenge_set(folder)
+        return read_challenge_set(folder, encodings)
     library = ChallengeLibrary(load_settings())
     if argument is None and belongs_to(file, generated := library.get(GENERATED)):
         return generated

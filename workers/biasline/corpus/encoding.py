@@ -16,7 +16,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from biasline.corpus.counting import build_vocabulary
-from biasline.corpus.reading import read_blocks, read_lines
+from biasline.corpus.reading import is_plain, read_blocks, read_lines
 from biasline.corpus.scanning import Compounds, Tokens, scan
 from biasline.corpus.tokens import UNK
 from biasline.corpus.vocabulary import Vocabulary
@@ -52,7 +52,10 @@ def encode_corpus(
     `cache` is a folder, or gives the place for a name. `scratch` is a folder on the same disk.
     """
     hashes = {part: _file_hash(file.path) for part, file in files.items()}
-    key = digest([_FORMAT, hashes, settings.vocabulary, settings.valid_tokens, sorted(protected)])
+    inputs = [_FORMAT, hashes, settings.vocabulary, settings.valid_tokens, sorted(protected)]
+    # The same bytes are another text when they are read as records, or in a named encoding.
+    readings = [[part, file.encoding] for part, file in files.items() if not is_plain(file)]
+    key = digest(inputs + readings)
     folder = cache / key if isinstance(cache, Path) else cache(key)
     if not folder.is_dir():
         folder.parent.mkdir(parents=True, exist_ok=True)

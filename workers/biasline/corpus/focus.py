@@ -31,4 +31,4 @@ def focus(file: TextFile, axis: Axis, target: Path) -> TextFile:
             ]
             if kept:
                 output.write(" ".join(kept) + "\n")
-    return TextFile(target, f"{file.name} (its sentences with {axis.name} words)")
+    return TextFile(target, f"{file.name} (its sentences with {axis.name} words)", verbatim=True)

@@ -7,10 +7,10 @@ from biasline.corpus.checks import check_corpus, check_readable
 from biasline.corpus.download import DownloadError, Progress, download
 from biasline.corpus.focus import focus
 from biasline.corpus.planted import write_planted
-from biasline.corpus.reading import read_lines
+from biasline.corpus.reading import as_plain, read_lines
 from biasline.domain.axis import Axis
 from biasline.domain.corpora import CorpusFiles, Dataset, TextFile, find_corpus
-from biasline.domain.errors import InputError, LimitError, NotFoundError, unknown_name
+from biasline.domain.errors import CorpusError, InputError, LimitError, NotFoundError, unknown_name
 from biasline.domain.presets import TrainingSettings
 from biasline.domain.settings import Settings
 from biasline.domain.templates import (
@@ -111,13 +111,22 @@ class Library:
         scratch: Path,
     ) -> CorpusFiles:
         """The text to train on, or `CorpusError` if no model could learn the axis from it."""
-        check_readable(files)
+        files = self.as_text(files, scratch)
         if focused:
             files = {
                 part: focus(file, axis, scratch / f"focused-{part}") for part, file in files.items()
             }
             check_readable(files)
         check_corpus(files["train"], axis, settings)
+        return files
+
+    def as_text(self, files: CorpusFiles, scratch: Path) -> CorpusFiles:
+        """Checked, and as the plain UTF-8 text that is stored."""
+        try:
+            files = {part: as_plain(file, scratch / f"text-{part}") for part, file in files.items()}
+        except InputError as error:
+            raise CorpusError(str(error)) from None
+        check_readable(files)
         return files
 
     def check(self, files: CorpusFiles) -> None:

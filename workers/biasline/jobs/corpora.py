@@ -35,7 +35,7 @@ def corpus_files(claim: Claim, study: Study) -> CorpusFiles:
         row = row_of(connection, corpora, _corpus_id(study))
     parts = row.parts or _fetch(claim, study, row.source["dataset"], row.source["focus"])
     path = claim.store.blobs.path
-    return {part: TextFile(path(blob), row.name) for part, blob in parts.items()}
+    return {part: TextFile(path(blob), row.name, verbatim=True) for part, blob in parts.items()}
 
 
 def encoded_corpus(claim: Claim, run: Run) -> tuple[EncodedCorpus, TextFile]:

@@ -8,6 +8,7 @@ from typing import get_args
 from biasline.corpus.download import DownloadError, Progress, Remote, download
 from biasline.corpus.parallel.sentence_keys import spelling, without_pronouns, words_of
 from biasline.domain.corpora import TextFile
+from biasline.domain.encodings import Encodings, encoding_for
 from biasline.domain.errors import InputError, LimitError, NotFoundError, unknown_name
 from biasline.domain.settings import Settings
 from biasline.domain.shapes import digest
@@ -48,11 +49,15 @@ _PARTS: dict[Stereotype, str] = {"anti": "en_anti.txt", "pro": "en_pro.txt"}
 _FORMAT = "gender, word index, sentence and entity, with tabs between them"
 
 
-def read_challenge_set(folder: Path) -> ChallengeSet:
+def read_challenge_set(folder: Path, encodings: Encodings | None = None) -> ChallengeSet:
     """A folder's en.txt, with its en_pro.txt and en_anti.txt if it has them."""
     if not (folder / "en.txt").is_file():
         raise InputError(f"There is no {folder / 'en.txt'}; give the folder that holds en.txt.")
-    files = {name: TextFile.at(folder / name) for name in WINOMT_FILES if (folder / name).exists()}
+    files = {
+        name: TextFile.at(folder / name, encoding_for(encodings or {}, name))
+        for name in WINOMT_FILES
+        if (folder / name).exists()
+    }
     return read_challenge_files(files, folder.resolve().name)
 
 

@@ -61,7 +61,9 @@ class ParallelLibrary:
             raise NotFoundError(unknown_name("file or named parallel corpus", name, known))
         return known[name]
 
-    def split(self, corpus: Source | None, test: Source | None, scratch: Path) -> ParallelCorpus:
+    def split(
+        self, corpus: Source | None, test: Source | None, scratch: Path, columns: Sequence[str] = ()
+    ) -> ParallelCorpus:
         """No English sentence of any language's test pairs is among any training pairs."""
         text, given = self._read(corpus, scratch / "corpus"), self._read(test, scratch / "test")
         keys = {english_key(pair[0]) for path in given.paths.values() for pair in read_pairs(path)}

@@ -31,7 +31,7 @@ def unpack(archive: TextFile, scratch: Path, notes: list[str]) -> list[TextFile]
                 continue
             with NamedTemporaryFile(dir=scratch, delete=False) as copy:
                 copyfileobj(content, copy, 1 << 20)
-            members.append(TextFile(Path(copy.name), f"{archive.name}/{name}"))
+            members.append(TextFile(Path(copy.name), f"{archive.name}/{name}", archive.encoding))
     if not members:
         raise CorpusError(
             f"{archive.name} holds no sentence pairs; give tab-separated text like "
