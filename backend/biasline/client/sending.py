@@ -1,7 +1,7 @@
 """Importing checkpoints from this machine: upload them, have them read, and store them."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,6 +17,7 @@ from biasline.domain.importing.intakes import (
     ImportPlan,
     IntakeFile,
     IntakeRequest,
+    Unsent,
 )
 from biasline.domain.importing.numbering import seed_in
 from biasline.domain.importing.options import DEFAULTS, ReadingOptions
@@ -95,10 +96,10 @@ class Sender:
         self._remember(imported)
         return imported
 
-    def close(self) -> None:
-        """Tell the server that no more checkpoints are coming."""
+    def close(self, unsent: Sequence[Unsent] = ()) -> None:
+        """Tell the server that no more checkpoints are coming, and which never came."""
         for run in self.runs:
-            self.client.close_run(run)
+            self.client.close_run(run, unsent)
 
     def _encoding(self, path: Path) -> str | None:
         return encoding_for(self.options.encodings, path.name)
@@ -131,8 +132,12 @@ class Sender:
     def _remember(self, imported: Imported) -> None:
         self.study, self.runs = imported.study, list(dict.fromkeys(self.runs + imported.runs))
         # The seed that a study gave to the first batch is also that of the later ones.
-        silent = {f.name for f in self.found if f.seed is None and seed_in(f.name) is None}
-        chosen = [placed.seed for placed in imported.added if placed.name in silent]
+        unnamed = {f.name for f in self.found if seed_in(f.name) is None}
+        chosen = [
+            placed.seed
+            for placed in imported.checkpoints
+            if placed.name in unnamed and placed.moment
+        ]
         if self.plan.study and self.plan.seed is None and len(set(chosen)) == 1:
             self.plan = self.plan.model_copy(update={"seed": chosen[0], "by_folder": False})
 

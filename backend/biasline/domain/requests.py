@@ -6,6 +6,7 @@ from pydantic import Discriminator, Field, JsonValue, StringConstraints, Tag, mo
 
 from biasline.domain.axis import Axis
 from biasline.domain.catalogue import ONE_STEP, SWEEP_STEPS, EraserKind, SweepKind
+from biasline.domain.importing.options import NamedEncodings
 from biasline.domain.presets import TrainingSettings, settings_for
 from biasline.domain.shapes import StrictShape, Text
 
@@ -50,6 +51,7 @@ class StudyRequest(StrictShape):
     )
     axis: AxisChoice | None = Field(None, description="By default gender.")
     focus: bool = Field(False, description="Keep only the sentences with the axis's words.")
+    encodings: NamedEncodings = {}
 
     @model_validator(mode="after")
     def _distinct_seeds(self) -> Self:

@@ -109,7 +109,11 @@ def close_run(store: Store, run: str, unsent: Sequence[Unsent] = ()) -> None:
     with store.write() as connection:
         if (found := get_run(connection, run)).model and (found.open or unsent):
             touch(connection, run)
-            lacking = [placed for each in unsent if (placed := undelivered(each, found))]
+            known = {
+                name for member in runs_of(connection, found.study) for name in member.left_out
+            }
+            unknown = (each for each in unsent if each.name not in known)
+            lacking = [placed for each in unknown if (placed := undelivered(each, found))]
             _keep_notes(connection, found.study, lacking, {})
             connection.execute(update(runs).filter_by(id=run).values(open=False))
             _conclude(store, connection, run)

@@ -20,7 +20,7 @@ from biasline.domain.bundles import SUFFIX, read_bundle
 from biasline.domain.errors import BiaslineError, InputError
 from biasline.domain.importing.file_kinds import kind_of
 from biasline.domain.importing.gathering import gather, gather_config, gather_given
-from biasline.domain.importing.intakes import Imported, ImportPlan
+from biasline.domain.importing.intakes import Imported, ImportPlan, Unsent
 from biasline.domain.importing.layouts import Files
 from biasline.domain.importing.options import ReadingOptions
 from biasline.domain.wording import clock_name, plural
@@ -147,7 +147,7 @@ class _Import:
                 self._skip(revision.label, str(error))
         if self.sender.study is None:
             raise InputError(f"None of the {len(revisions)} revisions could be imported.")
-        self.sender.close()
+        self._close()
 
     def watch(self, folders: Sequence[Path]) -> None:
         """Until Ctrl-C. While the server is away, checkpoints wait in their folder."""
@@ -167,7 +167,9 @@ class _Import:
             time.sleep(watcher.quiet)
             self._send_ready(watcher)
         finally:
-            self.sender.close()
+            for name, reason in watcher.unfinished().items():
+                self._skip(name, reason)
+            self._close()
         if self.sender.runs:
             err.print(f"Stopped. To add more later, give --run {self.sender.runs[0]}.")
 
@@ -182,6 +184,7 @@ class _Import:
                 self._say(str(error))
                 if isinstance(error, InputError) and not error.passing and watcher.unchanged(ready):
                     watcher.done(ready)
+                    self.skipped |= {candidate.name: str(error) for candidate in ready}
         if known != self.sender.runs:
             self.announce()
         self._say_failures()
@@ -232,6 +235,9 @@ class _Import:
         if copies := [p.name for p in imported.checkpoints if p.outcome == "copy"]:
             more = f" and {len(copies) - 1} more" if copies[1:] else ""
             err.print(f"The run already has the weights of {copies[0]}{more}.")
+
+    def _close(self) -> None:
+        self.sender.close([Unsent.of(name, reason) for name, reason in self.skipped.items()])
 
     def _skip(self, name: str, reason: str) -> None:
         self.skipped[name] = reason

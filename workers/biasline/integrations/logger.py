@@ -7,6 +7,7 @@ import os
 import secrets
 import shlex
 import shutil
+import sys
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
@@ -18,8 +19,9 @@ from biasline.client.sending import Sender
 from biasline.domain.axis import Axis
 from biasline.domain.axis_files import axis_choice
 from biasline.domain.errors import InputError, UnreachableError
-from biasline.domain.importing.intakes import STEP_LIMIT, ImportPlan
+from biasline.domain.importing.intakes import STEP_LIMIT, ImportPlan, Unsent
 from biasline.domain.importing.layouts import natural_order
+from biasline.domain.importing.options import ReadingOptions
 from biasline.domain.settings import load_settings
 from biasline.domain.templates import BUILTIN, STS_B
 from biasline.domain.wording import file_size, plural
@@ -32,6 +34,7 @@ _log = logging.getLogger("biasline")
 _ANSWER_SECONDS = 3
 _STALL_SECONDS = 600
 _LONGEST_PAUSE = 30
+_END = "the end of training"
 
 
 class Logger:
@@ -40,6 +43,7 @@ class Logger:
     A wrong argument is raised here, before training starts. After that nothing is: problems go to
     the logger `biasline`, and whatever could not be sent stays in `folder` for `biasline import`.
     Loggers with one `key` fill one study: as its seeds, or as one run that was resumed.
+    `reading` are reading options, such as `padded=True`.
     """
 
     def __init__(
@@ -56,13 +60,14 @@ class Logger:
         rules: Sequence[str] | None = None,
         baseline: str | None = None,
         sweep: bool | None = None,
-        padded: bool = False,
         url: str | None = None,
         folder: File | None = None,
         folder_limit: int = 20 * 10**9,
+        **reading: Any,
     ) -> None:
         if vocab is None and tokenizer is None:
             raise InputError("A Logger needs the model's words; give vocab or tokenizer.")
+        options = ReadingOptions.parse(reading)
         named = templates if templates in (BUILTIN, STS_B) else None
         fields = {"name": name, "seed": seed, "sweep": sweep, "templates": named, "open": True}
         guard = {"rules": rules or (), "baseline": baseline}
@@ -73,7 +78,7 @@ class Logger:
         self._sender = Sender(
             Client(url, timeout=_STALL_SECONDS),
             ImportPlan.parse(fields | more | {"key": key or secrets.token_hex(8)}),
-            padded=padded,
+            options=options,
             valid=Path(valid).absolute() if valid else None,
             templates=Path(templates).absolute() if templates and not named else None,
         )
@@ -88,12 +93,14 @@ class Logger:
             ) from None
         self._limit, self._has_config = folder_limit, False
         self._refused: set[Path] = set()
+        self._unsent: dict[str, Unsent] = {}  # by file name: what could not be written, or refused
+        self._step = 0
         self._said: set[str] = set()
         self._wake, self._closing = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._send_until_closed, daemon=True)
         self._thread.start()
         self._process = os.getpid()
-        atexit.register(self.close)
+        atexit.register(self._close_at_exit)
 
     @property
     def study(self) -> str | None:
@@ -110,14 +117,18 @@ class Logger:
         """Keep the weights as they are now. This takes as long as writing them to disk."""
         try:
             self._write(model, int(step), tokens, epoch)
+            self._step = int(step)
+            self._unsent.pop(_file_name(self._step), None)
         except Exception as error:
+            name = _file_name(step)
+            self._unsent[name] = Unsent.of(name, f"Step {step} could not be logged: {error}")
             _log.warning("Biasline did not log step %s: %s", step, error)
 
     def close(self, wait: float = 300) -> None:
         """Send what is left, for at most `wait` seconds; hardly any if the server is down."""
         if self._closing.is_set() or os.getpid() != self._process:  # as in a DataLoader's worker
             return
-        atexit.unregister(self.close)
+        atexit.unregister(self._close_at_exit)
         self._closing.set()
         self._wake.set()
         self._thread.join(min(wait, 0.2))
@@ -135,8 +146,15 @@ class Logger:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if error and not (isinstance(error, SystemExit) and not error.code):
+            reason = f"Training stopped on {type(error).__name__} after step {self._step:,}."
+            self._unsent[_END] = Unsent.of(_END, reason, self._step)
         self.close()
+
+    def _close_at_exit(self) -> None:
+        """A script that died of an exception has it in `sys`; a prompt keeps old ones there."""
+        self.__exit__(None, None if hasattr(sys, "ps1") else getattr(sys, "last_value", None), None)
 
     def _command(self) -> str:
         """What imports the folder as this logger would have."""
@@ -150,7 +168,7 @@ class Logger:
                 kept.write_text(json.dumps(plan.axis.as_file()), encoding="utf-8")
         flags = [f"--{name}={value}" for name, value in options.items() if value is not None]
         flags += [f"--rule={rule}" for rule in (plan.guard.rules if plan.guard else ())]
-        flags += ["--padded"] * sender.padded + ["--no-sweep"] * (plan.sweep is False)
+        flags += sender.options.as_flags() + ["--no-sweep"] * (plan.sweep is False)
         return shlex.join(["biasline", "import", str(self.folder), *flags])
 
     def _write(self, model: Any, step: int, tokens: int | None, epoch: float | None) -> None:
@@ -168,7 +186,7 @@ class Logger:
         facts = {"step": step, "tokens": tokens and int(tokens), "epoch": epoch and float(epoch)}
         metadata = {key: str(value) for key, value in facts.items() if value is not None}
         # A name of its own, as the same step may be logged again while it is being sent.
-        path = self.folder / f"step-{step}.safetensors"
+        path = self.folder / _file_name(step)
         while path.exists():
             path = path.with_stem(f"{path.stem}-again")
         partial = path.with_suffix(".partial")
@@ -201,7 +219,7 @@ class Logger:
                 self._send()
                 pause = None
                 if last:
-                    self._sender.close()
+                    self._sender.close(list(self._unsent.values()))
             except Exception as error:
                 down = type(error) is UnreachableError
                 cause = f"no server answers at {self._sender.client.url}" if down else error
@@ -223,6 +241,7 @@ class Logger:
             if error.passing:
                 raise
             self._refused.update(paths)
+            self._unsent |= {path.name: Unsent.of(path.name, error) for path in paths}
             self._say(f"Biasline: {error}")
             return
         for placed in imported.checkpoints if imported else ():
@@ -237,6 +256,10 @@ class Logger:
         if text not in self._said:
             self._said.add(text)
             _log.warning("%s", text)
+
+
+def _file_name(step: object) -> str:
+    return f"step-{step}.safetensors"
 
 
 def _size(path: Path) -> int:

@@ -34,11 +34,7 @@ class Watcher:
 
     def ready(self) -> list[Candidate]:
         """The checkpoints that are whole, and new or changed since they were marked `done`."""
-        try:
-            candidates = find_candidates(list_files(self.folders))
-        except (InputError, OSError):  # a folder is being replaced, or is not there yet
-            return []
-        still = [candidate for candidate in candidates if self._has_settled(candidate)]
+        still = [candidate for candidate in self._candidates() if self._has_settled(candidate)]
         written = _open_for_writing() if still else set()
         closed = (c for c in still if not any(path.resolve() in written for path in _paths(c)))
         return [candidate for candidate in closed if self._is_whole(candidate)]
@@ -48,6 +44,22 @@ class Watcher:
 
     def done(self, candidates: Sequence[Candidate]) -> None:
         self._handled |= {c.name: self._seen[c.name][0] for c in candidates}
+
+    def unfinished(self) -> dict[str, str]:
+        """By name, the checkpoints in the folders that are not whole or not `done`, and why."""
+        return {
+            each.name: self.waiting.get(
+                each.name, f"{each.name} was not sent before watching ended."
+            )
+            for each in self._candidates()
+            if each.name in self.waiting or _stamp(each) != self._handled.get(each.name)
+        }
+
+    def _candidates(self) -> list[Candidate]:
+        try:
+            return find_candidates(list_files(self.folders))
+        except (InputError, OSError):  # a folder is being replaced, or is not there yet
+            return []
 
     def _has_settled(self, candidate: Candidate) -> bool:
         stamp, now = _stamp(candidate), time.monotonic()

@@ -67,7 +67,9 @@ def write_debiased(claim: Claim, job: Job) -> None:
         (folder / "README.md").write_text(readme, encoding="utf-8")
         del edited
         claim.report("Reading it back")
-        found = _behaviour(load_model(folder / "model", padded=True, on_warning=str), inputs)
+        found = _behaviour(
+            load_model(folder / "model", padded=True, trust_vocab=True, on_warning=str), inputs
+        )
         if not np.allclose(found, expected, rtol=1e-4, atol=1e-5):
             raise BiaslineError("This model's files do not keep the edit, so none is offered.")
         blob = store.keep(_pack(folder, scratch / "debiased.zip"))

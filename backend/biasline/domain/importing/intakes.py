@@ -1,5 +1,6 @@
 """An intake: uploaded files being read, what they turned out to be, and where they are to go."""
 
+import re
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
@@ -165,6 +166,12 @@ class Unsent(StrictShape):
     name: Annotated[Text, StringConstraints(max_length=1000)]
     reason: Annotated[Text, StringConstraints(max_length=2000)]
     step: Step | None = Field(None, description="Else the one in its name.")
+
+    @classmethod
+    def of(cls, name: str, reason: object, step: int | None = None) -> Self:
+        """A file's name or an error's text may hold what no database stores."""
+        name, said = (re.sub("[\0\ud800-\udfff]", "?", str(text)) for text in (name, reason))
+        return cls(name=name[:1000], reason=said[:2000], step=step)
 
 
 class Closing(StrictShape):

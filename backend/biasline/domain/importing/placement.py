@@ -45,8 +45,10 @@ def place(found: Sequence[Found], plan: ImportPlan, into: Destination) -> Placem
         position = max(runs[seed].hashes, default=0)
         for each in group:
             if each.name in faults:
-                until = position if clock == "position" else None
-                entry = LeftOut(seed=seed, until=numbers.get(each.name, (until,))[0])
+                until = numbers.get(each.name, (position if clock == "position" else None,))[0]
+                if until in runs[seed].hashes:  # it may be of a later attempt at the whole run
+                    until = max(runs[seed].hashes)
+                entry = LeftOut(seed=seed, until=until)
                 placed[each.name] = Placed(
                     name=each.name, outcome="skipped", notes=[faults[each.name]], left_out=entry
                 )
