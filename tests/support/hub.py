@@ -11,14 +11,19 @@ REPOSITORY = "lab/tiny"
 
 
 @contextmanager
-def stand_in_hub(branches):
-    """Yields its address, and the list of the files that were downloaded."""
+def stand_in_hub(branches, refuse=lambda method, path: None):
+    """Yields its address, and the list of the files that were downloaded.
+
+    `refuse` may give a status and headers to answer a request with instead.
+    """
     commits = {hashlib.sha1(name.encode()).hexdigest(): name for name in branches}
     downloads = []
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             path = self.path.partition("?")[0]
+            if refusal := refuse(self.command, path):
+                return self.answer(b"{}", *refusal)
             match = re.fullmatch(
                 r"(?:/api/models)?/(\w+/\w+)/(refs|revision|resolve)/?([^/]*)/?(.*)", path
             )

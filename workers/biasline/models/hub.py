@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
@@ -23,9 +23,12 @@ from biasline.domain.importing.layouts import (
     whole_name,
 )
 from biasline.domain.wording import file_size, listing
+from biasline.models.throttling import Throttle
 
 _WEIGHTS = ("model.safetensors", "pytorch_model.bin")
-_COMPANIONS = (CONFIG, TRAINER_STATE, *TOKENIZERS, *TOKENIZER_PARTS)
+_COMPANIONS = (CONFIG, TRAINER_STATE, "adapter_config.json", *TOKENIZERS, *TOKENIZER_PARTS)
+
+OnStage = Callable[[str], object]
 
 
 @dataclass(frozen=True)
@@ -47,8 +50,9 @@ class Hub:
     cache: Path | None = None
     size_limit: int | None = None
     extra_files: tuple[str, ...] = ()
+    _throttle: Throttle = field(default_factory=Throttle, init=False)
 
-    def revisions(self, source: str) -> list[Revision]:
+    def revisions(self, source: str, on_stage: OnStage = lambda stage: None) -> list[Revision]:
         """Of `hf:OWNER/NAME@A,B`, where each is a revision or a pattern of branches and tags."""
         match = match_source(source)
         if not match:
@@ -58,23 +62,24 @@ class Hub:
             )
         repository, names = match[1], []
         for wanted in filter(None, map(str.strip, (match[2] or "main").split(","))):
-            names += self._matching(repository, wanted) if re.search(r"[*?[]", wanted) else [wanted]
+            is_pattern = re.search(r"[*?[]", wanted)
+            names += self._matching(repository, wanted, on_stage) if is_pattern else [wanted]
         if len(names) > CHECKPOINT_LIMIT:
             raise LimitError(f"{source} is over the limit of {CHECKPOINT_LIMIT:,} checkpoints.")
         return [Revision(repository, name) for name in dict.fromkeys(names or ["main"])]
 
-    def fetch(
-        self, revision: Revision, on_file: Callable[[str], object] = lambda stage: None
-    ) -> dict[str, Path]:
+    def fetch(self, revision: Revision, on_stage: OnStage = lambda stage: None) -> dict[str, Path]:
         """The revision's files, named as in a folder called `revision.label`."""
+        describe = partial(
+            HfApi().model_info,
+            revision.repository,
+            revision=revision.name,
+            files_metadata=True,
+            token=self.token,
+        )
         with _explained(revision):
             try:
-                info = HfApi().model_info(
-                    revision.repository,
-                    revision=revision.name,
-                    files_metadata=True,
-                    token=self.token,
-                )
+                info = self._throttle.request(revision.label, describe, on_stage)
             except Exception as error:
                 return self._cached(revision, error)
             sizes = {file.rfilename: file.size or 0 for file in info.siblings or ()}
@@ -87,36 +92,36 @@ class Hub:
             files = {}
             for name in names:
                 size = f" ({file_size(sizes[name])})" * bool(sizes[name])
-                on_file(f"Downloading {name} of {revision.label}{size}")
-                with disable_progress_bars():
-                    path = hf_hub_download(
-                        revision.repository,
-                        name,
-                        revision=revision.name,
-                        cache_dir=self.cache,
-                        token=self.token,
-                    )
-                files[f"{revision.label}/{name}"] = Path(path)
+                on_stage(f"Downloading {name} of {revision.label}{size}")
+                files[f"{revision.label}/{name}"] = self._download(revision, name, on_stage)
             return files
 
     def configuration(self, revision: Revision) -> Path:
         """A folder with the small files that say what the model is."""
-        fetch = partial(
+        with _explained(revision):
+            path = self._download(revision, CONFIG)
+            with suppress(errors.EntryNotFoundError):
+                self._download(revision, "tokenizer_config.json")
+        return path.parent
+
+    def _download(
+        self, revision: Revision, name: str, on_stage: OnStage = lambda stage: None
+    ) -> Path:
+        download = partial(
             hf_hub_download,
             revision.repository,
+            name,
             revision=revision.name,
             cache_dir=self.cache,
             token=self.token,
         )
-        with _explained(revision), disable_progress_bars():
-            path = Path(str(fetch(CONFIG)))
-            with suppress(errors.EntryNotFoundError):
-                fetch("tokenizer_config.json")
-        return path.parent
+        with disable_progress_bars():
+            return Path(str(self._throttle.request(revision.label, download, on_stage)))
 
-    def _matching(self, repository: str, pattern: str) -> list[str]:
+    def _matching(self, repository: str, pattern: str, on_stage: OnStage) -> list[str]:
+        ask = partial(HfApi().list_repo_refs, repository, token=self.token)
         with _explained(Revision(repository, pattern)):
-            refs = HfApi().list_repo_refs(repository, token=self.token)
+            refs = self._throttle.request(repository, ask, on_stage)
         known = sorted((ref.name for ref in (*refs.branches, *refs.tags)), key=natural_order)
         if matches := [name for name in known if fnmatchcase(name, pattern)]:
             return matches
@@ -126,7 +131,7 @@ class Hub:
 
     def _cached(self, revision: Revision, cause: Exception) -> dict[str, Path]:
         """What an earlier download left, for when the hub cannot be reached."""
-        if isinstance(cause, errors.HfHubHTTPError):
+        if isinstance(cause, errors.HfHubHTTPError | InputError):
             raise cause
         try:
             folder = snapshot_download(
@@ -172,7 +177,9 @@ def _explained(revision: Revision) -> Iterator[None]:
     except Exception as error:  # the library lets its HTTP client's errors through
         status = getattr(getattr(error, "response", None), "status_code", None)
         cause = f"it answered {status}" if status else " ".join(str(error).split())[:100]
-        raise InputError(
+        failure = InputError(
             f"Could not get {revision.label} from the hub ({cause.rstrip('.')}); check the name "
             "and the connection, or download it and import the folder."
-        ) from None
+        )
+        failure.passing = not status or status >= 500  # which says nothing against the revision
+        raise failure from None
