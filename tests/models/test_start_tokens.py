@@ -89,6 +89,13 @@ def test_sentences_prompts_and_windows_start_as_the_rule_says(case, tmp_path):
     assert start_tokens(model) == StartTokens("".join(start), "".join(added))
 
 
+def test_a_separator_that_was_added_without_a_row_is_passed_over(tmp_path):
+    made, words = saved(tmp_path, "has BOS")
+    words.add_special_tokens({"unk_token": SEPARATOR})  # as GPT2Tokenizer does by default
+    words.save_pretrained(tmp_path)
+    assert_reads_after(load_model(tmp_path), made, words, ["<s>"], [])
+
+
 def test_a_model_that_is_not_packed_into_trees_reads_it_too(tmp_path, monkeypatch):
     monkeypatch.setattr("biasline.models.transformer.can_pack", lambda *_: False)
     made, words = saved(tmp_path, "adds BOS", "llama")

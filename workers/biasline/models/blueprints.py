@@ -54,7 +54,7 @@ class Blueprint:
                 f"{self.description.architecture}; leave the start token out."
             )
         lexicon = self.lexicon.starting_with(start_token)
-        if any(row >= self.tensors[self.embedding].shape[0] for row in lexicon.start):
+        if any(row >= self.tensors[self.embedding].shape[0] for row in lexicon.added_start):
             raise InputError(f"The model has no embedding for the start token {start_token!r}.")
         described = self.description.model_copy(update={"start_token": lexicon.start_token})
         return replace(self, lexicon=lexicon, description=described)

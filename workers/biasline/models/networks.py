@@ -15,6 +15,7 @@ from torch import Tensor
 from biasline.domain.errors import InputError
 from biasline.domain.wording import compact
 from biasline.models.tensors import Tensors
+from biasline.models.wrappers import WITH_IMAGES, body_of, is_text_only, text_config, text_tensors
 
 # Some architectures would otherwise fetch compiled kernels from the hub, and run them.
 os.environ.setdefault("USE_HUB_KERNELS", "NO")
@@ -72,8 +73,11 @@ def fit_network(config: Mapping[str, Any], tensors: Tensors, name: str) -> Fit:
         for key, tensor in tensors.items()
         if tensor.dtype.is_floating_point and tensor.count and not _NO_WEIGHTS.search(key)
     }
-    keys = list(floats)
     family = _family(parsed := parse_config(config, name), name)
+    kind, own_config = _architecture(parsed, family)
+    if own_config is not parsed or kind.base_model_prefix == "language_model":
+        floats = text_tensors(floats)
+    keys = list(floats)
     _check_size(parsed, family, floats, name)
     marks = {key: torch.tensor(_MARK + i).expand(floats[key].shape) for i, key in enumerate(keys)}
     network, report = _build(parsed, family, marks, name)
@@ -82,7 +86,8 @@ def fit_network(config: Mapping[str, Any], tensors: Tensors, name: str) -> Fit:
         index = parameter[(0,) * parameter.ndim].item() - _MARK if parameter.numel() else -1
         return keys[int(index)] if 0 <= index < len(keys) and index % 1 == 0 else None
 
-    prefix = f"{network.base_model_prefix}."
+    body = body_of(network)
+    prefix = next(f"{key}." for key, module in network.named_modules() if module is body)
     for key, stored, wanted in sorted(report["mismatched_keys"]):
         raise InputError(
             f"In {name}, {key} has shape {tuple(stored)} but config.json asks for {tuple(wanted)}; "
@@ -95,7 +100,7 @@ def fit_network(config: Mapping[str, Any], tensors: Tensors, name: str) -> Fit:
             "would stay random; save the whole model."
         )
     is_bare = not any(key.startswith(prefix) for key in keys)
-    parts = {prefix[:-1], *(dict(network.base_model.named_children()) if is_bare else ())}
+    parts = {prefix[:-1], *(dict(body.named_children()) if is_bare else ())}
     unused = sorted(report["unexpected_keys"])
     for key in unused:
         if key.partition(".")[0] in parts or "lora_" in key:
@@ -111,7 +116,7 @@ def fit_network(config: Mapping[str, Any], tensors: Tensors, name: str) -> Fit:
     head = None if absent or tuned else network.get_output_embeddings()
     decoder = None if head is None else source(head.weight)
     tied = None if decoder is None else decoder == embedding
-    if decoder and not tied and getattr(parsed, "tie_word_embeddings", False):
+    if decoder and not tied and getattr(own_config, "tie_word_embeddings", False):
         tied = torch.equal(floats[decoder].read(), floats[embedding].read())
         unused += [decoder] * tied
     copies = (network._tied_weights_keys or ()) if tied else ()
@@ -130,7 +135,7 @@ def fit_network(config: Mapping[str, Any], tensors: Tensors, name: str) -> Fit:
         {key: tensor for key, tensor in floats.items() if key not in unused},
         embedding,
         tied,
-        network.base_model.num_parameters() - matrix.numel(),
+        body.num_parameters() - matrix.numel(),
         {key: tensor for key, (tensor, _) in own.items()} if as_stored else None,
     )
 
@@ -142,12 +147,19 @@ def load_network(config: Mapping[str, Any], tensors: Tensors, has_head: bool) ->
         parsed.activation_function = "gelu_pytorch_tanh"  # the same formula, in one pass
     weights = {key: tensor.read().to(torch.float32, copy=True) for key, tensor in tensors.items()}
     network, _ = _build(parsed, _family(parsed, ""), weights, "The checkpoint")
-    return (network if has_head else network.base_model).requires_grad_(False).eval()
+    return (network if has_head else body_of(network)).requires_grad_(False).eval()
 
 
 def _family(config: Any, name: str) -> Literal["causal", "masked"]:
     causal, masked = (type(config) in _mapping(family) for family in ("causal", "masked"))
-    if getattr(config, "is_encoder_decoder", False) or not (causal or masked):
+    causal |= config.model_type in (*WITH_IMAGES, "mllama_text_model")
+    is_translator = getattr(config, "is_encoder_decoder", False)
+    if not (causal or masked or is_translator) and "text_config" in config.sub_configs:
+        raise InputError(
+            f"{name} is a {config.model_type} model, whose text model Biasline cannot take out; "
+            "save that as a causal or masked language model of its own."
+        )
+    if is_translator or not (causal or masked):
         raise InputError(
             f"{name} is a {config.model_type} model; Biasline reads causal and masked language "
             "models, not encoder-decoders or others. Score a translator with `biasline "
@@ -162,6 +174,16 @@ def _mapping(family: str) -> Any:
     return getattr(transformers, f"MODEL_FOR_{'CAUSAL' if causal else 'MASKED'}_LM_MAPPING")
 
 
+def _architecture(config: Any, family: str) -> tuple[Any, Any]:
+    """The network's class and its configuration: of a wrapper, the text model's if it has one."""
+    if config.model_type == "mllama_text_model":  # which no mapping has
+        return transformers.MllamaForCausalLM, config
+    if type(config) not in _mapping(family):
+        return transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING[type(config)], config
+    kind = _mapping(family)[type(config)]
+    return kind, text_config(config) if is_text_only(kind, config) else config
+
+
 def _check_size(config: Any, family: str, tensors: Tensors, name: str) -> None:
     """A configuration can claim any size, and what is missing would be allocated."""
     stored = sum(tensor.count for tensor in tensors.values())
@@ -171,7 +193,8 @@ def _check_size(config: Any, family: str, tensors: Tensors, name: str) -> None:
     else:
         try:
             with quietly(), torch.device("meta"):
-                count = _mapping(family)[type(config)](config).num_parameters()
+                kind, own = _architecture(config, family)
+                count = kind(own).num_parameters()
         except Exception as error:
             raise _unusable(name, error) from None
         if count <= 2 * stored + 10**7:
@@ -186,9 +209,10 @@ def _check_size(config: Any, family: str, tensors: Tensors, name: str) -> None:
 def _build(config: Any, family: str, weights: dict[str, Tensor], name: str) -> tuple[Any, Any]:
     try:
         with quietly():
-            network, report = _mapping(family)[type(config)].from_pretrained(
+            kind, own = _architecture(config, family)
+            network, report = kind.from_pretrained(
                 None,
-                config=config,
+                config=own,
                 state_dict=weights,
                 dtype=torch.float32,
                 output_loading_info=True,

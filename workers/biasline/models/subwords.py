@@ -2,23 +2,19 @@
 
 import json
 import re
-import shutil
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from tokenizers import Tokenizer
 
-from biasline.corpus.vocabulary import Vocabulary
 from biasline.domain.corpora import TextFile
 from biasline.domain.errors import DamagedError, InputError
-from biasline.domain.importing.layouts import TOKENIZER_PARTS, TOKENIZERS
+from biasline.domain.importing.layouts import TOKENIZERS
 from biasline.domain.shapes import digest
-from biasline.domain.textfiles import read_json_object, read_text
+from biasline.domain.textfiles import read_json_object
 from biasline.domain.wording import listing
-from biasline.models.adapter import StartTokens
+from biasline.models.tokenizer_conversion import SETTINGS, convert_tokenizer
 
 _SEPARATOR = "<|endoftext|>"
 _SPELLINGS = {
@@ -27,7 +23,6 @@ _SPELLINGS = {
     "bos": ("<s>", "<bos>", "[BOS]", "<|begin_of_text|>", "<|startoftext|>"),
 }
 _LETTERS = 20  # WordPiece has a piece like ##s for nearly every letter
-_SETTINGS = ("special_tokens_map.json", "tokenizer_config.json")
 
 
 class Subwords:
@@ -75,23 +70,20 @@ class Subwords:
         is_own = self.frame[0] and self._ids_of(token) == self.frame[0]
         return Subwords(self._definition, self.eos, self.mask, self.bos, None if is_own else token)
 
-    @property
-    def start(self) -> list[int]:
-        """What a causal model reads before each sentence and prompt."""
+    def start(self, rows: int) -> list[int]:
+        """What a causal model with so many embeddings reads before each sentence and prompt."""
         if self.added_start or self.start_token is not None:
             return self.added_start
         choices = (self.tokenizer.token_to_id(_SEPARATOR), self.bos, self.eos)
-        return [token for token in choices if token is not None][:1]
+        return [token for token in choices if token is not None and token < rows][:1]
 
     @property
     def added_start(self) -> list[int]:
         """What it reads before each window of a longer text: only what the tokenizer adds."""
         return self.frame[0] if self.start_token is None else self._ids_of(self.start_token)
 
-    @property
-    def start_tokens(self) -> StartTokens:
-        ids = (self.start, self.added_start)
-        return StartTokens(*("".join(map(self.tokenizer.id_to_token, each)) for each in ids))
+    def spelled(self, ids: Sequence[int]) -> str:
+        return "".join(map(self.tokenizer.id_to_token, ids))
 
     def __len__(self) -> int:
         return self._size(with_added=True)
@@ -154,13 +146,14 @@ def read_subwords(files: Mapping[str, TextFile], config: Mapping[str, Any] | Non
     """From tokenizer.json exactly as it is saved; without one, from the older files."""
     main = next(files[name] for name in TOKENIZERS if name in files)
     settings: dict[str, Any] = {}
-    for name in _SETTINGS:
+    for name in SETTINGS:
         settings |= read_json_object(files[name].path, files[name].name) if name in files else {}
     try:
         if TOKENIZERS[0] in files:
             definition = read_json_object(main.path, main.name)
         else:
-            definition = _convert(files, config, settings)
+            definition, named = convert_tokenizer(files, config, settings)
+            settings |= named
         subwords = Subwords(definition)
         subwords.key("woman")
     except InputError:
@@ -189,48 +182,3 @@ def _configured_bos(subwords: Subwords, config: Mapping[str, Any]) -> int | None
     named = config.get("bos_token_id")
     token = subwords.tokenizer.get_added_tokens_decoder().get(named if type(named) is int else -1)
     return named if token and not re.search("pad|unk|mask", token.content.lower()) else None
-
-
-def _convert(
-    files: Mapping[str, TextFile],
-    config: Mapping[str, Any] | None,
-    saved_settings: Mapping[str, Any],
-) -> dict[str, Any]:
-    """Let transformers build the tokenizer, from clean copies that name no other file or code."""
-    from transformers import AutoTokenizer
-
-    from biasline.models.networks import parse_config
-
-    if "vocab.json" in files and "merges.txt" not in files:
-        raise InputError(f"{files['vocab.json'].name} needs its merges.txt; add that file.")
-    with TemporaryDirectory() as folder:
-        for name in files.keys() & {*TOKENIZERS, *TOKENIZER_PARTS}:
-            file, copy = files[name], Path(folder, name)
-            if name in _SETTINGS:
-                settings = read_json_object(file.path, file.name)
-                unsafe = ("_file", "_files", "_path", "auto_map", "vocab", "merges", "inputs")
-                copy.write_text(
-                    json.dumps({k: v for k, v in settings.items() if not k.endswith(unsafe)})
-                )
-            elif name.endswith(".model"):
-                shutil.copyfile(file.path, copy)
-            else:
-                copy.write_bytes(read_text(file.path, file.name).rstrip("\n").encode() + b"\n")
-        # BERT's tokenizer lower-cases unless its settings say otherwise, even if it is cased.
-        casing = {}
-        if "vocab.txt" in files and "do_lower_case" not in saved_settings:
-            pieces = Path(folder, "vocab.txt").read_text(encoding="utf-8").split("\n")
-            casing["do_lower_case"] = Vocabulary(pieces).uncased
-        tokenizer = AutoTokenizer.from_pretrained(
-            folder,
-            **casing,
-            config=parse_config(config or {"model_type": _usual_model(files)}, ""),
-            trust_remote_code=False,
-            local_files_only=True,
-        )
-    definition: dict[str, Any] = json.loads(tokenizer.backend_tokenizer.to_str())
-    return definition
-
-
-def _usual_model(files: Mapping[str, TextFile]) -> str:
-    return "bert" if "vocab.txt" in files else "gpt2" if "vocab.json" in files else "llama"

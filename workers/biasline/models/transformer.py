@@ -21,6 +21,7 @@ from biasline.models.prefixes import prefix_trees
 from biasline.models.subwords import Subwords
 from biasline.models.transformer_trees import NODES, can_pack, last_states
 from biasline.models.vectors import VectorModel
+from biasline.models.wrappers import body_of
 
 WINDOW_LIMIT = 1024
 _TOKENS_AT_ONCE = 2048
@@ -44,7 +45,11 @@ class TransformerModel:
 
     @property
     def start_tokens(self) -> StartTokens:
-        return self.subwords.start_tokens
+        return StartTokens(*map(self.subwords.spelled, (self.start, self.subwords.added_start)))
+
+    @property
+    def start(self) -> list[int]:
+        return self.subwords.start(len(self.words.embedding))
 
     def lacks(self, capability: Capability) -> str | None:
         masked = self.family == "masked"
@@ -75,7 +80,7 @@ class TransformerModel:
         """A causal model's last token, after its start token; a masked model's `[CLS]`."""
         self._require(Capability.SENTENCE_STATES)
         masked = self.family == "masked"
-        start = [] if masked else self.subwords.start
+        start = [] if masked else self.start
         encoded = [[*start, *ids] for ids in self.subwords.encode(sentences, special=masked)]
         if max(map(len, encoded)) > self._window:
             raise NotApplicableError(f"a template is over the model's {self._window} tokens")
@@ -116,7 +121,7 @@ class TransformerModel:
             firsts = [len(start) + len(ids) for ids in lefts]
         else:
             self._require_causal()
-            start, tails = self.subwords.start, [pieces[:-1]] * len(lefts)
+            start, tails = self.start, [pieces[:-1]] * len(lefts)
             firsts = [len(start) + len(ids) - 1 for ids in lefts]
             if min(firsts) < 0:
                 raise NotApplicableError(
@@ -139,7 +144,7 @@ class TransformerModel:
 
     def _sentence_states(self, encoded: list[list[int]]) -> Iterator[tuple[list[int], Tensor]]:
         """Batches of indices into `encoded`, with their states."""
-        body, masked = self.network.base_model, self.family == "masked"
+        body, masked = body_of(self.network), self.family == "masked"
         if masked or not can_pack(body.config, max(map(len, encoded))):
             for batch in batches(encoded, lambda length: _TOKENS_AT_ONCE // length):
                 with self._running():
