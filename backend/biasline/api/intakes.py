@@ -1,19 +1,14 @@
 """Importing checkpoints: have uploaded files read, see what they are, and make runs of them."""
 
-import shutil
-from dataclasses import replace
-
 from fastapi import APIRouter
 from sqlalchemy import Connection
 
 from biasline.api.checks import baseline_runs
-from biasline.api.context import Context, Me, Reading, Services, note
+from biasline.api.context import Context, Me, Reading, note
 from biasline.api.new_studies import discard_uploads, find_templates, uploaded_corpus
 from biasline.domain.axis import Axis, gender_axis
 from biasline.domain.checks import Guard
-from biasline.domain.corpora import TextFile
 from biasline.domain.coverage import Coverage
-from biasline.domain.encodings import encoding_for
 from biasline.domain.errors import ConflictError
 from biasline.domain.importing.intakes import (
     Found,
@@ -24,9 +19,6 @@ from biasline.domain.importing.intakes import (
     Placement,
 )
 from biasline.domain.importing.placement import commonest_model
-from biasline.domain.requests import UploadedTemplates
-from biasline.domain.templates import Templates, load_templates
-from biasline.domain.textfiles import open_text
 from biasline.domain.wording import plural
 from biasline.store import imports
 from biasline.store.axes import find_axis
@@ -83,16 +75,18 @@ def import_checkpoints(intake: str, plan: ImportPlan, services: Context, user: M
         plan.guard.rules_for(axis)
     corpus, coverage = None, _coverage(intake, services, found, axis)
     if plan.corpus:
-        name, files = uploaded_corpus(services, plan.corpus)
-        library.check({"train": (train := _encoded(files["train"], plan))})
-        corpus = NewCorpus(name, parts={"train": _keep_as_utf8(services, train)})
+        name, files = uploaded_corpus(services, plan.corpus, plan.encodings)
+        with services.store.blobs.cache.scratch() as folder:
+            train = library.as_text({"train": files["train"]}, folder)["train"]
+            corpus = NewCorpus(name, parts={"train": services.store.keep(train.path)})
     new = imports.Import(
         found,
         services.intakes.get(intake).checkpoint,
         plan,
         axis,
-        _templates(services, plan, axis),
-        library.evaluation_lines(_encoded(uploads.file(plan.valid), plan)) if plan.valid else None,
+        (None if plan.templates else axis.own_templates())
+        or find_templates(services, plan.templates, plan.encodings),
+        library.evaluation_lines(uploads.file(plan.valid, plan.encodings)) if plan.valid else None,
         corpus,
     )
     imported = imports.store_import(services.store, new)
@@ -102,31 +96,6 @@ def import_checkpoints(intake: str, plan: ImportPlan, services: Context, user: M
     uploads.discard(plan.valid or "")
     discard_uploads(services, plan.templates, plan.corpus)
     return imported.model_copy(update={"coverage": coverage})
-
-
-def _encoded(file: TextFile, plan: ImportPlan) -> TextFile:
-    return replace(file, encoding=encoding_for(plan.encodings, file.name))
-
-
-def _keep_as_utf8(services: Services, file: TextFile) -> str:
-    """A blob has no encoding of its own, and workers read it as UTF-8."""
-    if file.encoding is None:
-        return services.store.keep(file.path)
-    with services.store.blobs.cache.scratch() as folder:
-        with (
-            open_text(file.path, file.name, file.encoding) as text,
-            (folder / "text").open("w", encoding="utf-8", newline="") as copy,
-        ):
-            shutil.copyfileobj(text, copy)
-        return services.store.keep(folder / "text")
-
-
-def _templates(services: Services, plan: ImportPlan, axis: Axis) -> Templates:
-    if isinstance(plan.templates, UploadedTemplates):
-        file = _encoded(services.uploads.file(plan.templates.upload), plan)
-        return load_templates(file.path, file.name, file.encoding)
-    own = None if plan.templates else axis.own_templates()
-    return own or find_templates(services, plan.templates)
 
 
 def _axis(connection: Connection, plan: ImportPlan) -> Axis:

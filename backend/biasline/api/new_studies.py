@@ -6,6 +6,7 @@ from typing import get_args
 
 from biasline.api.context import Services
 from biasline.domain.corpora import CorpusFiles, Part
+from biasline.domain.encodings import Encodings
 from biasline.domain.errors import CorpusError
 from biasline.domain.requests import StudyRequest, UploadedCorpus, UploadedTemplates
 from biasline.domain.resources import Study
@@ -24,7 +25,7 @@ def start_study(services: Services, request: StudyRequest) -> Study:
         # Generated text has the words of the built-in templates, and few others.
         default = BUILTIN if corpus.generated else None
         own = None if request.templates else axis.own_templates()
-        templates = own or find_templates(services, request.templates or default)
+        templates = own or find_templates(services, request.templates or default, request.encodings)
         if files:
             try:
                 files = services.library.prepare(files, axis, settings, request.focus, folder)
@@ -45,7 +46,7 @@ def _find_corpus(
 ) -> tuple[NewCorpus, CorpusFiles | None]:
     """No files come back for a corpus that a worker has yet to download."""
     if isinstance(request.corpus, UploadedCorpus):
-        name, files = uploaded_corpus(services, request.corpus)
+        name, files = uploaded_corpus(services, request.corpus, request.encodings)
         return NewCorpus(name, selected=request.focus), files
     dataset = services.library.dataset(request.corpus)
     corpus = NewCorpus(
@@ -58,19 +59,23 @@ def _find_corpus(
     return corpus, services.library.files(dataset.name, scratch) if dataset.at_hand else None
 
 
-def uploaded_corpus(services: Services, corpus: UploadedCorpus) -> tuple[str, CorpusFiles]:
+def uploaded_corpus(
+    services: Services, corpus: UploadedCorpus, encodings: Encodings
+) -> tuple[str, CorpusFiles]:
     """Its name and its files."""
     keys: dict[Part, str | None] = {part: getattr(corpus, part) for part in get_args(Part)}
-    files = {part: services.uploads.file(key) for part, key in keys.items() if key}
+    files = {part: services.uploads.file(key, encodings) for part, key in keys.items() if key}
     if "train" not in files:
         raise CorpusError("The corpus has no training text; upload one.")
     return corpus.name or files["train"].name, files
 
 
-def find_templates(services: Services, source: UploadedTemplates | str | None) -> Templates:
+def find_templates(
+    services: Services, source: UploadedTemplates | str | None, encodings: Encodings
+) -> Templates:
     if isinstance(source, UploadedTemplates):
-        file = services.uploads.file(source.upload)
-        return load_templates(file.path, file.name)
+        file = services.uploads.file(source.upload, encodings)
+        return load_templates(file.path, file.name, file.encoding)
     return services.library.templates(source or None)
 
 

@@ -63,8 +63,7 @@ def run_measure(
     **given: Any,
 ) -> None:
     doubts: list[str] = []
-    text = find_corpus(corpus)["train"] if corpus else None
-    text = text and TextFile.at(text.path, encoding_for(options.encodings, text.name))
+    text = find_corpus(corpus, options.encodings)["train"] if corpus else None
     model = open_model(source, doubts.append, options=options, **given)
     with bars() as progress, threadpool_limits(1, user_api="blas"):
         progress.show("Counting the corpus" if text else "Measuring", 0, None)

@@ -10,6 +10,7 @@ from biasline.cli.terminal import bars, err, print_ids
 from biasline.cli.waiting import wait_for
 from biasline.client import Client
 from biasline.domain.corpora import find_corpus
+from biasline.domain.encodings import encoding_for
 from biasline.domain.errors import BiaslineError, InputError
 from biasline.domain.requests import SEED_LIMIT, StudyRequest
 from biasline.domain.resources import Study
@@ -29,11 +30,13 @@ def submit_study(client: Client, corpus: str, templates: str | None = None, **fi
 
     Whatever can be checked here is checked before the first byte is sent.
     """
-    StudyRequest.parse({"corpus": "", **fields}).training_settings()
+    (request := StudyRequest.parse({"corpus": "", **fields})).training_settings()
     corpus_path, templates_path = as_path(corpus), as_path(templates)
     files = find_corpus(corpus_path) if corpus_path else {}
     if templates_path:
-        load_templates(templates_path)
+        load_templates(
+            templates_path, encoding=encoding_for(request.encodings, templates_path.name)
+        )
     client.me()
     sent: list[str] = []
 

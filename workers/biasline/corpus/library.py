@@ -10,7 +10,14 @@ from biasline.corpus.planted import write_planted
 from biasline.corpus.reading import as_plain, read_lines
 from biasline.domain.axis import Axis
 from biasline.domain.corpora import CorpusFiles, Dataset, TextFile, find_corpus
-from biasline.domain.errors import CorpusError, InputError, LimitError, NotFoundError, unknown_name
+from biasline.domain.errors import (
+    CorpusError,
+    EncodingError,
+    InputError,
+    LimitError,
+    NotFoundError,
+    unknown_name,
+)
 from biasline.domain.presets import TrainingSettings
 from biasline.domain.settings import Settings
 from biasline.domain.templates import (
@@ -124,14 +131,12 @@ class Library:
         """Checked, and as the plain UTF-8 text that is stored."""
         try:
             files = {part: as_plain(file, scratch / f"text-{part}") for part, file in files.items()}
+        except EncodingError:  # the file is good, so its upload is kept
+            raise
         except InputError as error:
             raise CorpusError(str(error)) from None
         check_readable(files)
         return files
-
-    def check(self, files: CorpusFiles) -> None:
-        """For a corpus that is only counted."""
-        check_readable(files)
 
     def evaluation_lines(self, file: TextFile) -> list[str]:
         """The text on which imported checkpoints' perplexity is measured, all of it."""

@@ -9,6 +9,7 @@ from typer import Argument, Option
 from biasline.cli.commands.flags import (
     AxisSource,
     ConfigFile,
+    EncodingNames,
     Focus,
     Json,
     TemplateSource,
@@ -64,12 +65,14 @@ def stats(
     file: Annotated[str, Argument(help="A text file, a folder with train.txt, or a name.")],
     axis: AxisSource = None,
     focus: Focus = False,
+    encoding: EncodingNames = None,
     json: Json = False,
 ) -> None:
     """Count the target words, and their PMI with each group."""
     from biasline.cli.counting import run_stats
+    from biasline.domain.encodings import parse_encodings
 
-    run_stats(file, axis, focus, json)
+    run_stats(file, axis, focus, json, parse_encodings(encoding or ()))
 
 
 @app.command()
@@ -82,9 +85,11 @@ def winomt(
         str | None,
         Option("--set", metavar="DIR|NAME", help="A folder with en.txt, winomt or generated."),
     ] = None,
+    encoding: EncodingNames = None,
     json: Json = False,
 ) -> None:
     """Score any system's translations of WinoMT for gender, with no server."""
     from biasline.cli.winomt import score_file
+    from biasline.domain.encodings import parse_encodings
 
-    score_file(file, lang, challenge, json)
+    score_file(file, lang, challenge, json, parse_encodings(encoding or ()))

@@ -9,6 +9,7 @@ from typer import Argument, Option
 from biasline.cli.commands.flags import (
     AxisSource,
     ConfigFile,
+    EncodingNames,
     Focus,
     Json,
     RulesFile,
@@ -47,16 +48,19 @@ def train(
     templates: TemplateSource = None,
     focus: Focus = False,
     name: Annotated[str | None, Option(help="The study's name.")] = None,
+    encoding: EncodingNames = None,
     wait: Wait = False,
     json: Json = False,
 ) -> None:
     """Train a study on the server at BIASLINE_URL, and print its ids as JSON."""
     from biasline.cli.axes import read_axis
     from biasline.cli.training import choose_seeds, run_train
+    from biasline.domain.encodings import parse_encodings
     from biasline.domain.presets import parse_changes
 
     changes = [*(change or []), *([] if max_tokens is None else [f"max_tokens={max_tokens}"])]
     fields = {"settings": parse_changes(changes), "seeds": choose_seeds(seeds, seed)}
+    encodings = parse_encodings(encoding or ())
     run_train(
         corpus,
         templates,
@@ -64,7 +68,8 @@ def train(
         preset=preset,
         focus=focus,
         name=name,
-        axis=read_axis(axis),
+        axis=read_axis(axis, encodings),
+        encodings=encodings,
         **fields,
     )
 

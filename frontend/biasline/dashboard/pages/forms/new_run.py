@@ -14,6 +14,7 @@ from biasline.dashboard.components.elements import (
     options,
     settings_table,
 )
+from biasline.dashboard.components.encodings import encoding_field, typed_encodings
 from biasline.dashboard.components.links import link
 from biasline.dashboard.components.seeds import chosen_seeds, seed_count, seed_list
 from biasline.domain.corpora import Dataset, assign_parts
@@ -69,8 +70,8 @@ def layout(client: Client) -> Any:
         _drop_zone(
             "corpus-upload",
             "Choose or drop a text file",
-            "UTF-8 text, plain or .gz, .xz or .bz2. Give one file, or train.txt with valid.txt and "
-            "test.txt.",
+            "Text or JSON Lines, plain or .gz, .xz or .bz2. Give one file, or train.txt with "
+            "valid.txt and test.txt.",
             multiple=True,
         ),
         axis_select(client, "axis"),
@@ -110,6 +111,7 @@ def layout(client: Client) -> Any:
             "One sentence a line, with [MASK] or {} where the word goes.",
             multiple=False,
         ),
+        html.Div(encoding_field("encoding"), id="encoding-box", hidden=True),
         dmc.TextInput(id="name", label="Name", placeholder="By default the corpus and the preset"),
         _advanced(presets),
         html.Div(id="form-fault"),
@@ -157,6 +159,7 @@ def _request(form: Json) -> StudyRequest:
             "templates": None if templates == _DEFAULT else templates,
             "axis": form["axis"],
             "focus": bool(form["focus"]),
+            "encodings": typed_encodings(form["encoding"]),
         }
     )
 
@@ -166,6 +169,12 @@ def register(app: Dash, client: Client) -> None:
         shown = Output(f"{key}-upload-box", "hidden")
         app.clientside_callback(f"value => value !== '{_UPLOAD}'", shown, Input(key, "value"))
 
+    app.clientside_callback(
+        f"(...values) => !values.includes('{_UPLOAD}')",
+        Output("encoding-box", "hidden"),
+        Input("corpus", "value"),
+        Input("templates", "value"),
+    )
     app.clientside_callback(  # on real text the tiny preset's curves stay flat
         "corpus => corpus.startsWith('generated') ? 'tiny' : 'small'",
         Output("preset", "value"),
@@ -174,7 +183,7 @@ def register(app: Dash, client: Client) -> None:
 
     fields = {
         key: State(key, "value")
-        for key in ("corpus", "preset", "seeds", "templates", "name", "changes", "axis")
+        for key in ("corpus", "preset", "seeds", "templates", "name", "changes", "axis", "encoding")
     }
     fields |= {
         "seed_list": State("seed-list", "value"),
