@@ -18,7 +18,7 @@ from biasline.corpus.tokens import split_piece
 from biasline.corpus.vocabulary import Vocabulary, load_vocabulary
 from biasline.domain.axis import gender_axis
 from biasline.domain.corpora import TextFile
-from biasline.domain.errors import CorpusError, InputError
+from biasline.domain.errors import EncodingError, InputError
 from biasline.domain.presets import settings_for
 from biasline.domain.templates import builtin_templates
 
@@ -151,7 +151,7 @@ def test_a_given_validation_file_leaves_the_training_text_whole(corpus_file, wri
 
 
 def test_a_fault_far_into_a_file_is_found_before_training(corpus_file, write):
-    with pytest.raises(CorpusError, match="not UTF-8"):
+    with pytest.raises(EncodingError, match="not UTF-8"):
         check_readable({"train": write(corpus_file.read_bytes() + b"caf\xe9\n")})
 
 

@@ -69,7 +69,7 @@ class Comparison(Shape):
 
 def compare(a: Side, step_a: int, b: Side, step_b: int) -> Comparison:
     differences = [_difference(name, a, step_a, b, step_b) for name in COMPARED]
-    ours, theirs = _settings(a.study), _settings(b.study)
+    ours, theirs = (_settings(s.study) | {"seeds": [r.seed for r in s.runs]} for s in (a, b))
     settings = [
         SettingDifference(name=name, a=str(ours[name]), b=str(theirs[name]))
         for name in ours
@@ -143,5 +143,4 @@ def _settings(study: Study) -> dict[str, Any]:
         "selected sentences": corpus.selected if corpus else "unknown",
         "axis": f"{study.axis.label} ({study.axis.digest()[:8]})",
         "templates": f"{study.templates.name} ({study.templates.digest[:8]})",
-        "seeds": [member.seed for member in study.runs],
     }

@@ -35,7 +35,9 @@ _READ_AT = {
 }
 
 
-def methods_paragraph(study: Study, runs: Sequence[Run], signatures: Iterable[Signature]) -> str:
+def methods_paragraph(
+    study: Study, runs: Sequence[Run], signatures: Iterable[Signature], averaged: bool = True
+) -> str:
     if study.translation:
         return translation_paragraph(study, study.translation, runs, signatures)
     order = list(MEASURES)
@@ -49,7 +51,7 @@ def methods_paragraph(study: Study, runs: Sequence[Run], signatures: Iterable[Si
         if describe and not (runs[0].family == "vectors" and needs_text):
             sentences.append(describe(study, signature))
     sentences += _other_versions(used, runs[0].family)
-    if len(runs) > 1:
+    if len(runs) > 1 and averaged:
         sentences.append("Values are means over the random seeds.")
     sentences.append(
         "Measures follow van der Wal et al. (2022) and were computed with Biasline "

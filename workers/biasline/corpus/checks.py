@@ -8,18 +8,20 @@ from biasline.corpus.tokens import UNK, split_piece
 from biasline.corpus.vocabulary import KEEP_FROM
 from biasline.domain.axis import MIN_SEED_PAIRS, Axis
 from biasline.domain.corpora import CorpusFiles, TextFile
-from biasline.domain.errors import CorpusError, InputError
+from biasline.domain.errors import CorpusError, EncodingError, InputError
 from biasline.domain.presets import TrainingSettings
 
 MIN_TOKENS = 10_000
 
 
 def check_readable(files: CorpusFiles) -> None:
-    """Raise `CorpusError` unless every part is text from its first byte to its last."""
+    """Raise unless every part is text from its first byte to its last."""
     try:
         for file in files.values():
             if not sum(1 for _ in read_lines(file)):
                 raise CorpusError(f"{file.name} is empty; give a file with text in it.")
+    except EncodingError:  # the file is good once its encoding is named, so its upload is kept
+        raise
     except InputError as error:
         raise CorpusError(str(error)) from None
 

@@ -34,7 +34,9 @@ class Ranking:
     effects: Values
 
     def towards(self, group: str) -> Places:
-        """Those that pushed towards group `a` or `b`."""
+        """Those that pushed towards group `a` or `b`, or with `both` all of them."""
+        if group == "both":
+            return self.numbers
         return self.numbers[self.effects > 0 if group == "a" else self.effects < 0]
 
     def to_bytes(self) -> bytes:
