@@ -80,12 +80,18 @@ def compare(a: Side, step_a: int, b: Side, step_b: int) -> Comparison:
 
 def incomparable(measure: str, a: Side, b: Side) -> str | None:
     """Why the two sides' values of a measure must not be set against each other, if so."""
-    signatures = [side.runs[0].series[measure].signature for side in (a, b)]
-    if all(signatures) and signatures[0] != signatures[1]:
-        return "they were measured with different word lists, templates, text or settings"
-    if measure == "perplexity" and len({_settings(s.study)["vocabulary"] for s in (a, b)}) > 1:
-        return "the vocabularies differ"
+    x, y = (side.runs[0].series[measure] for side in (a, b))
     families = {side.study.runs[0].family for side in (a, b)}
+    same_words = len({_settings(side.study)["vocabulary"] for side in (a, b)}) == 1
+    if x.signature and y.signature:
+        if x.older != y.older:
+            return "one side's results are of an older version of the measure"
+        if (x.method or x.signature) != (y.method or y.signature):
+            return "they were measured with different word lists, templates, text or settings"
+        if x.signature != y.signature and same_words and families == {"causal"}:
+            return "they were read after different start tokens"
+    if measure == "perplexity" and not same_words:
+        return "the vocabularies differ"
     if measure.endswith("_sts_bias") and len(families) > 1:
         return "these kinds of model read a sentence's vector in different places"
     return None
@@ -100,6 +106,8 @@ def _difference(measure: str, a: Side, step_a: int, b: Side, step_b: int) -> Dif
     x, y = (next(iter(combine([list(side.values())])), None) for side in (ours, theirs))
     fields = {"measure": measure, "label": a.runs[0].series[measure].label, "a": x, "b": y}
     reason = incomparable(measure, a, b)
+    if not reason and a.runs[0].series[measure].older:
+        reason = "these results are of an older version of the measure"
     if reason or x is None or y is None or x.value is None or y.value is None:
         undefined = Estimate.undefined(reason or "one side has no value")
         return Difference.model_validate({**fields, "difference": undefined})

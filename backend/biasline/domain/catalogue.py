@@ -11,6 +11,7 @@ from biasline.domain import associations
 from biasline.domain.errors import NotFoundError, unknown_name
 from biasline.domain.measures import Capability, Measure
 from biasline.domain.results import Signature
+from biasline.domain.shapes import digest
 from biasline.domain.translation.measures import TRANSLATION_MEASURES
 
 EraserKind = Literal[
@@ -286,6 +287,13 @@ def is_older(signature: Signature, family: str) -> bool:
     """Whether a later version of the measure has corrected this family's numbers."""
     name = signature.measure
     return name in MEASURES and signature.version < version_for(name, family)
+
+
+def method_of(signature: Signature, family: str) -> str:
+    """Equal for results that compare across models, each of which has its own start token."""
+    settings = {k: v for k, v in signature.settings.items() if k not in (START_TOKEN, WINDOW_START)}
+    behind = version_for(signature.measure, family) - signature.version
+    return digest([signature.measure, behind, settings, signature.inputs])
 
 
 def label_of(quantity: str) -> str:

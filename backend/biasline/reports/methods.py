@@ -28,6 +28,7 @@ from biasline.domain.wording import (
 from biasline.reports.references import cited_in
 from biasline.reports.translation_methods import translation_paragraph
 
+OLDER = "are of an older version, which Biasline has since corrected"
 _READ_AT = {
     "recurrent": "the top layer's state at the last token",
     "causal": "the last layer's state at the last token",
@@ -81,9 +82,7 @@ def _other_versions(used: Sequence[Signature], family: Family) -> list[str]:
     older = named(s for s in known if is_older(s, family))
     newer = named(s for s in known if s.version > MEASURES[s.measure].version)
     return [
-        older
-        and f"The results of {older} are older: Biasline has since corrected how they are "
-        "measured.",
+        older and f"The results of {older} {OLDER}.",
         newer
         and f"The results of {newer} come from a later Biasline, and may have been measured "
         "otherwise than is said here.",

@@ -7,6 +7,7 @@ from pydantic import JsonValue
 
 from biasline.domain.review import Drawing
 from biasline.domain.wording import listing
+from biasline.reports.methods import OLDER
 
 
 def difference(pinned: Drawing, today: Drawing | str) -> str | None:
@@ -20,6 +21,8 @@ def difference(pinned: Drawing, today: Drawing | str) -> str | None:
         return (
             f"{listing(replaced)} has been measured again, with another version, text or settings"
         )
+    if OLDER in today.methods and OLDER not in pinned.methods:
+        return f"its results {OLDER}"
     if len(today.rows) == len(pinned.rows) and all(map(_same, pinned.rows, today.rows)):
         return None
     if len(today.runs) > len(pinned.runs):

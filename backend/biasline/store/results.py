@@ -1,16 +1,16 @@
-"""Writing and reading whole results. A result is written once and never edited."""
+"""Writing and reading whole results. A result's numbers are written once and never edited."""
 
 import json
 import zlib
 from collections.abc import Iterator
 from typing import Any
 
-from sqlalchemy import Connection, Table, insert, select
+from sqlalchemy import Connection, Table, insert, select, update
 from sqlalchemy.dialects import postgresql, sqlite
 
 from biasline.domain.catalogue import MEASURES
 from biasline.domain.results import Array, Estimate, Readings, Result, Signature
-from biasline.store.tables import arrays, details, now, results, scalars, signatures
+from biasline.store.tables import arrays, details, new_id, now, results, scalars, signatures
 
 
 def insert_new(connection: Connection, table: Table, **values: Any) -> Any:
@@ -21,17 +21,23 @@ def insert_new(connection: Connection, table: Table, **values: Any) -> Any:
 
 
 def has_result(connection: Connection, subject: str, signature: Signature) -> bool:
+    """One that is doubted does not count, as it waits to be measured again."""
     found = select(results.c.id).filter_by(subject=subject, signature=signature.digest())
-    return connection.scalar(found) is not None
+    return connection.scalar(found.filter_by(doubted=False)) is not None
 
 
 def add_result(connection: Connection, subject: str, result: Result) -> bool:
-    """Store a result unless the subject has one with this signature; says whether it did."""
+    """Store a result unless the subject has one with this signature; says whether it did.
+
+    One that is doubted is set aside. It keeps its row, which a finding may rest on.
+    """
     signature, readings = result.signature, result.readings
     digest, definition = signature.digest(), signature.model_dump(mode="json")
     insert_new(
         connection, signatures, digest=digest, measure=signature.measure, definition=definition
     )
+    doubted = update(results).filter_by(subject=subject, signature=digest, doubted=True)
+    connection.execute(doubted.values(subject=new_id("replaced"), former_subject=subject))
     key = insert_new(
         connection,
         results,

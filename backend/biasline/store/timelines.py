@@ -10,7 +10,13 @@ import numpy as np
 from pydantic import TypeAdapter
 from sqlalchemy import Connection, Row, Table, Text, cast, select
 
-from biasline.domain.catalogue import CHECKPOINT_MEASURES, EMBEDDING_MEASURES, measure_of
+from biasline.domain.catalogue import (
+    CHECKPOINT_MEASURES,
+    EMBEDDING_MEASURES,
+    is_older,
+    measure_of,
+    method_of,
+)
 from biasline.domain.resources import Run, Study
 from biasline.domain.timelines import (
     ArraySeries,
@@ -27,9 +33,12 @@ from biasline.store.results import results_of
 from biasline.store.signing import Tally, choose, tallies
 from biasline.store.study_axes import applied
 from biasline.store.tables import arrays, checkpoints, results, scalars
+from biasline.store.versions import older_notices, older_reason, versions_of
 
 _POINTS = TypeAdapter(list[Point])
 _MOMENT = (checkpoints.c.step, checkpoints.c.tokens, checkpoints.c.epoch)
+_OLDER = " (older version)"
+_DOUBTED = {"value": None, "low": None, "high": None, "reason": "it is being measured again"}
 
 
 def read_results(
@@ -41,10 +50,13 @@ def read_results(
     word: str | None = None,
     inputs: Mapping[str, str] | None = None,
     with_checkpoints: bool = True,
+    with_older: bool = True,
+    with_doubted: bool = True,
 ) -> StudyResults:
     """The named scalars and arrays of `runs`; with `word`, only that word's rows of the arrays.
 
-    `inputs` are those of the axis; by default it is the first of the runs' study.
+    `inputs` are those of the axis; by default it is the first of the runs' study. Without older
+    results, or those that wait to be measured again, their points are null and say why.
     """
     owners = {name: measure_of(name, "scalars") for name in quantities}
     array_owners = {name: measure_of(name, "arrays") for name in array_names}
@@ -54,16 +66,30 @@ def read_results(
         inputs = applied(connection, runs[0].study).inputs
     options = choose(found, inputs or {}, signature)
     chosen = {measure: first for measure, (first, *_) in options.items()}
+    versions = versions_of(connection, runs, options)
+    for name, each in versions.items():
+        # What can no longer be measured again does not hold the curve at the older version.
+        if each.current and chosen[name].digest != signature:
+            if not (with_older and each.can_be_measured):
+                chosen[name] = each.current[0]
+        elif not with_older:
+            del chosen[name]
     digests = {measure: tally.digest for measure, tally in chosen.items()}
+    older = {name for name, tally in chosen.items() if is_older(tally.signature, runs[0].family)}
 
     points: dict[tuple[str, str], list[dict[str, Any]]] = defaultdict(list)
     for name, measure in owners.items():
         columns = (scalars.c.k, scalars.c.value, scalars.c.low, scalars.c.high, scalars.c.reason)
-        rows = _rows(connection, scalars, columns, ids, digests.get(measure.name), name)
-        for key, step, tokens, epoch, k, value, low, high, reason in rows:
+        asked = (*columns, results.c.doubted, checkpoints.c.weights)
+        rows = _rows(connection, scalars, asked, ids, digests.get(measure.name), name)
+        for key, step, tokens, epoch, k, value, low, high, reason, doubted, weights in rows:
             point = {"step": step, "tokens": tokens, "epoch": epoch, "value": value, "low": low}
             point["high"], point["reason"], point["k"] = high, reason, k if measure.swept else None
+            if doubted and weights and not with_doubted:
+                point |= _DOUBTED
             points[key, name].append(point)
+        if not with_older and measure.name in versions and not measure.swept:
+            _add_reasons(points, name, runs[0].study, versions[measure.name].behind)
     frames: dict[tuple[str, str], list[Frame]] = defaultdict(list)
     for name, measure in array_owners.items():
         texts = (cast(arrays.c.labels, Text), cast(arrays.c.shape, Text))
@@ -73,19 +99,27 @@ def read_results(
 
     def series(run: Run, name: str) -> Series:
         measure = owners[name]
-        label = measure.scalars[name]
+        label = measure.scalars[name] + _OLDER * (measure.name in older)
+        own = chosen.get(measure.name)
         return Series(
             measure=name,
             label=as_pseudo(label) if run.family == "masked" else label,
             signature=digests.get(measure.name),
-            other_signatures=sorted(other.digest for other in options.get(measure.name, ())[1:]),
+            other_signatures=sorted(t.digest for t in options.get(measure.name, ()) if t != own),
+            older=measure.name in older,
+            method=method_of(own.signature, run.family) if own else None,
             points=_POINTS.validate_python(points[run.id, name]),
         )
 
     def array_series(run: Run, name: str) -> ArraySeries:
         measure = array_owners[name]
-        label, digest = measure.arrays[name], digests.get(measure.name)
-        return ArraySeries(name=name, label=label, signature=digest, frames=frames[run.id, name])
+        return ArraySeries(
+            name=name,
+            label=measure.arrays[name] + _OLDER * (measure.name in older),
+            signature=digests.get(measure.name),
+            older=measure.name in older,
+            frames=frames[run.id, name],
+        )
 
     def complete(run: Run) -> bool:
         """A sweep that was cancelled or failed does not make a run's curves incomplete."""
@@ -118,7 +152,9 @@ def read_results(
         ],
         signatures={tally.digest: tally.signature for tally in chosen.values()},
         missing={role: words for row in newest.values() for role, words in row.missing.items()},
-        warnings=list(
+        older=[name for name, each in versions.items() if each.can_be_measured],
+        warnings=(older_notices(runs[0].study, versions, older) if versions else [])
+        + list(
             dict.fromkeys(
                 warning
                 for measure, row in newest.items()
@@ -131,6 +167,23 @@ def read_results(
 
 read_values = partial(read_results, with_checkpoints=False)
 """For those who have no use for the lists of checkpoints."""
+read_to_check = partial(read_results, with_older=False, with_doubted=False)
+"""Only what no one has reason to think wrong."""
+
+
+def _add_reasons(
+    points: Mapping[tuple[str, str], list[dict[str, Any]]],
+    name: str,
+    study: str,
+    behind: Sequence[Row[Any]],
+) -> None:
+    """A null point for each checkpoint that has only an older result."""
+    for row in behind:
+        moment = {"step": row.step, "tokens": row.tokens, "epoch": row.epoch}
+        reason = older_reason(study, has_weights=row.weights is not None)
+        points[row.run, name].append({**moment, "value": None, "reason": reason})
+    for run in {row.run for row in behind}:
+        points[run, name].sort(key=lambda point: point["step"])
 
 
 def _frame(row: Row[*tuple[Any, ...]], word: str | None) -> Frame:

@@ -83,7 +83,7 @@ class Subwords:
         return self.frame[0] if self.start_token is None else self._ids_of(self.start_token)
 
     def spelled(self, ids: Sequence[int]) -> str:
-        return "".join(map(self.tokenizer.id_to_token, ids))
+        return "".join(self.tokenizer.id_to_token(row) or "" for row in ids)
 
     def __len__(self) -> int:
         return self._size(with_added=True)
@@ -122,7 +122,8 @@ class Subwords:
         return self.encode(["the"])[0]
 
     def _ids_of(self, token: str) -> list[int]:
-        return [self.tokenizer.token_to_id(token)] if token else []
+        row = self.tokenizer.token_to_id(token) if token else None
+        return [] if row is None else [row]
 
     def _size(self, with_added: bool) -> int:
         return int(max(self.tokenizer.get_vocab(with_added).values(), default=-1)) + 1

@@ -9,7 +9,7 @@ from itertools import count
 from typing import Any, TypeVar
 
 from huggingface_hub import get_session
-from huggingface_hub.utils import parse_ratelimit_headers
+from huggingface_hub.utils._http import parse_ratelimit_headers
 
 from biasline.domain.errors import ThrottledError
 from biasline.domain.wording import duration
