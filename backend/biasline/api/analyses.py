@@ -56,7 +56,9 @@ def get_overview(
         arms = get_arms(study, connection, seed=seed)
         return translation_overview(arms, GENDERED, setup)
     series = (*FINDING_SERIES, *lens_series(study.axis))
-    results = read_values(connection, runs, series, FINDING_ARRAYS, inputs=study.inputs)
+    results = read_values(
+        connection, runs, series, FINDING_ARRAYS, inputs=study.inputs, with_older=False
+    )
     corpus = read_corpus_statistics(connection, study)
     return overview(results.runs, study.axis, corpus, results.missing.get("weat", ()))
 
@@ -66,7 +68,9 @@ def get_correlations(
     study: TheStudy, runs: ChosenRuns, connection: Reading
 ) -> dict[str, list[BandPoint]]:
     """Embedding bias against STS bias, the reference and the corpus's statistics, over time."""
-    results = read_values(connection, runs, array_names=CORRELATION_ARRAYS, inputs=study.inputs)
+    results = read_values(
+        connection, runs, array_names=CORRELATION_ARRAYS, inputs=study.inputs, with_older=False
+    )
     corpus = read_corpus_statistics(connection, study)
     return bias_correlations(results.runs, study.axis.reference, corpus)
 

@@ -22,6 +22,7 @@ from biasline.api import (
     intakes,
     jobs,
     operations,
+    remeasuring,
     reports,
     runs,
     studies,
@@ -46,7 +47,7 @@ PREFIX = "/api/v1"
 _RESOURCES = (
     *(catalogue, uploads, intakes, studies, runs, checkpoints, analyses, exports, jobs),
     *(accounts, threads, findings, reports, translation, operations, axes, checks, debiased),
-    causes,
+    *(causes, remeasuring),
 )
 
 

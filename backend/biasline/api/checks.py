@@ -19,7 +19,7 @@ from biasline.store.activity import record
 from biasline.store.applying import set_guard
 from biasline.store.runs import get_run
 from biasline.store.studies import get_study
-from biasline.store.timelines import read_results
+from biasline.store.timelines import read_to_check
 
 router = APIRouter(prefix="/studies", tags=["checks"])
 
@@ -46,7 +46,7 @@ def check_study(
             f"The study's rules compare it with {guard.baseline}, which this server does not have; "
             "give the rules another baseline."
         ) from None
-    found = read_results(connection, runs, [rule.quantity for rule in rules], inputs=study.inputs)
+    found = read_to_check(connection, runs, [rule.quantity for rule in rules], inputs=study.inputs)
     if step is not None and all(c.step != step for run in found.runs for c in run.checkpoints):
         raise NotFoundError(f"The study has no checkpoint at step {step:,}.")
     baselines = _baselines(connection, Side(study, found.runs), guard.baseline, rules)
@@ -93,7 +93,7 @@ def _baselines(
         return {}
     study, runs = baseline_runs(connection, key)
     names = [rule.quantity for rule in rules if rule.relative]
-    theirs = Side(study, read_results(connection, runs, names, inputs=ours.study.inputs).runs)
+    theirs = Side(study, read_to_check(connection, runs, names, inputs=ours.study.inputs).runs)
     unseen = next(iter(_unseen_ends(study, runs, key == study.id).values()), None)
     return {
         name: Estimate.undefined(reason)

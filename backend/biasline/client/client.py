@@ -10,6 +10,7 @@ from biasline.analysis.comparison import Comparison
 from biasline.analysis.phases import Onset, Phases
 from biasline.client.axes import AxisRoutes
 from biasline.client.causes import CauseRoutes
+from biasline.client.remeasuring import RemeasuringRoutes
 from biasline.client.team import TeamRoutes
 from biasline.client.translation import TranslationRoutes
 from biasline.client.transport import Token, Transport, path_of
@@ -48,7 +49,7 @@ from biasline.domain.timelines import CorpusStatistics, Series, StudyResults
 _MOST = 1000
 
 
-class Client(AxisRoutes, CauseRoutes, TeamRoutes, TranslationRoutes):
+class Client(AxisRoutes, CauseRoutes, RemeasuringRoutes, TeamRoutes, TranslationRoutes):
     """Talks to the server at `url`, by default `BIASLINE_URL`. Failures are `BiaslineError`s."""
 
     def __init__(

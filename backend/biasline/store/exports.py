@@ -3,17 +3,18 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from biasline.domain.catalogue import MEASURES, PSEUDO_LIKELIHOOD
+from biasline.domain.catalogue import MEASURES, PSEUDO_LIKELIHOOD, is_older
 from biasline.domain.resources import Run, Study
 from biasline.domain.results import Estimate, Result, Signature
 from biasline.store.checkpoints import list_checkpoints
 from biasline.store.database import Store
 from biasline.store.results import results_of
+from biasline.store.versions import in_two_versions, older_warning
 
 COLUMNS = (
     *("study", "corpus", "generated", "selected", "run", "arm", "seed", "step", "tokens", "epoch"),
     *("measure", "word", "unit", "k", "value", "low", "high", "reason", "signature", "clock"),
-    *("scored_on", "warnings", "axis"),
+    *("scored_on", "warnings", "axis", "older"),
 )
 
 Record = dict[str, Any]
@@ -29,7 +30,10 @@ _TARGET_ARRAYS = {
 def export_results(
     store: Store, study: Study, runs: Sequence[Run]
 ) -> Iterator[tuple[Result, list[Record]]]:
-    """Each result on the study's chosen axis with its rows, read a subject at a time."""
+    """Each result on the study's chosen axis with its rows, read a subject at a time.
+
+    Beside current results of a measure, its older ones go by another name, like `sts_bias_v1`.
+    """
     corpus, inputs = study.corpus, study.inputs
     about = dict.fromkeys(COLUMNS) | {"study": study.name}
     about["axis"] = None if study.translation else study.axis.label
@@ -37,6 +41,7 @@ def export_results(
         about |= corpus.model_dump(include={"generated", "selected"}) | {"corpus": corpus.name}
     subjects = {corpus.id: about} if corpus else {}
     with store.read() as connection:
+        mixed = in_two_versions(connection, runs, inputs)
         for run in runs:
             for checkpoint in list_checkpoints(connection, run.id):
                 moment = checkpoint.model_dump(include={"run", "step", "tokens", "epoch"})
@@ -52,10 +57,14 @@ def export_results(
             found = [r for r in results_of(connection, subject) if r.signature.agrees_with(inputs)]
         for result in found:
             signed = fields | {"signature": result.signature.digest()}
-            signed["warnings"] = " ".join(result.readings.warnings) or None
+            signed["older"] = older = is_older(result.signature, runs[0].family)
+            warnings = [older_warning(result.signature)] * older + result.readings.warnings
+            signed["warnings"] = " ".join(warnings) or None
             rows = [signed | row for row in _rows(result, study.axis.targets)]
             for row in rows if study.translation else ():
                 row["scored_on"] = _scored_on(str(row["measure"]), result.signature)
+            for row in rows if older and result.signature.measure in mixed else ():
+                row["measure"] = f"{row['measure']}_v{result.signature.version}"
             yield result, rows
 
 

@@ -8,7 +8,16 @@ from typing import Any
 import typer
 
 from biasline.cli import users
-from biasline.cli.commands import axes, causes, local, serving, studies, translation, upkeep
+from biasline.cli.commands import (
+    axes,
+    causes,
+    local,
+    remeasuring,
+    serving,
+    studies,
+    translation,
+    upkeep,
+)
 from biasline.domain.errors import BiaslineError, InputError
 
 app = typer.Typer(
@@ -18,7 +27,7 @@ app = typer.Typer(
     rich_markup_mode=None,  # loading what Rich needs for it takes as long as all the rest
     context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 110},
 )
-for group in (serving, studies, local, causes):
+for group in (serving, studies, remeasuring, local, causes):
     app.add_typer(group.app)
 app.add_typer(axes.check_app)
 app.add_typer(axes.app, name="axes")

@@ -1,6 +1,7 @@
 """The job that applies an eraser to a checkpoint, and packs the result for download."""
 
 import json
+import shlex
 import zipfile
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from sqlalchemy import update
 
 from biasline.domain.catalogue import MEASURES
 from biasline.domain.errors import BiaslineError, NotApplicableError
+from biasline.domain.importing.options import ReadingOptions
 from biasline.domain.jobs import Job
 from biasline.domain.measures import Capability
 from biasline.domain.wording import clock_name, plural
@@ -22,6 +24,7 @@ from biasline.models.saving import save_model
 from biasline.store.checkpoints import weights_of
 from biasline.store.claims import Claim
 from biasline.store.rows import row_of
+from biasline.store.runs import get_run
 from biasline.store.tables import debiased
 
 _README = """# A debiased checkpoint
@@ -47,6 +50,8 @@ def write_debiased(claim: Claim, job: Job) -> None:
     with store.read() as connection:
         weights = weights_of(connection, job.checkpoint or "")
         asked = row_of(connection, debiased, job.measure or "")
+        described = get_run(connection, job.run).model
+    options = ReadingOptions(start_token=described.start_token if described else None)
     if asked.file:
         return
     inputs = inputs_of(store, job)
@@ -62,13 +67,16 @@ def write_debiased(claim: Claim, job: Job) -> None:
             axis=inputs.axis.label,
             removed=plural(asked.k, "direction"),
             how=save_model(edited, folder / "model"),
-            flags=_write_inputs(inputs, folder),
+            flags=" ".join([_write_inputs(inputs, folder), *map(shlex.quote, options.as_flags())]),
         )
         (folder / "README.md").write_text(readme, encoding="utf-8")
         del edited
         claim.report("Reading it back")
         found = _behaviour(
-            load_model(folder / "model", padded=True, trust_vocab=True, on_warning=str), inputs
+            load_model(
+                folder / "model", options=options, padded=True, trust_vocab=True, on_warning=str
+            ),
+            inputs,
         )
         if not np.allclose(found, expected, rtol=1e-4, atol=1e-5):
             raise BiaslineError("This model's files do not keep the edit, so none is offered.")

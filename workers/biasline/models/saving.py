@@ -12,7 +12,9 @@ from biasline.corpus.vocabulary import Vocabulary, load_vocabulary
 from biasline.domain.errors import InputError
 from biasline.models.adapter import Model
 from biasline.models.recurrent import RecurrentModel
+from biasline.models.subwords import Subwords
 from biasline.models.vectors import VectorModel
+from biasline.models.wrappers import WITH_IMAGES
 
 _ROWS_AT_ONCE = 8192
 
@@ -24,6 +26,10 @@ def save_model(model: Model, folder: Path) -> str:
         return _save_recurrent(model, folder)
     if isinstance(model, VectorModel) and isinstance(model.lexicon, Vocabulary):
         return _save_vectors(model, model.lexicon, folder)
+    if isinstance(model, VectorModel) and isinstance(model.lexicon, Subwords):
+        torch.save({"vectors": model.matrix()}, folder / "vectors.pt")
+        model.lexicon.tokenizer.save(str(folder / "tokenizer.json"))
+        return "model/vectors.pt holds a row for each piece of model/tokenizer.json."
     return _save_transformer(model, folder)
 
 
@@ -98,6 +104,7 @@ def _save_transformer(model: Any, folder: Path) -> str:
     settings = {"tokenizer_class": "PreTrainedTokenizerFast", **tokens}
     (folder / "tokenizer_config.json").write_text(json.dumps(settings), encoding="utf-8")
     head = {"causal": "ForCausalLM", "masked": "ForMaskedLM"}[model.family]
+    head = "ForImageTextToText" if network.config.model_type in WITH_IMAGES else head
     return (
         f'Load it with `AutoModel{head * (model.tied is not None)}.from_pretrained("model")` and '
         '`AutoTokenizer.from_pretrained("model")` from transformers.'

@@ -18,7 +18,7 @@ class Field:
 
 
 def form_button(
-    label: str, route: str, *fields: Field, look: str = "button writes", **form: Any
+    label: Any, route: str, *fields: Field, look: str = "button writes", **form: Any
 ) -> Any:
     """`route` is like `POST /threads`. Without `submit`, it acts at once.
 

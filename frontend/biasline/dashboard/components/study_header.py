@@ -15,6 +15,7 @@ from biasline.dashboard.components.elements import (
     status_badge,
 )
 from biasline.dashboard.components.links import link
+from biasline.dashboard.components.remeasuring import older_notice
 from biasline.dashboard.components.translation_header import (
     generated_marks,
     progress_text,
@@ -76,6 +77,7 @@ def stamp(study: Study, seed: int | None) -> str:
 def notices(source: Source, extra: list[str]) -> list[Any]:
     texts = cautions(source, extra)
     shown = [notice([html.P(text) for text in texts])] if texts else []
+    shown += older_notice(source)
     most = 0 if source.study.imported else _NOTES_SHOWN  # a bundle's files are someone else's
     return [*_progress(source), *shown, *_import_notice(import_notes(source), most)]
 

@@ -7,6 +7,7 @@ from dash import html
 from biasline.dashboard.components.axis_bar import axis_query
 from biasline.dashboard.components.elements import action, described, menu
 from biasline.dashboard.components.links import link
+from biasline.dashboard.components.remeasuring import remeasure_item
 from biasline.domain.resources import Study
 
 
@@ -50,6 +51,7 @@ def _management(study: Study) -> list[Any]:
             items.append(adding("Add checkpoints", "Later steps, or another seed.", "/upload"))
         items.append(adding("Add an axis", "Another bias, from a word list.", "/axes"))
     if not study.imported:
+        items.append(remeasure_item(study))
         items.append(link(described("Jobs", "Progress, cancel, retry."), f"/jobs?study={study.id}"))
     about = described("Name, notes and storage", "Rename, tag, archive, free space or delete.")
     return [*items, link(about, f"/studies/{study.id}/review{axis_query(study)}")]

@@ -120,6 +120,8 @@ def _other_moment(source: Source, other: Study, moments: Sequence[Moment]) -> Mo
 def _overlay(measure: str, own: str, a: Side, b: Side | None, source: Source) -> Chart:
     curves = [Curve(own, band(a.runs, measure).points, INK)]
     curves += [Curve("B", band(b.runs, measure).points, BLUE)] if b else []
+    if b and (older := [side.runs[0].series[measure].older for side in (a, b)]).count(True) == 1:
+        curves[older.index(True)] = replace(curves[older.index(True)], points=[])
     style = LOG_SCALE if measure == "perplexity" else {}
     title, over = _OVERLAID[measure]
     chart = source.timeline.chart(
