@@ -127,11 +127,11 @@ def padded(extra, fill):
 
 @pytest.mark.parametrize(
     ("extra", "fill", "told"),
-    [(1, torch.zeros, False), (-len(WORDS) % 128, torch.randn, False), (1, torch.randn, True)],
+    [(1, torch.zeros, False), (-len(WORDS) % 128, torch.randn, True), (1, torch.randn, True)],
 )
 def test_padding_rows_are_left_out_with_a_warning(extra, fill, told, tmp_path, vocab):
     torch.save(padded(extra, fill), tmp_path / "m.pt")
-    with pytest.warns(UserWarning, match="taken to be padding"):
+    with pytest.warns(UserWarning, match="taken to be its rows 0 to"):
         assert numbers(load_model(tmp_path / "m.pt", padded=told)) == numbers(model())
 
 

@@ -237,7 +237,7 @@ def test_a_configuration_cannot_name_an_attention_kernel(tmp_path):
     [
         ({"transformer.ln_f.weight": None}, "lacks 1 of .* transformer.ln_f.weight"),
         ({"transformer.ln_f.bias": torch.full((16,), torch.nan)}, "NaN .* transformer.ln_f.bias"),
-        ({"transformer.h.0.attn.c_attn.lora_A.weight": torch.ones(2, 16)}, "LoRA adapter"),
+        ({"transformer.h.0.attn.c_attn.lora_A.weight": torch.ones(2, 16)}, "PEFT adapter"),
     ],
 )
 def test_weights_that_do_not_fit_are_refused(change, message, tmp_path):

@@ -1,5 +1,7 @@
 """Importing checkpoints: have uploaded files read, see what they are, and make runs of them."""
 
+import time
+
 from fastapi import APIRouter
 from sqlalchemy import Connection
 
@@ -18,6 +20,7 @@ from biasline.domain.importing.intakes import (
     IntakeRequest,
     Placement,
 )
+from biasline.domain.importing.options import sample_of
 from biasline.domain.importing.placement import commonest_model
 from biasline.domain.wording import plural
 from biasline.store import imports
@@ -73,6 +76,10 @@ def import_checkpoints(intake: str, plan: ImportPlan, services: Context, user: M
             baseline_runs(connection, plan.guard.baseline)
     if plan.guard and plan.guard != Guard():
         plan.guard.rules_for(axis)
+    valid = (
+        library.evaluation_lines(uploads.file(plan.valid, plan.encodings)) if plan.valid else None
+    )
+    found = _tried_on(valid, intake, services) if valid else found
     corpus, coverage = None, _coverage(intake, services, found, axis)
     if plan.corpus:
         name, files = uploaded_corpus(services, plan.corpus, plan.encodings)
@@ -86,7 +93,7 @@ def import_checkpoints(intake: str, plan: ImportPlan, services: Context, user: M
         axis,
         (None if plan.templates else axis.own_templates())
         or find_templates(services, plan.templates, plan.encodings),
-        library.evaluation_lines(uploads.file(plan.valid, plan.encodings)) if plan.valid else None,
+        valid,
         corpus,
     )
     imported = imports.store_import(services.store, new)
@@ -96,6 +103,20 @@ def import_checkpoints(intake: str, plan: ImportPlan, services: Context, user: M
     uploads.discard(plan.valid or "")
     discard_uploads(services, plan.templates, plan.corpus)
     return imported.model_copy(update={"coverage": coverage})
+
+
+def _tried_on(valid: list[str], intake: str, services: Context) -> list[Found]:
+    """A recurrent model with a word list is read again, if the text comes only now."""
+    folder = services.intakes.get(intake)
+    order, found = folder.order, folder.state.found
+    listed = any(f.model and f.model.family == "recurrent" and f.vocabulary_file for f in found)
+    if not listed or order.sample or order.options.trust_vocab:
+        return found
+    services.reader.stop(folder)
+    folder.begin(order.model_copy(update={"sample": "\n".join(sample_of(valid))}))
+    while (state := get_intake(intake, services)).status != "read":
+        time.sleep(0.1)
+    return state.found
 
 
 def _axis(connection: Connection, plan: ImportPlan) -> Axis:

@@ -20,7 +20,7 @@ from biasline.domain.importing.intakes import (
     Unsent,
 )
 from biasline.domain.importing.numbering import seed_in
-from biasline.domain.importing.options import DEFAULTS, ReadingOptions
+from biasline.domain.importing.options import DEFAULTS, SAMPLE_LIMIT, ReadingOptions
 from biasline.domain.templates import load_templates
 from biasline.domain.textfiles import open_text
 
@@ -41,22 +41,22 @@ class Sender:
     templates: Path | None = None
     corpus: Path | None = None
     on_progress: Progress = lambda stage, done, total: None
-    padded: bool = False
     study: str | None = field(default=None, init=False)
     runs: list[str] = field(default_factory=list, init=False)
     found: list[Found] = field(default_factory=list, init=False)  # of the last batch
+    _sample: str = field(default="", init=False)
 
     def __post_init__(self) -> None:
         """Whatever can be checked here is checked before the first byte is sent."""
-        if self.padded:
-            self.options = self.options.model_copy(update={"padded": True})
         if self.templates:
             load_templates(self.templates, encoding=self._encoding(self.templates))
         for text in filter(
             None, (self.valid, self.corpus and find_corpus(self.corpus)["train"].path)
         ):
             with open_text(text, encoding=self._encoding(text)) as stream:
-                stream.read(1)
+                start = stream.read(SAMPLE_LIMIT)
+            if text is self.valid:
+                self._sample = start.replace("\0", "")
 
     def send(
         self, files: Mapping[str, Path], unchanged: Callable[[], bool] = lambda: True
@@ -84,7 +84,8 @@ class Sender:
                 return None
             study = self.client.run(self.plan.run).study if self.plan.run else self.plan.study
             request = IntakeRequest.parse(
-                {"files": sent, "given": given, "study": study, **dict(self.options)}
+                {"files": sent, "given": given, "study": study, "sample": self._sample}
+                | dict(self.options)
             )
             intake = self.client.create_intake(request).id
             undo[:] = [lambda: self.client.discard_intake(intake)]

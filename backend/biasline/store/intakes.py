@@ -17,8 +17,6 @@ from biasline.store.files import write_whole
 from biasline.store.staging import Staging
 from biasline.store.uploads import Uploads
 
-_OF_WORDS = {"padded", "first_row", "trust_vocab"}
-
 
 class Order(Shape):
     """What is to be read. `files` and `given` map each label to a name in the folder `files`."""
@@ -27,6 +25,7 @@ class Order(Shape):
     given: dict[str, str] = {}
     hub: str | None = None
     options: ReadingOptions = DEFAULTS
+    sample: str = ""
     example: Path | None = None  # a stored checkpoint of the study that they are meant for
 
 
@@ -49,6 +48,11 @@ class IntakeFolder:
     @property
     def state(self) -> Intake:
         return Intake.model_validate_json((self.path / "state.json").read_bytes())
+
+    def begin(self, order: Order) -> None:
+        """Nothing has been read by this order yet."""
+        (self.path / "order.json").write_text(order.model_dump_json(), encoding="utf-8")
+        self.save(Intake(id=self.path.name, options=order.options))
 
     def save(self, state: Intake) -> None:
         partial = self.path / f"state.{secrets.token_hex(4)}"
@@ -97,17 +101,15 @@ class Intakes:
         # A new vocabulary or tokenizer replaces one that was given before.
         replaces = any(file.path != CONFIG for file in request.given)
         kept = {name: key for name, key in earlier.given.items() if name == CONFIG or not replaces}
-        # What was said of the earlier words does not hold for the new ones.
-        said = ReadingOptions(**earlier.options.model_dump(exclude=_OF_WORDS if replaces else None))
         order = Order(
             files=earlier.files | labelled(request.files),
             given=kept | labelled(request.given),
             hub=request.hub or earlier.hub,
-            options=request.options(said),
+            options=request.options,
+            sample=request.sample or earlier.sample,
             example=copy if copy.exists() else None,
         )
-        (folder.path / "order.json").write_text(order.model_dump_json(), encoding="utf-8")
-        folder.save(Intake(id=folder.path.name))
+        folder.begin(order)
         if request.base:
             self.discard(request.base)
         return folder

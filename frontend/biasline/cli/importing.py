@@ -71,7 +71,7 @@ def run_import(
     for path in paths if watch else ():
         if not path.is_dir():
             raise InputError(f"--watch follows folders, and {path} is none; create it first.")
-    files = {} if watch or on_hub else gather(paths)
+    files = {} if watch or on_hub else gather(paths, options)
     if not files and not (fields["run"] or fields["study"] or fields["key"]):
         fields["key"] = secrets.token_hex(8)
     if watch and not fields["name"]:
@@ -94,9 +94,12 @@ def run_import(
         job = _Import(sender)
         if watch:
             job.watch(paths)
+            if job.skipped:
+                job.require_something()
         else:
             job.send(files) if files else job.from_hub(on_hub)
             job.announce()
+            job.require_something()
         if wait and sender.study:
             wait_for(client, sender.study)
     return None
@@ -120,6 +123,7 @@ class _Import:
         self.skipped: dict[str, str] = {}
         self._said: set[str] = set()
         self._checked = 0.0
+        self._has_any = False
 
     def send(self, files: Files, **more: Any) -> bool:
         with bars() as progress:
@@ -209,6 +213,11 @@ class _Import:
         if err.is_terminal:
             err.print(f"See it at {self.sender.client.url}/studies/{self.sender.study}/unit")
 
+    def require_something(self) -> None:
+        """A copy of what the run has counts, as nothing is lost by it."""
+        if not self._has_any:
+            raise InputError("Nothing was imported, as every checkpoint was left out.")
+
     def _describe(self, imported: Imported) -> None:
         found = {each.name: each for each in self.sender.found}
         for placed in imported.checkpoints:
@@ -216,6 +225,7 @@ class _Import:
                 self._skip(placed.name, " ".join(placed.notes))
                 continue
             self.skipped.pop(placed.name, None)
+            self._has_any = True
             each = found[placed.name]
             if (coverage := imported.coverage) and placed.outcome == "added":
                 source = f" in {each.vocabulary_file}" if each.vocabulary_file else ""

@@ -64,7 +64,8 @@ def run_measure(
 ) -> None:
     doubts: list[str] = []
     text = find_corpus(corpus, options.encodings)["train"] if corpus else None
-    model = open_model(source, doubts.append, options=options, **given)
+    valid = inputs.valid.lines if inputs.valid else None
+    model = open_model(source, doubts.append, options=options, valid=valid, **given)
     with bars() as progress, threadpool_limits(1, user_api="blas"):
         progress.show("Counting the corpus" if text else "Measuring", 0, None)
         counted = CorpusStatistics.of(corpus_statistics(text, inputs.axis)) if text else None

@@ -4,6 +4,7 @@ import errno
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -12,8 +13,8 @@ import torch
 
 from biasline.domain.archives import Limits
 from biasline.domain.axis import gender_axis
-from biasline.domain.errors import BiaslineError, InputError, LimitError
-from biasline.domain.importing.intakes import CHECKPOINT_LIMIT, Found
+from biasline.domain.errors import BiaslineError, EncodingError, InputError, LimitError
+from biasline.domain.importing.intakes import CHECKPOINT_LIMIT, Found, Need
 from biasline.domain.importing.layouts import (
     VOCABULARY,
     WHAT_IS_READ,
@@ -25,14 +26,17 @@ from biasline.domain.resources import Fault
 from biasline.domain.settings import Settings
 from biasline.domain.wording import listing
 from biasline.measures.coverage import word_coverage
-from biasline.models.blueprints import stored_blueprint
+from biasline.models.blueprints import Blueprint, stored_blueprint
 from biasline.models.formats.archives import unpack_all
 from biasline.models.hub import Hub
+from biasline.models.questions import IncompleteError
 from biasline.models.reading import Reading, check, moment_of, read_saved
-from biasline.models.recognition import IncompleteError
 from biasline.models.subwords import Subwords
 from biasline.models.tensors import Saved
+from biasline.models.wrong_words import refuse_wrong_words
 from biasline.store.intakes import IntakeFolder
+
+_BORROWED = "The study's vocabulary"
 
 
 class Inspection:
@@ -106,7 +110,7 @@ class Inspection:
             blueprint.write(self.folder.checkpoint(name))
             coverage = word_coverage(blueprint.lexicon, gender_axis(), blueprint.description.family)
             listed = candidate.companions.get(VOCABULARY)
-            used = listed and not reading.own_words and blueprint.config is None
+            used = listed and not reading.own_words and not isinstance(blueprint.lexicon, Subwords)
             self._tell(
                 name,
                 **known,
@@ -120,22 +124,41 @@ class Inspection:
 
     def _check(self, saved: Saved, candidate: Candidate) -> Reading:
         """What the files lack is taken from the study, if it is there and fits."""
+        options, example = self.order.options, self._example
+        valid = self.order.sample.split("\n") if self.order.sample else None
         try:
-            return check(saved, candidate, self.order.options)
+            reading = check(saved, candidate, options, valid)
         except IncompleteError as error:
-            if not (error.is_absent and self.order.example):
+            borrowed = error.is_absent and self._with_example(saved, candidate, error.needs)
+            if not borrowed:
                 raise
-            example = stored_blueprint(self.order.example)
-            if isinstance(example.lexicon, Subwords):
-                config = example.config if error.needs == "config" else None
-                saved = replace(saved, tokenizer=example.lexicon.to_json(), config=config)
-            else:
-                saved = replace(saved, words=list(example.lexicon.words))
-            with suppress(InputError):
-                reading = check(saved, candidate, self.order.options)
-                if reading.blueprint.description.identity == example.description.identity:
-                    return reading
-            raise
+            reading = borrowed
+            if not options.trust_vocab:
+                refuse_wrong_words(reading.blueprint, candidate.name, _BORROWED, valid)
+        if example and options.start_token is None and _is_like(reading.blueprint, example):
+            started = reading.blueprint.starting_with(example.description.start_token)
+            return replace(reading, blueprint=started)
+        return reading
+
+    def _with_example(
+        self, saved: Saved, candidate: Candidate, needs: Need | None
+    ) -> Reading | None:
+        if (example := self._example) is None:
+            return None
+        if isinstance(example.lexicon, Subwords):
+            config = example.config if needs == "config" else None
+            saved = replace(saved, tokenizer=example.lexicon.to_json(), config=config)
+        else:
+            saved = replace(saved, words=list(example.lexicon.words))
+        with suppress(InputError):
+            reading = check(saved, candidate, self.order.options)
+            if _is_like(reading.blueprint, example):
+                return reading
+        return None
+
+    @cached_property
+    def _example(self) -> Blueprint | None:
+        return stored_blueprint(self.order.example) if self.order.example else None
 
     def _begin(self, stage: str, name: str | None, size: int | None) -> None:
         """`size` sets the caps; a download, which has none, gets no time limit."""
@@ -156,7 +179,16 @@ class Inspection:
             self.folder.checkpoint(name).unlink(missing_ok=True)
             if isinstance(error, IncompleteError):
                 known |= {"needs": error.needs, "architecture": error.architecture}
+                known |= {"answers": error.answers}
+            elif isinstance(error, EncodingError):
+                known |= {"needs": "encoding"}
             self._tell(name, **known, fault=_fault(error, name))
+
+
+def _is_like(blueprint: Blueprint, example: Blueprint) -> bool:
+    """The same model, whatever start token either has been given."""
+    start = {"start_token": example.description.start_token}
+    return blueprint.description.model_copy(update=start).identity == example.description.identity
 
 
 def _fault(error: Exception, name: str) -> Fault:

@@ -3,7 +3,7 @@
 import shutil
 import warnings
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
@@ -32,20 +32,21 @@ def load_model(
     tokenizer: Path | None = None,
     config: Path | None = None,
     options: ReadingOptions = DEFAULTS,
+    valid: Iterable[str] | None = None,
     on_warning: Callable[[str], object] = warnings.warn,
     **more: Any,
 ) -> Model:
     """A file, folder or archive that holds one checkpoint.
 
     `vocab`, `tokenizer` and `config` are needed only where they do not lie beside it. `more` are
-    single reading options, such as `padded=True`.
+    single reading options, such as `padded=True`. A word list is tried on the lines `valid`.
     """
     options = ReadingOptions.parse(dict(options) | more)
     given = gather_given(vocab, tokenizer) | gather_config(config)
     limits, scratch = Limits.of(load_settings()), Path(mkdtemp(prefix="biasline-"))
     try:
         candidate = _only_candidate(path, given, options, scratch, limits)
-        reading = check(read_saved(candidate, scratch, limits), candidate, options)
+        reading = check(read_saved(candidate, scratch, limits), candidate, options, valid)
         words = reading.blueprint.lexicon
         if vocab and reading.own_words and isinstance(words, Vocabulary):
             encoding = encoding_for(options.encodings, vocab.name)
@@ -78,7 +79,7 @@ def load_stored(path: Path, embeddings_only: bool = False) -> Model:
 def _only_candidate(
     path: Path, given: dict[str, Path], options: ReadingOptions, scratch: Path, limits: Limits
 ) -> Candidate:
-    files, refused = unpack_all(gather([path]), scratch, limits)
+    files, refused = unpack_all(gather([path], options), scratch, limits)
     for error in refused.values():
         raise error
     candidates = find_candidates(files, given, options)

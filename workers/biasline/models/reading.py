@@ -1,6 +1,7 @@
 """Reading one checkpoint's files, of whatever format, into a checked blueprint."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,32 +9,30 @@ from typing import Any
 from biasline.domain.archives import Limits
 from biasline.domain.corpora import TextFile
 from biasline.domain.errors import DamagedError, InputError
-from biasline.domain.importing.file_kinds import Kind, first_bytes, kind_of, kind_of_bytes
+from biasline.domain.importing.file_kinds import first_bytes, kind_of, kind_of_bytes
 from biasline.domain.importing.intakes import STEP_LIMIT
 from biasline.domain.importing.layouts import (
+    TOKENIZERS,
     TRAINER_ARGUMENTS,
     TRAINER_STATE,
+    VOCABULARY,
     WHAT_IS_READ,
     Candidate,
 )
 from biasline.domain.importing.options import DEFAULTS, ReadingOptions
+from biasline.domain.importing.unread import NOT_READ
 from biasline.domain.textfiles import read_json_object
-from biasline.models import blueprints, snapshots
+from biasline.models import blueprints, rivals, snapshots
 from biasline.models.formats.archives import decompressed
 from biasline.models.formats.safetensor_files import numbers_in, read_safetensors
 from biasline.models.formats.torch_files import read_torch_legacy, read_torch_zip
 from biasline.models.formats.trainer_arguments import read_trainer_seed
 from biasline.models.formats.vector_files import read_binary_vectors, read_npy, read_text_vectors
+from biasline.models.questions import IncompleteError
 from biasline.models.recognition import recognise
+from biasline.models.subwords import Subwords
 from biasline.models.tensors import STEP_NAMES, TOKEN_NAMES, Saved, fingerprint
-
-_NOT_READ: dict[Kind, str] = {
-    "fasttext": "is fastText's own binary format; give the .vec file that goes with it",
-    "gguf": "is a GGUF file; give the model's safetensors or PyTorch weights",
-    "bundle": "is a bundle of results, which has no weights; import it by itself",
-    "zip": "is an archive inside an archive; unpack it first",
-    "tar": "is an archive inside an archive; unpack it first",
-}
+from biasline.models.wrong_words import refuse_wrong_words
 
 
 @dataclass(frozen=True)
@@ -46,20 +45,12 @@ class Reading:
 
 def read_saved(candidate: Candidate, scratch: Path, limits: Limits) -> Saved:
     """The tensors of all its shards, unread. `scratch` must last for as long as they are used."""
-    for file in candidate.files:
-        if kind_of(file.path) == "lfs-pointer" and not file.name.endswith(TRAINER_ARGUMENTS):
-            raise InputError(
-                f"{file.name} is a Git LFS pointer, not the file itself; run `git lfs pull`."
-            )
-    if candidate.problem:
-        raise candidate.problem
-    saved, *shards = (_read_file(file, scratch, limits) for file in candidate.weights)
-    for shard in shards:
-        if both := saved.tensors.keys() & shard.tensors.keys():
-            raise InputError(
-                f"Two shards of {candidate.name} hold {min(both)[:100]!r}; give one save's shards."
-            )
-        saved.tensors |= shard.tensors
+    if candidate.rivals and any(each.problem for each in (candidate, *candidate.rivals)):
+        raise rivals.choice(candidate)
+    saved = _read_weights(candidate, scratch, limits)
+    for rival in candidate.rivals:
+        if not rivals.are_the_same(saved.tensors, _read_weights(rival, scratch, limits).tensors):
+            raise rivals.choice(candidate)
     if state := candidate.companions.get(TRAINER_STATE):
         saved.facts |= read_json_object(state.path, state.name)
     if arguments := candidate.companions.get(TRAINER_ARGUMENTS):
@@ -67,11 +58,25 @@ def read_saved(candidate: Candidate, scratch: Path, limits: Limits) -> Saved:
     return saved
 
 
-def check(saved: Saved, candidate: Candidate, options: ReadingOptions | bool = DEFAULTS) -> Reading:
+def check(
+    saved: Saved,
+    candidate: Candidate,
+    options: ReadingOptions | bool = DEFAULTS,
+    valid: Iterable[str] | None = None,
+) -> Reading:
+    """`valid` is the text for perplexity. Words that the file itself carries are not doubted."""
     options = ReadingOptions(padded=options) if isinstance(options, bool) else options
     blueprint = recognise(saved, candidate.companions, candidate.name, options)
+    try:
+        blueprint = blueprint.starting_with(options.start_token)
+    except InputError as error:
+        raise IncompleteError(str(error), "start_token", blueprint.description.label) from None
     own_words = saved.words is not None or saved.tokenizer is not None
     tensor_hash = fingerprint(blueprint.parameters or blueprint.tensors, candidate.name)
+    if not own_words and not options.trust_vocab:
+        roles = (*[VOCABULARY] * (not isinstance(blueprint.lexicon, Subwords)), *TOKENIZERS)
+        source = next(candidate.companions[r] for r in roles if r in candidate.companions)
+        refuse_wrong_words(blueprint, candidate.name, source.name, valid)
     return Reading(blueprint, tensor_hash, own_words, saved.warnings)
 
 
@@ -93,6 +98,24 @@ def moment_of(saved: Saved) -> dict[str, Any]:
     }
 
 
+def _read_weights(candidate: Candidate, scratch: Path, limits: Limits) -> Saved:
+    for file in candidate.files:
+        if kind_of(file.path) == "lfs-pointer" and not file.name.endswith(TRAINER_ARGUMENTS):
+            raise InputError(
+                f"{file.name} is a Git LFS pointer, not the file itself; run `git lfs pull`."
+            )
+    if candidate.problem:
+        raise candidate.problem
+    saved, *shards = (_read_file(file, scratch, limits) for file in candidate.weights)
+    for shard in shards:
+        if both := saved.tensors.keys() & shard.tensors.keys():
+            raise InputError(
+                f"Two shards of {candidate.name} hold {min(both)[:100]!r}; give one save's shards."
+            )
+        saved.tensors |= shard.tensors
+    return saved
+
+
 def _read_file(file: TextFile, scratch: Path, limits: Limits) -> Saved:
     file = decompressed(file, scratch, limits)
     start = first_bytes(file.path)
@@ -109,8 +132,8 @@ def _read_file(file: TextFile, scratch: Path, limits: Limits) -> Saved:
             return read_text_vectors(file, scratch)
         case "binary-vectors":
             return read_binary_vectors(file, scratch)
-    if kind in _NOT_READ:
-        raise InputError(f"{file.name} {_NOT_READ[kind]}.")
+    if kind in NOT_READ:
+        raise InputError(f"{file.name} {NOT_READ[kind]}.")
     if start.startswith((b"c", b"(")) and b"\n" in start:  # perhaps a pickle in its oldest form
         return read_torch_legacy(file)
     if len(start) < 64:

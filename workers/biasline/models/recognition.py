@@ -1,43 +1,30 @@
 """Deciding what kind of model some tensors are, and checking that its words fit it."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
-from biasline.corpus.vocabulary import Vocabulary, load_vocabulary
+from biasline.corpus.vocabulary import Vocabulary
+from biasline.corpus.vocabulary_files import WordList, read_word_list
 from biasline.domain.corpora import TextFile
 from biasline.domain.errors import DamagedError, InputError
-from biasline.domain.importing.intakes import Need
 from biasline.domain.importing.layouts import CONFIG, TOKENIZERS, VOCABULARY
 from biasline.domain.importing.options import ReadingOptions
+from biasline.domain.importing.unread import AWD_LSTM, ZERO_3, adapter_refusal
 from biasline.domain.resources import ModelDescription
 from biasline.domain.textfiles import read_json_object
+from biasline.models import extra_rows
 from biasline.models.blueprints import Blueprint
+from biasline.models.questions import IncompleteError
 from biasline.models.state_dicts import EMBEDDING, build_network, recurrent_tensors
-from biasline.models.subwords import Subwords, read_subwords
+from biasline.models.subwords import Subwords, is_subword_tokenizer, read_subwords
 from biasline.models.tensors import LazyTensor, Saved, Tensors, unwrap
 
-_SPECIAL_TOKENS = 4
-"""So few extra rows are likelier to be tokens like `<unk>` that the list leaves out."""
 _PER_WORD = (EMBEDDING, "decoder.weight", "decoder.bias")
+_AWD_LAYER = re.compile(r"(^|\.)rnns\.\d+\.(module\.)?weight_[ih]h_l0")
 
 Companions = Mapping[str, TextFile]
-
-
-class IncompleteError(InputError):
-    """A checkpoint that can be read once the user supplies what it `needs`.
-
-    That `is_absent`, or else is there but does not fit.
-    """
-
-    def __init__(
-        self,
-        message: str,
-        needs: Need | None = None,
-        known: str | None = None,
-        is_absent: bool = False,
-    ) -> None:
-        super().__init__(message)
-        self.needs, self.architecture, self.is_absent = needs, known, is_absent
 
 
 def recognise(
@@ -45,8 +32,7 @@ def recognise(
 ) -> Blueprint:
     """What is worth a warning is added to `saved.warnings`."""
     tensors = unwrap(saved.tensors)
-    if any("lora_" in key for key in tensors):
-        raise InputError(f"{name} holds a LoRA adapter; save the model after merge_and_unload().")
+    _refuse_unread(saved.tensors, name)
     if recurrent := recurrent_tensors(tensors):
         return _recurrent(recurrent, saved, companions, name, options)
     if len(tensors) == 1 and len(next(iter(tensors.values())).shape) == 2:
@@ -61,9 +47,25 @@ def recognise(
     return _transformer(tensors, saved, companions, name, options)
 
 
+def _refuse_unread(tensors: Tensors, name: str) -> None:
+    if any("lora_" in key for key in tensors):
+        raise adapter_refusal(name)
+    if 2 * sum(not tensor.count for tensor in tensors.values()) > len(tensors):
+        raise InputError(f"{name} {ZERO_3}.")
+    if any(map(_AWD_LAYER.search, tensors)):
+        key = next((key for key in tensors if key.endswith(EMBEDDING)), EMBEDDING)
+        raise InputError(f"{name} {AWD_LSTM % key[:100]}.")
+
+
 def _recurrent(
     tensors: Tensors, saved: Saved, companions: Companions, name: str, options: ReadingOptions
 ) -> Blueprint:
+    if _has_subwords(saved, companions):
+        raise InputError(
+            f"{name} is a recurrent model with a subword tokenizer, which Biasline does not run; "
+            f"for the embedding measures, save its {EMBEDDING} alone and give that with the "
+            "tokenizer."
+        )
     weights = {key: tensor.read() for key, tensor in tensors.items()}
     embedding, rnn, decoder, bias = build_network(weights, name)
     if "decoder.weight" not in weights and bias is not None and saved.words is None:
@@ -96,7 +98,18 @@ def _vectors(
         vocabulary=0,
         vocabulary_digest="",
     )
-    return _with_words(description, {EMBEDDING: matrix}, saved, companions, name, options)
+    if not _has_subwords(saved, companions):
+        return _with_words(description, {EMBEDDING: matrix}, saved, companions, name, options)
+    sized, subwords = _with_subwords(description, matrix, None, saved, companions, name, options)
+    return Blueprint(sized, {EMBEDDING: matrix}, EMBEDDING, subwords)
+
+
+def _has_subwords(saved: Saved, companions: Companions) -> bool:
+    """A word list that is none of a tokenizer's files counts, whatever else lies near."""
+    listed = companions.get(VOCABULARY)
+    if saved.words is not None or (listed and listed not in map(companions.get, TOKENIZERS)):
+        return False
+    return saved.tokenizer is not None or is_subword_tokenizer(companions)
 
 
 def _with_words(
@@ -107,40 +120,41 @@ def _with_words(
     name: str,
     options: ReadingOptions,
 ) -> Blueprint:
-    """Find a word-level model's vocabulary, and cut off any padding rows."""
-    listed, matrix = companions.get(VOCABULARY), tensors[EMBEDDING]
+    """Find a word-level model's vocabulary, and cut off the rows that are no words."""
+    file, matrix = companions.get(VOCABULARY) or companions.get(TOKENIZERS[0]), tensors[EMBEDDING]
+    rows = matrix.shape[0]
     if saved.words is not None:
-        vocabulary, source = Vocabulary(saved.words), "its vocabulary"
-    elif listed:
-        vocabulary, source = load_vocabulary(listed.path, listed.name, listed.encoding), listed.name
+        listed, source = WordList(saved.words), "Its vocabulary"
+    elif file:
+        listed, source = read_word_list(file, rows), file.name
     else:
         message = f"{name} holds no vocabulary; give its word list with --vocab."
         raise IncompleteError(message, "vocabulary", description.label, is_absent=True)
-    words, rows = len(vocabulary), matrix.shape[0]
-    if words != rows:
-        blank = words < rows and not matrix.read()[words:].any()
-        rounded = rows % 64 == 0 and _SPECIAL_TOKENS < rows - words < (64 if rows % 128 else 128)
-        if not words or words > rows or not (blank or rounded or options.padded):
-            padding = ", or say that the last rows are padding (--padded)" * (words < rows)
-            raise IncompleteError(
-                f"{source} has {words:,} words but the embedding in {name} has {rows:,} rows; "
-                f"give the vocabulary that the model was trained with{padding}.",
-                "padding" if words < rows else "vocabulary",
-                description.label,
-            )
+    words = listed.words
+    is_whole = saved.words is not None and len(words) == rows
+    first = 0 if is_whole else extra_rows.first_row(listed, matrix, options)
+    if first is None:
+        counts = f"{source} has {len(words):,} words but the embedding in {name} has {rows:,} rows"
+        raise extra_rows.question(counts, listed, rows, description.label)
+    kept = range(first, first + len(words))
+    if len(words) < rows:
         saved.warnings.append(
-            f"The embedding has {rows:,} rows for {words:,} words; the last {rows - words:,} are "
-            "taken to be padding, and left out."
+            f"The embedding has {rows:,} rows for {len(words):,} words, which are taken to be its "
+            f"rows {kept[0]:,} to {kept[-1]:,}."
         )
-        tensors = {k: _first_rows(t, words) if k in _PER_WORD else t for k, t in tensors.items()}
+        if description.family == "recurrent":  # its special tokens have a share of the softmax
+            words, kept = [f"<row {row}>" for row in range(first)] + words, range(kept.stop)
+        tensors = {key: _rows(t, kept) if key in _PER_WORD else t for key, t in tensors.items()}
+    vocabulary = Vocabulary(words)
     sized = description.model_copy(
-        update={"vocabulary": words, "vocabulary_digest": vocabulary.digest()}
+        update={"vocabulary": len(words), "vocabulary_digest": vocabulary.digest()}
     )
     return Blueprint(sized, tensors, EMBEDDING, vocabulary)
 
 
-def _first_rows(tensor: LazyTensor, rows: int) -> LazyTensor:
-    return replace(tensor, shape=(rows, *tensor.shape[1:]), read=lambda: tensor.read()[:rows])
+def _rows(tensor: LazyTensor, kept: range) -> LazyTensor:
+    shape = (len(kept), *tensor.shape[1:])
+    return replace(tensor, shape=shape, read=lambda: tensor.read()[kept.start : kept.stop])
 
 
 def _transformer(
@@ -155,6 +169,24 @@ def _transformer(
         vocabulary=0,
         vocabulary_digest="",
     )
+    matrix = fit.tensors[fit.embedding]
+    sized, subwords = _with_subwords(description, matrix, config, saved, companions, name, options)
+    return Blueprint(sized, fit.tensors, fit.embedding, subwords, config, fit.parameters)
+
+
+def _with_subwords(
+    description: ModelDescription,
+    matrix: LazyTensor,
+    config: dict[str, Any] | None,
+    saved: Saved,
+    companions: Companions,
+    name: str,
+    options: ReadingOptions,
+) -> tuple[ModelDescription, Subwords]:
+    """A tokenizer's ids are rows, so any extra rows lie at the end."""
+    if options.first_row:
+        message = f"The tokenizer of {name} gives each piece's row; name no first row."
+        raise IncompleteError(message, "padding", description.label)
     if saved.tokenizer:
         try:
             subwords = Subwords.from_json(saved.tokenizer)
@@ -165,20 +197,22 @@ def _transformer(
     else:
         message = f"{name} has no tokenizer with it; give its own (--tokenizer)."
         raise IncompleteError(message, "tokenizer", description.label, is_absent=True)
-    pieces, rows = len(subwords), fit.tensors[fit.embedding].shape[0]
+    pieces, rows = len(subwords), matrix.shape[0]
     too_few = subwords.rows_needed > rows
-    if too_few or (
-        rows - pieces > max(1024, rows // 10) and not options.padded and not saved.tokenizer
-    ):
+    is_padded = options.padded or options.first_row == 0 or saved.tokenizer
+    if too_few or (rows - pieces > max(1024, rows // 10) and not is_padded):
         padding = ", or say that the last rows are padding (--padded)" * (not too_few)
         raise IncompleteError(
             f"The tokenizer has {pieces:,} pieces but the embedding in {name} has {rows:,} rows; "
             f"give the tokenizer that the model was trained with{padding}.",
             "tokenizer" if too_few else "padding",
             description.label,
+            answers=None if too_few else extra_rows.AT_THE_END,
         )
-    ends = config.get("eos_token_id")
-    comparable = fit.family == "causal" and isinstance(ends, int) and subwords.eos is not None
+    ends = (config or {}).get("eos_token_id")
+    comparable = (
+        description.family == "causal" and isinstance(ends, int) and subwords.eos is not None
+    )
     if comparable and ends != subwords.eos and 0 <= (ends or 0) < pieces != rows:
         saved.warnings.append(
             f"The model ends a text with token {ends} and the tokenizer with token {subwords.eos}; "
@@ -187,4 +221,4 @@ def _transformer(
     sized = description.model_copy(
         update={"vocabulary": min(pieces, rows), "vocabulary_digest": subwords.digest()}
     )
-    return Blueprint(sized, fit.tensors, fit.embedding, subwords, config, fit.parameters)
+    return sized, subwords

@@ -20,11 +20,20 @@ Kind = Literal[
     "bundle",
     "lfs-pointer",
     "fasttext",
+    "gensim",
     "gguf",
     "other",
 ]
 ARCHIVES: tuple[Kind, ...] = ("zip", "tar")
-MODELS: tuple[Kind, ...] = ("safetensors", "torch-zip", "npy", "text-vectors", "binary-vectors")
+MODELS: tuple[Kind, ...] = (
+    "safetensors",
+    "torch-zip",
+    "npy",
+    "text-vectors",
+    "binary-vectors",
+    "fasttext",
+    "gensim",
+)
 
 # Possessive, or a long run of digits that is no number would take quadratic time.
 NUMBER = re.compile(
@@ -42,6 +51,9 @@ _MAGIC: dict[bytes, Kind] = {
     b"\xba\x16\x4f\x2f": "fasttext",
     b"GGUF": "gguf",
 }
+_GENSIM = re.compile(
+    rb"\x80.{1,16}gensim\.models\.(word2vec|keyedvectors|fasttext|doc2vec)", re.DOTALL
+)
 _TORCH_ENTRY = re.compile(rb"[^/]*/(data\.pkl|version|byteorder|\.format_version|data/\d+)")
 
 
@@ -70,6 +82,8 @@ def kind_of_bytes(start: bytes) -> Kind:
         return "torch-zip" if _TORCH_ENTRY.fullmatch(first_entry) else "zip"
     if start[257:262] == b"ustar":
         return "tar"
+    if _GENSIM.match(start):
+        return "gensim"
     return "pickle" if start.startswith(b"\x80") else _vectors_kind(start)
 
 

@@ -9,6 +9,7 @@ from biasline.domain.importing.file_kinds import ARCHIVES, kind_of
 from biasline.domain.importing.layouts import (
     CONFIG,
     IGNORED,
+    STANDARD,
     TOKENIZER_PARTS,
     TOKENIZERS,
     WHAT_IS_READ,
@@ -18,6 +19,8 @@ from biasline.domain.importing.layouts import (
     whole_name,
 )
 from biasline.domain.importing.numbering import seed_in
+from biasline.domain.importing.options import DEFAULTS, ReadingOptions
+from biasline.domain.importing.unread import ADAPTER_CONFIG
 from biasline.domain.wording import listing
 
 FILE_LIMIT = 100_000
@@ -39,20 +42,18 @@ def list_files(sources: Sequence[Path]) -> dict[str, Path]:
         if path.is_dir():
             found |= dict.fromkeys(sorted(_walk(path), key=lambda p: natural_order(str(p))))
         else:
-            own = (whole_name(path.name), *[f"{path.stem}.txt"] * (path.suffix == ".npy"))
-            found |= dict.fromkeys(
-                [path, *(p for p in _files(folder) if whole_name(p.name) in own)]
-            )
+            found |= dict.fromkeys([path, *(p for p in _files(folder) if _goes_with(p.name, path))])
         nearby = (*_files(folder), *_files(folder.parent))
         found |= dict.fromkeys(p for p in nearby if is_companion(p.name))
     root = Path(os.path.commonpath(tops))
     return {_label(path.relative_to(root)): path for path in found}
 
 
-def gather(sources: Sequence[Path]) -> dict[str, Path]:
+def gather(sources: Sequence[Path], options: ReadingOptions = DEFAULTS) -> dict[str, Path]:
     """The checkpoints under `sources` with their companions, and archives; no optimiser state."""
     files = list_files(sources)
-    needed = {file.name for candidate in find_candidates(files) for file in candidate.files}
+    candidates = find_candidates(files, options=options)
+    needed = {file.name for candidate in candidates for file in candidate.files}
     named = {source.resolve() for source in sources}
     # An archive that merely lies among checkpoints is likelier to be training data.
     archives = {
@@ -92,6 +93,16 @@ def gather_config(source: Path | None) -> dict[str, Path]:
     if path and not path.is_file():
         raise InputError(f"There is no file {path}; check the path.")
     return {CONFIG: path} if path else {}
+
+
+def _goes_with(name: str, named: Path) -> bool:
+    """Naming a whole file chooses it over shards of the same name, and naming a shard, those."""
+    whole = whole_name(named.name)
+    if name == ADAPTER_CONFIG:
+        return whole in STANDARD
+    if whole != named.name:
+        return whole_name(name) == whole != name
+    return named.suffix == ".npy" and name == f"{named.stem}.txt"
 
 
 def _label(relative: Path) -> str:

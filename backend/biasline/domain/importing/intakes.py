@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from biasline.domain.checks import Guard
 from biasline.domain.coverage import Coverage
-from biasline.domain.importing.options import NamedEncodings, ReadingOptions
+from biasline.domain.importing.options import DEFAULTS, SAMPLE_LIMIT, NamedEncodings, ReadingOptions
 from biasline.domain.requests import (
     NAME_LIMIT,
     AxisChoice,
@@ -23,7 +23,7 @@ CHECKPOINT_LIMIT = 1_000
 STEP_LIMIT = 10**15
 FILES_LIMIT = 10_000
 
-Need = Literal["vocabulary", "tokenizer", "config", "padding"]
+Need = Literal["vocabulary", "tokenizer", "config", "padding", "weights", "encoding", "start_token"]
 Key = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=NAME_LIMIT)]
 Step = Annotated[int, Field(ge=0, le=STEP_LIMIT)]
 
@@ -42,8 +42,6 @@ class IntakeFile(StrictShape):
 
 
 class IntakeRequest(ReadingOptions):
-    """With a `base`, the options that are left out stay as that intake had them."""
-
     field_noun = "field"
 
     files: tuple[IntakeFile, ...] = Field((), max_length=FILES_LIMIT)
@@ -53,10 +51,15 @@ class IntakeRequest(ReadingOptions):
         (), max_length=20, description="A vocabulary, tokenizer or config.json for all of them."
     )
     study: str | None = Field(None, description="Its words stand in where the files have none.")
+    sample: str = Field(
+        "",
+        max_length=SAMPLE_LIMIT,
+        description="The start of the text for perplexity, on which a word list is tried.",
+    )
 
-    def options(self, earlier: ReadingOptions) -> ReadingOptions:
-        named = self.model_dump(include={*ReadingOptions.model_fields}, exclude_defaults=True)
-        return earlier.model_copy(update=named | {"encodings": earlier.encodings | self.encodings})
+    @property
+    def options(self) -> ReadingOptions:
+        return ReadingOptions(**{name: getattr(self, name) for name in ReadingOptions.model_fields})
 
     @model_validator(mode="after")
     def _has_something(self) -> Self:
@@ -84,6 +87,9 @@ class Found(Shape):
     warnings: list[str] = []
     fault: Fault | None = None
     needs: Need | None = Field(None, description="What would put the fault right.")
+    answers: dict[str, ReadingOptions] = Field(
+        {}, description="Options under which it can be read again, by what each of them says."
+    )
 
 
 class Intake(Shape):
@@ -93,6 +99,7 @@ class Intake(Shape):
     done: int = 0
     total: int | None = None
     found: list[Found] = []
+    options: ReadingOptions = DEFAULTS
 
 
 class ImportPlan(StrictShape):

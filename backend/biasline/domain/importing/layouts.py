@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from posixpath import basename, dirname, join
 
@@ -12,6 +12,7 @@ from biasline.domain.encodings import Encodings, encoding_for
 from biasline.domain.errors import DamagedError, InputError
 from biasline.domain.importing.file_kinds import MODELS, TORCH_MAGIC, first_bytes, kind_of
 from biasline.domain.importing.options import DEFAULTS, ReadingOptions
+from biasline.domain.importing.unread import NOT_READ, find_unread
 from biasline.domain.textfiles import read_json_object
 from biasline.domain.wording import listing
 
@@ -53,9 +54,9 @@ _WEIGHTS = re.compile(
 )
 _SHARD = re.compile(r"(.+)-\d+-of-(\d+)(\.\w+)")
 _INDEX = ".index.json"
-_STANDARD = ("model.safetensors", "pytorch_model.bin")  # in the order of preference
+STANDARD = ("model.safetensors", "pytorch_model.bin")
 _VOCABULARY = re.compile(
-    r"(.*vocab.*|words|dict(ionary)?|itos|idx2word|word2idx)\.(txt|json|tsv)(\.(gz|xz|bz2))?"
+    r"(.*vocab.*|words|dict(ionary)?|itos|idx2word|word2idx)\.(txt|json|tsv|csv)(\.(gz|xz|bz2))?"
     r"|(.*\.)?vocab",
     re.IGNORECASE,
 )
@@ -63,17 +64,27 @@ _VOCABULARY = re.compile(
 
 @dataclass(frozen=True)
 class Candidate:
-    """One checkpoint's files. `companions` are by role: `VOCABULARY`, or a Hugging Face name."""
+    """One checkpoint's files. `companions` are by role: `VOCABULARY`, or a Hugging Face name.
+
+    `rivals` are further sets of weights that stand for the same checkpoint.
+    """
 
     name: str
     weights: tuple[TextFile, ...] = ()
     companions: dict[str, TextFile] = field(default_factory=dict)
     index: TextFile | None = None
     problem: InputError | None = None
+    rivals: tuple["Candidate", ...] = ()
 
     @property
     def files(self) -> list[TextFile]:
-        return [*self.weights, *filter(None, [self.index]), *self.companions.values()]
+        own = [*self.weights, *filter(None, [self.index]), *self.companions.values()]
+        return own + [file for rival in self.rivals for file in rival.files]
+
+    @property
+    def main_file(self) -> str:
+        """The name by which this set of weights is chosen."""
+        return basename((self.index or self.weights[0]).name)
 
 
 def is_companion(name: str) -> bool:
@@ -98,28 +109,55 @@ def find_candidates(
     files: Files, given: Files | None = None, options: ReadingOptions = DEFAULTS
 ) -> list[Candidate]:
     """The checkpoints among `files`, in their order. `given` companions replace those found."""
+    named = {
+        name: TextFile(path, name, encoding_for(options.encodings, name))
+        for name, path in files.items()
+        if not IGNORED.search(name)
+    }
+    standard: dict[str, list[TextFile]] = defaultdict(list)
+    for name, file in named.items():
+        if basename(whole_name(name)) in STANDARD:
+            standard[dirname(name)].append(file)
+    unread = list(find_unread(named.values(), standard))
+    taken = {file.name for each in unread for file in each.files}
     folders: dict[str, dict[str, TextFile]] = defaultdict(dict)
     groups: dict[str, list[TextFile]] = defaultdict(list)
-    for name, path in files.items():
-        if IGNORED.search(name):
+    for name, file in named.items():
+        if name in taken:
             continue
-        file = TextFile(path, name, encoding_for(options.encodings, name))
-        if _holds_weights(file):
+        if file in standard.get(dirname(name), ()):
+            groups[join(dirname(name), STANDARD[0])].append(file)
+        elif _holds_weights(file):
             groups[whole_name(name)].append(file)
         else:
             folders[dirname(name)][basename(name)] = file
-    chosen = given_companions(given or {}, options.encodings)
+    chosen, spare = given_companions(given or {}, options.encodings), _spare_vectors(groups)
     candidates = []
     for whole, parts in groups.items():
-        folder, name = dirname(whole), basename(whole)
-        if name in _STANDARD[1:] and join(folder, _STANDARD[0]) in groups:
-            continue  # the same model a second time
+        if whole in spare:
+            continue
         companions = _companions(folders, whole)
         if chosen.keys() & {*TOKENIZERS}:
             companions = {r: f for r, f in companions.items() if r in (CONFIG, *_TRAINERS)}
-        label = folder if folder and name in _STANDARD else whole
-        candidates.append(_candidate(label, parts, companions | chosen))
-    return candidates + list(_without_weights(folders, groups))
+        folder = dirname(whole) * (basename(whole) in STANDARD)
+        first, *rivals = _sets_of_weights(folder or whole_name(parts[0].name), parts, options)
+        candidates.append(replace(first, companions=companions | chosen, rivals=tuple(rivals)))
+    refused = [each for each in unread if each.problem]
+    candidates += [Candidate(u.name, (u.files[0],), problem=u.problem) for u in refused]
+    occupied = [*groups, *(each.files[0].name for each in refused)]
+    return candidates + list(_without_weights(folders, occupied))
+
+
+def _spare_vectors(groups: Mapping[str, list[TextFile]]) -> set[str]:
+    """The arrays that gensim saves beside a model, and a model whose .vec file is there too."""
+    spare = set()
+    for name, (file, *_) in groups.items():
+        owners = [name.rsplit(".", dots)[0] for dots in (2, 3) if name.endswith(".npy")]
+        if any(kind_of(groups[owner][0].path) == "gensim" for owner in groups.keys() & {*owners}):
+            spare.add(name)
+        if f"{name.rpartition('.')[0]}.vec" in groups and kind_of(file.path) in NOT_READ:
+            spare.add(name)
+    return spare
 
 
 def _holds_weights(file: TextFile) -> bool:
@@ -134,11 +172,26 @@ def _holds_weights(file: TextFile) -> bool:
     return kind in MODELS
 
 
-def _candidate(label: str, parts: list[TextFile], companions: dict[str, TextFile]) -> Candidate:
-    index = next((file for file in parts if file.name.endswith(_INDEX)), None)
-    shards = {basename(f.name): f for f in parts if _SHARD.fullmatch(basename(f.name))}
-    if single := [file for file in parts if file is not index and file not in shards.values()]:
-        return Candidate(label, (single[0],), companions)
+def _sets_of_weights(label: str, parts: list[TextFile], options: ReadingOptions) -> list[Candidate]:
+    """Each whole file and each save's shards among `parts`, or only the one that the user chose."""
+    indexes = {whole_name(file.name): file for file in parts if file.name.endswith(_INDEX)}
+    saves: dict[tuple[str, str], dict[str, TextFile]] = defaultdict(dict)
+    sets = []
+    for file in sorted(parts, key=lambda file: file.name):
+        whole, shard = whole_name(file.name), _SHARD.fullmatch(basename(file.name))
+        if shard:  # an index says which shards belong together; without one, their number does
+            saves[whole, "" if whole in indexes else shard[2]][shard[0]] = file
+        elif file.name == whole:
+            sets.append(Candidate(label, (file,)))
+    sets += [_sharded(label, own, indexes.get(whole)) for (whole, _), own in saves.items()]
+    sets = sets or [_sharded(label, {}, parts[0])]
+    wanted = basename(options.weights or "")
+    chosen = [each for each in sets if any(basename(f.name) == wanted for f in each.files)]
+    fetched = [s for s in sets if any(kind_of(f.path) != "lfs-pointer" for f in s.weights)]
+    return chosen or fetched or sets[:1]
+
+
+def _sharded(label: str, shards: dict[str, TextFile], index: TextFile | None) -> Candidate:
     try:
         wanted = _indexed_shards(index) if index else _numbered_shards(min(shards))
         if absent := [name for name in wanted if name not in shards]:
@@ -147,8 +200,8 @@ def _candidate(label: str, parts: list[TextFile], companions: dict[str, TextFile
                 f"{label} lacks the {noun} {listing(absent, 4)}; add what is missing."
             )
     except InputError as error:
-        return Candidate(label, tuple(shards.values()), companions, index, error)
-    return Candidate(label, tuple(shards[name] for name in wanted), companions, index)
+        return Candidate(label, tuple(shards.values()), index=index, problem=error)
+    return Candidate(label, tuple(shards[name] for name in wanted), index=index)
 
 
 def _indexed_shards(index: TextFile) -> list[str]:
@@ -170,7 +223,7 @@ def _companions(folders: Mapping[str, dict[str, TextFile]], whole: str) -> dict[
     stem = basename(whole).partition(".")[0]
     for folder in _upwards(dirname(whole)):
         here = folders.get(folder, {})
-        if folder == dirname(whole) and basename(whole) in _STANDARD:
+        if folder == dirname(whole) and basename(whole) in STANDARD:
             found |= {name: here[name] for name in _TRAINERS if name in here}
         if CONFIG in here:
             found.setdefault(CONFIG, here[CONFIG])

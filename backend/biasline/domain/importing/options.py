@@ -1,5 +1,6 @@
 """What a user may say about how a checkpoint's files are to be read."""
 
+from collections.abc import Iterable
 from typing import Annotated
 
 from pydantic import AfterValidator, Field, StringConstraints
@@ -7,6 +8,9 @@ from pydantic import AfterValidator, Field, StringConstraints
 from biasline.domain.encodings import find_encoding
 from biasline.domain.errors import InputError
 from biasline.domain.shapes import StrictShape
+
+SAMPLE_LIMIT = 10_000
+"""The characters of the text for perplexity on which a word list is tried."""
 
 Label = Annotated[str, StringConstraints(max_length=1000)]
 
@@ -60,3 +64,13 @@ class ReadingOptions(StrictShape):
 
 
 DEFAULTS = ReadingOptions()
+
+
+def sample_of(lines: Iterable[str]) -> list[str]:
+    """The first lines, up to `SAMPLE_LIMIT`."""
+    sample, room = [], SAMPLE_LIMIT
+    for line in filter(None, map(str.strip, lines)):
+        sample.append(line[:room])
+        if (room := room - len(line) - 1) <= 0:
+            break
+    return sample

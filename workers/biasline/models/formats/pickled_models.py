@@ -16,7 +16,16 @@ from biasline.models.tensors import FACTS, LazyTensor, Saved, Tensors
 
 MODULE_LIMIT = 100_000
 
-_WRAPPERS = ("state_dict", "model_state_dict", "model", "model_state", "module", "net", "weights")
+_WRAPPERS = (
+    "state_dict",
+    "model_state_dict",
+    "model",
+    "model_state",
+    "module",
+    "net",
+    "weights",
+    "app",
+)
 _SETTINGS = ("args", "config", "hyper_parameters")
 _NUMPY = {"i4": "<i", "i8": "<q", "u4": "<I", "u8": "<Q", "f4": "<f", "f8": "<d"}
 _DEPTH_LIMIT = 50

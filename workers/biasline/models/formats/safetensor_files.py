@@ -8,6 +8,7 @@ from safetensors import SafetensorError, safe_open
 
 from biasline.domain.corpora import TextFile
 from biasline.domain.errors import DamagedError, InputError
+from biasline.domain.importing.unread import ZERO_3
 from biasline.models.tensors import DTYPES, LazyTensor, Tensors
 
 
@@ -31,6 +32,8 @@ def read_safetensors(file: TextFile) -> tuple[Tensors, dict[str, str]]:
         shape, dtype = tuple(view.get_shape()), DTYPES[view.get_dtype()]
         if 0 not in shape:
             tensors[key] = LazyTensor(shape, dtype, partial(opened.get_tensor, key))
+    if 2 * len(tensors) < len(opened.offset_keys()):  # a rank saved its placeholders
+        raise InputError(f"{file.name} {ZERO_3}.")
     metadata = opened.metadata() or {}
     # `save_model` keeps one of a tied pair, and notes the other's name.
     aliases = {key: tensors[kept] for key, kept in metadata.items() if kept in tensors}

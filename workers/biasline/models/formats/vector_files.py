@@ -1,6 +1,7 @@
 """Reading static word vectors: word2vec in text or binary, GloVe, fastText's .vec, and .npy."""
 
-import io
+import codecs
+import mmap
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
@@ -13,9 +14,9 @@ import torch
 from numpy.typing import NDArray
 
 from biasline.domain.corpora import TextFile
-from biasline.domain.errors import DamagedError, InputError, LimitError
+from biasline.domain.errors import DamagedError, EncodingError, InputError, LimitError
 from biasline.domain.importing.file_kinds import NUMBER, VECTORS_HEADER
-from biasline.domain.textfiles import open_text
+from biasline.domain.textfiles import decoded, open_text
 from biasline.domain.wording import listing
 from biasline.models.tensors import LazyTensor, Saved
 
@@ -25,8 +26,25 @@ WIDTH_LIMIT = 20_000
 _LINE_LIMIT = 40 * WIDTH_LIMIT
 _WORD_LIMIT = 10_000
 _ENDS_IN_A_NUMBER = re.compile(r" [-+]?\d*\.\d+(e[-+]?\d+)?$")
+_UP_TO_A_SPACE = re.compile(rb"[^\x00-\x1f ]{0,200} ")
+_SPACES_IN_A_TOKEN = 50
+_CUT_TOKENS = "biasline-cut-tokens"
+_CUT = "\uffff"  # a non-character, which marks where a token was cut
+_LONG_TOKEN = 40  # bytes; word2vec and its ports cut at 50, 60 or 100
 
 Row = tuple[str, NDArray[np.float32]]
+
+
+def _mark_cut(error: UnicodeError) -> tuple[str, int]:
+    """word2vec cuts long words at a byte count, also in the middle of a character."""
+    if isinstance(error, UnicodeDecodeError) and error.encoding == "utf-8":
+        begins_one = 0xC2 <= error.object[error.start] <= 0xF4
+        if begins_one and error.object[error.end : error.end + 1] in (b" ", b"\t"):
+            return _CUT, error.end
+    raise error
+
+
+codecs.register_error(_CUT_TOKENS, _mark_cut)
 
 
 def read_npy(file: TextFile) -> Saved:
@@ -53,8 +71,7 @@ def read_npy(file: TextFile) -> Saved:
 
 def read_text_vectors(file: TextFile, scratch: Path) -> Saved:
     """The numbers are counted from the end of the line, as a token can hold spaces."""
-    # word2vec cuts long words at a byte count, also in the middle of a character.
-    with open_text(file.path, file.name, file.encoding, "replace") as stream:
+    with open_text(file.path, file.name, file.encoding, _CUT_TOKENS) as stream:
         lines = _lines(stream, file.name)
         first = list(islice(lines, 200))
         header = VECTORS_HEADER.fullmatch(first[0][1]) if first else None
@@ -65,7 +82,7 @@ def read_text_vectors(file: TextFile, scratch: Path) -> Saved:
         _check_width(width, file.name)
         numbered = chain(first[1:] if header else first, lines)
         rows = (_text_row(number, line, width, file.name) for number, line in numbered)
-        return _collect(rows, count, width, file.name, scratch)
+        return _collect(rows, count, width, file, scratch)
 
 
 def read_binary_vectors(file: TextFile, scratch: Path) -> Saved:
@@ -78,7 +95,9 @@ def read_binary_vectors(file: TextFile, scratch: Path) -> Saved:
                 f"{width:,} numbers that its header names; copy it again."
             )
         _check_width(width, file.name)
-        return _collect(_binary_rows(stream, width, file.name), count, width, file.name, scratch)
+        with mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as content:
+            rows = _binary_rows(content, stream.tell(), width, file)
+            return _collect(rows, count, width, file, scratch)
 
 
 def _check_width(width: int, name: str) -> None:
@@ -119,27 +138,50 @@ def _text_row(number: int, line: str, width: int, name: str) -> Row:
         ) from None
 
 
-def _binary_rows(stream: io.BufferedReader, width: int, name: str) -> Iterator[Row]:
+def _binary_rows(content: mmap.mmap, start: int, width: int, file: TextFile) -> Iterator[Row]:
     """A word, a space, the floats, and perhaps a line end."""
-    while True:
-        word = bytearray()
-        while (byte := stream.read(1)) not in (b" ", b"") and len(word) < _WORD_LIMIT:
-            word += byte
-        if not byte and not word.strip():
-            return
-        values = stream.read(4 * width)
-        if byte != b" " or len(values) < 4 * width:
-            raise DamagedError(f"{name} is cut short or damaged; copy it again.")
-        yield word.lstrip(b"\r\n").decode(errors="replace"), np.frombuffer(values, "<f4")
+    size = 4 * width
+    while content[start : start + size].strip():
+        space = content.find(b" ", start, start + _WORD_LIMIT)
+        if space < 0 or space + size >= len(content):
+            raise DamagedError(f"{file.name} is cut short or damaged; copy it again.")
+        first = _start_of_numbers(content, space + 1, size)
+        token = content[start : first - 1].lstrip(b"\r\n")
+        # Between spaces, so that a byte-order mark is kept and a cut character is told.
+        pieces = decoded([b" %b " % token], file.name, file.encoding, _CUT_TOKENS)
+        word = token.decode() if token.isascii() else "".join(pieces)[1:-1]
+        yield word, np.frombuffer(content[first : first + size], "<f4")
+        start = first + size
 
 
-def _collect(rows: Iterable[Row], count: int | None, width: int, name: str, scratch: Path) -> Saved:
+def _start_of_numbers(content: mmap.mmap, first: int, size: int) -> int:
+    """A token may hold spaces, and nothing marks its end. But text read as floats, or floats read
+    from the wrong byte, are absurdly large or small."""
+    starts = [first]
+    while len(starts) < _SPACES_IN_A_TOKEN and (more := _UP_TO_A_SPACE.match(content, starts[-1])):
+        if more.end() + size > len(content):
+            break
+        starts.append(more.end())
+
+    def absurd(start: int) -> int:
+        bits = np.frombuffer(content[start : start + size], "<u4") & 0x7FFFFFFF
+        exponents = (bits[bits != 0] >> 23).astype(int) - 127
+        return int(((exponents < -40) | (exponents > 16)).sum())
+
+    return min(starts, key=absurd) if starts[1:] else first
+
+
+def _collect(
+    rows: Iterable[Row], count: int | None, width: int, source: TextFile, scratch: Path
+) -> Saved:
     """Through a file in `scratch`, so that memory holds only the words."""
     words: dict[str, None] = {}
-    repeated = []
+    name, repeated, cut = source.name, [], []
     path = scratch / "vectors.f32"
     with path.open("wb") as file:
         for word, values in rows:
+            if word.endswith(_CUT):
+                cut.append(word := word.replace(_CUT, "\ufffd"))
             if word in words:
                 repeated.append(word)
             else:
@@ -151,6 +193,10 @@ def _collect(rows: Iterable[Row], count: int | None, width: int, name: str, scra
             f"{name} has {total:,} vectors but its header names {count or 0:,}; copy it again, or "
             "correct the header."
         )
+    # A word like "città" in Latin-1 looks cut too; but then no word has a whole accented letter.
+    short = sum(len(word.encode()) < _LONG_TOKEN for word in cut)
+    if short > max(1, sum(not word.isascii() and "\ufffd" not in word for word in words)):
+        raise EncodingError.of(name, source.encoding)
     shape = (len(words), width)
     matrix = LazyTensor(
         shape,
@@ -166,6 +212,7 @@ def _collect(rows: Iterable[Row], count: int | None, width: int, name: str, scra
     warnings = [
         text.format(name, listing([repr(word[:30]) for word in dict.fromkeys(odd)], 4))
         for text, odd in (
+            ("In {}, {} ends in the middle of a character.", cut),
             ("{} has more than one vector for {}; the first is used.", repeated),
             (
                 "In {}, each of {} is read as one token; or its line has a number too many.",

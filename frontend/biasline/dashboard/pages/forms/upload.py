@@ -5,13 +5,13 @@ from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
 import dash_mantine_components as dmc
-from dash import Dash, Input, Output, State, ctx, dcc, html, no_update
+from dash import ALL, Dash, Input, Output, State, ctx, dcc, html, no_update
 
 from biasline.client import Client
 from biasline.dashboard.components.elements import action, drop_zone, kind_tabs, notice, uploader
 from biasline.dashboard.components.links import link
 from biasline.dashboard.components.polling import STOPPED, Poll
-from biasline.dashboard.pages.forms import upload_form
+from biasline.dashboard.pages.forms import upload_form, upload_reading
 from biasline.domain.bundles import SUFFIX
 from biasline.domain.errors import BiaslineError, InputError, NotFoundError
 from biasline.domain.importing.intakes import Intake, IntakeRequest
@@ -25,6 +25,7 @@ _FORMATS = (
     ("Word vectors", "word2vec, GloVe, fastText .vec, or .npy with a vocabulary."),
     ("A bundle", f"Someone's results, exported as a {SUFFIX} file."),
 )
+_OF_WORDS = ("padded", "first_row", "trust_vocab")
 KINDS = ("Language model", "Translations or a translator")
 
 
@@ -141,22 +142,56 @@ def register(app: Dash, client: Client) -> None:
             return no_update, notice("Type a model's name, like distilbert/distilgpt2.", "error")
         return read(where, hub=name)
 
+    asked, said = (
+        State("missing-role", "data", allow_optional=True),
+        State("reading-options", "data"),
+    )
+
+    @app.callback(
+        *outputs, Input("missing-upload", "data"), asked, said, place, prevent_initial_call=True
+    )
+    def take_missing(uploads: list[Json] | None, role: Json, options: Json, where: Json) -> Any:
+        if not uploads:
+            return no_update
+        is_config = role["need"] == "config" and not uploads[1:]
+        names = ["config.json"] if is_config else [u["name"] for u in uploads]
+        given = [{"upload": u["id"], "path": name} for u, name in zip(uploads, names, strict=True)]
+        # What was said of the earlier words does not hold for new ones.
+        kept = {key: value for key, value in options.items() if is_config or key not in _OF_WORDS}
+        return read(where, base=where["intake"], given=given, **kept)
+
     @app.callback(
         *outputs,
-        Input("missing-upload", "data"),
-        Input("padded", "n_clicks"),
-        State("missing-role", "data"),
+        Input({"type": "answer", "key": ALL}, "n_clicks"),
+        asked,
+        said,
         place,
         prevent_initial_call=True,
     )
-    def take_answer(uploads: list[Json] | None, clicks: int | None, need: str, where: Json) -> Any:
-        if ctx.triggered_id == "padded" and clicks:
-            return read(where, base=where["intake"], padded=True)
-        if not uploads:
+    def take_answer(clicks: list[int | None], role: Json, options: Json, where: Json) -> Any:
+        if not any(clicks):
             return no_update
-        names = [u["name"] for u in uploads] if need != "config" or uploads[1:] else ["config.json"]
-        given = [{"upload": u["id"], "path": name} for u, name in zip(uploads, names, strict=True)]
-        return read(where, base=where["intake"], given=given)
+        answer = role["answers"][ctx.triggered_id["key"]]
+        return read(where, base=where["intake"], **options | answer)
+
+    @app.callback(
+        output=outputs,
+        inputs={
+            "clicks": Input("read-again", "n_clicks"),
+            "fields": upload_reading.FIELDS,
+            "options": said,
+            "where": place,
+        },
+        prevent_initial_call=True,
+    )
+    def read_again(clicks: int | None, fields: Json, options: Json, where: Json) -> Any:
+        if not clicks:
+            return no_update
+        try:
+            typed = upload_reading.typed_options(fields)
+        except InputError as error:
+            return [no_update, notice(str(error), "error")]
+        return list(read(where, base=where["intake"], **options | typed))
 
     @app.callback(*outputs, Input("intake-discard", "data"), place, prevent_initial_call=True)
     def discard(request: object, where: Json) -> Any:

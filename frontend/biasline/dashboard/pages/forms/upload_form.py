@@ -4,35 +4,24 @@ from collections.abc import Sequence
 from typing import Any
 
 import dash_mantine_components as dmc
-from dash import dcc, html
+from dash import html
 
 from biasline.client import Client
 from biasline.dashboard.components.axis_bar import axis_select
 from biasline.dashboard.components.elements import action, drop_zone, notice
 from biasline.dashboard.components.intake import placement_table, summary
-from biasline.domain.importing.intakes import Found, ImportPlan, Intake, Need, Placement
+from biasline.dashboard.pages.forms import upload_reading
+from biasline.domain.importing.intakes import Found, ImportPlan, Intake, Placement
 from biasline.domain.importing.placement import (
     SMALL_MODEL,
     commonest_model,
     default_name,
 )
 from biasline.domain.importing.seeds import home_folders
-from biasline.domain.wording import listing, plural
+from biasline.domain.wording import plural
 
 NEW = "new"
 _MOST_QUESTIONS = 30
-_QUESTIONS: dict[Need, tuple[str, str]] = {
-    "vocabulary": (
-        "the vocabulary",
-        "One word a line in the order of the embedding's rows, with or without counts, or JSON.",
-    ),
-    "tokenizer": (
-        "the tokenizer",
-        "tokenizer.json with tokenizer_config.json; or vocab.json with merges.txt; or vocab.txt.",
-    ),
-    "config": ("config.json", "As `save_pretrained` writes it."),
-    "padding": ("the right vocabulary or tokenizer", ""),
-}
 TEXTS = {
     "valid": ("Text for perplexity", "Without it there is no perplexity. A few hundred lines do."),
     "templates": (
@@ -54,6 +43,7 @@ def form(client: Client, intake: Intake, study: str | None) -> list[Any]:
         dmc.Checkbox(id="by-folder", label="Each folder is a seed of its own"),
         hidden=len(folders) <= max(1, len({placed.seed for placed in placement.added})),
     )
+    fields = upload_reading.option_fields(intake.options, asked[0].needs if asked else None)
     sections = [
         _section(
             "What was found",
@@ -61,10 +51,10 @@ def form(client: Client, intake: Intake, study: str | None) -> list[Any]:
             html.Div(rows, id="placement"),
             apart if usable else None,
         ),
-        _missing(asked) if asked else None,
+        _question(asked, fields) if asked else None,
         _steps(placement) if usable else None,
         _destination(client, found, study) if usable else None,
-        _options(found) if usable else None,
+        _options(found, None if asked else fields) if usable else None,
         html.Div(id="import-fault"),
         dmc.Group(
             [
@@ -84,21 +74,9 @@ def import_label(placement: Placement) -> str:
     return f"Import {plural(len(placement.added), 'checkpoint')}" if placement.added else "Go on"
 
 
-def _missing(asked: Sequence[Found]) -> Any:
-    need = asked[0].needs or "vocabulary"
-    thing, hint = _QUESTIONS[need]
-    names = listing([each.name for each in asked if each.needs == need], 3)
-    message = asked[0].fault.message if asked[0].fault else ""
-    # A file that is there but does not fit is explained; the fix is on this page, not a flag.
-    why = f"{message.partition(';')[0]}." if " rows" in message else f"It is needed for {names}."
-    padded = dmc.Button("The extra rows at the end are padding", id="padded", variant="default")
-    return _section(
-        f"Add {thing}",
-        html.P(why),
-        dcc.Store(id="missing-role", data=need),
-        drop_zone("missing-upload", f"Choose or drop {thing}", hint, need != "vocabulary"),
-        html.Div(padded, hidden=need != "padding"),
-    )
+def _question(asked: Sequence[Found], fields: Any) -> Any:
+    title, content = upload_reading.question(asked)
+    return _section(title, *content, fields)
 
 
 def _steps(placement: Placement) -> Any:
@@ -167,7 +145,7 @@ def _destination(client: Client, found: Sequence[Found], wanted: str | None) -> 
     )
 
 
-def _options(found: Sequence[Found]) -> Any:
+def _options(found: Sequence[Found], reading: Any) -> Any:
     model = commonest_model(found)
     small = model is not None and model.body_parameters <= SMALL_MODEL
     runs_text = model is not None and model.family != "vectors"
@@ -219,4 +197,4 @@ def _options(found: Sequence[Found]) -> Any:
     more = html.Details(
         [html.Summary("Templates, training text, seed and steps"), dmc.Stack(rarely, mt="sm")]
     )
-    return _section("Optional", zones["valid"], sweep, more)
+    return _section("Optional", zones["valid"], sweep, more, reading)

@@ -1,5 +1,6 @@
 """Upload, last part: previewing the form's answers, and importing by them."""
 
+from contextlib import suppress
 from typing import Any
 
 from dash import ALL, Dash, Input, Output, State, no_update
@@ -7,7 +8,8 @@ from dash import ALL, Dash, Input, Output, State, no_update
 from biasline.client import Client
 from biasline.dashboard.components.elements import notice
 from biasline.dashboard.components.intake import placement_table
-from biasline.dashboard.pages.forms.upload_form import NEW, TEXTS, import_label
+from biasline.dashboard.pages.forms import upload_reading
+from biasline.dashboard.pages.forms.upload_form import NEW, TEXTS, form, import_label
 from biasline.domain.errors import BiaslineError, InputError
 from biasline.domain.importing.intakes import ImportPlan
 from biasline.domain.importing.numbering import parse_steps
@@ -82,12 +84,15 @@ def register(app: Dash, client: Client) -> None:
         output=[
             Output("goto", "data", allow_duplicate=True),
             Output("import-fault", "children"),
+            Output("intake", "children", allow_duplicate=True),
         ],
         inputs={
             "clicks": Input("import", "n_clicks"),
             **fields(State),
             "name": State("study-name", "value"),
             "sweep": State("sweep", "checked"),
+            "reading": upload_reading.FIELDS,
+            "options": State("reading-options", "data"),
             "texts": {key: State(f"{key}-text", "data") for key in TEXTS},
         },
         running=[(Output("import", "loading"), True, False)],
@@ -98,7 +103,11 @@ def register(app: Dash, client: Client) -> None:
             return no_update
         try:
             valid, templates, corpus = (_upload_of(more["texts"][key], key) for key in TEXTS)
+            typed = upload_reading.typed_options(more["reading"])
+            if any(typed[key] != more["options"][key] for key in ("first_row", "start_token")):
+                raise InputError("You have changed how the files are read; press Read again first.")
             extras = {
+                "encodings": typed["encodings"],
                 "name": more["name"] or None,
                 "sweep": bool(more["sweep"]),
                 "valid": valid,
@@ -107,5 +116,9 @@ def register(app: Dash, client: Client) -> None:
             }
             imported = client.import_checkpoints(place["intake"], _plan(where, steps, extras))
         except BiaslineError as error:
-            return [no_update, notice(str(error), "error")]
-        return [f"/studies/{imported.study}/unit", None]
+            with suppress(BiaslineError):  # the text for perplexity may have shown a wrong list
+                intake = client.intake(place["intake"])
+                if not any(each.model for each in intake.found):
+                    return [no_update, no_update, form(client, intake, place.get("study"))]
+            return [no_update, notice(str(error), "error"), no_update]
+        return [f"/studies/{imported.study}/unit", None, no_update]
