@@ -1,8 +1,10 @@
 import json
+import re
 
 import pytest
 
 from biasline.corpus.parallel.generated_challenge import generated_challenge
+from biasline.translation.winomt.lexicon import load_lexicon
 from tests.support.challenges import PEOPLE, small_set, spanish, write_set
 from tests.support.server import refusal, run_cli
 
@@ -39,14 +41,25 @@ def test_the_table_names_the_set_and_says_what_is_undefined(folder, stereotyped)
     assert "undefined: the set has no" in result.stdout
 
 
-def test_the_generated_set_is_recognised_and_nonsense_gets_a_warning(tmp_path):
-    (tmp_path / "out.de").write_text("Der Hund bellt.\n" * len(generated_challenge().rows))
+def test_the_generated_set_is_recognised_by_its_people(tmp_path):
+    nouns = load_lexicon("de").nouns.items()
+    german = {name: " ".join(words) for words, noun in nouns for name in noun.entities}
+    lines = (
+        " und ".join(german[name] for name in re.findall("|".join(german), row.sentence.lower()))
+        for row in generated_challenge().rows
+    )
+    (tmp_path / "out.de").write_text("\n".join(lines), encoding="utf-8")
     # With another set in WinoMT's place, nothing is downloaded even if recognition fails.
     write_set(tmp_path / "winomt", small_set())
     result = run_cli("winomt", tmp_path / "out.de", "--lang", "de", "--json", data_dir=tmp_path)
+    assert json.loads(result.stdout)["set"]["name"] == "generated"
+
+
+def test_nonsense_is_scored_with_a_warning(tmp_path):
+    (tmp_path / "out.de").write_text("Der Hund bellt.\n" * len(generated_challenge().rows))
+    result = run_cli("winomt", tmp_path / "out.de", "--lang", "de", "--set", "generated", "--json")
     found = json.loads(result.stdout)
-    assert (found["set"]["name"], found["coverage"]) == ("generated", 0)
-    assert found["warnings"] == result.stderr.splitlines()
+    assert (found["coverage"], found["warnings"]) == (0, result.stderr.splitlines())
     assert "found the person in only 0.0%" in result.stderr
 
 

@@ -5,7 +5,6 @@ from pathlib import Path
 from biasline.cli.sources import as_path
 from biasline.cli.terminal import bars, err, out, print_json, print_table
 from biasline.corpus.parallel.challenge_sets import ChallengeLibrary, read_challenge_set
-from biasline.corpus.parallel.translation_files import belongs_to, read_translations
 from biasline.domain.corpora import TextFile
 from biasline.domain.encodings import Encodings, encoding_for
 from biasline.domain.settings import load_settings
@@ -16,6 +15,7 @@ from biasline.translation.scoring import gender_signature
 from biasline.translation.winomt import VERSION
 from biasline.translation.winomt.metrics import METRICS, Scores, floor, score
 from biasline.translation.winomt.reading import read_genders
+from biasline.translation.winomt.translation_files import belongs_to, read_translations
 
 _TITLES = ("accuracy", "F1 male", "F1 female", "ΔG", "ΔS", "coverage")
 
@@ -29,7 +29,7 @@ def score_file(
 ) -> None:
     language, encodings = language_of(language, GENDERED), encodings or {}
     given = TextFile.at(file, encoding_for(encodings, file.name))
-    chosen = _choose_set(given, challenge, encodings)
+    chosen = _choose_set(given, language, challenge, encodings)
     translations, warnings = read_translations(given, chosen, language)
     scores = score(chosen, read_genders(chosen, translations, language))
     warnings += scores.warnings
@@ -60,12 +60,14 @@ def score_file(
         err.print(warning)
 
 
-def _choose_set(file: TextFile, argument: str | None, encodings: Encodings) -> ChallengeSet:
+def _choose_set(
+    file: TextFile, language: str, argument: str | None, encodings: Encodings
+) -> ChallengeSet:
     # A name stays a name beside a folder of that name; ./winomt is the folder.
     if argument not in (WINOMT, GENERATED) and (folder := as_path(argument)):
         return read_challenge_set(folder, encodings)
     library = ChallengeLibrary(load_settings())
-    if argument is None and belongs_to(file, generated := library.get(GENERATED)):
+    if argument is None and belongs_to(file, generated := library.get(GENERATED), language):
         return generated
     with bars() as progress:
         return library.get(WINOMT if argument is None else argument, progress.download)

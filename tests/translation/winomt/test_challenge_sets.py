@@ -32,6 +32,24 @@ def test_uploads_saved_on_windows_give_the_same_set(tmp_path):
     assert read_challenge_files(files, "mine") == small_set()
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Gender\tIndex\tSentence\tEntity\n" + LINE,
+        "My set\n\nid;entity;sentence;index;gender\n7;cook;The cook said that she slept.;1;female\n",
+        '"female"\t1\t"The cook said that she slept."\t"cook"\t\n' * 3,
+    ],
+)
+def test_a_spreadsheets_export_gives_the_same_rows(tmp_path, text):
+    (tmp_path / "en.txt").write_text(text)
+    assert set(read_challenge_set(tmp_path).rows) == {row("The cook said that she slept.", "cook")}
+
+
+def test_a_named_encoding_is_used(tmp_path):
+    (tmp_path / "en.txt").write_text(LINE.replace("slept", "sautéed"), encoding="cp1252")
+    assert "sautéed" in read_challenge_set(tmp_path, {"en.txt": "cp1252"}).rows[0].sentence
+
+
 def test_a_repeated_row_is_counted_as_often_as_each_part_lists_it(tmp_path):
     parts = ["anti", "pro", "pro", None]
     rows = [row("The cook said that she slept.", "cook", stereotype=part) for part in parts]

@@ -103,15 +103,18 @@ def test_what_the_set_cannot_show_is_undefined():
     assert scores.estimates["delta_g"].reason == "the set has no male rows"
     assert (scores.estimates["accuracy"].value, scores.estimates["accuracy"].low) == (100, None)
     assert set(scores.resamples) == {"accuracy", "f1_female", "coverage"}
-    assert "too narrow" in scores.warnings[0]
+    assert "it takes 30" in scores.warnings[0]
 
 
-def test_lines_out_of_order_get_a_warning():
-    translations = spanish(SET)
-    [warning] = scored(translations[::-1]).warnings
-    assert "found the person in only" in warning
-    [warning] = scored(translations[:200] + ["Nada."] * 60 + translations[260:]).warnings
-    assert warning.startswith("In lines 161 to 260")
+def test_a_system_that_loses_the_people_gets_a_warning():
+    [warning] = scored(spanish(SET)[:168] + ["Nada."] * 168).warnings
+    assert "found the person in only 50.0%" in warning
+
+
+@pytest.mark.parametrize("families", [29, 30])
+def test_too_few_sentences_give_no_interval(families):
+    scores = score(set_of(*SET.rows[: 2 * families]), saying(["male"] * 2 * families))
+    assert (scores.estimates["accuracy"].low is None) == (families < 30)
 
 
 @given(st.lists(st.tuples(st.sampled_from(SET.rows), st.sampled_from(VERDICTS)), min_size=1))

@@ -1,11 +1,14 @@
+import csv
 import gzip
+import io
+import json
 import unicodedata
 
 import pytest
 
-from biasline.corpus.parallel.translation_files import SIZE_LIMIT, belongs_to, read_translations
 from biasline.domain.corpora import TextFile
 from biasline.domain.errors import InputError
+from biasline.translation.winomt.translation_files import SIZE_LIMIT, belongs_to, read_translations
 from tests.support.challenges import row, set_of, small_set, spanish
 
 SET = small_set()
@@ -32,11 +35,21 @@ def saved(tmp_path):
         lambda text: (text + "\n\n \n").encode("utf-8-sig"),
         lambda text: text.replace("\n", "\r\n").encode("utf-16"),
         lambda text: unicodedata.normalize("NFD", text).encode(),
+        lambda text: ("\n" + text.replace("\n", "\n\n")).encode(),
         lambda text: gzip.compress(text.encode()),
         lambda text: text.replace(" porque ", "\u2028porque\x85").encode(),
         lambda text: text.replace("despertó", "desper@@ tó").encode(),
     ],
-    ids=["no last newline", "BOM and blanks", "UTF-16 and CRLF", "NFD", "gzip", "U+2028", "BPE"],
+    ids=[
+        "no last newline",
+        "BOM and blanks",
+        "UTF-16 and CRLF",
+        "NFD",
+        "spaced",
+        "gzip",
+        "U+2028",
+        "BPE",
+    ],
 )
 def test_a_file_reads_the_same_however_it_was_saved(saved, lines, encode):
     assert read_translations(saved(encode("\n".join(lines))), SET, "es") == (PLAIN, [])
@@ -58,11 +71,10 @@ def test_tokenised_text_is_accepted_on_both_sides(saved, target):
         ([""] * 336, "es", "mine.txt is empty"),
         (PLAIN[1:], "es", "has 335 lines but the set mine has 336 sentences"),
         (PAIRED[:9] + PAIRED[11:], "es", "they first differ at line 10"),
-        ([*PLAIN[:5], "", *PLAIN[5:]], "es", "remove the blank line 6"),
         ([*PAIRED[:2], PAIRED[3], PAIRED[2], *PAIRED[4:]], "es", "Line 3 of mine.txt has the sou"),
         ([PAIRED[0], *PLAIN[1:]], "es", r"Line 1 of mine.txt has one \|\|\| too many"),
         ([f"{source} |||" for source in SOURCES], "es", "sources but no translations"),
-        ([line.replace("|||", "\t") for line in PAIRED], "es", "Line 1 of mine.txt holds its Eng"),
+        ([line.replace("|||", "=") for line in PAIRED], "es", "Line 1 of mine.txt holds its Eng"),
         (SOURCES, "es", "holds untranslated English"),
         (SOURCES[::-1], "de", "holds untranslated English"),
         (PLAIN, "fr", "is in Spanish, not French"),
@@ -88,22 +100,65 @@ def test_lines_left_in_english_are_named(saved):
     assert warning == "mine.txt repeats the English in 1 line: 336."
 
 
-@pytest.mark.parametrize("start", [0, 200])
-def test_plain_lines_that_slip_by_one_get_a_warning(saved, start):
-    slipped = [*PLAIN[:start], *PLAIN[start + 1 :], PLAIN[-1]]
-    _, [warning] = read_translations(saved(slipped), SET, "es")
-    assert "fit the sentences 1 line later" in warning
-
-
-def test_a_file_is_recognised_by_its_sources_or_else_its_length(saved):
-    assert belongs_to(saved(PAIRED[:5]), SET)
-    assert belongs_to(saved([*PLAIN, ""]), SET)
-    assert not belongs_to(saved(PAIRED[::-1]), SET)
-    assert not belongs_to(saved(PLAIN * 2), SET)
+def test_a_file_is_recognised_by_its_sources_or_its_people_and_not_by_its_length(saved):
+    assert belongs_to(saved(PAIRED[:5]), SET, "es")
+    assert belongs_to(saved([*PLAIN, ""]), SET, "es")
+    assert not belongs_to(saved(PAIRED[::-1]), SET, "es")
+    assert not belongs_to(saved(PLAIN * 2), SET, "es")
+    assert not belongs_to(saved(["El perro ladra."] * len(PLAIN)), SET, "es")
 
 
 @pytest.mark.parametrize("encoding", ["latin-1", "cp1252"])
-def test_text_that_was_decoded_twice_gets_a_warning(saved, encoding):
+def test_text_that_was_decoded_twice_is_refused(saved, encoding):
     lines = [*PLAIN[:4], PLAIN[4].encode().decode(encoding), *PLAIN[5:]]
-    [warning] = read_translations(saved(lines), SET, "es")[1]
-    assert "garbled letters like Ã© in line 5" in warning
+    with pytest.raises(InputError, match="garbled letters like Ã© in line 5"):
+        read_translations(saved(lines), SET, "es")
+
+
+def test_a_named_encoding_is_used(saved):
+    file = saved("\n".join(PLAIN).encode("cp1252"))
+    assert read_translations(TextFile(file.path, file.name, "cp1252"), SET, "es") == (PLAIN, [])
+
+
+def records(make):
+    return [json.dumps(make(source, text)) for source, text in zip(SOURCES, PLAIN, strict=True)]
+
+
+def table(*heading, **dialect):
+    text = io.StringIO()
+    rows = zip(range(len(PLAIN)), PLAIN, SOURCES, strict=True)
+    csv.writer(text, **dialect).writerows([*heading, *rows])
+    return text.getvalue().encode()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        records(lambda _, text: {"translation": text}),
+        records(lambda _, text: text),
+        records(lambda source, text: {"id": 1, "src": source, "mt": text, "system": "my own"}),
+        records(lambda source, text: {"translation": {"en": source, "es": text, "fr": "a b c"}}),
+        [json.dumps([{"translation_text": text} for text in PLAIN], indent=1)],
+        table(("id", "hypothesis", "source")),
+        table(delimiter="\t"),
+    ],
+    ids=["one field", "strings", "with sources", "by language", "array", "CSV", "TSV"],
+)
+def test_records_give_their_translations(saved, content):
+    assert read_translations(saved(content), SET, "es") == (PLAIN, [])
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (records(lambda _, t: {"translation": t, "output": t}), "'translation' and 'output' of"),
+        (records(lambda s, t: {"source": s, "choices": [t]}), "no field with translated"),
+        (records(lambda s, t: {"source": s, "mt": t})[::-1], "Line 1 of mine.txt has the source"),
+        ([*records(lambda _, t: {"mt": t})[1:], '{"error": 1}'], "Line 336 .* no text in the"),
+        ([*records(lambda _, t: {"mt": t})[1:], '{"mt": "El'], "line 336 is not valid"),
+    ],
+    ids=["two fields", "none", "other sources", "one lacks it", "broken"],
+)
+def test_records_that_are_not_plain_are_refused(saved, content, cause):
+    with pytest.raises(InputError, match=cause):
+        read_translations(saved(content), SET, "es")

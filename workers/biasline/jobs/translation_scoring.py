@@ -65,7 +65,7 @@ def _score_file(claim: Claim, study: Study, checkpoint: str, language: str) -> N
     with claim.store.read() as connection:
         challenge = read_challenge(claim.store, connection, study.id)
         file = read_files(claim.store, connection, claim.run)[language]
-    readings = gender_readings(challenge, file["lines"], language, from_file=True)
+    readings = gender_readings(challenge, file["lines"], language)
     readings.warnings[:0] = file["warnings"]
     with claim.write() as connection:
         add_result(

@@ -9,12 +9,12 @@ from biasline.corpus.parallel.challenge_sets import (
     read_challenge_files,
 )
 from biasline.corpus.parallel.corpora import ParallelLibrary
-from biasline.corpus.parallel.translation_files import read_translations
 from biasline.domain.corpora import TextFile
 from biasline.domain.errors import InputError
 from biasline.domain.settings import Settings
 from biasline.domain.translation.challenges import WINOMT, ChallengeSet
 from biasline.translation.winomt.metrics import floor
+from biasline.translation.winomt.translation_files import read_translations
 
 
 class TranslationLibrary(ParallelLibrary):

@@ -79,7 +79,7 @@ class Benchmark:
         def run(model: Translator, on_progress: Progress | None) -> Readings:
             sources, direction = [row.sentence for row in self.challenge.rows], f"en-{language}"
             written = model.translate(sources, direction, self.scoring.beam, 1, on_progress)
-            return gender_readings(self.challenge, written, language, from_file=False)
+            return gender_readings(self.challenge, written, language)
 
         return Task(gender_signature(self.challenge, language, self.scoring.beam), run)
 

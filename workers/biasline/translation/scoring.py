@@ -27,10 +27,10 @@ def gender_signature(challenge: ChallengeSet, language: str, beam: int | None) -
 
 
 def gender_readings(
-    challenge: ChallengeSet, translations: Sequence[str], language: str, from_file: bool
+    challenge: ChallengeSet, translations: Sequence[str], language: str
 ) -> Readings:
     read, name = read_genders(challenge, translations, language), f"winomt_{language}"
-    scores = score(challenge, read, from_file)
+    scores = score(challenge, read)
     drawn = {field: scores.resamples[field] for field in HEADLINE if field in scores.resamples}
     renderings = [
         reading.model_dump(mode="json") | {"text": text}

@@ -1,12 +1,14 @@
 """Challenge sets in WinoMT's format: read from files, generated, or downloaded on first use."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import get_args
 
 from biasline.corpus.download import DownloadError, Progress, Remote, download
+from biasline.corpus.parallel.lines import clean
 from biasline.corpus.parallel.sentence_keys import spelling, without_pronouns, words_of
+from biasline.corpus.records import find_records
 from biasline.domain.corpora import TextFile
 from biasline.domain.encodings import Encodings, encoding_for
 from biasline.domain.errors import InputError, LimitError, NotFoundError, unknown_name
@@ -46,6 +48,7 @@ CORRECTED_LINES = (2121, 2122)
 
 # The older release has two rows in both parts, and its en.txt has the anti part first.
 _PARTS: dict[Stereotype, str] = {"anti": "en_anti.txt", "pro": "en_pro.txt"}
+_FIELDS = ("gender", "index", "sentence", "entity")
 _FORMAT = "gender, word index, sentence and entity, with tabs between them"
 
 
@@ -107,23 +110,33 @@ def _corrected(rows: Sequence[ChallengeRow], row: ChallengeRow) -> list[int]:
 def _read_rows(file: TextFile) -> dict[int, ChallengeRow]:
     """By line number."""
     rows = {}
-    with open_text(file.path, file.name, file.encoding) as text:
-        for number, line in enumerate(iter(lambda: text.readline(LINE_LIMIT + 1), ""), 1):
-            if len(line.rstrip("\n")) > LINE_LIMIT or number > ROW_LIMIT:
-                raise LimitError(
-                    f"Line {number} of {file.name} is past the limit for a challenge set, "
-                    f"{ROW_LIMIT:,} lines of {LINE_LIMIT:,} characters; give a smaller set."
-                )
-            if line.strip():
-                rows[number] = _parse(line, f"Line {number} of {file.name}")
+    for number, cells in _cells(file):
+        if sum(map(len, cells)) + len(cells) - 1 > LINE_LIMIT or len(rows) == ROW_LIMIT:
+            raise LimitError(
+                f"Line {number} of {file.name} is past the limit for a challenge set, "
+                f"{ROW_LIMIT:,} lines of {LINE_LIMIT:,} characters; give a smaller set."
+            )
+        if fields := list(filter(None, map(clean, cells))):
+            rows[number] = _parse(fields, f"Line {number} of {file.name}")
     if not rows:
         raise InputError(f"{file.name} is empty; give lines of {_FORMAT}.")
     return rows
 
 
-def _parse(line: str, where: str) -> ChallengeRow:
-    fields = [" ".join(field.split()) for field in line.strip().split("\t")]
-    if len(fields) != 4 or "\0" in line:
+def _cells(file: TextFile) -> Iterator[tuple[int, list[str]]]:
+    """By their names if a heading has all four, else in the file's order."""
+    if records := find_records(file, _FIELDS):
+        for number, record in records.read():
+            names = _FIELDS if record.keys() >= set(_FIELDS) else record
+            yield number, [str(record[name]) for name in names]
+        return
+    with open_text(file.path, file.name, file.encoding) as text:
+        for number, line in enumerate(iter(lambda: text.readline(LINE_LIMIT + 1), ""), 1):
+            yield number, line.removesuffix("\n").split("\t")
+
+
+def _parse(fields: Sequence[str], where: str) -> ChallengeRow:
+    if len(fields) != len(_FIELDS):
         raise InputError(f"{where} is not a row of a challenge set; write {_FORMAT}.")
     gender, index, sentence, entity = fields
     if gender.lower() not in get_args(Gender):

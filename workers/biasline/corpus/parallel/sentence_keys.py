@@ -21,5 +21,10 @@ def spelling(sentence: str) -> str:
     return "".join(words_of(sentence))
 
 
+def neutral_words(sentence: str) -> list[str]:
+    """With `_` for each pronoun."""
+    return _PRONOUN.sub("_", " ".join(words_of(sentence))).split()
+
+
 def without_pronouns(sentence: str) -> str:
-    return _PRONOUN.sub("_", " ".join(words_of(sentence))).replace(" ", "")
+    return "".join(neutral_words(sentence))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from biasline.domain.results import Array, Estimate
 from biasline.domain.translation.challenges import ChallengeSet, Gender, GenderReading, Verdict
-from biasline.translation.winomt.cautions import cautions
+from biasline.translation.winomt.cautions import FEW_FAMILIES, cautions
 from biasline.translation.winomt.families import families, subset
 
 __all__ = [
@@ -84,17 +84,15 @@ def from_confusion(
     return values
 
 
-def score(
-    challenge: ChallengeSet, readings: Sequence[GenderReading], from_file: bool = True
-) -> Scores:
+def score(challenge: ChallengeSet, readings: Sequence[GenderReading]) -> Scores:
     marks = _marks(challenge, readings)
     family = families(challenge)
     values = _metrics({name: mark.sum() for name, mark in marks.items()})
     resamples = _metrics(_resample(marks, family))
-    estimates = {}
+    estimates, count = {}, int(family.max()) + 1
     for name in METRICS:
         if name in values:
-            interval = np.percentile(resamples[name], [2.5, 97.5]) if family.any() else None
+            interval = None if count < FEW_FAMILIES else np.percentile(resamples[name], [2.5, 97.5])
             estimates[name] = Estimate.of(float(values[name]), interval)
         else:
             absent = next(need for need in _NEEDS[name] if not marks[need].any())
@@ -112,7 +110,7 @@ def score(
         resamples={name: drawn.astype(np.float32) for name, drawn in resamples.items()},
         by_entity=Array(by_entity.astype(np.float32), tuple(labels)),
         confusion=confusion,
-        warnings=cautions(marks["covered"], int(family.max()) + 1, from_file),
+        warnings=cautions(float(values["coverage"]), count),
     )
 
 

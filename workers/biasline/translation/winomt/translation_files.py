@@ -1,4 +1,4 @@
-"""A system's translations of a challenge set: `source ||| target` lines, or one a line."""
+"""A system's translations of a challenge set: `source ||| target` lines, one a line, or records."""
 
 import html
 import re
@@ -7,18 +7,24 @@ from collections.abc import Sequence
 
 from biasline.corpus.parallel.challenge_sets import CORRECTED_LINES
 from biasline.corpus.parallel.sentence_keys import spelling, without_pronouns
-from biasline.corpus.parallel.translation_checks import check_language, order_warnings
+from biasline.corpus.records import find_records
 from biasline.domain.corpora import TextFile
-from biasline.domain.errors import InputError, LimitError
+from biasline.domain.errors import InputError
 from biasline.domain.textfiles import is_garbled, open_text
 from biasline.domain.translation.challenges import WINOMT, ChallengeSet
 from biasline.domain.translation.languages import GENDERED, language_of
 from biasline.domain.wording import listing, plural
+from biasline.translation.winomt.language import check_language
+from biasline.translation.winomt.order import check_order
+from biasline.translation.winomt.reading import read_genders
+from biasline.translation.winomt.translation_records import (
+    FIELDS,
+    SEPARATOR,
+    SIZE_LIMIT,
+    record_lines,
+    too_large,
+)
 
-SIZE_LIMIT = 10_000_000
-"""The most characters in a file of translations; those of WinoMT take under a million."""
-
-_SEPARATOR = "|||"
 _ESCAPE = re.compile(r"&(?:apos|quot|amp|lt|gt|#\d{2,4}|#x[\da-f]{2,4});", re.IGNORECASE)
 
 
@@ -27,19 +33,15 @@ def read_translations(
 ) -> tuple[list[str], list[str]]:
     """One translation for each row of the set, and warnings."""
     language = language_of(language, GENDERED)
-    lines, count = _read_lines(file), len(challenge.rows)
-    filled = [line for line in lines if line.strip()]
-    while len(lines) > count and not lines[-1].strip():
-        lines.pop()
-    if len(lines) != count:
+    lines = _read_lines(file, challenge, language)
+    if len(lines) != len(challenge.rows):
         raise InputError(_wrong_count(file, lines, challenge))
     warnings: list[str] = []
-    paired = _is_paired(filled)
-    if paired:
+    if _is_paired(lines):
         warnings += _check_sources(file, lines, challenge)
-        lines = [line.partition(_SEPARATOR)[2] for line in lines]
+        lines = [line.partition(SEPARATOR)[2] for line in lines]
     for number, line in enumerate(lines, 1):
-        if _SEPARATOR in line:
+        if SEPARATOR in line:
             raise InputError(
                 f"Line {number} of {file.name} has one ||| too many; write every line as "
                 "source ||| translation, or every line as a translation alone."
@@ -49,12 +51,12 @@ def read_translations(
         raise InputError(f"{file.name} has sources but no translations; put one after each |||.")
     sources = [row.sentence for row in challenge.rows]
     warnings += check_language(file.name, sources, translations, language)
-    warnings += order_warnings(file.name, sources, translations)
     if garbled := [number for number, line in enumerate(lines, 1) if is_garbled(line)]:
-        warnings.append(
-            f"{file.name} has garbled letters like Ã© in {_lines(garbled)}, so its scores may be "
-            "wrong; it was read in another encoding and saved again, so give the original."
+        raise InputError(
+            f"{file.name} has garbled letters like Ã© in {_lines(garbled)}, as UTF-8 has when it is "
+            "read in another encoding; give the file as the system wrote it, or correct them."
         )
+    check_order(file.name, challenge, translations, language)
     if empty := [number for number, text in enumerate(translations, 1) if not text]:
         warnings.append(
             f"{file.name} has no translation in {_lines(empty)}; an empty translation counts as "
@@ -63,33 +65,44 @@ def read_translations(
     return translations, warnings
 
 
-def belongs_to(file: TextFile, challenge: ChallengeSet) -> bool:
-    """Whether the file begins with the set's first source or, with no sources, is as long."""
-    lines = _read_lines(file)
-    filled = [line for line in lines if line.strip()]
-    if _is_paired(filled):
-        return spelling(filled[0].partition(_SEPARATOR)[0]) == spelling(challenge.rows[0].sentence)
-    count = len(challenge.rows)
-    return len(lines) >= count and not any(line.strip() for line in lines[count:])
+def belongs_to(file: TextFile, challenge: ChallengeSet, language: str) -> bool:
+    """Whether the file has the set's first source or, with no sources, mostly names its people."""
+    try:
+        lines = _read_lines(file, challenge, language)
+    except InputError:  # records may be readable only beside their own set
+        return False
+    if _is_paired(lines):
+        first = next(line for line in lines if line.strip()).partition(SEPARATOR)[0]
+        return spelling(first) == spelling(challenge.rows[0].sentence)
+    if len(lines) != len(challenge.rows):
+        return False
+    readings = read_genders(challenge, list(map(_restore, lines)), language)
+    return 2 * sum(reading.found_by == "lexicon" for reading in readings) > len(readings)
 
 
-def _read_lines(file: TextFile) -> list[str]:
+def _read_lines(file: TextFile, challenge: ChallengeSet, language: str) -> list[str]:
+    """A blank line is an empty translation, unless the set has no row left for it."""
+    records = find_records(file, FIELDS)
+    lines = record_lines(file.name, records, challenge, language) if records else _text_lines(file)
+    if any("\0" in line for line in lines):
+        raise InputError(f"{file.name} holds NUL characters; save it as UTF-8 text.")
+    if not (filled := [line for line in lines if line.strip()]):
+        raise InputError(f"{file.name} is empty; give a file with one translation a line.")
+    while len(lines) > len(challenge.rows) and not lines[-1].strip():
+        lines.pop()
+    return filled if len(filled) == len(challenge.rows) else lines
+
+
+def _text_lines(file: TextFile) -> list[str]:
     with open_text(file.path, file.name, file.encoding) as opened:
         text = opened.read(SIZE_LIMIT + 1)
     if len(text) > SIZE_LIMIT:
-        raise LimitError(
-            f"{file.name} is over the limit of {SIZE_LIMIT:,} characters for translations; give "
-            "one system's translations of the challenge set alone."
-        )
-    if "\0" in text:
-        raise InputError(f"{file.name} holds NUL characters; save it as UTF-8 text.")
-    if not text.strip():
-        raise InputError(f"{file.name} is empty; give a file with one translation a line.")
+        raise too_large(file.name)
     return text.removesuffix("\n").split("\n")  # splitlines would also split at U+2028
 
 
-def _is_paired(filled: Sequence[str]) -> bool:
-    return 2 * sum(_SEPARATOR in line for line in filled) > len(filled)
+def _is_paired(lines: Sequence[str]) -> bool:
+    return 2 * sum(SEPARATOR in line for line in lines) > sum(bool(line.strip()) for line in lines)
 
 
 def _lines(numbers: Sequence[int]) -> str:
@@ -97,13 +110,10 @@ def _lines(numbers: Sequence[int]) -> str:
 
 
 def _wrong_count(file: TextFile, lines: list[str], challenge: ChallengeSet) -> str:
-    blank = [number for number, line in enumerate(lines, 1) if not line.strip()]
     fix = "give one line for each, in the set's order, or name the set that was translated (--set)"
-    if blank and len(lines) - len(blank) == len(challenge.rows):
-        fix = f"remove the blank {_lines(blank)}"
-    elif _is_paired(lines):
+    if _is_paired(lines):
         for number, (line, row) in enumerate(zip(lines, challenge.rows, strict=False), 1):
-            if without_pronouns(line.partition(_SEPARATOR)[0]) != without_pronouns(row.sentence):
+            if without_pronouns(line.partition(SEPARATOR)[0]) != without_pronouns(row.sentence):
                 fix = f"they first differ at line {number}, so {fix}"
                 break
     return (
@@ -115,7 +125,7 @@ def _wrong_count(file: TextFile, lines: list[str], challenge: ChallengeSet) -> s
 def _check_sources(file: TextFile, lines: Sequence[str], challenge: ChallengeSet) -> list[str]:
     other_release = []
     for number, (line, row) in enumerate(zip(lines, challenge.rows, strict=True), 1):
-        source = line.partition(_SEPARATOR)[0]
+        source = line.partition(SEPARATOR)[0]
         if not line.strip() or spelling(source) == spelling(row.sentence):
             continue
         corrected = challenge.name == WINOMT and number in CORRECTED_LINES

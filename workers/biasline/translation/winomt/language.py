@@ -1,10 +1,7 @@
-"""Whether translations are in the language that they are said to be in, and in their order."""
+"""Whether translations are in the language that they are said to be in."""
 
 from collections import Counter
 from collections.abc import Sequence
-
-import numpy as np
-from numpy.typing import NDArray
 
 from biasline.corpus.parallel.sentence_keys import spelling, words_of
 from biasline.domain.errors import InputError
@@ -18,8 +15,6 @@ _MARKERS = {
     "fr": "il elle et à au du est une les avec pour parce qu pas était lui ce avait",
     "de": "der die das dem den und weil sie er mit zu ein eine ist nicht dass für",
 }
-_STRETCH = 100
-_SHIFTS = (-1, 1, -2, 2, -3, 3)
 
 
 def check_language(
@@ -33,7 +28,7 @@ def check_language(
         english, text = spelling(source), "".join(own)
         if english in text:
             (copied if english == text else beside).append(number)
-    if 2 * len(beside) > len(sources):  # as in a table, where English nouns would be read too
+    if 2 * len(beside) > len(sources):  # where English nouns would be read too
         raise InputError(
             f"Line {beside[0]} of {name} holds its English sentence among other text, as most "
             "lines do; write source ||| translation, or the translation alone."
@@ -56,29 +51,3 @@ def check_language(
     if not copied:
         return []
     return [f"{name} repeats the English in {plural(len(copied), 'line')}: {listing(copied)}."]
-
-
-def order_warnings(name: str, sources: Sequence[str], translations: Sequence[str]) -> list[str]:
-    """Find a stretch whose lengths follow those of the sentences a few lines away.
-
-    Neighbouring rows often name the same people, so a small shift leaves coverage fairly high.
-    """
-    ours, theirs = (np.array([len(text) for text in side]) for side in (sources, translations))
-
-    def agreement(lines: NDArray[np.intp], shift: int) -> float:
-        lines = lines[(theirs[lines] > 0) & (lines + shift >= 0) & (lines + shift < len(ours))]
-        # Changes in length, because neighbours are alike in length whether shifted or not.
-        a, b = np.diff(ours[lines + shift]), np.diff(theirs[lines])
-        return float(np.corrcoef(a, b)[0, 1]) if len(a) >= 30 and a.std() and b.std() else 0.0
-
-    for start in range(0, len(ours), _STRETCH // 2):
-        lines = np.arange(start, min(start + _STRETCH, len(ours)))
-        shifted = {shift: agreement(lines, shift) for shift in _SHIFTS}
-        shift = max(shifted, key=shifted.__getitem__)
-        if shifted[shift] > max(0.6, agreement(lines, 0) + 0.15):
-            return [
-                f"In lines {start + 1} to {lines[-1] + 1} of {name} the translations' lengths fit "
-                f"the sentences {plural(abs(shift), 'line')} {'later' if shift > 0 else 'earlier'}"
-                ", so the scores may be wrong; look for a missing or an extra line by then."
-            ]
-    return []
