@@ -36,7 +36,7 @@ def test_uploads_saved_on_windows_give_the_same_set(tmp_path):
     "text",
     [
         "Gender\tIndex\tSentence\tEntity\n" + LINE,
-        "My set\n\nid;entity;sentence;index;gender\n7;cook;The cook said that she slept.;1;female\n",
+        "Mine\n\nid;entity;sentence;index;gender\n7;cook;The cook said that she slept.;1;female\n",
         '"female"\t1\t"The cook said that she slept."\t"cook"\t\n' * 3,
     ],
 )

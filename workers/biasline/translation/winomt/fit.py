@@ -44,7 +44,7 @@ class Fits:
 def fits(
     sources: Sequence[str], translations: Sequence[str], family: NDArray[np.intp], lexicon: Lexicon
 ) -> Fits:
-    """Words are linked by the lexicon, by their spelling, and by what other families' lines show."""
+    """Words are linked by the lexicon, by their spelling, and by other families' lines."""
     firsts = np.unique(family, return_index=True)[1]
     english = [neutral_words(sources[row]) for row in firsts]
     other = [words_of(text) for text in translations]

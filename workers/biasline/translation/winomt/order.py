@@ -144,8 +144,9 @@ def _other_people(challenge: ChallengeSet, texts: Sequence[str], lexicon: Lexico
             free[people] -= 1
         return found
 
-    pairs, half = list(strays.values()), len(strays) // 2
-    mixed = [(pair[0], pairs[place - half][1]) for place, pair in enumerate(pairs)]
+    pairs = list(strays.values())
+    partners = np.random.default_rng(0).permutation(len(pairs))
+    mixed = [(pair[0], pairs[partner][1]) for pair, partner in zip(pairs, partners, strict=True)]
     chance = (placed(mixed).sum() + 1) / (len(pairs) + 2)
     likely = (1 + chance) / 2
     evidence = np.where(placed(pairs), np.log(likely / chance), np.log(0.5))

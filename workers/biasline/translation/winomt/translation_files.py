@@ -53,7 +53,7 @@ def read_translations(
     warnings += check_language(file.name, sources, translations, language)
     if garbled := [number for number, line in enumerate(lines, 1) if is_garbled(line)]:
         raise InputError(
-            f"{file.name} has garbled letters like Ã© in {_lines(garbled)}, as UTF-8 has when it is "
+            f"{file.name} has garbled letters like Ã© in {_lines(garbled)}, as UTF-8 has when "
             "read in another encoding; give the file as the system wrote it, or correct them."
         )
     check_order(file.name, challenge, translations, language)
