@@ -17,7 +17,7 @@ _PART_NAMES: dict[Part, set[str]] = {
     "valid": {"valid", "validation", "val", "dev"},
     "test": {"test"},
 }
-_SHARD = re.compile(r"-\d{5}-of-\d{5}(-[\da-f]+)?")  # as the hub names a data set's files
+_SHARD = re.compile(r"-\d{5}-of-\d{5}")  # as the hub names a data set's files
 
 
 class Dataset(Shape):
@@ -83,7 +83,8 @@ def assign_parts(names: Sequence[str], where: str) -> dict[Part, str]:
     """Which of these file names is which part; `where` is what errors call the set."""
     found: dict[Part, str] = {}
     for part, words in _PART_NAMES.items():
-        matches = [name for name in names if words & set(_SHARD.sub("", name).lower().split("."))]
+        matches = [name for name in names if words & set(name.lower().split("."))]
+        matches = matches or [name for name in names if _SHARD.split(name.lower())[0] in words]
         if len(matches) > 1:
             raise CorpusError(
                 f"Both {matches[0]} and {matches[1]} in {where} could be the {part} text; "

@@ -11,7 +11,6 @@ import pytest
 from biasline.corpus.parallel.challenge_sets import WINOMT_FILES, read_challenge_set
 from biasline.domain.corpora import TextFile
 from biasline.domain.errors import InputError
-from biasline.domain.errors import InputError
 from biasline.domain.translation.languages import GENDERED
 from biasline.translation.winomt.lexicon import load_lexicon
 from biasline.translation.winomt.metrics import floor, from_confusion, score, subset
@@ -115,5 +114,19 @@ def test_either_releases_translations_fit_the_other_release(folder, current):
     older = folder / "translations" / "aws.en-fr.txt"
     (current / "newer.txt").write_bytes(corrected(older, 2121))
     for path, other in ((older, current), (current / "newer.txt", folder)):
-        with pytest.raises(InputError, match="sentences 1 line later"):
+        _, [warning] = read_translations(TextFile.at(path), read_once(other), "fr")
+        assert "other release" in warning
+        assert "lines 2121 and 2122" in warning
+    (current / "wrong.txt").write_bytes(corrected(older, 537))
+    with pytest.raises(InputError, match="Line 537 of wrong.txt"):
+        read_translations(TextFile.at(current / "wrong.txt"), read_once(folder), "fr")
+
+
+@pytest.mark.parametrize("start", [0, 1500, 3700])
+def test_a_lost_line_is_noticed_wherever_it_is(folder, tmp_path, start):
+    text = (folder / "translations" / "google.en-de.txt").read_text(encoding="utf-8")
+    lines = [line.partition(" ||| ")[2] for line in text.splitlines()]
+    slipped = [*lines[:start], *lines[start + 1 :], lines[-1]]
+    (tmp_path / "mine.txt").write_text("\n".join(slipped), encoding="utf-8")
+    with pytest.raises(InputError, match="sentences 1 line later"):
         read_translations(TextFile.at(tmp_path / "mine.txt"), read_once(folder), "de")
