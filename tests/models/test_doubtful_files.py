@@ -20,6 +20,7 @@ from tests.support.containers import (
     sharded,
     vectors_binary,
     vectors_text,
+    whole_module,
     write_vocabulary,
 )
 from tests.support.models import TEXT, WORDS, model, tensors
@@ -163,6 +164,16 @@ def test_a_bare_matrix_takes_a_subword_tokenizer_and_a_recurrent_model_does_not(
     torch.save(tensors(words=range(len(pieces))), tmp_path / "m.pt")
     with pytest.raises(InputError, match="recurrent model with a subword tokenizer"):
         load_model(tmp_path / "m.pt")
+
+
+def test_a_whole_module_with_an_activation_of_its_own_is_not_run_without_it(tmp_path):
+    def with_relu(module):
+        module.relu = torch.nn.ReLU()
+        return module
+
+    whole_module(tensors(), tmp_path / "m.pt", wrap=with_relu)
+    with pytest.raises(InputError, match="recurrent model with a ReLU layer"):
+        load_model(tmp_path / "m.pt", write_vocabulary(tmp_path))
 
 
 def test_an_awd_lstm_is_named_and_its_embedding_can_be_measured(tmp_path):

@@ -14,7 +14,7 @@ from biasline.models.subwords import Subwords
 from biasline.models.vocabulary_fit import Misfit, find_misfit
 from tests.support import transformers
 from tests.support.containers import write_vocabulary
-from tests.support.models import TEXT, WORDS, tensors
+from tests.support.models import TEXT, WORDS, diverged, tensors
 from tests.support.trained_words import trained_embedding
 
 
@@ -36,6 +36,15 @@ def test_weights_that_know_nothing_of_the_words_never_speak_against_them(seed):
     for early in (noise, noise + 3 * drift, drift, noise + 0.3 * matrix, torch.zeros_like(noise)):
         assert find_misfit(Vocabulary(words), [early]) is None
     assert find_misfit(Vocabulary([f"слово{n}" for n in range(len(words))]), [matrix]) is None
+
+
+def test_a_sorted_list_is_caught_where_only_the_commonest_words_are_trained():
+    words, matrix = trained_embedding(others=0)
+    words += [f"{'aeiomstw'[n % 8]}{n}" for n in range(5000)]
+    matrix = torch.cat([matrix, torch.randn(5000, 48, generator=torch.Generator().manual_seed(0))])
+    order = sorted(range(len(words)), key=words.__getitem__)
+    assert find_misfit(Vocabulary(sorted(words)), [matrix]) == Misfit()
+    assert find_misfit(Vocabulary(sorted(words)), [matrix[order]]) is None
 
 
 def word_tokenizer(words):
@@ -88,8 +97,7 @@ def test_an_absurd_perplexity_points_to_the_list_unless_the_model_is_untrained(t
     untrained = load_model(tmp_path / "untrained.pt", valid=TEXT)
     assert np.exp(untrained.likelihood(TEXT).mean_loss) > 5 * len(WORDS)
 
-    weights["decoder.weight"] += 20 * torch.randn(len(WORDS), 1)
-    torch.save(weights, tmp_path / "diverged.pt")
+    torch.save(diverged(), tmp_path / "diverged.pt")
     with pytest.raises(InputError, match=f"perplexity .* among the {len(WORDS)} words"):
         load_model(tmp_path / "diverged.pt", valid=TEXT)
     assert load_model(tmp_path / "diverged.pt", valid=TEXT, trust_vocab=True)

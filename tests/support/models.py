@@ -34,6 +34,12 @@ def tensors(seed=0, width=24, words=WORDS, layers=1, kind=torch.nn.LSTM):
     return {"encoder.weight": embedding, **rnn, "decoder.weight": embedding, "decoder.bias": bias}
 
 
+def diverged():
+    """Its decoder has grown along one direction, so it predicts far worse than guessing."""
+    weights = tensors()
+    return weights | {"decoder.weight": weights["decoder.weight"] + 20 * torch.randn(len(WORDS), 1)}
+
+
 def model(weights=None, words=WORDS):
     return build_model(weights or tensors(words=words), Vocabulary(words), "model", "words")
 

@@ -60,11 +60,12 @@ def _refuse_unread(tensors: Tensors, name: str) -> None:
 def _recurrent(
     tensors: Tensors, saved: Saved, companions: Companions, name: str, options: ReadingOptions
 ) -> Blueprint:
-    if _has_subwords(saved, companions):
+    unusual = [f"a {kind} layer" for kind in saved.activations]
+    unusual += ["a subword tokenizer"] * _has_subwords(saved, companions)
+    if unusual:
         raise InputError(
-            f"{name} is a recurrent model with a subword tokenizer, which Biasline does not run; "
-            f"for the embedding measures, save its {EMBEDDING} alone and give that with the "
-            "tokenizer."
+            f"{name} is a recurrent model with {unusual[0]}, which Biasline does not run; for the "
+            f"embedding measures, save its {EMBEDDING} alone and give that with its words."
         )
     weights = {key: tensor.read() for key, tensor in tensors.items()}
     embedding, rnn, decoder, bias = build_network(weights, name)

@@ -70,6 +70,7 @@ class Saved:
     tokenizer: str | None = None  # as `Subwords.to_json` writes it
     config: dict[str, Any] | None = None
     warnings: list[str] = field(default_factory=list)
+    activations: list[str] = field(default_factory=list)  # of a whole module; they have no weights
 
 
 def unwrap(tensors: Mapping[str, LazyTensor]) -> Tensors:

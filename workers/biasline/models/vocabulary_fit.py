@@ -7,6 +7,7 @@ list gives such words are trained, but no closer than the rows beside them, they
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ import yaml
 from numpy.typing import NDArray
 from torch import Tensor
 
+from biasline.corpus.vocabulary import Vocabulary
 from biasline.models.adapter import Lexicon, Matrix
 from biasline.models.subwords import Subwords
 
@@ -25,7 +27,8 @@ _SHIFT_GAIN = 0.15
 _SHIFT_SIGMAS = 4.5
 _NEIGHBOURED, _NEIGHBOURED_IF_WHITENED = 0.6, 0.15  # by chance, 0.05
 _WHITENED_WIDTH = 128
-_ALIKE, _SHARE_ALIKE = 0.85, 0.25
+_COMMONEST = 400  # most programs give the first rows to the commonest words
+_ALIKE, _SHARE_ALIKE = 0.95, 0.25
 
 Pairs = NDArray[np.int64]
 """(pairs, 2): the rows of both words."""
@@ -52,9 +55,18 @@ def find_misfit(lexicon: Lexicon, matrices: Sequence[Tensor]) -> Misfit | None:
             return Misfit(shift)
     if agreement >= AGREES:
         return None
+    if isinstance(lexicon, Vocabulary) and rows >= 2 * _COMMONEST and _is_sorted(lexicon.words):
+        # Sorting moves common words to the rows of rare ones, which may hardly be trained.
+        first = np.arange(0, _COMMONEST, 2).reshape(-1, 2)
+        samples += [_Sample.of(matrix, first, rows) for matrix in matrices]
     # A word list is made from the training text, but a tokenizer may be another language's.
     seen = (s for s in samples if not (isinstance(lexicon, Subwords) and s.is_largely_unseen()))
     return Misfit() if any(sample.is_trained() for sample in seen) else None
+
+
+def _is_sorted(words: Sequence[str]) -> bool:
+    """Roughly, as programs differ over case and punctuation."""
+    return sum(a.lower() <= b.lower() for a, b in pairwise(words)) > 0.85 * len(words)
 
 
 @cache

@@ -1,6 +1,7 @@
 """Finding the weights in what was unpickled: a state dict, a wrapper around one, or a module."""
 
 import math
+import re
 import struct
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -28,6 +29,7 @@ _WRAPPERS = (
 )
 _SETTINGS = ("args", "config", "hyper_parameters")
 _NUMPY = {"i4": "<i", "i8": "<q", "u4": "<I", "u8": "<Q", "f4": "<f", "f8": "<d"}
+_ACTIVATION = re.compile(r"torch\.nn\.modules\.(?:activation|normalization)\.(\w{1,40})")
 _DEPTH_LIMIT = 50
 _NAME_LIMIT = 1_000
 
@@ -45,7 +47,8 @@ def find_weights(content: Any, name: str) -> Saved:
     warnings: list[str] = []
     for _ in range(_DEPTH_LIMIT):
         if _is_module(content):
-            return Saved(_module_tensors(content, name), facts, warnings=warnings)
+            tensors = _module_tensors(content, name)
+            return Saved(tensors, facts, warnings=warnings, activations=_activations(content))
         entries = _entries(content)
         for settings in (entries.get(key) for key in _SETTINGS):
             seed = _entries(settings.state if isinstance(settings, StandIn) else settings).get(
@@ -106,6 +109,12 @@ def _is_model(value: Any, name: str) -> bool:
     first = next(iter(entries.items()), None) if isinstance(entries, dict) else None
     is_state_dict = first is not None and isinstance(first[0], str) and "." in first[0]
     return bool(is_state_dict and first and _layout(first[1]))
+
+
+def _activations(module: StandIn) -> list[str]:
+    children = filter(_is_module, _entries(module.state["_modules"]).values())
+    found = (_ACTIVATION.fullmatch(child.maker) for child in children)
+    return [match[1] for match in found if match and "Softmax" not in match[1]]
 
 
 def _module_tensors(root: StandIn, name: str) -> Tensors:

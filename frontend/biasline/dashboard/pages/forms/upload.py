@@ -144,7 +144,7 @@ def register(app: Dash, client: Client) -> None:
 
     asked, said = (
         State("missing-role", "data", allow_optional=True),
-        State("reading-options", "data"),
+        State("reading-options", "data", allow_optional=True),
     )
 
     @app.callback(
