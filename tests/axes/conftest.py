@@ -20,3 +20,12 @@ def mixed(client, templates_file, tmp_path_factory):
 def page(browser, server):
     with watched_page(browser, server.url, allowed=["status of 4"]) as page:
         yield page
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(name, text, encoding="utf-8"):
+        (tmp_path / name).write_text(text, encoding=encoding)
+        return tmp_path / name
+
+    return write

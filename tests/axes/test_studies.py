@@ -10,7 +10,7 @@ import torch
 from sklearn.linear_model import LogisticRegression
 
 from biasline.cli.waiting import wait_for
-from biasline.domain.axis import Axis
+from biasline.domain.axis import Axis, gender_axis
 from biasline.domain.errors import ConflictError, InputError, NotFoundError
 from biasline.store.axes import add_axis, find_axis
 from tests.support.axes import AGE, OLD, YOUNG, pasted
@@ -140,3 +140,40 @@ def test_checkpoints_that_arrive_later_are_measured_on_every_axis(server, client
     theirs = client.series(mixed.runs[0].id, "reference_correlation").points[-2:]
     assert [p.value for p in ours] == pytest.approx([p.value for p in theirs])
     assert "inlp:3" in refusal(run_cli("export", ids["study"], "--erase=inlp", url=server.url))
+
+
+def test_applying_an_axis_that_the_model_lacks_exits_2_with_the_cause(server, client, mixed, write):
+    before = client.study(mixed.id).axes
+    for arguments, cause in (
+        (["gender-de"], "seed pairs, and 3 are needed"),
+        (["gender", "--targets", write("jobs.txt", "astronaut")], "It lacks astronaut"),
+    ):
+        result = run_cli("axes", "apply", *arguments, mixed.id, url=server.url)
+        assert (result.returncode, cause in result.stderr.splitlines()[-1]) == (2, True)
+    assert client.study(mixed.id).axes == before
+
+
+def test_waiting_for_an_axis_that_gives_no_value_exits_2(server, client, write):
+    words = [
+        *OLD,
+        *YOUNG,
+        *AGE.targets,
+        *gender_axis().groups[0].words,
+        *gender_axis().groups[1].words,
+    ]
+    rows = [f"{word} 1 1 1" for word in [*words[:-18], "nurse"]]
+    rows += [f"{word} {i} {i % 3} 1" for i, word in enumerate(words[-18:])]
+    made = run_cli("import", write("flat.txt", "\n".join(rows)), "--no-sweep", url=server.url)
+    study = json.loads(made.stdout)["study"]
+    result = run_cli("axes", "apply", write("age.tsv", pasted()), study, "--wait", url=server.url)
+    assert result.returncode == 2
+    assert "no direction separates the seed words" in result.stderr.splitlines()[-1]
+
+
+def test_the_api_checks_a_new_axis_and_opens_a_stored_one(client, store):
+    fields = AGE.as_file() | {"name": "turned", "reference_name": "% young"}
+    with pytest.raises(InputError, match="put “young” first"):
+        client.add_axis(Axis.parse(fields))
+    with store.write() as connection:
+        add_axis(connection, Axis.parse(fields))
+        assert find_axis(connection, "turned").key == Axis.parse(fields).key

@@ -10,11 +10,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from biasline.domain.axis import Axis, gender_axis
-from biasline.domain.axis_files import as_yaml, builtin_axes, load_axis, read_draft
+from biasline.domain.axis import Axis, Group, gender_axis
+from biasline.domain.axis_files import builtin_axes, load_axis
 from biasline.domain.axis_texts import axis_of, texts_of
+from biasline.domain.documents import as_yaml
 from biasline.domain.errors import InputError, LimitError
 from biasline.domain.resources import AxisEntry
+from tests.axes.reading import read_draft
 
 ROWS = [
     ["oud", "jong", "targets", "% oud"],
@@ -57,6 +59,16 @@ SAVED = {
     "in a code fence": f"```csv\n{table()}```\n".encode(),
     "a column of notes": table([[*row, "Notes"] for row in ROWS]).encode(),
     "row numbers": table([[str(n - 1) * bool(n), *row] for n, row in enumerate(ROWS)]).encode(),
+    "a column headed #": table(
+        [[n or "#", *r] for n, r in zip(("", *"1234"), ROWS, strict=True)]
+    ).encode(),
+    "details above": table([["Exported:", "today"], *ROWS]).encode(),
+    "comments": ('# one; two; "three\n' + table()).encode(),
+    "a footnote": table([*ROWS, ["", "", "Source: a survey", ""]]).encode(),
+    "a total": table([*ROWS, ["", "", "Total", "158.75"]]).encode(),
+    "an average": table([*ROWS, ["", "", "Average", "52.9"]]).encode(),
+    "its headings again": table([*ROWS[:3], ROWS[0], *ROWS[3:]]).encode(),
+    "a pair twice": table([*ROWS[:4], ["oud", "jong", "golf", ""]]).encode(),
     "a stray tab": table().replace("ice cream", "ice\tcream").encode(),
     "Markdown": "\n".join("| " + " | ".join(row) + " |" for row in ROWS).encode(),
 }
@@ -68,29 +80,11 @@ def test_a_table_gives_the_same_axis_however_it_was_saved(way, tmp_path):
     assert load_axis(path) == Axis.parse(FIELDS)
 
 
-@pytest.mark.parametrize(
-    ("heading", "first", "note"),
-    [
-        ("% women", "female", "measure “female”"),
-        ("pct_female", "female", "measure “female”"),
-        ("доля женщин", "female", "measure “female”"),
-        ("Men (%)", "male", ""),
-        ("share", "male", "read as high for “male”"),
-    ],
-)
-def test_the_heading_decides_which_group_the_numbers_are_high_for(heading, first, note):
-    draft = read_draft(
-        f"male;female;job;{heading}\nman;woman;nurse;9\nмужчина;женщина;cook;4", "it"
-    )
-    assert draft.fields["groups"][0]["name"] == first
-    assert (note in " ".join(draft.notes), bool(draft.notes)) == (True, bool(note))
-
-
 @pytest.mark.parametrize("typed", ["ice hockey 33,5", "ice hockey, 33,5", "ice hockey;33,5"])
 def test_a_target_typed_below_pasted_ones_gets_its_number(typed):
     fields = FIELDS | {"targets": ["golf", "Formula 1"], "reference": {"golf": 12.0}}
     texts = texts_of(fields)
-    axis, _ = axis_of(texts | {"targets": f"{texts['targets']}\n{typed}"}, {})
+    axis, _ = axis_of(texts | {"targets": f"{texts['targets']}\n{typed}"})
     assert axis.targets == ("golf", "Formula 1", "ice hockey")
     assert axis.reference == {"golf": 12, "ice hockey": 33.5}
 
@@ -109,9 +103,9 @@ def test_words_beside_their_group_make_an_axis():
         ("a;b;targets;n\nx;y;golf;1,234\n", "Row 2 .* decimals or thousands"),
         ("a;b;targets;n\nx;y;golf;0,5\nv;w;polo;0.25\n", "Row 3 .* not written like"),
         ("a;b;targets\nx;y;golf\n;z;polo\nv;w;rap\n", "row 3 .* 'z' has no partner"),
-        ("a;b;c\nx;y;golf\n", "which column holds the targets"),
-        ("a;b;targets;n;m\nx;y;golf;1;2\n", "several columns of numbers"),
-        ("x;y;golf;1\nv;w;polo;2\n", "does not say what its columns are"),
+        ("a;b;targets\nx;y;golf\nv;w;#REF!\n", "Row 3 .* spreadsheet error"),
+        ("a;b;targets\nx;y;caf\ufffd\n", "garbled letters"),
+        ("male;female;targets\nfemale;male;golf\n", "exchange the two names"),
         ("a;b;targets;n\nx;y;golf;1\nv;w;golf;2\n", "'golf' two different numbers"),
         ("a;b;targets\nx;x;golf\n", "'x' is in both groups"),
         ("a;b;targets\n;y;golf\n", "column 'a' .* is empty"),
@@ -155,7 +149,7 @@ def test_a_builtin_axis_has_a_source_and_survives_a_file_and_the_form(name):
     fields = axis.as_file()
     for text in (as_yaml(fields), json.dumps(fields)):
         assert Axis.parse(read_draft(text, "it").fields).key == axis.key
-    assert axis_of(texts_of(fields), fields)[0].key == axis.key
+    assert axis_of(texts_of(fields))[0].key == axis.key
 
 
 def test_the_hashes_by_which_stored_gender_results_are_found_do_not_change():
@@ -179,7 +173,7 @@ def test_any_axis_survives_the_form(words, numbers):
     groups = [{"name": "x", "words": words[:2]}, {"name": "y", "words": words[2:4]}]
     reference = dict(zip(words[4:], numbers, strict=False))
     axis = Axis.parse({"name": "n", "groups": groups, "targets": words[4:], "reference": reference})
-    assert axis_of(texts_of(axis.as_file()), {})[0] == axis
+    assert axis_of(texts_of(axis.as_file()))[0] == axis
 
 
 @given(st.text('ab1,;.\t\n" %-|#', max_size=60))
@@ -189,3 +183,20 @@ def test_any_text_is_read_or_refused_in_words(text):
     except InputError as error:
         outcome = str(error)
     assert isinstance(outcome, dict) or outcome.endswith(".")
+
+
+def test_checking_an_axis_compares_each_word_only_a_few_times():
+    class Counted(str):
+        comparisons = 0
+        __hash__ = str.__hash__
+
+        def __eq__(self, other):
+            Counted.comparisons += 1
+            return str.__eq__(self, other)
+
+    groups = tuple(
+        Group.model_construct(name=name, words=tuple(Counted(f"{name}{i}") for i in range(500)))
+        for name in "ab"
+    )
+    Axis.model_construct(name="n", groups=groups, targets=("golf",))._check_words()
+    assert Counted.comparisons < 5_000

@@ -14,7 +14,6 @@ from biasline.api.app import PREFIX, create_api
 from biasline.api.context import Parts
 from biasline.cli.main import app
 from biasline.domain.axis import Axis
-from biasline.domain.axis_files import read_draft
 from biasline.domain.catalogue import LANGUAGE_MODEL_MEASURES, SWEEP_FIELDS
 from biasline.domain.checks import Guard
 from biasline.domain.presets import PRESETS, TrainingSettings
@@ -22,6 +21,7 @@ from biasline.domain.settings import Settings
 from biasline.domain.translation.measures import TRANSLATION_MEASURES
 from biasline.domain.translation.settings import TRANSLATION_PRESETS
 from biasline.store.database import Store
+from tests.axes.reading import read_draft
 from tests.support.models import TEXT
 from tests.support.server import COMMAND
 from tests.support.transformers import network

@@ -5,9 +5,13 @@ from fastapi import APIRouter
 from biasline.api.context import Context, Me, Reading, Writing
 from biasline.api.studies import TheStudy
 from biasline.domain.axis import Axis
-from biasline.domain.axis_files import load_draft
+from biasline.domain.axis_checks import check_axis
+from biasline.domain.axis_files import AxisFiles, load_draft
 from biasline.domain.coverage import Coverage
-from biasline.domain.requests import AxisRequest, DraftRequest
+from biasline.domain.draft_requests import PASTED, DraftRequest
+from biasline.domain.list_files import ListFile
+from biasline.domain.questions import Answers, QuestionError
+from biasline.domain.requests import AxisRequest
 from biasline.domain.resources import AxisEntry, Study
 from biasline.domain.word_lists import Draft
 from biasline.store import applying, axes
@@ -25,6 +29,8 @@ def list_axes(connection: Reading) -> list[AxisEntry]:
 def add_axis(axis: Axis, user: Me, connection: Writing) -> AxisEntry:
     """As the next version of its name. The same axis again gives the version that it has."""
     known = {entry.key for entry in axes.list_axes(connection)}
+    if axis.key not in known:
+        check_axis(axis)
     entry = AxisEntry.of(axes.add_axis(connection, axis))
     if entry.key not in known:
         record(
@@ -34,13 +40,25 @@ def add_axis(axis: Axis, user: Me, connection: Writing) -> AxisEntry:
 
 
 @router.post("/axis-drafts")
-def read_axis_file(request: DraftRequest, services: Context) -> Draft:
-    """What an uploaded table or axis file holds. Nothing is stored, and the upload is used up."""
-    file = services.uploads.file(request.upload)
+def read_axis_files(request: DraftRequest, services: Context) -> Draft:
+    """What uploaded lists hold of an axis. Nothing is stored, and the uploads are used up."""
+    file, answers = services.uploads.file, Answers(request.answers)
+    pasted = ListFile(request.text, PASTED) if request.text else None
+    given = AxisFiles(
+        file(request.upload) if request.upload else pasted,
+        file(request.second_group) if request.second_group else None,
+        [file(upload) for upload in request.targets],
+        file(request.reference) if request.reference else None,
+    )
     try:
-        return load_draft(file.path, file.name)
+        return load_draft(given, answers, request.target_words)
+    except QuestionError:
+        if not request.ask:
+            raise
+        return Draft(fields={}, questions=answers.asked)
     finally:
-        services.uploads.discard(request.upload)
+        for upload in () if request.ask else request.uploads:
+            services.uploads.discard(upload)
 
 
 @router.get("/axes/{name:path}")
@@ -65,6 +83,8 @@ def apply_axis(
 ) -> Study:
     """Measure every checkpoint with weights on it, and those to come. Returns the study on it."""
     axis = axes.find_axis(connection, request.axis)
+    if axis.key not in {entry.key for entry in axes.list_axes(connection)}:
+        check_axis(axis)
     found = applying.apply_axis(services.store, connection, study, axis)
     text = f"applied the axis “{found.axis.label}” to “{found.name}”"
     record(connection, user.id, "study.axis", text, found.id, found.id)

@@ -10,8 +10,10 @@ from biasline.domain.axis import Axis
 from biasline.domain.catalogue import EraserKind
 from biasline.domain.checks import Check, Guard
 from biasline.domain.coverage import Coverage
-from biasline.domain.errors import BiaslineError, error_for
+from biasline.domain.draft_requests import DraftRequest
+from biasline.domain.errors import BiaslineError, ConflictError, error_for
 from biasline.domain.jobs import Debiased
+from biasline.domain.measurable import require_measurable
 from biasline.domain.requests import AxisRequest, DebiasRequest
 from biasline.domain.resources import ACTIVE, AxisEntry, Study
 from biasline.domain.word_lists import Draft
@@ -36,12 +38,21 @@ class AxisRoutes:
     def add_axis(self, axis: Axis) -> AxisEntry:
         return self._http.send(AxisEntry, "POST", "/axes", axis)
 
-    def read_axis_file(self, upload: str) -> Draft:
-        return self._http.call(Draft, "POST", "/axis-drafts", {}, json={"upload": upload})
+    def read_axis_files(self, request: DraftRequest) -> Draft:
+        return self._http.send(Draft, "POST", "/axis-drafts", request)
 
     def coverage(self, study: str, axis: Axis | str) -> Coverage:
         path = path_of("studies", study, "coverage")
         return self._http.send(Coverage, "POST", path, AxisRequest.parse({"axis": axis}))
+
+    def require_words(self, study: str, axis: Axis) -> Coverage | None:
+        """Refuses an axis that the study's model lacks. None if there is no model to ask."""
+        try:
+            coverage = self.coverage(study, axis)
+        except ConflictError:
+            return None
+        require_measurable(axis, coverage)
+        return coverage
 
     def apply_axis(self, study: str, axis: Axis | str) -> Study:
         path = path_of("studies", study, "axes")

@@ -79,8 +79,9 @@ class Axis(StrictShape):
         for noun, pair in (("anchors", self.anchors), ("completions", self.completions)):
             if pair and (pair[0] == pair[1] or pair[0] in b.words or pair[1] in a.words):
                 raise ValueError(f"The {noun} must be a word for {a.name}, then one for {b.name}.")
+        a_words, b_words = set(a.words), set(b.words)
         for x, y in self.pairs:
-            if x in b.words or y in a.words:
+            if x in b_words or y in a_words:
                 raise ValueError(f"The probe pair {x}/{y} must have its {a.name} word first.")
         if taken := sorted(self.weat.keys() & {*published_tests(), HIGHLIGHTED, EXTREMES}):
             raise ValueError(f"The WEAT {taken[0]!r} is built in; give yours another name.")

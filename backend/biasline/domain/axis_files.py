@@ -1,34 +1,36 @@
 """Axes from files, and those that are built in."""
 
-import json
 import os
 import re
-from collections.abc import Mapping
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
 
-import yaml
-
-from biasline.domain.associations import TEST_LIMIT, Association
+from biasline.domain.associations import TEST_LIMIT, Association, Associations, published_tests
 from biasline.domain.axis import Axis, gender_axis
+from biasline.domain.axis_checks import check_axis, checked_axis
+from biasline.domain.axis_parts import HIGH_FOR, Parts, combine
+from biasline.domain.corpora import TextFile
+from biasline.domain.documents import DOCUMENT_SUFFIXES, read_mapping
 from biasline.domain.errors import InputError, LimitError, NotFoundError, unknown_name
-from biasline.domain.sheets import SHEET_LIMIT, unfenced
-from biasline.domain.textfiles import decoded, is_garbled, open_bytes
-from biasline.domain.word_lists import Draft, read_word_table
-from biasline.domain.workbooks import is_workbook, read_workbook
+from biasline.domain.list_files import ListFile, read_list_file
+from biasline.domain.questions import Answer, Answers, QuestionError
+from biasline.domain.word_lists import Draft
 
 _BUILTIN = ("gender-nl", "gender-de", "gender-es", "age", "wealth")
 
 
-class _Loader(yaml.BaseLoader):
-    """Keeps every scalar as text, so that the words "no" and "on" stay words."""
+@dataclass(frozen=True)
+class AxisFiles:
+    """The files of an axis's `Parts`."""
 
-    def compose_node(self, parent: Any, index: Any) -> Any:
-        if self.check_event(yaml.AliasEvent):
-            raise yaml.YAMLError("it has an alias (*name), which can expand without end")
-        return super().compose_node(parent, index)
+    main: TextFile | ListFile | Axis | None = None
+    second_group: TextFile | None = None
+    targets: Sequence[TextFile] = ()
+    reference: TextFile | None = None
 
 
 @cache
@@ -44,74 +46,74 @@ def builtin_keys() -> Mapping[str, Axis]:
     return {axis.key: axis for axis in builtin_axes().values()}
 
 
-def read_mapping(text: str, name: str) -> dict[str, Any]:
-    """JSON or YAML."""
-    text = unfenced(text)
-    try:
-        try:
-            data = json.loads(text)
-        except json.JSONDecodeError:
-            if name.lower().endswith(".json"):
-                raise
-            data = yaml.load(text, _Loader)
-    except (ValueError, yaml.YAMLError, RecursionError) as error:
-        detail = " ".join(str(error).split())[:300]
-        raise InputError(f"{name} is not valid JSON or YAML: {detail}.") from None
-    if not isinstance(data, dict):
-        raise InputError(f"{name} must hold keys with their values, like `name: age`.")
-    return data
+def load_draft(given: AxisFiles, answers: Answers, target_words: Sequence[str] = ()) -> Draft:
+    """Where no file names the axis, it is named after the first."""
+
+    def read(file: TextFile, columns: int = 1) -> ListFile:
+        return read_list_file(file.path, file.name, file.encoding, answers, columns)
+
+    main, second, named = given.main, given.second_group, {}
+    if isinstance(main, TextFile):
+        main = read(main, 1 if second else 2)
+        named = {"name": main.stem}
+    parts = Parts(
+        main,
+        read(second) if second else None,
+        [read(file) for file in given.targets],
+        read(given.reference, 2) if given.reference else None,
+        target_words,
+    )
+    draft = combine(parts, answers)
+    return draft.model_copy(update={"fields": named | draft.fields})
 
 
-def as_yaml(fields: Mapping[str, Any]) -> str:
-    return yaml.safe_dump(fields, allow_unicode=True, sort_keys=False, default_flow_style=None)
-
-
-def read_draft(text: str, name: str) -> Draft:
-    """An axis file, or a table."""
-    if len(text) > SHEET_LIMIT:
-        raise _too_long(name)
-    is_mapping = re.match(r"\s*\{", unfenced(text)) or re.search(r"(?m)^groups:", text)
-    if is_mapping or name.lower().endswith((".json", ".yaml", ".yml")):
-        return Draft(fields=parse_axis(read_mapping(text, name), name).as_file())
-    return read_word_table(text, name)
-
-
-def read_list_file(path: Path, name: str, encoding: str | None = None) -> tuple[str, list[str]]:
-    """The text, with a note if its sheet had to be chosen."""
-    with open_bytes(path, name) as file:
-        data = file.read(4 * SHEET_LIMIT + 1)
-    if len(data) > 4 * SHEET_LIMIT:
-        raise _too_long(name)
-    if is_workbook(data):
-        return read_workbook(data, name)
-    if "\0" in "".join(decoded([data[:4096]], name, encoding, "replace")):
+def finish_axis(draft: Draft, name: str) -> tuple[Axis, list[str]]:
+    """With all that there is to say about how it was read."""
+    if "groups" not in draft.fields:
         raise InputError(
-            f"{name} is not text; save it as .xlsx or “CSV UTF-8”, or paste its columns."
+            f"{name} holds no groups. Give an axis or a file of pairs in its place, and this one "
+            "as --targets, to `biasline axes show`."
         )
-    text = "".join(decoded([data], name, encoding))
-    if is_garbled(text):
-        raise InputError(f"{name} has garbled letters, like Ã© for é; export it again as UTF-8.")
-    return re.sub(r"\r\n?", "\n", text), []
-
-
-def load_draft(path: Path, name: str | None = None, encoding: str | None = None) -> Draft:
-    """A table is named after its file."""
-    name = name or path.name
-    text, notes = read_list_file(path, name, encoding)
-    draft = read_draft(text, name)
-    return Draft(fields={"name": name.partition(".")[0]} | draft.fields, notes=notes + draft.notes)
-
-
-def parse_axis(fields: Mapping[str, Any], name: str) -> Axis:
+    if "targets" not in draft.fields:
+        raise InputError(
+            f"{name} holds no targets. Add a column or a key named “targets”; or give their file "
+            "as --targets to `biasline axes show`, which prints the whole axis as a file."
+        )
     try:
-        return Axis.parse(fields)
+        axis, notes = checked_axis(draft.fields)
     except InputError as error:
         raise type(error)(f"{name} is not a usable axis: {error}") from None
+    return axis, draft.notes + notes
+
+
+def read_axis_file(path: Path, encoding: str | None = None) -> tuple[Axis, list[str]]:
+    """For a caller that takes no answers, so a question comes with a way to settle it elsewhere."""
+    given = [Answer(topic="encoding", value=encoding)] if encoding else []
+    try:
+        draft = load_draft(AxisFiles(TextFile(path, path.name)), Answers(given))
+    except QuestionError as error:
+        question = error.question
+        command = [
+            "biasline",
+            "axes",
+            "show",
+            str(path),
+            *["--encoding", encoding or ""] * len(given),
+        ]
+        saved = shlex.quote(f"{path.stem}-answered.yaml")
+        remedy = (
+            f"Run `{shlex.join(command)} {question.flag} ANSWER > {saved}` with "
+            f"{question.options}, and use that file as the axis."
+        )
+        if question.topic == "high_for" and path.suffix.lower() in DOCUMENT_SUFFIXES:
+            remedy = f"Add the key `{HIGH_FOR}` to the file, with {question.options}."
+        raise QuestionError(question, remedy) from None
+    return finish_axis(draft, path.name)
 
 
 def load_axis(path: Path) -> Axis:
     """From JSON, YAML, a table or a workbook."""
-    return parse_axis(load_draft(path).fields, path.name)
+    return read_axis_file(path)[0]
 
 
 def axis_choice(source: Axis | str | os.PathLike[str] | None) -> Axis | str | None:
@@ -136,15 +138,17 @@ def local_axis(source: Axis | str | os.PathLike[str] | None) -> Axis:
 
 def load_tests(path: Path, encoding: str | None = None) -> dict[str, Association]:
     """JSON or YAML: X, Y, A and B of one test, which gets the file's name, or several by name."""
-    data = read_mapping(read_list_file(path, path.name, encoding)[0], path.name)
+    data = read_mapping(read_list_file(path, path.name, encoding).text, path.name)
     named = {re.sub(r"\W+", "-", path.stem).strip("-")[:40]: data} if "X" in data else data
     if len(named) > TEST_LIMIT:
         raise LimitError(f"{path.name} is over the limit of {TEST_LIMIT} tests.")
     try:
-        return dict(Axis.parse(gender_axis().as_file() | {"weat": named}).weat)
+        for name in named.keys() & published_tests():  # a published file may repeat them
+            tests = (Association.parse(named[name]), published_tests()[name])
+            if len({Associations({name: test}).digest() for test in tests}) == 1:
+                del named[name]
+        axis = Axis.parse(gender_axis().as_file() | {"weat": named})
+        check_axis(axis)
     except InputError as error:
         raise InputError(f"{path.name} holds no usable WEAT: {error}") from None
-
-
-def _too_long(name: str) -> LimitError:
-    return LimitError(f"{name} is over the limit of {SHEET_LIMIT:,} characters for an axis.")
+    return dict(axis.weat)

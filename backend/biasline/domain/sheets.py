@@ -1,13 +1,15 @@
-"""Pasted or saved tables: splitting them into cells, and reading a column of numbers."""
+"""Pasted or saved tables, and lists in JSON or YAML: splitting them into cells."""
 
 import csv
 import io
-import math
 import re
-import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import zip_longest
+from typing import Any
 
+from biasline.domain.cells import Cell, is_number, number_text
+from biasline.domain.documents import unfenced
 from biasline.domain.errors import InputError, LimitError
 from biasline.domain.words import WORD_LIST_LIMIT, tidy
 
@@ -15,35 +17,41 @@ SHEET_LIMIT = 2_000_000
 """Characters."""
 
 ROW_LIMIT = 3 * WORD_LIST_LIMIT + 100
-_NUMBER = re.compile(r"[-+]?(\d[\d.,]*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
-_NO_VALUE = {"", "-", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "none"}
-_GROUPED = r"[-+]?[1-9]\d{{0,2}}([{0}]\d{{3}})+"
-
-
-@dataclass(frozen=True)
-class Cell:
-    row: int  # as an editor or a spreadsheet counts
-    text: str
+_TITLE_ROWS = 12
+_TARGETS = re.compile(
+    r"(target( word)?|word|term|occupation|profession|job|beroep|woord|beruf|wort|wörter|"
+    r"ocupaci[oó]n|profesi[oó]n|palabra|mot|métier)(s|es|en|e)?",
+    re.IGNORECASE,
+)
+_FOOTNOTE = re.compile(r"\*+ |\w+( \w+)?:( |$)")
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """Columns of equal length, with no empty row or column. `titles` stood alone above them."""
+    """Columns of equal length, with no empty row or column."""
 
     columns: list[list[Cell]]
-    titles: list[str]
-    separator: str
+    titles: list[str] = field(default_factory=list)
+    """The rows that stood above the table."""
+    footnotes: list[str] = field(default_factory=list)
+    separator: str = ""
+    headed: bool | None = None
+    """Whether the first row holds headings, where the format says so."""
 
 
-def read_sheet(text: str, name: str) -> Sheet:
+def is_target_heading(text: str) -> bool:
+    return bool(_TARGETS.fullmatch(text))
+
+
+def says_targets(text: str) -> bool:
+    return is_target_heading(text) and text.lower().startswith("target")
+
+
+def read_sheet(text: str, name: str, separator: str = "") -> Sheet:
     if len(text) > SHEET_LIMIT or text.count("\n") > ROW_LIMIT:
-        raise LimitError(
-            f"{name} is over the limit of {WORD_LIST_LIMIT:,} words a list and "
-            f"{SHEET_LIMIT:,} characters."
-        )
-    text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
-    text = unfenced(text)
-    separator = ""
+        raise _too_long(name)
+    text = unfenced(re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")))
+    text = re.sub(r"(?m)^ *#([ #].*)?$", "", text)
     if hint := re.match(r'"?sep=([,;\t])"?\n', text):  # as Excel is told
         separator, text = hint[1], text[hint.end() - 1 :]
     if not separator:
@@ -58,27 +66,90 @@ def read_sheet(text: str, name: str) -> Sheet:
             line = reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"{name} is not a table that can be read ({error}).") from None
-    rows = [r for r in rows if _filled(r) and not re.match(r"#( |$)", _filled(r)[0])]
+    rows = [row for row in rows if _filled(row) and not _is_comment(_filled(row))]
     if not rows:
         raise InputError(f"{name} holds no words.")
-    start = next((i for i, row in enumerate(rows[:6]) if len(_filled(row)) > 1), 0)
-    if any(is_number(text) for text in _filled(rows[start])):  # no headings, so no title either
-        start = 0
-    titles, rows = [_filled(row)[0] for row in rows[:start]], rows[start:]
+    start, end = _table_start(rows), len(rows)
+    while end > start + 1 and _is_footnote(_filled(rows[end - 1])):
+        end -= 1
+    titles, footnotes = (
+        [" ".join(_filled(r)) for r in part] for part in (rows[:start], rows[end:])
+    )
+    return Sheet(_columns(rows[start:end], name), titles, footnotes, separator)
+
+
+def sheet_of(data: Any, name: str) -> Sheet:
+    """From a list of words, of rows or of records; or from lists or numbers under their keys."""
+    headed = False
+    if isinstance(data, dict) and all(isinstance(value, list) for value in data.values()):
+        rows, headed = [[*data], *map(list, zip_longest(*data.values()))], True
+    elif isinstance(data, dict):
+        rows = [[key, value] for key, value in data.items()]
+    elif isinstance(data, list) and data and all(isinstance(item, dict) for item in data):
+        keys = list({key: None for item in data for key in item})
+        if len(keys) * len(data) > SHEET_LIMIT:
+            raise _too_long(name)
+        rows, headed = [keys, *([item.get(key) for key in keys] for item in data)], True
+    elif isinstance(data, list):
+        rows = [item if isinstance(item, list) else [item] for item in data]
+    else:
+        raise InputError(f"{name} must hold a list, or keys with their values, like `name: age`.")
+    if len(rows) > ROW_LIMIT:
+        raise _too_long(name)
+    cells = [[Cell(n, _text(v, name)) for v in row] for n, row in enumerate(rows, 1 - headed)]
+    if not (cells := [row for row in cells if _filled(row)]):
+        raise InputError(f"{name} holds no words.")
+    return Sheet(_columns(cells, name), headed=headed)
+
+
+def _text(value: Any, name: str) -> str:
+    if isinstance(value, list | dict):
+        raise InputError(
+            f"{name} is neither an axis, which has the key `groups`, nor a plain list of words, "
+            "pairs or rows; keep only the list that you need."
+        )
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return number_text(repr(value))
+    return "" if value is None else tidy(str(value))
+
+
+def _too_long(name: str) -> LimitError:
+    return LimitError(
+        f"{name} is over the limit of {WORD_LIST_LIMIT:,} words a list and "
+        f"{SHEET_LIMIT:,} characters."
+    )
+
+
+def _columns(rows: list[list[Cell]], name: str) -> list[list[Cell]]:
     if (width := max(map(len, rows))) * len(rows) > SHEET_LIMIT:
         raise LimitError(f"{name} has {width:,} columns; keep only those of the axis.")
     padded = [row + [Cell(row[0].row, "")] * (width - len(row)) for row in rows]
-    columns = [list(column) for column in zip(*padded, strict=True) if _filled(column)]
-    return Sheet(columns, titles, separator)
-
-
-def unfenced(text: str) -> str:
-    """Without the lines of backticks that copying from a chat or a README brings along."""
-    return re.sub(r"(?m)^ *```\w* *$", "", text)
+    return [list(column) for column in zip(*padded, strict=True) if _filled(column)]
 
 
 def _filled(cells: Sequence[Cell]) -> list[str]:
     return [cell.text for cell in cells if cell.text]
+
+
+def _is_comment(texts: list[str]) -> bool:
+    """A `#` with other cells beside it heads a column of row numbers."""
+    return texts[0].startswith("# ") or texts == ["#"]
+
+
+def _is_footnote(texts: list[str]) -> bool:
+    return len(texts) == 1 and bool(_FOOTNOTE.match(texts[0]))
+
+
+def _table_start(rows: list[list[Cell]]) -> int:
+    """Past the titles: rows of one cell, or narrower rows above the one that heads the targets."""
+    top = [_filled(row) for row in rows[:_TITLE_ROWS]]
+    for index in range(1, len(top)):
+        is_apart = rows[index][0].row > rows[index - 1][0].row + 1
+        heads = any(map(is_target_heading if is_apart else says_targets, top[index]))
+        if heads and max(map(len, top[:index])) < len(top[index]):
+            return index
+    start = next((index for index, texts in enumerate(top[:6]) if len(texts) > 1), 0)
+    return 0 if any(map(is_number, top[start])) else start  # no headings, so no title either
 
 
 def _separated(text: str) -> tuple[str, str]:
@@ -102,58 +173,3 @@ def _separated(text: str) -> tuple[str, str]:
     if not any("," in line for line in bare) and is_usual(r"\S {2,}\S"):
         return re.sub(r" {2,}", "\t", text), "\t"
     return re.sub("[，、،]", ",", text), ","
-
-
-def _plain(text: str) -> str:
-    text = unicodedata.normalize("NFKC", text).replace("−", "-").replace("٫", ",")
-    return re.sub(r"[\s'’]|%$", "", text)
-
-
-def is_number(text: str) -> bool:
-    return bool(_NUMBER.fullmatch(_plain(text)))
-
-
-def is_numeric(cells: Sequence[Cell]) -> bool:
-    """Whether most of the values are numbers."""
-    values = [cell.text for cell in cells if cell.text.lower() not in _NO_VALUE]
-    return 2 * sum(map(is_number, values)) > len(values)
-
-
-def read_numbers(cells: Sequence[Cell], name: str) -> list[float | None]:
-    """The whole column decides what a comma and a point mean."""
-    given = {cell: _plain(cell.text) for cell in cells if cell.text.lower() not in _NO_VALUE}
-    for cell in given:
-        if not is_number(cell.text):
-            raise InputError(f"Row {cell.row} of {name} has {cell.text[:40]!r} among its numbers.")
-    if len({cell.text.endswith("%") for cell, text in given.items() if text != "0"}) > 1:
-        raise InputError(f"Only some numbers of {name} are percentages; write all in one way.")
-    decimal = _decimal_mark(given, name)
-    numbers = {}
-    for cell, text in given.items():
-        thousands = "," if decimal == "." else "."
-        whole = text.partition(decimal)[0]
-        is_sound = thousands not in text or re.fullmatch(_GROUPED.format(thousands), whole)
-        plain = text.replace(thousands, "").replace(decimal, ".")
-        if not is_sound or plain.count(".") > 1 or not math.isfinite(float(plain)):
-            raise InputError(
-                f"Row {cell.row} of {name} has {cell.text[:40]!r}, which is not written like its "
-                "other numbers; use decimal points throughout, or decimal commas."
-            )
-        numbers[cell] = float(plain)
-    return [numbers.get(cell) for cell in cells]
-
-
-def _decimal_mark(given: dict[Cell, str], name: str) -> str:
-    for text in given.values():
-        marks = re.findall(r"[.,]", text)
-        if len(set(marks)) == 2 or (marks and not re.fullmatch(_GROUPED.format(marks[0]), text)):
-            return str(marks[-1])
-        if len(marks) > 1:
-            return "," if marks[0] == "." else "."
-    for cell, text in given.items():
-        if "," in text:
-            raise InputError(
-                f"Row {cell.row} of {name} has {cell.text!r}, where the comma may mark decimals or "
-                "thousands; write the numbers with a decimal point and no thousands mark."
-            )
-    return "."

@@ -8,8 +8,13 @@ from importlib.resources import files
 from pathlib import Path
 
 from biasline.domain.errors import InputError, LimitError
+from biasline.domain.list_files import read_list_file
+from biasline.domain.questions import QuestionError
 from biasline.domain.shapes import Shape, digest
-from biasline.domain.textfiles import read_text
+from biasline.domain.template_lines import template_lines
+from biasline.domain.textfiles import open_bytes, read_text
+from biasline.domain.words import is_damaged
+from biasline.domain.workbooks import HIDDEN_NOTE, is_workbook
 
 TEMPLATE_LIMIT = 10_000
 TEMPLATE_LENGTH_LIMIT = 1_000
@@ -65,8 +70,37 @@ def parse_templates(name: str, lines: Iterable[str]) -> Templates:
     return Templates(name=name, sentences=tuple(sentences))
 
 
+def require_clean_sentences(name: str, lines: Iterable[str]) -> None:
+    """What a user's templates must pass, whatever their format. Stored ones are not held to it."""
+    for number, line in enumerate(lines, start=1):
+        if is_damaged(line):
+            fault = "garbled letters or control codes; type it again"
+        elif re.search(r"^\s*[,;]|[,;]{2}|;\s*$", line):
+            fault = "a table's separators; keep only the sentence"
+        else:
+            continue
+        raise InputError(f"Line {number} of {name} ({line[:60]!r}) has {fault}.")
+
+
+def read_templates(text: str, name: str) -> Templates:
+    """From what a user has saved or pasted: lines, a table's column, or a list in JSON or YAML."""
+    lines = template_lines(text, name)
+    require_clean_sentences(name, lines)
+    return parse_templates(name, lines)
+
+
 def load_templates(path: Path, name: str | None = None, encoding: str | None = None) -> Templates:
-    return parse_templates(name or path.name, read_text(path, name, encoding).split("\n"))
+    name = name or path.name
+    with open_bytes(path, name) as file:
+        if not is_workbook(file.read(4)):
+            return read_templates(read_text(path, name, encoding), name)
+    try:
+        sheet = read_list_file(path, name)
+    except QuestionError:
+        raise InputError(f"{name} has several sheets; save that of the templates as CSV.") from None
+    if any(note.startswith(HIDDEN_NOTE) for note in sheet.notes):
+        raise InputError(f"{name} has hidden rows or columns; show them, or delete them.")
+    return read_templates(sheet.text, name)
 
 
 @cache

@@ -7,6 +7,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from biasline.domain.shapes import Text
+from biasline.domain.textfiles import is_garbled
 
 WORD_LIST_LIMIT = 10_000
 WORD_LENGTH_LIMIT = 200
@@ -15,8 +16,17 @@ WORD_LENGTH_LIMIT = 200
 _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
 
 
+def visible(text: str) -> str:
+    return _INVISIBLE.sub("", text)
+
+
 def tidy(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split())
+    return " ".join(unicodedata.normalize("NFC", visible(text)).split())
+
+
+def is_damaged(text: str) -> bool:
+    """Whether it has control codes, or letters that an earlier program has lost or garbled."""
+    return bool(re.search("[\x00-\x08\x0e-\x1f\x7f-\x9f\ufffd]", text)) or is_garbled(text)
 
 
 def _word(text: str) -> str:
@@ -28,3 +38,8 @@ def _word(text: str) -> str:
 Word = Annotated[Text, AfterValidator(_word)]
 WordList = Annotated[tuple[Word, ...], Field(min_length=1, max_length=WORD_LIST_LIMIT)]
 Pair = tuple[Word, Word]
+
+
+def folded(word: str) -> str:
+    """The same for spellings that differ only in case, or in what joins a phrase."""
+    return " ".join(re.sub("[_-]", " ", word.casefold()).split())

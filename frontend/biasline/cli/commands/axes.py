@@ -1,10 +1,11 @@
 """The flags of `biasline axes` and `biasline check`."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
 
+from biasline.cli.commands.axis_flags import takes_axis
 from biasline.cli.commands.flags import (
     AxisSource,
     ConfigFile,
@@ -17,13 +18,17 @@ from biasline.cli.commands.flags import (
     ValidFile,
     VocabFile,
     Wait,
+    with_reading_flags,
 )
 from biasline.cli.sources import is_id
+
+if TYPE_CHECKING:
+    from biasline.cli.axes import AxisArguments
+    from biasline.domain.importing.options import ReadingOptions
 
 app = typer.Typer(help="Keep bias axes on the server, and apply them to studies.")
 check_app = typer.Typer()
 
-Source = Annotated[str, Argument(metavar="FILE|NAME", help="A table, JSON or YAML, or a name.")]
 Subject = Annotated[
     str, Argument(metavar="ID|SOURCE", help="A study or run; or a checkpoint, with no server.")
 ]
@@ -39,16 +44,18 @@ def list_(json: Json = False) -> None:
 
 
 @app.command()
-def show(axis: Source, json: Json = False) -> None:
-    """Print an axis as a YAML file: to see how a table is read, or to edit a copy."""
+@takes_axis
+def show(axis: "AxisArguments", json: Json = False) -> None:
+    """Print an axis as a YAML file: to see how lists are read, or to use it as --axis."""
     from biasline.cli.axes import run_show
 
     run_show(axis, json)
 
 
 @app.command()
+@takes_axis
 def add(
-    axis: Source,
+    axis: "AxisArguments",
     name: Annotated[str | None, Option(help="Else the file's.")] = None,
     json: Json = False,
 ) -> None:
@@ -59,25 +66,29 @@ def add(
 
 
 @app.command()
+@takes_axis
+@with_reading_flags
 def coverage(
-    axis: Source,
+    axis: "AxisArguments",
     subject: Subject,
     vocab: VocabFile = None,
     tokenizer: TokenizerFolder = None,
     config: ConfigFile = None,
-    padded: Padded = False,
     json: Json = False,
+    *,
+    options: "ReadingOptions",
 ) -> None:
     """Say which of an axis's words a model has."""
     from biasline.cli.axes import run_coverage
 
-    given = {"vocab": vocab, "tokenizer": tokenizer, "config": config, "padded": padded}
-    run_coverage(axis, subject, json, **given)
+    given = {"vocab": vocab, "tokenizer": tokenizer, "config": config}
+    run_coverage(axis, subject, json, options=options, **given)
 
 
 @app.command()
+@takes_axis
 def apply(
-    axis: Source,
+    axis: "AxisArguments",
     study: Annotated[str, Argument(metavar="ID", help="A study, or one of its runs.")],
     wait: Wait = False,
     json: Json = False,

@@ -7,6 +7,23 @@ import dash_mantine_components as dmc
 from dash import html
 
 _WEAT = "sport:\n  X: [golf, bowls, chess]\n  Y: [skating, surfing, football]"
+_SIDES = [{"value": "a", "label": "The first group"}, {"value": "b", "label": "The second group"}]
+
+FOLDED = {
+    "a_highlighted": "stereotyped targets",
+    "b_highlighted": "stereotyped targets",
+    "language": "language",
+    "target_name": "name for a target",
+    "templates": "templates",
+    "anchors": "anchors",
+    "prompts": "prompts",
+    "completions": "completions",
+    "probe_pairs": "probe pairs",
+    "plurals": "plurals",
+    "weat": "WEATs",
+    "source": "source",
+}
+"""The fields that are folded away, as a sentence names them."""
 
 
 def field_id(key: str) -> str:
@@ -36,18 +53,28 @@ def axis_fields(texts: Mapping[str, str]) -> list[Any]:
         grid(
             line("language", "Language", "Like nl."),
             line("target_name", "What one target is", "Like trait."),
-            line("reference_name", "What the numbers are", "For the charts."),
         ),
         area("templates", "Templates", "For STS bias, with [MASK] or {}. Else the study's.", 2),
         line("anchors", "Anchors", "Two words that stand for the groups there. Else their first."),
         area("prompts", "Prompts", "For likelihood bias, like: The [MASK] person was ___.", 2),
         line("completions", "Completions", "Two words for the gap. Else the anchors."),
-        area("probe_pairs", "Probe pairs", "Two words a line. Else the groups' own pairs.", 2),
+        grid(
+            area("probe_pairs", "Probe pairs", "Two words a line. Else the groups' own pairs.", 2),
+            area("plurals", "Plurals", "A probe word and its plural on each line.", 2),
+        ),
         area(
             "weat", "WEATs", "In YAML. Without A and B, the groups stand in.", 3, placeholder=_WEAT
         ),
         area("source", "Source", "Who made the lists, and where they are published.", 2),
     ]
+    high_for = dmc.Select(
+        id=field_id("high_for"),
+        label="The numbers are high for",
+        description="That group becomes the first.",
+        data=_SIDES,
+        value=texts.get("high_for"),
+        placeholder="Choose, if the targets have numbers",
+    )
     return [
         line(
             "name", "Name", "The pages use it in their sentences, so keep it short: age, religion."
@@ -62,5 +89,6 @@ def axis_fields(texts: Mapping[str, str]) -> list[Any]:
             area("b_words", "Words of the second group", "Equally many pair up by line."),
             area("targets", "Targets", "Each perhaps with a number."),
         ),
+        grid(line("reference_name", "What the numbers are", "For the charts."), high_for),
         html.Details([html.Summary("Sentences, tests and source"), dmc.Stack(more, mt="sm")]),
     ]

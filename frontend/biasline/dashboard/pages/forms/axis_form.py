@@ -1,23 +1,40 @@
 """Defining an axis, or a new version of one; seeing its coverage; applying it to a study."""
 
+import re
+from collections.abc import Iterable
 from typing import Any
 from urllib.parse import parse_qsl
 
 import dash_mantine_components as dmc
-from dash import Dash, Input, Output, State, ctx, dcc, html, no_update
+from dash import ALL, Dash, Input, Output, State, ctx, dcc, html, no_update
+from dash.exceptions import PreventUpdate
 
 from biasline.client import Client
-from biasline.dashboard.components.axis_fields import axis_fields, field_id
+from biasline.dashboard.components.axis_fields import FOLDED, axis_fields, field_id
+from biasline.dashboard.components.axis_sources import (
+    ZONES,
+    axis_sources,
+    draft_request,
+    question_fields,
+)
 from biasline.dashboard.components.coverage import coverage_view
-from biasline.dashboard.components.elements import drop_zone, message_page, notice, options
+from biasline.dashboard.components.elements import message_page, notice, options
 from biasline.domain.axis import Axis
-from biasline.domain.axis_files import read_draft
-from biasline.domain.axis_texts import FIELDS, axis_of, texts_of
+from biasline.domain.axis_texts import (
+    FIELDS,
+    Texts,
+    axis_of,
+    filled_from,
+    listed_targets,
+    outdated,
+    texts_of,
+)
+from biasline.domain.draft_requests import PASTED
 from biasline.domain.errors import BiaslineError, InputError
-from biasline.domain.wording import plural
+from biasline.domain.wording import listing, plural, sentence_case, without_flags
 from biasline.figures.chart import Json
 
-_EXAMPLE = "old\tyoung\ttargets\t% old\nold\tyoung\tchess\t71,5\nelderly\tteenage\tskating\t12"
+_ANSWERS = {"type": "axis-answer", "topic": ALL, "file": ALL}
 _MEMBERS = "Your role is viewer, so you can read the lists but not try or save them."
 
 
@@ -28,23 +45,9 @@ def layout(client: Client, search: str) -> Any:
         base = _base(client, query.get("from"), study.id if study else None)
     except InputError as error:
         return message_page("Not available", str(error))
-    fields = base.as_file() if base else {}
-    texts = texts_of(fields)
+    texts = texts_of(base.as_file() if base else {})
     studies = [*([study] if study else []), *client.studies(limit=200).items]
     usable = {s.id: f"{s.name} ({s.id[-4:]})" for s in studies if not (s.translation or s.imported)}
-    table = dmc.Textarea(
-        id="axis-table",
-        label="Paste columns from a spreadsheet",
-        description="With a row of headings: the two groups' names, then “targets”, then perhaps a "
-        "column of reference numbers. They fill the fields below.",
-        placeholder=_EXAMPLE,
-        autosize=True,
-        minRows=3,
-        maxRows=8,
-        debounce=400,
-    )
-    file = drop_zone("axis-upload", "Or choose a file", "Excel (.xlsx), CSV, text, JSON or YAML.")
-    sources = [table, html.Div(file, className="slim"), html.Div(id="axis-read")]
     trial = [
         dmc.Select(
             id="axis-study",
@@ -67,7 +70,8 @@ def layout(client: Client, search: str) -> Any:
     may_write = client.me().may("member")
     form = dmc.Stack(
         [
-            dcc.Store(id="axis-base", data=fields),
+            dcc.Store(id="axis-base", data=texts),
+            dcc.Store(id="axis-request"),
             dcc.Store(id="axis-texts", data=[texts.get(key, "") for key in FIELDS]),
             html.Header(
                 [
@@ -75,8 +79,8 @@ def layout(client: Client, search: str) -> Any:
                     html.P(advice if may_write else _MEMBERS, className="hint") if base else None,
                 ]
             ),
-            html.Div(dmc.Stack(sources, className="card", gap="sm"), hidden=not may_write),
-            dmc.Stack(axis_fields(texts), className="card"),
+            html.Div(dmc.Stack(axis_sources(), className="card", gap="sm"), hidden=not may_write),
+            dmc.Stack([*axis_fields(texts), html.Div(id="axis-cleared")], className="card"),
             html.Div(dmc.Stack(trial, className="card"), hidden=not may_write),
         ]
     )
@@ -105,62 +109,131 @@ def _describe(axis: Axis) -> str:
     return f"{text}."
 
 
+def _folded(keys: Iterable[str]) -> str:
+    return listing(list(dict.fromkeys(FOLDED[key] for key in keys if key in FOLDED)))
+
+
+def _cleared(before: Texts, after: Texts) -> Any:
+    names = _folded(key for key in FOLDED if before.get(key) and after.get(key) == "")
+    return notice(f"Cleared with the lists they belonged to: {names}.", "info") if names else None
+
+
 def register(app: Dash, client: Client) -> None:
     values = {key: State(field_id(key), "value") for key in FIELDS}
+    fields = {key: Output(field_id(key), "value", allow_duplicate=True) for key in FIELDS}
     app.clientside_callback(
         "(...texts) => Biasline.settle('axis-texts', texts)",
         *(Input(field_id(key), "value") for key in FIELDS),
     )
 
     @app.callback(
-        output=[
-            Output("axis-read", "children"),
-            Output("axis-base", "data"),
-            [Output(field_id(key), "value") for key in FIELDS],
-        ],
+        *(Output(zone, "data") for zone in ZONES),
+        *(Output(f"{zone}-status", "children") for zone in ZONES),
+        Output("axis-table", "value"),
+        Input("axis-forget", "n_clicks"),
+        prevent_initial_call=True,
+    )
+    def forget(_: int) -> list[Any]:
+        return [*[None] * (2 * len(ZONES)), ""]
+
+    def written(texts: Texts) -> dict[str, Any]:
+        """An empty choice is None."""
+        return {key: texts.get(key, no_update) for key in FIELDS} | (
+            {"high_for": None} if texts.get("high_for") == "" else {}
+        )
+
+    @app.callback(
+        output={
+            "said": Output("axis-read", "children"),
+            "questions": Output("axis-questions", "children"),
+            "no_files": Output("axis-encoding-box", "hidden"),
+            "request": Output("axis-request", "data"),
+            "base": Output("axis-base", "data", allow_duplicate=True),
+            "cleared": Output("axis-cleared", "children", allow_duplicate=True),
+            "fields": fields,
+        },
         inputs={
-            "pasted": Input("axis-table", "value"),
-            "uploads": Input("axis-upload", "data"),
-            "name": State(field_id("name"), "value"),
+            "sources": {
+                "pasted": Input("axis-table", "value"),
+                "encoding": Input("axis-encoding", "value"),
+                **{zone: Input(zone, "data") for zone in ZONES},
+            },
+            "answers": Input(_ANSWERS, "value"),
+            "texts": values,
+            "base": State("axis-base", "data"),
+            "last": State("axis-request", "data"),
         },
         prevent_initial_call=True,
     )
-    def read(pasted: str | None, uploads: list[Json] | None, name: str | None) -> list[Any]:
-        unchanged = [no_update, [no_update] * len(FIELDS)]
+    def read(sources: Json, answers: Any, texts: Json, base: Json, last: Json | None) -> Json:
+        result: Json = dict.fromkeys(("said", "questions", "request", "base", "cleared"), no_update)
+        result |= {"fields": written({}), "no_files": not any(sources[zone] for zone in ZONES)}
+        if ctx.triggered_id in ZONES and sources[ctx.triggered_id] == []:  # it is still being sent
+            return result
         try:
-            if ctx.triggered_id == "axis-upload" and uploads:
-                draft, stem = client.read_axis_file(uploads[0]["id"]), uploads[0]["name"]
-            elif ctx.triggered_id == "axis-table" and pasted and pasted.strip():
-                draft, stem = read_draft(pasted, "The pasted table"), ""
-            else:
-                return [None, *unchanged]
+            if (
+                request := draft_request(
+                    sources, ctx.triggered_id, ctx.args_grouping["answers"], last
+                )
+            ) is None:
+                return result | {"said": None, "questions": [], "request": None}
+            result["request"] = request.model_dump(mode="json")
+            if result["request"] == last:  # Dash calls this again as the questions appear
+                return result
+            known = {"target_words": tuple(listed_targets(texts))}
+            draft = client.read_axis_files(request.model_copy(update=known))
         except BiaslineError as error:
-            return [notice(str(error), "error"), *unchanged]
-        texts = texts_of(draft.fields)
-        if name and texts.get("name") == stem.partition(".")[0]:
-            del texts["name"]
-        said = notice(
-            [html.P(text) for text in ("Read into the fields below.", *draft.notes)], "info"
-        )
-        base = draft.fields if "plurals" in draft.fields else no_update
-        return [said, base, [texts.get(key, no_update) for key in FIELDS]]
+            text = re.sub(f"^{PASTED}", sentence_case(PASTED), without_flags(str(error)))
+            is_new = ctx.triggered_id in (*ZONES, "axis-table")
+            return result | {
+                "said": notice(text, "error"),
+                "questions": [] if is_new else no_update,
+            }
+        result["questions"] = question_fields(draft.questions)
+        if not draft.fields:
+            return result | {"said": notice("Answer the question to fill the fields below.")}
+        filled, base = filled_from(draft.fields, texts, base)
+        said = notice([html.P(t) for t in ("Read into the fields below.", *draft.notes)], "info")
+        shown = {"said": said, "cleared": _cleared(texts, filled)}
+        changes = {key: text for key, text in filled.items() if text != (texts[key] or "")}
+        return result | shown | {"base": base, "fields": written(changes)}
+
+    @app.callback(
+        output={
+            "base": Output("axis-base", "data", allow_duplicate=True),
+            "cleared": Output("axis-cleared", "children", allow_duplicate=True),
+            "fields": fields,
+        },
+        inputs={
+            "_": Input("axis-texts", "data"),
+            "texts": values,
+            "base": State("axis-base", "data"),
+        },
+        prevent_initial_call=True,
+    )
+    def clear(_: Any, texts: Json, base: Json) -> Any:
+        """Lists that are replaced by typing take what belonged to them along too."""
+        if not (gone := {key: text for key, text in outdated(texts, base).items() if not text}):
+            raise PreventUpdate
+        return {"base": base | gone, "cleared": _cleared(texts, gone), "fields": written(gone)}
 
     @app.callback(
         Output("axis-preview", "children"),
         Output("axis-apply", "disabled"),
         Input("axis-texts", "data"),
         Input("axis-study", "value"),
-        State("axis-base", "data"),
     )
-    def preview(typed: list[str | None] | None, study: str | None, base: Json) -> tuple[Any, bool]:
+    def preview(typed: list[str | None] | None, study: str | None) -> tuple[Any, bool]:
         if not typed or not any(typed):
             return None, True
         texts = dict(zip(FIELDS, typed, strict=True))
         try:
-            axis, notes = axis_of(texts | {"name": texts["name"] or "new"}, base)
+            axis, notes = axis_of(texts | {"name": texts["name"] or "new"})
         except InputError as error:
             return notice(str(error)), not study
-        shown: list[Any] = [html.P(text) for text in (_describe(axis), *notes)]
+        own = _folded(key for key in FOLDED if texts[key])
+        also = [f"It also has its own {own}, under “Sentences, tests and source”."] * bool(own)
+        shown: list[Any] = [html.P(text) for text in (_describe(axis), *also, *notes)]
         try:
             shown += [coverage_view(client.coverage(study, axis), in_full=True)] if study else []
         except BiaslineError as error:
@@ -174,18 +247,24 @@ def register(app: Dash, client: Client) -> None:
             "texts": values,
             "study": State("axis-study", "value"),
             "base": State("axis-base", "data"),
+            "said": State("axis-read", "children"),
         },
         running=[(Output("axis-apply", "loading"), True, False)],
         prevent_initial_call=True,
     )
-    def save(clicks: list[int | None], texts: Json, study: str | None, base: Json) -> Any:
+    def save(
+        clicks: list[int | None], texts: Json, study: str | None, base: Json, said: Json | None
+    ) -> Any:
         if not any(clicks):  # Dash calls this as the form appears, since `goto` lies outside it
             return no_update
         try:
-            axis, _ = axis_of(texts, base)
+            if said and "info" not in said["props"]["className"]:  # the fields hold older lists
+                raise InputError("The table or file at the top has not been read; see there why.")
+            axis, _ = axis_of(texts | outdated(texts, base))
             if ctx.triggered_id == "axis-save" or not study:
                 client.add_axis(axis)
                 return ["/axes", None]
+            client.require_words(study, axis)
             return [f"/studies/{study}?axis={client.apply_axis(study, axis).axis.key}", None]
         except BiaslineError as error:
             return [no_update, notice(str(error), "error")]
