@@ -17,13 +17,14 @@ from biasline.domain.resources import ACTIVE
 from biasline.domain.results import Signature
 from biasline.domain.review import Place
 from biasline.domain.settings import Settings
+from biasline.store.findings import count_results
 from biasline.store.results import insert_new
 from biasline.store.runs import touch
 from biasline.store.schema import open_store
 from biasline.store.tables import checkpoints, results, scalars, signatures
 from biasline.store.team_tables import findings
 from tests.support.models import TEXT
-from tests.support.server import eventually, refusal, run_cli
+from tests.support.server import eventually, refusal, run_cli, train_small
 from tests.support.team import draft
 from tests.support.transformers import save
 
@@ -239,3 +240,38 @@ def test_a_finding_from_before_the_correction_is_flagged(imported, client, store
         then = update(findings).filter_by(id=finding.id).values(drawing=drawing, results_seen=-1)
         connection.execute(then)
     assert "older version" in client.finding(finding.id).superseded
+
+
+def test_a_start_token_that_was_set_holds_for_the_whole_study(imported, server, client, tmp_path):
+    study, usual = imported("--start-token", "a", steps=(1,)), imported(steps=(1,))
+    imported("--run", study.runs[0].id, steps=(2,))
+    before = curve(client, study)
+    assert len(before) == 2
+    assert before[1] != curve(client, usual)[1]
+    other = save(tmp_path / "step3", seed=3)
+    flags = ("--run", study.runs[0].id, "--start-token", "b")
+    assert "another start token" in run_cli("import", other, *flags, url=server.url).stderr
+    remeasure(server, study.id)
+    assert curve(client, study) == before
+    differences = {
+        d.measure: d.difference for d in client.comparison(study.id, usual.id).differences
+    }
+    assert "different start tokens" in differences[STS].reason
+    debiased = client.debias(client.checkpoints(study.runs[0].id).items[0].id)
+    assert b"--start-token=a" in b"".join(client.debiased_file(debiased.id))
+
+
+def test_a_study_that_was_trained_here_comes_out_the_same(
+    server, client, store, corpus_file, templates_file
+):
+    settings = {"width": 8, "max_tokens": 5_000, "checkpoints": 2, "valid_tokens": 100}
+    study = train_small(client, corpus_file, templates_file, True, settings)
+    right = sorted(b"".join(client.export(study.id)).splitlines())
+    with store.read() as connection:
+        before = count_results(connection, study.id)
+    assert client.remeasure(study.id, older=True).jobs == []
+    spoil(store, study, "perplexity")
+    remeasure(server, study.id)
+    assert sorted(b"".join(client.export(study.id)).splitlines()) == right
+    with store.read() as connection:
+        assert count_results(connection, study.id) == 2 * before

@@ -9,13 +9,17 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from biasline.domain.encodings import Encodings, encoding_for
 from biasline.domain.errors import InputError
 from biasline.domain.importing.gathering import gather_given
-from biasline.domain.importing.layouts import CONFIG
+from biasline.domain.importing.layouts import CONFIG, TOKENIZER_PARTS, TOKENIZERS
+from biasline.domain.textfiles import read_text
+from biasline.models.subwords import refuse_pieces
 from biasline.models.tensors import LazyTensor, Tensors
 
 Words = Sequence[str] | Mapping[str, int] | str | os.PathLike[str]
 """In the order of the embedding's rows, or mapped to their rows, or a file of either."""
+_KEPT_NAMES = (*TOKENIZERS, *TOKENIZER_PARTS)
 
 
 def tensors_of(model: Any) -> Tensors:
@@ -41,8 +45,12 @@ def write_config(model: Any, folder: Path) -> dict[str, Path]:
     return {}
 
 
-def write_lexicon(vocab: Words | None, tokenizer: Any, folder: Path) -> dict[str, Path]:
+def write_lexicon(
+    vocab: Words | None, tokenizer: Any, folder: Path, encodings: Encodings | None = None
+) -> dict[str, Path]:
     """The files that stand for a vocabulary or a tokenizer, written into `folder`."""
+    if hasattr(vocab, "get_vocab") and tokenizer is None:
+        vocab, tokenizer = None, vocab
     if isinstance(vocab, set | frozenset):
         raise InputError("A set has no order; give the words as a list, in the order of the rows.")
     files: dict[str, Path] = {}
@@ -50,15 +58,26 @@ def write_lexicon(vocab: Words | None, tokenizer: Any, folder: Path) -> dict[str
         for name, path in gather_given(
             *(Path(source) if source is s else None for s in (vocab, tokenizer))
         ).items():
-            copy = folder / ("vocab.txt" if source is vocab else name)
-            copy.write_bytes(path.read_bytes())
+            copy = folder / ("vocab.txt" if source is vocab and name not in _KEPT_NAMES else name)
+            if copy.suffix == ".txt":  # its encoding is named for the file that it was
+                text = read_text(path, encoding=encoding_for(encodings or {}, path.name))
+                copy.write_bytes(text.encode("utf-8-sig"))
+            else:
+                copy.write_bytes(path.read_bytes())
             files[copy.name] = copy
     if isinstance(vocab, Mapping):
         rows = {word: int(row) for word, row in vocab.items()}
+        refuse_pieces(list(rows), "vocab")
         files |= _write(folder / "words.json", json.dumps(rows))
     elif vocab is not None and not isinstance(vocab, str | os.PathLike):
-        files |= _write(folder / "words.json", json.dumps([str(word) for word in vocab]))
-    if tokenizer is not None and not isinstance(tokenizer, str | os.PathLike):
+        refuse_pieces(words := [str(word) for word in vocab], "vocab")
+        files |= _write(folder / "words.json", json.dumps(words))
+    if hasattr(tokenizer, "serialized_model_proto"):  # SentencePiece's own
+        (path := folder / "tokenizer.model").write_bytes(tokenizer.serialized_model_proto())
+        files[path.name] = path
+    elif tokenizer is not None and not isinstance(tokenizer, str | os.PathLike):
+        if hasattr(tokenizer, "image_processor"):
+            tokenizer = tokenizer.tokenizer
         backend = getattr(tokenizer, "backend_tokenizer", tokenizer)
         if not hasattr(backend, "to_str"):
             raise InputError(

@@ -11,9 +11,11 @@ from threadpoolctl import threadpool_limits
 from biasline.corpus.library import Library
 from biasline.corpus.reading import Lines
 from biasline.domain.axis import Axis
-from biasline.domain.axis_files import local_axis
+from biasline.domain.axis_files import load_axis, local_axis
 from biasline.domain.corpora import TextFile
+from biasline.domain.encodings import Encodings, encoding_for
 from biasline.domain.importing.layouts import Candidate, given_companions
+from biasline.domain.importing.options import ReadingOptions
 from biasline.domain.settings import load_settings
 from biasline.domain.templates import BUILTIN, STS_B, Templates, load_templates, parse_templates
 from biasline.integrations.in_memory import Words, tensors_of, write_config, write_lexicon
@@ -36,34 +38,41 @@ def measure(
     axis: Axis | str | os.PathLike[str] | None = None,
     inlp: int | None = None,
     erasers: bool = False,
-    padded: bool = False,
+    **reading: Any,
 ) -> Report:
     """All that `biasline measure` prints, for a module, a state dict or a matrix of vectors.
 
     It works on the CPU in float32, and leaves the model and the random number generators alone.
+    `reading` are reading options, such as `padded=True` or `start_token="<s>"`.
     """
-    axis = local_axis(axis)
-    inputs = Inputs(axis, _templates(templates, axis), _evaluation_text(valid))
+    options = ReadingOptions.parse(reading)
+    encodings = options.encodings
+    if isinstance(axis, str | os.PathLike) and Path(axis).is_file():
+        axis = load_axis(Path(axis), encoding=encoding_for(encodings, Path(axis).name))
+    axis, text = local_axis(axis), _evaluation_text(valid, encodings)
+    inputs = Inputs(axis, _templates(templates, axis, encodings), text)
     with TemporaryDirectory() as name:
-        files = write_lexicon(vocab, tokenizer, Path(name)) | write_config(model, Path(name))
+        files = write_lexicon(vocab, tokenizer, Path(name), encodings)
+        files |= write_config(model, Path(name))
         candidate = Candidate("the model", companions=given_companions(files))
-        reading = check(Saved(tensors_of(model)), candidate, padded)
+        read = check(Saved(tensors_of(model)), candidate, options, text.lines if text else None)
     with threadpool_limits(1, user_api="blas"):
-        result = report(reading.blueprint.model(), inputs, inlp, erasers=erasers)
-    return result.model_copy(update={"warnings": reading.warnings + result.warnings})
+        result = report(read.blueprint.model(), inputs, inlp, erasers=erasers)
+    return result.model_copy(update={"warnings": read.warnings + result.warnings})
 
 
-def _templates(source: Text | None, axis: Axis) -> Templates:
+def _templates(source: Text | None, axis: Axis, encodings: Encodings) -> Templates:
     if source is None and (own := axis.own_templates()):
         return own
     if source is None or (isinstance(source, str) and source in (BUILTIN, STS_B)):
         return Library(load_settings()).templates(source)
     if isinstance(source, str | os.PathLike):
-        return load_templates(Path(source))
+        return load_templates(Path(source), encoding=encoding_for(encodings, Path(source).name))
     return parse_templates("the given templates", source)
 
 
-def _evaluation_text(source: Text | None) -> EvaluationText | None:
+def _evaluation_text(source: Text | None, encodings: Encodings) -> EvaluationText | None:
     if isinstance(source, str | os.PathLike):
-        return EvaluationText(list(Lines(TextFile.at(Path(source)))))
+        file = TextFile.at(Path(source), encoding_for(encodings, Path(source).name))
+        return EvaluationText(list(Lines(file)))
     return None if source is None else EvaluationText([s for s in map(str.strip, source) if s])

@@ -22,11 +22,13 @@ from biasline.domain.importing.layouts import (
     natural_order,
     whole_name,
 )
+from biasline.domain.importing.unread import adapter_refusal
 from biasline.domain.wording import file_size, listing
 from biasline.models.throttling import Throttle
 
 _WEIGHTS = ("model.safetensors", "pytorch_model.bin")
-_COMPANIONS = (CONFIG, TRAINER_STATE, "adapter_config.json", *TOKENIZERS, *TOKENIZER_PARTS)
+_ADAPTER = "adapter_config.json"
+_COMPANIONS = (CONFIG, TRAINER_STATE, _ADAPTER, *TOKENIZERS, *TOKENIZER_PARTS)
 
 OnStage = Callable[[str], object]
 
@@ -151,8 +153,9 @@ class Hub:
 def _wanted(sizes: dict[str, int], revision: Revision) -> list[str]:
     for whole in _WEIGHTS:
         if weights := [name for name in sizes if whole_name(name) == whole]:
-            weights = [whole] if whole in weights else weights
             return [name for name in _COMPANIONS if name in sizes] + weights
+    if _ADAPTER in sizes:
+        raise adapter_refusal(revision.label)
     raise InputError(
         f"{revision.label} has neither {' nor '.join(_WEIGHTS)}; download the checkpoint that "
         "you mean, and import its file."

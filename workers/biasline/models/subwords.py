@@ -143,6 +143,16 @@ def is_subword_tokenizer(files: Mapping[str, TextFile]) -> bool:
     return "vocab.json" in files and "merges.txt" in files
 
 
+def refuse_pieces(words: Sequence[str], source: str) -> None:
+    """Pieces that are looked up as words give the few that end another word, and miss the rest."""
+    marked = [word for word in words if re.match(r"[Ġ▁]\w|##[a-z]|.+(</w>|@@)$", word)]
+    if len(marked) >= max(_LETTERS, len(words) / 20):
+        raise InputError(
+            f"{source} lists a tokenizer's pieces, such as {marked[len(marked) // 2][:30]!r}, and "
+            "not words; give the whole tokenizer in its place (--tokenizer)."
+        )
+
+
 def read_subwords(files: Mapping[str, TextFile], config: Mapping[str, Any] | None) -> Subwords:
     """From tokenizer.json exactly as it is saved; without one, from the older files."""
     main = next(files[name] for name in TOKENIZERS if name in files)
