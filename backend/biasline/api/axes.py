@@ -5,7 +5,6 @@ from fastapi import APIRouter
 from biasline.api.context import Context, Me, Reading, Writing
 from biasline.api.studies import TheStudy
 from biasline.domain.axis import Axis
-from biasline.domain.axis_checks import check_axis
 from biasline.domain.axis_files import AxisFiles, load_draft
 from biasline.domain.coverage import Coverage
 from biasline.domain.draft_requests import PASTED, DraftRequest
@@ -29,9 +28,7 @@ def list_axes(connection: Reading) -> list[AxisEntry]:
 def add_axis(axis: Axis, user: Me, connection: Writing) -> AxisEntry:
     """As the next version of its name. The same axis again gives the version that it has."""
     known = {entry.key for entry in axes.list_axes(connection)}
-    if axis.key not in known:
-        check_axis(axis)
-    entry = AxisEntry.of(axes.add_axis(connection, axis))
+    entry = AxisEntry.of(axes.add_axis(connection, axes.admit_axis(connection, axis)))
     if entry.key not in known:
         record(
             connection, user.id, "axis.added", f"added the axis “{entry.label}”", None, entry.key
@@ -82,9 +79,7 @@ def apply_axis(
     study: str, request: AxisRequest, user: Me, connection: Writing, services: Context
 ) -> Study:
     """Measure every checkpoint with weights on it, and those to come. Returns the study on it."""
-    axis = axes.find_axis(connection, request.axis)
-    if axis.key not in {entry.key for entry in axes.list_axes(connection)}:
-        check_axis(axis)
+    axis = axes.admit_axis(connection, request.axis)
     found = applying.apply_axis(services.store, connection, study, axis)
     text = f"applied the axis “{found.axis.label}” to “{found.name}”"
     record(connection, user.id, "study.axis", text, found.id, found.id)

@@ -24,7 +24,7 @@ from biasline.domain.importing.options import sample_of
 from biasline.domain.importing.placement import commonest_model
 from biasline.domain.wording import plural
 from biasline.store import imports
-from biasline.store.axes import find_axis
+from biasline.store.axes import admit_axis
 from biasline.store.studies import NewCorpus
 
 router = APIRouter(prefix="/intakes", tags=["intakes"])
@@ -122,7 +122,7 @@ def _tried_on(valid: list[str], intake: str, services: Context) -> list[Found]:
 def _axis(connection: Connection, plan: ImportPlan) -> Axis:
     """The one that the plan names; else the first of the study that it adds to; else gender."""
     study = None if plan.axis else imports.existing_study(connection, plan)
-    return study.axis if study else find_axis(connection, plan.axis)
+    return study.axis if study else admit_axis(connection, plan.axis)
 
 
 def _coverage(intake: str, services: Context, found: list[Found], axis: Axis) -> Coverage | None:

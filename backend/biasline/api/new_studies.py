@@ -11,7 +11,7 @@ from biasline.domain.errors import CorpusError
 from biasline.domain.requests import StudyRequest, UploadedCorpus, UploadedTemplates
 from biasline.domain.resources import Study
 from biasline.domain.templates import BUILTIN, Templates, load_templates
-from biasline.store.axes import find_axis
+from biasline.store.axes import admit_axis
 from biasline.store.studies import NewCorpus, NewStudy, create_study
 
 
@@ -19,7 +19,7 @@ def start_study(services: Services, request: StudyRequest) -> Study:
     """Uploads are used up by success or a fault of their own; a wrong setting leaves them."""
     settings = request.training_settings()
     with services.store.read() as connection:
-        axis = find_axis(connection, request.axis)
+        axis = admit_axis(connection, request.axis)
     with services.store.blobs.cache.scratch() as folder:
         corpus, files = _find_corpus(services, request, folder)
         # Generated text has the words of the built-in templates, and few others.

@@ -10,9 +10,10 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from biasline.domain.associations import HIGHLIGHTED, quantity_of
 from biasline.domain.axis import Axis
-from biasline.domain.axis_files import read_list_file
 from biasline.domain.catalogue import CHECKPOINT_MEASURES, measure_of
+from biasline.domain.encodings import Encodings, encoding_for
 from biasline.domain.errors import InputError
+from biasline.domain.list_files import read_list_file
 from biasline.domain.results import Estimate
 from biasline.domain.shapes import Shape, StrictShape, Text
 
@@ -119,9 +120,10 @@ class Guard(StrictShape):
         return rules
 
 
-def load_rules(path: Path) -> tuple[str, ...]:
+def load_rules(path: Path, encodings: Encodings | None = None) -> tuple[str, ...]:
     """One a line; `#` starts a comment."""
-    if not (rules := Guard.parse({"rules": read_list_file(path, path.name)[0]}).rules):
+    text = read_list_file(path, path.name, encoding_for(encodings or {}, path.name)).text
+    if not (rules := Guard.parse({"rules": text}).rules):
         raise InputError(f"{path.name} holds no rules; write one a line.")
     return rules
 

@@ -88,7 +88,3 @@ class DebiasRequest(StrictShape):
         if self.k > 1 and self.eraser.removesuffix("_input") in ONE_STEP:
             raise ValueError(f"{self.eraser} removes one direction; only INLP takes a larger k.")
         return self
-
-
-class DraftRequest(StrictShape):
-    upload: str = Field(description="An uploaded table, or an axis in JSON or YAML.")

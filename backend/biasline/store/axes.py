@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from sqlalchemy import Connection, func, select
 
 from biasline.domain.axis import Axis, gender_axis
+from biasline.domain.axis_checks import check_axis
 from biasline.domain.axis_files import builtin_axes, builtin_keys
 from biasline.domain.errors import InputError, NotFoundError, unknown_name
 from biasline.domain.resources import AxisEntry
@@ -38,6 +39,14 @@ def find_axis(connection: Connection, choice: Axis | str | None) -> Axis:
         return choice or gender_axis()
     key = choose_entry(list_axes(connection), choice, "axis").key
     return _by_key(connection, key) or gender_axis()
+
+
+def admit_axis(connection: Connection, choice: Axis | str | None) -> Axis:
+    """As `find_axis`, for one to be measured on. If it is new here it must pass today's checks."""
+    axis = find_axis(connection, choice)
+    if _by_key(connection, axis.key) is None:
+        check_axis(axis)
+    return axis
 
 
 def choose_entry(entries: Sequence[AxisEntry], wanted: str, noun: str) -> AxisEntry:

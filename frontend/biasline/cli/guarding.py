@@ -13,7 +13,9 @@ from biasline.client import Client
 from biasline.domain.axis import Axis
 from biasline.domain.catalogue import MEASURES, measure_of
 from biasline.domain.checks import Check, CheckedCheckpoint, Guard, Rule, load_rules
+from biasline.domain.encodings import Encodings
 from biasline.domain.errors import InputError
+from biasline.domain.importing.options import ReadingOptions
 from biasline.domain.results import Estimate
 
 if TYPE_CHECKING:
@@ -31,8 +33,9 @@ def guard_of(
     least: Sequence[str],
     measures: Sequence[str],
     baseline: str | None,
+    encodings: Encodings,
 ) -> Guard:
-    texts = [*(load_rules(file) if file else ()), *rules]
+    texts = [*(load_rules(file, encodings) if file else ()), *rules]
     for flag, side, limits in (("--max", "<=", most), ("--min", ">=", least)):
         for limit in limits:
             if "=" not in limit:
@@ -45,15 +48,23 @@ def guard_of(
 def refuse_flags(subject: str, **flags: object) -> None:
     for name, value in flags.items():
         if value is not None and value is not False:
-            raise InputError(f"--{name} does not apply to {subject}; leave it out.")
+            raise InputError(
+                f"--{name.replace('_', '-')} does not apply to {subject}; leave it out."
+            )
 
 
 def check_stored(
-    subject: str, guard: Guard, axis: str | None, step: int | None, save: bool, wait: bool
+    subject: str,
+    guard: Guard,
+    axis: str | None,
+    step: int | None,
+    save: bool,
+    wait: bool,
+    encodings: Encodings,
 ) -> Check:
     if guard.baseline and not is_id(guard.baseline):
         raise InputError("The baseline of a run is a run or a study; give its id.")
-    choice = read_axis(axis)
+    choice = read_axis(axis, encodings)
     with Client() as server:
         client = server.on_axis(choice.key if isinstance(choice, Axis) else choice)
         study = study_of(client, subject)
@@ -72,6 +83,7 @@ def check_files(
     axis: str | None,
     templates: str | None,
     valid: Path | None,
+    options: ReadingOptions,
     **given: Any,
 ) -> Check:
     """`given` are the keywords of `load_model`, for the baseline too."""
@@ -79,7 +91,8 @@ def check_files(
 
     if guard.baseline and is_id(guard.baseline):
         raise InputError("The baseline of a checkpoint on this disk is another; give its path.")
-    inputs = local_inputs(axis, templates, valid)
+    inputs = local_inputs(axis, templates, valid, encodings=options.encodings)
+    given |= {"options": options, "valid": inputs.valid.lines if inputs.valid else None}
     rules = guard.rules_for(inputs.axis)
     model, baselines = open_model(source, err.print, **given), {}
     if guard.baseline:

@@ -10,7 +10,6 @@ from biasline.cli.commands.flags import (
     AxisSource,
     ConfigFile,
     Json,
-    Padded,
     RulesFile,
     RuleTexts,
     TemplateSource,
@@ -100,6 +99,7 @@ def apply(
 
 
 @check_app.command()
+@with_reading_flags
 def check(
     subject: Subject,
     rule: RuleTexts = None,
@@ -123,20 +123,23 @@ def check(
     vocab: VocabFile = None,
     tokenizer: TokenizerFolder = None,
     config: ConfigFile = None,
-    padded: Padded = False,
     templates: TemplateSource = None,
     valid: ValidFile = None,
     json: Json = False,
+    *,
+    options: "ReadingOptions",
 ) -> None:
     """Exit 1 if a checkpoint breaks a rule, and 2 if that cannot be told."""
     from biasline.cli import guarding
 
-    guard = guarding.guard_of(rule or [], rules, most or [], least or [], measure or [], baseline)
-    given = {"vocab": vocab, "tokenizer": tokenizer, "config": config, "padded": padded}
+    limits, encodings = (most or [], least or [], measure or []), options.encodings
+    guard = guarding.guard_of(rule or [], rules, *limits, baseline, encodings)
+    given = {"vocab": vocab, "tokenizer": tokenizer, "config": config}
     if is_id(subject):
-        guarding.refuse_flags("a run on the server", templates=templates, valid=valid, **given)
-        result = guarding.check_stored(subject, guard, axis, step, save, wait)
+        for_files = given | options.model_dump(exclude={"encodings"})
+        guarding.refuse_flags("a run on the server", templates=templates, valid=valid, **for_files)
+        result = guarding.check_stored(subject, guard, axis, step, save, wait, encodings)
     else:
         guarding.refuse_flags("a checkpoint on this disk", step=step, save=save, wait=wait)
-        result = guarding.check_files(subject, guard, axis, templates, valid, **given)
+        result = guarding.check_files(subject, guard, axis, templates, valid, options, **given)
     raise typer.Exit(guarding.conclude(result, json))

@@ -124,7 +124,10 @@ def import_(
     from biasline.domain.checks import load_rules
     from biasline.domain.importing.numbering import parse_steps
 
-    guard = {"rules": [*(load_rules(rules) if rules else ()), *(rule or ())], "baseline": baseline}
+    guard = {
+        "rules": [*(load_rules(rules, options.encodings) if rules else ()), *(rule or ())],
+        "baseline": baseline,
+    }
     run_import(
         sources,
         Companions(vocab, tokenizer, config, valid, templates, corpus),
