@@ -86,7 +86,7 @@ class Logger:
         self.folder = outbox / f"log-{secrets.token_hex(4)}"
         try:
             self.folder.mkdir(parents=True)
-            self._companions = write_lexicon(vocab, tokenizer, self.folder)
+            self._companions = write_lexicon(vocab, tokenizer, self.folder, options.encodings)
         except OSError as error:
             raise InputError(
                 f"Cannot write to {outbox} ({error.strerror}); give a folder."
