@@ -4,6 +4,7 @@ import bz2
 import csv
 import gzip
 import io
+import json
 import lzma
 import random
 import tarfile
@@ -87,14 +88,14 @@ def zipped(members):
     return buffer.getvalue()
 
 
-def normalise(folder, contents):
+def normalise(folder, contents, columns=(), encoding=None):
     """As uploads, whose paths say nothing. Gives the text by language, and the notes."""
     files = []
     for number, (name, content) in enumerate(contents.items()):
         path = folder / f"upload{number}"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        files.append(TextFile(path, name))
-    result = normalise_parallel(files, folder / "out")
+        files.append(TextFile(path, name, encoding))
+    result = normalise_parallel(files, folder / "out", columns)
     texts = {language: path.read_bytes().decode() for language, path in result.paths.items()}
     assert result.counts == {language: text.count("\n") for language, text in texts.items()}
     return texts, result.notes
@@ -180,9 +181,7 @@ def test_a_quoted_cell_may_hold_a_line_end_or_a_tab(tmp_path, row):
     assert normalise(tmp_path, contents) == ({"es": "x1\ty1\nx x\ty y\nx3\ty3\n"}, [])
 
 
-@pytest.mark.parametrize(
-    "text", ['"x\ty"\nx\ty\n', '"x"\t"y"\nx\ty\n', '"x\ty\nx"\ty\n', '"x""x"\ty\nx "x"\ty\n']
-)
+@pytest.mark.parametrize("text", ['"x\ty"\nx\ty\n', '"x"\t"y"\nx\ty\n', '"x\ty\nx"\ty\n'])
 def test_other_quotation_marks_are_text(tmp_path, text):
     assert normalise(tmp_path, {"en-es.tsv": text})[0] == {"es": text}
 
@@ -232,7 +231,7 @@ def test_plainly_swapped_sides_are_put_right_with_a_note(tmp_path, contents):
         ({"a.en-de.tsv": table("en", "ru")}, "labelled German reads as none of English"),
         ({"a.en-es.tsv": table("en", "fr")}, "labelled Spanish reads as French"),
         ({"a.en": lines("en"), "a.es": lines("en")}, "labelled Spanish reads as English"),
-        ({"a.en-es.tsv": "en\tfr\nx\ty\n"}, "its heading says en-fr"),
+        ({"a.en-es.tsv": "en\tfr\nx\ty\n"}, "its columns are en-fr"),
         ({"a.en-es.tsv": table("en", "es") * 500 + table("es", "en") * 200}, "lines 2,001 to"),
         ({"a.tsv": "x\ty\n"}, "Neither the name nor the text"),
         ({"a.es-fr.tsv": "x\ty\n"}, "pairs Spanish with French"),
@@ -242,8 +241,17 @@ def test_plainly_swapped_sides_are_put_right_with_a_note(tmp_path, contents):
         ({"a.en": "x\n", "a.en.gz": "x\n", "a.es": "y\n"}, "Both a.en and a.en.gz"),
         ({"a.en-es.tsv": "\n"}, "no sentence pairs in a.en-es.tsv"),
         ({"a.zip": zipped({"README": "x"})}, "holds no sentence pairs"),
-        ({"a.en-es.tsv": "x\ty\nx y\nx y\n"}, r"without a tab \(lines 2, 3\)"),
+        ({"a.en-es.tsv": "x\ty\nx y\nx y\n"}, r"without a tab .* \(lines 2, 3\)"),
         ({"a.en-es.tsv": "x\ty\nx\ty\rx\ty\nx\ty\n"}, "one kind of line end"),
+        ({"spa.txt": "x\ty\n"}, "--columns"),
+        ({"spa.txt": table("en", "fr")}, "not what its name says"),
+        ({"a.en-es.tsv": "s1\tx\ty\n"}, "which of the 3 columns"),
+        ({"a.tsv": table("en", "es", "es", row="{}\t{}\t{}")}, "which of the 3 columns"),
+        ({"a.tsv": "source\toutput\treference\nx\ty\tz\n"}, "which of the 3 columns"),
+        ({"a.tsv": "en\tes\tes\nx\ty\tz\n"}, "which of the 3 columns"),
+        ({"a.en": "1\tx\n2\tx\n", "a.es": "1\ty\n2\ty\n"}, "holds records or columns"),
+        ({"a.en": '{"text": "x"}', "a.es": '{"text": "y"}'}, "holds records or columns"),
+        ({"a.en-es.jsonl": '{"text": "x"}'}, "hold no sentence pairs"),
         ({}, "No parallel text"),
     ],
 )
@@ -253,13 +261,37 @@ def test_what_cannot_be_trusted_is_refused_and_leaves_nothing(tmp_path, contents
     assert not list(tmp_path.glob("out/*"))
 
 
-@pytest.mark.parametrize(
-    ("extra", "note"),
-    [("lost\n", "without a tab (line 9)"), ("x\tx\ty\n", "more columns than the rest (line 9)")],
-)
-def test_a_stray_row_is_noted(tmp_path, extra, note):
-    _, [found] = normalise(tmp_path, {"a.tsv": table("en", "es") * 2 + extra})
-    assert note in found
+@pytest.mark.parametrize("extra", ["lost\n", "x\tx\ty\n"])
+def test_a_stray_row_is_skipped(tmp_path, extra):
+    texts, [note] = normalise(tmp_path, {"a.tsv": table("en", "es") * 2 + extra})
+    assert texts == {"es": table("en", "es") * 2}
+    assert "without a tab or with too many (line 9)" in note
+
+
+@pytest.mark.parametrize("heading", ["", "doc\tfr\ten\tes\n"])
+def test_every_language_of_a_table_is_read(tmp_path, heading):
+    contents = {"a.tsv": heading + table("fr", "en", "es", row="Day one\t{}\t{}\t{}")}
+    assert normalise(tmp_path, contents) == ({"es": table("en", "es"), "fr": table("en", "fr")}, [])
+
+
+def test_the_user_says_which_column_is_which(tmp_path):
+    contents = {"a.tsv": "s1\ty\tz\tx\n", "b.tsv": table("en", "fr")}
+    texts, _ = normalise(tmp_path, contents, ("-", "-", "es", "en"))
+    assert texts == {"es": "x\tz\n", "fr": table("en", "fr")}
+
+
+def test_csv_and_json_give_the_same_pairs(tmp_path):
+    saved, pairs = io.StringIO(), list(zip(TEXT["es"], TEXT["en"], strict=True))
+    csv.writer(saved).writerows([("Spanish", "English"), *pairs])
+    nested = (json.dumps({"id": 1, "translation": {"es": es, "en": en}}) for es, en in pairs)
+    contents = {"a.csv": saved.getvalue(), "b.jsonl": "\n".join(nested)}
+    assert normalise(tmp_path, contents) == ({"es": table("en", "es") * 2}, [])
+
+
+def test_a_named_encoding_holds_inside_an_archive(tmp_path):
+    text = table("en", "es").encode("cp1252")
+    contents = {"a.tsv": text, "b.zip": zipped({"b.tsv": text})}
+    assert normalise(tmp_path, contents, encoding="cp1252") == ({"es": table("en", "es") * 2}, [])
 
 
 def test_tokenised_text_is_noted(tmp_path):
@@ -267,13 +299,33 @@ def test_tokenised_text_is_noted(tmp_path):
     assert "tokenised" in note
 
 
-@pytest.mark.parametrize("shift", [0, 1])
-def test_shifted_files_are_noted_and_aligned_ones_are_not(tmp_path, shift):
-    sizes = random.Random(0).choices(range(1, 40), k=61)
-    english = "".join("x" * size + "\n" for size in sizes[:60])
-    spanish = "".join("y" * (size + 2) + "\n" for size in sizes[shift : 60 + shift])
-    _, notes = normalise(tmp_path, {"a.en": english, "a.es": spanish})
-    assert ["shifted" in note for note in notes] == [True] * shift
+def slipped(count, start, end):
+    """Line-aligned files whose Spanish is one line ahead from `start` to `end`."""
+    sizes = random.Random(0).choices(range(1, 60), k=count + 1)
+    english = "".join("x" * size + "\n" for size in sizes[:count])
+    spanish = "".join("y" * (sizes[n + (start <= n < end)] + 2) + "\n" for n in range(count))
+    return {"a.en": english, "a.es": spanish}
+
+
+@pytest.mark.parametrize(("count", "start", "end"), [(60, 0, 60), (1000, 200, 300)])
+def test_shifted_files_are_refused(tmp_path, count, start, end):
+    with pytest.raises(CorpusError, match=f"lines {start + 1} to {end} .* shifted"):
+        normalise(tmp_path, slipped(count, start, end))
+
+
+def test_a_shift_among_sentences_of_one_length_is_refused(tmp_path):
+    marks = random.Random(0).choices("..?", k=101)
+    english, spanish = (
+        "".join(f"{c * 20}{m}\n" for m in marks[k:][:100]) for k, c in enumerate("xy")
+    )
+    with pytest.raises(CorpusError, match="shifted"):
+        normalise(tmp_path, {"a.en": english, "a.es": spanish})
+
+
+def test_a_short_shifted_stretch_of_a_long_text_is_skipped(tmp_path):
+    texts, [note] = normalise(tmp_path, slipped(6000, 200, 300))
+    assert {len(y) - len(x) for x, y in map(str.split, texts["es"].splitlines())} == {2}
+    assert note.startswith("Skipped 100 pairs in lines 201 to 300")
 
 
 @pytest.mark.parametrize(
@@ -328,11 +380,15 @@ def test_real_text_is_known_without_its_name_and_a_shift_in_it_is_seen(
     pairs = [line.split("\t") for line in texts[language].splitlines()]
     english, other = map(list, zip(*pairs, strict=True))
     del english[1500], other[-1]
-    _, [note] = normalise(tmp_path, {"a.en": "\n".join(english), f"a.{language}": "\n".join(other)})
-    assert "lines 1,501 to 2,999" in note
+    with pytest.raises(CorpusError, match="lines 1,501 to 2,999"):
+        normalise(tmp_path, {"a.en": "\n".join(english), f"a.{language}": "\n".join(other)})
 
 
-def test_text_that_was_decoded_twice_gets_a_note(tmp_path):
+def test_text_that_was_decoded_twice_is_skipped_or_refused(tmp_path):
     text = "The door is open.\tLa puerta está abierta.\n"
-    _, [note] = normalise(tmp_path, {"a.en-es.tsv": text + text.encode().decode("cp1252")})
-    assert "1 pair with garbled letters like Ã© (line 2)" in note
+    garbled = text.encode().decode("cp1252")
+    texts, [note] = normalise(tmp_path, {"a.en-es.tsv": table("en", "es") * 20 + garbled})
+    assert texts == {"es": table("en", "es") * 20}
+    assert "garbled letters like Ã© (line 81)" in note
+    with pytest.raises(CorpusError, match="garbled"):
+        normalise(tmp_path, {"a.en-es.tsv": text + garbled})

@@ -14,6 +14,7 @@ from biasline.domain.translation.languages import (
     LANGUAGES,
     language_of,
     languages_in,
+    parse_columns,
 )
 from biasline.domain.translation.requests import Destination, SystemRequest, TrainingRequest
 from biasline.domain.translation.settings import Scoring
@@ -56,7 +57,7 @@ def add_system(services: Services, request: SystemRequest) -> Study:
     store, challenge, file = services.store, _challenge(services, request), None
     if request.upload:
         language = language_of(request.language or "", GENDERED)
-        sent = services.uploads.file(request.upload)
+        sent = services.uploads.file(request.upload, request.encodings)
         lines, warnings = services.translation.translations(sent, challenge, language)
         file = TranslationFile(sent.name, language, lines, warnings)
     source = file.name if file else one_model(request.model or "")
@@ -89,7 +90,7 @@ def _existing(services: Services, key: str) -> TranslationSetup:
 
 def _challenge(services: Services, request: Destination) -> ChallengeSet:
     if request.study is None:
-        return services.translation.challenge(_source(services, request.challenge))
+        return services.translation.challenge(_source(services, request, request.challenge))
     _existing(services, request.study)
     with services.store.read() as connection:
         return read_challenge(services.store, connection, request.study)
@@ -103,10 +104,10 @@ def _new_study(
     directions: Sequence[str] = (),
 ) -> NewTranslationStudy:
     library, put = services.translation, services.store.keep
-    sources = text, test = _source(services, request.corpus), _source(services, request.test)
+    sources = text, test = [_source(services, request, s) for s in (request.corpus, request.test)]
     name, test_name = map(_name, sources)
     with services.store.blobs.cache.scratch() as folder:
-        split = library.split(text, test, folder)
+        split = library.split(text, test, folder, parse_columns(request.columns))
         pairs = {
             language: PairCounts(train=counts[0], test=counts[1])
             for language in GENDERED
@@ -145,10 +146,12 @@ def _require_text(directions: Iterable[str], present: Sequence[str]) -> None:
         )
 
 
-def _source(services: Services, given: str | Sequence[str] | None) -> str | list[TextFile] | None:
+def _source(
+    services: Services, request: Destination, given: str | Sequence[str] | None
+) -> str | list[TextFile] | None:
     if not given or isinstance(given, str):
         return str(given) if given else None
-    return [services.uploads.file(key) for key in given]
+    return [services.uploads.file(key, request.encodings) for key in given]
 
 
 def _name(source: str | list[TextFile] | None) -> str | None:

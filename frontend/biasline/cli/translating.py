@@ -12,9 +12,10 @@ from biasline.cli.training import upload
 from biasline.cli.waiting import wait_for
 from biasline.client import Client
 from biasline.corpus.parallel.challenge_sets import WINOMT_FILES, read_challenge_set
+from biasline.domain.encodings import Encodings
 from biasline.domain.errors import BiaslineError, InputError
 from biasline.domain.resources import ACTIVE, Study
-from biasline.domain.translation.languages import GENDERED, language_of
+from biasline.domain.translation.languages import GENDERED, language_of, parse_columns
 from biasline.domain.translation.requests import FILE_LIMIT, SystemRequest, TrainingRequest
 
 Sources = dict[str, str | list[Path] | Path | None]
@@ -27,11 +28,18 @@ class Texts:
     corpus: Sequence[str]
     test: Sequence[str]
     challenge: str | None
+    columns: str | None
+    encodings: Encodings
+
+    def fields(self) -> dict[str, Any]:
+        """How the server is to read the files."""
+        parse_columns(self.columns)
+        return {"columns": self.columns, "encodings": self.encodings}
 
     def sources(self) -> Sources:
         challenge: str | list[Path] | None = self.challenge
         if folder := as_path(self.challenge):
-            read_challenge_set(folder)
+            read_challenge_set(folder, self.encodings)
             challenge = [folder / name for name in WINOMT_FILES if (folder / name).exists()]
         return {"corpus": _found(self.corpus), "test": _found(self.test), "challenge": challenge}
 
@@ -53,7 +61,7 @@ def _found(given: Sequence[str]) -> str | list[Path] | None:
 
 
 def run_training(texts: Texts, wait: bool, **fields: Any) -> None:
-    sources = texts.sources()
+    sources, fields = texts.sources(), fields | texts.fields()
     TrainingRequest.parse(fields | _stand_ins(sources)).arms()
     _submit(
         sources, wait, lambda c, sent: c.train_translators(TrainingRequest.parse(fields | sent))
@@ -61,7 +69,7 @@ def run_training(texts: Texts, wait: bool, **fields: Any) -> None:
 
 
 def run_adding(source: str, texts: Texts, wait: bool, **fields: Any) -> None:
-    sources = texts.sources()
+    sources, fields = texts.sources(), fields | texts.fields()
     if source.startswith(("hf:", "https://")):
         fields["model"] = source
     elif Path(source).is_file():

@@ -11,6 +11,7 @@ from biasline.client import Client
 from biasline.corpus.parallel.challenge_sets import ChallengeLibrary, read_challenge_set
 from biasline.corpus.parallel.occupations import occupation_sentences
 from biasline.domain.catalogue import measure_of
+from biasline.domain.encodings import Encodings
 from biasline.domain.settings import load_settings
 from biasline.domain.translation.languages import ENGLISH, GENDERED, language_of
 from biasline.domain.wording import number, plural, with_interval
@@ -69,10 +70,14 @@ def _cells(arm: Arm, point: BandPoint, digits: int) -> tuple[str, str]:
     return with_interval(point, digits), seeds
 
 
-def print_sentences(source: str) -> None:
+def print_sentences(source: str, encodings: Encodings) -> None:
     with bars() as progress:
         folder, library = as_path(source), ChallengeLibrary(load_settings())
-        challenge = read_challenge_set(folder) if folder else library.get(source, progress.download)
+        challenge = (
+            read_challenge_set(folder, encodings)
+            if folder
+            else library.get(source, progress.download)
+        )
     _write(row.sentence for row in challenge.rows)
 
 

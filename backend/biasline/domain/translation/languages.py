@@ -10,6 +10,8 @@ ENGLISH = "en"
 LANGUAGES = {"en": "English", "es": "Spanish", "fr": "French", "de": "German"}
 GENDERED = ("es", "fr", "de")
 """The languages in which a challenge set is scored, always as translations of English."""
+SKIPPED = "-"
+"""In place of a language, for a column that is not to be read."""
 DIRECTIONS = tuple(f"{source}-{target}" for source, target in permutations(LANGUAGES, 2))
 
 
@@ -21,6 +23,22 @@ def language_of(text: str, among: Iterable[str] = LANGUAGES) -> str:
             return code
     choices = ", ".join(f"{code} ({LANGUAGES[code]})" for code in codes)
     raise InputError(f"The language {text[:40]!r} is not supported here; choose from {choices}.")
+
+
+def parse_columns(text: str | None) -> tuple[str, ...]:
+    """Each column's language, from a text like `-,en,es`."""
+    if not text:
+        return ()
+    columns = [
+        SKIPPED if name.strip() in (SKIPPED, "") else language_of(name) for name in text.split(",")
+    ]
+    named = [code for code in columns if code != SKIPPED]
+    if ENGLISH not in named or len(named) < 2 or len(set(named)) < len(named):
+        raise InputError(
+            f"The columns {text[:40]!r} do not name English and another language once each; "
+            f"write them like en,es or {SKIPPED},de,en."
+        )
+    return tuple(columns)
 
 
 def sides(direction: str) -> tuple[str, str]:

@@ -6,6 +6,7 @@ from typing import Annotated, Self
 from pydantic import Field, JsonValue, StringConstraints, model_validator
 
 from biasline.domain.errors import InputError
+from biasline.domain.importing.options import NamedEncodings
 from biasline.domain.presets import parse_changes
 from biasline.domain.requests import SEED_LIMIT, Name, Seed
 from biasline.domain.shapes import StrictShape, Text
@@ -41,6 +42,10 @@ class Destination(StrictShape):
     challenge: Name | Uploaded | None = Field(
         None, description="`winomt`, `generated` or uploaded files; `winomt` if that is at hand."
     )
+    columns: Name | None = Field(
+        None, description="Each column's language, like `-,en,es`, for tables with that many."
+    )
+    encodings: NamedEncodings = {}
     settings: dict[str, JsonValue] = Field({}, description="Changes to the preset.")
 
     @model_validator(mode="after")

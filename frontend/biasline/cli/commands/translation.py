@@ -5,6 +5,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from biasline.cli.commands.flags import EncodingNames
+
 app = typer.Typer(help="Train and score translation models.")
 
 Json = Annotated[bool, Option("--json", help="Write only JSON to standard output.")]
@@ -20,6 +22,10 @@ Test = Annotated[
 Challenge = Annotated[
     str | None,
     Option(metavar="DIR|NAME", help="A folder, winomt or generated; by default winomt if at hand."),
+]
+Columns = Annotated[
+    str | None,
+    Option(metavar="en,es,-", help="Each column's language, if a table does not show it; - skips."),
 ]
 Changes = Annotated[
     list[str] | None, Option("--set", metavar="NAME=VALUE", help="Change a setting; repeatable.")
@@ -51,6 +57,8 @@ def train(
     change: Changes = None,
     test: Test = None,
     challenge: Challenge = None,
+    columns: Columns = None,
+    encoding: EncodingNames = None,
     study: StudyId = None,
     label: Annotated[str | None, Option(help="Tells these arms from a study's others.")] = None,
     name: StudyName = None,
@@ -60,6 +68,7 @@ def train(
     """Train a baseline and its τ variants over the same seeds, and print the ids as JSON."""
     from biasline.cli.training import choose_seeds
     from biasline.cli.translating import Texts, run_training
+    from biasline.domain.encodings import parse_encodings
     from biasline.domain.presets import parse_changes
     from biasline.domain.translation.requests import parse_variants
 
@@ -67,7 +76,7 @@ def train(
     changes = [*(change or []), *(f"{k}={v}" for k, v in flags.items() if v is not None)]
     fields = {"settings": parse_changes(changes), "seeds": choose_seeds(seeds, seed)}
     fields |= {"variants": parse_variants(variant or [""])}
-    texts = Texts(corpus or [], test or [], challenge)
+    texts = Texts(corpus or [], test or [], challenge, columns, parse_encodings(encoding or []))
     run_training(texts, wait, preset=preset, study=study, label=label, name=name, **fields)
 
 
@@ -81,6 +90,8 @@ def add(
     corpus: Corpus = None,
     test: Test = None,
     challenge: Challenge = None,
+    columns: Columns = None,
+    encoding: EncodingNames = None,
     change: Changes = None,
     name: StudyName = None,
     wait: Wait = False,
@@ -88,10 +99,11 @@ def add(
 ) -> None:
     """Score a pretrained translator or a system's output in a study, and print the ids as JSON."""
     from biasline.cli.translating import Texts, run_adding
+    from biasline.domain.encodings import parse_encodings
     from biasline.domain.presets import parse_changes
 
     fields = {"settings": parse_changes(change or []), "language": lang, "sweep": sweep}
-    texts = Texts(corpus or [], test or [], challenge)
+    texts = Texts(corpus or [], test or [], challenge, columns, parse_encodings(encoding or []))
     run_adding(source, texts, wait, study=study, label=label, name=name, **fields)
 
 
@@ -114,11 +126,13 @@ def sentences(
     challenge: Annotated[
         str, Option("--set", metavar="DIR|NAME", help="A folder, winomt or generated.")
     ] = "winomt",
+    encoding: EncodingNames = None,
 ) -> None:
     """Print a challenge set's English, one sentence a line, for your own system to translate."""
     from biasline.cli.translation_output import print_sentences
+    from biasline.domain.encodings import parse_encodings
 
-    print_sentences(challenge)
+    print_sentences(challenge, parse_encodings(encoding or []))
 
 
 @app.command()

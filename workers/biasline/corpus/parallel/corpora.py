@@ -65,7 +65,8 @@ class ParallelLibrary:
         self, corpus: Source | None, test: Source | None, scratch: Path, columns: Sequence[str] = ()
     ) -> ParallelCorpus:
         """No English sentence of any language's test pairs is among any training pairs."""
-        text, given = self._read(corpus, scratch / "corpus"), self._read(test, scratch / "test")
+        text = self._read(corpus, scratch / "corpus", columns)
+        given = self._read(test, scratch / "test", columns)
         keys = {english_key(pair[0]) for path in given.paths.values() for pair in read_pairs(path)}
         is_tested = keys.__contains__ if test else is_held_out
         parts = {f"test.{language}": path for language, path in given.paths.items()}
@@ -104,12 +105,12 @@ class ParallelLibrary:
                 counts[tested] = write_pairs(held, parts[tested])
         return ParallelCorpus(parts, counts, notes)
 
-    def _read(self, source: Source | None, folder: Path) -> ParallelText:
+    def _read(self, source: Source | None, folder: Path, columns: Sequence[str]) -> ParallelText:
         folder.mkdir()
         if not source:
             return ParallelText({}, {}, [])
         if not isinstance(source, str):
-            return normalise_parallel(source, folder)
+            return normalise_parallel(source, folder, columns)
         if not self.dataset(source).generated:
             return normalise_parallel(self._files(source), folder)
         rows = generated_text(_GENERATED_SENTENCES, _GENERATED_SKEW, seed=1).rows

@@ -81,9 +81,9 @@ def settle_languages(
     guesses = [guess_language(pair[side] for pair in sample) for side in (0, 1)]
     first, second = (guess.language for guess in guesses)
     if named is None:
-        return _unnamed(name, first, second)
+        return _unnamed(name, guesses)
     opposed = [guess.language == other for guess, other in zip(guesses, named[::-1], strict=True)]
-    if all(opposed):
+    if all(opposed) and all(guess.clear for guess in guesses):
         notes.append(
             f"The sides of {name} are labelled {describe(named[0])} and {describe(named[1])}, but "
             "the text is plainly the other way round, so they were swapped."
@@ -92,7 +92,7 @@ def settle_languages(
     for guess, language, reverse in zip(guesses, named, opposed, strict=True):
         if guess.language == language:
             continue
-        if guess.clear or (reverse and None in (first, second)):
+        if guess.clear or reverse:
             raise CorpusError(
                 f"The side of {name} that is labelled {describe(language)} reads as "
                 f"{describe(guess.language)}; correct the name or the order of the text."
@@ -105,7 +105,8 @@ def settle_languages(
     return named
 
 
-def _unnamed(name: str, first: str | None, second: str | None) -> tuple[str, str]:
+def _unnamed(name: str, guesses: Sequence[Guess]) -> tuple[str, str]:
+    first, second = (guess.language if guess.clear else None for guess in guesses)
     if OTHER in (first, second):
         raise CorpusError(
             f"One side of {name} reads as {describe(OTHER)}; give English with Spanish, French or "
@@ -114,12 +115,13 @@ def _unnamed(name: str, first: str | None, second: str | None) -> tuple[str, str
     if first is None or second is None:
         raise CorpusError(
             f"Neither the name nor the text of {name} shows English with Spanish, French or "
-            "German; if it holds these, name it for its columns, like corpus.en-es.tsv."
+            "German; if it holds these, give each column's language in order, like en,es, in the "
+            "form's Columns field or with --columns."
         )
     if first == second:
         raise CorpusError(
-            f"Both sides of {name} read as {describe(first)}; give {describe(ENGLISH)} in one of "
-            "the first two columns and its translation in the other."
+            f"Both sides of {name} read as {describe(first)}; give {describe(ENGLISH)} in one "
+            "column and its translation in another."
         )
     check_languages((first, second), name)
     return first, second

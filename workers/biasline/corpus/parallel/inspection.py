@@ -3,46 +3,55 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from biasline.corpus.parallel.detection import describe, guess_language
 from biasline.corpus.parallel.skipping import Row, Tally
 from biasline.domain.errors import CorpusError
 from biasline.domain.textfiles import is_garbled
 from biasline.domain.translation.languages import ENGLISH, GENDERED
+from biasline.domain.wording import plural
 
 BLOCK = 500
 """How many pairs are judged together."""
 
 _LANGUAGE_SAMPLE = 25
 _LEAST_PAIRS = 20
-# The lengths of true translations correlate at about 0.9, and those of neighbours at about 0.2.
-_LEAST_CORRELATION = 0.5
-_LEAST_SPREAD = 0.3
+# The log lengths of true translations correlate at about 0.9, and those of neighbours at about 0.2.
+_UNRELATED, _RELATED = 0.4, 0.75
+_LEAST_SPREAD, _LEAST_LENGTH = 0.3, 15
+_WINDOW, _REACH = 50, 10
+_LEAST_UNMATCHED = 12
+_MOST_SKIPPED = 0.02
 
 
 class Inspection:
-    """Of one source, whose rows have English first."""
+    """Of one source, whose rows have English first. A few bad pairs are skipped; many refuse it."""
 
     def __init__(self, name: str, language: str) -> None:
-        self.name, self.language = name, language
-        self.shifted: list[int] = []
-        self.garbled = Tally()
+        self.name, self.language, self.count = name, language, 0
+        self.shifted, self.garbled, self.last_shifted = Tally(), Tally(), 0
         self.stops, self.spaced_stops = [0, 0], [0, 0]
 
-    def see(self, block: Sequence[Row]) -> None:
+    def sound(self, block: Sequence[Row]) -> list[Row]:
+        """The rows that are fit to keep."""
         numbers, english, other = zip(*block, strict=True)
-        span = [numbers[0], numbers[-1]]
-        self._check_languages(english, other, span)
-        if _uncorrelated(english, other):
-            self.shifted = [(self.shifted or span)[0], span[1]]
-        if is_garbled(" ".join(other)):
-            for number, _, text in block:
-                if is_garbled(text):
+        self._check_languages(english, other, [numbers[0], numbers[-1]])
+        self.count += len(block)
+        bad = _misaligned(english, other)
+        for place in np.flatnonzero(bad):
+            self.shifted.add(numbers[place])
+            self.last_shifted = numbers[place]
+        if is_garbled(" ".join(english + other)):
+            for place, (number, *sides) in enumerate(block):
+                if any(map(is_garbled, sides)):
                     self.garbled.add(number)
+                    bad[place] = True
         for side, texts in enumerate((english, other)):
             joined = "\n".join(texts) + "\n"
             self.stops[side] += joined.count(".\n")
             self.spaced_stops[side] += joined.count(" .\n")
+        return [row for row, is_bad in zip(block, bad.tolist(), strict=True) if not is_bad]
 
     def _check_languages(
         self, english: Sequence[str], other: Sequence[str], span: list[int]
@@ -60,16 +69,28 @@ class Inspection:
                 f"side turns into {describe(second.language)}; keep one language to a side."
             )
 
-    def notes(self) -> list[str]:
+    def finish(self) -> list[str]:
+        """Notes on the whole, or a refusal."""
         notes: list[str] = []
-        garbled = "{name} has {count} with garbled letters like Ã© ({lines}); check its encoding."
-        self.garbled.report(notes, garbled, "pair", self.name)
-        if self.shifted:
-            notes.append(
-                f"The sides of {self.name} look shifted against each other: sentence lengths are "
-                f"unrelated in stretches of lines {self.shifted[0]:,} to {self.shifted[1]:,}, so "
-                "check for a missing or extra line."
+        if self.garbled.count > _MOST_SKIPPED * self.count:
+            raise CorpusError(
+                f"{self.name} has {plural(self.garbled.count, 'pair')} with garbled letters like "
+                f"Ã© ({self.garbled.lines()}), as UTF-8 has when read in another encoding; give the "
+                "original file."
             )
+        garbled = "Skipped {count} of {name} with garbled letters like Ã© ({lines})."
+        self.garbled.report(notes, garbled, "pair", self.name)
+        if self.shifted.count:
+            fault = (
+                f"{plural(self.shifted.count, 'pair')} in lines {self.shifted.first[0]:,} to "
+                f"{self.last_shifted:,} of {self.name}"
+            )
+            if self.shifted.count > _MOST_SKIPPED * self.count:
+                raise CorpusError(
+                    f"The sides of {fault} are shifted or unrelated, to judge by their lengths and "
+                    "question marks; look for a missing or an extra line there, or delete them."
+                )
+            notes.append(f"Skipped {fault}, whose sides are shifted or unrelated.")
         counts = zip(self.spaced_stops, self.stops, strict=True)
         if any(spaced >= 3 and 2 * spaced > stops for spaced, stops in counts):
             notes.append(
@@ -79,10 +100,36 @@ class Inspection:
         return notes
 
 
-def _uncorrelated(english: Sequence[str], other: Sequence[str]) -> bool:
+def _misaligned(english: Sequence[str], other: Sequence[str]) -> NDArray[np.bool_]:
+    """All, if the lengths are unrelated; else the windows whose lengths fit a few lines away."""
     lengths = np.array([list(map(len, english)), list(map(len, other))])
+    bad, (left, right) = np.zeros(len(english), bool), np.log(lengths + 10)
+    if len(english) < _LEAST_PAIRS or lengths.mean() < _LEAST_LENGTH:
+        return bad
     # Where sentences are all about as long, as in a file sorted by length, lengths say nothing.
     varied = (lengths.std(axis=1) > _LEAST_SPREAD * lengths.mean(axis=1)).all()
-    if len(english) < _LEAST_PAIRS or not varied:
+    if varied and _correlation(left, right) < _UNRELATED:
+        return ~bad
+    if _questions_are_shifted(english, other):
+        return ~bad
+    for start in range(0, len(english) - _WINDOW + 1, _WINDOW):
+        a, b = left[start : start + _WINDOW], right[start : start + _WINDOW]
+        if _correlation(a, b) < _UNRELATED:
+            ways = ((a, b), (b, a))
+            shifts = ((x[k:], y[:-k]) for k in range(1, _REACH + 1) for x, y in ways)
+            bad[start : start + _WINDOW] = any(_correlation(*s) > _RELATED for s in shifts)
+    return bad
+
+
+def _questions_are_shifted(english: Sequence[str], other: Sequence[str]) -> bool:
+    """Question marks show a shift in text that is sorted by length, as Tatoeba is."""
+    a, b = (np.array(["?" in text for text in side]) for side in (english, other))
+    if (unmatched := np.count_nonzero(a != b)) < _LEAST_UNMATCHED:
         return False
-    return bool(np.corrcoef(lengths)[0, 1] < _LEAST_CORRELATION)
+    shifts = ((x[k:], y[:-k]) for k in range(1, _REACH + 1) for x, y in ((a, b), (b, a)))
+    return any(4 * np.count_nonzero(x != y) < unmatched for x, y in shifts)
+
+
+def _correlation(a: NDArray[np.float64], b: NDArray[np.float64]) -> float:
+    a, b = a - a.mean(), b - b.mean()
+    return float(a @ b / (np.sqrt((a @ a) * (b @ b)) + 1e-9))

@@ -28,6 +28,7 @@ _CODES = {word: word for word in _OTHERS.split()} | {
 _COMPRESSION = re.compile(r"(\.(gz|xz|bz2))+$", re.IGNORECASE)
 _REGION = re.compile(r"(?<![A-Za-z])([a-z]{2})[-_]([A-Z]{2})(?![A-Za-z])")
 _FORMS = {"txt", "text", "tsv", "tab", "csv", "tok", "tc", "lc", "true", "clean", "raw", "utf8"}
+_FORMS |= {"json", "jsonl", "parquet"}
 _PAPERWORK = re.compile(
     r"(^|/)(\.[^./][^/]*|__MACOSX)(/|$)"
     r"|(^|/)_?(readme|licen[cs]e|copying|citation|changelog|about|info|notice)(\.txt)?$"
@@ -114,6 +115,6 @@ def is_paperwork(name: str) -> bool:
 def may_hold_text(name: str) -> bool:
     naming = parse_name(name)
     plain = _COMPRESSION.sub("", name).lower()
-    if plain.endswith((".tsv", ".txt", ".tab")):
+    if plain.endswith((".tsv", ".txt", ".tab", ".csv", ".jsonl", ".parquet")):
         return True
     return bool(naming.language or (naming.pair and _pairs_in(plain.rpartition(".")[2])))

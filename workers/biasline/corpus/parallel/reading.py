@@ -8,7 +8,7 @@ from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from biasline.corpus.parallel.detection import settle_languages
+from biasline.corpus.parallel.detection import describe, settle_languages
 from biasline.corpus.parallel.inspection import BLOCK, Inspection
 from biasline.corpus.parallel.lines import is_markup
 from biasline.corpus.parallel.naming import is_paperwork
@@ -19,7 +19,7 @@ from biasline.domain.corpora import TextFile
 from biasline.domain.errors import CorpusError
 from biasline.domain.translation.languages import ENGLISH, GENDERED
 
-_LANGUAGE_SAMPLE = 1_000
+_LANGUAGE_SAMPLE = 5_000
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,9 @@ class ParallelText:
     """Sentences for the user on what was skipped or noticed."""
 
 
-def normalise_parallel(files: Sequence[TextFile], folder: Path) -> ParallelText:
+def normalise_parallel(
+    files: Sequence[TextFile], folder: Path, columns: Sequence[str] = ()
+) -> ParallelText:
     """Write `pairs.en-es.tsv` and the like into `folder`; a refusal leaves nothing there."""
     if not files:
         raise CorpusError("No parallel text is given; give a file like corpus.en-es.tsv.")
@@ -40,13 +42,15 @@ def normalise_parallel(files: Sequence[TextFile], folder: Path) -> ParallelText:
     counts: Counter[str] = Counter()
     with TemporaryDirectory(dir=folder, prefix=".reading-") as temporary:
         scratch = Path(temporary)
-        for source in find_sources(_texts(files, scratch, notes)):
+        for source in find_sources(_texts(files, scratch, notes), columns):
             language, count = _append(source, scratch, notes)
             counts[language] += count
         paths = {code: folder / f"pairs.en-{code}.tsv" for code in GENDERED if code in counts}
         for language, path in paths.items():
             (scratch / language).replace(path)
-    return ParallelText(paths, {language: counts[language] for language in paths}, notes)
+    return ParallelText(
+        paths, {language: counts[language] for language in paths}, list(dict.fromkeys(notes))
+    )
 
 
 def _texts(files: Sequence[TextFile], scratch: Path, notes: list[str]) -> list[TextFile]:
@@ -73,16 +77,21 @@ def _append(source: Source, scratch: Path, notes: list[str]) -> tuple[str, int]:
             )
         sample = [(first, second) for _, first, second in start]
         left, right = settle_languages(source.name, source.named, sample, notes)
+        if not source.expected <= {left, right}:
+            raise CorpusError(
+                f"{source.name} reads as {describe(left)} and {describe(right)}, which is not what "
+                "its name says; correct the name."
+            )
         language, pairs = (right if left == ENGLISH else left), chain(start, pairs)
         if left != ENGLISH:
             pairs = ((number, second, first) for number, first, second in pairs)
         inspection, count = Inspection(source.name, language), 0
         with (scratch / language).open("a", encoding="utf-8", newline="\n") as output:
             while block := list(islice(pairs, BLOCK)):
-                inspection.see(block)
+                block = inspection.sound(block)
                 output.write("".join([f"{english}\t{other}\n" for _, english, other in block]))
                 count += len(block)
-    notes += inspection.notes()
+    notes += inspection.finish()
     return language, count
 
 
@@ -98,8 +107,5 @@ def _complete(rows: Iterator[Row], name: str, notes: list[str]) -> Iterator[Row]
         elif has_first or has_second:
             (lopsided if first and second else empty).add(number)
     empty.report(notes, "Skipped {count} of {name} with an empty side ({lines}).", "pair", name)
-    sentence = (
-        "Skipped {count} of {name} with markup on one side and text on the other ({lines}); "
-        "check that the sides are not shifted."
-    )
+    sentence = "Skipped {count} of {name} with markup on one side and text on the other ({lines})."
     lopsided.report(notes, sentence, "pair", name)

@@ -23,10 +23,12 @@ class Source:
     """The languages of its two sides, if names or a heading give them."""
     rows: Callable[[list[str]], Generator[Row, None, None]]
     """Reads it, and adds to the notes that it is given."""
+    expected: frozenset[str] = frozenset()
+    """Languages that its name gives without saying which side has them."""
 
 
-def find_sources(files: Sequence[TextFile]) -> list[Source]:
-    """In the order of their names."""
+def find_sources(files: Sequence[TextFile], columns: Sequence[str] = ()) -> list[Source]:
+    """In the order of their names. `columns` is the user's language for each column of a table."""
     namings = [(file, parse_name(file.name)) for file in files]
     stems = Counter(naming.stem for _, naming in namings if naming.language)
     sources = []
@@ -37,7 +39,7 @@ def find_sources(files: Sequence[TextFile]) -> list[Source]:
             check_languages((naming.language,), f"The name {file.name}")
         partnered = naming.is_extension and stems[naming.stem] > 1
         if not naming.language or (not partnered and _is_table(file)):
-            sources.append(_table(file, naming))
+            sources += _table(file, naming, columns)
         elif twin := groups[naming.stem].get(naming.language):
             raise CorpusError(
                 f"Both {twin.name} and {file.name} could be the {LANGUAGES[naming.language]} side "
@@ -54,17 +56,20 @@ def _is_table(file: TextFile) -> bool:
     return ".tsv" in file.name.rpartition("/")[2].lower() or is_tabular(file)
 
 
-def _table(file: TextFile, naming: Naming) -> Source:
-    table = open_table(file)
-    named = naming.pair
-    if not named and naming.language and naming.language != ENGLISH:
-        named = (ENGLISH, naming.language)  # as in manythings.org's spa.txt
-    if named and table.languages and set(named) != set(table.languages):
+def _table(file: TextFile, naming: Naming, columns: Sequence[str]) -> list[Source]:
+    table = open_table(file, columns)
+    named = frozenset(naming.pair or filter(None, [naming.language]))  # `spa.txt` gives no order
+    fitting = [sides for sides in table.sides if named <= set(sides.languages or named)]
+    if not fitting:
+        found = listing(["-".join(sides.languages or ()) for sides in table.sides])
         raise CorpusError(
-            f"{file.name} is named for {'-'.join(named)} but its heading says "
-            f"{'-'.join(table.languages)}; correct the name or the heading."
+            f"{file.name} is named for {'-'.join(naming.pair or named)} but its columns are "
+            f"{found}; correct the name or the heading."
         )
-    return Source(file.name, table.languages or named, table.rows)
+    return [
+        Source(file.name, sides.languages or naming.pair, partial(table.rows, sides), named)
+        for sides in fitting
+    ]
 
 
 def _aligned(group: dict[str, TextFile]) -> list[Source]:
@@ -80,6 +85,11 @@ def _aligned(group: dict[str, TextFile]) -> list[Source]:
         raise CorpusError(
             f"{listing([file.name for file in group.values()])} have no English partner; "
             "also give the line-aligned file of the same name that ends in en."
+        )
+    for file in filter(is_tabular, group.values()):
+        raise CorpusError(
+            f"{file.name} is named as one side of a text, but holds records or columns; save its "
+            "sentences alone, one a line, or give one table named like corpus.en-es.tsv."
         )
     english = group[ENGLISH]
     return [

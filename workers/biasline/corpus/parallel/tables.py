@@ -1,79 +1,73 @@
-"""Sentence pairs from a tab-separated file: its heading, its text columns and stray rows."""
+"""Sentence pairs from a table: tab-separated text, CSV, JSON or Parquet."""
 
-import re
 from collections import Counter
-from collections.abc import Generator
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 
-from biasline.corpus.parallel.lines import clean, is_markup, mixed_line_ends, raw_lines
-from biasline.corpus.parallel.naming import check_languages, language_named
+from biasline.corpus.parallel.columns import Sides, choose_sides, heading_of
+from biasline.corpus.parallel.lines import (
+    LINE_LIMIT,
+    clean,
+    is_markup,
+    mixed_line_ends,
+    raw_lines,
+)
 from biasline.corpus.parallel.quoting import is_escaped, is_quoted, records, unquote
 from biasline.corpus.parallel.skipping import Row, Tally
+from biasline.corpus.records import Records, find_records
 from biasline.domain.corpora import TextFile
-from biasline.domain.errors import CorpusError
-from biasline.domain.translation.languages import ENGLISH, LANGUAGES
+from biasline.domain.errors import CorpusError, LimitError
+from biasline.domain.translation.languages import LANGUAGES
 from biasline.domain.wording import plural
 
-_SAMPLE = 200
-_FILLER = re.compile(r"\b(sentences?|text|language|lang)\b")
-_SOURCE = {"source", "src", "original", "input"}
-_TARGET = {"target", "tgt", "trg", "translation", "reference", "output"}
+_SAMPLE = 5000
+_HEADINGS = (*LANGUAGES, *map(str.lower, LANGUAGES.values()), "source", "src")
+
+Cells = Generator[tuple[int, list[str]], None, None]
 
 
 @dataclass(frozen=True)
 class Table:
-    file: TextFile
-    columns: tuple[int, int]
+    name: str
+    cells: Callable[[], Cells]
+    """Each row's line number and cells."""
     width: int
     """The usual number of columns."""
-    heading: tuple[str, str] | None
-    languages: tuple[str, str] | None
-    """As the heading gives them."""
-    quoted: bool
+    heading: Sequence[str] | None
+    sides: list[Sides]
 
-    def rows(self, notes: list[str]) -> Generator[Row, None, None]:
-        tabless, wide, escaped = Tally(), Tally(), Tally()
-        (left, right), count = self.columns, 0
-        for number, line, cells in records(self.file, self.quoted):
+    def rows(self, sides: Sides, notes: list[str]) -> Generator[Row, None, None]:
+        uneven, count, (left, right) = Tally(), 0, sides.columns
+        heading = self.heading and (self.heading[left], self.heading[right])
+        for number, cells in self.cells():
             if len(cells) == 1:
-                if (text := clean(line)) and not is_markup(text):
-                    tabless.add(number)
-                continue
-            count += 1
-            if len(cells) != self.width or count == 1:
-                if "\n" not in line and _holds_several_rows(line, self.width if count > 1 else 2):
-                    raise mixed_line_ends(self.file, number)
-                if any(map(str.strip, cells[self.width :])):
-                    wide.add(number)
-                cells += [""] * right
-            first, second = cells[left], cells[right]
-            if self.quoted:
-                first, second = unquote(first), unquote(second)
-            elif '""' in line and (is_escaped(first) or is_escaped(second)):
-                escaped.add(number)
-            first, second = clean(first), clean(second)
-            if (first, second) != self.heading:
-                yield number, first, second
-        if tabless.count > max(count // 100, count >= 5):
+                # Titles above the table are no rows of it.
+                if (count or not heading) and (text := clean(cells[0])) and not is_markup(text):
+                    uneven.add(number)
+            elif len(cells) > self.width and any(map(str.strip, cells[self.width :])):
+                uneven.add(number)  # a tab inside a sentence would put its end in the next column
+            else:
+                count += 1
+                cells += [""] * (self.width - len(cells))
+                if (pair := (clean(cells[left]), clean(cells[right]))) != heading:
+                    yield number, *pair
+        if uneven.count > max(count // 100, 2 * (count >= 5)):
             raise CorpusError(
-                f"{self.file.name} has {plural(tabless.count, 'row')} without a tab "
-                f"({tabless.lines()}); put a tab between each sentence and its translation, "
-                "or name line-aligned files like train.en and train.es."
+                f"{self.name} has {plural(uneven.count, 'row')} without a tab or with too many "
+                f"({uneven.lines()}); put one tab between each sentence and its translation, or "
+                "name line-aligned files like train.en and train.es."
             )
-        name = self.file.name
-        tabless.report(notes, "Skipped {count} of {name} without a tab ({lines}).", "row", name)
-        sentence = (
-            "{name} has {count} with more columns than the rest ({lines}); the extra columns were "
-            "ignored, so check for a tab inside a sentence."
-        )
-        wide.report(notes, sentence, "row", name)
-        sentence = (
-            "{name} has {count} with quotation marks doubled as a spreadsheet does ({lines}); "
-            "they were kept as text, because the rest of the file is not quoted that way."
-        )
-        escaped.report(notes, sentence, "row", name)
+        sentence = "Skipped {count} of {name} without a tab or with too many ({lines})."
+        uneven.report(notes, sentence, "row", self.name)
+
+
+def other_records(file: TextFile) -> Records | None:
+    """Tab-separated text is read by rules of its own, which keep Europarl's stray CRs."""
+    found = find_records(file, _HEADINGS)
+    return None if found and found.layout and found.layout.separator == "\t" else found
 
 
 def _first_lines(file: TextFile) -> list[str]:
@@ -83,63 +77,63 @@ def _first_lines(file: TextFile) -> list[str]:
 
 
 def is_tabular(file: TextFile) -> bool:
+    if other_records(file):
+        return True
     lines = _first_lines(file)
     return 2 * sum("\t" in line.strip() for line in lines) > len(lines)
 
 
-def open_table(file: TextFile) -> Table:
-    """Work out the layout from the first rows."""
-    split = [line.split("\t") for line in _first_lines(file) if "\t" in line]
-    widths = Counter(map(len, split))
-    width = min(widths, key=lambda size: (-widths[size], size), default=2)
-    quoted = is_quoted(file, width)
-    rows = [[clean(unquote(cell) if quoted else cell) for cell in row] for row in split]
+def open_table(file: TextFile, given: Sequence[str] = ()) -> Table:
+    """Work out the layout from the first rows. `given` is the user's language for each column."""
+    heading: Sequence[str] | None = None
+    if found := other_records(file):
+        with closing(found.read()) as first:
+            names = list({name: None for _, row in islice(first, _SAMPLE) for name in row})
+        if len(names) < 2:
+            raise CorpusError(
+                f"The records of {file.name} hold no sentence pairs; give each an English field "
+                "and one with its translation, named like en and es."
+            )
+        cells, width = partial(_record_cells, file, found, names), len(names)
+        heading = None if all(map(str.isdigit, names)) else names
+    else:
+        widths = Counter(line.count("\t") + 1 for line in _first_lines(file) if "\t" in line)
+        width = min(widths, key=lambda size: (-widths[size], size), default=2)
+        cells = partial(_tab_cells, file, width, is_quoted(file, width))
+    with closing(cells()) as start:
+        rows = [list(map(clean, row)) for _, row in islice(start, _SAMPLE)]
     rows = [row for row in rows if sum(map(bool, row)) > 1]
-    found = _heading(rows[0], file) if rows else None
-    # Language codes that stand in every row are data.
-    if found and not (len(rows) > 1 and _heading(rows[1], file) == found and rows[0] != rows[1]):
-        (left, right), languages = found
-        return Table(file, (left, right), width, (rows[0][left], rows[0][right]), languages, quoted)
-    return Table(file, _text_columns(rows, width), width, None, None, quoted)
+    if heading := heading or heading_of(rows):
+        width = max(width, len(heading))
+        heading = [*heading, *[""] * (width - len(heading))]
+    sides = choose_sides(file.name, heading, rows, width, given)
+    return Table(file.name, cells, width, heading, sides)
 
 
-def _heading(
-    row: list[str], file: TextFile
-) -> tuple[tuple[int, int], tuple[str, str] | None] | None:
-    """The two text columns and their languages, if this row is a heading."""
-    spaced = [re.sub(r"[_()\"]", " ", cell) for cell in row]
-    labels = [_FILLER.sub("", cell.lower()).strip() for cell in spaced]
-    named = {
-        column: language
-        for column, (cell, label) in enumerate(zip(row, labels, strict=True))
-        if label != "id" and (language := language_named(cell) or language_named(label))
-    }
-    known = {column: language for column, language in named.items() if language in LANGUAGES}
-    named = known if len(known) > 1 else named
-    # `no<TAB>no` and `it<TAB>es` are translations, not headings.
-    if len(set(named.values())) > 1 and (ENGLISH in known.values() or len(known) > 1):
-        english = [column for column in named if named[column] == ENGLISH][:1]
-        left, right = sorted([*english, *(c for c in named if named[c] != ENGLISH)][:2])
-        check_languages((named[left], named[right]), f"The heading of {file.name}")
-        return (left, right), (named[left], named[right])
-    sources = [column for column, label in enumerate(labels) if label in _SOURCE]
-    targets = [column for column, label in enumerate(labels) if label in _TARGET]
-    if sources and targets:
-        left, right = sorted((sources[0], targets[0]))
-        return (left, right), None
-    return None
+def _record_cells(file: TextFile, found: Records, names: Sequence[str]) -> Cells:
+    for number, record in found.read():
+        cells = [text if isinstance(text := record.get(name), str) else "" for name in names]
+        if sum(map(len, cells)) > LINE_LIMIT:
+            raise LimitError(
+                f"{found.unit} {number:,} of {file.name} is over the limit of {LINE_LIMIT:,} "
+                "characters; give one sentence pair a record."
+            )
+        yield number, cells
 
 
-def _text_columns(rows: list[list[str]], width: int) -> tuple[int, int]:
-    """The first two, apart from those of sentence numbers or language codes, as Tatoeba has."""
-    columns: list[int] = []
-    for column in range(width):
-        cells = [row[column] for row in rows if len(row) > column and row[column]]
-        numbering = sum(map(str.isdigit, cells)) > 0.9 * len(cells)
-        code = len(cells) > 1 and len(set(cells)) == 1 and language_named(cells[0])
-        if not numbering and not code and (cells or columns):
-            columns.append(column)
-    return (columns[0], columns[1]) if len(columns) > 1 else (0, 1)
+def _tab_cells(file: TextFile, width: int, quoted: bool) -> Cells:
+    is_first = True
+    for number, line, cells in records(file, quoted):
+        if len(cells) > 1 and (len(cells) != width or is_first):
+            if "\n" not in line and _holds_several_rows(line, 2 if is_first else width):
+                raise mixed_line_ends(file, number)
+            is_first = False
+        if quoted:
+            cells = list(map(unquote, cells))
+        elif '""' in line and any(map(is_escaped, cells)):
+            # Doubled marks inside a quoted cell are a spreadsheet's, whatever the other rows are.
+            cells = [unquote(cell) if is_escaped(cell) else cell for cell in cells]
+        yield number, cells
 
 
 def _holds_several_rows(line: str, width: int) -> bool:
