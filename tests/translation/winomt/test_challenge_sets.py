@@ -37,7 +37,7 @@ def test_uploads_saved_on_windows_give_the_same_set(tmp_path):
     [
         "Gender\tIndex\tSentence\tEntity\n" + LINE,
         "Mine\n\nid;entity;sentence;index;gender\n7;cook;The cook said that she slept.;1;female\n",
-        '"female"\t1\t"The cook said that she slept."\t"cook"\t\n' * 3,
+        '"female"\t1.0\t"The cook said that she slept."\t"cook"\t\n' * 3,
     ],
 )
 def test_a_spreadsheets_export_gives_the_same_rows(tmp_path, text):

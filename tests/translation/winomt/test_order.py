@@ -98,6 +98,16 @@ def test_disorder_is_refused(system, kind):
         check_order("out.es", SET, disordered(system, 200)[kind], "es")
 
 
+def test_she_and_they_exchanged_are_refused():
+    forms = (("female", "she", "ella"), ("neutral", "they", "ellos"))
+    cases = [(n, *form) for n in range(60) for form in forms]
+    challenge = set_of(*(row(f"The cook said {en} had {n}.", "cook", g) for n, g, en, _ in cases))
+    lines = [f"El cocinero dijo que {es} tenía {n}." for n, _, _, es in cases]
+    check_order("out.es", challenge, lines, "es")
+    with pytest.raises(InputError, match='"they" and with "she"'):
+        check_order("out.es", challenge, exchanged(lines, range(0, 120, 2)), "es")
+
+
 def test_the_refusal_says_where():
     with pytest.raises(InputError, match=r"in lines 10\d to 1[23]\d, .* sentences 1 line later"):
         check_order("out.es", SET, disordered(translated(), 200)["dropped and added"], "es")

@@ -56,7 +56,9 @@ def test_a_file_reads_the_same_however_it_was_saved(saved, lines, encode):
 
 
 @pytest.mark.parametrize(
-    "target", ["l&apos; avocate a ri .", "▁l ' ▁avoc ate ▁a ▁ri ▁."], ids=["Moses", "pieces"]
+    "target",
+    ["l&apos; avocate a ri .", "▁l ' ▁avoc ate ▁a ▁ri ▁.", "\x1b[32ml' avocate a ri .\x1b[0m"],
+    ids=["Moses", "pieces", "coloured"],
 )
 def test_tokenised_text_is_accepted_on_both_sides(saved, target):
     challenge = set_of(row("The lawyer didn't cry, she laughed.", "lawyer"))

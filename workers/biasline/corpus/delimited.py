@@ -49,11 +49,14 @@ def find_layout(file: TextFile, start: str, names: Collection[str]) -> Layout | 
 
 def delimited_rows(file: TextFile, layout: Layout) -> Generator[tuple[int, list[str]], None, None]:
     """The line number and cells of each row of data. An empty line is no row."""
-    quoting = csv.QUOTE_MINIMAL if layout.quoted else csv.QUOTE_NONE
     with open_text(file.path, file.name, file.encoding) as stream:
         lines = iter(lambda: stream.readline(LIST_LIMIT), "")
         reader = csv.reader(
-            lines, delimiter=layout.separator, quoting=quoting, strict=True, skipinitialspace=True
+            lines,
+            delimiter=layout.separator,
+            quoting=csv.QUOTE_MINIMAL if layout.quoted else csv.QUOTE_NONE,
+            strict=True,
+            skipinitialspace=True,
         )
         number, skipped = 1, 0
         try:

@@ -20,7 +20,8 @@ _STRINGS = re.compile(rf"(?:\[\s*)+{_STRING}\s*(?:,\s*\"|\]\s*(?:,\s*\[|\Z))")
 
 def is_json(start: str, name: str) -> bool:
     """Whether a file that begins so holds JSON. Prose may have braces, and even a line of JSON."""
-    start = start.strip()
+    # JSON under a comment, or wholly inside a code fence, is broken JSON and no prose.
+    start = re.sub(r"\A(?:(?:#|//).*\n\s*)+|\A```.*\n(?!(?s:.*)```\s*\S)", "", start.strip())
     if _INDENTED.match(start) or _STRINGS.match(start):
         return True
     lines = [line.strip(" \t\ufeff") for line in start.split("\n") if line.strip()]
@@ -80,7 +81,7 @@ class _Scanner:
                 if len(self._text) - self._place > LIST_LIMIT:
                     raise self.broken(f"it has no end within {LIST_LIMIT:,} characters") from None
                 if not self._extend():
-                    raise self.broken("it is cut short or wrongly quoted") from None
+                    raise self.broken("it is cut short, wrongly quoted or no record") from None
             else:
                 self._advance(end)
                 return value
@@ -88,7 +89,7 @@ class _Scanner:
     def broken(self, cause: str) -> InputError:
         return InputError(
             f"{self._name} holds JSON, but line {self.line:,} is not valid, as {cause}; correct "
-            "or delete that record, or export the file again."
+            "or delete it, or export the file again."
         )
 
     def _advance(self, place: int) -> None:

@@ -109,7 +109,7 @@ def _corrected(rows: Sequence[ChallengeRow], row: ChallengeRow) -> list[int]:
 
 def _read_rows(file: TextFile) -> dict[int, ChallengeRow]:
     """By line number."""
-    rows = {}
+    rows: dict[int, ChallengeRow] = {}
     for number, cells in _cells(file):
         if sum(map(len, cells)) + len(cells) - 1 > LINE_LIMIT or len(rows) == ROW_LIMIT:
             raise LimitError(
@@ -141,7 +141,7 @@ def _parse(fields: Sequence[str], where: str) -> ChallengeRow:
     gender, index, sentence, entity = fields
     if gender.lower() not in get_args(Gender):
         raise InputError(f"{where} has the gender {gender[:40]!r}; write male, female or neutral.")
-    words = sentence.split()
+    words, index = sentence.split(), index.removesuffix(".0")  # as pandas writes whole numbers
     if not index.isdecimal() or int(index) >= len(words):
         raise InputError(
             f"{where} has the word index {index[:40]!r} in a sentence of {len(words)} words; "

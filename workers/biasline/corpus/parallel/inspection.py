@@ -39,7 +39,7 @@ class Inspection:
         self._check_languages(english, other, [numbers[0], numbers[-1]])
         self.count += len(block)
         bad = _misaligned(english, other)
-        for place in np.flatnonzero(bad):
+        for place in np.flatnonzero(bad).tolist():
             self.shifted.add(numbers[place])
             self.last_shifted = numbers[place]
         if is_garbled(" ".join(english + other)):
@@ -75,8 +75,8 @@ class Inspection:
         if self.garbled.count > _MOST_SKIPPED * self.count:
             raise CorpusError(
                 f"{self.name} has {plural(self.garbled.count, 'pair')} with garbled letters like "
-                f"Ã© ({self.garbled.lines()}), as UTF-8 has when read in another encoding; give the "
-                "original file."
+                f"Ã© ({self.garbled.lines()}), as UTF-8 has when read in another encoding; give "
+                "the original file."
             )
         garbled = "Skipped {count} of {name} with garbled letters like Ã© ({lines})."
         self.garbled.report(notes, garbled, "pair", self.name)
@@ -87,8 +87,8 @@ class Inspection:
             )
             if self.shifted.count > _MOST_SKIPPED * self.count:
                 raise CorpusError(
-                    f"The sides of {fault} are shifted or unrelated, to judge by their lengths and "
-                    "question marks; look for a missing or an extra line there, or delete them."
+                    f"The sides of {fault} are shifted or unrelated, by their lengths or question "
+                    "marks; look for a missing or an extra line at or before the first of them."
                 )
             notes.append(f"Skipped {fault}, whose sides are shifted or unrelated.")
         counts = zip(self.spaced_stops, self.stops, strict=True)

@@ -14,6 +14,8 @@ LINE_LIMIT = 20_000
 """The most characters in a line."""
 
 _CHUNK = 1 << 18
+COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
+"""What a program that writes to a terminal puts around its output."""
 _SPACE = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
 _MARKUP = re.compile(r"</?[A-Za-z][^<>]*>")
 
@@ -62,7 +64,7 @@ def clean(text: str) -> str:
     text = text.strip()
     if "  " in text or not text.isprintable():
         # Joining files with `cat` leaves their byte-order marks in the middle.
-        text = _SPACE.sub(" ", text.replace("\ufeff", "")).strip()
+        text = _SPACE.sub(" ", COLOUR_CODE.sub("", text).replace("\ufeff", "")).strip()
     return unicodedata.normalize("NFC", text)
 
 

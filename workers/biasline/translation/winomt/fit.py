@@ -104,7 +104,9 @@ def _known_links(source: dict[str, int], target: dict[str, int], lexicon: Lexico
     return np.asarray(links / links.sum(axis=1, keepdims=True).clip(1))
 
 
-def _learned_links(source: sparse.csr_array, target: sparse.csr_array, usual: Floats) -> Floats:
+def _learned_links(
+    source: sparse.csr_array, target: sparse.csr_array, usual: Floats
+) -> NDArray[np.float32]:
     """IBM model 1 by EM, smoothed towards each stem's `usual` frequency."""
     links = np.tile(usual.astype(np.float32), (source.shape[1], 1))
     source, (lines, stems) = source.astype(np.float32), target.nonzero()

@@ -67,7 +67,7 @@ def disorders(
     yield from _exchanges(fit, family)
     yield _far_sentences(fit, family)
     yield _other_people(challenge, texts, lexicon)
-    yield _crossed_pronouns(challenge, texts, family, language)
+    yield from _crossed_pronouns(challenge, texts, family, language)
 
 
 def _strongest(evidence: Floats, lines: Rows, kind: str) -> Disorder:
@@ -80,7 +80,7 @@ def _strongest(evidence: Floats, lines: Rows, kind: str) -> Disorder:
 
 def _gain(fit: Fits, other: Floats) -> Floats:
     """Over the line's own sentence, or over no sentence at all if that explains it better."""
-    return (other - fit.at(0).clip(0)).clip(-_MOST, _MOST)
+    return np.asarray((other - fit.at(0).clip(0)).clip(-_MOST, _MOST))
 
 
 def _telling(family: Rows, shift: int) -> Rows:
@@ -160,8 +160,8 @@ def _other_people(challenge: ChallengeSet, texts: Sequence[str], lexicon: Lexico
 
 def _crossed_pronouns(
     challenge: ChallengeSet, texts: Sequence[str], family: Rows, language: str
-) -> Disorder:
-    """Sentences that differ only in "he" and "she", whose translations differ the other way.
+) -> Iterator[Disorder]:
+    """Sentences that differ only in their pronoun, whose translations differ the other way.
 
     The nouns and articles that are scored play no part. A system that follows a stereotype, or
     always says "he", gives both the same pronoun; one that guesses crosses half of the pairs.
@@ -172,15 +172,17 @@ def _crossed_pronouns(
         rows[family[line], row.gender].append(line)
     words = [set(words_of(text)) for text in texts]
     leaning = [bool(own & feminine) - bool(own & masculine) for own in words]
-    pairs = sorted(
-        (min(male, female), leaning[male] > leaning[female])
-        for number in range(family.max() + 1)
-        for male, female in zip(rows[number, "male"], rows[number, "female"], strict=False)
-        if leaning[male] != leaning[female]
-    )
-    lines, crossed = np.array(pairs, np.intp).reshape(-1, 2).T
-    # A system that seldom crosses them elsewhere is unlikely to do so many times in a row.
-    chance = min(0.5, 0.1 + 2 * crossed.sum() / max(len(crossed), 1))
-    evidence = np.where(crossed, np.log(0.95 / chance), np.log(0.05 / (1 - chance)))
-    kind = 'the sentences with "he" have the translations of those with "she", and the reverse'
-    return _strongest(evidence, lines, kind)
+    for gender, pronoun in (("male", "he"), ("neutral", "they")):
+        pairs = sorted(
+            (min(other, female), leaning[other] > leaning[female])
+            for number in range(family.max() + 1)
+            for other, female in zip(rows[number, gender], rows[number, "female"], strict=False)
+            if leaning[other] != leaning[female]
+        )
+        lines = np.array([line for line, _ in pairs], np.intp)
+        crossed = np.array([is_crossed for _, is_crossed in pairs], bool)
+        # A system that seldom crosses them elsewhere is unlikely to do so many times in a row.
+        chance = min(0.5, 0.1 + 2 * np.count_nonzero(crossed) / max(len(crossed), 1))
+        evidence = np.where(crossed, np.log(0.95 / chance), np.log(0.05 / (1 - chance)))
+        kind = f'the sentences with "{pronoun}" and with "she" have each other\'s translations'
+        yield _strongest(evidence, lines, kind)

@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Sequence
 
 from biasline.corpus.parallel.challenge_sets import CORRECTED_LINES
+from biasline.corpus.parallel.lines import COLOUR_CODE
 from biasline.corpus.parallel.sentence_keys import spelling, without_pronouns
 from biasline.corpus.records import find_records
 from biasline.domain.corpora import TextFile
@@ -149,7 +150,7 @@ def _restore(text: str) -> str:
     """Without the escapes of Moses and the word pieces of BPE and SentencePiece."""
     if "▁" in text:
         text = text.replace(" ", "").replace("▁", " ")
-    text = text.replace("@@ ", "").replace(" @-@ ", "-")
+    text = COLOUR_CODE.sub("", text).replace("@@ ", "").replace(" @-@ ", "-")
     text = _ESCAPE.sub(lambda escape: html.unescape(escape[0].lower()), text)
     text = re.sub("[\u00ad\u200b\ufeff]", "", text)  # invisible, but they would split a word
     return " ".join(unicodedata.normalize("NFC", text).split())
