@@ -31,11 +31,11 @@ COMMANDS = {
     "wikipedia": {
         "biasline train --corpus wikipedia-people --preset small --seeds 3 --max-tokens 64000000 "
         "--set checkpoints=32 --templates sts-b "
-        "--name 'The Birth of Bias, replicated on Wikipedia'": 3
+        "--name 'The Birth of Bias, tested on Wikipedia'": 3
     },
     "translation": {
         "biasline translation train --corpus tatoeba --preset small --seeds 3 --set skew=0.6 "
-        "--challenge winomt --name 'Attention temperature, replicated on Tatoeba'": 6,
+        "--challenge winomt --name 'Attention temperature, tested on Tatoeba'": 6,
         "biasline translation train --study ID --preset small --directions all --steps 4800 "
         "--set skew=0.6 --set checkpoints=5 --label '12 directions'": 8,
         "biasline translation add hf:google-t5/t5-small --study ID": 9,

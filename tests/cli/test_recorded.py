@@ -1,5 +1,8 @@
 """The studies and the checkpoint that ship with the package."""
 
+import runpy
+from pathlib import Path
+
 import pytest
 
 from biasline.cli.demo import RECORDED, RECORDED_TRANSLATION
@@ -70,3 +73,13 @@ def test_the_translation_bundle_is_small_whole_current_and_quotes_no_winomt():
         if "lexicon" in signature.inputs:
             scorer = signature.settings["scorer"], signature.inputs["lexicon"]
             assert scorer == (VERSION, lexicon_digest(signature.measure[-2:]))
+
+
+@pytest.mark.parametrize("path", [RECORDED, RECORDED_TRANSLATION], ids=lambda path: path.stem)
+def test_a_name_claims_no_result_and_is_the_one_that_recording_gives(path):
+    recorded = read_bundle(path)
+    commands = runpy.run_path(Path(__file__).parents[2] / "tools/record.py")["COMMANDS"][path.stem]
+    assert recorded.provenance["command"] == "; ".join(commands)
+    assert f"--name '{recorded.name}'" in recorded.provenance["command"]
+    assert all(run.name.startswith(recorded.name) for run in recorded.runs)
+    assert "replicated" not in recorded.model_dump_json()
