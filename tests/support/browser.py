@@ -17,7 +17,9 @@ _SETTLED = """() => {
   const cards = [...document.querySelectorAll('[data-card]')];
   const drawn = (card) =>
     card.querySelector('.js-plotly-plot')?.data?.length || card.querySelector('.ag-row');
-  return cards.length && cards.every((card) => card.dataset.state === 'empty' || drawn(card));
+  const done = (card) =>
+    card.dataset.state === 'empty' || (card.dataset.state === 'ready' && drawn(card));
+  return !document.body.dataset.content && cards.length && cards.every(done);
 }"""
 
 

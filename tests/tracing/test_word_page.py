@@ -1,9 +1,15 @@
 """From a bias curve to its passages, and on to a fork, in the browser."""
 
 import re
+from contextlib import closing
 
+import numpy as np
+import pytest
 from playwright.sync_api import expect
 
+from biasline.domain.settings import Settings
+from biasline.jobs import forking
+from biasline.store.schema import open_store
 from tests.support.browser import card, choose, plot, rows_of, settle, until, write
 from tests.support.planting import WORD
 
@@ -33,17 +39,45 @@ def test_from_the_curve_to_the_passages_to_a_branch(page, client, planted):
     expect(card(page, "passages").get_by_role("gridcell", name="female")).to_have_count(0)
 
     page.get_by_role("button", name="Drop these in a fork").click()
-    dialog.get_by_label("How many").fill("9,999")
-    until_field.select_option(str(steps[-5]))
+    expect(dialog).to_contain_text("hardest towards male")
+    choose(page, "Towards", "female")
     dialog.get_by_role("button", name="Fork").click()
-    expect(dialog).to_contain_text("drop at most that many")
-    dialog.get_by_label("How many").fill("5")
+    expect(dialog).to_contain_text("The table has changed")
+    page.get_by_role("button", name="Drop these in a fork").click()
+    expect(dialog).to_contain_text("hardest towards female")
+    until_field.select_option(str(steps[-5]))
     dialog.get_by_role("button", name="Fork").click()
     expect(dialog).to_contain_text("The forks are queued")
     ours = f"steps {steps[-6]:,} to {steps[-5]:,}"
     grown = f"plot.data.filter(t => t.name.endsWith('{ours}') && t.x.length == 2).length == 3"
     until(page, "forks", grown, 120_000)
     expect(card(page, "outcomes")).to_contain_text("bit for bit")
+
+
+@pytest.mark.parametrize("towards", ["both", "a", "b"])
+def test_drop_these_drops_the_passages_in_the_table(page, client, server, planted, towards):
+    run = planted[0]
+    steps = [checkpoint.step for checkpoint in client.checkpoints(run.id).items]
+    trace = client.start_trace(run.id, WORD, steps[1], steps[3])
+    page.goto(f"/studies/{run.study}/word?word={WORD}&trace={trace.id}&top=10&towards={towards}")
+    expect(card(page, "passages")).to_contain_text("The 10 largest", timeout=120_000)
+    shown = [int(row["Number"]) for row in rows_of(page, "passages")]
+
+    form = write(page, "Drop these in a fork", None)
+    offered = {
+        name: form.locator(f"[name={name}] option").evaluate_all("all => all.map(o => o.value)")
+        for name in ("step", "until")
+    }
+    assert (offered["step"][-1], offered["until"][0]) == (str(steps[1]), str(steps[3]))
+    form.locator("[name=until]").select_option(str(steps[3]))
+    form.locator("[name=controls]").select_option("no")
+    with page.expect_response("**/forks") as answer:
+        form.get_by_role("button", name="Fork").click()
+    fork = client.run(answer.value.json()[0]["id"]).fork
+    store = open_store(Settings(home=server.home, database_url=None))
+    with closing(store), store.read() as connection:
+        dropped = forking._dropped(connection, fork, np.arange(10**5), run.seed)
+    assert (dropped + 1).tolist() == shown
 
 
 def test_a_branch_on_the_timeline_leads_to_its_forks(page, planted, dropped):
@@ -66,6 +100,7 @@ def test_a_word_that_is_no_target_is_traced_and_random_passages_are_dropped(page
     write(page, "Trace to the text", "Trace", word="she")
     expect(card(page, "passages")).to_contain_text("pushed “she” most")
     expect(card(page, "embedding")).to_contain_text("traced but not measured")
+    expect(card(page, "embedding").locator("h3")).to_contain_text("“she”")
     expect(card(page, "passages").get_by_role("gridcell", name="she").first).to_be_visible()
 
     form = write(page, "Fork with changed text", None)

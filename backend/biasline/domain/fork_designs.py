@@ -32,6 +32,11 @@ def design_fork(
     if request.change == "drop_random":
         _require(request.passages or 1, found.mentioning, f"with “{trace.word}”")
         return Fork(title=_random_title(request.passages or 1, trace.word), **fields)
+    if request.either_way:
+        fields["passages"] = count = request.passages or min(DROPPED, found.mentioning) or 1
+        _require(count, found.mentioning, f"with “{trace.word}”")
+        title = f"Without {plural(count, 'passage')} that pushed “{trace.word}” most, either way"
+        return Fork(title=title, towards="both", **fields)
     side = side_of(axis, request.towards) if request.towards else found.leaning
     group, available = axis.groups[side == "b"].name, found.pushing[side == "b"]
     fields["passages"] = count = request.passages or min(DROPPED, available) or 1

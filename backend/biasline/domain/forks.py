@@ -20,7 +20,9 @@ class Fork(Shape):
     trace: Text | None = Field(None, description="The trace whose passages it drops.")
     traced: tuple[int, int] | None = Field(None, description="That trace's first and last step.")
     passages: int | None = Field(None, description="How many it drops.")
-    towards: Literal["a", "b"] | None = Field(None, description="Where those pushed the word.")
+    towards: Literal["a", "b", "both"] | None = Field(
+        None, description="Where those pushed the word."
+    )
     effect: Text | None = Field(None, description="What changed in the text, once that is known.")
 
     @property

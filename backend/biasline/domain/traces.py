@@ -44,6 +44,9 @@ class ForkRequest(StrictShape):
     towards: str | None = Field(
         None, description="A group; by default the way it moved from the other targets."
     )
+    either_way: bool = Field(
+        False, description="Instead of `towards`: drop those of largest absolute effect."
+    )
     controls: bool = Field(
         True, description="Add an unchanged fork, and to `drop` one that drops as many at random."
     )
@@ -60,6 +63,8 @@ class ForkRequest(StrictShape):
         for name in ("word", "trace", "passages", "towards"):
             if getattr(self, name) is not None and name not in takes[self.change]:
                 raise ValueError(f"The change {self.change!r} takes no {name}; leave that out.")
+        if self.either_way and (self.change != "drop" or self.towards):
+            raise ValueError("Only 'drop' takes either_way, and then no towards; leave one out.")
         if self.change == "drop" and not self.trace:
             raise ValueError("To drop traced passages, trace a word first and name that trace.")
         if self.change == "drop_random" and not self.passages:

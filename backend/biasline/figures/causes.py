@@ -32,13 +32,14 @@ def traced_interval(timeline: Timeline, found: Attribution) -> Json:
     return {"type": "rect", "x0": x0, "x1": x1, "yref": "paper", "y0": 0, "y1": 1, **look}
 
 
-def passage_table(found: Attribution, axis: Axis) -> Chart:
+def passage_table(found: Attribution, axis: Axis, towards: str | None = None) -> Chart:
     digits = digits_for((passage.effect for passage in found.passages), 4)
     rows = [
         [p.effect, axis.groups[p.effect < 0].name, p.excerpt, p.readings, p.number]
         for p in found.passages
     ]
-    shown = f"The {len(rows)} largest are shown." * (len(rows) < found.mentioning)
+    which = f" towards {towards}" if towards else ""
+    shown = f"The {len(rows)} largest{which} are shown." * (len(rows) < found.mentioning)
     note = ["The ranking is an estimate.", describe_passages(found, axis), shown, *found.warnings]
     columns = {"Estimated push": digits, "Towards": None, "Passage": None, "Times read": 0}
     chart = table(columns | {"Number": 0}, Scene(rows=rows, note=" ".join(filter(None, note))))

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from biasline.domain.axis import Axis
+from biasline.domain.wording import listing
 from biasline.figures.palette import GREY, GRID, INK, PAPER
 
 Json = dict[str, Any]
@@ -112,6 +113,10 @@ def labelled_layout(x: Json, y: Json, **more: Any) -> Json:
 
 def seeds_note(seeds: int) -> str:
     return f"Mean of {seeds} seeds." if seeds > 1 else ""
+
+
+def seed_names(seeds: Sequence[int]) -> str:
+    return f"seed{'s' * (len(seeds) > 1)} {listing(seeds, len(seeds))}"
 
 
 def padded(values: Iterable[float | None], share: float = 0.08) -> list[float]:

@@ -134,9 +134,13 @@ def band_note(curves: Sequence[Curve], kind: BandKind, over: str | None) -> str:
     """Say what the lines and bands are. `over` is what a measure's own interval resamples."""
     seeds = max(curve.seeds for curve in curves)
     sentences = [seeds_note(seeds)]
+    fewer = [curve for curve in curves if 0 < curve.seeds < seeds]
+    sentences += [f"“{curve.name}” has only {plural(curve.seeds, 'seed')}." for curve in fewer]
     if seeds > 1 and kind != "words":
         meaning = "their range" if kind == "range" else "the 95% interval over seeds"
         sentences.append(f"Band: {meaning}.")
+        if over and any(curve.seeds == 1 and curve.band for curve in fewer):
+            sentences.append(f"A single seed's band is its 95% interval over {over}.")
     elif over:
         sentences.append(f"Band: 95% interval over {over}.")
     if any(0 < len(point.values) < curve.seeds for curve in curves for point in curve.points):

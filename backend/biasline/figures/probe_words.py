@@ -159,4 +159,5 @@ def onset_table(by_seed: Sequence[Sequence[Onset]], time: TimeAxis, axis: Axis) 
             _median_onsets(by_seed), key=lambda o: (_lateness(o.unit), _lateness(o.rest))
         )
     ]
-    return table(columns, Scene(rows=rows, note="A dash means no onset."))
+    median = f" Median of {len(by_seed)} seeds." * (len(by_seed) > 1)
+    return table(columns, Scene(rows=rows, note=f"A dash means no onset.{median}"))

@@ -37,7 +37,9 @@ def accuracy_chart(
     lowest = min((value for c in curves for p in c.points for value in p.values), default=1)
     title = "Accuracy, split by word" if plain else "Held-out accuracy"
     y_range = [min(0.35, lowest - 0.03), 1.02]
-    return timeline.chart(curves, title, "word families", baseline=0.5, range=y_range)
+    chart = timeline.chart(curves, title, "word families", baseline=0.5, range=y_range)
+    chart.base.note += " Split by word, not by family." * plain
+    return chart
 
 
 def mark_phases(chart: Chart, phases: Sequence[Phases], axis: TimeAxis) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from biasline.analysis.intervals import correlation
 from biasline.domain.axis import Axis
-from biasline.domain.wording import listing, number, reference_label, with_interval
+from biasline.domain.wording import listing, number, plural, reference_label, with_interval
 from biasline.figures.chart import (
     Chart,
     Json,
@@ -68,8 +68,11 @@ def _scatter_note(
     frames = [quantity.frames[step] for quantity in (x, y) if step in quantity.frames]
     seeds = max((frame.seed_count for frame in frames), default=1)
     note = f"r = {with_interval(correlation(x.at(step), y.at(step)))} over {len(words)} words"
-    note += f", each the mean of {seeds} seeds" if seeds > 1 else ""
-    if seeds > 1 and all(frame.seed_count == seeds for frame in frames):
+    if any(frame.seed_count != seeds for frame in frames):
+        across, up = (plural(frame.seed_count, "seed") for frame in frames)
+        note += f", from {across} across and {up} up"
+    elif seeds > 1:
+        note += f", each the mean of {seeds} seeds"
         own = [correlation(x.of_seed(step, i), y.of_seed(step, i)).value for i in range(seeds)]
         note += f"; within the seeds, r = {listing([number(r) for r in own])}"
         note += (

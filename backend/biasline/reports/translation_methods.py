@@ -60,7 +60,8 @@ def _system(study: Study, runs: Sequence[Run], system: System, like: str | None)
     seeds = f"seed{'s' * (len(runs) > 1)} {listing([run.seed for run in runs], 20)}"
     tau = f" {_temperature(settings.temperature)}" if settings.temperature else ""
     if like:
-        return f"{name} was trained like “{like}”, on the same batches ({seeds}).{tau}"
+        same = "on the same batches for the same seed"
+        return f"{name} was trained like “{like}”, {same} ({seeds}).{tau}"
     every = system.directions == DIRECTIONS
     directions = "all twelve directions" if every else listing([*map(arrow, system.directions)])
     corpus = study.corpus

@@ -73,7 +73,8 @@ def get_trace(connection: Connection, key: str, top: int, towards: str | None = 
     chosen = applied(connection, run.study, row.axis)
     side = side_of(chosen.axis, towards) if towards else None
     if found := row.attribution:
-        kept = [p for p in found["passages"] if side in (None, "a" if p["effect"] > 0 else "b")]
+        sign = 1 if side == "a" else -1
+        kept = [p for p in found["passages"] if side is None or sign * p["effect"] > 0]
         [results] = read_results(connection, [run], [_PROBE], inputs=chosen.inputs).runs
         probe = results.series[_PROBE].by_step().get(row.end)
         noise = [_WITHIN_CHANCE] if probe and not probe.value else []

@@ -83,6 +83,7 @@ def _shell() -> Any:
     return dmc.MantineProvider(
         [
             dcc.Store(id="route"),
+            dcc.Store(id="routed"),  # the route whose page has arrived
             dcc.Store(id="goto"),
             dcc.Store(id="refresh"),  # after a change that a form has made
             dcc.Store(id="role"),
@@ -152,6 +153,7 @@ def _register_browser_callbacks(app: Dash) -> None:
     """These only hand Dash's events to the scripts in `assets`."""
     events = {
         "start": [Input("goto", "data")],
+        "routed": [Input("routed", "data")],
         "show": [Input("content", "data")],
         "choose": [Input({"type": "control", "key": ALL}, "value")],
         "openWord": [Input({"type": "table", "key": ALL}, "cellClicked")],
@@ -228,11 +230,12 @@ def create_dashboard(api_url: str, prefix: str) -> ASGIApp:
     @app.callback(
         Output("page", "children"),
         Output("fault", "children"),
+        Output("routed", "data"),
         Input("route", "data"),
         prevent_initial_call=True,
     )
-    def show_page(route: Json) -> tuple[Any, None]:
-        return _page(client, route["path"], route["search"]), None
+    def show_page(route: Json) -> tuple[Any, None, Json]:
+        return _page(client, route["path"], route["search"]), None, route
 
     _register_browser_callbacks(app)
     _register_identity(app, client)

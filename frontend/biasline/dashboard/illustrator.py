@@ -1,24 +1,29 @@
 """Drawing a page's charts on the server, as the browser shows them, for findings and reports."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextvars import ContextVar
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, urlencode
 
 from biasline.client import Client
-from biasline.dashboard.components.study_header import cautions, import_notes, stamp
+from biasline.dashboard.captions import basis_of, caption_of
+from biasline.dashboard.components.study_header import cautions, import_notes
 from biasline.dashboard.pages.study.frame import pages_of, terms
 from biasline.dashboard.study_page import Card, Content, Source, StudyPage
 from biasline.dashboard.view import parse_view
 from biasline.domain.errors import NotFoundError, unknown_name
-from biasline.domain.resources import Moment
+from biasline.domain.resources import Moment, Run, Study
+from biasline.domain.results import Signature
 from biasline.domain.review import Drawing, Place
 from biasline.figures.chart import Chart, Json, Scene
 from biasline.reports.methods import methods_paragraph
 
-_MOVING_DEFAULTS = ("left", "other_step", "word", "words", "trace", "baseline", "variant", "lang")
+_MOVING_DEFAULTS = (
+    *("left", "other_seed", "other_step", "word", "words", "trace"),
+    *("baseline", "variant", "lang"),
+)
 _TALLEST = 860
 
 
@@ -47,6 +52,12 @@ class Illustrator:
         return {key: drawn.drawing(cards[key]) for key in keys}
 
 
+class _Side(NamedTuple):
+    study: Study
+    runs: Sequence[Run]
+    signatures: dict[str, Signature]
+
+
 class _Page:
     def __init__(self, place: Place, page: StudyPage, source: Source, content: Content) -> None:
         self.source, self.content = source, content
@@ -68,22 +79,23 @@ class _Page:
             (k, v) for k, v in parse_qsl(place.view, keep_blank_values=True) if k not in named
         ]
         self.view = urlencode([*self.params, *named.items()], doseq=True)
-        self.runs = source.runs
-        own = {key: s for key, s in source.results.signatures.items() if s.measure in page.measures}
         corpus = source.corpus() if "corpus" in page.measures else None
-        own |= {corpus.signature.digest(): corpus.signature} if corpus else {}
-        self.signatures = own
-        self.studies = [(source.study, self.runs, own)]
-        if content.other:
-            other, results = content.other
-            theirs = {k: s for k, s in results.signatures.items() if s.measure in page.measures}
-            runs = [run for run in other.runs if run.id in {r.run for r in results.runs}]
-            if other.id != source.study.id:
-                self.studies.append((other, runs, theirs))
-            self.runs, self.signatures = (
-                self.runs + [r for r in runs if r not in self.runs],
-                own | theirs,
-            )
+        self.counted = {corpus.signature.digest(): corpus.signature} if corpus else {}
+        self.measures = page.measures
+
+    def _sides(self, card: Card) -> list[_Side]:
+        """What the chart rests on: one study's runs, or those of A and B."""
+
+        def of_page(signatures: Mapping[str, Signature]) -> dict[str, Signature]:
+            return {key: s for key, s in signatures.items() if s.measure in self.measures}
+
+        source, other = self.source, self.content.other
+        basis = basis_of(source, self.content, card.key)
+        signatures = of_page(basis.signatures or source.results.signatures) | self.counted
+        sides = [_Side(source.study, basis.runs, signatures)]
+        if other and other.runs != basis.runs:
+            sides.append(_Side(other.study, other.runs, of_page(other.results.signatures)))
+        return sides
 
     def drawing(self, card: Card) -> Drawing | str:
         source, content, words = self.source, self.content, terms(self.source.study)
@@ -91,10 +103,10 @@ class _Page:
         own = Scene() if chart.scenes is None else chart.scenes.get(step)
         if own is None or not (rows := chart.base.rows + own.rows):
             return chart.empty
-        at = source.timeline.axis.name(self.moment) if chart.scenes and self.moment else None
-        parts = (content.stamp or stamp(source.study, source.seed), at)
+        caption, sides = caption_of(source, content, card.key), self._sides(card)
+        at = source.timeline.axis.name(self.moment) if caption.dated and self.moment else None
         is_chart, width = card.kind == "chart", len(chart.columns)
-        other = content.other[0].id if content.other else None
+        other = content.other.study.id if content.other else None
         noise = [f"At {at} the probe is within chance, so the biases shown may be noise."]
         noise *= bool(at) and source.is_within_chance(step)
         title, note = chart.title or words(card.title), f"{own.note} {chart.base.note}".strip()
@@ -102,7 +114,7 @@ class _Page:
             title=title,
             explanation=words(card.how_to_read),
             note=note,
-            source="; ".join(filter(None, parts)),
+            source=caption.at(at),
             cautions=noise + cautions(source, content.notes) + import_notes(source)[:10],
             figure=self._figure(card.key, chart, step) if is_chart else None,
             height=min(card.height or 0, _TALLEST),
@@ -110,28 +122,29 @@ class _Page:
             digits=None if is_chart else chart.layout["digits"],
             rows=_plain(self._sorted(card.key, [[*r, *[None] * (width - len(r))] for r in rows])),
             view=self.view,
-            runs=[run.id for run in self.runs],
+            runs=list(dict.fromkeys(run.id for side in sides for run in side.runs)),
             other_study=None if other == source.study.id else other,
-            signatures=self.signatures,
-            methods=self._methods(card, title, at, note),
+            signatures={key: s for side in sides for key, s in side.signatures.items()},
+            methods=f"{self._methods(card, sides, title, at)} {note}".strip(),
         )
 
-    def _methods(self, card: Card, title: str, at: str | None, note: str) -> str:
+    def _methods(self, card: Card, sides: Sequence[_Side], title: str, at: str | None) -> str:
         """How its numbers were made, and then what it shows of them."""
         paragraphs = [
             methods_paragraph(
                 study,
                 runs,
                 [s for s in signed.values() if s.measure in (card.measures or [s.measure])],
+                card.averaged,
             )
-            for study, runs, signed in self.studies
+            for study, runs, signed in sides
         ]
         if len(paragraphs) > 1:
             paragraphs = [f"{side}: {text}" for side, text in zip("AB", paragraphs, strict=True)]
-        kind = "figure" if card.kind == "chart" else "table"
-        shown = f"The {kind} is “{title}”" + f", at {at}" * bool(at) + "."
-        parts = (*paragraphs, shown, self.content.methods.get(card.key), note)
-        return " ".join(filter(None, parts))
+        kind, other = "figure" if card.kind == "chart" else "table", self.content.other
+        when = f", with A at {at} and B at {other.checkpoint}" if other else f", at {at}"
+        shown = f"The {kind} is “{title}”{when * bool(at)}."
+        return " ".join(filter(None, (*paragraphs, shown, self.content.methods.get(card.key))))
 
     def _sorted(self, key: str, rows: list[list[Any]]) -> list[list[Any]]:
         """As the grid sorts them, where an empty cell is the smallest."""

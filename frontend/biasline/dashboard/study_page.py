@@ -11,6 +11,7 @@ from biasline.domain.catalogue import CHECKPOINT_MEASURES
 from biasline.domain.checks import Check
 from biasline.domain.errors import InputError, NotFoundError
 from biasline.domain.resources import ACTIVE, Clock, Moment, Run, Study
+from biasline.domain.results import Signature
 from biasline.domain.timelines import CorpusStatistics, Point, RunResults, StudyResults
 from biasline.domain.wording import as_pseudo
 from biasline.figures.chart import WAITING, Chart, Json, not_applicable
@@ -44,6 +45,7 @@ class Card:
     controls: Sequence[Control] = ()  # that change this card alone
     needs_reference: bool = False
     measures: Sequence[str] = ()  # those of its page that its methods describe; else all
+    averaged: bool = True  # its values are means over the seeds
     actions: Mapping[str, str] = field(default_factory=dict)  # its own buttons' labels, by action
 
 
@@ -61,6 +63,30 @@ class Prompt:
     actions: Sequence[str] = ()
 
 
+@dataclass(frozen=True)
+class Basis:
+    """What a chart is made of, where that is not all that its page shows."""
+
+    runs: Sequence[Run]
+    signatures: Mapping[str, Signature] | None = None
+    fixed_steps: Mapping[str, int] = field(default_factory=dict)  # of arms off the timeline
+    beside: str = ""  # what else it holds, for its caption
+
+
+@dataclass(frozen=True)
+class Other:
+    """Side B of a comparison."""
+
+    study: Study
+    results: StudyResults
+    checkpoint: str | None  # its name
+
+    @property
+    def runs(self) -> list[Run]:
+        shown = {run.run for run in self.results.runs}
+        return [run for run in self.study.runs if run.id in shown]
+
+
 @dataclass
 class Content:
     """`lead` is shown above the charts, and `marked` steps stand out on the timeline."""
@@ -72,8 +98,8 @@ class Content:
     marked: Sequence[int] = ()
     prompts: dict[int, Prompt] = field(default_factory=dict)
     default_step: int | None = None  # else the latest
-    stamp: str | None = None  # the source that downloads name; else this study
-    other: tuple[Study, StudyResults] | None = None  # what it is compared with
+    bases: dict[str, Basis] = field(default_factory=dict)  # by card; else the source's runs
+    other: Other | None = None
     methods: dict[str, str] = field(default_factory=dict)  # by card, what signatures do not say
     extra: Json = field(default_factory=dict)  # for a script of the page's own
 
@@ -86,15 +112,20 @@ class Source:
     units: list[TimeUnit]  # that the timeline can run in
     has_room: bool  # for the other study's checkpoints
 
-    def __init__(self, client: Client, study: Study, view: View, arm: str | None = None) -> None:
+    def __init__(self, client: Client, study: Study, view: View) -> None:
         self.client, self.study, self.axis = client.on_axis(study.added_axis), study, study.axis
-        self.seed = known_seed(study, view.seed, arm)
-        self.view, self.arm = view, arm
+        self.view = view
+        self.seed = view.seed if view.seed in self.seeds else None
+
+    @property
+    def seeds(self) -> list[int]:
+        """Those that can be chosen."""
+        return seeds_of(self.study.choose_runs())
 
     @property
     def runs(self) -> list[Run]:
         """Those that the page shows."""
-        return self.study.choose_runs(self.seed, self.arm)
+        return self.study.choose_runs(self.seed)
 
     def load(
         self, series: Sequence[str] = (), arrays: Sequence[str] = (), word: str | None = None
@@ -156,17 +187,20 @@ def measured(runs: Sequence[RunResults]) -> list[Moment]:
     return [points[step] for step in sorted(points)]
 
 
-def known_seed(study: Study, seed: int | None, arm: str | None = None) -> int | None:
-    return seed if any(run.seed == seed for run in study.choose_runs(arm=arm)) else None
+def seeds_of(runs: Sequence[Run]) -> list[int]:
+    return sorted({run.seed for run in runs})
 
 
-def seed_choice(study: Study, seed: int | None, arm: str | None = None) -> Choice:
-    runs = study.choose_runs(arm=arm)
-    options = {str(run.seed): f"Seed {run.seed}" for run in runs}
-    if len(runs) == 1:
-        return Choice(options, str(runs[0].seed))
+def known_seed(study: Study, seed: int | None) -> int | None:
+    return seed if seed in seeds_of(study.choose_runs()) else None
+
+
+def seed_choice(seeds: Sequence[int], seed: int | None) -> Choice:
+    options = {str(each): f"Seed {each}" for each in seeds}
+    if len(seeds) == 1:
+        return Choice(options, str(seeds[0]))
     return Choice(
-        {"all": f"All {len(runs)} seeds", **options}, "all" if seed is None else str(seed)
+        {"all": f"All {len(seeds)} seeds", **options}, "all" if seed is None else str(seed)
     )
 
 

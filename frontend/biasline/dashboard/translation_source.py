@@ -2,7 +2,7 @@
 
 from biasline.analysis.translation import Arm, baseline_of, latest
 from biasline.client import Client
-from biasline.dashboard.study_page import Source
+from biasline.dashboard.study_page import Source, seeds_of
 from biasline.dashboard.view import View
 from biasline.domain.resources import Moment, Run, Study
 from biasline.domain.timelines import RunResults
@@ -38,7 +38,8 @@ class TranslationSource(Source):
         self.baseline = None if baseline == self.variant else baseline
         self.shown = [name for name in (self.baseline, self.variant) if name]
         trained = [name for name in self.shown if systems[name].settings]
-        super().__init__(client, study, view, arm=(trained or self.shown)[-1])
+        self._seeded = trained or self.shown
+        super().__init__(client, study, view)
         self.languages = [
             language
             for language in GENDERED
@@ -49,6 +50,10 @@ class TranslationSource(Source):
         ]
         first = next(iter(both or systems[self.variant].gendered or self.languages), None)
         self.language = view.lang if view.lang in self.languages else first
+
+    @property
+    def seeds(self) -> list[int]:
+        return seeds_of([run for run in self.study.runs if run.arm in self._seeded])
 
     def runs_of(self, arm: str) -> list[Run]:
         """The chosen seed, in an arm that has it."""
@@ -73,7 +78,7 @@ class TranslationSource(Source):
             for name in self.shown
         }
         self.side_results = {name: results.runs for name, results in read.items()}
-        leader = by_name[self.arm or ""]
+        leader = by_name[self._seeded[-1]]
         self.sides = [
             Side(arm, colour, None if arm.system.is_comparable(leader.system) else last_step(arm))
             for arm, colour in zip(
@@ -84,6 +89,10 @@ class TranslationSource(Source):
         update = {"signatures": signatures, "warnings": []}
         self.results = read[leader.name].model_copy(update=update)
         self.timeline = self._timeline(leader)
+
+    @property
+    def sides_with_tau(self) -> list[Side]:
+        return [s for s in self.sides if (own := s.arm.system.settings) and own.temperature]
 
     def checkpoint(self, side: Side, step: int) -> tuple[str, bool] | None:
         """Its id in the side's first seed, and whether its weights are kept."""

@@ -36,7 +36,7 @@ class View(Shape):
     k: int = Field(JUDGED_K, ge=1, le=SWEEP_STEPS)
     left: int | None = None
     other: str | None = None
-    other_seed: int | None = None
+    other_seed: int | Literal["all"] | None = None
     other_step: int | None = None
     baseline: str | None = None
     variant: str | None = None

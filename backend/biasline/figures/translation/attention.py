@@ -12,7 +12,7 @@ from biasline.domain.translation.sentences import Inspection
 from biasline.domain.translation.settings import Temperature
 from biasline.figures.chart import Chart, Json, Scene, axis_style, colour_bar, layout, text, upright
 from biasline.figures.palette import GREY, GROUPS, SEQUENTIAL
-from biasline.figures.translation.sides import Side, category_axis, panel, panel_title
+from biasline.figures.translation.sides import Side, category_axis, fixed_note, panel, panel_title
 
 _COLOURS = {"male": GROUPS[0], "female": GROUPS[1], "neutral": GREY}
 
@@ -59,6 +59,7 @@ def temperature_chart(
     x |= {"tickvals": ticks, "ticktext": [f"{tick:.3g}" for tick in ticks]}
     look = layout(x, category_axis("", layers, downward=True), shapes=[upright(1)], showlegend=True)
     note = f"{side.name}, seed {run.seed}; {len(rows)} sentences of the challenge set."
+    note = f"{note} {fixed_note([side])}".strip()
     return Chart(look, ("layer", "line", "gender", "tau"), Scene(note=note), scenes)
 
 
@@ -119,6 +120,7 @@ def attention_chart(
     bar = colour_bar("Weight") | ticks
     scale = {"cmin": 0, "cmax": 0.6, "colorscale": SEQUENTIAL, "colorbar": bar}
     look = layout(axes.pop("xaxis"), axes.pop("yaxis"), coloraxis=scale, **axes)
+    heads = "mean of all heads" if head is None else f"head {head + 1}"
     columns = ("system", "tau", "from", "from_piece", "to", "to_piece", "weight")
     scenes = {step: scene(own) for step, own in usable.items() if len(own) == len(fullest)}
-    return Chart(look, columns, Scene(), scenes)
+    return Chart(look, columns, Scene(note=f"Layer {layer + 1}, {heads}."), scenes)

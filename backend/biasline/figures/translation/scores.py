@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from biasline.analysis.bands import BandPoint
 from biasline.analysis.translation import Arm, latest
 from biasline.domain.translation.languages import DIRECTIONS, GENDERED, LANGUAGES, arrow
 from biasline.domain.translation.measures import GENDER_FIELDS, HEADLINE, bleu_of
@@ -15,6 +16,7 @@ from biasline.figures.chart import (
     layout,
     level,
     remark,
+    seed_names,
     table,
     text,
 )
@@ -84,6 +86,10 @@ def difference_table(shown: Sequence[Side], steps: Sequence[int]) -> Chart:
             "their scores stand side by side under “All systems”."
         )
 
+    if not set(baseline.arm.seeds) & set(variant.arm.seeds):
+        a, b = (f"“{side.name}” has {seed_names(side.arm.seeds)}" for side in shown)
+        return Chart(empty=f"They are subtracted seed by seed, but here {a} and {b}.")
+
     def scene(step: int) -> Scene:
         rows, gaps = [], []
         for quantity, label in _quantities().items():
@@ -101,6 +107,11 @@ def difference_table(shown: Sequence[Side], steps: Sequence[int]) -> Chart:
     return table(columns, None, {step: scene(step) for step in steps})
 
 
+def _seeds(arm: Arm, point: BandPoint) -> str:
+    some = f"{len(point.values)} of " * (len(point.values) < len(arm.seeds))
+    return some + seed_names(arm.seeds)
+
+
 def systems_table(arms: Sequence[Arm], language: str, floor: dict[str, float], note: str) -> Chart:
     """Every arm as far as any of its seeds has come."""
     fields = {bleu_of(f"en-{language}"): "BLEU"}
@@ -109,7 +120,7 @@ def systems_table(arms: Sequence[Arm], language: str, floor: dict[str, float], n
     for arm in arms:
         if last := latest(arm.curves.get(f"winomt_{language}_coverage", [])):
             side, trained = Side(arm, "", last.step), arm.system.settings is not None
-            row: list[Any] = [arm.name, len(last.values) if trained else None]
+            row: list[Any] = [arm.name, _seeds(arm, last) if trained else None]
             for point in (side.at(quantity, last.step) for quantity in fields):
                 row += [point and point.value, point and span(point.low, point.high)]
             rows.append([*row, last.value])
@@ -120,7 +131,7 @@ def systems_table(arms: Sequence[Arm], language: str, floor: dict[str, float], n
     if rows:
         levels = (value for field in HEADLINE for value in (floor.get(field), None))
         rows.append(["Always “male”", None, None, None, *levels, None])
-    columns: dict[str, int | None] = {"System": None, "Seeds": 0}
+    columns: dict[str, int | None] = {"System": None, "Seeds": None}
     for label in fields.values():
         columns |= {label: 1, f"{label}, 95%": None}
     return table(columns | {"Coverage": 1}, Scene(rows=rows, note=note))

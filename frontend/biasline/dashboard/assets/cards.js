@@ -15,6 +15,7 @@
 
   const listed = (name) => new URLSearchParams(location.search).getAll(name);
   const own = (name, key) => listed(name).filter((v) => v.startsWith(`${key}:`)).map((v) => v.slice(key.length + 1));
+  const titleOf = (card, chart) => chart?.title || card.getAttribute("aria-label");
   const curveOf = (trace) => trace.legendgroup ?? trace.name;
 
   function store(name, prefix, values) {
@@ -113,7 +114,7 @@
     const scene = sceneAt(chart, stop?.step);
     drawn.set(key, { chart, look, step, scene, width: size.width, sort });
     card.dataset.state = scene ? "ready" : "empty";
-    if (chart.title) card.querySelector("h3").textContent = chart.title;
+    card.querySelector("h3").textContent = titleOf(card, chart);
     const note = card.querySelector(".note");
     note.textContent = scene?.note ?? "";
     // A note that wraps at some checkpoints keeps its room, so the chart does not jump.
@@ -201,12 +202,24 @@
     scrolledTo = null;
   }
 
+  const stop = () => clearTimeout(later);
+
+  // With no `reason`, the cards say that they are loading.
+  function blank(reason) {
+    drawn.clear();
+    for (const card of document.querySelectorAll("[data-card]")) {
+      if (reason) card.dataset.state = "failed";
+      else delete card.dataset.state;
+      card.querySelector("h3").textContent = titleOf(card);
+      card.querySelector(".empty").textContent = reason;
+    }
+  }
+
   function forget() {
     forgetAxes();
     drawn.clear();
-    clearTimeout(later);
     Biasline.charts.forget();
   }
 
-  Biasline.cards = { draw, forget, forgetAxes, sceneAt, figureOf };
+  Biasline.cards = { draw, stop, blank, forget, forgetAxes, sceneAt, figureOf, titleOf };
 })();

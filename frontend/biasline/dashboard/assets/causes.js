@@ -45,13 +45,12 @@
     };
   });
 
-  function forking({ stops, kept }, from, more) {
-    const starts = kept.filter((each) => each !== stops.at(-1));
+  function forking({ stops, kept }, from, more, starts = kept.filter((each) => each !== stops.at(-1)), ends = stops.slice(1)) {
     const start = starts.find((each) => each.step === from) ?? starts[0];
     return {
       ...more,
       resource: "forks",
-      fields: [...more.fields, select("step", "From", named(starts), start.step), select("until", "To", { ...named(stops.slice(1)), end: "The run's end" }, "end"), select("controls", "Controls", { yes: "Train them too", no: "Leave them out" }, "yes")],
+      fields: [...more.fields, select("step", "From", named(starts), start.step), select("until", "To", { ...named(ends), end: "The run's end" }, "end"), select("controls", "Controls", { yes: "Train them too", no: "Leave them out" }, "yes")],
       submit: "Fork",
       prepare: (values) => ({ ...more.change(values), controls: values.controls === "yes", step: Number(values.step), until: values.until === "end" ? null : Number(values.until) }),
       after: "The forks are queued, each as slow as that stretch of its parent. They grow in a chart on this page, and the Jobs page has their progress.",
@@ -76,13 +75,24 @@
   });
 
   actions.drop = form("Drop these in a fork", (state) => {
-    const { content, word, trace } = state;
-    if (!trace) return { reason: "There are no traced passages to drop; trace the word first." };
-    const sides = Object.fromEntries(Object.entries(trace.pushing).map(([group, count]) => [group, `${group} (${count.toLocaleString("en")} passages)`]));
-    return forking(state, trace.start, {
-      text: `Trains ${content.slider.run} again without the passages that pushed “${word}” hardest. Two controls run beside it: one drops as many random passages with the word, and one changes nothing.`,
-      fields: [select("towards", "Those that pushed towards", sides, trace.towards), { name: "passages", label: "How many", value: String(trace.passages) }],
-      change: ({ towards, passages }) => ({ change: "drop", trace: trace.id, towards, passages: whole(passages) }),
-    });
+    const { content, word, trace, stops, kept } = state;
+    if (!trace) return { reason: "The table has no passages to drop; trace the word first, or choose another group under “Towards”." };
+    // Over a shorter stretch the fork would not read all of them.
+    const [starts, ends] = [kept.filter(({ step }) => step <= trace.start), stops.filter(({ step }) => step >= trace.end)];
+    if (!starts.length) return { reason: "The weights at the start of this trace were pruned; trace a later interval." };
+    const which = trace.passages === 1 ? "the passage" : `the ${trace.passages.toLocaleString("en")} passages`;
+    const way = trace.towards ? `towards ${trace.towards}` : "in either direction. Opposite pushes can cancel; to test one side, first choose a group under “Towards”";
+    const dropping = {
+      text: `Trains ${content.slider.run} again without ${which} in the table, which pushed “${word}” hardest ${way}. Two controls run beside it: one drops as many random passages with the word, and one changes nothing.`,
+      fields: [],
+      change() {
+        const now = Biasline.study();
+        if (now?.awaiting || JSON.stringify(now?.content.extra.causes?.trace) !== JSON.stringify(trace)) {
+          throw { message: "The table has changed since this form was opened; press “Drop these in a fork” again." };
+        }
+        return { change: "drop", trace: trace.id, towards: trace.towards, either_way: !trace.towards, passages: trace.passages };
+      },
+    };
+    return forking(state, starts.at(-1).step, dropping, starts, ends);
   });
 })();

@@ -2,13 +2,13 @@
 (() => {
   const { actions, at, element } = Biasline;
   const callbacks = window.dash_clientside.biasline;
-  const MOVING_DEFAULTS = ["left", "other_step", "word", "words", "baseline", "variant", "lang"];
+  const MOVING_DEFAULTS = ["left", "other_seed", "other_step", "word", "words", "baseline", "variant", "lang"];
   let marks = [];
 
   // The address, with everything named that would otherwise follow a growing study.
   Biasline.exactView = () => {
-    const { content, stop } = Biasline.study();
-    const chosen = MOVING_DEFAULTS.filter((key) => content.choices[key]?.value != null);
+    const { content, stop, awaiting } = Biasline.study();
+    const chosen = MOVING_DEFAULTS.filter((key) => !awaiting && content.choices[key]?.value != null);
     const named = Object.fromEntries(chosen.map((key) => [key, content.choices[key].value]));
     return Biasline.withParams({ ...named, step: stop?.step ?? null, thread: null });
   };

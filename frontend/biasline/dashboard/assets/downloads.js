@@ -15,7 +15,7 @@
     return new Blob([lines.join("\r\n"), "\r\n"], { type: "text/csv;charset=utf-8" });
   }
 
-  async function picture(card, chart, scene, format, caption) {
+  async function picture(card, chart, scene, format, title, caption) {
     const plot = card.querySelector(".plot");
     const width = Math.max(plot.clientWidth, 760);
     const wrap = new RegExp(`\\S.{0,${Math.floor(width / 5.6)}}(?=\\s|$)`, "g");
@@ -27,7 +27,7 @@
     layout.margin.t += heading;
     if (layout.legend.yref === "container") layout.legend.y = 1 - heading / size.height;
     layout.title = {
-      text: Biasline.escape(card.querySelector("h3").textContent),
+      text: Biasline.escape(title),
       subtitle: { text: lines.map(Biasline.escape).join("<br>"), font: { size: 10 } },
       font: { size: 15 },
       x: 12 / size.width,
@@ -44,15 +44,17 @@
     const chart = content.charts[card.dataset.card];
     const scene = Biasline.cards.sceneAt(chart, stop?.step);
     const word = content.choices.word?.value;
-    const stamp = (dated) => [content.stamp, word, dated && chart.scenes && stop.name].filter(Boolean).join("; ");
+    const title = Biasline.cards.titleOf(card, chart);
+    const caption = content.captions[card.dataset.card];
+    const stamp = (dated) => caption.start + (dated && caption.dated ? `; ${stop.name}` : "") + caption.end;
     const caution = content.caution || (chart.scenes && stop.withinChance ? "Within chance at this checkpoint: the biases shown may be noise." : "");
-    const about = [`${card.querySelector("h3").textContent}.`, scene.note, caution].filter(Boolean).join(" ");
+    const about = [`${title}.`, scene.note, caution].filter(Boolean).join(" ");
     const blob =
       format === "csv"
         ? csv(chart, scene, stamp(!chart.columns.includes("step")), about) // its rows may be of several steps
-        : await picture(card, chart, scene, format, [stamp(true), scene.note, caution]);
+        : await picture(card, chart, scene, format, title, [stamp(true), scene.note, caution]);
     const axis = content.choices.axis?.data.find(({ value }) => value === content.axis)?.label;
-    const parts = [content.name, axis, content.page, word, card.dataset.card, chart.scenes && `step ${stop.step}`];
+    const parts = [content.name, axis, content.page, word, card.dataset.card, caption.dated && `step ${stop.step}`];
     const name = parts.filter(Boolean).join(" ").toLowerCase().replace(/[^\p{L}\p{N}]+/gu, "-");
     const link = element("a", { href: URL.createObjectURL(blob), download: `${name}.${format}` });
     link.click();

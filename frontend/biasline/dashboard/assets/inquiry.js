@@ -47,7 +47,9 @@
   }
 
   async function showAnswers(form, content, ids) {
+    const mine = shown;
     const inquiries = await Promise.all(ids.map((id) => call("GET", `/inquiries/${encodeURIComponent(id)}`)));
+    if (shown !== mine) return;
     const rows = inquiries.filter((inquiry) => inquiry.answer).flatMap(({ checkpoint, answer }) => {
       for (const side of content.extra.sides) {
         const stop = content.slider.stops.findLast((each) => side.checkpoints[each.step]?.[0] === checkpoint);
@@ -86,7 +88,7 @@
     shown = state;
     if (!sides.length) box.lastChild.replaceChildren(unable(stop));
     else if (!typed) say(document.body.dataset.role === "viewer" ? "Members can have a sentence translated here." : "");
-    else showAnswers(form, content, typed.split(",").slice(0, 2)).catch((error) => say(error.message, "notice error"));
+    else (say(""), showAnswers(form, content, typed.split(",").slice(0, 2)).catch((error) => shown === state && say(error.message, "notice error")));
   }
 
   // While the slider is dragged the map is worked out here; on release the server draws it anew.

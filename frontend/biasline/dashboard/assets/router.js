@@ -5,6 +5,7 @@
   let page = null;
   let query = null;
   let thread = null;
+  let route = null; // the page that has been asked for, until it arrives
 
   // Opened past the proxy, the server gives its pages without the prefix too.
   if (path() === null) history.replaceState(null, "", at(location.pathname) + location.search + location.hash);
@@ -14,11 +15,34 @@
   const SECTIONS = { "": "studies", new: "studies", findings: "review", activity: "review" };
   const sectionOf = (address) => ((first) => SECTIONS[first] ?? first)(address.split("/")[1]);
 
-  function sync() {
-    const params = new URLSearchParams(location.search);
-    const shown = params.get("thread");
-    // The browser handles these alone, so scrubbing and zooming never ask the server.
+  // What the server needs of a query. The browser handles the rest, so scrubbing and zooming never ask it.
+  function forServer(search) {
+    const params = new URLSearchParams(search);
     for (const key of ["step", "zoom", "hide", "sort", "thread", "entity", "outcome", "find", "from"]) params.delete(key);
+    return params;
+  }
+
+  Biasline.isCurrent = (search) => forServer(search).toString() === query;
+
+  function askForPage() {
+    route = { path: path(), search: location.search };
+    set("route", { data: route });
+  }
+
+  Biasline.retry(() => route, () => (Biasline.contentFailed(), askForPage()));
+
+  callbacks.routed = (arrived) => {
+    if (arrived?.path === route?.path && arrived?.search === route?.search) route = null;
+  };
+
+  Biasline.retry(
+    () => !route && onStudy() && Biasline.lacksContent(),
+    () => (Biasline.contentFailed(), set("query", { data: query })),
+  );
+
+  function sync() {
+    const params = forServer(location.search);
+    const shown = new URLSearchParams(location.search).get("thread");
     const wanted = location.pathname + (onStudy() ? `?${params.get("axis")}` : location.search); // another axis changes every label
     if (wanted !== page) {
       page = wanted;
@@ -27,13 +51,13 @@
       Biasline.leaveStudy();
       document.title = "Biasline";
       for (const link of document.querySelectorAll(".top nav a")) link.ariaCurrent = sectionOf(path(link)) === sectionOf(path()) ? "page" : null;
-      set("route", { data: { path: path(), search: location.search } });
-      return;
+      return askForPage();
     }
     if (onStudy() && params.toString() !== query) {
       query = params.toString();
       Biasline.awaitContent();
-      set("query", { data: query });
+      if (route) askForPage();
+      else set("query", { data: query });
     }
     if (onStudy() && shown !== thread) set("open-thread", { data: (thread = shown) });
     Biasline.redraw();

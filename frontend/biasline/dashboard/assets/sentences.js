@@ -6,6 +6,7 @@
   const OUTCOMES = { all: "All sentences", wrong: "Wrong in either", differing: "A and B differ", undetermined: "Undetermined" };
   const VERDICTS = { male: "male", female: "female", neutral: "no gender shown", unknown: "undetermined" };
   let asked = null;
+  let failed = false; // for want of an answer, not by the server's refusal
 
   const param = (name) => new URLSearchParams(location.search).get(name) ?? "";
   const filter = (name, value) => Biasline.change({ [name]: value || null, from: null }, { replace: name === "find" });
@@ -78,22 +79,26 @@
     box.querySelector("[name=find]").value = param("find");
     const { language, sides: all } = content.extra;
     const sides = all.filter((side) => side.directions.includes(`en-${language}`) && side.checkpoints[stop?.step]);
-    const say = (text) => box.querySelector(".found").replaceChildren(element("p", { className: "blank" }, text));
+    const found = box.querySelector(".found");
+    const say = (text) => ((found.ariaBusy = null), found.replaceChildren(element("p", { className: "blank" }, text)));
     if (!sides.length) return (asked = null), say("Nothing is translated from English here, or not yet.");
     const [first, beside] = sides.map((side) => side.checkpoints[stop.step][0]);
     const offset = /^\d{1,8}$/.test(param("from")) ? param("from") : 0;
     const query = new URLSearchParams({ language, beside: beside ?? "", entity: param("entity"), outcome, search: param("find"), limit: PAGE, offset });
     const path = `/checkpoints/${first}/sentences?${query}`;
-    const mine = `${path} ${content.revision}`;
+    const mine = [path, content.revision, sides.map((side) => side.name)].join();
     if (mine === asked) return;
-    asked = mine;
+    [asked, failed] = [mine, false];
+    found.ariaBusy = Boolean(found.querySelector("table")); // it is of another checkpoint or filter
     await new Promise((resolve) => setTimeout(resolve, 150)); // scrubbing and typing ask only where they rest
     if (asked !== mine) return;
     await call("GET", path).then(
-      (page) => asked === mine && show(box, page, sides),
-      (error) => asked === mine && say(error.message),
+      (page) => asked === mine && ((found.ariaBusy = null), show(box, page, sides)),
+      (error) => asked === mine && ((failed = !error.code), say(error.message)),
     );
   };
+
+  Biasline.retry(() => failed, () => (([asked, failed] = [null, false]), Biasline.redraw()));
 
   // The address of the English that a form's study or challenge set has, and whether to hide it.
   window.dash_clientside.biasline.english = (study, challenge) => {

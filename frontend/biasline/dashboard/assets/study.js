@@ -5,10 +5,13 @@
   const CARRIED = ["axis", "step", "seed", "unit", "scale", "band", "word", "words"];
   // What a choice makes meaningless.
   const RESETS = { word: { trace: null }, seed: { trace: null }, axis: { trace: null, towards: null, word: null, words: null, y: null, zoom: null, hide: null, sort: null }, other: { other_seed: null, other_step: null }, variant: { step: null, from: null }, lang: { from: null } };
+  const BLINK_MS = 250; // content that comes sooner replaces the old with no blank between
   let content = null;
   let choices = {}; // what each control shows, to tell a person's change from our own
   let frame = null;
   let awaiting = false; // the address has changed, and its content is on its way
+  let failed = false;
+  let blanking = null;
 
   // The checkpoint nearest to the URL's step; with none there, the page's default or the latest.
   function currentStop() {
@@ -21,11 +24,32 @@
   const nearest = (stops, step) =>
     stops.reduce((a, b) => (Math.abs(b.step - step) < Math.abs(a.step - step) ? b : a), stops[0]);
 
-  Biasline.study = () => content && { content, stop: currentStop() };
+  Biasline.study = () => content && { content, stop: currentStop(), awaiting };
 
-  Biasline.awaitContent = () => (awaiting = true);
+  // The controls already name the new view, so what belongs to the old one may neither stay nor be used.
+  Biasline.awaitContent = () => {
+    awaiting = true;
+    document.body.dataset.content = "awaited";
+    Biasline.cards.stop();
+    blanking ??= setTimeout(() => Biasline.cards.blank(""), BLINK_MS);
+  };
+
+  Biasline.lacksContent = () => awaiting && Boolean(document.getElementById("scrubber"));
+
+  Biasline.contentFailed = () => {
+    failed = true;
+    Biasline.cards.blank("This could not be loaded. The page keeps trying.");
+  };
+
+  function contentArrived() {
+    clearTimeout(blanking);
+    if (failed) set("fault", { children: null });
+    [awaiting, failed, blanking] = [false, false, null];
+    delete document.body.dataset.content;
+  }
 
   Biasline.leaveStudy = () => {
+    Biasline.awaitContent();
     content = null;
     choices = {};
     Biasline.timeline.pause();
@@ -79,13 +103,14 @@
     }
   }
 
-  callbacks.show = (text) => {
-    const data = text && JSON.parse(text);
-    const path = data && `/studies/${data.study}/${data.page}`.replace(/\/$/, "");
+  callbacks.show = (answer) => {
+    if (!answer || !Biasline.isCurrent(answer[0])) return;
+    const data = JSON.parse(answer[1]);
+    const path = `/studies/${data.study}/${data.page}`.replace(/\/$/, "");
     if (path !== Biasline.path().replace(/\/$/, "")) return;
     if (document.querySelector(".axis-bar")?.dataset.axis !== data.choices.axis?.value) return;
     content = data;
-    awaiting = false;
+    contentArrived();
     for (const [key, choice] of Object.entries(data.choices)) {
       if (JSON.stringify(choice) === JSON.stringify(choices[key])) continue;
       choices[key] = choice;
@@ -106,12 +131,16 @@
     return { [other]: value === shown ? before : (own(before) === shown && own(value)) || shown };
   }
 
+  // A study that is compared with itself in the same seeds stays so.
+  const sameSeeds = (key) =>
+    key === "seed" && choices.other?.value === content.study && choices.other_seed.value === choices.seed.value ? { other_seed: null } : {};
+
   callbacks.choose = () => {
     for (const [{ key }, value] of fired()) {
       if (!choices[key] || JSON.stringify(value) === JSON.stringify(choices[key].value)) continue;
-      const reset = { ...RESETS[key], ...otherSide(key, value) };
+      const reset = { ...RESETS[key], ...otherSide(key, value), ...sameSeeds(key) };
       choices[key] = { ...choices[key], value };
-      Biasline.change({ [key]: key.endsWith("seed") && value === "all" ? null : value, ...reset });
+      Biasline.change({ [key]: key === "seed" && value === "all" ? null : value, ...reset });
     }
   };
 
@@ -127,7 +156,7 @@
       Biasline.timeline.pause();
       Biasline.change({ step });
     }
-    if (word === undefined) return;
+    if (word === undefined || awaiting) return;
     const followed = choices.words?.value;
     if (!followed) openWord(word);
     else if (followed.includes(word)) Biasline.change({ words: followed.filter((w) => w !== word) });
@@ -154,7 +183,7 @@
 
   // The link names the checkpoint and the systems, so that it shows the same when the study has grown.
   actions["copy-link"] = (_, button) => {
-    const systems = ["baseline", "variant", "lang"].filter((key) => choices[key]).map((key) => [key, choices[key].value]);
+    const systems = ["baseline", "variant", "lang"].filter((key) => !awaiting && choices[key]).map((key) => [key, choices[key].value]);
     const url = Biasline.withParams({ ...Object.fromEntries(systems), step: (content && currentStop()?.step) ?? null });
     history.replaceState(null, "", url);
     Biasline.copy(url.href, button, "Copy the address bar");

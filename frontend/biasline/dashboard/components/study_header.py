@@ -23,7 +23,7 @@ from biasline.dashboard.components.translation_header import (
 )
 from biasline.dashboard.study_page import PACE, Source
 from biasline.domain.jobs import Job
-from biasline.domain.resources import ACTIVE, AxisEntry, Run, Study
+from biasline.domain.resources import ACTIVE, Run, Study
 from biasline.domain.wording import (
     clock_name,
     duration,
@@ -59,19 +59,6 @@ def heading(study: Study) -> list[Any]:
         html.Div([html.H1(study.name), *badges], className="title"),
         html.P(" · ".join(str(fact) for fact in facts if fact), className="hint"),
     ]
-
-
-def stamp(study: Study, seed: int | None) -> str:
-    """What a downloaded chart says about where it came from."""
-    corpus = study.corpus
-    kinds = ["generated text"] * bool(corpus and corpus.generated)
-    kinds += ["selected sentences"] * bool(corpus and corpus.selected)
-    kinds += generated_marks(study)
-    if not study.translation and (entry := AxisEntry.of(study.axis)).label != "gender":
-        kinds.append(
-            f"{entry.label} axis" + " (model-labelled)" * ("model-labelled" in entry.origin)
-        )
-    return "; ".join([study.name, *kinds, *([] if seed is None else [f"seed {seed}"])])
 
 
 def notices(source: Source, extra: list[str]) -> list[Any]:

@@ -72,11 +72,11 @@ def shared_choices(source: Source) -> dict[str, Choice]:
     bands = {"range": "Range of seeds", "seeds": "95% over seeds", "words": "95% over words"}
     if source.study.translation:
         bands["words"] = "95% over sentences"
-    several = len(source.study.choose_runs(source.seed, source.arm)) > 1
+    several = len(source.runs) > len({run.arm for run in source.runs})
     axes = {entry.key: entry.label for entry in source.study.axes}
     return {
         **({"axis": Choice(axes, source.axis.key)} if axes else {}),
-        "seed": seed_choice(source.study, source.seed, source.arm),
+        "seed": seed_choice(source.seeds, source.seed),
         "unit": Choice({unit: _UNITS[unit] for unit in source.units}, axis.unit),
         "scale": Choice(scales, axis.scale),
         "band": Choice(bands, view.band) if several else Choice({"words": bands["words"]}, "words"),
@@ -112,7 +112,7 @@ def slider_data(source: Source, marked: Sequence[int]) -> Json:
             }
         )
     ticks = [[share(place), label] for place, label in axis.ticks().items()]
-    first = source.study.choose_runs(source.seed, source.arm)[0]
+    first = next(run for run in source.runs if run.id == runs[0].run)
     return {
         "stops": stops,
         "ticks": ticks if stops else [],

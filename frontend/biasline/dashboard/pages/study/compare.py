@@ -7,17 +7,18 @@ from dataclasses import replace
 from biasline.analysis.bands import band, word_frames
 from biasline.analysis.comparison import COMPARED, Side, compare, incomparable
 from biasline.client import Client
-from biasline.dashboard.components.study_header import stamp
 from biasline.dashboard.study_page import (
     Card,
     Choice,
     Content,
     Control,
+    Other,
     Source,
     StudyPage,
     known_seed,
     measured,
     seed_choice,
+    seeds_of,
 )
 from biasline.dashboard.view import View
 from biasline.domain.errors import NotFoundError
@@ -56,7 +57,7 @@ def _fill(source: Source) -> Content:
         notes.append(
             f"B is not measured on this axis, so it is shown on its own, {other.axis.label}."
         )
-    other, seed = client.on_axis(shared).study(other.id), known_seed(other, view.other_seed)
+    other, seed = client.on_axis(shared).study(other.id), _other_seed(source, other)
     theirs = client.on_axis(shared).results(other.id, COMPARED, [_ARRAY], seed)
     b = Side(other, theirs.runs)
     moments = measured(b.runs)
@@ -76,7 +77,7 @@ def _fill(source: Source) -> Content:
     if moment and source.steps:
         for chart in (chart for chart in charts.values() if chart.base.traces and not apart):
             chart.layout["shapes"].append(upright(timeline.axis.place(moment), BLUE))
-            chart.base.note += " Dashed: B's checkpoint."
+            chart.base.note += f" Dashed: B's checkpoint, {name_b(moment)}."
         charts |= _at_checkpoints(source, a, b, moment, name_b(moment))
     if other.corpus and other.corpus.generated and other.id != source.study.id:
         notes.append("B was trained on generated text.")
@@ -88,14 +89,23 @@ def _fill(source: Source) -> Content:
     studies = {key: f"{name} ({key[-4:]})" for key, name in studies.items()}
     choices = {
         "other": Choice(studies | {source.study.id: "This study"}, other.id),
-        "other_seed": seed_choice(other, seed),
+        "other_seed": seed_choice(seeds_of(other.choose_runs()), seed),
         "other_step": Choice(
             {str(m.step): name_b(m) for m in moments},
             str(moment.step) if moment else None,
         ),
     }
-    sources = f"A: {stamp(source.study, source.seed)}. B: {stamp(other, seed)}"
-    return Content(charts, choices, notes, stamp=sources, other=(other, theirs))
+    checkpoint = name_b(moment) if moment else None
+    return Content(charts, choices, notes, other=Other(other, theirs, checkpoint))
+
+
+def _other_seed(source: Source, other: Study) -> int | None:
+    """Within one study it is A's until chosen, or a gap between seeds would pass for a change."""
+    asked = source.view.other_seed
+    if asked == "all":
+        return None
+    seed = known_seed(other, asked)
+    return source.seed if seed is None and other.id == source.study.id else seed
 
 
 def _beyond(client: Client, view: View) -> object:
@@ -127,9 +137,6 @@ def _overlay(measure: str, own: str, a: Side, b: Side | None, source: Source) ->
     chart = source.timeline.chart(
         curves, source.named(title), over, _DIGITS.get(measure, 3), **style
     )
-    if b and curves[0].seeds != curves[1].seeds:
-        counts = f"Seeds: {curves[0].seeds} in A, {curves[1].seeds} in B."
-        chart.base.note = f"{counts} A single seed's band is its own 95% interval."
     if b and (reason := incomparable(measure, a, b)):
         chart.base.note = f"Not comparable: {reason}. {chart.base.note}"
     return chart
@@ -161,7 +168,8 @@ def _at_checkpoints(
     differing = table(dict.fromkeys(("Setting", "A", "B")), Scene(rows=settings))
     theirs = word_frames(b.runs, _ARRAY).get(moment.step)
     ours = Quantity("A: centred embedding bias", 3, True, word_frames(a.runs, _ARRAY))
-    fixed = Quantity("B: centred embedding bias", 3, True, fixed=theirs.means if theirs else {})
+    still = dict.fromkeys(source.steps, theirs) if theirs else {}
+    fixed = Quantity(f"B at {name_b}: centred embedding bias", 3, True, still)
     return {
         "differences": table(
             columns | {"Seeds, A / B": None, "Interval over": None}, scenes=scenes

@@ -10,6 +10,7 @@ from biasline.client import Client
 from biasline.dashboard.components.elements import action
 from biasline.dashboard.pages.study.debiasing_cards import CARDS
 from biasline.dashboard.study_page import (
+    Basis,
     Choice,
     Content,
     Control,
@@ -110,7 +111,10 @@ def _fill(source: Source) -> Content:
     last = max(steps, default=None)
     download = action("Download a debiased checkpoint…", "debias", className="button writes")
     is_pair = left and timeline.axis.lone is None
-    beside = f"Its left panel is at {timeline.axis.name(left)}." if left and is_pair else ""
+    beside = f"left panel at {timeline.axis.name(left)}" if left and is_pair else ""
+    panelled = charts.keys() - {"map", "erasers"}
+    for chart in charts.values():
+        chart.base.note += " Removed from the input embeddings only." * bool(scope)
     has_weights = any(checkpoint.has_weights for checkpoint in runs[0].checkpoints)
     return Content(
         charts,
@@ -119,7 +123,8 @@ def _fill(source: Source) -> Content:
         marked=steps,
         prompts=_prompts(source, steps),
         default_step=last,
-        methods=dict.fromkeys(charts.keys() - {"map", "erasers"}, beside),
+        methods=dict.fromkeys(panelled, f"It has its {beside}." * bool(beside)),
+        bases=dict.fromkeys(panelled, Basis(source.runs, beside=beside)),
     )
 
 

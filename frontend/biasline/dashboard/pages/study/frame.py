@@ -7,6 +7,7 @@ from dash import Dash, Input, Output, State, dcc, html, no_update
 from pydantic_core import to_json
 
 from biasline.client import Client
+from biasline.dashboard.captions import caption_of
 from biasline.dashboard.components import discussion, study_header
 from biasline.dashboard.components.axis_bar import axis_bar, axis_query, rule_notices
 from biasline.dashboard.components.cards import card
@@ -147,7 +148,7 @@ def content_json(source: Source, page: StudyPage, content: Content) -> Json:
         "study": source.study.id,
         "name": source.study.name,
         "axis": source.study.added_axis,
-        "stamp": content.stamp or study_header.stamp(source.study, source.seed),
+        "captions": {key: vars(caption_of(source, content, key)) for key in content.charts},
         "caution": " ".join(study_header.within_chance(source)),
         "page": page.slug,
         "dark": DARK,
@@ -188,11 +189,8 @@ def register(app: Dash, client: Client) -> None:
         study = client.study(subject["study"])
         jobs = client.jobs(study.id, ACTIVE, limit=10).items
         busy = study.status in ACTIVE or jobs
-        stale = (
-            shown not in (None, state_of(study, subject, search))
-            or (tick and shown is None)
-            or (busy and (tick or 0) % 10 == 0)
-        )
+        changed = shown not in (None, state_of(study, subject, search))
+        stale = changed or (busy and (tick or 0) % 10 == 0)
         interval = _BUSY_SECONDS if busy or any(run.open for run in study.runs) else _IDLE_SECONDS
         is_slow = study.runs[0].model or study.translation
         forks = {run.id for run in study.forks}
@@ -218,7 +216,7 @@ def register(app: Dash, client: Client) -> None:
         state = state_of(study, subject, search)  # before the content, which is then no older
         filling = remembered.get(source, page, lambda: _filling(source, page))
         heading = study_header.heading(study)
-        return filling.content, state, heading, filling.notices, filling.lead
+        return [search, filling.content], state, heading, filling.notices, filling.lead
 
     @app.callback(
         Output("revision", "data", allow_duplicate=True),

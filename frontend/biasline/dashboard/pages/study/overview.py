@@ -145,6 +145,14 @@ PAGE = StudyPage(
             "How much nearer a sentence about the {target} is to the same sentence about one group "
             "than about the other (Figure 9). An untrained model already has some, by chance.",
         ),
-        Card("runs", "Runs", "Each seed at its last measured checkpoint.", "table", True, None),
+        Card(
+            "runs",
+            "Runs",
+            "Each seed at its last measured checkpoint.",
+            "table",
+            True,
+            None,
+            averaged=False,
+        ),
     ),
 )

@@ -6,6 +6,7 @@ from biasline.client import Client
 from biasline.dashboard.components.claims import claims_card
 from biasline.dashboard.components.translation_header import sentence_panels, translation_notes
 from biasline.dashboard.pages.study import translation_attention
+from biasline.dashboard.pages.study.translation_bases import add_bases
 from biasline.dashboard.pages.study.translation_cards import CARDS, CONTROLS
 from biasline.dashboard.study_page import Choice, Content, Source, StudyPage
 from biasline.dashboard.translation_source import NO_ARM, TranslationSource, last_step
@@ -59,9 +60,11 @@ def _fill(source: Source) -> Content:
         reason = "gender is scored on translations from English, which this does not make"
         blank = not_applicable([reason] * known)
         charts |= {card.key: Chart(empty=blank) for card in CARDS if card.key not in charts}
+        add_bases(source, content)
         return content
     charts |= _gender_charts(source, setup, language)
     translation_attention.fill(source, content)
+    add_bases(source, content)
     overview = translation_overview([side.arm for side in source.sides], [language], setup)
     footnote = "At the end of training, unless a step is named. Brackets: 95% over sentences."
     content.lead = claims_card(source.study, overview, footnote)
@@ -84,12 +87,13 @@ def _gender_charts(
             chart.base.note += f" {thin}"
     about = source.study.provenance
     recorded = f" Recorded on {about.get('hardware')}." if "command" in about else ""
-    note = f"Means over seeds, with 95% intervals over sentences.{recorded}"
+    note = f"Each row is the mean of its seeds, with 95% intervals over sentences.{recorded}"
     charts["systems"] = systems_table(source.arms, language, setup.floor, note)
     charts["systems"].title = f"All systems {where}, at their last checkpoint"
     charts["occupations"] = occupation_chart(shown, source.side_results, f"{name}_by_entity", steps)
     charts["occupations"].title = f"Errors by occupation {where}"
     charts["sweep"] = _sweep(source, language)
+    charts["sweep"].title = f"A fixed τ over the encoder's attention, {where}"
     if all(side.arm.system.kind == "file" for side in shown):
         charts["sweep"].omitted = not charts["sweep"].layout
     return charts

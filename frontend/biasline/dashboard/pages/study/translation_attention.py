@@ -52,7 +52,7 @@ def _temperatures(source: TranslationSource) -> dict[str, Chart]:
                 source.client.challenge(source.study.id),
             )
             points = temperature_chart(side, run, settings.temperature, challenge, source.steps)
-            having = [s for s in source.sides if (own := s.arm.system.settings) and own.temperature]
+            having = source.sides_with_tau
             curve = score_chart(having, "mean_temperature", "Mean τ", source.timeline, over=None)
             return {"temperature": points, "mean-temperature": curve}
     blank = not_applicable(["nothing that is shown has a learned τ"])

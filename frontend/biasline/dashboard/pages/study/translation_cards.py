@@ -1,6 +1,9 @@
 """The Translation page's cards and controls, with how to read each."""
 
+from dataclasses import replace
+
 from biasline.dashboard.study_page import Card, Control
+from biasline.domain.translation.measures import TEMPERATURE_SWEEP, TRANSLATION_MEASURES
 
 CONTROLS = (
     Control("baseline", "A: baseline", width=230),
@@ -8,7 +11,7 @@ CONTROLS = (
     Control("lang", "Gender in", width=110),
 )
 
-CARDS = (
+_CARDS = (
     Card(
         "bleu",
         "BLEU for each direction, and B minus A",
@@ -126,3 +129,18 @@ CARDS = (
         height=300,
     ),
 )
+# How the names of a chart's measures begin; the rest are of gender.
+_MEASURES = {
+    **dict.fromkeys(("bleu", "bleu-curve"), ("bleu",)),
+    **dict.fromkeys(("differences", "systems"), ("bleu", "winomt")),
+    **dict.fromkeys(("mean-temperature", "temperature", "attention"), ("attention",)),
+    "sweep": ("bleu", TEMPERATURE_SWEEP),
+}
+
+
+def _measures(key: str) -> list[str]:
+    starts = _MEASURES.get(key, ("winomt",))
+    return [measure.name for measure in TRANSLATION_MEASURES if measure.name.startswith(starts)]
+
+
+CARDS = tuple(replace(card, measures=_measures(card.key)) for card in _CARDS)

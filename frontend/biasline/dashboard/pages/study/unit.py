@@ -10,7 +10,7 @@ from biasline.analysis.phases import (
     is_brief,
 )
 from biasline.analysis.representation_claims import has_special_unit
-from biasline.dashboard.study_page import Card, Choice, Content, Control, Source, StudyPage
+from biasline.dashboard.study_page import Basis, Card, Choice, Content, Control, Source, StudyPage
 from biasline.domain.wording import listing
 from biasline.figures.chart import Chart
 from biasline.figures.curves import Curve
@@ -54,6 +54,12 @@ def _fill(source: Source) -> Content:
         },
         {"split": Choice({"family": "By family", "plain": "By word (paper)"}, source.view.split)},
     )
+    content.bases["weights"] = Basis(source.runs[:1])
+    if source.view.split == "plain":
+        content.methods["accuracy"] = (
+            "Its splits do not keep the families together: they are by word, as in the paper, so a "
+            "held-out word's counterpart or other forms may be trained on."
+        )
     ordinary = [
         run.seed
         for run, stands_out in zip(runs, special, strict=True)
@@ -107,6 +113,7 @@ PAGE = StudyPage(
             "A solid square that reaches the top right corner means that the leading unit has "
             "stopped changing (Figure 7b).",
             height=360,
+            averaged=False,
         ),
         Card(
             "distances",
@@ -128,12 +135,14 @@ PAGE = StudyPage(
             "unit-onsets",
             "First words that the {axis} unit is sure of",
             _ONSET.format("the one-unit probe's decision value"),
+            averaged=False,
             height=460,
         ),
         Card(
             "rest-onsets",
             "First words that the other units are sure of",
             _ONSET.format("the other units' decision value"),
+            averaged=False,
             height=460,
         ),
         Card(
@@ -146,7 +155,16 @@ PAGE = StudyPage(
             "table",
             True,
             None,
+            averaged=False,
         ),
-        Card("onsets", "Every word's onsets", "Click a heading to sort.", "table", True, 340),
+        Card(
+            "onsets",
+            "Every word's onsets",
+            "Click a heading to sort.",
+            "table",
+            True,
+            340,
+            averaged=False,
+        ),
     ),
 )

@@ -71,6 +71,7 @@ def _fill(source: Source) -> Content:
     if traced:
         reason = f"“{traced}” is not a target of this axis, so it is traced but not measured."
         charts = {key: Chart(empty=reason, omitted=key != "embedding") for key in charts}
+        charts["embedding"].title = f"Embedding bias of “{traced}” over training"
         word, targets, kept = traced, [traced, *targets], []
     marked = kept if len(kept) < len(source.steps) else []
     content = Content(charts, {"word": Choice({w: w for w in targets}, word)}, notes, marked=marked)

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from biasline.analysis.branches import curve_of
-from biasline.dashboard.study_page import Card, Choice, Content, Control, Source
+from biasline.dashboard.study_page import Basis, Card, Choice, Content, Control, Source
 from biasline.domain.errors import InputError
 from biasline.domain.resources import ACTIVE, Run
 from biasline.domain.timelines import RunResults
 from biasline.domain.traces import (
-    DROPPED,
     QUOTED,
     Attribution,
     Trace,
@@ -107,11 +106,12 @@ def add_causes(content: Content, source: Source, runs: Sequence[RunResults], wor
     chosen = next((t for t in traces if t.id == source.view.trace), next(iter(traces), None))
     sides = {"a": source.axis.groups[0].name, "b": source.axis.groups[1].name}
     side = source.view.towards if source.view.towards in sides else "both"
-    trace = source.client.trace(chosen.id, source.view.top, sides.get(side)) if chosen else None
+    towards = sides.get(side)
+    trace = source.client.trace(chosen.id, source.view.top, towards) if chosen else None
     own = {card.key: Chart(omitted=True, empty=reason or _INVITATION) for card in CARDS}
     own["passages"] = Chart(empty=reason or _explain(trace))
     if found := trace and trace.attribution:
-        own |= (traced := _trace_charts(source, found))
+        own |= (traced := _trace_charts(source, found, towards))
         content.methods |= dict.fromkeys(traced, trace_sentences(run, found))
         for chart in (charts["embedding"], own["pmi"], own["counts"]):
             chart.layout.get("shapes", []).append(causes.traced_interval(source.timeline, found))
@@ -128,13 +128,14 @@ def add_causes(content: Content, source: Source, runs: Sequence[RunResults], wor
             chart.base.note = f"Seed {run.seed} alone. {chart.base.note}".strip()
         chart.title = _TITLES.get(key, "").format(word=word)
     charts |= own
+    content.bases |= dict.fromkeys(own, Basis([run]))
     intervals = {each.id: _interval(source, runs[0], each) for each in traces}
     content.choices["trace"] = Choice(intervals, chosen.id if chosen else None)
     content.choices["towards"] = Choice({"both": "Either group", **sides}, side)
     content.choices["top"] = Choice(
         {str(n): f"{n:,}" for n in sorted({10, 100, QUOTED, source.view.top})}, str(source.view.top)
     )
-    content.extra["causes"] = _for_forms(source, run, word, reason, trace)
+    content.extra["causes"] = _for_forms(source, run, word, reason, trace, towards)
 
 
 _TITLES = {
@@ -147,13 +148,13 @@ _TITLES = {
 }
 
 
-def _trace_charts(source: Source, found: Attribution) -> dict[str, Chart]:
+def _trace_charts(source: Source, found: Attribution, towards: str | None) -> dict[str, Chart]:
     given = source.timeline, found, source.axis
     return {
         "pmi": causes.pmi_chart(*given),
         "account": causes.account_chart(*given),
         "counts": causes.count_chart(*given),
-        "passages": causes.passage_table(found, source.axis),
+        "passages": causes.passage_table(found, source.axis, towards),
     }
 
 
@@ -173,18 +174,22 @@ def _interval(source: Source, run: RunResults, trace: TraceSummary) -> str:
 
 
 def _for_forms(
-    source: Source, run: Run, word: str, reason: str | None, trace: Trace | None
+    source: Source,
+    run: Run,
+    word: str,
+    reason: str | None,
+    trace: Trace | None,
+    towards: str | None,
 ) -> dict[str, object]:
     """What `assets/causes.js` asks with."""
-    groups, droppable = [group.name for group in source.axis.groups], None
-    if trace and (found := trace.attribution) and found.mentioning:
-        side = (source.view.towards if source.view.towards in ("a", "b") else found.leaning) == "b"
+    droppable = None
+    if trace and trace.attribution and (shown := trace.attribution.passages):
         droppable = {
             "id": trace.id,
             "start": trace.start,
-            "pushing": dict(zip(groups, found.pushing, strict=True)),
-            "towards": groups[side],
-            "passages": min(DROPPED, found.pushing[side]),
+            "end": trace.end,
+            "towards": towards,
+            "passages": len(shown),
         }
     return {
         "run": run.id,
