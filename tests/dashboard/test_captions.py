@@ -103,6 +103,12 @@ def test_a_control_that_changes_the_numbers_is_named_with_them(drawn, wikipedia,
     assert charts["sweep"].title.endswith("in Spanish")
 
 
+def test_a_chart_promises_nothing_that_it_does_not_show(drawn, tatoeba):
+    apart = drawn(tatoeba, "translation", f"baseline=baseline&variant={TWELVE}")
+    assert apart["bleu"].title == "BLEU for each direction"
+    assert "BLEU" not in apart["accuracy"].methods
+
+
 def test_all_systems_are_described_and_each_row_names_its_own_seeds(page, client, tatoeba):
     page.goto(f"/studies/{tatoeba.id}/translation?seed=1")
     expect(card(page, "bleu")).to_have_attribute("data-state", "ready")

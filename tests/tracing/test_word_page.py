@@ -58,7 +58,7 @@ def test_from_the_curve_to_the_passages_to_a_branch(page, client, planted):
 def test_drop_these_drops_the_passages_in_the_table(page, client, server, planted, towards):
     run = planted[0]
     steps = [checkpoint.step for checkpoint in client.checkpoints(run.id).items]
-    trace = client.start_trace(run.id, WORD, steps[1], steps[3])
+    trace = client.start_trace(run.id, WORD, steps[6], steps[8])
     page.goto(f"/studies/{run.study}/word?word={WORD}&trace={trace.id}&top=10&towards={towards}")
     expect(card(page, "passages")).to_contain_text("The 10 largest", timeout=120_000)
     shown = [int(row["Number"]) for row in rows_of(page, "passages")]
@@ -68,8 +68,8 @@ def test_drop_these_drops_the_passages_in_the_table(page, client, server, plante
         name: form.locator(f"[name={name}] option").evaluate_all("all => all.map(o => o.value)")
         for name in ("step", "until")
     }
-    assert (offered["step"][-1], offered["until"][0]) == (str(steps[1]), str(steps[3]))
-    form.locator("[name=until]").select_option(str(steps[3]))
+    assert (offered["step"][-1], offered["until"][0]) == (str(steps[6]), str(steps[8]))
+    form.locator("[name=until]").select_option(str(steps[8]))
     form.locator("[name=controls]").select_option("no")
     with page.expect_response("**/forks") as answer:
         form.get_by_role("button", name="Fork").click()

@@ -77,5 +77,5 @@ def eraser_table(
         for field in fields
     }
     chart = table({"Eraser": None, **columns}, scenes=scenes)
-    chart.empty = NO_SWEEP
+    chart.empty = "There is no sweep of this kind at this checkpoint." if scenes else NO_SWEEP
     return chart

@@ -85,7 +85,8 @@ def bleu_chart(shown: Sequence[Side], steps: Sequence[int]) -> Chart:
         note=f"On {about['set']}; {decoding}; sacrebleu {signature}.",
     )
     look = layout(axes.pop("xaxis"), axes.pop("yaxis"), **axes)
-    return Chart(look, _COLUMNS, base, {step: scene(step) for step in steps})
+    title = "" if gaps else "BLEU for each direction"
+    return Chart(look, _COLUMNS, base, {step: scene(step) for step in steps}, title=title)
 
 
 def _matrix(

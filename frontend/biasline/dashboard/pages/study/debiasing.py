@@ -113,8 +113,8 @@ def _fill(source: Source) -> Content:
     is_pair = left and timeline.axis.lone is None
     beside = f"left panel at {timeline.axis.name(left)}" if left and is_pair else ""
     panelled = charts.keys() - {"map", "erasers"}
-    for chart in charts.values():
-        chart.base.note += " Removed from the input embeddings only." * bool(scope)
+    for chart in charts.values() if scope else ():
+        chart.base.note = f"{chart.base.note} Removed from the input embeddings only.".strip()
     has_weights = any(checkpoint.has_weights for checkpoint in runs[0].checkpoints)
     return Content(
         charts,

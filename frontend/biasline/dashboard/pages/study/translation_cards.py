@@ -45,7 +45,7 @@ _CARDS = (
         "coverage",
         "Coverage",
         "The share of translations in which the lexicon found a word for the person. In the rest "
-        "the gender is read from an aligned word, which is less sure. Real systems have over 85%. "
+        "the gender is read from an aligned word, which is less sure. Good systems have over 80%. "
         "Nonsense has almost none and can still score near the floor, so read this chart first.",
     ),
     Card(
