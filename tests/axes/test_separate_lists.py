@@ -54,6 +54,9 @@ def test_a_file_for_each_group_pairs_by_line(write):
         ("jobs.txt", "# Jobs, 2015; see below\n#cook\nnurse  # common\n\nflight attendant\npilot"),
         ("jobs.txt", "nurse, flight attendant, pilot\n"),
         ("jobs.txt", "nurse,\nflight attendant\npilot\n"),
+        ("jobs.txt", "1. nurse\n2. flight attendant\n3. pilot\n"),
+        ("jobs.md", "# Jobs\n\n- nurse\n- flight attendant\n- pilot\n"),
+        ("jobs.txt", "'nurse', 'flight attendant', “pilot”"),
         ("jobs.json", json.dumps(JOBS)),
         ("jobs.yaml", "".join(f"- {job}\n" for job in JOBS)),
         ("jobs.csv", "Occupation\n" + "\n".join(JOBS)),
@@ -63,6 +66,25 @@ def test_a_file_for_each_group_pairs_by_line(write):
 def test_targets_in_any_form_give_the_same_list(write, name, text):
     axis = axis_from(write("pairs.json", json.dumps(PAIRS)), targets=[write(name, text)])
     assert list(axis.targets) == JOBS
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("Care:\nnurse\nAir:\npilot\n", "'Care:' is a label"),
+        ("nurse pilot cook baker\n", "put commas between"),
+        ("nurse\ncook, baker\njudge, vet\n", "'nurse' alone on a line"),
+    ],
+)
+def test_targets_that_would_not_be_words_are_refused(write, text, cause):
+    with pytest.raises(InputError, match=cause):
+        axis_from(gender_axis(), targets=[write("jobs.txt", text)], headings="no")
+
+
+def test_a_list_that_begins_with_a_word_like_job_is_asked_about(write):
+    files = {"targets": [write("work.txt", "job\nsalary\n")]}
+    assert question_of(gender_axis(), **files).topic == "headings"
+    assert axis_from(gender_axis(), headings="no", **files).targets == ("job", "salary")
 
 
 def test_an_unknown_first_cell_of_a_spreadsheets_column_is_asked_about(write):

@@ -109,6 +109,8 @@ def test_words_beside_their_group_make_an_axis():
         ("a;b;targets;n\nx;y;golf;1\nv;w;golf;2\n", "'golf' two different numbers"),
         ("a;b;targets\nx;x;golf\n", "'x' is in both groups"),
         ("a;b;targets\n;y;golf\n", "column 'a' .* is empty"),
+        ("a;x;v\nb;y;w\ntargets;golf;rap\n", "its lists in rows"),
+        ("a;b;targets\nx;y;golf\n\nchecked by me;;\n", "Row 4 .* apart from the pairs"),
         ("", "holds no words"),
     ],
 )

@@ -1,5 +1,6 @@
 """What a user's axis must pass, whatever its format. Stored axes are not held to this."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -30,6 +31,8 @@ def check_axis(axis: Axis) -> None:
     a, b = axis.groups
     if damaged := sorted(filter(is_damaged, axis.all_words())):
         raise InputError(f"{damaged[0]!r} has garbled letters or control codes; type it again.")
+    if labels := [word for word in (*a.words, *b.words, *axis.targets) if re.search(r"\w:$", word)]:
+        raise InputError(f"{labels[0]!r} is a label, not a word; delete it, or put # before it.")
     require_clean_sentences("the axis's templates", axis.templates or ())
     groups = axis.as_file()["groups"]
     require_own_names(groups)

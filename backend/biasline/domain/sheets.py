@@ -23,6 +23,8 @@ _TARGETS = re.compile(
     r"ocupaci[oó]n|profesi[oó]n|palabra|mot|métier)(s|es|en|e)?",
     re.IGNORECASE,
 )
+_LIST_MARK = re.compile(r"^ *(\d+[.)]|[-*•])[ \t]+(?=[^\d\s])")
+_QUOTED = re.compile(r"^['‘“„](.+)['’”“]$")
 _FOOTNOTE = re.compile(r"\*+ |\w+( \w+)?:( |$)")
 
 
@@ -47,11 +49,19 @@ def says_targets(text: str) -> bool:
     return is_target_heading(text) and text.lower().startswith("target")
 
 
+def without_list_marks(lines: list[str]) -> list[str]:
+    """The bullets or numbers that stand before every line of a list copied from a document."""
+    if all(_LIST_MARK.match(line) for line in lines if line.strip()):
+        return [_LIST_MARK.sub("", line) for line in lines]
+    return lines
+
+
 def read_sheet(text: str, name: str, separator: str = "") -> Sheet:
     if len(text) > SHEET_LIMIT or text.count("\n") > ROW_LIMIT:
         raise _too_long(name)
     text = unfenced(re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")))
     text = re.sub(r"(?m)^ *#([ #].*)?$", "", text)
+    text = "\n".join(without_list_marks(text.split("\n")))
     if hint := re.match(r'"?sep=([,;\t])"?\n', text):  # as Excel is told
         separator, text = hint[1], text[hint.end() - 1 :]
     if not separator:
@@ -62,7 +72,7 @@ def read_sheet(text: str, name: str, separator: str = "") -> Sheet:
         for cells in reader:
             if any(cell.count("\n") > 2 for cell in cells):
                 raise InputError(f"Row {line} of {name} opens a quotation mark; close or drop it.")
-            rows.append([Cell(line, tidy(cell)) for cell in cells])
+            rows.append([Cell(line, _QUOTED.sub(r"\1", tidy(cell))) for cell in cells])
             line = reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"{name} is not a table that can be read ({error}).") from None

@@ -68,6 +68,11 @@ def read_table(sheet: Sheet, name: str, answers: Answers) -> Table:
     notes = [f"“{title}” was read as a title." for title in sheet.titles]
     notes += [f"“{footnote}” was read as a footnote." for footnote in sheet.footnotes]
     headed = _has_headings(sheet, name, answers)
+    if sheet.titles and not headed:
+        raise InputError(
+            f"{name} has {sheet.titles[0][:40]!r} alone on a line above longer ones; put # before "
+            "it if it is a title, or else give every line the same columns."
+        )
     rows = [list(row) for row in zip(*sheet.columns, strict=True)]
     heads = [cell.text if headed else str(i) for i, cell in enumerate(rows[0], start=1)]
     body = rows[headed:]
@@ -126,11 +131,12 @@ def _shows_headings(sheet: Sheet, name: str) -> bool | None:
     years = [value for value in values if re.fullmatch(r"(19|20)\d\d", value)]
     if len(values) > len(years):
         return False if sum(map(is_number, heads)) == len(values) else None
+    is_list = len(heads) == 1 and not name.lower().endswith(_SPREADSHEET)
     if any(map(is_target_heading, heads)):
-        return True
+        return None if is_list else True  # a list may well begin with the word "job"
     if sum(Column(c[0].text, c[1:]).holds_heading for c in sheet.columns) > 1:
         return True
-    return False if len(heads) == 1 and not name.lower().endswith(_SPREADSHEET) else None
+    return False if is_list else None
 
 
 def _total_label(rows: list[list[Cell]]) -> str | None:

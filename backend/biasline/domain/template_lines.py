@@ -5,11 +5,10 @@ import re
 
 from biasline.domain.documents import is_document, read_document, unfenced
 from biasline.domain.errors import InputError
-from biasline.domain.sheets import sheet_of
+from biasline.domain.sheets import sheet_of, without_list_marks
 from biasline.domain.words import visible
 
 _HEADING = re.compile(r"(sentence |sts )?(template|sentence|prompt|text)s?:?", re.IGNORECASE)
-_LIST_MARK = re.compile(r"\s*(\d+[.)]|[-*•])\s+")
 _QUOTED = re.compile(r'\s*"((?:[^"]|"")*)"\s*')
 
 Rows = dict[int, list[str]]
@@ -33,9 +32,7 @@ def template_lines(text: str, name: str) -> list[str]:
         sentences = _unquoted(filled, is_csv)
         if sentences and _HEADING.fullmatch(sentences[min(sentences)].strip()):
             del sentences[min(sentences)]
-    if all(map(_LIST_MARK.match, sentences.values())):
-        sentences = {i: _LIST_MARK.sub("", line, count=1) for i, line in sentences.items()}
-    return [sentences.get(index, "") for index in range(len(lines))]
+    return without_list_marks([sentences.get(index, "") for index in range(len(lines))])
 
 
 def _has_slot(text: str) -> bool:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from itertools import permutations, zip_longest
+from itertools import pairwise, permutations, zip_longest
 from typing import Any
 
 from pydantic import Field, JsonValue
@@ -32,6 +32,14 @@ class Draft(Shape):
 
 def read_word_table(sheet: Sheet, name: str, answers: Answers, numbered: bool = True) -> Draft:
     """A column for each group, the targets and their numbers; or words beside their group."""
+    has_roles = any(_ROLES.fullmatch(column[0].text) for column in sheet.columns)
+    first = sheet.columns[0]
+    if (
+        not has_roles
+        and not says_targets(first[0].text)
+        and any(says_targets(c.text) for c in first)
+    ):
+        raise InputError(f"{name} has its lists in rows; give each group and the targets a column.")
     table = read_table(_split_pairs(sheet), name, answers)
     numbers, values = table.choose_numbers(answers) if numbered else (None, [])
     roles = [column for column in table.worded if _ROLES.fullmatch(column.heading)]
@@ -81,7 +89,10 @@ def _read_list(
     notes += [left_out(column) for column in table.worded if column not in plain]
     if table.headed and len(sheet.columns) == 1:
         notes.append(f"“{plain[0].heading}” was read as a heading.")
-    return table, [cell for row in rows for cell in row], notes
+    cells = [cell for row in rows for cell in row]
+    if len(cells) == 1 and cells[0].text.count(" ") > 2:
+        raise InputError(f"{name} has all its words on one line; put commas between them.")
+    return table, cells, notes
 
 
 def _list_sheet(text: str, name: str) -> tuple[Sheet, list[str]]:
@@ -173,6 +184,13 @@ def _side_by_side(columns: Sequence[Column], table: Table) -> list[tuple[str, li
                     f"In row {row[side].row} of {table.name}, {row[1 - side].text!r} has no "
                     "partner; give it one, or move it below the pairs."
                 )
+    for above, row in pairwise(rows):
+        alone = [cell.text for cell in row if cell.text]
+        if len(alone) == 1 and " " in alone[0] and row[0].row > above[0].row + 1:
+            raise InputError(
+                f"Row {row[0].row} of {table.name} has {alone[0][:40]!r} apart from the pairs; "
+                "put # before it if it is a note, or else move it up to them."
+            )
     return [(c.heading if table.headed else c.words[0], c.words) for c in columns]
 
 
