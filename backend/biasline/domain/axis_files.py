@@ -15,6 +15,7 @@ from biasline.domain.axis_checks import check_axis, checked_axis
 from biasline.domain.axis_parts import HIGH_FOR, Parts, combine
 from biasline.domain.corpora import TextFile
 from biasline.domain.documents import DOCUMENT_SUFFIXES, read_mapping
+from biasline.domain.encodings import Encodings, encoding_for
 from biasline.domain.errors import InputError, LimitError, NotFoundError, unknown_name
 from biasline.domain.list_files import ListFile, read_list_file
 from biasline.domain.questions import Answer, Answers, QuestionError
@@ -111,24 +112,28 @@ def read_axis_file(path: Path, encoding: str | None = None) -> tuple[Axis, list[
     return finish_axis(draft, path.name)
 
 
-def load_axis(path: Path) -> Axis:
+def load_axis(path: Path, encodings: Encodings | None = None) -> Axis:
     """From JSON, YAML, a table or a workbook."""
-    return read_axis_file(path)[0]
+    return read_axis_file(path, encoding_for(encodings or {}, path.name))[0]
 
 
-def axis_choice(source: Axis | str | os.PathLike[str] | None) -> Axis | str | None:
+def axis_choice(
+    source: Axis | str | os.PathLike[str] | None, encodings: Encodings | None = None
+) -> Axis | str | None:
     """A path is read; any other text is a name, for a server to look up."""
     if source is None or isinstance(source, Axis):
         return source
     path = Path(source)
     if isinstance(source, str) and not (path.is_file() or path.suffix or path.name != source):
         return source
-    return load_axis(path)
+    return load_axis(path, encodings)
 
 
-def local_axis(source: Axis | str | os.PathLike[str] | None) -> Axis:
+def local_axis(
+    source: Axis | str | os.PathLike[str] | None, encodings: Encodings | None = None
+) -> Axis:
     """With no server, a name is that of a built-in axis. By default gender."""
-    choice = axis_choice(source) or gender_axis()
+    choice = axis_choice(source, encodings) or gender_axis()
     if isinstance(choice, Axis):
         return choice
     if (name := choice.removesuffix("@1")) not in builtin_axes():

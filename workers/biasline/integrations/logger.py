@@ -72,7 +72,7 @@ class Logger:
         fields = {"name": name, "seed": seed, "sweep": sweep, "templates": named, "open": True}
         guard = {"rules": rules or (), "baseline": baseline}
         more = {
-            "axis": axis_choice(axis),
+            "axis": axis_choice(axis, options.encodings),
             "guard": guard if rules is not None or baseline else None,
         }
         self._sender = Sender(

@@ -11,7 +11,8 @@ from threadpoolctl import threadpool_limits
 from biasline.corpus.library import Library
 from biasline.corpus.reading import Lines
 from biasline.domain.axis import Axis
-from biasline.domain.axis_files import load_axis, local_axis
+from biasline.domain.axis_checks import check_axis
+from biasline.domain.axis_files import local_axis
 from biasline.domain.corpora import TextFile
 from biasline.domain.encodings import Encodings, encoding_for
 from biasline.domain.importing.layouts import Candidate, given_companions
@@ -47,9 +48,9 @@ def measure(
     """
     options = ReadingOptions.parse(reading)
     encodings = options.encodings
-    if isinstance(axis, str | os.PathLike) and Path(axis).is_file():
-        axis = load_axis(Path(axis), encoding=encoding_for(encodings, Path(axis).name))
-    axis, text = local_axis(axis), _evaluation_text(valid, encodings)
+    if isinstance(axis, Axis):
+        check_axis(axis)
+    axis, text = local_axis(axis, encodings), _evaluation_text(valid, encodings)
     inputs = Inputs(axis, _templates(templates, axis, encodings), text)
     with TemporaryDirectory() as name:
         files = write_lexicon(vocab, tokenizer, Path(name), encodings)

@@ -9,6 +9,7 @@ from dash import Dash, Input, Output, State, html, no_update
 
 from biasline.client import Client
 from biasline.dashboard.components.elements import drop_zone, notice, options
+from biasline.dashboard.components.encodings import encoding_field, typed_encodings
 from biasline.dashboard.components.links import link
 from biasline.domain.errors import BiaslineError, InputError
 from biasline.domain.translation.challenges import GENERATED, WINOMT
@@ -47,6 +48,12 @@ def destination_fields(client: Client, form: str, search: str, trains: bool) -> 
     own = [
         *_source(form, "corpus", "Parallel text" if trains else "Parallel text, for BLEU", corpora),
         *_source(form, "test", "Test sentences", tests),
+        dmc.TextInput(
+            id=f"{form}-columns",
+            label="Columns",
+            description="Only if your tables do not show it: each one's language, or - to skip it.",
+            placeholder="Like -,en,es",
+        ),
         *_source(form, "challenge", "Challenge set for gender", _CHALLENGES),
         dmc.TextInput(id=f"{form}-name", label="The study's name", placeholder="Optional"),
     ]
@@ -58,7 +65,7 @@ def destination_fields(client: Client, form: str, search: str, trains: bool) -> 
         value=wanted if wanted in studies else _NEW,
         allowDeselect=False,
     )
-    return [study, html.Div(dmc.Stack(own), id=f"{form}-own")]
+    return [study, html.Div(dmc.Stack(own), id=f"{form}-own"), encoding_field(f"{form}-encoding")]
 
 
 def _source(form: str, key: str, label: str, named: dict[str, str]) -> list[Any]:
@@ -88,15 +95,17 @@ def register_destination(app: Dash, form: str) -> dict[str, State]:
     for key in _SOURCES:
         shown = Output(f"{form}-{key}-box", "hidden"), Input(f"{form}-{key}", "value")
         app.clientside_callback(f"value => value !== '{_UPLOAD}'", *shown)
-    states = {key: State(f"{form}-{key}", "value") for key in ("study", "name", *_SOURCES)}
+    keys = ("study", "name", "columns", "encoding", *_SOURCES)
+    states = {key: State(f"{form}-{key}", "value") for key in keys}
     return states | {f"{key}_files": State(f"{form}-{key}-upload", "data") for key in _SOURCES}
 
 
 def destination(values: Json) -> Json:
     """The fields of a `Destination`."""
+    fields: Json = {"encodings": typed_encodings(values["encoding"])}
     if values["study"] != _NEW:
-        return {"study": values["study"]}
-    fields: Json = {"name": values["name"] or None}
+        return fields | {"study": values["study"]}
+    fields |= {"name": values["name"] or None, "columns": values["columns"] or None}
     for key in _SOURCES:
         fields[key] = None if values[key] == _DEFAULT else values[key]
         if values[key] == _UPLOAD:
