@@ -166,6 +166,21 @@ def test_a_bare_matrix_takes_a_subword_tokenizer_and_a_recurrent_model_does_not(
         load_model(tmp_path / "m.pt")
 
 
+def test_pieces_are_never_looked_up_as_words(tmp_path):
+    pieces = transformers.tokenizer("metaspace")
+    listed = pieces.convert_ids_to_tokens(range(len(pieces)))
+    matrix = torch.ones(len(listed), 8)
+    np.save(tmp_path / "v.npy", matrix.numpy())
+    (tmp_path / "v.vec").write_text(vectors_text(listed, matrix), encoding="utf-8")
+    write_vocabulary(tmp_path, listed)
+    pieces.save_pretrained(tmp_path / "own")
+    for name in ("v.npy", "v.vec"):
+        with pytest.raises(InputError, match="a tokenizer's pieces"):
+            load_model(tmp_path / name)
+        key = load_model(tmp_path / name, tokenizer=tmp_path / "own").word_key("veterinarian")
+        assert list(key) == pieces("veterinarian")["input_ids"]
+
+
 def test_a_whole_module_with_an_activation_of_its_own_is_not_run_without_it(tmp_path):
     def with_relu(module):
         module.relu = torch.nn.ReLU()

@@ -138,7 +138,11 @@ class _Import:
         from biasline.models.hub import Hub
 
         hub = Hub()
-        revisions = [revision for source in sources for revision in hub.revisions(source)]
+        with bars() as progress:
+            listed = (
+                hub.revisions(s, lambda stage: progress.show(stage, 0, None)) for s in sources
+            )
+            revisions = [revision for own in listed for revision in own]
         # Numbered revisions first: they set the run's clock, and `main` is a copy of the last.
         for revision in sorted(revisions, key=lambda revision: revision.name == "main"):
             try:

@@ -86,7 +86,8 @@ def _locate(source: str) -> Path:
         return Path(source)
     from biasline.models.hub import Hub
 
-    revision, *others = Hub().revisions(source)
+    with bars() as progress:
+        revision, *others = Hub().revisions(source, lambda stage: progress.show(stage, 0, None))
     if others:
         raise InputError(f"{source} names several revisions; name one, or use `biasline import`.")
     with bars() as progress:

@@ -89,7 +89,7 @@ class Inspection:
         # With no token: whoever may use the server is not thereby its operator on the hub.
         hub = Hub(False, self.folder.sent / "hub", self.settings.upload_limit)
         self._begin("Asking the hub", None, None)
-        revisions = hub.revisions(source)
+        revisions = hub.revisions(source, lambda stage: self._begin(stage, None, None))
         self.total = len(self.seen | {revision.label for revision in revisions})
         for revision in (r for r in revisions if r.label not in self.seen):
             with self._reporting(revision.label):

@@ -61,11 +61,10 @@ def read_saved(candidate: Candidate, scratch: Path, limits: Limits) -> Saved:
 def check(
     saved: Saved,
     candidate: Candidate,
-    options: ReadingOptions | bool = DEFAULTS,
+    options: ReadingOptions = DEFAULTS,
     valid: Iterable[str] | None = None,
 ) -> Reading:
     """`valid` is the text for perplexity. Words that the file itself carries are not doubted."""
-    options = ReadingOptions(padded=options) if isinstance(options, bool) else options
     blueprint = recognise(saved, candidate.companions, candidate.name, options)
     try:
         blueprint = blueprint.starting_with(options.start_token)

@@ -18,7 +18,7 @@ from biasline.models import extra_rows
 from biasline.models.blueprints import Blueprint
 from biasline.models.questions import IncompleteError
 from biasline.models.state_dicts import EMBEDDING, build_network, recurrent_tensors
-from biasline.models.subwords import Subwords, is_subword_tokenizer, read_subwords
+from biasline.models.subwords import Subwords, is_subword_tokenizer, read_subwords, refuse_pieces
 from biasline.models.tensors import LazyTensor, Saved, Tensors, unwrap
 
 _PER_WORD = (EMBEDDING, "decoder.weight", "decoder.bias")
@@ -99,10 +99,32 @@ def _vectors(
         vocabulary=0,
         vocabulary_digest="",
     )
+    if saved.words is not None and not options.trust_vocab:
+        try:
+            _refuse_pieces(saved.words, name, description)
+        except IncompleteError:  # as BPEmb's vectors, which come with their tokenizer
+            if not _spells(companions, saved.words):
+                raise
+            saved.words = None
     if not _has_subwords(saved, companions):
         return _with_words(description, {EMBEDDING: matrix}, saved, companions, name, options)
     sized, subwords = _with_subwords(description, matrix, None, saved, companions, name, options)
     return Blueprint(sized, {EMBEDDING: matrix}, EMBEDDING, subwords)
+
+
+def _refuse_pieces(words: list[str], source: str, description: ModelDescription) -> None:
+    try:
+        refuse_pieces(words, source)
+    except InputError as error:
+        raise IncompleteError(str(error), "tokenizer", description.label) from None
+
+
+def _spells(companions: Companions, pieces: list[str]) -> bool:
+    """Whether there is a tokenizer with just these pieces, in this order."""
+    if not is_subword_tokenizer(companions):
+        return False
+    tokenizer = read_subwords(companions, None).tokenizer
+    return list(map(tokenizer.id_to_token, range(len(pieces)))) == pieces
 
 
 def _has_subwords(saved: Saved, companions: Companions) -> bool:
@@ -132,6 +154,8 @@ def _with_words(
         message = f"{name} holds no vocabulary; give its word list with --vocab."
         raise IncompleteError(message, "vocabulary", description.label, is_absent=True)
     words = listed.words
+    if saved.words is None and not options.trust_vocab:
+        _refuse_pieces(words, source, description)
     is_whole = saved.words is not None and len(words) == rows
     first = 0 if is_whole else extra_rows.first_row(listed, matrix, options)
     if first is None:
