@@ -47,6 +47,11 @@ def test_templates_are_the_same_however_they_were_saved(write, name, sentences):
     assert load_templates(write(name, SAVED[name](sentences))).sentences == sentences
 
 
+def test_the_headings_decide_the_separator():
+    text = "id,template\n1,A [MASK] hums;we sing\n2,The [MASK] left\n"
+    assert read_templates(text, "a.csv").sentences == ("A [MASK] hums;we sing", "The [MASK] left")
+
+
 def test_a_workbooks_column_is_read(tmp_path):
     path = write_workbook(
         tmp_path / "mine.xlsx", [["template", "note"], *zip(MARKED), [MARKED[0], "x"]]

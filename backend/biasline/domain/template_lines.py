@@ -2,6 +2,7 @@
 
 import csv
 import re
+from itertools import product
 
 from biasline.domain.documents import is_document, read_document, unfenced
 from biasline.domain.errors import InputError
@@ -41,24 +42,29 @@ def _has_slot(text: str) -> bool:
 
 def _table(lines: dict[int, str], name: str, is_csv: bool) -> Rows | None:
     """Its rows without titles and headings; None if its commas belong to its sentences."""
-    start = next((index for index, line in lines.items() if _has_slot(line)), None)
-    for separator in "\t;," if start is not None else "":
-        try:
-            rows = {
-                index: next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-                for index, line in lines.items()
-            }
-        except csv.Error as error:
-            raise InputError(f"{name} is not a list that can be read ({error}).") from None
-        above = [index for index in rows if index < (start or 0)]
-        bare = {i: re.sub(r'"[^"]*"', '""', line).rstrip(" ") for i, line in lines.items()}
-        for top in above:
-            if len(rows[top]) > 1 and any(_HEADING.fullmatch(cell.strip()) for cell in rows[top]):
-                return _below_headings(rows, bare, top, separator, name)
-        body = {index: row for index, row in rows.items() if index >= (start or 0)}
+    if (start := next((i for i, line in lines.items() if _has_slot(line)), None)) is None:
+        return None
+    splits = {separator: _split(lines, separator, name) for separator in "\t;,"}
+    bare = {index: re.sub(r'"[^"]*"', '""', line).rstrip(" ") for index, line in lines.items()}
+    above = [index for index in lines if index < start]
+    for (separator, rows), top in product(splits.items(), above):
+        if len(rows[top]) > 1 and any(_HEADING.fullmatch(cell.strip()) for cell in rows[top]):
+            return _below_headings(rows, bare, top, separator, name)
+    for separator, rows in splits.items():
+        body = {index: row for index, row in rows.items() if index >= start}
         if _is_divided({index: bare[index] for index in body}, body, separator, name, is_csv):
             return body if len(above) == 1 and sum(map(bool, rows[above[0]])) > 1 else rows
     return None
+
+
+def _split(lines: dict[int, str], separator: str, name: str) -> Rows:
+    try:
+        return {
+            index: next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+            for index, line in lines.items()
+        }
+    except csv.Error as error:
+        raise InputError(f"{name} is not a list that can be read ({error}).") from None
 
 
 def _below_headings(rows: Rows, bare: dict[int, str], top: int, separator: str, name: str) -> Rows:
