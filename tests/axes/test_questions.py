@@ -187,7 +187,7 @@ def test_the_way_out_of_a_refused_axis_flag_can_be_followed(write):
     with pytest.raises(EncodingError):
         load_axis(path)
     with pytest.raises(QuestionError, match="virėjas"):
-        load_axis(path, encoding="windows-1257")
+        load_axis(path, {"": "windows-1257"})
     with pytest.raises(QuestionError) as raised:
         read_axis(str(path), {"my list.csv": "windows-1257"})
     command = re.search("`biasline (.*) > (.*)`", str(raised.value))
