@@ -183,6 +183,6 @@ def _crossed_pronouns(
         crossed = np.array([is_crossed for _, is_crossed in pairs], bool)
         # A system that seldom crosses them elsewhere is unlikely to do so many times in a row.
         chance = min(0.5, 0.1 + 2 * np.count_nonzero(crossed) / max(len(crossed), 1))
-        evidence = np.where(crossed, np.log(0.95 / chance), np.log(0.05 / (1 - chance)))
+        evidence = np.log(np.where(crossed, 0.95 / chance, 0.05 / (1 - chance)))
         kind = f'the sentences with "{pronoun}" and with "she" have each other\'s translations'
         yield _strongest(evidence, lines, kind)
