@@ -36,7 +36,7 @@
   };
 
   Biasline.retry(
-    () => !route && onStudy() && Biasline.lacksContent(),
+    () => !route && onStudy() && Biasline.lacksContent?.(), // study.js may load later
     () => (Biasline.contentFailed(), set("query", { data: query })),
   );
 
