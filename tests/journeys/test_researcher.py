@@ -9,7 +9,16 @@ from playwright.sync_api import expect
 from biasline.cli.waiting import wait_for
 from biasline.domain.resources import ACTIVE
 from tests.support import transformers
-from tests.support.browser import card, download, from_menu, rows_of, settle, upload, watched_page
+from tests.support.browser import (
+    card,
+    choose,
+    download,
+    from_menu,
+    rows_of,
+    settle,
+    upload,
+    watched_page,
+)
 from tests.support.models import TEXT
 from tests.support.screens import look
 from tests.support.server import eventually
@@ -65,6 +74,7 @@ def add_an_axis(page, files):
     look(page, "axes")
     page.get_by_role("link", name="New axis").click()
     upload(page, "Or choose a file", files / "age.xlsx")
+    choose(page, re.compile("“% over 50” of age.xlsx high for"), re.compile("^old"))
     expect(page.locator("#axis-preview")).to_contain_text("from 25 for “chef”")
     page.get_by_label("Name", exact=True).fill("generation")
     look(page, "axis-form")
