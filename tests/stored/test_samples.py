@@ -1,4 +1,4 @@
-"""What earlier versions stored opens whole. `make.py` adds the sample of a new format."""
+"""What the first release stored opens whole. `make.py` adds the samples of a new release."""
 
 import sqlite3
 import subprocess
@@ -10,22 +10,21 @@ from sqlalchemy import text
 
 from biasline.cli.waiting import wait_for
 from biasline.client import Client
-from biasline.domain import bundles
 from biasline.domain.settings import Settings
-from biasline.store.schema import known_revisions
-from biasline.store.upkeep import backups
-from tests.stored.make import HERE, PASSWORD, fingerprint, unpack
-from tests.support.server import COMMAND, Server, refusal, run_cli
+from tests.stored.make import HERE, PASSWORD, behaviour_of, fingerprints, unpack
+from tests.support.server import COMMAND, Server, eventually, refusal, run_cli
 
 
 def samples(kind):
-    return sorted(path.name.partition(".")[0] for path in HERE.glob(f"{kind}-*.tar.xz"))
+    found = sorted(path.name.partition(".")[0] for path in HERE.glob(f"{kind}-*.tar.xz"))
+    assert found, kind
+    return found
 
 
-def test_each_format_that_this_version_writes_has_a_sample():
-    assert f"store-{known_revisions()[0]}" in samples("store")
-    assert f"bundle-{bundles.FORMAT}" in samples("bundle")
-    assert f"backup-{backups.FORMAT}" in samples("backup")
+def assert_same_results(client, study, expected):
+    """A later version may export more quantities."""
+    for today, stored in zip(fingerprints(client, study), expected, strict=True):
+        assert {name: today.get(name) for name in stored} == stored
 
 
 def assert_whole(expected, home, database_url=None):
@@ -35,30 +34,53 @@ def assert_whole(expected, home, database_url=None):
         form, origin = {"name": "admin", "password": PASSWORD}, {"origin": server.url}
         assert httpx.post(f"{server.url}/login", data=form, headers=origin).status_code == 303
         with Client(server.url, token) as client:
-            study = client.study(expected["finished"])
-            assert study.name == "Finished, généré"
-            assert fingerprint(client, study.runs[0].id) == expected["fingerprint"]
-            assert [entry.key for entry in study.axes] == expected.get("axes", [study.axis.key])
-            assert [fingerprint(client, fork.id) for fork in study.forks] == expected.get(
-                "forks", []
-            )
-            if trace := expected.get("trace"):
-                assert client.attribution(trace[0]).model_dump(mode="json") == trace[1]
-            assert (study.guard and list(study.guard.rules)) == expected.get("rules")
-            assert [finding.claim for finding in client.findings().items] == ["A generated claim"]
-            assert b"".join(client.weights(client.checkpoints(study.runs[0].id).items[-1].id))
-            assert wait_for(client, expected["waiting"]).status == "finished"
+            assert_queued_work_is_done(client, expected["queued"])
+            assert_studies_are_whole(client, expected)
+            assert_review_is_whole(client, expected)
+
+
+def assert_queued_work_is_done(client, queued):
+    assert wait_for(client, queued["study"]).status == "finished"
+    eventually(lambda: not client.jobs(statuses=["queued", "running"]).items)
+    assert {client.job(job).status for job in queued["jobs"]} == {"finished"}
+    assert b"".join(client.debiased_file(queued["debiased"])).startswith(b"PK")
+    assert client.trace(queued["trace"]).attribution
+    assert client.inquiry(queued["inquiry"]).answer
+
+
+def assert_studies_are_whole(client, expected):
+    for kind, study in expected["studies"].items():
+        assert_same_results(client, study, expected["results"][kind])
+        checkpoints = client.checkpoints(client.study(study).runs[0].id).items
+        assert b"".join(client.weights(checkpoints[-1].id))
+    study = client.study(expected["studies"]["trained"])
+    assert study.name == "Finished, généré"
+    assert [entry.key for entry in study.axes] == expected["axes"]
+    assert study.guard.rules == ("perplexity <= 100",)
+    assert client.series(study.runs[0].id, "inlp_input_rsa").points
+    trace, attribution = expected["trace"]
+    assert client.attribution(trace).model_dump(mode="json") == attribution
+    spanish = client.on_axis("gender-es").results(expected["studies"]["imported"], ["probe_unit"])
+    assert len(spanish.runs[0].series["probe_unit"].points) == 2
+
+
+def assert_review_is_whole(client, expected):
+    findings = [client.finding(key) for key in expected["findings"]]
+    assert {finding.id: finding.fingerprint for finding in findings} == expected["findings"]
+    assert [finding.superseded for finding in findings] == [None] * len(findings)
+    for key, place in expected["threads"].items():
+        assert client.thread(key).place.model_dump() == place
+    for finding in findings:  # its view still draws what was pinned
+        assert client.methods(finding.place).paragraph
 
 
 @pytest.mark.parametrize("sample", samples("store"))
 def test_a_store_opens_and_its_waiting_work_is_done(sample, tmp_path):
     assert_whole(unpack(sample, tmp_path), tmp_path / "home")
-    copies = list(tmp_path.glob("home/biasline.sqlite.schema-*"))
-    assert len(copies) == (sample != f"store-{known_revisions()[0]}")
-    for copy in copies:
-        with closing(sqlite3.connect(copy)) as old:
-            held = "SELECT version_num, (SELECT count(*) FROM studies) FROM alembic_version"
-            assert old.execute(held).fetchall() == [(sample.removeprefix("store-"), 2)]
+    [copy] = tmp_path.glob("home/biasline.sqlite.schema-*")
+    with closing(sqlite3.connect(copy)) as old:
+        held = "SELECT version_num, (SELECT count(*) FROM studies) FROM alembic_version"
+        assert old.execute(held).fetchall() == [(sample.removeprefix("store-"), 4)]
 
 
 @pytest.mark.parametrize("sample", samples("backup"))
@@ -72,12 +94,21 @@ def test_a_backup_restores_into_postgresql_and_its_waiting_work_is_done(
 
 
 @pytest.mark.parametrize("sample", samples("bundle"))
-def test_a_bundle_opens(sample, tmp_path, client):
+def test_bundles_open(sample, tmp_path, client):
+    expected, studies = unpack(sample, tmp_path), {}
+    for kind, results in expected["results"].items():
+        studies[kind] = client.import_bundle(
+            client.upload(tmp_path / f"bundles/{kind}.biasline").id
+        )
+        assert_same_results(client, studies[kind].id, results)
+    assert [entry.key for entry in studies["trained"].axes] == expected["axes"]
+
+
+@pytest.mark.parametrize("sample", samples("checkpoints"))
+def test_checkpoints_give_what_they_gave(sample, tmp_path):
     expected = unpack(sample, tmp_path)
-    study = client.import_bundle(client.upload(tmp_path / "study.biasline").id)
-    assert fingerprint(client, study.runs[0].id) == expected["fingerprint"]
-    assert [entry.key for entry in study.axes] == expected.get("axes", [study.axis.key])
-    assert [fingerprint(client, fork.id) for fork in study.forks] == expected.get("forks", [])
+    assert len(expected) == 3
+    assert {name: behaviour_of(tmp_path / "checkpoints" / name) for name in expected} == expected
 
 
 def test_processes_that_start_together_migrate_once(database_url, tmp_path):
