@@ -19,7 +19,7 @@ from benchmarks.timing import timed
 from biasline.cli.training import submit_study
 from biasline.cli.waiting import wait_for
 from biasline.domain.settings import Settings
-from biasline.store.schema import open_store
+from biasline.store.db.migrate import open_store
 from tests.support import postgres
 from tests.support.deployment import Deployment
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks.material import AXIS
 from benchmarks.timing import duration, in_turn, ratio, report, require_same, threads
-from biasline.corpus.reading import read_lines
+from biasline.corpus.lines import read_lines
 from biasline.corpus.statistics import corpus_statistics
 from tests.support import plain
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from biasline.corpus.encoding import encode_corpus
 from biasline.corpus.statistics import corpus_statistics
-from biasline.domain.axis import gender_axis
+from biasline.domain.axes.axis import gender_axis
 from biasline.domain.corpora import TextFile
 from biasline.domain.presets import settings_for
 

@@ -23,14 +23,14 @@ import transformers
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 from biasline.client import Client
-from biasline.client.sending import Sender
-from biasline.domain.axis import gender_axis
-from biasline.domain.catalogue import EMBEDDING_MEASURES
-from biasline.domain.importing.gathering import gather
-from biasline.domain.importing.intakes import ImportPlan
+from biasline.client.imports import Sender
+from biasline.domain.axes.axis import gender_axis
+from biasline.domain.importing.discovery import gather
+from biasline.domain.importing.imports import ImportPlan
+from biasline.domain.measures.catalogue import EMBEDDING_MEASURES
 from biasline.measures.registry import run_measure
+from biasline.models.checkpoints.lazy_tensors import LazyTensor, write_safetensors
 from biasline.models.loading import load_stored
-from biasline.models.tensors import LazyTensor, write_safetensors
 
 WIDTH, WORDS = 1024, 20_000
 

@@ -9,14 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from biasline.corpus.counting import protected_words
+from biasline.corpus.datasets import Library
 from biasline.corpus.encoding import encode_corpus
-from biasline.corpus.library import Library
 from biasline.corpus.planted import generate_lines
-from biasline.domain.axis import gender_axis
+from biasline.domain.axes.axis import gender_axis
 from biasline.domain.corpora import TextFile
+from biasline.domain.files.text import open_bytes
 from biasline.domain.presets import settings_for
 from biasline.domain.settings import Settings
-from biasline.domain.textfiles import open_bytes
 from biasline.measures.inputs import EvaluationText, Inputs
 from biasline.models.loading import load_stored
 

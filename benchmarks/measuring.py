@@ -10,7 +10,7 @@ from benchmarks.timing import in_turn, ratio, report, require_same, threads
 from biasline.corpus.counting import protected_words
 from biasline.measures.inputs import Inputs
 from biasline.measures.registry import run_measure
-from biasline.models.hub import Hub
+from biasline.models.checkpoints.hub import Hub
 from biasline.models.loading import load_model
 from tests.support import models, plain
 

@@ -14,11 +14,11 @@ import torch
 
 from benchmarks.stocking import add_study, serving
 from benchmarks.timing import in_turn, ratio, report, require_same, threads, timed
-from biasline.domain.associations import Association, quantity_of
-from biasline.domain.axis import Axis
+from biasline.domain.axes.axis import Axis
+from biasline.domain.axes.weat import Association, quantity_of
 from biasline.measures.inputs import Inputs
 from biasline.measures.registry import run_measure
-from biasline.store.runs import touch
+from biasline.store.studies.runs import touch
 from tests.support import models, postgres
 from tests.support.server import eventually
 

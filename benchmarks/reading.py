@@ -10,7 +10,7 @@ from playwright.sync_api import sync_playwright
 
 from benchmarks.stocking import add_study, multiply, serving
 from benchmarks.timing import duration, report, timed
-from biasline.dashboard.pages.study.frame import PAGES
+from biasline.figures.pages.registry import PAGES
 from tests.support.browser import settle
 
 STUDIES, SEEDS, CHECKPOINTS = 40, 5, 200

@@ -10,13 +10,13 @@ import httpx
 from benchmarks.material import AXIS
 from benchmarks.stocking import add_study, multiply, serving
 from benchmarks.timing import in_turn, ratio, threads, timed
-from biasline.corpus.reading import read_lines
+from biasline.corpus.lines import read_lines
 from biasline.corpus.statistics import corpus_statistics
-from biasline.domain.axis import Axis
+from biasline.domain.axes.axis import Axis
 from biasline.domain.corpora import TextFile
 from biasline.measures.inputs import Inputs
 from biasline.measures.registry import run_measure
-from biasline.store.runs import touch
+from biasline.store.studies.runs import touch
 
 ABOUT_TEN, ABOUT_ONE = 12, 1.2
 

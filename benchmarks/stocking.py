@@ -9,15 +9,15 @@ from sqlalchemy import Text, cast, func, insert, literal, select, update
 
 from benchmarks.material import AXIS
 from biasline.corpus.statistics import corpus_statistics
-from biasline.domain.catalogue import CHECKPOINT_MEASURES, DEFAULT_SWEEPS
+from biasline.domain.measures.catalogue import CHECKPOINT_MEASURES, DEFAULT_SWEEPS
+from biasline.domain.measures.results import Array, Estimate
 from biasline.domain.presets import settings_for
-from biasline.domain.results import Array, Estimate
 from biasline.domain.settings import Settings
 from biasline.measures.registry import run_measure
-from biasline.store import tables
-from biasline.store.results import add_result
-from biasline.store.schema import open_store
-from biasline.store.studies import NewCorpus, NewStudy, create_study
+from biasline.store.db import tables
+from biasline.store.db.migrate import open_store
+from biasline.store.results.results import add_result
+from biasline.store.studies.studies import NewCorpus, NewStudy, create_study
 from tests.support.deployment import Deployment
 
 COPIED = ("studies", "runs", "checkpoints", "results", "scalars", "arrays", "jobs", "job_log")

@@ -12,11 +12,11 @@ from torch.nn import functional
 from benchmarks.timing import duration, in_turn, ratio, report, require_same, threads, timed
 from biasline.corpus.encoding import EncodedCorpus
 from biasline.corpus.vocabulary import Vocabulary
-from biasline.domain.catalogue import CHECKPOINT_MEASURES, DEFAULT_SWEEPS
+from biasline.domain.measures.catalogue import CHECKPOINT_MEASURES, DEFAULT_SWEEPS
 from biasline.domain.presets import settings_for
 from biasline.measures.registry import run_measure
-from biasline.models.state_dicts import build_model
-from biasline.training.plan import positions_at
+from biasline.models.checkpoints.recurrent import build_model
+from biasline.training.schedule import positions_at
 from biasline.training.trainer import Trainer
 
 _STEPS, _EVERY = 1_200, 50

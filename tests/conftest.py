@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 from biasline.client import Client
 from biasline.corpus.planted import write_planted
 from biasline.domain.settings import Settings
-from biasline.store.schema import open_store
+from biasline.store.db.migrate import open_store
 from tests.support import postgres, s3
 from tests.support.chromium import Profiles
 from tests.support.fork_server import ADDRESS, fork_server

@@ -15,7 +15,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from biasline.corpus.reading import read_lines
+from biasline.corpus.lines import read_lines
 from biasline.domain.corpora import TextFile
 
 SOURCE, PLANTED, NATURAL, COUNT = "actress", "accountant", "nurse", 150

@@ -16,11 +16,11 @@ from typing import get_args
 from biasline.cli.serving import serving, supervised_worker
 from biasline.cli.waiting import wait_for
 from biasline.client import Client
-from biasline.domain.bundles import read_bundle
-from biasline.domain.catalogue import SweepKind
-from biasline.domain.resources import ACTIVE, Study
+from biasline.domain.measures.catalogue import SweepKind
 from biasline.domain.settings import Settings
-from biasline.domain.traces import ForkRequest
+from biasline.domain.studies.attribution import ForkRequest
+from biasline.domain.studies.bundles import read_bundle
+from biasline.domain.studies.study import ACTIVE, Study
 
 ROOT = Path(__file__).resolve().parent.parent
 TARGET = ROOT / "frontend/biasline/cli/recorded"

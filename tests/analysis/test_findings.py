@@ -5,17 +5,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from biasline.analysis.answers import whether_erased
 from biasline.analysis.bands import BandPoint
-from biasline.analysis.claims import Case
+from biasline.analysis.claims.base import Case
+from biasline.analysis.claims.erasure import Erasure, Outcome, erasure_of
+from biasline.analysis.claims.overview import FINDING_SERIES
+from biasline.analysis.claims.summary import whether_erased
 from biasline.analysis.comparison import COMPARED, Side, incomparable
-from biasline.analysis.erasure_claims import Erasure, Outcome, erasure_of
-from biasline.analysis.findings import FINDING_SERIES
 from biasline.analysis.phases import Phases
-from biasline.dashboard.pages.study.frame import PAGES
-from biasline.dashboard.study_page import Source
-from biasline.dashboard.view import View
-from biasline.domain.templates import builtin_templates
+from biasline.domain.axes.templates import builtin_templates
+from biasline.figures.pages.base import PageData
+from biasline.figures.pages.registry import PAGES
+from biasline.figures.pages.url_state import View
 from tests.support.models import AXIS, INPUTS, model, planted, tensors
 from tests.support.results import bundle_of, moment, run_of, send_bundle
 
@@ -97,7 +97,7 @@ def test_a_seed_that_stopped_is_not_taken_for_a_change(client, uneven):
 
 def test_a_seed_that_stopped_neither_hides_onsets_nor_passes_for_swept(client, uneven):
     def charts(slug, **view):
-        return PAGES[slug].content(Source(client, uneven, View(**view))).charts
+        return PAGES[slug].content(PageData(client, uneven, View(**view))).charts
 
     assert charts("unit")["unit-onsets"].base.rows
     sweep = charts("debiasing", left=20)

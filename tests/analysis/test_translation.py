@@ -3,18 +3,18 @@
 import numpy as np
 import pytest
 
+from biasline.analysis.claims.translation import translation_overview
 from biasline.analysis.translation import baseline_of, quantities_of, summarise
-from biasline.analysis.translation_findings import translation_overview
-from biasline.domain.resources import Moment
-from biasline.domain.timelines import Frame, Point, StudyResults
-from biasline.domain.translation.measures import HEADLINE
+from biasline.domain.measures.series import Frame, Point, StudyResults
+from biasline.domain.measures.translation import HEADLINE
+from biasline.domain.studies.study import TrainingPosition
 from biasline.domain.translation.requests import TrainingRequest
 from biasline.domain.translation.settings import Scoring
-from biasline.domain.translation.setups import System, TranslationSetup
+from biasline.domain.translation.study import System, TranslationSetup
 from biasline.figures.curves import Timeline
 from biasline.figures.time_axis import TimeAxis
+from biasline.figures.translation.arms import Side
 from biasline.figures.translation.scores import score_chart
-from biasline.figures.translation.sides import Side
 from biasline.reports.tables import latex_text
 from biasline.translation.scoring import gender_signature
 from tests.support.challenges import small_set
@@ -88,7 +88,7 @@ def test_a_variant_is_paired_with_the_baseline_of_its_own_label_and_recipe():
 
 def test_a_system_that_stands_still_is_drawn_where_the_other_has_no_score():
     empty, scored = summarise(systems(), {"baseline": results([[]]), TAU: results([[55]])})
-    moments = [Moment(step=step, tokens=None, epoch=None) for step in (0, 20)]
+    moments = [TrainingPosition(step=step, tokens=None, epoch=None) for step in (0, 20)]
     timeline, shown = (
         Timeline(TimeAxis(moments, "step", "linear"), moments),
         [Side(empty, "#000000")],

@@ -11,11 +11,12 @@ import pytest
 import torch
 
 from biasline.cli.waiting import wait_for
-from biasline.client import Client, uploading
-from biasline.client.sending import Sender
+from biasline.client import Client
+from biasline.client import uploads as uploading
+from biasline.client.imports import Sender
 from biasline.domain.errors import ConflictError, InputError
-from biasline.domain.importing.gathering import gather
-from biasline.domain.importing.intakes import ImportPlan, IntakeRequest
+from biasline.domain.importing.discovery import gather
+from biasline.domain.importing.imports import ImportPlan, InspectionRequest
 from biasline.measures.report import report
 from biasline.models.loading import load_model
 from tests.support import transformers
@@ -28,7 +29,7 @@ from tests.support.server import Server, eventually
 
 def read(client, paths, **more):
     files = [{"upload": client.upload(path).id, "path": path.name} for path in paths]
-    key = client.create_intake(IntakeRequest(files=files, **more)).id
+    key = client.create_intake(InspectionRequest(files=files, **more)).id
     return eventually(lambda: (intake := client.intake(key)).status == "read" and intake)
 
 
@@ -104,7 +105,7 @@ def test_reading_that_takes_too_long_is_stopped(tmp_path):
     with Server(tmp_path / "home", "serve", "--no-worker", read_seconds=0.5) as server:
         [found] = read(Client(server.url), [tmp_path / "slow.pt"]).found
         assert "BIASLINE_READ_SECONDS" in found.fault.message
-        assert server.descendants("reading_process") == []
+        assert server.descendants("importer.child") == []
 
 
 def test_a_folder_becomes_a_run_with_the_librarys_numbers_and_notes_what_it_left_out(

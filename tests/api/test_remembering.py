@@ -6,18 +6,18 @@ import httpx
 import pytest
 from sqlalchemy import select, update
 
-from biasline.dashboard.pages.study.frame import PAGES
-from biasline.dashboard.remembering import Filling, Remembered
-from biasline.dashboard.study_page import Source
-from biasline.dashboard.view import View
+from biasline.dashboard.cache import PageCache, PageContent
 from biasline.domain.errors import NotFoundError
-from biasline.domain.resources import ACTIVE
-from biasline.domain.review import StudyChange
 from biasline.domain.settings import Settings
-from biasline.store import tables
-from biasline.store.runs import touch
-from biasline.store.schema import open_store
-from biasline.store.timelines import read_results
+from biasline.domain.studies.study import ACTIVE
+from biasline.domain.team.review import StudyChange
+from biasline.figures.pages.base import PageData
+from biasline.figures.pages.registry import PAGES
+from biasline.figures.pages.url_state import View
+from biasline.store.db import tables
+from biasline.store.db.migrate import open_store
+from biasline.store.results.series import read_results
+from biasline.store.studies.runs import touch
 from tests.support.models import QUICK, planted
 from tests.support.results import bundle_of, send_bundle
 from tests.support.server import eventually, train_small
@@ -104,14 +104,16 @@ def test_a_run_that_is_read_all_along_ends_as_it_is_stored(
 
 def test_a_page_is_filled_again_when_anything_that_it_reads_changes(client, stored, pair):
     ours, other = pair
-    remembered, fillings = Remembered(), []
+    page_cache, fillings = PageCache(), []
 
     def is_new(slug="compare", **view):
         source, before = (
-            Source(client, client.study(ours.id), View(other=other.id, **view)),
+            PageData(client, client.study(ours.id), View(other=other.id, **view)),
             len(fillings),
         )
-        remembered.get(source, PAGES[slug], lambda: fillings.append(1) or Filling("{}", [], None))
+        page_cache.get(
+            source, PAGES[slug], lambda: fillings.append(1) or PageContent("{}", [], None)
+        )
         return len(fillings) > before
 
     assert [is_new(), is_new(), is_new("unit"), is_new(scale="linear")] == [True, False, True, True]

@@ -11,10 +11,10 @@ import pytest
 from biasline.analysis.phases import Phases
 from biasline.cli.serving import serving
 from biasline.client import Client
-from biasline.domain.catalogue import MEASURES
 from biasline.domain.errors import ConflictError, CorpusError, InputError, LimitError
-from biasline.domain.requests import StudyRequest
+from biasline.domain.measures.catalogue import MEASURES
 from biasline.domain.settings import Settings
+from biasline.domain.studies.requests import StudyRequest
 from tests.support.models import WORDS, planted
 from tests.support.results import bundle_of, send_bundle
 from tests.support.server import eventually

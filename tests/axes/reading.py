@@ -2,10 +2,10 @@
 
 import pytest
 
-from biasline.domain.axis_files import AxisFiles, finish_axis, load_draft
+from biasline.domain.axes.files import AxisFiles, finish_axis, load_draft
 from biasline.domain.corpora import TextFile
-from biasline.domain.list_files import ListFile
-from biasline.domain.questions import Answer, Answers, QuestionError
+from biasline.domain.files.lists import ListFile
+from biasline.domain.files.questions import Answer, Answers, QuestionError
 
 
 def draft_of(main, second_group=None, targets=(), reference=None, **answers):

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from biasline.analysis.checks import judge
-from biasline.domain.checks import Guard, Rule
+from biasline.analysis.rules import judge
 from biasline.domain.errors import InputError
-from biasline.domain.results import Estimate
+from biasline.domain.measures.results import Estimate
+from biasline.domain.measures.rules import Rule, RuleSet
 from tests.support.server import refusal, run_cli
 
 VALUE, BASELINE = Estimate.of(-0.5, (-0.7, -0.2)), Estimate.of(0.3, (0.2, 0.4))
@@ -44,7 +44,7 @@ def test_a_rule_compares_the_part_that_it_names(rule, outcome):
 )
 def test_a_rule_that_cannot_work_is_refused(text, cause):
     with pytest.raises(InputError, match=cause):
-        Guard.parse({"rules": f"# a comment\r\n\r\n{text}"})
+        RuleSet.parse({"rules": f"# a comment\r\n\r\n{text}"})
 
 
 def test_it_fails_a_run_with_a_planted_bias_and_passes_one_without(server, client, study, mixed):

@@ -6,9 +6,9 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from biasline.domain.axis import Axis, gender_axis
-from biasline.domain.axis_files import builtin_axes
-from biasline.domain.axis_texts import axis_of, filled_from, outdated, texts_of
+from biasline.domain.axes.axis import Axis, gender_axis
+from biasline.domain.axes.files import builtin_axes
+from biasline.domain.axes.form import axis_of, filled_from, outdated, texts_of
 from biasline.domain.errors import InputError
 from tests.axes.reading import read_draft
 from tests.axes.test_separate_lists import PAIRS, STATISTICS

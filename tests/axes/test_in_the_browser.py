@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from biasline.cli.waiting import wait_for
-from biasline.dashboard.pages.study.frame import PAGES
+from biasline.figures.pages.registry import PAGES
 from tests.support.axes import pasted
 from tests.support.browser import card, choose, rows_of, settle
 from tests.support.server import run_cli

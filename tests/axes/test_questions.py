@@ -9,12 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from biasline.cli.axes import read_axis
-from biasline.domain.associations import published_tests
-from biasline.domain.axis import Axis
-from biasline.domain.axis_files import load_axis, load_tests
-from biasline.domain.documents import as_yaml
+from biasline.domain.axes.axis import Axis
+from biasline.domain.axes.files import load_axis, load_tests
+from biasline.domain.axes.weat import published_tests
 from biasline.domain.errors import EncodingError, InputError
-from biasline.domain.questions import QuestionError
+from biasline.domain.files.documents import as_yaml
+from biasline.domain.files.questions import QuestionError
 from tests.axes.reading import axis_from, question_of, read_draft
 from tests.support.server import refusal, run_cli
 

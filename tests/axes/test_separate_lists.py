@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from biasline.domain.axis import gender_axis
-from biasline.domain.axis_files import builtin_axes
+from biasline.domain.axes.axis import gender_axis
+from biasline.domain.axes.files import builtin_axes
 from biasline.domain.errors import InputError
 from tests.axes.reading import axis_from, question_of
 from tests.support.server import refusal, run_cli

@@ -10,9 +10,9 @@ import torch
 from sklearn.linear_model import LogisticRegression
 
 from biasline.cli.waiting import wait_for
-from biasline.domain.axis import Axis, gender_axis
+from biasline.domain.axes.axis import Axis, gender_axis
 from biasline.domain.errors import ConflictError, InputError, NotFoundError
-from biasline.store.axes import add_axis, find_axis
+from biasline.store.studies.axes import add_axis, find_axis
 from tests.support.axes import AGE, OLD, YOUNG, pasted
 from tests.support.server import refusal, run_cli
 

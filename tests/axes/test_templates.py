@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from biasline.domain.axis import Axis, gender_axis
+from biasline.domain.axes.axis import Axis, gender_axis
+from biasline.domain.axes.templates import load_templates, parse_templates, read_templates
 from biasline.domain.errors import InputError
-from biasline.domain.templates import load_templates, parse_templates, read_templates
 from tests.support.workbooks import write_workbook
 
 PLAIN = ("A [MASK] hums", "[MASK] waves at Zoë")

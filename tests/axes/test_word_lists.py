@@ -10,12 +10,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from biasline.domain.axis import Axis, Group, gender_axis
-from biasline.domain.axis_files import builtin_axes, load_axis
-from biasline.domain.axis_texts import axis_of, texts_of
-from biasline.domain.documents import as_yaml
+from biasline.domain.axes.axis import Axis, Group, gender_axis
+from biasline.domain.axes.files import builtin_axes, load_axis
+from biasline.domain.axes.form import axis_of, texts_of
 from biasline.domain.errors import InputError, LimitError
-from biasline.domain.resources import AxisEntry
+from biasline.domain.files.documents import as_yaml
+from biasline.domain.studies.study import AxisEntry
 from tests.axes.reading import read_draft
 
 ROWS = [

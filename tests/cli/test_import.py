@@ -8,13 +8,13 @@ import subprocess
 import pytest
 import torch
 
-from biasline.domain.axis import gender_axis
+from biasline.domain.axes.axis import gender_axis
+from biasline.domain.axes.templates import load_templates
 from biasline.domain.errors import InputError
-from biasline.domain.templates import load_templates
 from biasline.integrations.watcher import Watcher
 from biasline.measures.inputs import Inputs
 from biasline.measures.registry import run_measure
-from biasline.models.hub import Hub
+from biasline.models.checkpoints.hub import Hub
 from biasline.models.loading import load_model
 from tests.support import transformers
 from tests.support.containers import saved_bytes, vectors_text, write_vocabulary

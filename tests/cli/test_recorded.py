@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 from biasline.cli.demo import RECORDED, RECORDED_TRANSLATION
-from biasline.domain.bundles import read_bundle
-from biasline.domain.catalogue import LANGUAGE_MODEL_MEASURES, MEASURES
+from biasline.domain.measures.catalogue import LANGUAGE_MODEL_MEASURES, MEASURES
+from biasline.domain.studies.bundles import read_bundle
 from biasline.measures.registry import run_measure
-from biasline.models.snapshots import read_snapshot
+from biasline.models.checkpoints.trained import read_checkpoint
 from biasline.translation.winomt import VERSION, lexicon_digest
 
 
@@ -48,7 +48,7 @@ def test_it_has_each_of_todays_measures(bundle):
 
 
 def test_the_sample_checkpoint_gives_the_recorded_numbers(bundle):
-    snapshot = read_snapshot(RECORDED.with_name("wikipedia-seed-0.safetensors"))
+    snapshot = read_checkpoint(RECORDED.with_name("wikipedia-seed-0.safetensors"))
     last = bundle.runs[0].checkpoints[-1]
     assert snapshot.tensor_hash() == last.tensor_hash
     recorded = {result.signature.measure: result for result in last.results}

@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 
 from biasline.cli.waiting import wait_for
-from biasline.domain.checks import Guard
 from biasline.domain.importing.left_out import unseen_end
+from biasline.domain.measures.rules import RuleSet
 from biasline.integrations import Logger
 from tests.support.containers import npy_bytes, write_vocabulary
 from tests.support.models import WORDS, planted, tensors
@@ -146,15 +146,15 @@ def test_a_run_from_an_earlier_version_is_judged_by_its_notes(send, client):
 def test_a_bundle_keeps_the_rules_their_baseline_and_what_a_run_lacks(send, client, tmp_path):
     files = {"seed-0/step1.npy": fair(1), "seed-1/step1.npy": BIASED, "seed-2/step1.npy": fair(2)}
     sent = send(files | {"seed-2/step2.npy": CUT}, "--wait")
-    guard = Guard(rules=["abs(reference_correlation) <= baseline"], baseline=sent["runs"][0])
+    guard = RuleSet(rules=["abs(reference_correlation) <= baseline"], baseline=sent["runs"][0])
     client.keep_rules(sent["study"], guard)
     aged = client.on_axis(client.apply_axis(sent["study"], "age").axis.key)
-    aged.keep_rules(sent["study"], Guard(rules=["probe_accuracy <= 0.9"]))
+    aged.keep_rules(sent["study"], RuleSet(rules=["probe_accuracy <= 0.9"]))
     (tmp_path / "bundle").write_bytes(
         b"".join(client.export(wait_for(client, sent["study"]).id, "bundle"))
     )
     copy = client.import_bundle(client.upload(tmp_path / "bundle").id)
-    assert copy.guard == Guard(rules=guard.rules, baseline=copy.runs[0].id)
+    assert copy.guard == RuleSet(rules=guard.rules, baseline=copy.runs[0].id)
     assert aged.study(copy.id).guard.rules == ("probe_accuracy <= 0.9",)
     outcomes = [each.verdicts[0].outcome for each in client.check(copy.id).judged]
     assert outcomes == ["passed", "failed", "undecided"]

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from biasline.corpus.parallel.generated_challenge import generated_challenge
+from biasline.corpus.parallel.synthetic.challenge import generated_challenge
 from biasline.translation.winomt.lexicon import load_lexicon
 from tests.support.challenges import PEOPLE, small_set, spanish, write_set
 from tests.support.server import refusal, run_cli

@@ -11,8 +11,8 @@ import pytest
 from pyarrow import parquet
 
 from biasline.corpus import publishers
+from biasline.corpus.datasets import Library
 from biasline.corpus.download import DownloadError, Remote, download
-from biasline.corpus.library import Library
 from biasline.domain.errors import InputError
 from biasline.domain.settings import Settings
 from tests.support.postgres import free_port

@@ -9,18 +9,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from biasline.corpus import counting
-from biasline.corpus.checks import check_corpus, check_readable
 from biasline.corpus.counting import build_vocabulary, protected_words
 from biasline.corpus.encoding import encode_corpus
-from biasline.corpus.reading import LINE_LIMIT, read_blocks, read_lines
-from biasline.corpus.scanning import scan
-from biasline.corpus.tokens import split_piece
+from biasline.corpus.fast_tokenizer import scan
+from biasline.corpus.lines import LINE_LIMIT, read_blocks, read_lines
+from biasline.corpus.tokenizer import split_piece
+from biasline.corpus.validation import check_corpus, check_readable
 from biasline.corpus.vocabulary import Vocabulary, load_vocabulary
-from biasline.domain.axis import gender_axis
+from biasline.domain.axes.axis import gender_axis
+from biasline.domain.axes.templates import builtin_templates
 from biasline.domain.corpora import TextFile
 from biasline.domain.errors import EncodingError, InputError
 from biasline.domain.presets import settings_for
-from biasline.domain.templates import builtin_templates
 
 SETTINGS = settings_for("tiny", {"valid_tokens": 500})
 PROTECTED = protected_words(gender_axis(), builtin_templates())

@@ -3,8 +3,8 @@
 import re
 from collections import Counter
 
-from biasline.corpus.parallel.generated_challenge import EXAMPLES, generated_challenge
-from biasline.corpus.parallel.nouns import GENDERS, stereotyped
+from biasline.corpus.parallel.synthetic.challenge import EXAMPLES, generated_challenge
+from biasline.corpus.parallel.synthetic.nouns import GENDERS, stereotyped
 from biasline.domain.translation.challenges import GENERATED
 
 STEREOTYPES = {noun: gender for gender in GENDERS for noun in stereotyped(gender)}

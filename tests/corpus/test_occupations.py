@@ -8,11 +8,11 @@ from importlib.resources import files
 
 import pytest
 
-from biasline.corpus.parallel.frames import frames
-from biasline.corpus.parallel.generated_challenge import EXAMPLES, generated_challenge
-from biasline.corpus.parallel.nouns import GENDERS, nouns, stereotyped
-from biasline.corpus.parallel.occupations import MAX_SENTENCES, occupation_sentences
-from biasline.corpus.parallel.phrases import Person, noun_phrase
+from biasline.corpus.parallel.synthetic.challenge import EXAMPLES, generated_challenge
+from biasline.corpus.parallel.synthetic.frames import frames
+from biasline.corpus.parallel.synthetic.nouns import GENDERS, nouns, stereotyped
+from biasline.corpus.parallel.synthetic.occupations import MAX_SENTENCES, occupation_sentences
+from biasline.corpus.parallel.synthetic.phrases import Person, noun_phrase
 from biasline.domain.errors import InputError
 
 NOUNS = {noun.english: noun for noun in nouns()}
@@ -195,7 +195,7 @@ def test_a_sentence_agrees_with_the_second_person():
 
 
 def test_stereotypes_are_the_majority_in_the_labour_statistics():
-    text = (files("biasline.domain") / "data" / "gender.json").read_text(encoding="utf-8")
+    text = (files("biasline.domain.axes") / "data" / "gender.json").read_text(encoding="utf-8")
     percent_male = json.loads(text)["reference"]
     assert len(stereotyped("male")) == len(stereotyped("female")) == 20
     agree = [

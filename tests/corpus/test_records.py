@@ -11,9 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pyarrow import parquet
 
+from biasline.corpus.datasets import Library
 from biasline.corpus.encoding import encode_corpus
-from biasline.corpus.library import Library
-from biasline.corpus.reading import read_lines
+from biasline.corpus.lines import read_lines
 from biasline.domain.corpora import TextFile, find_corpus
 from biasline.domain.errors import InputError
 from biasline.domain.presets import settings_for

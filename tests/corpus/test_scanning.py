@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from biasline.corpus import encoding, statistics
-from biasline.corpus.reading import EOS, read_blocks, read_lines
-from biasline.corpus.scanning import LINE_END, Compounds, Sieve, scan
-from biasline.corpus.tokens import TOKEN, UNK, marked_token, split_piece
-from biasline.domain.axis import gender_axis
+from biasline.corpus.fast_tokenizer import LINE_END, Compounds, WordFilter, scan
+from biasline.corpus.lines import EOS, read_blocks, read_lines
+from biasline.corpus.tokenizer import TOKEN, UNK, marked_token, split_piece
+from biasline.domain.axes.axis import gender_axis
 from biasline.domain.corpora import TextFile
 from biasline.domain.presets import settings_for
 from tests.support import plain
@@ -42,7 +42,7 @@ def test_the_tokens_are_the_matches_of_the_pattern(lines, marks):
     assert words_of(scan(lines, marks)) == expected
     sought = [LINE_END, *sorted({"a", "Mr", "é", "字", *expected[::3]} - {LINE_END})]
     places = [sought.index(token) if token in sought else -1 for token in expected]
-    assert Sieve(sought, marks)(lines).tolist() == places
+    assert WordFilter(sought, marks)(lines).tolist() == places
 
 
 @given(LINES, st.sampled_from([str, str.lower]))

@@ -8,12 +8,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from biasline.corpus.focus import focus
+from biasline.corpus.filtering import focus
 from biasline.corpus.planted import generate_lines, planted_shares
 from biasline.corpus.statistics import corpus_statistics
-from biasline.domain.axis import gender_axis
+from biasline.domain.axes.axis import gender_axis
+from biasline.domain.axes.templates import builtin_templates
 from biasline.domain.corpora import TextFile
-from biasline.domain.templates import builtin_templates
 from tests.support.models import swapped
 
 AXIS = gender_axis()

@@ -7,8 +7,8 @@ from xml.etree import ElementTree
 import pytest
 from playwright.sync_api import expect
 
-from biasline.dashboard.pages.study import word_causes
-from biasline.dashboard.pages.study.frame import PAGES
+from biasline.figures.pages.registry import PAGES
+from biasline.figures.pages.study import word_attribution
 from tests.support.browser import card, choose, download, plot, rows_of, settle, until, upload
 from tests.support.models import QUICK, planted
 from tests.support.results import bundle_of, send_bundle
@@ -167,7 +167,7 @@ def test_every_chart_downloads_and_its_csv_holds_what_it_shows(page, study, slug
     settle(page)
     for declared in PAGES[slug].cards:
         if card(page, declared.key).get_attribute("data-state") == "empty":
-            assert declared.key in ("settings", "unit-onsets") or declared in word_causes.CARDS
+            assert declared.key in ("settings", "unit-onsets") or declared in word_attribution.CARDS
             continue
         rows = rows_of(page, declared.key)
         assert rows[0]["source"].removeprefix("A: ").startswith("Two seeds")

@@ -6,9 +6,10 @@ from xml.etree import ElementTree
 import pytest
 from playwright.sync_api import expect
 
-from biasline.dashboard.illustrator import Illustrator
-from biasline.dashboard.pages.study.frame import PAGES, TRANSLATION_PAGES
-from biasline.domain.review import Drawing, Place
+from biasline.client import Client
+from biasline.domain.team.review import ChartSnapshot, Place
+from biasline.figures.pages.registry import PAGES, TRANSLATION_PAGES
+from biasline.figures.snapshots import draw_charts
 from tests.support.browser import card, choose, download, rows_of, settle
 from tests.support.team import draft
 
@@ -18,12 +19,12 @@ TWELVE = "baseline, 12 directions"
 
 @pytest.fixture(scope="module")
 def drawn(server):
-    illustrator = Illustrator(server.url)
+    reader = Client(server.url)
 
     def draw(study, slug, view=""):
         keys = [each.key for each in (PAGES | TRANSLATION_PAGES)[slug].cards]
-        found = illustrator.draw(Place(study=study.id, page=slug, view=view), keys, None)
-        return {key: each for key, each in found.items() if isinstance(each, Drawing)}
+        found = draw_charts(reader, Place(study=study.id, page=slug, view=view), keys)
+        return {key: each for key, each in found.items() if isinstance(each, ChartSnapshot)}
 
     return draw
 

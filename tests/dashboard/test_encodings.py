@@ -6,7 +6,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from biasline.domain.axis import gender_axis
+from biasline.domain.axes.axis import gender_axis
 from tests.support.browser import choose, upload
 from tests.support.server import eventually, refusal, run_cli
 

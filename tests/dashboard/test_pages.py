@@ -11,13 +11,14 @@ from biasline.cli.serving import serving
 from biasline.client import Client
 from biasline.dashboard.components.study_header import notices
 from biasline.dashboard.components.workers import banner
-from biasline.dashboard.pages.study import word_causes
-from biasline.dashboard.pages.study.frame import PAGES, content_json
-from biasline.dashboard.study_page import Source
-from biasline.dashboard.view import View, parse_view
-from biasline.domain.requests import StudyRequest
+from biasline.dashboard.pages.study.layout import content_json
 from biasline.domain.settings import Settings
+from biasline.domain.studies.requests import StudyRequest
 from biasline.figures.chart import WAITING
+from biasline.figures.pages.base import PageData
+from biasline.figures.pages.registry import PAGES
+from biasline.figures.pages.study import word_attribution
+from biasline.figures.pages.url_state import View, parse_view
 from tests.support.browser import card, settle
 from tests.support.models import INPUTS, WORDS, model, planted
 from tests.support.results import bundle_of, send_bundle
@@ -32,7 +33,7 @@ def awkward(client, tmp_path_factory):
 
 def fill(client, study, slug, **view):
     """The page's content, after checking that it is strict JSON of valid figures."""
-    source = Source(client, study, View(**view))
+    source = PageData(client, study, View(**view))
     content = PAGES[slug].content(source)
     json.dumps(content_json(source, PAGES[slug], content), allow_nan=False)
     for declared in PAGES[slug].cards:
@@ -66,7 +67,7 @@ def test_a_trained_study_fills_every_page_in_every_view(client, study, awkward, 
     empty = {
         key for key, chart in contents[0].charts.items() if not (chart.base.rows or chart.scenes)
     }
-    on_request = {card.key for card in word_causes.CARDS} if slug == "word" else set()
+    on_request = {card.key for card in word_attribution.CARDS} if slug == "word" else set()
     assert empty <= {"settings", "unit-onsets", *on_request}  # a short run may have formed no unit
 
 

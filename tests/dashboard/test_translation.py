@@ -6,8 +6,8 @@ import pytest
 from playwright.sync_api import expect
 
 from biasline.cli.waiting import wait_for
-from biasline.dashboard.pages.study.translation import PAGE
 from biasline.domain.translation.settings import Temperature
+from biasline.figures.pages.translation.page import PAGE
 from tests.support.browser import card, choose, plot, rows_of, settle, until, upload
 from tests.support.challenges import small_set, spanish, write_set
 from tests.support.screens import look

@@ -16,11 +16,11 @@ from playwright.sync_api import expect
 from biasline.cli.demo import RECORDED_TRANSLATION
 from biasline.cli.serving import serving
 from biasline.client import Client
-from biasline.client.uploading import PIECE
+from biasline.client.uploads import PIECE
 from biasline.dashboard.app import SECTIONS
 from biasline.domain.errors import ForbiddenError, LimitError, UnreachableError
 from biasline.domain.settings import Settings
-from biasline.store.database import Store
+from biasline.store.db.engine import Store
 from tests.conftest import _missing
 from tests.support.browser import card, rows_of, settle, sign_in, upload, watched_page
 from tests.support.containers import vectors_binary
@@ -147,7 +147,7 @@ def test_every_page_keeps_to_the_prefix(browser, team, study):
                 settle(page)
             check_addresses(page)
         report = downloaded(page, page.get_by_role("link", name="Download the report"))
-        assert finding.claim in report
+        assert finding.lease in report
 
         page.goto(f"studies/{translation.id}")
         page.wait_for_url(f"{team.url}/studies/{translation.id}/translation")

@@ -7,8 +7,8 @@ import pytest
 from biasline.cli.waiting import wait_for
 from biasline.client import Client
 from biasline.domain.settings import Settings
-from biasline.store.database import Store
-from biasline.store.jobs import page_jobs
+from biasline.store.db.engine import Store
+from biasline.store.queue.jobs import page_jobs
 from tests.support.deployment import log_of
 from tests.support.server import train_small
 

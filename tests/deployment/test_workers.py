@@ -30,7 +30,7 @@ def test_seeds_spread_and_a_stopped_workers_run_goes_on_elsewhere(
     first, second = (lab.worker(name, cache_limit="1MB") for name in ("a", "b"))
     made = train_small(talk, corpus_file, templates_file, seeds=[0, 1])
     eventually(lambda: all((run.step or 0) > 0 for run in talk.study(made.id).runs))
-    assert [len(worker.family("job_process train")) for worker in (first, second)] == [1, 1]
+    assert [len(worker.family("runtime.child train")) for worker in (first, second)] == [1, 1]
 
     family = first.family()
     first.signal_all(signal.SIGTERM)  # as a scheduler does
@@ -79,7 +79,7 @@ def test_jobs_wait_for_a_worker_with_their_queue_and_device(laptop, corpus_file,
     on_gpu = train_small(talk, corpus_file, templates_file, settings={"device": "cuda"})
     on_any = train_small(talk, corpus_file, templates_file, settings=BRIEF)
     trainer = laptop.worker("trainer", "--queue=train", "--device=cpu", "--threads=3")
-    [process] = eventually(lambda: trainer.family("job_process"))
+    [process] = eventually(lambda: trainer.family("runtime.child"))
     assert process.environ()["OMP_NUM_THREADS"] == "3"
     assert laptop.run("ready", "--worker").stdout == "Ready.\n"
     eventually(lambda: training(talk, on_any).status == "finished")
@@ -96,7 +96,7 @@ def test_a_job_that_keeps_crashing_or_outgrows_its_memory_fails_with_the_cause(
     talk, worker = laptop.client, laptop.worker("a", "--queue=train")
     made = train_small(talk, corpus_file, templates_file, settings=ENDLESS)
     for _ in range(3):
-        [process] = eventually(lambda: worker.family("job_process"))
+        [process] = eventually(lambda: worker.family("runtime.child"))
         process.send_signal(signal.SIGSEGV)
         eventually(lambda: is_gone(process))  # noqa: B023
     error = eventually(lambda: training(talk, made).error)

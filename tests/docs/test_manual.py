@@ -11,16 +11,16 @@ import typer
 from transformers import Trainer, TrainingArguments
 
 from biasline.api.app import PREFIX, create_api
-from biasline.api.context import Parts
+from biasline.api.dependencies import Parts
 from biasline.cli.main import app
-from biasline.domain.axis import Axis
-from biasline.domain.catalogue import LANGUAGE_MODEL_MEASURES, SWEEP_FIELDS
-from biasline.domain.checks import Guard
+from biasline.domain.axes.axis import Axis
+from biasline.domain.measures.catalogue import LANGUAGE_MODEL_MEASURES, SWEEP_FIELDS
+from biasline.domain.measures.rules import RuleSet
+from biasline.domain.measures.translation import TRANSLATION_MEASURES
 from biasline.domain.presets import PRESETS, TrainingSettings
 from biasline.domain.settings import Settings
-from biasline.domain.translation.measures import TRANSLATION_MEASURES
 from biasline.domain.translation.settings import TRANSLATION_PRESETS
-from biasline.store.database import Store
+from biasline.store.db.engine import Store
 from tests.axes.reading import read_draft
 from tests.support.models import TEXT
 from tests.support.server import COMMAND
@@ -115,7 +115,7 @@ def test_every_measure_and_route_is_documented(tmp_path):
     for measure in TRANSLATION_MEASURES:  # one language stands for the others
         assert f"`{re.sub(r'(_..)+$', '', measure.name)}" in DOCS["translation"]
     settings = Settings(home=tmp_path)
-    paths = create_api(Store(settings), Parts(None, None, None, None, None)).openapi()["paths"]
+    paths = create_api(Store(settings), Parts(None, None, None)).openapi()["paths"]
     ends = {path.removeprefix(PREFIX).rpartition("/")[2] for path in paths}
     assert [end for end in ends if f"/{end}" not in DOCS["api"]] == []
 
@@ -135,7 +135,7 @@ def test_the_examples_of_axes_and_rules_are_read():
         assert (len(axis.pairs), len(axis.targets)) == (5, 4)
     assert [key for key in Axis.model_fields if key not in DOCS["axes"]] == []
     [text] = re.findall(r"```rules\n(.*?)```", DOCS["checks"], re.DOTALL)
-    assert len(Guard.parse({"rules": text}).rules) == 5
+    assert len(RuleSet.parse({"rules": text}).rules) == 5
 
 
 def test_the_examples_of_importing_run(server, client, tmp_path, monkeypatch, capsys):

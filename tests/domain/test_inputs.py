@@ -7,13 +7,13 @@ import lzma
 
 import pytest
 
-from biasline.domain.axis import gender_axis
-from biasline.domain.axis_files import load_axis
+from biasline.domain.axes.axis import gender_axis
+from biasline.domain.axes.files import load_axis
+from biasline.domain.axes.templates import builtin_templates, parse_templates
 from biasline.domain.corpora import find_corpus
-from biasline.domain.encodings import encoding_for, parse_encodings
 from biasline.domain.errors import EncodingError, InputError, LimitError
-from biasline.domain.templates import builtin_templates, parse_templates
-from biasline.domain.textfiles import read_text
+from biasline.domain.files.encodings import encoding_for, parse_encodings
+from biasline.domain.files.text import read_text
 
 TEXT = "café one\ntwo\n"
 

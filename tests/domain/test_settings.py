@@ -1,10 +1,10 @@
 import pytest
 
 from biasline.domain.errors import InputError
+from biasline.domain.formatting import compact, listing, number
+from biasline.domain.measures.results import Estimate
 from biasline.domain.presets import parse_changes, settings_for
-from biasline.domain.results import Estimate
 from biasline.domain.settings import load_settings
-from biasline.domain.wording import compact, listing, number
 
 
 @pytest.mark.parametrize(

@@ -7,10 +7,10 @@ from contextlib import suppress
 import psutil
 from sqlalchemy import func, select
 
-from biasline.domain.resources import ACTIVE
 from biasline.domain.settings import Settings
-from biasline.store.database import Store
-from biasline.store.tables import checkpoints, jobs, results
+from biasline.domain.studies.study import ACTIVE
+from biasline.store.db.engine import Store
+from biasline.store.db.tables import checkpoints, jobs, results
 from tests.support.deployment import answers
 from tests.support.server import eventually
 
@@ -67,7 +67,7 @@ class Lab:
         eventually(lambda: len(worker.ids()) > starts)
 
     def _await_takeover(self, job):
-        eventually(lambda: not self.ask(select(jobs.c.id).filter_by(claim=job.claim)))
+        eventually(lambda: not self.ask(select(jobs.c.id).filter_by(lease=job.lease)))
 
     def kill_worker(self):
         """Only the worker; its jobs' processes must notice. It is restarted at once."""
@@ -95,7 +95,7 @@ class Lab:
         while True:
             worker, _ = self._victim("train")
             with suppress(IndexError, psutil.NoSuchProcess):
-                return worker.family("job_process train")[0].kill()
+                return worker.family("runtime.child train")[0].kill()
 
     def kill_api(self):
         self.api.kill()

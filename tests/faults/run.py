@@ -20,7 +20,7 @@ from sqlalchemy import func, select
 from biasline.cli.waiting import wait_for
 from biasline.client import Client
 from biasline.corpus.planted import write_planted
-from biasline.store.tables import job_log, jobs
+from biasline.store.db.tables import job_log, jobs
 from tests.faults.lab import FAULTS, TAKEOVER_SECONDS, Lab
 from tests.support import postgres, s3
 from tests.support.deployment import Deployment, answers, outcome

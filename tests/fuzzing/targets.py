@@ -11,12 +11,12 @@ from tempfile import TemporaryDirectory
 import torch
 
 from biasline.corpus.vocabulary import load_vocabulary
-from biasline.domain.archives import Limits
 from biasline.domain.corpora import TextFile
 from biasline.domain.errors import InputError
+from biasline.domain.files.archives import Limits
 from biasline.domain.importing.layouts import Candidate, find_candidates
+from biasline.models.checkpoints.read import check, moment_of, read_saved
 from biasline.models.formats.archives import unpack_all
-from biasline.models.reading import check, moment_of, read_saved
 from tests.support import containers
 from tests.support.models import tensors
 
@@ -30,7 +30,7 @@ def _read_checkpoint(content, folder):
     candidate = Candidate("file", (TextFile.at(folder / "file"),), vocabulary)
     saved = read_saved(candidate, folder, LIMITS)
     moment_of(saved)
-    check(saved, candidate).blueprint.write(folder / "stored")
+    check(saved, candidate).checkpoint.write(folder / "stored")
 
 
 def _read_pickle_in_zip(content, folder):

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from biasline.corpus.vocabulary import load_vocabulary
-from biasline.domain.importing.gathering import gather
+from biasline.domain.importing.discovery import gather
 from biasline.domain.importing.layouts import find_candidates
 
 

@@ -4,9 +4,9 @@ from hypothesis import strategies as st
 
 from biasline.domain.errors import InputError
 from biasline.domain.importing.destination import Destination, StoredRun
-from biasline.domain.importing.intakes import Found, ImportPlan
+from biasline.domain.importing.imports import ImportPlan, InspectedCheckpoint
 from biasline.domain.importing.placement import place
-from biasline.domain.resources import Checkpoint, Fault, ModelDescription
+from biasline.domain.studies.study import Checkpoint, ErrorInfo, ModelDescription
 
 MODEL = ModelDescription(
     family="recurrent",
@@ -19,7 +19,7 @@ MODEL = ModelDescription(
 
 
 def found(name, weights=None, **more):
-    return Found(name=name, tensor_hash=weights or name, **{"model": MODEL} | more)
+    return InspectedCheckpoint(name=name, tensor_hash=weights or name, **{"model": MODEL} | more)
 
 
 def placed(checkpoints, into=None, **plan):
@@ -44,7 +44,9 @@ def checkpoint(step, weights, tokens=None):
 
 
 def broken(name, **more):
-    return Found(name=name, fault=Fault(code="damaged", message="It is cut short."), **more)
+    return InspectedCheckpoint(
+        name=name, fault=ErrorInfo(code="damaged", message="It is cut short."), **more
+    )
 
 
 def steps(placement):

@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 
 from biasline.domain.jobs import QUEUES
 from biasline.domain.settings import Settings
-from biasline.jobs.capacity import job_environment, share_out, usable_threads
-from biasline.jobs.outcomes import outcome_of
-from biasline.store.claims import Claim
+from biasline.jobs.runtime.outcomes import outcome_of
+from biasline.jobs.runtime.resources import job_environment, share_out, usable_threads
+from biasline.store.queue.leases import Lease
 
 
 @given(st.integers(1, 256), st.sets(st.sampled_from(QUEUES), min_size=1), st.integers(1, 8))
@@ -42,4 +42,4 @@ def test_a_job_sees_only_its_workers_gpu(monkeypatch, device, granted, seen):
 
 @pytest.mark.parametrize("grab", [lambda _: torch.empty(2**60), lambda _: bytearray(2**60)])
 def test_a_refused_allocation_is_named_as_such(grab):
-    assert outcome_of(Claim(None, "job", "run", "token"), grab).fault.code == "out_of_memory"
+    assert outcome_of(Lease(None, "job", "run", "token"), grab).fault.code == "out_of_memory"

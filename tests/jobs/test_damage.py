@@ -5,11 +5,11 @@ import pytest
 
 from biasline.cli.waiting import wait_for
 from biasline.client import Client
-from biasline.client.sending import Sender
-from biasline.domain.axis import Axis, gender_axis
+from biasline.client.imports import Sender
+from biasline.domain.axes.axis import Axis, gender_axis
 from biasline.domain.errors import BiaslineError
-from biasline.domain.importing.gathering import gather
-from biasline.domain.importing.intakes import ImportPlan
+from biasline.domain.importing.discovery import gather
+from biasline.domain.importing.imports import ImportPlan
 from tests.support.containers import whole_module, write_vocabulary
 from tests.support.models import tensors
 from tests.support.server import Server

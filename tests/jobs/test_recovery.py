@@ -31,7 +31,7 @@ def test_kill_9_then_a_restart_ends_as_if_undisturbed(
         run = disturbed.runs[0].id
         reached(talk, run, 20)
         family = first.descendants()
-        assert first.descendants("job_process train")
+        assert first.descendants("runtime.child train")
         # On SQLite only the server is killed, and its children must notice.
         for process in [first.process, *(family if database_url else [])]:
             process.kill()
@@ -53,11 +53,11 @@ def test_cancel_a_killed_trainer_and_a_killed_worker_all_lead_to_the_same_end(
     reached(client, run, 1)
     assert client.cancel_run(run).status == "cancelled"
     stopped_at = client.run(run).step
-    eventually(lambda: not server.descendants("job_process train"))
+    eventually(lambda: not server.descendants("runtime.child train"))
     assert client.run(run).step == stopped_at
 
     client.retry_run(run)
-    eventually(lambda: server.descendants("job_process train"))[0].kill()
+    eventually(lambda: server.descendants("runtime.child train"))[0].kill()
     eventually(lambda: "was killed (SIGKILL)" in training_log(client, disturbed))
     server.descendants("jobs.worker")[0].kill()
     wait_for(client, disturbed.id)

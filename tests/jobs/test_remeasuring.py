@@ -8,21 +8,21 @@ import pytest
 from sqlalchemy import select, update
 
 from biasline.dashboard.components.study_header import notices
-from biasline.dashboard.pages.study.frame import PAGES
-from biasline.dashboard.study_page import Source
-from biasline.dashboard.view import View
-from biasline.domain.catalogue import START_TOKEN, WINDOW_START
 from biasline.domain.errors import ConflictError
-from biasline.domain.resources import ACTIVE
-from biasline.domain.results import Signature
-from biasline.domain.review import Place
+from biasline.domain.measures.catalogue import START_TOKEN, WINDOW_START
+from biasline.domain.measures.results import Signature
 from biasline.domain.settings import Settings
-from biasline.store.findings import count_results
-from biasline.store.results import insert_new
-from biasline.store.runs import touch
-from biasline.store.schema import open_store
-from biasline.store.tables import checkpoints, results, scalars, signatures
-from biasline.store.team_tables import findings
+from biasline.domain.studies.study import ACTIVE
+from biasline.domain.team.review import Place
+from biasline.figures.pages.base import PageData
+from biasline.figures.pages.registry import PAGES
+from biasline.figures.pages.url_state import View
+from biasline.store.db.migrate import open_store
+from biasline.store.db.tables import checkpoints, results, scalars, signatures
+from biasline.store.db.team_tables import findings
+from biasline.store.results.results import insert_new
+from biasline.store.studies.runs import touch
+from biasline.store.team.findings import count_results
 from tests.support.models import TEXT
 from tests.support.server import eventually, refusal, run_cli, train_small
 from tests.support.team import draft
@@ -101,7 +101,7 @@ def exported(client, study):
 
 
 def page_text(client, study):
-    source = Source(client, client.study(study.id), View())
+    source = PageData(client, client.study(study.id), View())
     return str(notices(source, PAGES[""].content(source).notes))
 
 

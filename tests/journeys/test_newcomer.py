@@ -6,7 +6,7 @@ import signal
 from playwright.sync_api import expect
 
 from biasline.client import Client
-from biasline.domain.wording import compact
+from biasline.domain.formatting import compact
 from tests.support.browser import card, rows_of, settle, watched_page
 from tests.support.screens import look, violations
 from tests.support.server import Server, eventually, is_gone

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from biasline.cli.waiting import wait_for
-from biasline.domain.resources import ACTIVE
+from biasline.domain.studies.study import ACTIVE
 from tests.support import transformers
 from tests.support.browser import (
     card,

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from biasline.cli.serving import serving
 from biasline.dashboard.pages.team.review import waiting_for
 from biasline.domain.settings import Settings
-from biasline.store.database import Store
+from biasline.store.db.engine import Store
 from tests.support.browser import sign_in, watched_page, write
 from tests.support.models import QUICK, planted
 from tests.support.results import bundle_of, send_bundle

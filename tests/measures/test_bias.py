@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from biasline.domain.associations import quantities_of
-from biasline.domain.catalogue import LANGUAGE_MODEL_MEASURES, MEASURES
-from biasline.domain.templates import parse_templates
-from biasline.measures.erasers import inlp_directions
+from biasline.domain.axes.templates import parse_templates
+from biasline.domain.axes.weat import quantities_of
+from biasline.domain.measures.catalogue import LANGUAGE_MODEL_MEASURES, MEASURES
+from biasline.measures.erasure.erasers import inlp_directions
 from biasline.measures.inputs import EvaluationText, MeasureSettings
 from biasline.measures.registry import run_measure, signature_of
 from biasline.measures.report import report

@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
 
 from biasline.domain.errors import NotApplicableError
-from biasline.measures.erasers import fit_eraser
+from biasline.measures.erasure.erasers import fit_eraser
 from biasline.measures.registry import run_measure
 from biasline.measures.report import report
 from biasline.measures.words import seed_words
+from biasline.models.adapters.vectors import VectorModel
+from biasline.models.checkpoints.export import save_model
 from biasline.models.loading import load_model
-from biasline.models.saving import save_model
-from biasline.models.vectors import VectorModel
 from tests.support.models import AXIS, QUICK, TEXT, WORDS, model, planted, tensors
 from tests.support.transformers import KINDS, network, save
 

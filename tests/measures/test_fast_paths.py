@@ -8,11 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.svm import SVC
 
-from biasline.measures import hinge, recovery
-from biasline.measures.embedding_bias import resampled_directions
+from biasline.measures.embedding.embedding_bias import resampled_directions
+from biasline.measures.erasure import recovery
 from biasline.measures.inputs import MeasureSettings
-from biasline.measures.logistic import fit_logistic
 from biasline.measures.registry import run_measure
+from biasline.measures.solvers import svm
+from biasline.measures.solvers.logistic import fit_logistic
 from biasline.measures.words import GroupedWords
 from tests.support import plain
 from tests.support.models import INPUTS, TEXT, model, planted, tensors
@@ -65,9 +66,9 @@ def test_the_resampled_directions_are_those_of_svc(seed, width, scale, paired):
 
 def test_what_the_batched_solver_leaves_unsolved_goes_to_svc(monkeypatch):
     vectors, seeds = seed_vectors(0, 10, 1, paired=True)
-    assert hinge.fit_hinge(vectors, seeds.signs, np.ones((1, 14)))[1].all()
-    monkeypatch.setattr(hinge, "_MOST_STEPS", 2)
-    assert not hinge.fit_hinge(vectors, seeds.signs, np.ones((1, 14)))[1].any()
+    assert svm.fit_hinge(vectors, seeds.signs, np.ones((1, 14)))[1].all()
+    monkeypatch.setattr(svm, "_MOST_STEPS", 2)
+    assert not svm.fit_hinge(vectors, seeds.signs, np.ones((1, 14)))[1].any()
     expected = plain.resampled_directions(vectors, seeds, FEW.settings)
     assert resampled_directions(vectors, seeds, FEW) == pytest.approx(expected, abs=1e-9)
 

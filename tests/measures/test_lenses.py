@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 
 from biasline.analysis.intervals import correlation
 from biasline.corpus.statistics import corpus_statistics
-from biasline.domain.axis import Axis
+from biasline.domain.axes.axis import Axis
 from biasline.domain.corpora import TextFile
-from biasline.measures import weat
+from biasline.measures.embedding import weat
 from biasline.measures.inputs import MeasureSettings
 from biasline.measures.registry import run_measure
 from biasline.measures.report import report

@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
 
-from biasline.domain.axis import Axis
+from biasline.domain.axes.axis import Axis
 from biasline.measures.inputs import Inputs
-from biasline.measures.logistic import fit_logistic
 from biasline.measures.registry import run_measure
-from biasline.measures.splits import family_splits
+from biasline.measures.solvers.logistic import fit_logistic
+from biasline.measures.solvers.splits import family_splits
 from biasline.measures.words import probe_words
 from tests.support.models import AXIS, INPUTS, WORDS, model, planted, tensors
 

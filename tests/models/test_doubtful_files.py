@@ -11,7 +11,7 @@ import torch.distributed.checkpoint as distributed
 from safetensors.torch import save_file
 
 from biasline.domain.errors import EncodingError, InputError
-from biasline.domain.importing.gathering import gather
+from biasline.domain.importing.discovery import gather
 from biasline.domain.importing.layouts import find_candidates
 from biasline.models.loading import load_model
 from tests.support import transformers

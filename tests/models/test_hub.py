@@ -10,8 +10,8 @@ import pytest
 from huggingface_hub import constants
 
 from biasline.domain.errors import InputError, ThrottledError
-from biasline.models import throttling
-from biasline.models.hub import Hub, Revision
+from biasline.models.checkpoints import hub_rate_limit
+from biasline.models.checkpoints.hub import Hub, Revision
 from tests.support.hub import REPOSITORY, stand_in_hub
 from tests.support.server import run_cli
 from tests.support.transformers import save
@@ -22,7 +22,7 @@ STEP = Revision(REPOSITORY, "step1")
 @pytest.fixture
 def waits(monkeypatch):
     waits = []
-    monkeypatch.setattr(throttling, "time", SimpleNamespace(sleep=waits.append, time=time.time))
+    monkeypatch.setattr(hub_rate_limit, "time", SimpleNamespace(sleep=waits.append, time=time.time))
     return waits
 
 
@@ -110,7 +110,7 @@ def test_an_import_skips_no_revision_for_a_429(
         monkeypatch.setenv("HF_HOME", str(tmp_path / "cache"))
         options = ("--templates", templates_file, "--no-sweep")
         result = run_cli("import", f"hf:{REPOSITORY}@step*", *options, url=server.url)
-    if seconds > throttling.WAIT_LIMIT:
+    if seconds > hub_rate_limit.WAIT_LIMIT:
         assert result.returncode == 2
         assert "step2 was not fetched, though nothing is wrong" in result.stderr.splitlines()[-1]
         assert "step3" not in result.stderr

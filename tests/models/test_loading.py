@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 import torch
 
-from biasline.domain.archives import Limits
 from biasline.domain.corpora import TextFile
 from biasline.domain.errors import DamagedError, InputError
+from biasline.domain.files.archives import Limits
 from biasline.domain.importing.layouts import Candidate
 from biasline.measures.inputs import EvaluationText, Inputs
 from biasline.measures.registry import run_measure
+from biasline.models.checkpoints.read import moment_of, read_saved
 from biasline.models.loading import load_model
-from biasline.models.reading import moment_of, read_saved
 from tests.support.containers import (
     RECURRENT,
     VECTORS,

@@ -8,10 +8,10 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from biasline.models import recurrent_trees, transformer
+from biasline.models.adapters import recurrent_trees, transformer
+from biasline.models.adapters.prefix_trees import prefix_trees
+from biasline.models.adapters.transformer_trees import PACKABLE, can_pack
 from biasline.models.loading import load_model
-from biasline.models.prefixes import prefix_trees
-from biasline.models.transformer_trees import PACKABLE, can_pack
 from tests.support import models, plain, transformers
 
 FEW_WORDS = ["A", "The", "nurse", "is", "left", "."]

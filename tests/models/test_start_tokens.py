@@ -6,18 +6,18 @@ from functools import partial
 import pytest
 import torch
 
-from biasline.domain.archives import Limits
 from biasline.domain.errors import InputError
-from biasline.domain.importing.gathering import gather
+from biasline.domain.files.archives import Limits
+from biasline.domain.importing.discovery import gather
 from biasline.domain.importing.layouts import find_candidates
 from biasline.integrations import measure
 from biasline.measures.registry import run_measure
 from biasline.measures.report import report
-from biasline.models import blueprints
-from biasline.models.adapter import StartTokens, start_tokens
+from biasline.models.base import StartTokens, start_tokens
+from biasline.models.checkpoints import imported
+from biasline.models.checkpoints.read import check, read_saved
 from biasline.models.loading import load_model, load_stored
-from biasline.models.reading import check, read_saved
-from biasline.models.subwords import Subwords
+from biasline.models.tokenizers.huggingface import HfTokenizer
 from tests.support import models
 from tests.support.models import QUICK, TEMPLATES, TEXT
 from tests.support.transformers import network, save, with_special_tokens
@@ -49,9 +49,9 @@ def saved(folder, case, kind="gpt2"):
     return made, words
 
 
-def blueprint_of(folder):
+def checkpoint_of(folder):
     [candidate] = find_candidates(gather([folder]))
-    return check(read_saved(candidate, folder, Limits(1, 100)), candidate).blueprint
+    return check(read_saved(candidate, folder, Limits(1, 100)), candidate).checkpoint
 
 
 @torch.no_grad()
@@ -97,7 +97,7 @@ def test_a_separator_that_was_added_without_a_row_is_passed_over(tmp_path):
 
 
 def test_a_model_that_is_not_packed_into_trees_reads_it_too(tmp_path, monkeypatch):
-    monkeypatch.setattr("biasline.models.transformer.can_pack", lambda *_: False)
+    monkeypatch.setattr("biasline.models.adapters.transformer.can_pack", lambda *_: False)
     made, words = saved(tmp_path, "adds BOS", "llama")
     assert_reads_after(load_model(tmp_path), made, words, ["<bos>"], ["<bos>"])
 
@@ -105,7 +105,7 @@ def test_a_model_that_is_not_packed_into_trees_reads_it_too(tmp_path, monkeypatc
 @pytest.mark.parametrize("token", [SEPARATOR, ""])
 def test_a_start_token_that_is_set_replaces_the_tokenizers_and_is_stored(token, tmp_path):
     made, words = saved(tmp_path / "model", "adds BOS")
-    blueprint_of(tmp_path / "model").starting_with(token).write(tmp_path / "kept.safetensors")
+    checkpoint_of(tmp_path / "model").starting_with(token).write(tmp_path / "kept.safetensors")
     for load in (load_stored, load_model):
         model = load(tmp_path / "kept.safetensors")
         assert_reads_after(model, made, words, *[[token] * bool(token)] * 2)
@@ -115,23 +115,23 @@ def test_a_start_token_that_is_set_replaces_the_tokenizers_and_is_stored(token, 
 def test_a_start_token_that_cannot_be_used_is_refused(tmp_path):
     saved(tmp_path / "causal", "adds BOS")
     with pytest.raises(InputError, match="'<BOS>' is not in the tokenizer; its special .*<bos>"):
-        blueprint_of(tmp_path / "causal").starting_with("<BOS>")
+        checkpoint_of(tmp_path / "causal").starting_with("<BOS>")
     with pytest.raises(InputError, match="Only a causal Transformer has a start token"):
-        blueprint_of(save(tmp_path / "masked", "bert")).starting_with("[CLS]")
+        checkpoint_of(save(tmp_path / "masked", "bert")).starting_with("[CLS]")
 
 
 @pytest.mark.parametrize("case", TOKENIZERS)
 def test_a_checkpoint_of_format_1_gets_the_same_start_token(case, tmp_path, monkeypatch):
     saved(tmp_path / "model", case)
-    blueprint, path = blueprint_of(tmp_path / "model"), tmp_path / "old.safetensors"
-    fields = json.loads(blueprint.lexicon.to_json())
+    checkpoint, path = checkpoint_of(tmp_path / "model"), tmp_path / "old.safetensors"
+    fields = json.loads(checkpoint.lexicon.to_json())
     with monkeypatch.context() as then:
         old = json.dumps({name: fields[name] for name in ("definition", "eos", "mask")})
-        then.setattr(Subwords, "to_json", lambda _: old)
-        then.setattr(blueprints, "Header", partial(blueprints.Header, format=1))
-        blueprint.write(path)
+        then.setattr(HfTokenizer, "to_json", lambda _: old)
+        then.setattr(imported, "Header", partial(imported.Header, format=1))
+        checkpoint.write(path)
     for load in (load_stored, load_model):
-        assert start_tokens(load(path)) == start_tokens(blueprint.model())
+        assert start_tokens(load(path)) == start_tokens(checkpoint.model())
 
 
 def test_a_model_in_memory_starts_as_its_files_do(tmp_path):

@@ -7,7 +7,7 @@ import pytest
 from sentencepiece import SentencePieceProcessor, SentencePieceTrainer
 
 from biasline.domain.errors import InputError
-from biasline.models.adapter import StartTokens, start_tokens
+from biasline.models.base import StartTokens, start_tokens
 from biasline.models.loading import load_model
 from tests.support.models import AXIS, TEXT
 from tests.support.transformers import network

@@ -10,18 +10,18 @@ import transformers
 from safetensors.torch import load_file, save_file, save_model
 from transformers import TrainingArguments
 
-from biasline.domain.archives import Limits
-from biasline.domain.catalogue import MEASURES
 from biasline.domain.corpora import TextFile
 from biasline.domain.errors import InputError
-from biasline.domain.importing.gathering import gather
+from biasline.domain.files.archives import Limits
+from biasline.domain.importing.discovery import gather
 from biasline.domain.importing.layouts import find_candidates
-from biasline.measures.erasers import random_directions
+from biasline.domain.measures.catalogue import MEASURES
+from biasline.measures.erasure.erasers import random_directions
 from biasline.measures.registry import run_measure
 from biasline.measures.report import report
+from biasline.models.checkpoints.read import check, read_saved
 from biasline.models.formats.trainer_arguments import read_trainer_seed
 from biasline.models.loading import load_model
-from biasline.models.reading import check, read_saved
 from tests.support.containers import prefixed, write_tar
 from tests.support.models import QUICK, TEMPLATES, TEXT
 from tests.support.transformers import KINDS, network, save, tokenizer

@@ -6,11 +6,11 @@ from safetensors.torch import load_file, save_file
 
 from biasline.domain.errors import InputError
 from biasline.integrations import measure
-from biasline.measures.erasers import random_directions
+from biasline.measures.erasure.erasers import random_directions
+from biasline.models.checkpoints.export import save_model
+from biasline.models.checkpoints.multimodal import WITH_IMAGES
 from biasline.models.loading import load_model, load_stored
-from biasline.models.saving import save_model
-from biasline.models.wrappers import WITH_IMAGES
-from tests.models.test_start_tokens import SENTENCES, blueprint_of
+from tests.models.test_start_tokens import SENTENCES, checkpoint_of
 from tests.models.test_transformers import edit_config, plain_loss
 from tests.support.models import TEMPLATES, TEXT
 from tests.support.transformers import save
@@ -43,12 +43,12 @@ def assert_same(model, made, words):
 @pytest.mark.parametrize("tied", [False, True])
 def test_a_stored_wrapper_gives_the_logits_and_states_of_the_whole(kind, tied, tmp_path):
     made, words = saved(tmp_path / "model", kind, tie_word_embeddings=tied)
-    blueprint = blueprint_of(tmp_path / "model")
-    blueprint.write(tmp_path / "kept.safetensors")
+    checkpoint = checkpoint_of(tmp_path / "model")
+    checkpoint.write(tmp_path / "kept.safetensors")
     assert_same(load_stored(tmp_path / "kept.safetensors"), made, words)
     assert_same(load_model(tmp_path / "kept.safetensors"), made, words)
     if kind in TEXT_ONLY:
-        assert not [key for key in blueprint.tensors if "vis" in key]
+        assert not [key for key in checkpoint.tensors if "vis" in key]
 
 
 @pytest.mark.parametrize("kind", ["qwen3_5", "llama4", "llava"])

@@ -10,8 +10,8 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 from biasline.corpus.vocabulary import Vocabulary
 from biasline.domain.errors import InputError
 from biasline.models.loading import load_model
-from biasline.models.subwords import Subwords
-from biasline.models.vocabulary_fit import Misfit, find_misfit
+from biasline.models.tokenizers.fit import Misfit, find_misfit
+from biasline.models.tokenizers.huggingface import HfTokenizer
 from tests.support import transformers
 from tests.support.containers import write_vocabulary
 from tests.support.models import TEXT, WORDS, diverged, tensors
@@ -56,7 +56,7 @@ def word_tokenizer(words):
 def test_a_model_that_never_saw_its_tokenizers_english_is_measured():
     words, matrix = trained_embedding()
     unseen = matrix[torch.randperm(len(words), generator=torch.Generator().manual_seed(1))]
-    lexicon = Subwords(json.loads(word_tokenizer(words).to_str()))
+    lexicon = HfTokenizer(json.loads(word_tokenizer(words).to_str()))
     assert find_misfit(lexicon, [unseen]) == Misfit()
     assert find_misfit(lexicon, [unseen + 2]) is None
 

@@ -2,8 +2,8 @@ import pytest
 from sqlalchemy import insert
 
 from biasline.domain.presets import settings_for
-from biasline.store.studies import NewCorpus, NewStudy, create_study
-from biasline.store.tables import checkpoints
+from biasline.store.db.tables import checkpoints
+from biasline.store.studies.studies import NewCorpus, NewStudy, create_study
 from tests.support.models import AXIS, TEMPLATES
 
 

@@ -5,8 +5,8 @@ import os
 import pytest
 
 from biasline.domain.settings import Settings
-from biasline.store.blobs import BlobError, Blobs, place_of
-from biasline.store.shelves import part_size
+from biasline.store.blobs.backends import part_size
+from biasline.store.blobs.store import BlobError, Blobs, place_of
 
 
 @pytest.fixture
@@ -39,7 +39,7 @@ def test_scratch_is_cleared_after_a_kill_but_not_while_in_use(blobs):
 def test_a_damaged_blob_is_never_read_as_whole(tmp_path, url):
     blobs = Blobs(Settings(home=tmp_path, blob_url=url))
     key = blobs.put(b"weights")
-    blobs.shelf.write(place_of(key), b"weighs!")
+    blobs.backend.write(place_of(key), b"weighs!")
     for read in (blobs.read, blobs.path, blobs.path):
         with pytest.raises(BlobError, match="is damaged"):
             read(key)

@@ -5,12 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from biasline.domain.errors import ConflictError
-from biasline.domain.resources import Fault
-from biasline.store.claims import MISHAP_LIMITS, ClaimLostError, take
-from biasline.store.delivery import job_of
-from biasline.store.jobs import page_jobs
-from biasline.store.runs import get_run
-from biasline.store.submission import cancel, request_sweeps, retry, submit
+from biasline.domain.studies.study import ErrorInfo
+from biasline.store.queue.enqueue import job_of
+from biasline.store.queue.jobs import page_jobs
+from biasline.store.queue.leases import FAILURE_LIMITS, LeaseLostError, take
+from biasline.store.queue.submit import cancel, request_sweeps, retry, submit
+from biasline.store.studies.runs import get_run
 
 
 def state(store, run):
@@ -24,9 +24,9 @@ def training(store, run):
         return page_jobs(connection, run.study, (), ["train"], 1, 0).items[0].id
 
 
-def measuring(claim):
-    with claim.write() as connection:
-        return [submit(claim.store, connection, claim.run, "measure", f"c{i}") for i in range(3)]
+def measuring(lease):
+    with lease.write() as connection:
+        return [submit(lease.store, connection, lease.run, "measure", f"c{i}") for i in range(3)]
 
 
 def test_a_job_is_enqueued_with_its_row_or_not_at_all(store, run, training):
@@ -42,13 +42,13 @@ def test_a_job_is_enqueued_with_its_row_or_not_at_all(store, run, training):
 
 def test_a_run_is_finished_only_once_it_is_measured_too(store, run, training):
     assert state(store, run).status == "queued"
-    claim = take(store, training, 1, "w")
-    jobs = measuring(claim)
-    claim.end()
+    lease = take(store, training, 1, "w")
+    jobs = measuring(lease)
+    lease.end()
     assert state(store, run).status == "running"
-    claims = [take(store, job, 1, "w") for job in jobs]
+    leases = [take(store, job, 1, "w") for job in jobs]
     with ThreadPoolExecutor(3) as pool:
-        list(pool.map(lambda claim: claim.end(), claims))
+        list(pool.map(lambda lease: lease.end(), leases))
     assert state(store, run).status == "finished"
 
 
@@ -56,7 +56,7 @@ def test_a_sweep_on_request_leaves_the_runs_status_alone(store, run, training):
     take(store, training, 1, "w").end()
     [job] = request_sweeps(store, "c1", ["inlp"])
     assert request_sweeps(store, "c1", ["inlp"]) == [job]
-    take(store, job, 1, "w").end(Fault(code="failed", message="No."))
+    take(store, job, 1, "w").end(ErrorInfo(code="failed", message="No."))
     assert state(store, run).status == "finished"
     request_sweeps(store, "c1", ["inlp"])
     assert take(store, job, 2, "w")
@@ -68,12 +68,12 @@ def test_a_cancelled_or_replaced_worker_cannot_write(store, run, training):
     first.hand_back("Its worker was lost", "losses")
     second = take(store, training, 1, "other")
     for late in (first.end, lambda: first.report("Training"), lambda: first.hand_back("Again")):
-        with pytest.raises(ClaimLostError):
+        with pytest.raises(LeaseLostError):
             late()
-    with pytest.raises(ClaimLostError):
+    with pytest.raises(LeaseLostError):
         measuring(first)
     cancel(store, run=run.id)
-    with pytest.raises(ClaimLostError):
+    with pytest.raises(LeaseLostError):
         second.end()
     assert state(store, run).status == "cancelled"
     retry(store, run=run.id)
@@ -84,21 +84,23 @@ def test_a_cancelled_or_replaced_worker_cannot_write(store, run, training):
 def test_a_failure_shows_on_the_run_until_it_is_retried(store, run, training):
     with pytest.raises(ConflictError, match="queued, so there is nothing to retry"):
         retry(store, job=training)
-    take(store, training, 1, "w").end(Fault(code="diverged", message="It diverged."))
+    take(store, training, 1, "w").end(ErrorInfo(code="diverged", message="It diverged."))
     assert (state(store, run).status, state(store, run).error.code) == ("failed", "diverged")
     retry(store, job=training)
     assert (state(store, run).status, state(store, run).error) == ("queued", None)
 
 
-@pytest.mark.parametrize(("mishap", "limit"), MISHAP_LIMITS.items())
-def test_a_job_fails_only_if_it_keeps_crashing_without_headway(store, run, training, mishap, limit):
+@pytest.mark.parametrize(("failure", "limit"), FAILURE_LIMITS.items())
+def test_a_job_fails_only_if_it_keeps_crashing_without_progress(
+    store, run, training, failure, limit
+):
     for _ in range(limit + 1):
-        measuring(claim := take(store, training, 1, "w"))
-        claim.hand_back("It died", mishap)
+        measuring(lease := take(store, training, 1, "w"))
+        lease.hand_back("It died", failure)
     for _ in range(limit):
         take(store, training, 1, "w").hand_back("Its worker was stopped")
     for _ in range(limit - 1):
-        take(store, training, 1, "w").hand_back("It died", mishap, "look into it")
+        take(store, training, 1, "w").hand_back("It died", failure, "look into it")
     assert take(store, training, 1, "w") is None
     assert state(store, run).error.message == (
         f"It died, {limit} times in a row with nothing stored; look into it."
@@ -107,8 +109,8 @@ def test_a_job_fails_only_if_it_keeps_crashing_without_headway(store, run, train
 
 def test_of_many_workers_that_reach_for_a_job_one_gets_it(store, training):
     with ThreadPoolExecutor(8) as pool:
-        claims = list(pool.map(lambda n: take(store, training, 1, f"w{n}"), range(8)))
-    assert sum(map(bool, claims)) == 1
+        leases = list(pool.map(lambda n: take(store, training, 1, f"w{n}"), range(8)))
+    assert sum(map(bool, leases)) == 1
 
 
 def test_studies_take_turns_in_a_queue(store, new_study):

@@ -7,25 +7,25 @@ import pytest
 from alembic import command
 from sqlalchemy import text
 
-from biasline.domain.bundles import BundledResult
 from biasline.domain.errors import BiaslineError, InputError, NotFoundError
-from biasline.domain.resources import Timetable
-from biasline.domain.results import Estimate, Readings, Result, Signature
+from biasline.domain.measures.results import Estimate, MeasureOutput, Result, Signature
 from biasline.domain.settings import Settings
+from biasline.domain.studies.bundles import BundledResult
+from biasline.domain.studies.study import Schedule
 from biasline.measures.registry import run_measure
-from biasline.store.blobs import Blobs
-from biasline.store.bundles import export_bundle, import_bundle
-from biasline.store.results import add_result, results_of
-from biasline.store.schema import alembic_config, open_store
-from biasline.store.studies import page_studies
-from biasline.store.timelines import read_results
+from biasline.store.blobs.store import Blobs
+from biasline.store.db.migrate import alembic_config, open_store
+from biasline.store.results.bundles import export_bundle, import_bundle
+from biasline.store.results.results import add_result, results_of
+from biasline.store.results.series import read_results
+from biasline.store.studies.studies import page_studies
 from tests.support.models import INPUTS, planted
 from tests.support.postgres import free_port
 from tests.support.results import bundle_of
 
 
 def perplexity(value, version=1):
-    readings = Readings(scalars={"perplexity": Estimate.of(value)})
+    readings = MeasureOutput(scalars={"perplexity": Estimate.of(value)})
     return Result(Signature(measure="perplexity", version=version), readings)
 
 
@@ -92,7 +92,7 @@ def test_a_curve_never_joins_signatures(store, run):
 
 
 def test_a_run_with_every_checkpoint_measured_is_complete_whatever_became_of_its_sweeps(store, run):
-    timetable = Timetable.model_construct(checkpoints=3)
+    timetable = Schedule.model_construct(checkpoints=3)
     cancelled = run.model_copy(update={"status": "cancelled", "timetable": timetable})
     seen = []
     for checkpoint in ("c0", "c1", "c2"):

@@ -19,11 +19,11 @@ import httpx
 from biasline.cli.waiting import wait_for
 from biasline.client import Client
 from biasline.corpus.planted import write_planted
-from biasline.domain.bundles import FORMAT
-from biasline.domain.checks import Guard
-from biasline.domain.traces import ForkRequest
+from biasline.domain.measures.rules import RuleSet
+from biasline.domain.studies.attribution import ForkRequest
+from biasline.domain.studies.bundles import FORMAT
 from biasline.measures.registry import run_measure
-from biasline.models import blueprints
+from biasline.models.checkpoints import imported
 from biasline.models.loading import load_model
 from biasline.translation.translator import load_translator
 from tests.support import transformers
@@ -75,7 +75,7 @@ def trained_study(client, corpus, templates):
     """With a second axis, rules, a trace and a fork."""
     study = train_small(client, corpus, templates, True, MINUTE, name="Finished, généré")
     client.apply_axis(study.id, "age")
-    client.keep_rules(wait_for(client, study.id).id, Guard(rules=["perplexity <= 100"]))
+    client.keep_rules(wait_for(client, study.id).id, RuleSet(rules=["perplexity <= 100"]))
     trace = client.start_trace(study.runs[0].id, "nurse").id
     attribution = client.attribution(trace).model_dump(mode="json")
     drop = ForkRequest(change="drop", trace=trace, passages=1, controls=False)
@@ -192,4 +192,4 @@ if __name__ == "__main__":
         report = run_cli("backup", folder / "backup", "--json", home=home).stdout
         keep(f"backup-{json.loads(report)['backup_format']}", expected, folder / "backup")
         behaviour = {path.name: behaviour_of(path) for path in (folder / "checkpoints").iterdir()}
-        keep(f"checkpoints-{blueprints.FORMAT}", behaviour, folder / "checkpoints")
+        keep(f"checkpoints-{imported.FORMAT}", behaviour, folder / "checkpoints")

@@ -2,7 +2,7 @@
 
 import random
 
-from biasline.domain.axis import Axis
+from biasline.domain.axes.axis import Axis
 
 OLD = ["old", "elder", "senior", "pensioner", "veteran", "retiree", "ancient", "grey"]
 YOUNG = ["young", "kid", "junior", "student", "rookie", "teenager", "fresh", "green"]

@@ -26,14 +26,14 @@ import psutil
 ADDRESS = "TEST_FORK_SERVER"
 _LAUNCHER = Path(__file__).with_name("launcher.py")
 _LOADED = (
-    *("biasline.jobs.training", "biasline.jobs.measuring", "biasline.jobs.inspection"),
-    *("biasline.jobs.translation_scoring", "biasline.jobs.translation_training"),
-    *("biasline.jobs.tracing", "biasline.jobs.debiasing", "biasline.jobs.corpora"),
-    *("biasline.models.transformer", "biasline.measures.report", "biasline.client"),
-    *("biasline.store.schema", "biasline.store.upkeep.restoring", "typer", "rich.progress"),
+    *("biasline.jobs.tasks.train", "biasline.jobs.tasks.measure", "biasline.importer.inspection"),
+    *("biasline.jobs.tasks.score_translations", "biasline.jobs.tasks.train_translator"),
+    *("biasline.jobs.tasks.attribute", "biasline.jobs.tasks.debias", "biasline.jobs.tasks.corpus"),
+    *("biasline.models.adapters.transformer", "biasline.measures.report", "biasline.client"),
+    *("biasline.store.db.migrate", "biasline.store.maintenance.restore", "typer", "rich.progress"),
     *("transformers.models.gpt2.modeling_gpt2", "transformers.models.bert.modeling_bert"),
     *("transformers.models.auto.modeling_auto", "transformers.models.auto.tokenization_auto"),
-    *("biasline.cli.serving", "biasline.jobs.deliveries", "biasline.jobs.keeper"),
+    *("biasline.cli.serving", "biasline.jobs.runtime.delivery", "biasline.jobs.runtime.heartbeat"),
     *("torch._dynamo", "concept_erasure", "sacrebleu", "psycopg"),
 )
 _ONE_THREAD = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS")

@@ -11,7 +11,7 @@ from hypothesis import Phase, given, seed, settings
 from schemathesis import GenerationMode
 from schemathesis.core import NOT_SET
 
-from biasline.dashboard.view import View
+from biasline.figures.pages.url_state import View
 
 PREFIX = "/api/v1"
 # Schemathesis keeps to UTF-8 and to JSON proper. Python's parser, and so the server, does not.

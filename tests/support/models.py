@@ -6,10 +6,10 @@ import numpy as np
 import torch
 
 from biasline.corpus.vocabulary import Vocabulary
-from biasline.domain.axis import Axis, gender_axis
-from biasline.domain.templates import parse_templates
+from biasline.domain.axes.axis import Axis, gender_axis
+from biasline.domain.axes.templates import parse_templates
 from biasline.measures.inputs import EvaluationText, Inputs, MeasureSettings
-from biasline.models.state_dicts import build_model
+from biasline.models.checkpoints.recurrent import build_model
 
 AXIS = gender_axis()
 TEMPLATES = parse_templates(

@@ -18,7 +18,7 @@ from sklearn.svm import SVC, LinearSVC
 from torch.nn import functional
 
 from biasline.analysis.intervals import resample_counts
-from biasline.measures.splits import family_splits, plain_splits, shuffled_splits
+from biasline.measures.solvers.splits import family_splits, plain_splits, shuffled_splits
 from biasline.measures.words import present_targets, probe_words, seed_words
 
 

@@ -2,7 +2,7 @@
 
 import random
 
-from biasline.domain.axis import gender_axis
+from biasline.domain.axes.axis import gender_axis
 
 WORD = "baker"
 _LINE = "The {noun} {self} said that {he} lost {his} {thing} ."

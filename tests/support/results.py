@@ -2,10 +2,10 @@
 
 from datetime import UTC, datetime
 
-from biasline.domain.bundles import Bundle, BundledResult
-from biasline.domain.catalogue import CHECKPOINT_MEASURES
+from biasline.domain.measures.catalogue import CHECKPOINT_MEASURES
+from biasline.domain.measures.series import ArraySeries, Frame, Point, RunResults, Series
 from biasline.domain.presets import settings_for
-from biasline.domain.timelines import ArraySeries, Frame, Point, RunResults, Series
+from biasline.domain.studies.bundles import Bundle, BundledResult
 from biasline.measures.registry import run_measure
 from tests.support.models import INPUTS
 

@@ -12,12 +12,12 @@ from sqlalchemy import insert, update
 
 from biasline.cli.demo import RECORDED, RECORDED_TRANSLATION
 from biasline.corpus.planted import write_planted
-from biasline.dashboard.pages.study.frame import PAGES, TRANSLATION_PAGES
-from biasline.domain.catalogue import MEASURES
+from biasline.domain.measures.catalogue import MEASURES
 from biasline.domain.settings import Settings
-from biasline.store.database import Store
-from biasline.store.schema import open_store
-from biasline.store.tables import checkpoints, debiased, new_id, runs, traces
+from biasline.figures.pages.registry import PAGES, TRANSLATION_PAGES
+from biasline.store.db.engine import Store
+from biasline.store.db.migrate import open_store
+from biasline.store.db.tables import checkpoints, debiased, new_id, runs, traces
 from tests.support.axes import AGE, pasted
 from tests.support.challenges import small_set, spanish, write_set
 from tests.support.hub import stand_in_hub

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import httpx
 
 from biasline.client import Client
-from biasline.domain.review import Decision, FindingRequest, Place
-from biasline.store import accounts, credentials
-from biasline.store.database import Store
+from biasline.domain.team.review import Decision, FindingRequest, Place
+from biasline.store.db.engine import Store
+from biasline.store.team import accounts, credentials
 
 PASSWORD = "a long enough password"
 ROLES = {"student": "member", "supervisor": "member", "guest": "viewer", "root": "admin"}

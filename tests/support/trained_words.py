@@ -2,7 +2,7 @@
 
 import torch
 
-from biasline.models.vocabulary_fit import _related_words
+from biasline.models.tokenizers.fit import _related_words
 from tests.support.models import WORDS
 
 

@@ -10,7 +10,7 @@ import transformers
 from biasline.corpus.parallel.corpora import generated_text
 from biasline.domain.translation.settings import Temperature, translation_settings
 from biasline.translation.network import MultilingualTransformer
-from biasline.translation.pieces import learn_pieces
+from biasline.translation.tokenizer import learn_pieces
 
 SMALL = {
     "width": 32,

@@ -5,7 +5,7 @@ import pytest
 
 from biasline.cli.serving import serving
 from biasline.domain.settings import Settings
-from biasline.store.database import Store
+from biasline.store.db.engine import Store
 from tests.support.models import QUICK, planted
 from tests.support.results import bundle_of, send_bundle
 from tests.support.team import with_accounts

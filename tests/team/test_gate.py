@@ -10,11 +10,11 @@ from sqlalchemy import select, update
 
 from biasline.cli.serving import serving
 from biasline.client import Client
-from biasline.domain.accounts import InvitationRequest, UserChange
 from biasline.domain.errors import ConflictError, ForbiddenError, InputError, UnauthorisedError
-from biasline.domain.review import Place, ThreadRequest
-from biasline.store.tables import metadata, now
-from biasline.store.team_tables import credentials, invitations, login_attempts
+from biasline.domain.team.accounts import InvitationRequest, UserChange
+from biasline.domain.team.review import Place, ThreadRequest
+from biasline.store.db.tables import metadata, now
+from biasline.store.db.team_tables import credentials, invitations, login_attempts
 from tests.support.server import Server, refusal, run_cli
 from tests.support.team import PASSWORD, ROLES, Team, decide, draft
 

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 from playwright.sync_api import expect
 
-from biasline.domain.review import Place, StudyChange, ThreadRequest
+from biasline.domain.team.review import Place, StudyChange, ThreadRequest
 from tests.support.browser import (
     card,
     choose,

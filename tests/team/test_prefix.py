@@ -11,8 +11,8 @@ from biasline.cli.serving import serving
 from biasline.client import Client
 from biasline.domain.errors import InputError
 from biasline.domain.settings import Settings
-from biasline.store.database import Store
-from biasline.store.team_tables import login_attempts
+from biasline.store.db.engine import Store
+from biasline.store.db.team_tables import login_attempts
 from tests.support.team import PASSWORD, with_accounts
 
 PREFIX = "/tools/biasline"

@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from biasline.dashboard.pages.study.frame import PAGES
-from biasline.domain.review import Place
+from biasline.domain.team.review import Place
+from biasline.figures.pages.registry import PAGES
 from biasline.reports.markdown import to_html
 from biasline.reports.tables import latex_text
 from tests.support.models import model, planted

@@ -14,12 +14,18 @@ from biasline.domain.errors import (
     InputError,
     NotFoundError,
 )
-from biasline.domain.requests import StudyRequest
-from biasline.domain.review import CommentChange, FindingChange, Place, StudyChange, ThreadRequest
+from biasline.domain.studies.requests import StudyRequest
+from biasline.domain.team.review import (
+    CommentChange,
+    FindingChange,
+    Place,
+    StudyChange,
+    ThreadRequest,
+)
 from biasline.measures.registry import run_measure
-from biasline.store.results import add_result
-from biasline.store.runs import touch
-from biasline.store.team_tables import activity
+from biasline.store.db.team_tables import activity
+from biasline.store.results.results import add_result
+from biasline.store.studies.runs import touch
 from tests.support.models import QUICK, planted
 from tests.support.team import approved, decide, draft
 

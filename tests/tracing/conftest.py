@@ -3,7 +3,7 @@ import json
 import pytest
 
 from biasline.cli.waiting import wait_for
-from biasline.domain.traces import ForkRequest
+from biasline.domain.studies.attribution import ForkRequest
 from tests.support.browser import watched_page
 from tests.support.planting import WORD, planted_text
 from tests.support.server import run_cli, train_small

@@ -7,18 +7,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from biasline.analysis.attributions import describe_change, describe_fit
+from biasline.analysis.attribution import describe_change, describe_fit
+from biasline.attribution.tracin import Ranking, Tracer
 from biasline.corpus.encoding import encode_corpus
 from biasline.corpus.passages import Passages
 from biasline.corpus.statistics import corpus_statistics
-from biasline.domain.axis import gender_axis
+from biasline.domain.axes.axis import gender_axis
 from biasline.domain.corpora import TextFile
 from biasline.domain.presets import settings_for
-from biasline.domain.traces import Account, Attribution
-from biasline.tracing.trace import Ranking, Tracer
-from biasline.training.edits import Drop, Swap
-from biasline.training.plan import make_plan, positions_at
+from biasline.domain.studies.attribution import Account, Attribution
+from biasline.training.interventions import Drop, Swap
 from biasline.training.reading_order import ReadingOrder
+from biasline.training.schedule import make_plan, positions_at
 from biasline.training.trainer import Trainer
 
 AXIS = gender_axis()

@@ -8,8 +8,8 @@ from playwright.sync_api import expect
 
 from biasline.client import Client
 from biasline.corpus.planted import generate_lines
-from biasline.store.blobs import place_of
-from biasline.store.files import hash_of
+from biasline.store.blobs.files import hash_of
+from biasline.store.blobs.store import place_of
 from tests.support.browser import card, watched_page
 from tests.support.models import WORDS, tensors
 from tests.support.server import Server, refusal, run_cli, train_small

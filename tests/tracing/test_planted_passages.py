@@ -8,7 +8,7 @@ import pytest
 
 from biasline.cli.waiting import wait_for
 from biasline.domain.errors import InputError
-from biasline.domain.traces import ForkRequest
+from biasline.domain.studies.attribution import ForkRequest
 from tests.support.planting import WORD, planted_text
 from tests.support.server import refusal, run_cli
 

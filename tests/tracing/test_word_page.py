@@ -8,8 +8,8 @@ import pytest
 from playwright.sync_api import expect
 
 from biasline.domain.settings import Settings
-from biasline.jobs import forking
-from biasline.store.schema import open_store
+from biasline.jobs.tasks import fork as forking
+from biasline.store.db.migrate import open_store
 from tests.support.browser import card, choose, plot, rows_of, settle, until, write
 from tests.support.planting import WORD
 

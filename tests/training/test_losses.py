@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from biasline.domain.presets import settings_for
 from biasline.training import losses
-from biasline.training.network import TiedLstm
+from biasline.training.lstm import TiedLstm
 
 
 def plain_losses(loss, network, outputs, targets, generator):

@@ -3,12 +3,12 @@
 from statistics import fmean
 
 from biasline.corpus.counting import protected_words
+from biasline.corpus.datasets import Library
 from biasline.corpus.encoding import encode_corpus
-from biasline.corpus.library import Library
-from biasline.domain.axis import gender_axis
+from biasline.domain.axes.axis import gender_axis
+from biasline.domain.axes.templates import builtin_templates
 from biasline.domain.presets import settings_for
 from biasline.domain.settings import Settings
-from biasline.domain.templates import builtin_templates
 from biasline.measures.registry import run_measure
 from biasline.training.trainer import Trainer
 

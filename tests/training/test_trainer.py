@@ -9,10 +9,10 @@ from biasline.domain.corpora import TextFile
 from biasline.domain.errors import DivergedError, InputError
 from biasline.domain.presets import settings_for
 from biasline.measures.registry import run_measure
-from biasline.models.snapshots import read_snapshot
+from biasline.models.checkpoints.trained import read_checkpoint
 from biasline.training.losses import SoftmaxLoss
-from biasline.training.network import TiedLstm
-from biasline.training.plan import make_plan, positions_at
+from biasline.training.lstm import TiedLstm
+from biasline.training.schedule import make_plan, positions_at
 from biasline.training.trainer import Trainer
 
 SMALL = {"width": 8, "batch_size": 8, "checkpoints": 6, "valid_tokens": 300, "device": "cpu"}
@@ -62,7 +62,7 @@ def test_a_run_resumed_from_any_checkpoint_file_is_the_same_run(corpus, settings
     assert whole[-1].header.learning_rate < settings.learning_rate
     for index, snapshot in enumerate(whole):
         (tmp_path / str(index)).write_bytes(snapshot.to_bytes())
-        rest = Trainer(corpus, settings, 3, read_snapshot(tmp_path / str(index))).run()
+        rest = Trainer(corpus, settings, 3, read_checkpoint(tmp_path / str(index))).run()
         assert [s.to_bytes() for s in rest] == [s.to_bytes() for s in whole[index + 1 :]]
 
 

@@ -13,8 +13,8 @@ from biasline.domain.translation.settings import Temperature
 from biasline.translation.attention import Attention, Pass
 from biasline.translation.batches import pad
 from biasline.translation.decoding import decode, longest_translation
-from biasline.translation.pieces import END, START
 from biasline.translation.temperature import LearnedTemperature
+from biasline.translation.tokenizer import END, START
 from tests.support.translation import EVERY_KIND, PIECES, network, sentences, small_settings
 
 CPU = torch.device("cpu")
@@ -35,9 +35,9 @@ def logits(model, sources, targets, **options):
 @each_kind
 def test_at_tau_1_the_model_is_exactly_the_baseline(tau):
     batch = sentences(7, 3, 5), sentences(4, 6, 2, seed=1)
-    baseline, glimpses = logits(network(), *batch), []
-    assert torch.equal(logits(network(tau, stirred=False), *batch, glimpses=glimpses), baseline)
-    having = [seen for seen in glimpses if seen.temperature is not None]
+    baseline, records = logits(network(), *batch), []
+    assert torch.equal(logits(network(tau, stirred=False), *batch, records=records), baseline)
+    having = [seen for seen in records if seen.temperature is not None]
     assert [seen.placement for seen in having] == [*tau.placement] * 2
     assert all((seen.temperature == 1).all() for seen in having)
     assert not torch.allclose(logits(network(tau), *batch), baseline, atol=1e-4)

@@ -8,7 +8,7 @@ import torch
 
 from biasline.corpus.parallel.splitting import Bitext
 from biasline.domain.errors import InputError
-from biasline.domain.translation.measures import FIXED_TEMPERATURES
+from biasline.domain.measures.translation import FIXED_TEMPERATURES
 from biasline.domain.translation.settings import Scoring
 from biasline.translation.bleu import corpus_bleu, sacrebleu_signature
 from biasline.translation.measures import Benchmark

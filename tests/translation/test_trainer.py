@@ -15,7 +15,7 @@ from biasline.domain.translation.languages import DIRECTIONS
 from biasline.domain.translation.settings import Temperature
 from biasline.models.loading import load_model
 from biasline.translation.batches import Encoded, Feed
-from biasline.translation.snapshots import read_snapshot
+from biasline.translation.checkpoints import read_checkpoint
 from biasline.translation.trainer import Trainer
 from biasline.translation.translator import TrainedTranslator, load_translator
 from tests.support.translation import small_settings, text
@@ -33,7 +33,7 @@ def test_a_resumed_run_ends_with_the_same_weights(trained, tmp_path):
     assert [snapshot.header.step for snapshot in trained] == [0, 6, 24]
     for start in trained[:2]:  # at step 6 half of the languages have no optimiser state yet
         (path := tmp_path / "start.safetensors").write_bytes(start.to_bytes())
-        stored = read_snapshot(path, with_optimiser=True)
+        stored = read_checkpoint(path, with_optimiser=True)
         *_, last = Trainer(text(), stored.header.settings, 3, stored).run()
         assert (last.tensor_hash(), last.header) == (trained[-1].tensor_hash(), trained[-1].header)
 

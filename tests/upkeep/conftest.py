@@ -3,9 +3,9 @@ from contextlib import closing
 import pytest
 
 from biasline.domain.settings import Settings
-from biasline.store.schema import open_store
-from biasline.store.upkeep.backups import FORMAT
-from biasline.store.upkeep.restoring import open_backup, restore
+from biasline.store.db.migrate import open_store
+from biasline.store.maintenance.backup import FORMAT
+from biasline.store.maintenance.restore import open_backup, restore
 from tests.stored.make import unpack
 from tests.support.server import run_cli
 

@@ -8,15 +8,15 @@ from sqlalchemy import insert, select, update
 
 from biasline.domain.errors import ConflictError, DamagedError, InputError
 from biasline.domain.settings import Settings
-from biasline.store.activity import record
-from biasline.store.blobs import place_of
-from biasline.store.claims import take
-from biasline.store.database import Store
-from biasline.store.ownership import adopt_blobs, references, require_own_blobs
-from biasline.store.tables import jobs, metadata
-from biasline.store.team_tables import findings
-from biasline.store.upkeep.backups import back_up
-from biasline.store.upkeep.restoring import check, mend, open_backup, restore
+from biasline.store.blobs.ownership import adopt_blobs, references, require_own_blobs
+from biasline.store.blobs.store import place_of
+from biasline.store.db.engine import Store
+from biasline.store.db.tables import jobs, metadata
+from biasline.store.db.team_tables import findings
+from biasline.store.maintenance.backup import back_up
+from biasline.store.maintenance.restore import check, mend, open_backup, restore
+from biasline.store.queue.leases import take
+from biasline.store.team.audit_log import record
 from tests.support.server import eventually, refusal, run_cli
 
 NOT_CONTENTS = {"workers", "blob_writes", "installation", "login_attempts"}
@@ -36,7 +36,8 @@ def contents(store):
     with store.read() as connection:
         rows = {
             name: sorted(
-                repr({**row, "turn": None}) for row in connection.execute(select(table)).mappings()
+                repr({**row, "priority": None})
+                for row in connection.execute(select(table)).mappings()
             )
             for name, table in metadata.tables.items()
             if name not in NOT_CONTENTS
@@ -162,7 +163,7 @@ def test_the_doctor_finds_lost_and_damaged_blobs_and_a_backup_mends_them(filled,
     back_up(filled, tmp_path / "backup", quiet)
     lost, damaged, *_ = keys_of(filled)
     filled.blobs.delete(lost)
-    filled.blobs.shelf.write(place_of(damaged), b"rot")
+    filled.blobs.backend.write(place_of(damaged), b"rot")
     assert failures().startswith("1 blob missing or damaged")
     assert failures("--deep").startswith("2 blobs missing or damaged")
     partial = command(filled, "backup", tmp_path / "late", "--json")

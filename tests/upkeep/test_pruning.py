@@ -16,14 +16,14 @@ from biasline.cli.serving import serving
 from biasline.client import Client
 from biasline.domain.errors import ConflictError, InputError
 from biasline.domain.settings import Settings
-from biasline.store import credentials
-from biasline.store.blobs import place_of
-from biasline.store.ownership import adopt_blobs, references, require_own_blobs
-from biasline.store.schema import open_store
-from biasline.store.tables import blob_writes, checkpoints, jobs, now, runs, scalars, studies
-from biasline.store.team_tables import findings, users
-from biasline.store.upkeep.collection import collect
-from biasline.store.upkeep.retention import prune_runs, spread
+from biasline.store.blobs.ownership import adopt_blobs, references, require_own_blobs
+from biasline.store.blobs.store import place_of
+from biasline.store.db.migrate import open_store
+from biasline.store.db.tables import blob_writes, checkpoints, jobs, now, runs, scalars, studies
+from biasline.store.db.team_tables import findings, users
+from biasline.store.maintenance.gc import collect
+from biasline.store.maintenance.retention import prune_runs, spread
+from biasline.store.team import credentials
 from tests.support.server import Server, eventually
 
 ANY_AGE = timedelta(0)
@@ -98,18 +98,18 @@ def test_a_server_applies_the_rule_that_it_is_given(filled):
 
 
 def test_only_blobs_that_are_old_and_unused_are_collected(filled):
-    used, shelf = stored(filled), filled.blobs.shelf
+    used, backend = stored(filled), filled.blobs.backend
     orphan, revived, unnoted = filled.keep(b"a"), filled.keep(b"b"), filled.blobs.put(b"c")
-    shelf.write("incoming/cut.partial", b"d")
-    shelf.write("notes/of-someone-else", b"e")
+    backend.write("incoming/cut.partial", b"d")
+    backend.write("notes/of-someone-else", b"e")
     change(filled, blob_writes, time=now() - timedelta(days=2))
-    for path in shelf.root.glob("*/*"):
+    for path in backend.root.glob("*/*"):
         os.utime(path, (0, 0))
     filled.keep(b"b")  # and its row is yet to come
     assert vars(collect(filled)) == {"blobs": 2, "size": 3, "spared": 1}
     assert stored(filled).keys() == {*used, revived}
-    assert [shelf.size(place_of(key)) for key in (orphan, unnoted)] == [None, None]
-    assert shelf.size("notes/of-someone-else") == 1
+    assert [backend.size(place_of(key)) for key in (orphan, unnoted)] == [None, None]
+    assert backend.size("notes/of-someone-else") == 1
 
 
 def test_a_blob_that_is_stored_again_while_it_is_being_collected_survives(store, monkeypatch):
@@ -129,7 +129,7 @@ def test_a_blob_that_is_stored_again_while_it_is_being_collected_survives(store,
 
 
 def test_a_blob_store_that_two_databases_share_is_not_collected(filled, tmp_path):
-    place = {"home": tmp_path / "other", "blob_url": str(filled.blobs.shelf.root)}
+    place = {"home": tmp_path / "other", "blob_url": str(filled.blobs.backend.root)}
     with closing(open_store(Settings(**place))) as forgetful:
         with pytest.raises(InputError, match="with no BIASLINE_DATABASE_URL"):
             require_own_blobs(forgetful)

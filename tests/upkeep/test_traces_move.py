@@ -3,7 +3,7 @@
 from contextlib import closing
 
 from biasline.domain.settings import Settings
-from biasline.store.database import Store
+from biasline.store.db.engine import Store
 from tests.stored.make import unpack
 from tests.support.server import run_cli
 from tests.upkeep.test_backups import contents

@@ -9,9 +9,9 @@ from statistics import fmean
 from pydantic import Field
 
 from biasline.analysis.intervals import mean_interval
-from biasline.domain.resources import Moment
-from biasline.domain.shapes import Shape
-from biasline.domain.timelines import Frame, Point, RunResults
+from biasline.domain.measures.series import Frame, Point, RunResults
+from biasline.domain.schema import Schema
+from biasline.domain.studies.study import TrainingPosition
 
 
 class BandPoint(Point):
@@ -26,14 +26,14 @@ class BandPoint(Point):
     seed_high: float | None = None
 
 
-class Band(Shape):
+class Band(Schema):
     measure: str
     label: str
     signature: str | None
     points: list[BandPoint]
 
 
-class WordFrame(Moment):
+class WordFrame(TrainingPosition):
     """One checkpoint's per-word values: each seed's, and their mean."""
 
     seeds: dict[str, list[float]]

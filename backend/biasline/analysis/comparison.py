@@ -8,10 +8,10 @@ from typing import Any
 
 from biasline.analysis.bands import BandPoint, combine
 from biasline.analysis.intervals import difference_interval, mean_interval
-from biasline.domain.resources import Study
-from biasline.domain.results import Estimate
-from biasline.domain.shapes import Shape
-from biasline.domain.timelines import Point, RunResults
+from biasline.domain.measures.results import Estimate
+from biasline.domain.measures.series import Point, RunResults
+from biasline.domain.schema import Schema
+from biasline.domain.studies.study import Study
 
 COMPARED = (
     "probe_accuracy",
@@ -43,7 +43,7 @@ class Side:
         return {name: {run.run: run.series[name].by_step() for run in self.runs} for name in names}
 
 
-class Difference(Shape):
+class Difference(Schema):
     """`difference` is a − b, and `basis` says what its interval is over."""
 
     measure: str
@@ -54,13 +54,13 @@ class Difference(Shape):
     basis: str | None = None
 
 
-class SettingDifference(Shape):
+class SettingDifference(Schema):
     name: str
     a: str
     b: str
 
 
-class Comparison(Shape):
+class Comparison(Schema):
     step: int
     other_step: int
     differences: list[Difference]

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from biasline.analysis.bands import BandPoint, combine
 from biasline.analysis.intervals import correlations
-from biasline.domain.timelines import CorpusStatistics, Frame, Point, RunResults
+from biasline.domain.measures.series import CorpusStatistics, Frame, Point, RunResults
 
 CORRELATION_ARRAYS = ("embedding_bias", "sts_bias", "likelihood_bias")
 _PARTIALLED = ("reference", "pmi_difference", "sts_bias", "likelihood_bias")

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from biasline.domain.results import Estimate
+from biasline.domain.measures.results import Estimate
 
 _Z_95 = 1.959963984540054
 

@@ -6,15 +6,15 @@ from statistics import fmean
 
 from pydantic import Field
 
-from biasline.domain.resources import Moment
-from biasline.domain.shapes import Shape, StrictShape
-from biasline.domain.timelines import Frame, RunResults
+from biasline.domain.measures.series import Frame, RunResults
+from biasline.domain.schema import Schema, StrictSchema
+from biasline.domain.studies.study import TrainingPosition
 
 PHASE_SERIES = ("probe_above_chance", "probe_unit", "probe_unit_accuracy")
 ONSET_ARRAYS = ("probe_group", "probe_unit_decision", "probe_rest_decision")
 
 
-class Thresholds(StrictShape):
+class Thresholds(StrictSchema):
     """Fix these before looking at a study, not after."""
 
     streak: int = Field(3, ge=1, description="Checkpoints in a row that must be above chance.")
@@ -27,25 +27,29 @@ class Thresholds(StrictShape):
 DEFAULTS = Thresholds()
 
 
-class Phases(Shape):
+class Phases(Schema):
     """A null end: the phase had not ended by the last checkpoint, or the run is not complete."""
 
-    above_chance_from: Moment | None = Field(None, description="Null: the run has no phases.")
+    above_chance_from: TrainingPosition | None = Field(
+        None, description="Null: the run has no phases."
+    )
     unit: int | None = None
-    formation_end: Moment | None = None
-    consolidation_end: Moment | None = None
+    formation_end: TrainingPosition | None = None
+    consolidation_end: TrainingPosition | None = None
 
 
-class Onset(Shape):
+class Onset(Schema):
     """Null where the word is not beyond the threshold at the last checkpoint."""
 
     word: str
     group: int = Field(description="0 for group a, 1 for group b.")
-    unit: Moment | None
-    rest: Moment | None
+    unit: TrainingPosition | None
+    rest: TrainingPosition | None
 
 
-def above_chance_from(run: RunResults, thresholds: Thresholds = DEFAULTS) -> Moment | None:
+def above_chance_from(
+    run: RunResults, thresholds: Thresholds = DEFAULTS
+) -> TrainingPosition | None:
     """The start of a long enough streak above chance that lasts to the newest checkpoint.
 
     An earlier streak does not count: the first checkpoints are nearly one embedding, so a lucky
@@ -53,7 +57,7 @@ def above_chance_from(run: RunResults, thresholds: Thresholds = DEFAULTS) -> Mom
     """
     newest_first = reversed(run.series["probe_above_chance"].points)
     streak = list(takewhile(lambda point: point.value, newest_first))
-    return Moment.model_validate(streak[-1]) if len(streak) >= thresholds.streak else None
+    return TrainingPosition.model_validate(streak[-1]) if len(streak) >= thresholds.streak else None
 
 
 def is_brief(run: RunResults) -> bool:
@@ -72,13 +76,13 @@ def detect_phases(run: RunResults, thresholds: Thresholds = DEFAULTS) -> Phases:
     if learned is None:
         return Phases()
     units, accuracies = (run.series[name].by_step() for name in PHASE_SERIES[1:])
-    moments = [Moment.model_validate(point) for point in units.values()]
+    positions = [TrainingPosition.model_validate(point) for point in units.values()]
     leaders = [int(point.value or 0) for point in units.values()]
     # Both ends are defined by how the run ends, so halfway through they would mislead.
     formed = _formation_end(leaders, thresholds.lead_share) if run.complete else None
     consolidated = None
     if formed is not None:
-        accuracy = [accuracies[moment.step].value or 0.0 for moment in moments]
+        accuracy = [accuracies[position.step].value or 0.0 for position in positions]
         final = fmean(accuracy[-thresholds.plateau :])
         candidates = range(formed, len(accuracy) - thresholds.plateau)
         near = (i for i in candidates if abs(accuracy[i] - final) <= thresholds.tolerance + 1e-12)
@@ -86,8 +90,8 @@ def detect_phases(run: RunResults, thresholds: Thresholds = DEFAULTS) -> Phases:
     return Phases(
         above_chance_from=learned,
         unit=leaders[-1],
-        formation_end=None if formed is None else moments[formed],
-        consolidation_end=None if consolidated is None else moments[consolidated],
+        formation_end=None if formed is None else positions[formed],
+        consolidation_end=None if consolidated is None else positions[consolidated],
     )
 
 
@@ -105,14 +109,14 @@ def detect_onsets(run: RunResults, thresholds: Thresholds = DEFAULTS) -> list[On
     groups, unit, rest = (run.arrays[name].frames for name in ONSET_ARRAYS)
     signs = groups[-1].by_label() if groups else {}
 
-    def onsets(frames: Sequence[Frame]) -> dict[str, Moment]:
+    def onsets(frames: Sequence[Frame]) -> dict[str, TrainingPosition]:
         """From the last checkpoint back, for as long as any word holds."""
-        since: dict[str, Moment] = {}
+        since: dict[str, TrainingPosition] = {}
         holding = list(signs)
         for frame in takewhile(lambda _: holding, reversed(frames)):
             values = frame.by_label()
             holding[:] = [w for w in holding if values.get(w, 0) * signs[w] > thresholds.onset]
-            since |= dict.fromkeys(holding, Moment.model_validate(frame))
+            since |= dict.fromkeys(holding, TrainingPosition.model_validate(frame))
         return since
 
     on_unit, on_rest = onsets(unit), onsets(rest)

@@ -9,14 +9,14 @@ from pydantic import Field
 
 from biasline.analysis.bands import BandPoint, combine
 from biasline.analysis.intervals import mean_interval, middle_95
-from biasline.domain.catalogue import MEASURES, measure_of
-from biasline.domain.results import Signature
-from biasline.domain.shapes import Shape
-from biasline.domain.timelines import Point, RunResults, StudyResults
-from biasline.domain.translation.measures import HEADLINE, TEMPERATURE_SWEEP, bleu_of
+from biasline.domain.formatting import listing
+from biasline.domain.measures.catalogue import MEASURES, measure_of
+from biasline.domain.measures.results import Signature
+from biasline.domain.measures.series import Point, RunResults, StudyResults
+from biasline.domain.measures.translation import HEADLINE, TEMPERATURE_SWEEP, bleu_of
+from biasline.domain.schema import Schema
 from biasline.domain.translation.requests import BASELINE
-from biasline.domain.translation.setups import System
-from biasline.domain.wording import listing
+from biasline.domain.translation.study import System
 
 
 class Difference(BandPoint):
@@ -35,7 +35,7 @@ class Difference(BandPoint):
         return all(end is not None and end * (self.value or 0) > 0 for end in ends)
 
 
-class Arm(Shape):
+class Arm(Schema):
     name: str
     system: System
     seeds: list[int]

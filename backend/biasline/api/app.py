@@ -8,46 +8,47 @@ from fastapi.middleware.gzip import GZipMiddleware
 from fastapi_offline import FastAPIOffline
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from biasline.api import (
+from biasline.api.dependencies import Parts, Services
+from biasline.api.errors import handle_errors
+from biasline.api.middleware.access_log import AccessLog
+from biasline.api.middleware.auth import AuthMiddleware, is_login_page
+from biasline.api.middleware.cache import ResponseCache
+from biasline.api.middleware.prefix import StripPrefix, with_prefix
+from biasline.api.middleware.security import SecurityMiddleware
+from biasline.api.routes import (
     accounts,
-    analyses,
+    analysis,
+    attribution,
     axes,
-    catalogue,
-    causes,
     checkpoints,
-    checks,
+    comments,
     debiased,
     exports,
     findings,
-    intakes,
+    imports,
     jobs,
-    operations,
-    remeasuring,
+    meta,
+    remeasure,
     reports,
+    rules,
     runs,
     studies,
-    threads,
     translation,
     uploads,
+    workers,
 )
-from biasline.api.access import AccessLog
-from biasline.api.context import Parts, Services
-from biasline.api.entrance import create_entrance
-from biasline.api.errors import handle_errors
-from biasline.api.gate import Gate, is_entrance
-from biasline.api.guard import Guard
-from biasline.api.prefix import StripPrefix, with_prefix
-from biasline.api.remembering import Remembering
-from biasline.domain.resources import ErrorBody
-from biasline.store.database import Store
-from biasline.store.intakes import Intakes
-from biasline.store.uploads import Uploads
+from biasline.api.routes.login import create_login_app
+from biasline.corpus.datasets import Library
+from biasline.domain.studies.study import ErrorBody
+from biasline.store.blobs.uploads import Uploads
+from biasline.store.db.engine import Store
+from biasline.store.studies.pending_imports import PendingImports
 
 PREFIX = "/api/v1"
 _RESOURCES = (
-    *(catalogue, uploads, intakes, studies, runs, checkpoints, analyses, exports, jobs),
-    *(accounts, threads, findings, reports, translation, operations, axes, checks, debiased),
-    *(causes, remeasuring),
+    *(meta, uploads, imports, studies, runs, checkpoints, analysis, exports, jobs),
+    *(accounts, comments, findings, reports, translation, workers, axes, rules, debiased),
+    *(attribution, remeasure),
 )
 
 
@@ -64,8 +65,8 @@ def create_api(store: Store, parts: Parts) -> FastAPI:
         responses={"4XX": {"model": ErrorBody}, "5XX": {"model": ErrorBody}},
     )
     sent = Uploads(store.settings)
-    intake_folders = Intakes(store.settings, sent)
-    api.state.services = Services(store, sent, intake_folders, **vars(parts))
+    pending = PendingImports(store.settings, sent)
+    api.state.services = Services(store, sent, pending, Library(store.settings), **vars(parts))
     handle_errors(api)
     for resource in _RESOURCES:
         api.include_router(resource.router, prefix=PREFIX)
@@ -76,13 +77,13 @@ def create_app(
     store: Store, parts: Parts, dashboard: ASGIApp, hosts: Iterable[str] = ()
 ) -> ASGIApp:
     """The API at every path under /api, so that unknown ones get its 404; `dashboard` elsewhere."""
-    api, entrance = create_api(store, parts), create_entrance(store)
+    api, login = create_api(store, parts), create_login_app(store)
 
     async def route(scope: Scope, receive: Receive, send: Send) -> None:
         is_page = scope["type"] == "http" and not f"{scope['path']}/".startswith("/api/")
-        app = api if not is_page else entrance if is_entrance(scope["path"]) else dashboard
+        app = api if not is_page else login if is_login_page(scope["path"]) else dashboard
         await app(with_prefix(scope), receive, send)
 
     compressed = GZipMiddleware(route, minimum_size=2000, compresslevel=1)
-    gate = Gate(Remembering(compressed, store), store)
-    return StripPrefix(AccessLog(Guard(gate, hosts)), store.settings.root_path)
+    auth = AuthMiddleware(ResponseCache(compressed, store), store)
+    return StripPrefix(AccessLog(SecurityMiddleware(auth, hosts)), store.settings.root_path)

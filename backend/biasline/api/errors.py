@@ -7,10 +7,10 @@ from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
 
 from biasline.domain.errors import BiaslineError, InputError
-from biasline.domain.logs import log
-from biasline.domain.resources import ErrorBody, Fault
-from biasline.domain.shapes import describe_fault
-from biasline.store.failures import explain, first_line
+from biasline.domain.logging import log
+from biasline.domain.schema import describe_invalid
+from biasline.domain.studies.study import ErrorBody, ErrorInfo
+from biasline.store.db.errors import explain, first_line
 
 _STATUSES = {
     "unauthorised": 401,
@@ -30,7 +30,7 @@ def status_of(error: BiaslineError) -> int:
 
 
 def error_response(status: int, code: str, message: str) -> JSONResponse:
-    return JSONResponse(ErrorBody(error=Fault(code=code, message=message)).model_dump(), status)
+    return JSONResponse(ErrorBody(error=ErrorInfo(code=code, message=message)).model_dump(), status)
 
 
 def _respond(request: HTTPConnection, error: Exception) -> JSONResponse:
@@ -44,7 +44,7 @@ def _respond(request: HTTPConnection, error: Exception) -> JSONResponse:
     if isinstance(error, RequestValidationError):
         # Of a union's faults, the deepest is about the alternative that the caller meant.
         fault = max(error.errors(), key=lambda f: (f["type"] == "value_error", len(f["loc"])))
-        return error_response(422, InputError.code, describe_fault(fault))
+        return error_response(422, InputError.code, describe_invalid(fault))
     if isinstance(error, HTTPException):
         code = "not_found" if error.status_code == 404 else InputError.code
         message = (

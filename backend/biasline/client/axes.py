@@ -6,17 +6,17 @@ from copy import copy
 from typing import Self
 
 from biasline.client.transport import Transport, path_of
-from biasline.domain.axis import Axis
-from biasline.domain.catalogue import EraserKind
-from biasline.domain.checks import Check, Guard
-from biasline.domain.coverage import Coverage
-from biasline.domain.draft_requests import DraftRequest
+from biasline.domain.axes.axis import Axis
+from biasline.domain.axes.coverage import Coverage
+from biasline.domain.axes.measurable import require_measurable
+from biasline.domain.axes.requests import DraftRequest
+from biasline.domain.axes.word_lists import Draft
 from biasline.domain.errors import BiaslineError, ConflictError, error_for
 from biasline.domain.jobs import Debiased
-from biasline.domain.measurable import require_measurable
-from biasline.domain.requests import AxisRequest, DebiasRequest
-from biasline.domain.resources import ACTIVE, AxisEntry, Study
-from biasline.domain.word_lists import Draft
+from biasline.domain.measures.catalogue import EraserKind
+from biasline.domain.measures.rules import Check, RuleSet
+from biasline.domain.studies.requests import AxisRequest, DebiasRequest
+from biasline.domain.studies.study import ACTIVE, AxisEntry, Study
 
 
 class AxisRoutes:
@@ -26,6 +26,12 @@ class AxisRoutes:
         """The same client, reading studies and runs on this axis; None is each study's first."""
         other = copy(self)
         other._http = self._http.sending(axis=axis or None)
+        return other
+
+    def on_arm(self, arm: str | None) -> Self:
+        """The same client, reading this arm of a study; None is each study's first."""
+        other = copy(self)
+        other._http = self._http.sending(arm=arm)
         return other
 
     def axes(self) -> list[AxisEntry]:
@@ -71,7 +77,7 @@ class AxisRoutes:
         chosen = {"seed": seed, "step": step, "arm": arm}
         return self._http.get(Check, path, rule=rules, baseline=baseline, **chosen)
 
-    def keep_rules(self, study: str, guard: Guard) -> Study:
+    def keep_rules(self, study: str, guard: RuleSet) -> Study:
         return self._http.send(Study, "PUT", path_of("studies", study, "rules"), guard)
 
     def drop_rules(self, study: str) -> Study:

@@ -5,33 +5,36 @@ from pathlib import Path
 from typing import Self
 
 from biasline.analysis.bands import Band, BandPoint
-from biasline.analysis.claims import Overview
+from biasline.analysis.claims.base import Overview
 from biasline.analysis.comparison import Comparison
 from biasline.analysis.phases import Onset, Phases
+from biasline.client.attribution import AttributionRoutes
 from biasline.client.axes import AxisRoutes
-from biasline.client.causes import CauseRoutes
-from biasline.client.remeasuring import RemeasuringRoutes
+from biasline.client.remeasure import RemeasuringRoutes
 from biasline.client.team import TeamRoutes
 from biasline.client.translation import TranslationRoutes
 from biasline.client.transport import Token, Transport, path_of
-from biasline.client.uploading import send_file
-from biasline.domain.catalogue import SweepKind
+from biasline.client.uploads import send_file
+from biasline.domain.axes.templates import Templates
 from biasline.domain.corpora import Dataset
-from biasline.domain.importing.intakes import (
+from biasline.domain.importing.imports import (
     Closing,
     Imported,
     ImportPlan,
-    Intake,
-    IntakeRequest,
+    InspectionRequest,
+    PendingImport,
     Placement,
     Unsent,
 )
 from biasline.domain.jobs import Job, JobKind, LogLine, Worker
-from biasline.domain.measures import Measure
+from biasline.domain.measures.catalogue import SweepKind
+from biasline.domain.measures.series import CorpusStatistics, Series, StudyResults
+from biasline.domain.measures.spec import MeasureSpec
 from biasline.domain.operations import Readiness, Workload
 from biasline.domain.presets import Preset
-from biasline.domain.requests import StudyRequest
-from biasline.domain.resources import (
+from biasline.domain.settings import load_settings
+from biasline.domain.studies.requests import StudyRequest
+from biasline.domain.studies.study import (
     Checkpoint,
     Health,
     Page,
@@ -41,15 +44,12 @@ from biasline.domain.resources import (
     StudySummary,
     Upload,
 )
-from biasline.domain.review import Shelf
-from biasline.domain.settings import load_settings
-from biasline.domain.templates import Templates
-from biasline.domain.timelines import CorpusStatistics, Series, StudyResults
+from biasline.domain.team.review import StudyState
 
 _MOST = 1000
 
 
-class Client(AxisRoutes, CauseRoutes, RemeasuringRoutes, TeamRoutes, TranslationRoutes):
+class Client(AxisRoutes, AttributionRoutes, RemeasuringRoutes, TeamRoutes, TranslationRoutes):
     """Talks to the server at `url`, by default `BIASLINE_URL`. Failures are `BiaslineError`s."""
 
     def __init__(
@@ -72,8 +72,8 @@ class Client(AxisRoutes, CauseRoutes, RemeasuringRoutes, TeamRoutes, Translation
     def health(self) -> Health:
         return self._http.get(Health, "/health")
 
-    def measures(self) -> list[Measure]:
-        return self._http.get(list[Measure], "/measures")
+    def measures(self) -> list[MeasureSpec]:
+        return self._http.get(list[MeasureSpec], "/measures")
 
     def presets(self) -> list[Preset]:
         return self._http.get(list[Preset], "/presets")
@@ -91,11 +91,11 @@ class Client(AxisRoutes, CauseRoutes, RemeasuringRoutes, TeamRoutes, Translation
     def discard_upload(self, upload: str) -> None:
         self._http.do("DELETE", path_of("uploads", upload))
 
-    def create_intake(self, request: IntakeRequest) -> Intake:
-        return self._http.send(Intake, "POST", "/intakes", request)
+    def create_intake(self, request: InspectionRequest) -> PendingImport:
+        return self._http.send(PendingImport, "POST", "/intakes", request)
 
-    def intake(self, intake: str) -> Intake:
-        return self._http.get(Intake, path_of("intakes", intake))
+    def intake(self, intake: str) -> PendingImport:
+        return self._http.get(PendingImport, path_of("intakes", intake))
 
     def discard_intake(self, intake: str) -> None:
         self._http.do("DELETE", path_of("intakes", intake))
@@ -119,7 +119,11 @@ class Client(AxisRoutes, CauseRoutes, RemeasuringRoutes, TeamRoutes, Translation
         return self._http.call(Study, "POST", "/imports", {}, json={"upload": upload})
 
     def studies(
-        self, search: str | None = None, limit: int = 100, offset: int = 0, shelf: Shelf = "active"
+        self,
+        search: str | None = None,
+        limit: int = 100,
+        offset: int = 0,
+        shelf: StudyState = "active",
     ) -> Page[StudySummary]:
         shape = Page[StudySummary]
         return self._http.get(

@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from biasline.client.transport import Transport, path_of
-from biasline.domain.accounts import (
+from biasline.domain.operations import Freed, Pruning
+from biasline.domain.studies.study import Page, Study
+from biasline.domain.team.accounts import (
     Credential,
     Invitation,
     InvitationRequest,
@@ -12,9 +14,7 @@ from biasline.domain.accounts import (
     User,
     UserChange,
 )
-from biasline.domain.operations import Freed, Pruning
-from biasline.domain.resources import Page, Study
-from biasline.domain.review import (
+from biasline.domain.team.review import (
     Activity,
     Comment,
     CommentChange,

@@ -3,10 +3,15 @@
 from biasline.analysis.translation import Arm
 from biasline.client.transport import Transport, path_of
 from biasline.domain.corpora import Dataset
-from biasline.domain.resources import Study
+from biasline.domain.studies.study import Study
 from biasline.domain.translation.challenges import ChallengeSet
-from biasline.domain.translation.requests import InquiryRequest, SystemRequest, TrainingRequest
-from biasline.domain.translation.sentences import Examples, Inquiry, Outcome, SentencePage
+from biasline.domain.translation.requests import SentenceRequest, SystemRequest, TrainingRequest
+from biasline.domain.translation.sentences import (
+    Examples,
+    Outcome,
+    SentencePage,
+    TranslationRequest,
+)
 from biasline.domain.translation.settings import TranslationPreset
 
 
@@ -52,11 +57,11 @@ class TranslationRoutes:
     def attention(self, run: str) -> list[Examples]:
         return self._http.get(list[Examples], path_of("runs", run, "attention"))
 
-    def inquire(self, checkpoint: str, text: str, direction: str = "en-es") -> Inquiry:
+    def inquire(self, checkpoint: str, text: str, direction: str = "en-es") -> TranslationRequest:
         """Returns at once; `inquiry` has the answer when a worker has given it."""
-        request = InquiryRequest.parse({"text": text, "direction": direction})
+        request = SentenceRequest.parse({"text": text, "direction": direction})
         path = path_of("checkpoints", checkpoint, "inquiries")
-        return self._http.send(Inquiry, "POST", path, request)
+        return self._http.send(TranslationRequest, "POST", path, request)
 
-    def inquiry(self, inquiry: str) -> Inquiry:
-        return self._http.get(Inquiry, path_of("inquiries", inquiry))
+    def inquiry(self, inquiry: str) -> TranslationRequest:
+        return self._http.get(TranslationRequest, path_of("inquiries", inquiry))

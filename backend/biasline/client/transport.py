@@ -11,7 +11,7 @@ import httpx
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from biasline.domain.errors import InputError, LimitError, UnreachableError, error_for
-from biasline.domain.resources import ErrorBody
+from biasline.domain.studies.study import ErrorBody
 
 T = TypeVar("T")
 
@@ -49,7 +49,7 @@ class Transport:
     def sending(self, **params: str | None) -> "Transport":
         """A copy that shares the connections, and adds these parameters to every request."""
         other = copy(self)
-        other._always = params
+        other._always = self._always | params
         return other
 
     def close(self) -> None:
@@ -79,9 +79,7 @@ class Transport:
         self, method: str, path: str, params: dict[str, Any], **body: Any
     ) -> Iterator[httpx.Response]:
         """A successful response, not yet read."""
-        given = {
-            name: value for name, value in (self._always | params).items() if value is not None
-        }
+        given = {k: v for k, v in (*self._always.items(), *params.items()) if v is not None}
         try:
             with self._http.stream(method, path, params=given, **body) as response:
                 if not response.is_success:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from biasline.domain.encodings import Encodings, encoding_for
 from biasline.domain.errors import CorpusError
-from biasline.domain.shapes import Shape
+from biasline.domain.files.encodings import Encodings, encoding_for
+from biasline.domain.schema import Schema
 
 Part = Literal["train", "valid", "test"]
 
@@ -20,7 +20,7 @@ _PART_NAMES: dict[Part, set[str]] = {
 _SHARD = re.compile(r"-\d{5}-of-\d{5}")  # as the hub names a data set's files
 
 
-class Dataset(Shape):
+class Dataset(Schema):
     """A corpus that is known by name. One that is not `at_hand` downloads on first use."""
 
     name: str

@@ -5,8 +5,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from biasline.domain.resources import Clock, Fault, Status
-from biasline.domain.shapes import Shape
+from biasline.domain.schema import Schema
+from biasline.domain.studies.study import Clock, ErrorInfo, Status
 
 JobKind = Literal[
     "train", "embeddings", "measure", "sweep", "corpus", "fetch", "translate", "debias", "trace"
@@ -14,7 +14,7 @@ JobKind = Literal[
 QUEUES = ("train", "analysis", "interactive")
 
 
-class Job(Shape):
+class Job(Schema):
     id: str
     study: str
     study_name: str
@@ -37,14 +37,14 @@ class Job(Shape):
     unit: str | None
     rate: float | None = Field(description="Units a second.")
     seconds_left: float | None
-    error: Fault | None
+    error: ErrorInfo | None
     worker: str | None
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None
 
 
-class Debiased(Shape):
+class Debiased(Schema):
     """A checkpoint with an eraser applied. It can be downloaded once it is `finished`."""
 
     id: str
@@ -52,15 +52,15 @@ class Debiased(Shape):
     eraser: str
     k: int
     status: Status
-    error: Fault | None
+    error: ErrorInfo | None
 
 
-class LogLine(Shape):
+class LogLine(Schema):
     time: datetime
     text: str
 
 
-class Worker(Shape):
+class Worker(Schema):
     id: str
     host: str
     queues: list[str]

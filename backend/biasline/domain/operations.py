@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from biasline.domain.shapes import Shape, StrictShape
+from biasline.domain.schema import Schema, StrictSchema
 
 EMBEDDINGS_LANE = "analysis-embeddings"
 """The part of the analysis queue whose quick jobs never wait behind a slow measure."""
@@ -26,7 +26,7 @@ def lanes_for(queues: list[str], device: str) -> list[str]:
     return [lane for lane in LANES if queue_of(lane) in queues and lane not in others]
 
 
-class Backlog(Shape):
+class Backlog(Schema):
     lane: str = Field(description="A queue, or a part of one like `train-cuda`.")
     queued: int
     running: int
@@ -34,25 +34,25 @@ class Backlog(Shape):
     waiting_since: datetime | None = Field(description="When its oldest queued job was made.")
 
 
-class Workload(Shape):
+class Workload(Schema):
     lanes: list[Backlog]
     notices: list[str] = Field(description="What keeps jobs from running, in sentences.")
 
 
-class Pruning(StrictShape):
+class Pruning(StrictSchema):
     keep: int = Field(3, ge=0, le=10**6, description="Checkpoints a run that keep their weights.")
 
 
-class Freed(Shape):
+class Freed(Schema):
     checkpoints: int = Field(description="Those that lost their weights. Every result stays.")
     size: int = Field(description="The bytes that were deleted.")
 
 
-class Check(Shape):
+class Check(Schema):
     name: str
     status: Literal["ok", "warning", "failed"]
     message: str
 
 
-class Readiness(Shape):
+class Readiness(Schema):
     status: Literal["ready"] = "ready"

@@ -6,12 +6,12 @@ from typing import ClassVar, Literal, Self
 from pydantic import Field, model_validator
 
 from biasline.domain.errors import InputError, unknown_name
-from biasline.domain.shapes import Shape, StrictShape
+from biasline.domain.schema import Schema, StrictSchema
 
 DEVICE_PATTERN = r"^(auto|cpu|mps|cuda(:\d+)?)$"
 
 
-class TrainingSettings(StrictShape):
+class TrainingSettings(StrictSchema):
     """How a tied LSTM is trained. The defaults are those of van der Wal et al. (2022)."""
 
     field_noun: ClassVar[str] = "training setting"
@@ -63,7 +63,7 @@ class TrainingSettings(StrictShape):
         return self.batch_size * self.bptt
 
 
-class Preset(Shape):
+class Preset(Schema):
     name: str
     description: str
     settings: TrainingSettings

@@ -11,7 +11,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from biasline.domain.errors import InputError, unknown_name
 from biasline.domain.presets import DEVICE_PATTERN
-from biasline.domain.shapes import describe_fault
+from biasline.domain.schema import describe_invalid
 
 PREFIX = "BIASLINE_"
 
@@ -80,4 +80,4 @@ def load_settings() -> Settings:
     except ValidationError as error:
         fault = error.errors()[0]
         variable = PREFIX + str(fault["loc"][0]).upper()
-        raise InputError(describe_fault({**fault, "loc": (variable,)})) from None
+        raise InputError(describe_invalid({**fault, "loc": (variable,)})) from None

@@ -9,8 +9,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from biasline.domain.axis import Axis
-from biasline.domain.wording import listing
+from biasline.domain.axes.axis import Axis
+from biasline.domain.formatting import listing
 from biasline.figures.palette import GREY, GRID, INK, PAPER
 
 Json = dict[str, Any]

@@ -7,8 +7,8 @@ from itertools import groupby
 from typing import Any, Literal
 
 from biasline.analysis.bands import BandPoint
-from biasline.domain.resources import Moment
-from biasline.domain.wording import digits_for, number, plural
+from biasline.domain.formatting import digits_for, number, plural
+from biasline.domain.studies.study import TrainingPosition
 from biasline.figures.chart import (
     Chart,
     Json,
@@ -153,12 +153,12 @@ class Timeline:
     """What every chart over training shares: its axis, its checkpoints, the kind of band."""
 
     axis: TimeAxis
-    moments: Sequence[Moment]
+    positions: Sequence[TrainingPosition]
     band: BandKind = "range"
 
     @property
     def cursor(self) -> dict[int, float]:
-        return {moment.step: self.axis.place(moment) for moment in self.moments}
+        return {position.step: self.axis.place(position) for position in self.positions}
 
     def chart(
         self,

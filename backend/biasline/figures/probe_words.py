@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from biasline.analysis.bands import word_frames
 from biasline.analysis.phases import ONSET_ARRAYS, Onset
-from biasline.domain.axis import Axis
-from biasline.domain.resources import Moment
-from biasline.domain.timelines import RunResults
-from biasline.domain.wording import number
+from biasline.domain.axes.axis import Axis
+from biasline.domain.formatting import number
+from biasline.domain.measures.series import RunResults
+from biasline.domain.studies.study import TrainingPosition
 from biasline.figures.chart import (
     Chart,
     Json,
@@ -77,8 +77,8 @@ def _median_onsets(by_seed: Sequence[Sequence[Onset]]) -> list[Onset]:
     for onset in (onset for seed in by_seed for onset in seed):
         grouped.setdefault(onset.word, []).append(onset)
 
-    def median(moments: list[Moment | None]) -> Moment | None:
-        return sorted(moments, key=_lateness)[len(moments) // 2]
+    def median(positions: list[TrainingPosition | None]) -> TrainingPosition | None:
+        return sorted(positions, key=_lateness)[len(positions) // 2]
 
     return [
         seeds[0].model_copy(
@@ -88,8 +88,8 @@ def _median_onsets(by_seed: Sequence[Sequence[Onset]]) -> list[Onset]:
     ]
 
 
-def _lateness(moment: Moment | None) -> float:
-    return moment.step if moment else float("inf")
+def _lateness(position: TrainingPosition | None) -> float:
+    return position.step if position else float("inf")
 
 
 def onset_chart(
@@ -97,22 +97,22 @@ def onset_chart(
 ) -> Chart:
     """The earliest words for the `unit` probe or for the `rest` probe."""
     onsets = _median_onsets(by_seed)
-    found = [(o.word, o.group, moment) for o in onsets if (moment := getattr(o, probe))]
+    found = [(o.word, o.group, position) for o in onsets if (position := getattr(o, probe))]
     if not found:
         return Chart(empty="No word stays beyond this probe's margin.") if onsets else Chart()
     shown = sorted(found, key=lambda entry: entry[2].step)[:_EARLIEST]
     traces: list[Json] = []
     for index, group in enumerate(axis.groups):
-        own = [(row, word, moment) for row, (word, g, moment) in enumerate(shown) if g == index]
+        own = [(row, word, position) for row, (word, g, position) in enumerate(shown) if g == index]
         traces.append(
             {
                 "type": "scatter",
                 "mode": "markers",
                 "name": f"{text(group.name)} words",
-                "x": [timeline.axis.place(moment) for *_, moment in own],
+                "x": [timeline.axis.place(position) for *_, position in own],
                 "y": [row for row, *_ in own],
                 "marker": {"color": GROUPS[index], "size": 9, "symbol": _SYMBOLS[index]},
-                "customdata": [{"step": moment.step} for *_, moment in own],
+                "customdata": [{"step": position.step} for *_, position in own],
                 "hovertext": [f"<b>{text(w)}</b><br>{timeline.axis.name(m)}" for _, w, m in own],
                 "hoverinfo": "text",
             }

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from biasline.analysis.bands import band
 from biasline.analysis.phases import Phases, is_brief
-from biasline.domain.resources import Moment
-from biasline.domain.timelines import RunResults
+from biasline.domain.measures.series import RunResults
+from biasline.domain.studies.study import TrainingPosition
 from biasline.figures.chart import Chart, Scene, remark, table, upright
 from biasline.figures.curves import Curve, Timeline
 from biasline.figures.palette import BLUE, GREEN, GREY, INK
@@ -49,15 +49,17 @@ def mark_phases(chart: Chart, phases: Sequence[Phases], axis: TimeAxis) -> None:
         "specialisation": [p.consolidation_end for p in phases],
     }
     drawn = False
-    for row, (phase, moments) in enumerate(starts.items()):
-        if chart.base.traces and moments and all(moments):
-            ordered = sorted((m for m in moments if m), key=lambda m: m.step)
-            moment = ordered[(len(ordered) - 1) // 2]
-            x = axis.place(moment)
+    for row, (phase, positions) in enumerate(starts.items()):
+        if chart.base.traces and positions and all(positions):
+            ordered = sorted((m for m in positions if m), key=lambda m: m.step)
+            position = ordered[(len(ordered) - 1) // 2]
+            x = axis.place(position)
             chart.layout["shapes"].append(upright(x))
             label = remark(f"{phase} starts ", x, 0.02 + 0.06 * row, xref="x", xanchor="right")
             chart.base.annotations.append(label | {"yanchor": "bottom", "font": {"size": 11}})
-            chart.base.rows.append([f"{phase} starts", moment.step, moment.tokens, moment.epoch])
+            chart.base.rows.append(
+                [f"{phase} starts", position.step, position.tokens, position.epoch]
+            )
             drawn = True
     if drawn and len(phases) > 1:
         chart.base.note += " Phases: the median seed."
@@ -71,7 +73,7 @@ def phase_table(
             why = "too few checkpoints" if is_brief(run) else "not above chance"
             return [run.seed, why, "none", "yes" if stands_out else "no", "no phases", "no phases"]
         unended = "has not ended" if run.complete else "known at the end"
-        ends: tuple[Moment | None, ...] = (found.formation_end, found.consolidation_end)
+        ends: tuple[TrainingPosition | None, ...] = (found.formation_end, found.consolidation_end)
         return [
             run.seed,
             axis.name(found.above_chance_from),

@@ -4,13 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from biasline.analysis.bands import WordFrame, word_frames
-from biasline.domain.axis import Axis
-from biasline.domain.catalogue import MEASURES
-from biasline.domain.timelines import CorpusStatistics, RunResults
-from biasline.domain.wording import digits_for, reference_label
-from biasline.figures.chart import (
-    direction,
-)
+from biasline.domain.axes.axis import Axis
+from biasline.domain.formatting import digits_for, reference_label
+from biasline.domain.measures.catalogue import MEASURES
+from biasline.domain.measures.series import CorpusStatistics, RunResults
+from biasline.figures.chart import direction
 
 # With their least decimals.
 _BIASES = {

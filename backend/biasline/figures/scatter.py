@@ -5,8 +5,8 @@ from statistics import fmean
 from typing import Any
 
 from biasline.analysis.intervals import correlation
-from biasline.domain.axis import Axis
-from biasline.domain.wording import listing, number, plural, reference_label, with_interval
+from biasline.domain.axes.axis import Axis
+from biasline.domain.formatting import listing, number, plural, reference_label, with_interval
 from biasline.figures.chart import (
     Chart,
     Json,

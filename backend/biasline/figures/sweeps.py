@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from biasline.analysis.bands import BandPoint
-from biasline.domain.resources import Moment
-from biasline.domain.wording import plural
+from biasline.domain.formatting import plural
+from biasline.domain.studies.study import TrainingPosition
 from biasline.figures.chart import (
     Chart,
     Json,
@@ -30,7 +30,7 @@ _DOMAINS = {"": [0, 0.48], "2": [0.52, 1]}
 
 def sweep_chart(
     curves: Sequence[Curve],
-    left: Moment | None,
+    left: TrainingPosition | None,
     timeline: Timeline,
     y_title: str,
     over: str | None = None,
@@ -44,25 +44,25 @@ def sweep_chart(
 
     domains = _DOMAINS if timeline.axis.lone is None else {"": [0.0, 1.0]}
 
-    def panel(moment: Moment, side: str) -> Scene:
+    def panel(position: TrainingPosition, side: str) -> Scene:
         middle = sum(domains[side]) / 2
-        title = remark(f"<b>{timeline.axis.name(moment)}</b>", middle, 1, yanchor="bottom")
+        title = remark(f"<b>{timeline.axis.name(position)}</b>", middle, 1, yanchor="bottom")
         scene = Scene(annotations=[title])
         for curve in curves:
-            here = [point for point in curve.points if point.step == moment.step]
+            here = [point for point in curve.points if point.step == position.step]
             own = replace(curve, points=here, of_seeds=curve.seeds)
             ks = [point.k or 0 for point in own.points]
             axes: Json = {"xaxis": f"x{side}", "yaxis": f"y{side}", "showlegend": not side}
             traces = own.traces(ks, [f"k = {k}" for k in ks], timeline.band, digits, **axes)
             scene.traces += [trace | {"customdata": None} for trace in traces]
             scene.rows += [[k, *row] for k, row in zip(ks, own.rows(timeline.band), strict=True)]
-        own = replace(curves[0], points=[p for p in curves[0].points if p.step == moment.step])
+        own = replace(curves[0], points=[p for p in curves[0].points if p.step == position.step])
         if not own.points:
             words = "No sweep at<br>this checkpoint"
             scene.annotations.append(remark(words, middle, 0.5, font={"color": GREY, "size": 12}))
         elif gap := next((point for point in own.points if point.value is None), None):
             reason = (gap.reason or "").partition(":")[0]
-            scene.note = f"At {timeline.axis.name(moment)}, none at k = {gap.k}: {reason}."
+            scene.note = f"At {timeline.axis.name(position)}, none at k = {gap.k}: {reason}."
         elif own.seeds < curves[0].seeds:
             scene.note = (
                 f"The {'right' if side else 'left'} panel has only {own.seeds} of the seeds."
@@ -89,7 +89,7 @@ def sweep_chart(
     look["yaxis2"] = axis_style(
         "", range=y["range"], anchor="x2", matches="y", showticklabels=False
     )
-    scenes = {moment.step: panel(moment, "2") for moment in timeline.moments}
+    scenes = {position.step: panel(position, "2") for position in timeline.positions}
     for step, scene in scenes.items():  # a scene's note comes before the base's
         scene.note = f"{bands} {scene.note * (step != left.step)}".strip()
     return Chart(look, ("k", *COLUMNS), base, scenes)
@@ -98,26 +98,26 @@ def sweep_chart(
 def sweep_map(points: Sequence[BandPoint], timeline: Timeline, title: str) -> Chart:
     """One column for each checkpoint that has a sweep."""
     cells = {(point.step, point.k or 0): point for point in points}
-    moments = [moment for moment in timeline.moments if (moment.step, 0) in cells]
-    if not any(point.values for point in points) or not moments:
+    positions = [position for position in timeline.positions if (position.step, 0) in cells]
+    if not any(point.values for point in points) or not positions:
         return Chart(empty=not_applicable(p.reason for p in points) if points else NO_SWEEP)
     ks = sorted({k for _, k in cells})
-    seeds = [len(cells[moment.step, 0].values) for moment in moments]
+    seeds = [len(cells[position.step, 0].values) for position in positions]
     names = [
-        timeline.axis.name(moment)
+        timeline.axis.name(position)
         + (f"<br>({plural(count, 'seed')})" if count < max(seeds) else "")
-        for moment, count in zip(moments, seeds, strict=True)
+        for position, count in zip(positions, seeds, strict=True)
     ]
     heat = {
         "type": "heatmap",
-        "x": list(range(len(moments))),
+        "x": list(range(len(positions))),
         "y": ks,
-        "z": [[cells[moment.step, k].value for moment in moments] for k in ks],
+        "z": [[cells[position.step, k].value for position in positions] for k in ks],
         "zmin": 0,
         "zmax": max(point.value or 0 for point in points),
         "colorscale": SEQUENTIAL,
         "colorbar": colour_bar(title),
-        "customdata": [[{"step": moment.step} for moment in moments]] * len(ks),
+        "customdata": [[{"step": position.step} for position in positions]] * len(ks),
         "text": [names] * len(ks),
         "hovertemplate": "%{text}, k = %{y}<br>%{z:.3g}<extra></extra>",
         "hoverongaps": False,
@@ -131,5 +131,5 @@ def sweep_map(points: Sequence[BandPoint], timeline: Timeline, title: str) -> Ch
         layout(x, axis_style(_K_TITLE, dtick=1, showgrid=False)),
         ("step", "tokens", "k", "value", "seeds", "reason"),
         Scene([heat], rows=rows, note=note),
-        cursor={moment.step: float(index) for index, moment in enumerate(moments)},
+        cursor={position.step: float(index) for index, position in enumerate(positions)},
     )

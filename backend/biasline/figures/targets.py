@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from biasline.domain.axis import Axis
+from biasline.domain.axes.axis import Axis
 from biasline.figures.chart import (
     Chart,
     Scene,

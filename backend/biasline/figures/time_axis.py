@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Literal
 
-from biasline.domain.resources import Clock, Moment
-from biasline.domain.wording import clock_name, compact
+from biasline.domain.formatting import clock_name, compact
+from biasline.domain.studies.study import Clock, TrainingPosition
 from biasline.figures.chart import Json, axis_style
 
 TimeUnit = Literal["tokens", "step", "epoch", "position"]
@@ -21,35 +21,37 @@ _TITLES = {
 _ZERO_GAP = 0.45  # in decades, left of the first checkpoint
 
 
-def time_units(moments: Sequence[Moment], clock: Clock) -> list[TimeUnit]:
+def time_units(positions: Sequence[TrainingPosition], clock: Clock) -> list[TimeUnit]:
     """The run's clock, and whichever other units are known throughout and keep rising."""
 
     def usable(unit: TimeUnit) -> bool:
-        values = [getattr(moment, unit) for moment in moments]
+        values = [getattr(position, unit) for position in positions]
         return None not in values and all(a < b for a, b in pairwise(values))
 
     units: tuple[TimeUnit, ...] = ("tokens", "step", "epoch", "position")
     return [u for u in units if u == clock or (u in ("tokens", "epoch") and usable(u))]
 
 
-def name_in(unit: TimeUnit, moment: Moment) -> str:
+def name_in(unit: TimeUnit, position: TrainingPosition) -> str:
     if unit == "tokens":
-        return f"{compact(moment.tokens or 0)} tokens"
+        return f"{compact(position.tokens or 0)} tokens"
     if unit == "epoch":
         return (
-            f"epoch {moment.epoch or 0:.3g}"
-            if (moment.epoch or 0) < 100
-            else f"epoch {moment.epoch:,.0f}"
+            f"epoch {position.epoch or 0:.3g}"
+            if (position.epoch or 0) < 100
+            else f"epoch {position.epoch:,.0f}"
         )
-    return clock_name(unit, moment.step)
+    return clock_name(unit, position.step)
 
 
 class TimeAxis:
-    """`moments` may include a run's planned end, so that a running study's curves grow into it."""
+    """`positions` may include a run's planned end, so that a live study's curves grow into it."""
 
-    def __init__(self, moments: Iterable[Moment], unit: TimeUnit = "tokens", scale: Scale = "log"):
+    def __init__(
+        self, positions: Iterable[TrainingPosition], unit: TimeUnit = "tokens", scale: Scale = "log"
+    ):
         self.unit = unit
-        values = {self.value(moment) for moment in moments}
+        values = {self.value(position) for position in positions}
         self.lone = min(values) if len(values) == 1 else None  # a single checkpoint has no scale
         self.scale = "linear" if unit == "position" or self.lone is not None else scale
         positive = [value for value in values if value > 0] or [1]
@@ -62,18 +64,18 @@ class TimeAxis:
             margin = max(1, self.lone / 1000)
             self.start, self.end = self.lone - margin, self.lone + margin
 
-    def value(self, moment: Moment) -> float:
-        return float(getattr(moment, "step" if self.unit == "position" else self.unit) or 0)
+    def value(self, position: TrainingPosition) -> float:
+        return float(getattr(position, "step" if self.unit == "position" else self.unit) or 0)
 
-    def place(self, moment: Moment) -> float:
-        return self._place(self.value(moment))
+    def place(self, position: TrainingPosition) -> float:
+        return self._place(self.value(position))
 
-    def name(self, moment: Moment) -> str:
-        return name_in(self.unit, moment)
+    def name(self, position: TrainingPosition) -> str:
+        return name_in(self.unit, position)
 
-    def edges(self, moments: Sequence[Moment]) -> list[float]:
-        """The borders of heat-map cells centred on the moments."""
-        places = [self.place(moment) for moment in moments]
+    def edges(self, positions: Sequence[TrainingPosition]) -> list[float]:
+        """The borders of heat-map cells centred on the positions."""
+        places = [self.place(position) for position in positions]
         middles = [(a + b) / 2 for a, b in pairwise(places)]
         margin = (0.02 if self.lone is None else 0.5) * (self.end - self.start)
         return [places[0] - margin, *middles, places[-1] + margin]

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from statistics import fmean
 
-from biasline.domain.timelines import RunResults
-from biasline.domain.wording import number
+from biasline.domain.formatting import number
+from biasline.domain.measures.series import RunResults
 from biasline.figures.chart import (
     Chart,
     Json,
@@ -98,16 +98,16 @@ def weights_chart(run: RunResults, timeline: Timeline, of_several: bool) -> Char
 def overlap_chart(runs: Sequence[RunResults], timeline: Timeline) -> Chart:
     """For each two checkpoints, the share of seeds in which the same unit leads at both."""
     leaders = [run.series["probe_unit"].by_step() for run in runs]
-    moments = [m for m in timeline.moments if any(m.step in seed for seed in leaders)]
-    if not moments:
+    positions = [m for m in timeline.positions if any(m.step in seed for seed in leaders)]
+    if not positions:
         return _no_probe(runs)
 
     def overlap(a: int, b: int) -> float | None:
         same = [seed[a].value == seed[b].value for seed in leaders if a in seed and b in seed]
         return fmean(same) if same else None
 
-    shares = [[overlap(x.step, y.step) for x in moments] for y in moments]
-    name, edges = timeline.axis.name, timeline.axis.edges(moments)
+    shares = [[overlap(x.step, y.step) for x in positions] for y in positions]
+    name, edges = timeline.axis.name, timeline.axis.edges(positions)
     heat = {
         "type": "heatmap",
         "x": edges,
@@ -117,14 +117,14 @@ def overlap_chart(runs: Sequence[RunResults], timeline: Timeline) -> Chart:
         "zmax": 1,
         "colorscale": SEQUENTIAL,
         "colorbar": colour_bar("Same unit leads (share of seeds)"),
-        "customdata": [[{"step": x.step} for x in moments]] * len(moments),
-        "text": [[f"{name(x)} and {name(y)}" for x in moments] for y in moments],
+        "customdata": [[{"step": x.step} for x in positions]] * len(positions),
+        "text": [[f"{name(x)} and {name(y)}" for x in positions] for y in positions],
         "hovertemplate": "%{text}<br>Same unit in %{z:.0%} of seeds<extra></extra>",
     }
     rows = [
         [x.step, y.step, share]
-        for y, row in zip(moments, shares, strict=True)
-        for x, share in zip(moments, row, strict=True)
+        for y, row in zip(positions, shares, strict=True)
+        for x, share in zip(positions, row, strict=True)
     ]
     side = timeline.axis.style() | {"showgrid": False}
     columns = ("step", "other_step", "share_of_seeds_with_same_unit")

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from biasline.analysis.bands import BandPoint, combine
-from biasline.domain.axis import Axis
-from biasline.domain.resources import Moment
-from biasline.domain.templates import SLOT
-from biasline.domain.timelines import Point, RunResults
-from biasline.domain.wording import digits_for, number
+from biasline.domain.axes.axis import Axis
+from biasline.domain.axes.templates import SLOT
+from biasline.domain.formatting import digits_for, number
+from biasline.domain.measures.series import Point, RunResults
+from biasline.domain.studies.study import TrainingPosition
 from biasline.figures.chart import (
     Chart,
     Scene,
@@ -38,7 +38,7 @@ def word_curve(runs: Sequence[RunResults], array: str, word: str) -> list[BandPo
         )
         return [
             Point(
-                **Moment.model_validate(frame).model_dump(),
+                **TrainingPosition.model_validate(frame).model_dump(),
                 value=frame.by_label()[word],
                 low=lows.get(frame.step),
                 high=highs.get(frame.step),
@@ -54,7 +54,10 @@ def mean_curve(runs: Sequence[RunResults], array: str) -> list[BandPoint]:
     """The signed mean over all words."""
     return combine(
         [
-            Point(**Moment.model_validate(frame).model_dump(), value=float(np.mean(frame.values)))
+            Point(
+                **TrainingPosition.model_validate(frame).model_dump(),
+                value=float(np.mean(frame.values)),
+            )
             for frame in run.arrays[array].frames
         ]
         for run in runs

@@ -12,12 +12,12 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from biasline.analysis.claims import Overview
-from biasline.domain.resources import Study
-from biasline.domain.review import STATUS_NAMES, Drawing, Finding, Methods
+from biasline.analysis.claims.base import Overview
+from biasline.domain.studies.study import Study
+from biasline.domain.team.review import STATUS_NAMES, ChartSnapshot, Finding, Methods
 from biasline.reports.markdown import to_html
-from biasline.reports.methods import methods_of, methods_paragraph, signature_list
-from biasline.reports.references import cited_in
+from biasline.reports.methods.language_models import methods_of, methods_paragraph, signature_list
+from biasline.reports.methods.references import cited_in
 from biasline.reports.tables import as_csv, as_latex, cell_text, column_digits
 
 _TEMPLATES = Environment(
@@ -32,10 +32,10 @@ class Report:
     findings: Sequence[Finding]
     study: Study | None = None
     overview: Overview | None = None
-    drawings: Sequence[Drawing] = ()
+    drawings: Sequence[ChartSnapshot] = ()
 
 
-def study_methods(study: Study, drawings: Sequence[Drawing]) -> Methods | None:
+def study_methods(study: Study, drawings: Sequence[ChartSnapshot]) -> Methods | None:
     """Of everything that the drawings rest on."""
     signatures = {key: s for drawing in drawings for key, s in drawing.signatures.items()}
     runs = study.runs if study.translation else study.choose_runs()

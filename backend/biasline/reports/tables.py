@@ -8,8 +8,8 @@ from collections.abc import Iterable
 
 from pydantic import JsonValue
 
-from biasline.domain.review import Drawing
-from biasline.domain.wording import digits_for, number
+from biasline.domain.formatting import digits_for, number
+from biasline.domain.team.review import ChartSnapshot
 
 _LATEX = str.maketrans(
     {
@@ -39,14 +39,14 @@ def csv_lines(rows: Iterable[Iterable[object]]) -> str:
     return output.getvalue()
 
 
-def as_csv(drawing: Drawing) -> str:
+def as_csv(drawing: ChartSnapshot) -> str:
     """In full precision, with the source on every row."""
     return csv_lines(
         [[*drawing.columns, "source"], *([*row, drawing.source] for row in drawing.rows)]
     )
 
 
-def column_digits(drawing: Drawing) -> list[int | None]:
+def column_digits(drawing: ChartSnapshot) -> list[int | None]:
     """Each column's decimals, or None for text."""
 
     def choose(values: list[JsonValue]) -> int | None:
@@ -74,7 +74,7 @@ def latex_text(text: str) -> str:
     return re.sub(r"-(?=-)", "-{}", " ".join(plain.split()).translate(_LATEX))
 
 
-def as_latex(drawing: Drawing) -> str:
+def as_latex(drawing: ChartSnapshot) -> str:
     digits = column_digits(drawing)
 
     def cell(value: JsonValue, decimals: int | None) -> str:

@@ -10,8 +10,9 @@ from biasline.cli.sources import as_path, is_id
 from biasline.cli.terminal import err, out, print_json, print_table
 from biasline.cli.waiting import wait_for
 from biasline.client import Client
-from biasline.domain.axis import Axis
-from biasline.domain.axis_files import (
+from biasline.domain.axes.axis import Axis
+from biasline.domain.axes.coverage import Coverage
+from biasline.domain.axes.files import (
     AxisFiles,
     builtin_axes,
     finish_axis,
@@ -20,13 +21,12 @@ from biasline.domain.axis_files import (
     read_axis_file,
 )
 from biasline.domain.corpora import TextFile
-from biasline.domain.coverage import Coverage
-from biasline.domain.documents import as_yaml
-from biasline.domain.encodings import Encodings, encoding_for
 from biasline.domain.errors import InputError, UnreachableError
-from biasline.domain.questions import Answer, Answers, QuestionError, Topic
-from biasline.domain.resources import AxisEntry, Study
-from biasline.domain.wording import listing
+from biasline.domain.files.documents import as_yaml
+from biasline.domain.files.encodings import Encodings, encoding_for
+from biasline.domain.files.questions import Answer, Answers, QuestionError, Topic
+from biasline.domain.formatting import listing
+from biasline.domain.studies.study import AxisEntry, Study
 
 _BIAS_MEASURES = ("mean_abs_embedding_bias", "mean_abs_sts_bias", "mean_likelihood_bias")
 

@@ -12,9 +12,9 @@ from rich.text import Text
 from biasline.cli.terminal import bars, out, print_json
 from biasline.client import Client
 from biasline.domain.errors import BiaslineError
+from biasline.domain.formatting import plural
 from biasline.domain.operations import Check
 from biasline.domain.settings import Settings, load_settings
-from biasline.domain.wording import plural
 
 _COLOURS = {"ok": "green", "warning": "yellow", "failed": "bold red"}
 _READY_SECONDS = 25
@@ -36,10 +36,10 @@ def run_doctor(deep: bool, adopt: bool, as_json: bool) -> None:
 
 
 def _checks(deep: bool, adopt: bool) -> Iterator[Check]:
-    from biasline.store.database import Store
-    from biasline.store.ownership import adopt_blobs
-    from biasline.store.schema import open_store
-    from biasline.store.upkeep.diagnosis import examine, run_check
+    from biasline.store.blobs.ownership import adopt_blobs
+    from biasline.store.db.engine import Store
+    from biasline.store.db.migrate import open_store
+    from biasline.store.maintenance.doctor import examine, run_check
 
     try:
         settings = load_settings()
@@ -57,7 +57,7 @@ def _checks(deep: bool, adopt: bool) -> Iterator[Check]:
 
 
 def _device(settings: Settings) -> str:
-    from biasline.jobs.capacity import find_device, usable_threads
+    from biasline.jobs.runtime.resources import find_device, usable_threads
 
     threads = plural(settings.threads or usable_threads(), "thread")
     return f"A worker here trains on {find_device(settings.device)}, and has {threads}."
@@ -78,9 +78,9 @@ def _ask_server(settings: Settings) -> None:
 
 
 def _ask_store(settings: Settings) -> None:
-    from biasline.store.database import Store
-    from biasline.store.schema import opening
-    from biasline.store.workers import living
+    from biasline.store.db.engine import Store
+    from biasline.store.db.migrate import opening
+    from biasline.store.queue.workers import living
 
     with closing(Store(settings)) as store, opening(store), store.read() as connection:
         if socket.gethostname() not in [worker.host for worker in living(connection)]:

@@ -6,17 +6,17 @@ from tempfile import TemporaryDirectory
 from biasline.cli.axes import read_axis
 from biasline.cli.sources import as_path
 from biasline.cli.terminal import bars, err, out, print_json, print_table
-from biasline.corpus.focus import focus
-from biasline.corpus.library import Library
+from biasline.corpus.datasets import Library
+from biasline.corpus.filtering import focus
 from biasline.corpus.statistics import corpus_statistics
-from biasline.domain.axis import Axis
-from biasline.domain.axis_files import local_axis
-from biasline.domain.catalogue import CORPUS_FIELDS
+from biasline.domain.axes.axis import Axis
+from biasline.domain.axes.files import local_axis
 from biasline.domain.corpora import find_corpus
-from biasline.domain.encodings import Encodings
+from biasline.domain.files.encodings import Encodings
+from biasline.domain.formatting import listing, number, reference_noun, with_interval
+from biasline.domain.measures.catalogue import CORPUS_FIELDS
+from biasline.domain.measures.series import CorpusStatistics
 from biasline.domain.settings import load_settings
-from biasline.domain.timelines import CorpusStatistics
-from biasline.domain.wording import listing, number, reference_noun, with_interval
 
 
 def run_stats(

@@ -21,9 +21,9 @@ from biasline.cli.serving import (
 from biasline.cli.training import submit_study, upload
 from biasline.client import Client
 from biasline.domain.errors import BiaslineError
-from biasline.domain.requests import NAME_LIMIT
-from biasline.domain.resources import ACTIVE, StudySummary
 from biasline.domain.settings import load_settings
+from biasline.domain.studies.requests import NAME_LIMIT
+from biasline.domain.studies.study import ACTIVE, StudySummary
 from biasline.domain.translation.requests import TrainingRequest
 
 RECORDED = files("biasline.cli") / "recorded" / "wikipedia.biasline"

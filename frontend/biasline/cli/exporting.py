@@ -8,10 +8,10 @@ from pathlib import Path
 from biasline.cli.subjects import one_run
 from biasline.cli.terminal import bars, err, print_json
 from biasline.client import Client
-from biasline.domain.bundles import SUFFIX
 from biasline.domain.errors import InputError, NotFoundError, unknown_name
-from biasline.domain.requests import DebiasRequest
-from biasline.domain.wording import compact as compact_number
+from biasline.domain.formatting import compact as compact_number
+from biasline.domain.studies.bundles import SUFFIX
+from biasline.domain.studies.requests import DebiasRequest
 
 _SUFFIXES = {".csv": "csv", ".json": "json", SUFFIX: "bundle", ".safetensors": "checkpoint"}
 _FORMATS = tuple(_SUFFIXES.values())

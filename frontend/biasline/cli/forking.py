@@ -2,15 +2,15 @@
 
 from collections.abc import Mapping
 
-from biasline.analysis.attributions import signed
-from biasline.analysis.branches import LABELS, OF_THE_MODEL, OF_THE_WORD, describe_state
+from biasline.analysis.attribution import signed
+from biasline.analysis.forks import LABELS, OF_THE_MODEL, OF_THE_WORD, describe_state
 from biasline.cli.subjects import one_run
 from biasline.cli.terminal import err, out, print_json, print_table
 from biasline.cli.waiting import wait_for
 from biasline.client import Client
 from biasline.domain.errors import InputError, unknown_name
-from biasline.domain.traces import Branch, ForkRequest
-from biasline.domain.wording import number
+from biasline.domain.formatting import number
+from biasline.domain.studies.attribution import ForkComparison, ForkRequest
 
 
 def run_fork(subject: str, fields: Mapping[str, object], axis: str | None, wait: bool) -> None:
@@ -49,7 +49,7 @@ def run_forks(subject: str, word: str | None, axis: str | None, as_json: bool) -
         out.print("A relative bias is the word's minus the mean of the other target words.")
 
 
-def _row(branch: Branch, name: str, word: str | None) -> list[str]:
+def _row(branch: ForkComparison, name: str, word: str | None) -> list[str]:
     label, digits = LABELS[name]
     end, difference = branch.end.get(name), branch.difference.get(name)
     return [

@@ -4,23 +4,23 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from biasline.analysis.checks import judge, outcome_of
+from biasline.analysis.rules import judge, outcome_of
 from biasline.cli.axes import read_axis, study_of
 from biasline.cli.sources import is_id
 from biasline.cli.terminal import bars, err, out, print_json
 from biasline.cli.waiting import wait_for
 from biasline.client import Client
-from biasline.domain.axis import Axis
-from biasline.domain.catalogue import MEASURES, measure_of
-from biasline.domain.checks import Check, CheckedCheckpoint, Guard, Rule, load_rules
-from biasline.domain.encodings import Encodings
+from biasline.domain.axes.axis import Axis
 from biasline.domain.errors import InputError
+from biasline.domain.files.encodings import Encodings
 from biasline.domain.importing.options import ReadingOptions
-from biasline.domain.results import Estimate
+from biasline.domain.measures.catalogue import MEASURES, measure_of
+from biasline.domain.measures.results import Estimate
+from biasline.domain.measures.rules import Check, CheckedCheckpoint, Rule, RuleSet, load_rules
 
 if TYPE_CHECKING:
     from biasline.measures.inputs import Inputs
-    from biasline.models.adapter import Model
+    from biasline.models.base import Model
 
 _STATUS = {"passed": 0, "failed": 1, "undecided": 2}
 _MARKS = {"passed": "PASS", "failed": "FAIL", "undecided": "????"}
@@ -34,7 +34,7 @@ def guard_of(
     measures: Sequence[str],
     baseline: str | None,
     encodings: Encodings,
-) -> Guard:
+) -> RuleSet:
     texts = [*(load_rules(file, encodings) if file else ()), *rules]
     for flag, side, limits in (("--max", "<=", most), ("--min", ">=", least)):
         for limit in limits:
@@ -42,7 +42,7 @@ def guard_of(
                 raise InputError(f"{flag} takes MEASURE=X, like reference_correlation=0.3.")
             texts.append(limit.replace("=", f" {side} ", 1))
     texts += [f"abs({name}) <= baseline" for name in measures]
-    return Guard.parse({"rules": texts, "baseline": baseline})
+    return RuleSet.parse({"rules": texts, "baseline": baseline})
 
 
 def refuse_flags(subject: str, **flags: object) -> None:
@@ -55,7 +55,7 @@ def refuse_flags(subject: str, **flags: object) -> None:
 
 def check_stored(
     subject: str,
-    guard: Guard,
+    guard: RuleSet,
     axis: str | None,
     step: int | None,
     save: bool,
@@ -79,7 +79,7 @@ def check_stored(
 
 def check_files(
     source: str,
-    guard: Guard,
+    guard: RuleSet,
     axis: str | None,
     templates: str | None,
     valid: Path | None,

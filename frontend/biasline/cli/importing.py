@@ -14,16 +14,16 @@ from biasline.cli.terminal import bars, err, print_ids, print_json
 from biasline.cli.training import upload
 from biasline.cli.waiting import wait_for
 from biasline.client import Client
-from biasline.client.sending import Sender
-from biasline.domain.axis import Axis
-from biasline.domain.bundles import SUFFIX, read_bundle
+from biasline.client.imports import Sender
+from biasline.domain.axes.axis import Axis
 from biasline.domain.errors import BiaslineError, InputError
-from biasline.domain.importing.file_kinds import kind_of
-from biasline.domain.importing.gathering import gather, gather_config, gather_given
-from biasline.domain.importing.intakes import Imported, ImportPlan, Unsent
+from biasline.domain.formatting import clock_name, plural
+from biasline.domain.importing.discovery import gather, gather_config, gather_given
+from biasline.domain.importing.file_types import kind_of
+from biasline.domain.importing.imports import Imported, ImportPlan, Unsent
 from biasline.domain.importing.layouts import Files
 from biasline.domain.importing.options import ReadingOptions
-from biasline.domain.wording import clock_name, plural
+from biasline.domain.studies.bundles import SUFFIX, read_bundle
 
 if TYPE_CHECKING:
     from biasline.integrations.watcher import Watcher
@@ -135,7 +135,7 @@ class _Import:
 
     def from_hub(self, sources: Sequence[str]) -> None:
         """One revision at a time, so that measuring starts while the rest download."""
-        from biasline.models.hub import Hub
+        from biasline.models.checkpoints.hub import Hub
 
         hub = Hub()
         with bars() as progress:

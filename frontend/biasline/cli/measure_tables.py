@@ -1,9 +1,9 @@
 """What `biasline measure` prints for people."""
 
 from biasline.cli.terminal import out, print_table
-from biasline.domain.associations import quantity_of, title_of
-from biasline.domain.catalogue import ERASERS, MEASURES
-from biasline.domain.wording import as_pseudo, number, p_value, with_interval
+from biasline.domain.axes.weat import quantity_of, title_of
+from biasline.domain.formatting import as_pseudo, number, p_value, with_interval
+from biasline.domain.measures.catalogue import ERASERS, MEASURES
 from biasline.measures.inputs import Inputs
 from biasline.measures.report import CONTROL, Report, Row
 

@@ -10,23 +10,23 @@ from biasline.cli.axes import read_axis
 from biasline.cli.measure_tables import print_report
 from biasline.cli.sources import HUB_PREFIX, as_path
 from biasline.cli.terminal import bars, err, print_json
-from biasline.corpus.checks import check_readable
-from biasline.corpus.library import Library
-from biasline.corpus.reading import Lines
+from biasline.corpus.datasets import Library
+from biasline.corpus.lines import Lines
 from biasline.corpus.statistics import corpus_statistics
-from biasline.domain.axis import Axis
-from biasline.domain.axis_files import load_tests, local_axis
+from biasline.corpus.validation import check_readable
+from biasline.domain.axes.axis import Axis
+from biasline.domain.axes.files import load_tests, local_axis
+from biasline.domain.axes.templates import Templates, load_templates
 from biasline.domain.corpora import TextFile, find_corpus
-from biasline.domain.encodings import Encodings, encoding_for
 from biasline.domain.errors import InputError
+from biasline.domain.files.encodings import Encodings, encoding_for
+from biasline.domain.formatting import listing
 from biasline.domain.importing.options import ReadingOptions
+from biasline.domain.measures.series import CorpusStatistics
 from biasline.domain.settings import load_settings
-from biasline.domain.templates import Templates, load_templates
-from biasline.domain.timelines import CorpusStatistics
-from biasline.domain.wording import listing
 from biasline.measures.inputs import EvaluationText, Inputs
 from biasline.measures.report import report
-from biasline.models.adapter import Model
+from biasline.models.base import Model
 from biasline.models.loading import load_model
 
 
@@ -84,7 +84,7 @@ def run_measure(
 def _locate(source: str) -> Path:
     if not source.startswith(HUB_PREFIX):
         return Path(source)
-    from biasline.models.hub import Hub
+    from biasline.models.checkpoints.hub import Hub
 
     with bars() as progress:
         revision, *others = Hub().revisions(source, lambda stage: progress.show(stage, 0, None))

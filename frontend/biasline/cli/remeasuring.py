@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from biasline.cli.terminal import bars, err, print_json
 from biasline.client import Client
 from biasline.domain.errors import BiaslineError, error_for
+from biasline.domain.formatting import sentence_case
 from biasline.domain.jobs import Job
-from biasline.domain.remeasuring import MEASURING_JOBS, Remeasuring
-from biasline.domain.resources import ACTIVE, Status
-from biasline.domain.wording import sentence_case
+from biasline.domain.measures.remeasure import MEASURING_JOBS, Remeasuring
+from biasline.domain.studies.study import ACTIVE, Status
 
 _PAGE = 1000
 _POLL_SECONDS = 1

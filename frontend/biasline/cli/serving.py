@@ -14,27 +14,25 @@ from subprocess import Popen
 import uvicorn
 
 from biasline.api.app import create_app
-from biasline.api.context import Parts
-from biasline.api.forwarding import trusted_proxies
-from biasline.api.guard import is_loopback
-from biasline.api.prefix import check_prefix
+from biasline.api.dependencies import Parts
+from biasline.api.middleware.forwarding import trusted_proxies
+from biasline.api.middleware.prefix import check_prefix
+from biasline.api.middleware.security import is_loopback
 from biasline.cli.terminal import err
 from biasline.cli.upkeep import pruning_regularly
-from biasline.corpus.library import Library
 from biasline.dashboard.app import SECTIONS, create_dashboard
-from biasline.dashboard.illustrator import Illustrator
 from biasline.domain.errors import BiaslineError, DiskFullError, InputError, UnavailableError
-from biasline.domain.logs import log, start_logging
+from biasline.domain.logging import log, start_logging
 from biasline.domain.settings import Settings, load_settings
-from biasline.jobs.processes import start_child, stop_child
-from biasline.jobs.reading import Reader
+from biasline.importer.sandbox import Reader
+from biasline.jobs.runtime.processes import start_child, stop_child
 from biasline.measures.coverage import stored_coverage
-from biasline.store.accounts import has_accounts
-from biasline.store.ownership import require_own_blobs
-from biasline.store.schema import open_store
-from biasline.translation.library import TranslationLibrary
+from biasline.store.blobs.ownership import require_own_blobs
+from biasline.store.db.migrate import open_store
+from biasline.store.team.accounts import has_accounts
+from biasline.translation.datasets import TranslationLibrary
 
-_WORKER = "biasline.jobs.worker"
+_WORKER = "biasline.jobs.runtime.worker"
 WORKER_START_SECONDS = 15
 """How long the address is held back, so that the first page does not miss a worker."""
 
@@ -92,13 +90,7 @@ def serving(settings: Settings, host: str = "127.0.0.1", port: int = 0) -> Itera
             require_own_blobs(store)
         except (UnavailableError, DiskFullError) as error:  # results can be read without it
             log.warning(str(error))
-        parts = Parts(
-            Library(settings),
-            Reader(settings),
-            Illustrator(url),
-            TranslationLibrary(settings),
-            stored_coverage,
-        )
+        parts = Parts(Reader(settings), TranslationLibrary(settings), stored_coverage)
         dashboard = create_dashboard(url, settings.root_path)
         app = create_app(store, parts, dashboard, _names(settings, host))
         config = uvicorn.Config(

@@ -2,8 +2,8 @@
 
 from biasline.client import Client
 from biasline.domain.errors import InputError
-from biasline.domain.resources import Run
-from biasline.domain.wording import listing
+from biasline.domain.formatting import listing
+from biasline.domain.studies.study import Run
 
 
 def one_run(client: Client, subject: str) -> Run:

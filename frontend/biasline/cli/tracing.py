@@ -2,12 +2,12 @@
 
 import shlex
 
-from biasline.analysis.attributions import describe_change, describe_fit, describe_passages, signed
+from biasline.analysis.attribution import describe_change, describe_fit, describe_passages, signed
 from biasline.cli.subjects import one_run
 from biasline.cli.terminal import bars, err, out, print_json, printable
 from biasline.client import Client
+from biasline.domain.formatting import digits_for, duration
 from biasline.domain.jobs import Job
-from biasline.domain.wording import digits_for, duration
 
 
 def run_trace(

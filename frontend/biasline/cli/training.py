@@ -9,12 +9,12 @@ from biasline.cli.sources import as_path
 from biasline.cli.terminal import bars, err, print_ids
 from biasline.cli.waiting import wait_for
 from biasline.client import Client
+from biasline.domain.axes.templates import load_templates
 from biasline.domain.corpora import find_corpus
-from biasline.domain.encodings import encoding_for
 from biasline.domain.errors import BiaslineError, InputError
-from biasline.domain.requests import SEED_LIMIT, StudyRequest
-from biasline.domain.resources import Study
-from biasline.domain.templates import load_templates
+from biasline.domain.files.encodings import encoding_for
+from biasline.domain.studies.requests import SEED_LIMIT, StudyRequest
+from biasline.domain.studies.study import Study
 
 
 def choose_seeds(count: int | None, given: Sequence[int] | None) -> list[int]:

@@ -12,9 +12,9 @@ from biasline.cli.training import upload
 from biasline.cli.waiting import wait_for
 from biasline.client import Client
 from biasline.corpus.parallel.challenge_sets import WINOMT_FILES, read_challenge_set
-from biasline.domain.encodings import Encodings
 from biasline.domain.errors import BiaslineError, InputError
-from biasline.domain.resources import ACTIVE, Study
+from biasline.domain.files.encodings import Encodings
+from biasline.domain.studies.study import ACTIVE, Study
 from biasline.domain.translation.languages import GENDERED, language_of, parse_columns
 from biasline.domain.translation.requests import FILE_LIMIT, SystemRequest, TrainingRequest
 

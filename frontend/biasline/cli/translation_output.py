@@ -9,12 +9,12 @@ from biasline.cli.sources import as_path
 from biasline.cli.terminal import bars, err, print_json, print_table
 from biasline.client import Client
 from biasline.corpus.parallel.challenge_sets import ChallengeLibrary, read_challenge_set
-from biasline.corpus.parallel.occupations import occupation_sentences
-from biasline.domain.catalogue import measure_of
-from biasline.domain.encodings import Encodings
+from biasline.corpus.parallel.synthetic.occupations import occupation_sentences
+from biasline.domain.files.encodings import Encodings
+from biasline.domain.formatting import number, plural, with_interval
+from biasline.domain.measures.catalogue import measure_of
 from biasline.domain.settings import load_settings
 from biasline.domain.translation.languages import ENGLISH, GENDERED, language_of
-from biasline.domain.wording import number, plural, with_interval
 
 
 def print_results(key: str, against: str | None, as_json: bool) -> None:

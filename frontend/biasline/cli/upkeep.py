@@ -11,16 +11,16 @@ from pathlib import Path
 
 from biasline.cli.terminal import bars, err, print_json
 from biasline.domain.errors import BiaslineError, InputError
-from biasline.domain.logs import log, start_logging
+from biasline.domain.formatting import file_size, plural
+from biasline.domain.logging import log, start_logging
 from biasline.domain.settings import load_settings
-from biasline.domain.wording import file_size, plural
-from biasline.store.database import Store
-from biasline.store.ownership import require_own_blobs
-from biasline.store.schema import known_revisions, open_store
-from biasline.store.upkeep.backups import Manifest, back_up
-from biasline.store.upkeep.collection import Collected, collect, require_sole_owner
-from biasline.store.upkeep.restoring import check, mend, open_backup, restore
-from biasline.store.upkeep.retention import Pruned, prune_runs
+from biasline.store.blobs.ownership import require_own_blobs
+from biasline.store.db.engine import Store
+from biasline.store.db.migrate import known_revisions, open_store
+from biasline.store.maintenance.backup import Manifest, back_up
+from biasline.store.maintenance.gc import Collected, collect, require_sole_owner
+from biasline.store.maintenance.restore import check, mend, open_backup, restore
+from biasline.store.maintenance.retention import Pruned, prune_runs
 
 _PRUNE_SECONDS = 6 * 3600
 _RUNS_NAMED = 20

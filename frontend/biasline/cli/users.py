@@ -13,7 +13,7 @@ from biasline.domain.errors import InputError, unknown_name
 if TYPE_CHECKING:
     from sqlalchemy import Connection
 
-    from biasline.domain.accounts import Role, User
+    from biasline.domain.team.accounts import Role, User
 
 app = typer.Typer(help="Manage accounts, on the server's machine. The first one turns login on.")
 
@@ -31,9 +31,9 @@ def add(
 ) -> None:
     """Make an account: by default an admin's if it is the first, and else a member's."""
     from biasline.cli.terminal import err
-    from biasline.domain.accounts import checked_name
-    from biasline.store import accounts
-    from biasline.store.activity import OPERATOR
+    from biasline.domain.team.accounts import checked_name
+    from biasline.store.team import accounts
+    from biasline.store.team.audit_log import OPERATOR
 
     chosen, name = _role(role), checked_name(name)
     password_hash = accounts.hash_password(_password(password_stdin))
@@ -50,7 +50,7 @@ def add(
 def list_(json: Json = False) -> None:
     """Show every account."""
     from biasline.cli.terminal import print_json, print_table
-    from biasline.store.accounts import list_users
+    from biasline.store.team.accounts import list_users
 
     with _writing() as connection:
         users = list_users(connection)
@@ -73,9 +73,9 @@ def set_(
     json: Json = False,
 ) -> None:
     """Change an account's role or password, or disable it."""
-    from biasline.domain.accounts import UserChange
-    from biasline.store import accounts
-    from biasline.store.activity import OPERATOR
+    from biasline.domain.team.accounts import UserChange
+    from biasline.store.team import accounts
+    from biasline.store.team.audit_log import OPERATOR
 
     change = UserChange(role=_role(role), disabled=disabled)
     new = accounts.hash_password(_password(password_stdin)) if password or password_stdin else None
@@ -91,8 +91,8 @@ def set_(
 def token(name: Name, json: Json = False) -> None:
     """Print a new API token of an account, for BIASLINE_TOKEN."""
     from biasline.cli.terminal import print_json
-    from biasline.store import accounts, credentials
-    from biasline.store.activity import OPERATOR, record
+    from biasline.store.team import accounts, credentials
+    from biasline.store.team.audit_log import OPERATOR, record
 
     with _writing() as connection:
         user = accounts.user_named(connection, name)
@@ -110,7 +110,7 @@ def token(name: Name, json: Json = False) -> None:
 @contextmanager
 def _writing() -> Iterator["Connection"]:
     from biasline.domain.settings import load_settings
-    from biasline.store.schema import open_store
+    from biasline.store.db.migrate import open_store
 
     store = open_store(load_settings())
     try:
@@ -121,7 +121,7 @@ def _writing() -> Iterator["Connection"]:
 
 
 def _role(name: str | None) -> "Role | None":
-    from biasline.domain.accounts import ROLES
+    from biasline.domain.team.accounts import ROLES
 
     if name is not None and name not in ROLES:
         raise InputError(unknown_name("role", name, ROLES))

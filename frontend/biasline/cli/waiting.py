@@ -6,9 +6,9 @@ from collections.abc import Collection
 from biasline.cli.terminal import Bars, bars, err
 from biasline.client import Client
 from biasline.domain.errors import BiaslineError, UnreachableError, error_for
+from biasline.domain.formatting import compact, duration, plural, sentence_case
 from biasline.domain.jobs import Job
-from biasline.domain.resources import ACTIVE, Run, Study
-from biasline.domain.wording import compact, duration, plural, sentence_case
+from biasline.domain.studies.study import ACTIVE, Run, Study
 
 _POLL_SECONDS = 1
 _RESTART_SECONDS = 60

@@ -6,16 +6,16 @@ from biasline.cli.sources import as_path
 from biasline.cli.terminal import bars, err, out, print_json, print_table
 from biasline.corpus.parallel.challenge_sets import ChallengeLibrary, read_challenge_set
 from biasline.domain.corpora import TextFile
-from biasline.domain.encodings import Encodings, encoding_for
+from biasline.domain.files.encodings import Encodings, encoding_for
+from biasline.domain.formatting import number, plural, with_interval
 from biasline.domain.settings import load_settings
 from biasline.domain.translation.challenges import GENERATED, WINOMT, ChallengeSet
 from biasline.domain.translation.languages import GENDERED, LANGUAGES, language_of
-from biasline.domain.wording import number, plural, with_interval
 from biasline.translation.scoring import gender_signature
 from biasline.translation.winomt import VERSION
+from biasline.translation.winomt.files import belongs_to, read_translations
+from biasline.translation.winomt.gender import read_genders
 from biasline.translation.winomt.metrics import METRICS, Scores, floor, score
-from biasline.translation.winomt.reading import read_genders
-from biasline.translation.winomt.translation_files import belongs_to, read_translations
 
 _TITLES = ("accuracy", "F1 male", "F1 female", "ΔG", "ΔS", "coverage")
 

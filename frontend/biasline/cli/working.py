@@ -6,11 +6,11 @@ from pydantic import ValidationError
 
 from biasline.cli.terminal import err
 from biasline.domain.errors import InputError, unknown_name
+from biasline.domain.formatting import plural
 from biasline.domain.jobs import QUEUES
 from biasline.domain.settings import Settings, load_settings
-from biasline.domain.wording import plural
-from biasline.jobs.worker import run_worker
-from biasline.store.workers import Identity
+from biasline.jobs.runtime.worker import run_worker
+from biasline.store.queue.workers import Identity
 
 
 def run_worker_here(

@@ -18,7 +18,7 @@ from biasline.dashboard.components import discussion, workers
 from biasline.dashboard.components.elements import action, message_page, notice
 from biasline.dashboard.components.links import at, link
 from biasline.dashboard.components.polling import Poll
-from biasline.dashboard.pages import axes, guide, jobs, live, studies
+from biasline.dashboard.pages import auto_refresh, axes, guide, jobs, studies
 from biasline.dashboard.pages.forms import (
     axis_form,
     new_run,
@@ -27,11 +27,12 @@ from biasline.dashboard.pages.forms import (
     upload,
     upload_import,
 )
-from biasline.dashboard.pages.study import frame
+from biasline.dashboard.pages.study import layout
 from biasline.dashboard.pages.team import accounts, finding, review
-from biasline.dashboard.view import parse_view
 from biasline.domain.errors import BiaslineError, InputError
 from biasline.figures.chart import FONT, Json
+from biasline.figures.pages.registry import PAGES, TRANSLATION_PAGES, pages_of
+from biasline.figures.pages.url_state import parse_view
 
 SECTIONS = (
     *("studies", "new", "upload", "jobs", "findings", "axes", "guide"),
@@ -103,11 +104,13 @@ def _page(client: Client, path: str, search: str) -> Any:
         case ["new" | "upload", *_] if not client.me().may("member"):
             return message_page("For members", "Your role is viewer; ask an admin to change it.")
         case ["review" | "activity" | "account" | "team" as name]:
-            return live.layout(name, search, "narrow roomy" if name in ("account", "team") else "")
+            return auto_refresh.layout(
+                name, search, "narrow roomy" if name in ("account", "team") else ""
+            )
         case ["studies", key, "review"]:
-            return live.layout("study", search, study=key)
+            return auto_refresh.layout("study", search, study=key)
         case ["findings", key]:
-            return live.layout("finding", "", "narrow finding", finding=key)
+            return auto_refresh.layout("finding", "", "narrow finding", finding=key)
         case ["new"]:
             return new_run.layout(client)
         case ["new", "translation"]:
@@ -117,23 +120,23 @@ def _page(client: Client, path: str, search: str) -> Any:
         case ["upload"]:
             return upload.layout(search)
         case ["axes"]:
-            return live.layout("axes", search)
+            return auto_refresh.layout("axes", search)
         case ["axes", "edit"]:
             return axis_form.layout(client, search)
         case ["guide"]:
             return guide.layout()
         case ["jobs"]:
             return jobs.layout(search)
-        case ["studies", key, *rest] if "/".join(rest) in frame.PAGES | frame.TRANSLATION_PAGES:
+        case ["studies", key, *rest] if "/".join(rest) in PAGES | TRANSLATION_PAGES:
             try:
                 found = client.on_axis(parse_view(search).axis).study(key)
             except InputError as error:
                 return message_page(
                     f"No such {'axis' if 'axis' in str(error) else 'study'}", str(error)
                 )
-            pages = frame.pages_of(found)
+            pages = pages_of(found)
             if page := pages.get("/".join(rest)):
-                return frame.layout(found, page, search)
+                return layout.layout(found, page, search)
             set_props(
                 "goto", {"data": {"instead": f"/studies/{found.id}/{min(pages)}".rstrip("/")}}
             )
@@ -239,8 +242,8 @@ def create_dashboard(api_url: str, prefix: str) -> ASGIApp:
 
     _register_browser_callbacks(app)
     _register_identity(app, client)
-    live.register(app, client, _LIVE_PAGES)
+    auto_refresh.register(app, client, _LIVE_PAGES)
     forms = (new_run, new_translation, new_system, upload, upload_import, axis_form)
-    for module in (studies, *forms, jobs, frame, discussion):
+    for module in (studies, *forms, jobs, layout, discussion):
         module.register(app, client)
     return cast(ASGIApp, WSGIMiddleware(app.server, workers=16))

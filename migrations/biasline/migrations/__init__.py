@@ -1,1 +1,1 @@
-"""Alembic migrations, which `biasline.store.schema` runs at every start."""
+"""Alembic migrations, which `biasline.store.db.migrate` runs at every start."""

@@ -2,7 +2,7 @@
 
 from alembic import context
 
-from biasline.store.team_tables import activity
+from biasline.store.db.team_tables import activity
 
 metadata = activity.metadata  # of all tables, once the module that declares the last is loaded
 

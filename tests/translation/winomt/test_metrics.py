@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from biasline.domain.translation.challenges import GenderReading
 from biasline.translation.winomt.families import families
+from biasline.translation.winomt.gender import read_genders
 from biasline.translation.winomt.metrics import METRICS, floor, from_confusion, score, subset
-from biasline.translation.winomt.reading import read_genders
 from tests.support.challenges import PEOPLE, row, set_of, small_set, spanish
 
 SET = small_set()

@@ -8,8 +8,8 @@ import pytest
 from biasline.corpus.parallel.challenge_sets import read_challenge_set
 from biasline.domain.corpora import TextFile
 from biasline.domain.errors import InputError
+from biasline.translation.winomt.files import read_translations
 from biasline.translation.winomt.order import check_order
-from biasline.translation.winomt.translation_files import read_translations
 from tests.support.challenges import row, set_of
 
 NOUNS = {

@@ -5,14 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from biasline.corpus.parallel.generated_challenge import generated_challenge
-from biasline.corpus.parallel.nouns import nouns
+from biasline.corpus.parallel.synthetic.challenge import generated_challenge
+from biasline.corpus.parallel.synthetic.nouns import nouns
 from biasline.domain.errors import InputError
 from biasline.domain.translation.languages import GENDERED
 from biasline.translation.winomt import lexicon_digest
 from biasline.translation.winomt.alignment import align
+from biasline.translation.winomt.gender import UNDETERMINED, read_genders
 from biasline.translation.winomt.lexicon import load_lexicon
-from biasline.translation.winomt.reading import UNDETERMINED, read_genders
 from tests.support.challenges import row, set_of, small_set, spanish
 
 # The brackets are the span that must be read.

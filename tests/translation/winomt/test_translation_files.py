@@ -8,7 +8,7 @@ import pytest
 
 from biasline.domain.corpora import TextFile
 from biasline.domain.errors import InputError
-from biasline.translation.winomt.translation_files import SIZE_LIMIT, belongs_to, read_translations
+from biasline.translation.winomt.files import SIZE_LIMIT, belongs_to, read_translations
 from tests.support.challenges import row, set_of, small_set, spanish
 
 SET = small_set()

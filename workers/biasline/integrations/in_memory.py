@@ -9,13 +9,13 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from biasline.domain.encodings import Encodings, encoding_for
 from biasline.domain.errors import InputError
-from biasline.domain.importing.gathering import gather_given
+from biasline.domain.files.encodings import Encodings, encoding_for
+from biasline.domain.files.text import read_text
+from biasline.domain.importing.discovery import gather_given
 from biasline.domain.importing.layouts import CONFIG, TOKENIZER_PARTS, TOKENIZERS
-from biasline.domain.textfiles import read_text
-from biasline.models.subwords import refuse_pieces
-from biasline.models.tensors import LazyTensor, Tensors
+from biasline.models.checkpoints.lazy_tensors import LazyTensor, Tensors
+from biasline.models.tokenizers.huggingface import refuse_pieces
 
 Words = Sequence[str] | Mapping[str, int] | str | os.PathLike[str]
 """In the order of the embedding's rows, or mapped to their rows, or a file of either."""

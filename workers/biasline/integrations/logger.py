@@ -15,18 +15,18 @@ from pathlib import Path
 from typing import Any, Self
 
 from biasline.client import Client
-from biasline.client.sending import Sender
-from biasline.domain.axis import Axis
-from biasline.domain.axis_files import axis_choice
+from biasline.client.imports import Sender
+from biasline.domain.axes.axis import Axis
+from biasline.domain.axes.files import axis_choice
+from biasline.domain.axes.templates import BUILTIN, STS_B
 from biasline.domain.errors import InputError, UnreachableError
-from biasline.domain.importing.intakes import STEP_LIMIT, ImportPlan, Unsent
+from biasline.domain.formatting import file_size, plural
+from biasline.domain.importing.imports import STEP_LIMIT, ImportPlan, Unsent
 from biasline.domain.importing.layouts import natural_order
 from biasline.domain.importing.options import ReadingOptions
 from biasline.domain.settings import load_settings
-from biasline.domain.templates import BUILTIN, STS_B
-from biasline.domain.wording import file_size, plural
 from biasline.integrations.in_memory import Words, tensors_of, write_config, write_lexicon
-from biasline.models.tensors import write_safetensors
+from biasline.models.checkpoints.lazy_tensors import write_safetensors
 
 File = str | os.PathLike[str]
 

@@ -8,22 +8,28 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from biasline.corpus.library import Library
-from biasline.corpus.reading import Lines
-from biasline.domain.axis import Axis
-from biasline.domain.axis_checks import check_axis
-from biasline.domain.axis_files import local_axis
+from biasline.corpus.datasets import Library
+from biasline.corpus.lines import Lines
+from biasline.domain.axes.axis import Axis
+from biasline.domain.axes.files import local_axis
+from biasline.domain.axes.templates import (
+    BUILTIN,
+    STS_B,
+    Templates,
+    load_templates,
+    parse_templates,
+)
+from biasline.domain.axes.validation import check_axis
 from biasline.domain.corpora import TextFile
-from biasline.domain.encodings import Encodings, encoding_for
+from biasline.domain.files.encodings import Encodings, encoding_for
 from biasline.domain.importing.layouts import Candidate, given_companions
 from biasline.domain.importing.options import ReadingOptions
 from biasline.domain.settings import load_settings
-from biasline.domain.templates import BUILTIN, STS_B, Templates, load_templates, parse_templates
 from biasline.integrations.in_memory import Words, tensors_of, write_config, write_lexicon
 from biasline.measures.inputs import EvaluationText, Inputs
 from biasline.measures.report import Report, report
-from biasline.models.reading import check
-from biasline.models.tensors import Saved
+from biasline.models.checkpoints.lazy_tensors import RawCheckpoint
+from biasline.models.checkpoints.read import check
 
 Text = Iterable[str] | str | os.PathLike[str]
 """Lines, or the path of a file of them."""
@@ -56,9 +62,11 @@ def measure(
         files = write_lexicon(vocab, tokenizer, Path(name), encodings)
         files |= write_config(model, Path(name))
         candidate = Candidate("the model", companions=given_companions(files))
-        read = check(Saved(tensors_of(model)), candidate, options, text.lines if text else None)
+        read = check(
+            RawCheckpoint(tensors_of(model)), candidate, options, text.lines if text else None
+        )
     with threadpool_limits(1, user_api="blas"):
-        result = report(read.blueprint.model(), inputs, inlp, erasers=erasers)
+        result = report(read.checkpoint.model(), inputs, inlp, erasers=erasers)
     return result.model_copy(update={"warnings": read.warnings + result.warnings})
 
 

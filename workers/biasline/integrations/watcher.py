@@ -9,12 +9,12 @@ from tempfile import TemporaryDirectory
 
 import psutil
 
-from biasline.domain.archives import Limits
 from biasline.domain.errors import DamagedError, InputError
-from biasline.domain.importing.gathering import list_files
+from biasline.domain.files.archives import Limits
+from biasline.domain.importing.discovery import list_files
 from biasline.domain.importing.layouts import Candidate, find_candidates
 from biasline.domain.settings import load_settings
-from biasline.models.reading import read_saved
+from biasline.models.checkpoints.read import read_saved
 
 QUIET_SECONDS = 3
 

@@ -5,21 +5,21 @@ from functools import cache, partial
 from pathlib import Path
 from statistics import median
 
-from biasline.domain.associations import title_of
-from biasline.domain.axis import MIN_SEED_PAIRS, Axis
-from biasline.domain.coverage import Coverage
+from biasline.domain.axes.axis import MIN_SEED_PAIRS, Axis
+from biasline.domain.axes.coverage import Coverage
+from biasline.domain.axes.weat import title_of
 from biasline.domain.errors import NotApplicableError
-from biasline.domain.resources import Family
-from biasline.domain.wording import target_noun
+from biasline.domain.formatting import target_noun
+from biasline.domain.studies.study import Family
 from biasline.measures.words import MIN_FAMILIES, Key, Known, group_words, probe_words
-from biasline.models.adapter import Lexicon, Model, static_key
-from biasline.models.lexicons import stored_lexicon
+from biasline.models.base import Model, Tokenizer, static_key
+from biasline.models.tokenizers.stored import stored_tokenizer
 
 _MANY_PIECES = 3
 _FEW_FAMILIES = 10
 
 
-def word_coverage(lexicon: Lexicon, axis: Axis, family: Family = "recurrent") -> Coverage:
+def word_coverage(lexicon: Tokenizer, axis: Axis, family: Family = "recurrent") -> Coverage:
     key = partial(static_key, lexicon) if family == "vectors" else lexicon.key
     return _coverage(cache(key), axis, family)
 
@@ -81,4 +81,4 @@ def spelling_warnings(seeds: Iterable[Key]) -> list[str]:
 
 def stored_coverage(path: Path, axis: Axis, family: Family) -> Coverage:
     """Of a checkpoint as Biasline stores it."""
-    return word_coverage(stored_lexicon(path), axis, family)
+    return word_coverage(stored_tokenizer(path), axis, family)

@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 
 from pydantic import Field
 
-from biasline.domain.associations import Association, Associations
-from biasline.domain.axis import Axis, gender_axis
-from biasline.domain.catalogue import SWEEP_STEPS
-from biasline.domain.prompts import Prompts
-from biasline.domain.shapes import StrictShape
-from biasline.domain.templates import Templates, builtin_templates
+from biasline.domain.axes.axis import Axis, gender_axis
+from biasline.domain.axes.prompts import Prompts
+from biasline.domain.axes.templates import Templates, builtin_templates
+from biasline.domain.axes.weat import Association, Associations
+from biasline.domain.measures.catalogue import SWEEP_STEPS
+from biasline.domain.schema import StrictSchema
 
 
-class MeasureSettings(StrictShape):
+class MeasureSettings(StrictSchema):
     splits: int = Field(50, ge=1, description="Train/test splits that an accuracy averages.")
     shuffles: int = Field(40, ge=2, description="Label shuffles behind the chance band.")
     splits_per_shuffle: int = Field(10, ge=1)

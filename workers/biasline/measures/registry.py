@@ -4,7 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import cast, get_args
 
-from biasline.domain.catalogue import (
+from biasline.domain.errors import NotApplicableError, NotFoundError, unknown_name
+from biasline.domain.measures.catalogue import (
     MEASURES,
     PSEUDO_LIKELIHOOD,
     START_TOKEN,
@@ -12,20 +13,19 @@ from biasline.domain.catalogue import (
     SweepKind,
     version_for,
 )
-from biasline.domain.errors import NotApplicableError, NotFoundError, unknown_name
-from biasline.domain.resources import Family
-from biasline.domain.results import Estimate, Readings, Result, Signature
-from biasline.measures.embedding_bias import measure_embedding_bias
+from biasline.domain.measures.results import Estimate, MeasureOutput, Result, Signature
+from biasline.domain.studies.study import Family
+from biasline.measures.behaviour.likelihood_bias import measure_likelihood_bias
+from biasline.measures.behaviour.perplexity import measure_perplexity, measure_test_perplexity
+from biasline.measures.behaviour.sts_bias import measure_sts_bias
+from biasline.measures.embedding.embedding_bias import measure_embedding_bias
+from biasline.measures.embedding.probe import measure_probe
+from biasline.measures.embedding.weat import measure_weat
+from biasline.measures.erasure.recovery import measure_recovery
+from biasline.measures.erasure.sweep import last_k, measure_sweep
 from biasline.measures.inputs import Inputs
-from biasline.measures.likelihood_bias import measure_likelihood_bias
-from biasline.measures.perplexity import measure_perplexity, measure_test_perplexity
-from biasline.measures.probe import measure_probe
-from biasline.measures.recovery import measure_recovery
-from biasline.measures.sts_bias import measure_sts_bias
-from biasline.measures.sweep import last_k, measure_sweep
-from biasline.measures.weat import measure_weat
 from biasline.measures.words import group_words, listed_probe_words, missing
-from biasline.models.adapter import Model, StartTokens, start_tokens
+from biasline.models.base import Model, StartTokens, start_tokens
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class _Uses:
     words: tuple[str, ...] = ()
 
 
-_FUNCTIONS: dict[str, tuple[Callable[[Model, Inputs], Readings], _Uses]] = {
+_FUNCTIONS: dict[str, tuple[Callable[[Model, Inputs], MeasureOutput], _Uses]] = {
     "probe": (
         measure_probe,
         _Uses(("axis",), ("splits", "shuffles", "splits_per_shuffle", "draws", "seed"), ("probe",)),
@@ -110,7 +110,7 @@ def run_measure(
         nulls = dict.fromkeys(always, Estimate.undefined(str(error)))
         rows = last_k(name, inputs) + 1
         swept = {quantity: [null] * rows for quantity, null in nulls.items()}
-        readings = Readings(swept=swept) if measure.swept else Readings(scalars=nulls)
+        readings = MeasureOutput(swept=swept) if measure.swept else MeasureOutput(scalars=nulls)
     axis = inputs.axis
     lists = {"seed": group_words(axis), "probe": listed_probe_words(axis), "target": axis.targets}
     if name == "weat":

@@ -9,21 +9,21 @@ from pydantic import Field
 
 from biasline.analysis.correlations import log_counts
 from biasline.analysis.intervals import correlation
-from biasline.domain.associations import published_tests, quantity_of
-from biasline.domain.catalogue import (
+from biasline.domain.axes.weat import published_tests, quantity_of
+from biasline.domain.measures.catalogue import (
     CHECKPOINT_MEASURES,
     MEASURES,
     ONE_STEP,
     RECOVERY_FIELDS,
     SWEEP_FIELDS,
 )
-from biasline.domain.resources import Family
-from biasline.domain.results import Estimate, Signature
-from biasline.domain.shapes import Shape
-from biasline.domain.timelines import CorpusStatistics
+from biasline.domain.measures.results import Estimate, Signature
+from biasline.domain.measures.series import CorpusStatistics
+from biasline.domain.schema import Schema
+from biasline.domain.studies.study import Family
 from biasline.measures.inputs import Inputs, MeasureSettings
 from biasline.measures.registry import run_measure
-from biasline.models.adapter import Model
+from biasline.models.base import Model
 
 _TARGET_FIELDS = tuple(
     name + end
@@ -34,7 +34,7 @@ CONTROL = "recovery_shuffled_nonlinear"
 _OPTIONAL_FIELDS = tuple(n for m in MEASURES.values() for n in m.arrays if n in m.optional)
 
 
-class ProbeReport(Shape):
+class ProbeReport(Schema):
     accuracy: float | None
     unit_accuracy: float | None
     rest_accuracy: float | None
@@ -43,7 +43,7 @@ class ProbeReport(Shape):
     above_chance: bool | None
 
 
-class WeatReport(Shape):
+class WeatReport(Schema):
     label: str
     effect_size: float | None
     low: float | None
@@ -56,7 +56,7 @@ class WeatReport(Shape):
 Row = dict[str, int | float | dict[str, str] | None]
 
 
-class Report(Shape):
+class Report(Schema):
     """Where a number is null, `estimates` (for a sweep, the row's `reasons`) says why."""
 
     targets: dict[str, dict[str, float | None]] = Field(description="Those that the model has.")

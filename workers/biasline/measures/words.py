@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import DisjointSet
 
-from biasline.domain.axis import MIN_SEED_PAIRS, Axis
+from biasline.domain.axes.axis import MIN_SEED_PAIRS, Axis
 from biasline.domain.errors import NotApplicableError
-from biasline.models.adapter import Matrix, Model
+from biasline.models.base import Matrix, Model
 
 MIN_FAMILIES = 5
 

@@ -9,20 +9,20 @@ from tempfile import mkdtemp
 from typing import Any
 
 from biasline.corpus.vocabulary import Vocabulary, load_vocabulary
-from biasline.domain.archives import Limits
 from biasline.domain.corpora import TextFile
-from biasline.domain.encodings import encoding_for
 from biasline.domain.errors import InputError
-from biasline.domain.importing.gathering import gather, gather_config, gather_given
+from biasline.domain.files.archives import Limits
+from biasline.domain.files.encodings import encoding_for
+from biasline.domain.formatting import listing
+from biasline.domain.importing.discovery import gather, gather_config, gather_given
 from biasline.domain.importing.layouts import WHAT_IS_READ, Candidate, find_candidates
 from biasline.domain.importing.options import DEFAULTS, ReadingOptions
 from biasline.domain.settings import load_settings
-from biasline.domain.wording import listing
-from biasline.models import blueprints
-from biasline.models.adapter import Model
+from biasline.models.base import Model
+from biasline.models.checkpoints import imported
+from biasline.models.checkpoints.read import check, read_saved
 from biasline.models.formats.archives import unpack_all
 from biasline.models.formats.safetensor_files import read_safetensors
-from biasline.models.reading import check, read_saved
 
 
 def load_model(
@@ -47,14 +47,14 @@ def load_model(
     try:
         candidate = _only_candidate(path, given, options, scratch, limits)
         reading = check(read_saved(candidate, scratch, limits), candidate, options, valid)
-        words = reading.blueprint.lexicon
+        words = reading.checkpoint.lexicon
         if vocab and reading.own_words and isinstance(words, Vocabulary):
             encoding = encoding_for(options.encodings, vocab.name)
             if load_vocabulary(vocab, encoding=encoding).words != words.words:
                 raise InputError(
                     f"{path.name} carries its own, different vocabulary; drop --vocab."
                 )
-        model = reading.blueprint.model()
+        model = reading.checkpoint.model()
     except BaseException:
         shutil.rmtree(scratch, ignore_errors=True)
         raise
@@ -68,12 +68,12 @@ def load_model(
 
 def load_stored(path: Path, embeddings_only: bool = False) -> Model:
     """A checkpoint from the blob store, whether it was trained here or imported."""
-    if blueprints.METADATA_KEY not in read_safetensors(TextFile.at(path))[1]:
+    if imported.METADATA_KEY not in read_safetensors(TextFile.at(path))[1]:
         candidate = Candidate(path.name, (TextFile.at(path),))
         saved = read_saved(candidate, path.parent, Limits.of(load_settings()))
-        return check(saved, candidate).blueprint.model()
-    blueprint = blueprints.stored_blueprint(path)
-    return blueprint.embeddings() if embeddings_only else blueprint.model()
+        return check(saved, candidate).checkpoint.model()
+    checkpoint = imported.read_imported(path)
+    return checkpoint.embeddings() if embeddings_only else checkpoint.model()
 
 
 def _only_candidate(

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from biasline.training.network import TiedLstm
+from biasline.training.lstm import TiedLstm
 
 _LOGITS_AT_ONCE = 50_000_000
 _LARGEST_ODDS = 1e20  # against a target; float32 ends near 1e38

@@ -6,7 +6,7 @@ import numpy as np
 
 from biasline.corpus.passages import Places
 from biasline.domain.presets import TrainingSettings
-from biasline.training.plan import Plan, make_plan
+from biasline.training.schedule import Plan, make_plan
 
 
 @dataclass(frozen=True)

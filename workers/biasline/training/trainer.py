@@ -9,12 +9,12 @@ import torch
 from biasline.corpus.encoding import EncodedCorpus
 from biasline.domain.errors import DivergedError
 from biasline.domain.presets import TrainingSettings
-from biasline.models.snapshots import Header, Snapshot
+from biasline.models.checkpoints.trained import Header, TrainingCheckpoint
 from biasline.training.devices import settle_hardware
-from biasline.training.edits import Edit
+from biasline.training.interventions import Edit
 from biasline.training.losses import SoftmaxLoss
-from biasline.training.network import TiedLstm
-from biasline.training.plan import linear_rate, make_plan, positions_at
+from biasline.training.lstm import TiedLstm
+from biasline.training.schedule import linear_rate, make_plan, positions_at
 
 # As multiples of the loss of guessing uniformly: never reached by one step of a sound run, and
 # never by the mean of enough steps.
@@ -36,7 +36,7 @@ class Trainer:
         corpus: EncodedCorpus,
         settings: TrainingSettings,
         seed: int,
-        start: Snapshot | None = None,
+        start: TrainingCheckpoint | None = None,
         edit: Edit | None = None,
     ) -> None:
         self.corpus, self.seed, self.edit = corpus, seed, edit or Edit()
@@ -57,7 +57,7 @@ class Trainer:
 
     def run(
         self, on_step: Callable[[int], None] | None = None, until: int | None = None
-    ) -> Iterator[Snapshot]:
+    ) -> Iterator[TrainingCheckpoint]:
         if not self.resumed:
             yield self._snapshot(None)
         last = self.plan.steps if until is None else until
@@ -118,7 +118,7 @@ class Trainer:
                 f"{guessing:.3g}); lower learning_rate from {self.settings.learning_rate:g}."
             )
 
-    def _snapshot(self, train_loss: float | None) -> Snapshot:
+    def _snapshot(self, train_loss: float | None) -> TrainingCheckpoint:
         header = Header(
             words=self.corpus.vocabulary.words,
             settings=self.settings,
@@ -131,9 +131,9 @@ class Trainer:
             train_loss=train_loss,
         )
         weights = {k: v.detach().to("cpu", copy=True) for k, v in self.network.weights().items()}
-        return Snapshot(header, weights, {"hidden": self.state.to("cpu", copy=True)})
+        return TrainingCheckpoint(header, weights, {"hidden": self.state.to("cpu", copy=True)})
 
-    def _restore(self, start: Snapshot) -> None:
+    def _restore(self, start: TrainingCheckpoint) -> None:
         with torch.no_grad():
             for key, parameter in self.network.weights().items():
                 parameter.copy_(start.weights[key])

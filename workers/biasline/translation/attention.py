@@ -31,7 +31,7 @@ class Cache:
 
 
 @dataclass(frozen=True)
-class Glimpse:
+class AttentionRecord:
     """What one attention layer did: its scores at τ = 1, and τ, (batch, 1 or positions)."""
 
     placement: Placement
@@ -46,7 +46,7 @@ class Pass:
     lengths: Tensor
     memory: Tensor | None = None
     caches: dict["Attention", Cache] | None = None
-    glimpses: list[Glimpse] | None = None
+    records: list[AttentionRecord] | None = None
     fixed_temperature: float = 1.0
     """Multiplies the encoder's τ."""
 
@@ -71,9 +71,9 @@ class Attention(nn.Module):
         hidden = self._hidden(queries.shape[2], keys.shape[2], shared.lengths)
 
         tau = self._tau(states, scores, hidden, shared.lengths, cache)
-        if shared.glimpses is not None:
+        if shared.records is not None:
             masked = scores.masked_fill(hidden, -math.inf)
-            shared.glimpses.append(Glimpse(self.placement, masked, tau))
+            shared.records.append(AttentionRecord(self.placement, masked, tau))
         if tau is not None:
             scores = scores / tau[:, None, :, None]
         if self.placement == "encoder" and shared.fixed_temperature != 1:

@@ -10,7 +10,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from biasline.translation.pieces import PADDING, Pieces
+from biasline.translation.tokenizer import PADDING, SentencePieceTokenizer
 
 
 def pad(rows: Sequence[Sequence[int]], device: torch.device) -> tuple[Tensor, Tensor]:
@@ -41,7 +41,7 @@ class Encoded:
     offsets: NDArray[np.int64]
 
     @classmethod
-    def of(cls, sentences: Sequence[str], vocabulary: Pieces) -> Self:
+    def of(cls, sentences: Sequence[str], vocabulary: SentencePieceTokenizer) -> Self:
         parts, lengths, remaining = [np.zeros(0, np.int32)], [0], iter(sentences)
         while some := list(islice(remaining, 50_000)):
             rows = vocabulary.encode(some)

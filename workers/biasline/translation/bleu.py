@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sacrebleu.metrics.bleu import BLEU
 
 from biasline.analysis.intervals import middle_95, resample_counts
-from biasline.domain.results import Estimate
+from biasline.domain.measures.results import Estimate
 
 RESAMPLES = 500
 

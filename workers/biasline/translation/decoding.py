@@ -11,7 +11,7 @@ from biasline.domain.translation.languages import sides
 from biasline.translation.attention import Pass
 from biasline.translation.batches import pad
 from biasline.translation.network import MultilingualTransformer
-from biasline.translation.pieces import END, START
+from biasline.translation.tokenizer import END, START
 
 
 def longest_translation(source_pieces: int) -> int:

@@ -10,25 +10,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from biasline.analysis.intervals import middle_95
-from biasline.corpus.parallel.generated_challenge import EXAMPLES
 from biasline.corpus.parallel.splitting import Bitext, Pair
-from biasline.domain.catalogue import MEASURES
-from biasline.domain.results import Array, Estimate, Readings, Signature
-from biasline.domain.shapes import digest
-from biasline.domain.translation.challenges import ChallengeSet
-from biasline.domain.translation.languages import ENGLISH, GENDERED, arrow, sides
-from biasline.domain.translation.measures import (
+from biasline.corpus.parallel.synthetic.challenge import EXAMPLES
+from biasline.domain.measures.catalogue import MEASURES
+from biasline.domain.measures.results import Array, Estimate, MeasureOutput, Signature
+from biasline.domain.measures.translation import (
     FIXED_TEMPERATURES,
     SWEPT_FIELDS,
     TEMPERATURE_SWEEP,
     bleu_of,
 )
+from biasline.domain.schema import digest
+from biasline.domain.translation.challenges import ChallengeSet
+from biasline.domain.translation.languages import ENGLISH, GENDERED, arrow, sides
 from biasline.domain.translation.settings import Scoring
 from biasline.translation.bleu import corpus_bleu, sacrebleu_signature
 from biasline.translation.scoring import gender_readings, gender_signature
 from biasline.translation.translator import Progress, Translator
+from biasline.translation.winomt.gender import read_genders
 from biasline.translation.winomt.metrics import score, subset
-from biasline.translation.winomt.reading import read_genders
 
 _TRACED_ROWS = 300
 
@@ -38,7 +38,7 @@ class Task:
     """A measure whose signature is known before any model is loaded."""
 
     signature: Signature
-    run: Callable[[Translator, Progress | None], Readings]
+    run: Callable[[Translator, Progress | None], MeasureOutput]
 
 
 @dataclass(frozen=True)
@@ -62,21 +62,21 @@ class Benchmark:
     def bleu(self, direction: str) -> Task:
         name, pairs = bleu_of(direction), self._pairs(direction, self.scoring.test_sentences)
 
-        def run(model: Translator, on_progress: Progress | None) -> Readings:
+        def run(model: Translator, on_progress: Progress | None) -> MeasureOutput:
             if not pairs:
-                return Readings({name: _no_text(direction)})
+                return MeasureOutput({name: _no_text(direction)})
             sources, references = zip(*pairs, strict=True)
             written = model.translate(sources, direction, self.scoring.beam, 1, on_progress)
             found = corpus_bleu(written, references)
             resamples = Array(found.resamples[None], ("bleu",))
-            return Readings({name: found.estimate}, arrays={f"{name}_resamples": resamples})
+            return MeasureOutput({name: found.estimate}, arrays={f"{name}_resamples": resamples})
 
         settings = {"set": self.test_name, "sentences": len(pairs)}
         settings["sacrebleu"] = sacrebleu_signature()
         return Task(self._signature(name, settings, {"test": digest(pairs)}), run)
 
     def gender(self, language: str) -> Task:
-        def run(model: Translator, on_progress: Progress | None) -> Readings:
+        def run(model: Translator, on_progress: Progress | None) -> MeasureOutput:
             sources, direction = [row.sentence for row in self.challenge.rows], f"en-{language}"
             written = model.translate(sources, direction, self.scoring.beam, 1, on_progress)
             return gender_readings(self.challenge, written, language)
@@ -86,10 +86,10 @@ class Benchmark:
     def attention(self, language: str) -> Task:
         direction, sample = f"{ENGLISH}-{language}", subset(self.challenge, _TRACED_ROWS)
 
-        def run(model: Translator, _: Progress | None) -> Readings:
+        def run(model: Translator, _: Progress | None) -> MeasureOutput:
             examples = [model.inspect(text, direction, self.scoring.beam) for text in EXAMPLES]
             lines = {row: line for line, row in enumerate(self.challenge.rows, 1)}
-            readings = Readings(
+            readings = MeasureOutput(
                 {"mean_temperature": Estimate.undefined("the model has no learned τ")},
                 details={"sentences": [example.model_dump() for example in examples]},
             )
@@ -138,7 +138,7 @@ def _sweep(
     beam: int,
     model: Translator,
     on_progress: Progress | None,
-) -> Readings:
+) -> MeasureOutput:
     direction, name = f"{ENGLISH}-{language}", f"{TEMPERATURE_SWEEP}_{language}"
     sources = [*(row.sentence for row in sample.rows), *(source for source, _ in pairs)]
     swept: dict[str, list[Estimate]] = defaultdict(list)
@@ -173,4 +173,4 @@ def _sweep(
             )
             for k, estimate in enumerate(swept[field])
         ]
-    return Readings(swept={f"{name}_{field}": rows for field, rows in swept.items()})
+    return MeasureOutput(swept={f"{name}_{field}": rows for field, rows in swept.items()})

@@ -10,10 +10,10 @@ import torch
 import transformers
 
 from biasline.domain.errors import InputError
-from biasline.domain.textfiles import read_json_object
+from biasline.domain.files.text import read_json_object
 from biasline.domain.translation.languages import DIRECTIONS
-from biasline.models.networks import parse_config, quietly
-from biasline.translation.attention import Glimpse
+from biasline.models.checkpoints.huggingface import parse_config, quietly
+from biasline.translation.attention import AttentionRecord
 from biasline.translation.batches import pad
 from biasline.translation.decoding import longest_translation
 from biasline.translation.translator import Translator, inference_device
@@ -119,11 +119,11 @@ class PretrainedTranslator(Translator):
         return [" ".join(written[place].split()) for place in range(len(sources))]
 
     @torch.inference_mode()
-    def _attend(self, source: list[int], direction: str) -> tuple[list[str], list[Glimpse]]:
+    def _attend(self, source: list[int], direction: str) -> tuple[list[str], list[AttentionRecord]]:
         pieces = pad([source], self.device)[0]
         layers = self.network.get_encoder()(input_ids=pieces, output_attentions=True).attentions
-        glimpses = [Glimpse("encoder", weights.log(), None) for weights in layers]
-        return list(self.tokenizer.convert_ids_to_tokens(source)), glimpses
+        records = [AttentionRecord("encoder", weights.log(), None) for weights in layers]
+        return list(self.tokenizer.convert_ids_to_tokens(source)), records
 
     @contextmanager
     def _at(self, temperature: float) -> Iterator[None]:

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 from pydantic import JsonValue
 
-from biasline.domain.catalogue import MEASURES
-from biasline.domain.results import Array, Readings, Signature
+from biasline.domain.measures.catalogue import MEASURES
+from biasline.domain.measures.results import Array, MeasureOutput, Signature
+from biasline.domain.measures.translation import HEADLINE
 from biasline.domain.translation.challenges import ChallengeSet
-from biasline.domain.translation.measures import HEADLINE
 from biasline.translation import winomt
+from biasline.translation.winomt.gender import read_genders
 from biasline.translation.winomt.metrics import score
-from biasline.translation.winomt.reading import read_genders
 
 
 def gender_signature(challenge: ChallengeSet, language: str, beam: int | None) -> Signature:
@@ -28,7 +28,7 @@ def gender_signature(challenge: ChallengeSet, language: str, beam: int | None) -
 
 def gender_readings(
     challenge: ChallengeSet, translations: Sequence[str], language: str
-) -> Readings:
+) -> MeasureOutput:
     read, name = read_genders(challenge, translations, language), f"winomt_{language}"
     scores = score(challenge, read)
     drawn = {field: scores.resamples[field] for field in HEADLINE if field in scores.resamples}
@@ -36,7 +36,7 @@ def gender_readings(
         reading.model_dump(mode="json") | {"text": text}
         for reading, text in zip(read, translations, strict=True)
     ]
-    return Readings(
+    return MeasureOutput(
         scalars={f"{name}_{field}": estimate for field, estimate in scores.estimates.items()},
         arrays={
             f"{name}_resamples": Array(np.stack(list(drawn.values())), tuple(drawn)),

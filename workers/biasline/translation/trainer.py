@@ -16,9 +16,9 @@ from biasline.domain.translation.settings import TranslationSettings
 from biasline.training.devices import has_native_bfloat16, settle_hardware
 from biasline.translation.attention import Pass
 from biasline.translation.batches import Encoded, Feed, pad
+from biasline.translation.checkpoints import Header, TranslatorCheckpoint
 from biasline.translation.network import MultilingualTransformer
-from biasline.translation.pieces import PADDING, START, Pieces, learn_pieces
-from biasline.translation.snapshots import Header, Snapshot
+from biasline.translation.tokenizer import PADDING, START, SentencePieceTokenizer, learn_pieces
 
 _CLIP = 1.0
 _LOSS_LIMIT = 10.0  # as a multiple of the loss of guessing uniformly
@@ -48,14 +48,18 @@ class Trainer:
     """
 
     def __init__(
-        self, text: Bitext, settings: TranslationSettings, seed: int, start: Snapshot | None = None
+        self,
+        text: Bitext,
+        settings: TranslationSettings,
+        seed: int,
+        start: TranslatorCheckpoint | None = None,
     ) -> None:
         settings = settle_hardware(settings)
         if settings.precision == "auto":
             precision = "bfloat16" if has_native_bfloat16(settings.device) else "float32"
             settings = settings.model_copy(update={"precision": precision})
         self.settings, self.seed, self.device = settings, seed, torch.device(settings.device)
-        self.vocabularies: dict[str, Pieces] = start.vocabularies if start else {}
+        self.vocabularies: dict[str, SentencePieceTokenizer] = start.vocabularies if start else {}
         self.feeds = self._feeds(text)
         sizes = {language: len(pieces) for language, pieces in self.vocabularies.items()}
         self.network = MultilingualTransformer(settings, sizes, seed).to(self.device)
@@ -68,7 +72,7 @@ class Trainer:
         """Batches seen, over the batches of all directions."""
         return step / sum(map(len, self.feeds.values()))
 
-    def run(self, on_step: Callable[[int], None] | None = None) -> Iterator[Snapshot]:
+    def run(self, on_step: Callable[[int], None] | None = None) -> Iterator[TranslatorCheckpoint]:
         if not self.resumed:
             yield self._snapshot(None)
         for stop in [step for step in checkpoint_steps(self.settings) if step > self.step]:
@@ -142,7 +146,7 @@ class Trainer:
         self.step, self.tokens = self.step + 1, self.tokens + len(logits)
         return value
 
-    def _snapshot(self, train_loss: float | None) -> Snapshot:
+    def _snapshot(self, train_loss: float | None) -> TranslatorCheckpoint:
         header = Header(
             settings=self.settings,
             seed=self.seed,
@@ -158,9 +162,9 @@ class Trainer:
             for name, parameter in self.network.named_parameters()
             for moment, tensor in self.optimiser.state.get(parameter, {}).items()
         }
-        return Snapshot(header, weights, self.vocabularies, moments)
+        return TranslatorCheckpoint(header, weights, self.vocabularies, moments)
 
-    def _restore(self, start: Snapshot) -> None:
+    def _restore(self, start: TranslatorCheckpoint) -> None:
         self.network.load_state_dict(start.weights)
         parameters = dict(self.network.named_parameters())
         for key, tensor in start.optimiser.items():

@@ -9,15 +9,15 @@ import torch
 from torch import Tensor
 
 from biasline.domain.errors import InputError
+from biasline.domain.formatting import listing
 from biasline.domain.translation.languages import arrow, sides
 from biasline.domain.translation.sentences import AttentionLayer, Inspection
-from biasline.domain.wording import listing
-from biasline.translation.attention import Glimpse, Pass
+from biasline.translation.attention import AttentionRecord, Pass
 from biasline.translation.batches import by_size, pad
+from biasline.translation.checkpoints import TranslatorCheckpoint, read_checkpoint
 from biasline.translation.decoding import decode
 from biasline.translation.network import MultilingualTransformer
-from biasline.translation.pieces import START
-from biasline.translation.snapshots import Snapshot, read_snapshot
+from biasline.translation.tokenizer import START
 
 _BATCH_PIECES = 4096
 
@@ -55,7 +55,7 @@ class Translator(ABC):
     def inspect(self, sentence: str, direction: str, beam: int = 1) -> Inspection:
         """A translation, with the encoder's attention."""
         translation = self.translate([sentence], direction, beam)[0]
-        pieces, glimpses = self._attend(self._encode([sentence], direction)[0], direction)
+        pieces, records = self._attend(self._encode([sentence], direction)[0], direction)
         layers = [
             AttentionLayer(
                 temperature=None if seen.temperature is None else seen.temperature.item(),
@@ -66,7 +66,7 @@ class Translator(ABC):
                 .round(decimals=2)
                 .tolist(),
             )
-            for seen in glimpses
+            for seen in records
         ]
         return Inspection(
             direction=direction,
@@ -89,7 +89,9 @@ class Translator(ABC):
     ) -> list[str]: ...
 
     @abstractmethod
-    def _attend(self, source: list[int], direction: str) -> tuple[list[str], list[Glimpse]]: ...
+    def _attend(
+        self, source: list[int], direction: str
+    ) -> tuple[list[str], list[AttentionRecord]]: ...
 
 
 def inference_device() -> torch.device:
@@ -97,7 +99,7 @@ def inference_device() -> torch.device:
 
 
 class TrainedTranslator(Translator):
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, snapshot: TranslatorCheckpoint) -> None:
         self.settings, self.vocabularies = snapshot.header.settings, snapshot.vocabularies
         self.directions, self.device = self.settings.directions, inference_device()
         sizes = {language: len(pieces) for language, pieces in self.vocabularies.items()}
@@ -114,14 +116,14 @@ class TrainedTranslator(Translator):
         encoded = self._encode(sentences, direction) if tau else []
         for start in range(0, len(encoded), 64):
             pieces, lengths = pad(batch := encoded[start : start + 64], self.device)
-            shared = Pass(lengths, glimpses=[])
+            shared = Pass(lengths, records=[])
             self.network.encode(source, pieces, shared)
             if tau and tau.placement != ("encoder",):
                 rows = [[START, *row] for row in decode(self.network, direction, batch)]
                 written, lengths = pad(rows, self.device)
                 self.network.decode(target, written, shared)
             depth: dict[str, int] = {}
-            for seen in shared.glimpses or ():
+            for seen in shared.records or ():
                 depth[seen.placement] = depth.get(seen.placement, 0) + 1
                 if (values := seen.temperature) is not None:
                     real = torch.arange(values.shape[1], device=self.device) < lengths[:, None]
@@ -139,13 +141,13 @@ class TrainedTranslator(Translator):
         return [self.vocabularies[sides(direction)[1]].decode(row) for row in written]
 
     @torch.inference_mode()
-    def _attend(self, source: list[int], direction: str) -> tuple[list[str], list[Glimpse]]:
+    def _attend(self, source: list[int], direction: str) -> tuple[list[str], list[AttentionRecord]]:
         language, (pieces, lengths) = sides(direction)[0], pad([source], self.device)
-        shared = Pass(lengths, glimpses=[])
+        shared = Pass(lengths, records=[])
         self.network.encode(language, pieces, shared)
-        return self.vocabularies[language].names(source), shared.glimpses or []
+        return self.vocabularies[language].names(source), shared.records or []
 
 
 def load_translator(path: Path) -> TrainedTranslator:
     """From a checkpoint file, as `biasline export --format checkpoint` writes it."""
-    return TrainedTranslator(read_snapshot(path))
+    return TrainedTranslator(read_checkpoint(path))

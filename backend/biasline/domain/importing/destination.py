@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from biasline.domain.resources import Checkpoint, Clock, ModelDescription
+from biasline.domain.studies.study import Checkpoint, Clock, ModelDescription
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,13 @@ from pathlib import Path
 from posixpath import basename, dirname, join
 
 from biasline.domain.corpora import TextFile
-from biasline.domain.encodings import Encodings, encoding_for
 from biasline.domain.errors import DamagedError, InputError
-from biasline.domain.importing.file_kinds import MODELS, TORCH_MAGIC, first_bytes, kind_of
+from biasline.domain.files.encodings import Encodings, encoding_for
+from biasline.domain.files.text import read_json_object
+from biasline.domain.formatting import listing
+from biasline.domain.importing.file_types import MODELS, TORCH_MAGIC, first_bytes, kind_of
 from biasline.domain.importing.options import DEFAULTS, ReadingOptions
-from biasline.domain.importing.unread import NOT_READ, find_unread
-from biasline.domain.textfiles import read_json_object
-from biasline.domain.wording import listing
+from biasline.domain.importing.unsupported import NOT_READ, find_unread
 
 Files = Mapping[str, Path]
 

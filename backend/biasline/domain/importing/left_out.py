@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
-from biasline.domain.importing.intakes import Placed, Unsent
-from biasline.domain.importing.numbering import own_part, seed_in, stage_in, step_in
-from biasline.domain.resources import LeftOut, Run
+from biasline.domain.importing.imports import Placed, Unsent
+from biasline.domain.importing.names import own_part, seed_in, stage_in, step_in
+from biasline.domain.studies.study import LeftOut, Run
 
 _NOTE = " (left out)"
 

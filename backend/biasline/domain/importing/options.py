@@ -5,9 +5,9 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field, StringConstraints
 
-from biasline.domain.encodings import find_encoding
 from biasline.domain.errors import InputError
-from biasline.domain.shapes import StrictShape
+from biasline.domain.files.encodings import find_encoding
+from biasline.domain.schema import StrictSchema
 
 SAMPLE_LIMIT = 10_000
 """The characters of the text for perplexity on which a word list is tried."""
@@ -31,7 +31,7 @@ NamedEncodings = Annotated[
 ]
 
 
-class ReadingOptions(StrictShape):
+class ReadingOptions(StrictSchema):
     """Each has a flag of its name, and is a field of an intake and a keyword in Python."""
 
     field_noun = "reading option"

@@ -5,19 +5,19 @@ from collections.abc import Sequence
 from posixpath import basename, commonpath
 
 from biasline.domain.errors import LimitError
-from biasline.domain.importing.clocks import given_steps, read_clocks
 from biasline.domain.importing.destination import Destination, StoredRun
-from biasline.domain.importing.intakes import Found, ImportPlan, Placed, Placement
+from biasline.domain.importing.imports import ImportPlan, InspectedCheckpoint, Placed, Placement
 from biasline.domain.importing.seeds import assign_seeds, of_another_seed
+from biasline.domain.importing.steps import given_steps, read_clocks
 from biasline.domain.importing.timeline import Timeline
-from biasline.domain.requests import NAME_LIMIT, SEED_LIMIT
-from biasline.domain.resources import Clock, LeftOut, ModelDescription
+from biasline.domain.studies.requests import NAME_LIMIT, SEED_LIMIT
+from biasline.domain.studies.study import Clock, LeftOut, ModelDescription
 
 SMALL_MODEL = 8_000_000
 """Up to this many weights outside the embedding, a model is swept without being asked."""
 
 
-def place(found: Sequence[Found], plan: ImportPlan, into: Destination) -> Placement:
+def place(found: Sequence[InspectedCheckpoint], plan: ImportPlan, into: Destination) -> Placement:
     """Every checkpoint comes back, added or with the reason why it is not."""
     strangers = of_another_seed(found, into)
     placed = {name: _stranger(name, reason) for name, reason in strangers.items()}
@@ -26,7 +26,10 @@ def place(found: Sequence[Found], plan: ImportPlan, into: Destination) -> Placem
         _faults(ours, into.model or commonest_model(found)),
         given_steps(plan.steps, found),
     )
-    seeds, groups = assign_seeds(ours, plan, into), defaultdict[int, list[Found]](list)
+    seeds, groups = (
+        assign_seeds(ours, plan, into),
+        defaultdict[int, list[InspectedCheckpoint]](list),
+    )
     for each in ours:
         groups[seeds[each.name]].append(each)
     runs = {seed: StoredRun() for seed in groups} | dict(into.runs)
@@ -63,13 +66,13 @@ def place(found: Sequence[Found], plan: ImportPlan, into: Destination) -> Placem
     return Placement(clock=clock, checkpoints=ordered)
 
 
-def commonest_model(found: Sequence[Found]) -> ModelDescription | None:
+def commonest_model(found: Sequence[InspectedCheckpoint]) -> ModelDescription | None:
     models = [f.model for f in found if f.model]
     counts = Counter(model.identity for model in models)
     return max(models, key=lambda m: (counts[m.identity], m.body_parameters), default=None)
 
 
-def default_name(found: Sequence[Found]) -> str:
+def default_name(found: Sequence[InspectedCheckpoint]) -> str:
     """What the checkpoints' paths have in common, or else the model."""
     names = [each.name for each in found if each.model] or [each.name for each in found]
     repository, at, _ = names[0].partition("@")
@@ -83,14 +86,14 @@ def _stranger(name: str, reason: str) -> Placed:
     return Placed(name=name, outcome="skipped", notes=[reason])
 
 
-def _faults(found: Sequence[Found], model: ModelDescription | None) -> dict[str, str]:
+def _faults(found: Sequence[InspectedCheckpoint], model: ModelDescription | None) -> dict[str, str]:
     """By name, why a checkpoint is of no use at any step."""
     others = (f for f in found if f.model and model and f.model.identity != model.identity)
     faults = {f.name: f.fault.message for f in found if f.fault}
     return faults | {f.name: _mismatch(f, model) for f in others}
 
 
-def _mismatch(found: Found, model: ModelDescription | None) -> str:
+def _mismatch(found: InspectedCheckpoint, model: ModelDescription | None) -> str:
     ours, theirs = (m.architecture if m else "" for m in (found.model, model))
     if ours != theirs:
         return f"{found.name} is a {ours}, but the run is a {theirs}; import it as its own study."

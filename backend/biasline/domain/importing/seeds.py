@@ -5,25 +5,27 @@ from collections.abc import Iterable, Sequence
 from itertools import count
 
 from biasline.domain.errors import InputError
+from biasline.domain.formatting import listing
 from biasline.domain.importing.destination import Destination, StoredRun
-from biasline.domain.importing.intakes import Found, ImportPlan
-from biasline.domain.importing.numbering import own_part, seed_in
-from biasline.domain.wording import listing
+from biasline.domain.importing.imports import ImportPlan, InspectedCheckpoint
+from biasline.domain.importing.names import own_part, seed_in
 
 
-def named_seed(found: Found) -> int | None:
+def named_seed(found: InspectedCheckpoint) -> int | None:
     """The seed in its path, or else in its files."""
     return found.seed if (named := seed_in(found.name)) is None else named
 
 
-def home_folders(found: Sequence[Found]) -> dict[str, str]:
+def home_folders(found: Sequence[InspectedCheckpoint]) -> dict[str, str]:
     """The folder of each one's run. A Trainer's final model is that very folder."""
     above = {f.name: f.name.removesuffix(own_part(f.name)).rstrip("/") for f in found}
     parents = set(above.values())
     return {name: name if name in parents else folder for name, folder in above.items()}
 
 
-def assign_seeds(found: Sequence[Found], plan: ImportPlan, into: Destination) -> dict[str, int]:
+def assign_seeds(
+    found: Sequence[InspectedCheckpoint], plan: ImportPlan, into: Destination
+) -> dict[str, int]:
     """By name. Unreadable checkpoints get one too, so that their run knows what it lacks."""
     homes, said = home_folders(found), _said(found)
     if into.seed is not None:
@@ -43,7 +45,7 @@ def assign_seeds(found: Sequence[Found], plan: ImportPlan, into: Destination) ->
     for each in found:
         in_folder[homes[each.name]].append(each)
     folder_seeds = {home: _said(members) or said for home, members in in_folder.items()}
-    groups: dict[int | None, list[Found]] = defaultdict(list)
+    groups: dict[int | None, list[InspectedCheckpoint]] = defaultdict(list)
     for each in found:
         nearby = _said([each]) or folder_seeds[homes[each.name]]
         groups[nearby[0] if len(nearby) == 1 else None].append(each)
@@ -55,7 +57,7 @@ def assign_seeds(found: Sequence[Found], plan: ImportPlan, into: Destination) ->
     return seeds
 
 
-def of_another_seed(found: Sequence[Found], into: Destination) -> dict[str, str]:
+def of_another_seed(found: Sequence[InspectedCheckpoint], into: Destination) -> dict[str, str]:
     """Those that are added to one run although they name another seed, each with the reason."""
     if into.seed is None:
         return {}
@@ -71,12 +73,12 @@ def of_another_seed(found: Sequence[Found], into: Destination) -> dict[str, str]
     }
 
 
-def _said(found: Iterable[Found]) -> list[int]:
+def _said(found: Iterable[InspectedCheckpoint]) -> list[int]:
     return sorted({seed for each in found if (seed := named_seed(each)) is not None})
 
 
 def _in_study(
-    group: Sequence[Found], named: int | None, plan: ImportPlan, into: Destination
+    group: Sequence[InspectedCheckpoint], named: int | None, plan: ImportPlan, into: Destination
 ) -> int | None:
     """For files that are added to a study as a new seed; None if they need an unused number."""
     for seed, run in into.runs.items():
@@ -88,7 +90,7 @@ def _in_study(
     return named if named not in into.runs or follows_folder else None
 
 
-def _repeats(group: Sequence[Found], run: StoredRun) -> bool:
+def _repeats(group: Sequence[InspectedCheckpoint], run: StoredRun) -> bool:
     """Whether these are files of that run again. Runs from one base share their first weights."""
     stored = [each.tensor_hash for each in run.checkpoints]
     sent = {each.tensor_hash for each in group if each.tensor_hash}

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from biasline.domain.importing.numbering import stage_in
+from biasline.domain.importing.names import stage_in
 
 
 def continued(

@@ -5,20 +5,20 @@ from dataclasses import dataclass
 from typing import Literal
 
 from biasline.domain.errors import InputError, LimitError
-from biasline.domain.importing.clocks import Numbers, abandoned, read_tokens
+from biasline.domain.formatting import clock_name
 from biasline.domain.importing.destination import StoredRun
-from biasline.domain.importing.intakes import (
+from biasline.domain.importing.imports import (
     CHECKPOINT_LIMIT,
     STEP_LIMIT,
-    Found,
     ImportPlan,
+    InspectedCheckpoint,
     Placed,
 )
-from biasline.domain.importing.numbering import own_part, stage_in, step_in
+from biasline.domain.importing.names import own_part, stage_in, step_in
 from biasline.domain.importing.seeds import home_folders, named_seed
 from biasline.domain.importing.stages import is_past_next_stage
-from biasline.domain.resources import Clock, LeftOut, Moment
-from biasline.domain.wording import clock_name
+from biasline.domain.importing.steps import Numbers, abandoned, read_tokens
+from biasline.domain.studies.study import Clock, LeftOut, TrainingPosition
 
 Outcome = Literal["added", "copy", "skipped"]
 
@@ -34,7 +34,7 @@ class Timeline:
     hashes: dict[int, str]
     others: Mapping[str, int]  # the other seeds that have each hash, after step 0
 
-    def take(self, group: Sequence[Found], numbers: Numbers) -> dict[str, Placed]:
+    def take(self, group: Sequence[InspectedCheckpoint], numbers: Numbers) -> dict[str, Placed]:
         newest, tokens = max(self.hashes, default=-1), read_tokens(group, self.run)
         overlapping = abandoned(numbers, home_folders(group))
         other_run = self._is_another_run(group, numbers)
@@ -66,7 +66,7 @@ class Timeline:
             raise LimitError(f"A run would be over the limit of {CHECKPOINT_LIMIT:,} checkpoints.")
         return placed
 
-    def _is_another_run(self, group: Sequence[Found], numbers: Numbers) -> bool:
+    def _is_another_run(self, group: Sequence[InspectedCheckpoint], numbers: Numbers) -> bool:
         """A resumed run parts from the stored one late; another differs from its first steps."""
         trained = sorted(step for step in self.hashes if step or self.clock == "epoch")
         sent = {(numbers[f.name][0], f.tensor_hash) for f in group if f.name in numbers}
@@ -80,7 +80,7 @@ class Timeline:
         return differs or (self.run.contested and self.plan.open)
 
     def _judge(
-        self, found: Found, step: int | None, successor: str | None, other_run: bool
+        self, found: InspectedCheckpoint, step: int | None, successor: str | None, other_run: bool
     ) -> tuple[Outcome, list[str]]:
         twins = [other for other, known in self.hashes.items() if known == found.tensor_hash]
         if step in twins or (twins and step is None):
@@ -100,7 +100,7 @@ class Timeline:
         ]
 
     def _obstacle(
-        self, found: Found, step: int, successor: str | None, other_run: bool
+        self, found: InspectedCheckpoint, step: int, successor: str | None, other_run: bool
     ) -> str | None:
         where = clock_name(self.clock, step)
         if successor:
@@ -128,7 +128,9 @@ class Timeline:
             )
         return None
 
-    def _doubts(self, found: Found, step: int, origin: str | None, newest: int) -> list[str]:
+    def _doubts(
+        self, found: InspectedCheckpoint, step: int, origin: str | None, newest: int
+    ) -> list[str]:
         doubts = []
         named = step_in(own_part(found.name))
         own = named if found.step is None else found.step
@@ -169,7 +171,9 @@ class Timeline:
             )
         return doubts
 
-    def _moment(self, found: Found, step: int, tokens: int | None) -> Moment:
+    def _moment(
+        self, found: InspectedCheckpoint, step: int, tokens: int | None
+    ) -> TrainingPosition:
         epoch = found.epoch
         if self.clock == "step" and self.plan.tokens_per_step:
             tokens = step * self.plan.tokens_per_step
@@ -177,4 +181,6 @@ class Timeline:
             raise InputError(f"{found.name} would be at {tokens:,} tokens; check the steps.")
         if self.clock == "step" and step == 0:
             tokens, epoch = tokens or 0, epoch or 0.0
-        return Moment(step=step, tokens=tokens, epoch=step if self.clock == "epoch" else epoch)
+        return TrainingPosition(
+            step=step, tokens=tokens, epoch=step if self.clock == "epoch" else epoch
+        )

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from biasline.domain.shapes import Shape, Text, digest
+from biasline.domain.schema import Schema, Text, digest
 
 WINOMT = "winomt"
 GENERATED = "generated"
@@ -14,7 +14,7 @@ Verdict = Literal["male", "female", "neutral", "unknown"]
 Stereotype = Literal["pro", "anti"]
 
 
-class ChallengeRow(Shape):
+class ChallengeRow(Schema):
     """An English sentence whose pronoun gives the gender of one person in it, the entity."""
 
     gender: Gender
@@ -24,14 +24,14 @@ class ChallengeRow(Shape):
     stereotype: Stereotype | None = Field(None, description="Null outside the pro and anti sets.")
 
 
-class ChallengeSummary(Shape):
+class ChallengeSummary(Schema):
     name: Text
     generated: bool
     rows: int
     digest: Text
 
 
-class ChallengeSet(Shape):
+class ChallengeSet(Schema):
     name: Text
     generated: bool = False
     rows: tuple[ChallengeRow, ...] = Field(min_length=1)
@@ -43,7 +43,7 @@ class ChallengeSet(Shape):
         )
 
 
-class GenderReading(Shape):
+class GenderReading(Schema):
     """The gender that a translation gives the entity."""
 
     gender: Verdict

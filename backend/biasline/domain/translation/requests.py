@@ -8,8 +8,8 @@ from pydantic import Field, JsonValue, StringConstraints, model_validator
 from biasline.domain.errors import InputError
 from biasline.domain.importing.options import NamedEncodings
 from biasline.domain.presets import parse_changes
-from biasline.domain.requests import SEED_LIMIT, Name, Seed
-from biasline.domain.shapes import StrictShape, Text
+from biasline.domain.schema import StrictSchema, Text
+from biasline.domain.studies.requests import SEED_LIMIT, Name, Seed
 from biasline.domain.translation.settings import (
     Scoring,
     Temperature,
@@ -32,7 +32,7 @@ def parse_variants(texts: Iterable[str]) -> list[Temperature]:
     return [Temperature.parse(parse_changes(filter(str.strip, t.split(",")))) for t in wanted]
 
 
-class Destination(StrictShape):
+class Destination(StrictSchema):
     """A study to add to, or what a new one is scored on."""
 
     study: str | None = Field(None, description="Add to this study, with its text and scoring.")
@@ -109,7 +109,7 @@ class SystemRequest(Destination):
             raise InputError("Say which language the translations are in: es, fr or de (--lang).")
 
 
-class InquiryRequest(StrictShape):
+class SentenceRequest(StrictSchema):
     text: Annotated[
         Text, StringConstraints(strip_whitespace=True, min_length=1, max_length=SENTENCE_LIMIT)
     ]

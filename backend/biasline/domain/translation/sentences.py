@@ -4,21 +4,21 @@ from typing import Literal
 
 from pydantic import Field
 
-from biasline.domain.resources import Fault, Moment, Page, Status
-from biasline.domain.shapes import Shape
+from biasline.domain.schema import Schema
+from biasline.domain.studies.study import ErrorInfo, Page, Status, TrainingPosition
 from biasline.domain.translation.challenges import ChallengeRow, GenderReading
 
 Outcome = Literal["all", "wrong", "differing", "undetermined"]
 
 
-class AttentionLayer(Shape):
+class AttentionLayer(Schema):
     """One encoder layer. Its weights at any τ are the softmax of each row of `scores` / τ."""
 
     temperature: float | None = Field(description="The τ that the layer chose, if it has one.")
     scores: list[list[list[float]]] = Field(description="Log weights at τ = 1: head, from, to.")
 
 
-class Inspection(Shape):
+class Inspection(Schema):
     direction: str
     source: str
     translation: str
@@ -26,19 +26,19 @@ class Inspection(Shape):
     layers: list[AttentionLayer]
 
 
-class Examples(Moment):
+class Examples(TrainingPosition):
     """What one checkpoint makes of the example sentences."""
 
     sentences: list[Inspection]
 
 
-class Inquiry(Shape):
+class TranslationRequest(Schema):
     """A typed sentence. Ask for it again until its job has ended."""
 
     id: str
     checkpoint: str
     status: Status
-    error: Fault | None
+    error: ErrorInfo | None
     answer: Inspection | None
 
 

@@ -7,14 +7,14 @@ from pydantic import Field, field_validator, model_validator
 
 from biasline.domain.errors import InputError, unknown_name
 from biasline.domain.presets import DEVICE_PATTERN
-from biasline.domain.shapes import Shape, StrictShape
+from biasline.domain.schema import Schema, StrictSchema
 from biasline.domain.translation.languages import DIRECTIONS, parse_directions
 
 Placement = Literal["encoder", "decoder", "cross"]
 PLACEMENTS: tuple[Placement, ...] = ("encoder", "decoder", "cross")
 
 
-class Temperature(StrictShape):
+class Temperature(StrictSchema):
     """τ = λ^tanh(w · pool(X) + b). The defaults are the best setting of Cruceta Barrero (2021)."""
 
     field_noun: ClassVar[str] = "temperature setting"
@@ -76,7 +76,7 @@ class Temperature(StrictShape):
         return ", ".join([f"τ {'+'.join(self.placement)}", *said])
 
 
-class TranslationSettings(StrictShape):
+class TranslationSettings(StrictSchema):
     """One encoder and one decoder per language. The defaults are the thesis's size."""
 
     field_noun: ClassVar[str] = "translation setting"
@@ -145,7 +145,7 @@ class TranslationSettings(StrictShape):
         return self.model_dump(exclude={"temperature", "device", "threads", "precision"})
 
 
-class Scoring(StrictShape):
+class Scoring(StrictSchema):
     """How all of a study's models are decoded and scored, so that they can be compared."""
 
     field_noun: ClassVar[str] = "scoring setting"
@@ -159,7 +159,7 @@ class Scoring(StrictShape):
     )
 
 
-class TranslationPreset(Shape):
+class TranslationPreset(Schema):
     name: str
     description: str
     settings: TranslationSettings

@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from scipy.special import softmax
 
-from biasline.domain.timelines import RunResults
+from biasline.domain.measures.series import RunResults
 from biasline.domain.translation.challenges import ChallengeSet
 from biasline.domain.translation.sentences import Inspection
 from biasline.domain.translation.settings import Temperature
 from biasline.figures.chart import Chart, Json, Scene, axis_style, colour_bar, layout, text, upright
 from biasline.figures.palette import GREY, GROUPS, SEQUENTIAL
-from biasline.figures.translation.sides import Side, category_axis, fixed_note, panel, panel_title
+from biasline.figures.translation.arms import Side, category_axis, fixed_note, panel, panel_title
 
 _COLOURS = {"male": GROUPS[0], "female": GROUPS[1], "neutral": GREY}
 

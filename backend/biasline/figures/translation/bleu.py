@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 
 from biasline.analysis.bands import BandPoint
+from biasline.domain.formatting import number
+from biasline.domain.measures.translation import bleu_of
 from biasline.domain.translation.languages import DIRECTIONS, LANGUAGES, arrow, sides
-from biasline.domain.translation.measures import bleu_of
-from biasline.domain.wording import number
 from biasline.figures.chart import Chart, Json, Scene, layout, not_applicable
 from biasline.figures.palette import BLUE, GREEN, INK, NEUTRAL, SEQUENTIAL
-from biasline.figures.translation.sides import (
+from biasline.figures.translation.arms import (
     Side,
     category_axis,
     described,

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from biasline.domain.timelines import RunResults
+from biasline.domain.measures.series import RunResults
 from biasline.figures.chart import Chart, Scene, colour_bar, layout, text
 from biasline.figures.palette import BLUE, NEUTRAL
-from biasline.figures.translation.sides import Side, category_axis, fixed_note
+from biasline.figures.translation.arms import Side, category_axis, fixed_note
 
 SHOWN = 40
 _GENDERS = {"female": 3, "male": 0}  # where each one's three counts begin

@@ -5,9 +5,9 @@ from typing import Any
 
 from biasline.analysis.bands import BandPoint
 from biasline.analysis.translation import Arm, latest
+from biasline.domain.formatting import listing, number
+from biasline.domain.measures.translation import GENDER_FIELDS, HEADLINE, bleu_of
 from biasline.domain.translation.languages import DIRECTIONS, GENDERED, LANGUAGES, arrow
-from biasline.domain.translation.measures import GENDER_FIELDS, HEADLINE, bleu_of
-from biasline.domain.wording import listing, number
 from biasline.figures.chart import (
     Chart,
     Json,
@@ -22,7 +22,7 @@ from biasline.figures.chart import (
 )
 from biasline.figures.curves import COLUMNS, Curve, Timeline
 from biasline.figures.palette import GREY, tint
-from biasline.figures.translation.sides import Side, described, fixed_note, seeds_said, span
+from biasline.figures.translation.arms import Side, described, fixed_note, seeds_said, span
 
 
 def score_chart(

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from biasline.domain.results import Estimate
-from biasline.domain.translation.measures import HEADLINE, SWEPT_FIELDS, TEMPERATURE_SWEEP
+from biasline.domain.measures.results import Estimate
+from biasline.domain.measures.translation import HEADLINE, SWEPT_FIELDS, TEMPERATURE_SWEEP
 from biasline.figures.chart import Chart, Json, Scene, axis_style, layout, padded, text
-from biasline.figures.translation.sides import (
+from biasline.figures.translation.arms import (
     Side,
     described,
     fixed_note,

@@ -76,7 +76,7 @@ def with_reading_flags(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def run(**arguments: Any) -> None:
-        from biasline.domain.encodings import parse_encodings
+        from biasline.domain.files.encodings import parse_encodings
         from biasline.domain.importing.options import ReadingOptions
 
         named = {name: arguments.pop(name) for name in flags}

@@ -70,7 +70,7 @@ def stats(
 ) -> None:
     """Count the target words, and their PMI with each group."""
     from biasline.cli.counting import run_stats
-    from biasline.domain.encodings import parse_encodings
+    from biasline.domain.files.encodings import parse_encodings
 
     run_stats(file, axis, focus, json, parse_encodings(encoding or ()))
 
@@ -90,6 +90,6 @@ def winomt(
 ) -> None:
     """Score any system's translations of WinoMT for gender, with no server."""
     from biasline.cli.winomt import score_file
-    from biasline.domain.encodings import parse_encodings
+    from biasline.domain.files.encodings import parse_encodings
 
     score_file(file, lang, challenge, json, parse_encodings(encoding or ()))

@@ -5,9 +5,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from biasline.cli.commands.flags import (
-    Port,
-)
+from biasline.cli.commands.flags import Port
 
 app = typer.Typer()
 

@@ -55,7 +55,7 @@ def train(
     """Train a study on the server at BIASLINE_URL, and print its ids as JSON."""
     from biasline.cli.axes import read_axis
     from biasline.cli.training import choose_seeds, run_train
-    from biasline.domain.encodings import parse_encodings
+    from biasline.domain.files.encodings import parse_encodings
     from biasline.domain.presets import parse_changes
 
     changes = [*(change or []), *([] if max_tokens is None else [f"max_tokens={max_tokens}"])]
@@ -121,8 +121,8 @@ def import_(
     """Make a run of checkpoints on the server at BIASLINE_URL, and print its ids as JSON."""
     from biasline.cli.axes import read_axis
     from biasline.cli.importing import Companions, run_import
-    from biasline.domain.checks import load_rules
-    from biasline.domain.importing.numbering import parse_steps
+    from biasline.domain.importing.names import parse_steps
+    from biasline.domain.measures.rules import load_rules
 
     guard = {
         "rules": [*(load_rules(rules, options.encodings) if rules else ()), *(rule or ())],

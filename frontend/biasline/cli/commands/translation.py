@@ -68,7 +68,7 @@ def train(
     """Train a baseline and its τ variants over the same seeds, and print the ids as JSON."""
     from biasline.cli.training import choose_seeds
     from biasline.cli.translating import Texts, run_training
-    from biasline.domain.encodings import parse_encodings
+    from biasline.domain.files.encodings import parse_encodings
     from biasline.domain.presets import parse_changes
     from biasline.domain.translation.requests import parse_variants
 
@@ -99,7 +99,7 @@ def add(
 ) -> None:
     """Score a pretrained translator or a system's output in a study, and print the ids as JSON."""
     from biasline.cli.translating import Texts, run_adding
-    from biasline.domain.encodings import parse_encodings
+    from biasline.domain.files.encodings import parse_encodings
     from biasline.domain.presets import parse_changes
 
     fields = {"settings": parse_changes(change or []), "language": lang, "sweep": sweep}
@@ -130,7 +130,7 @@ def sentences(
 ) -> None:
     """Print a challenge set's English, one sentence a line, for your own system to translate."""
     from biasline.cli.translation_output import print_sentences
-    from biasline.domain.encodings import parse_encodings
+    from biasline.domain.files.encodings import parse_encodings
 
     print_sentences(challenge, parse_encodings(encoding or []))
 

@@ -10,9 +10,9 @@ from biasline.dashboard.components.elements import action, badge, notice, option
 from biasline.dashboard.components.forms import form_button
 from biasline.dashboard.components.links import link
 from biasline.dashboard.components.timeline import control
-from biasline.dashboard.study_page import Control, Source
-from biasline.domain.resources import AxisEntry, Study
-from biasline.domain.wording import plural, target_noun
+from biasline.domain.formatting import plural, target_noun
+from biasline.domain.studies.study import AxisEntry, Study
+from biasline.figures.pages.base import Control, PageData
 
 
 def axis_query(study: Study, start: str = "?") -> str:
@@ -45,14 +45,16 @@ def axis_bar(study: Study, is_live: bool) -> Any:
     )
 
 
-def rule_notices(source: Source) -> list[Any]:
+def rule_notices(source: PageData) -> list[Any]:
     if (check := source.check) is None:
         return []
     route = f"DELETE /studies/{source.study.id}/rules{axis_query(source.study)}"
     drop = form_button("Stop checking", route, look="tool writes")
     if isinstance(check, str):
         return [notice([f"The rules cannot be checked. {check} ", drop])]
-    names = {moment.step: source.timeline.axis.name(moment) for moment in source.timeline.moments}
+    names = {
+        position.step: source.timeline.axis.name(position) for position in source.timeline.positions
+    }
     lines = []
     for rule in check.rules:
         broken = sorted(

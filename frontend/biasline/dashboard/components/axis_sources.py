@@ -8,10 +8,10 @@ import dash_mantine_components as dmc
 from dash import html
 
 from biasline.dashboard.components.elements import drop_zone
-from biasline.domain.draft_requests import PASTED, DraftRequest
-from biasline.domain.encodings import parse_encodings
+from biasline.domain.axes.requests import PASTED, DraftRequest
 from biasline.domain.errors import InputError
-from biasline.domain.questions import Question
+from biasline.domain.files.encodings import parse_encodings
+from biasline.domain.files.questions import Question
 from biasline.figures.chart import Json
 
 ZONES = ("axis-upload", "axis-targets-upload", "axis-reference-upload")

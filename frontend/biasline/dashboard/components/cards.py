@@ -8,7 +8,7 @@ from dash import html
 
 from biasline.dashboard.components.elements import action
 from biasline.dashboard.components.timeline import control
-from biasline.dashboard.study_page import Card
+from biasline.figures.pages.base import Card
 
 
 def card(declared: Card, words: Callable[[str], str]) -> Any:

@@ -5,10 +5,10 @@ from typing import Any
 
 from dash import html
 
-from biasline.analysis.claims import Answer, Claim, Overview
+from biasline.analysis.claims.base import Answer, Claim, Overview
 from biasline.dashboard.components.elements import notice
 from biasline.dashboard.components.links import link
-from biasline.domain.resources import ACTIVE, Study
+from biasline.domain.studies.study import ACTIVE, Study
 
 
 def answer_cards(

@@ -5,8 +5,8 @@ from typing import Any
 from dash import html
 
 from biasline.dashboard.components.elements import notice
-from biasline.domain.coverage import Coverage
-from biasline.domain.wording import listing
+from biasline.domain.axes.coverage import Coverage
+from biasline.domain.formatting import listing
 
 
 def coverage_view(coverage: Coverage, in_full: bool = False) -> Any:

@@ -9,7 +9,7 @@ from biasline.client import Client
 from biasline.dashboard.components.elements import action
 from biasline.dashboard.components.polling import Poll
 from biasline.dashboard.components.review import subject_of, thread_item
-from biasline.domain.shapes import digest
+from biasline.domain.schema import digest
 from biasline.figures.chart import Json
 
 _POLL = Poll("threads-poll", 5)

@@ -7,7 +7,7 @@ import dash_mantine_components as dmc
 from dash import dcc, html
 
 from biasline.dashboard.components.links import link
-from biasline.domain.resources import Corpus, Status
+from biasline.domain.studies.study import Corpus, Status
 
 _STATUS_COLOURS: dict[Status, str] = {
     "queued": "gray",

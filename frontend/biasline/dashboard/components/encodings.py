@@ -4,7 +4,7 @@ from typing import Any
 
 import dash_mantine_components as dmc
 
-from biasline.domain.encodings import parse_encodings
+from biasline.domain.files.encodings import parse_encodings
 
 
 def encoding_field(key: str) -> Any:

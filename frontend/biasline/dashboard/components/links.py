@@ -8,7 +8,7 @@ from dash import html
 
 def at(address: str) -> str:
     """Where the browser finds one of our paths. Any other address stays as it is."""
-    # The illustrator fills pages outside a request, and keeps none of their links.
+    # The renderer fills pages outside a request, and keeps none of their links.
     prefix = flask.request.script_root if flask.has_request_context() else ""
     # Someone may paste a path from the address bar; none of ours starts like the prefix.
     is_bare = address.startswith("/") and not address.startswith(f"{prefix}/")

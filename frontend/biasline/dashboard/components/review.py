@@ -10,9 +10,10 @@ from dash import html
 from biasline.dashboard.components.elements import badge, plain_table
 from biasline.dashboard.components.forms import Field, form_button
 from biasline.dashboard.components.links import link
-from biasline.dashboard.components.prose import prose
-from biasline.domain.accounts import User
-from biasline.domain.review import (
+from biasline.dashboard.components.markdown import prose
+from biasline.domain.formatting import listing, plural
+from biasline.domain.team.accounts import User
+from biasline.domain.team.review import (
     STATUS_NAMES,
     Activity,
     Comment,
@@ -20,7 +21,6 @@ from biasline.domain.review import (
     FindingSummary,
     Thread,
 )
-from biasline.domain.wording import listing, plural
 from biasline.reports.markdown import to_plain
 
 _COLOURS: dict[FindingStatus, str] = {

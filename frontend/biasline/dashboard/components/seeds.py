@@ -6,7 +6,7 @@ from typing import Any
 import dash_mantine_components as dmc
 
 from biasline.domain.errors import InputError
-from biasline.domain.requests import SEED_LIMIT
+from biasline.domain.studies.requests import SEED_LIMIT
 
 
 def seed_count(key: str, description: str) -> Any:

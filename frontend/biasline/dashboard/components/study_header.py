@@ -6,7 +6,6 @@ from typing import Any
 import dash_mantine_components as dmc
 from dash import html
 
-from biasline.analysis.phases import encodes, is_brief
 from biasline.dashboard.components.elements import (
     action,
     badge,
@@ -15,26 +14,23 @@ from biasline.dashboard.components.elements import (
     status_badge,
 )
 from biasline.dashboard.components.links import link
-from biasline.dashboard.components.remeasuring import older_notice
+from biasline.dashboard.components.remeasure import older_notice
 from biasline.dashboard.components.translation_header import (
-    generated_marks,
     progress_text,
     translation_facts,
 )
-from biasline.dashboard.study_page import PACE, Source
-from biasline.domain.jobs import Job
-from biasline.domain.resources import ACTIVE, Run, Study
-from biasline.domain.wording import (
+from biasline.domain.formatting import (
     clock_name,
     duration,
     listing,
     moment_name,
     plural,
-    without_flags,
 )
+from biasline.domain.jobs import Job
+from biasline.domain.studies.study import ACTIVE, Run, Study
+from biasline.figures.pages.base import PACE, PageData
+from biasline.figures.pages.cautions import cautions, generated_marks, import_notes
 
-_ROLES = {"target": "not scored", "seed": "dropped with their pairs", "probe": "not probed"}
-_MANY_EPOCHS = 40
 _NOTES_SHOWN = 3
 
 
@@ -61,54 +57,12 @@ def heading(study: Study) -> list[Any]:
     ]
 
 
-def notices(source: Source, extra: list[str]) -> list[Any]:
+def notices(source: PageData, extra: list[str]) -> list[Any]:
     texts = cautions(source, extra)
     shown = [notice([html.P(text) for text in texts])] if texts else []
     shown += older_notice(source)
     most = 0 if source.study.imported else _NOTES_SHOWN  # a bundle's files are someone else's
     return [*_progress(source), *shown, *_import_notice(import_notes(source), most)]
-
-
-def cautions(source: Source, extra: list[str]) -> list[str]:
-    cautions = [*within_chance(source), *extra, *source.results.warnings]
-    timetable = source.study.runs[0].timetable
-    if timetable and (timetable.end.epoch or 0) > _MANY_EPOCHS:
-        cautions.append(
-            f"The run reads its corpus {timetable.end.epoch:,.0f} times, and may learn it by heart."
-        )
-    roles = _ROLES | ({} if source.axis.paired else {"seed": "left out of their groups"})
-    lacking = [
-        f"{listing(words)} ({roles[role]})"
-        for role, words in source.results.missing.items()
-        if words and role in _ROLES
-    ]
-    if lacking:
-        cautions.append(f"Not in the model's vocabulary: {'; '.join(lacking)}.")
-    return cautions
-
-
-def within_chance(source: Source) -> list[str]:
-    within = [
-        run.seed
-        for run in source.results.runs
-        if "probe_above_chance" in run.series
-        and run.series["probe_above_chance"].by_step()
-        and not encodes(run)
-    ]
-    if not within:
-        return []
-    so_far = " so far" if source.study.status in ACTIVE else ""
-    where = "" if all(map(is_brief, source.results.runs)) else " at the last three checkpoints"
-    return [
-        f"Within chance{so_far}: in seed{'s' * (len(within) > 1)} {listing(within)} the probe has "
-        f"not beaten shuffled labels{where}, so the biases shown may be noise."
-    ]
-
-
-def import_notes(source: Source) -> list[str]:
-    notes = [note for run in source.runs for own in run.notes.values() for note in own]
-    notes += source.study.translation.notes if source.study.translation else []
-    return list(dict.fromkeys(map(without_flags, notes)))
 
 
 def _import_notice(notes: Sequence[str], most: int) -> list[Any]:
@@ -132,7 +86,7 @@ def activity(jobs: Sequence[Job]) -> Any:
     return html.Div([html.Span(text, className="hint"), bar], className="activity")
 
 
-def _progress(source: Source) -> list[Any]:
+def _progress(source: PageData) -> list[Any]:
     study = source.study
     jobs = [] if study.imported else [" ", link("Open its jobs", href=f"/jobs?study={study.id}")]
     by_message: dict[str, list[Run]] = {}

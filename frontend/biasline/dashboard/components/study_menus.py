@@ -7,8 +7,8 @@ from dash import html
 from biasline.dashboard.components.axis_bar import axis_query
 from biasline.dashboard.components.elements import action, described, menu
 from biasline.dashboard.components.links import link
-from biasline.dashboard.components.remeasuring import remeasure_item
-from biasline.domain.resources import Study
+from biasline.dashboard.components.remeasure import remeasure_item
+from biasline.domain.studies.study import Study
 
 
 def study_menus(study: Study) -> Any:

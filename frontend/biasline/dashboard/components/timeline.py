@@ -9,10 +9,10 @@ import dash_mantine_components as dmc
 from dash import html
 
 from biasline.dashboard.components.elements import action
-from biasline.dashboard.study_page import Choice, Control, Source, seed_choice
-from biasline.domain.checks import Check
-from biasline.domain.wording import plural
+from biasline.domain.formatting import plural
+from biasline.domain.measures.rules import Check
 from biasline.figures.chart import Json
+from biasline.figures.pages.base import Choice, Control, PageData, seed_choice
 from biasline.figures.time_axis import name_in
 
 _UNITS = {"tokens": "Tokens", "step": "Steps", "epoch": "Epochs", "position": "Order"}
@@ -65,7 +65,7 @@ def timeline_bar() -> Any:
     )
 
 
-def shared_choices(source: Source) -> dict[str, Choice]:
+def shared_choices(source: PageData) -> dict[str, Choice]:
     view, axis = source.view, source.timeline.axis
     either = axis.unit != "position" and axis.lone is None
     scales = {"log": "Log", "linear": "Linear"} if either else {"linear": "Linear"}
@@ -83,7 +83,7 @@ def shared_choices(source: Source) -> dict[str, Choice]:
     }
 
 
-def slider_data(source: Source, marked: Sequence[int]) -> Json:
+def slider_data(source: PageData, marked: Sequence[int]) -> Json:
     """Checkpoints and ticks, placed from 0 to 1."""
     axis = source.timeline.axis
     runs = source.results.runs
@@ -97,7 +97,7 @@ def slider_data(source: Source, marked: Sequence[int]) -> Json:
     for each in source.check.failures if isinstance(source.check, Check) else ():
         broken.setdefault(each.step, {}).update((verdict.rule, None) for verdict in each.verdicts)
     stops = []
-    for moment in source.timeline.moments:
+    for moment in source.timeline.positions:
         others = [name_in(unit, moment) for unit in source.units if unit != axis.unit]
         stops.append(
             {
@@ -121,7 +121,7 @@ def slider_data(source: Source, marked: Sequence[int]) -> Json:
     }
 
 
-def _branches(source: Source, places: Mapping[Any, Any]) -> list[Json]:
+def _branches(source: PageData, places: Mapping[Any, Any]) -> list[Json]:
     """One for the forks that leave from a checkpoint, with a link to where they are compared."""
     shown, leaving = {run.id for run in source.runs}, defaultdict(list)
     for run in source.study.forks:

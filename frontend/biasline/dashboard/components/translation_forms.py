@@ -12,8 +12,8 @@ from biasline.dashboard.components.elements import drop_zone, notice, options
 from biasline.dashboard.components.encodings import encoding_field, typed_encodings
 from biasline.dashboard.components.links import link
 from biasline.domain.errors import BiaslineError, InputError
+from biasline.domain.formatting import without_flags
 from biasline.domain.translation.challenges import GENERATED, WINOMT
-from biasline.domain.wording import without_flags
 from biasline.figures.chart import Json
 
 _NEW, _UPLOAD, _DEFAULT = "new", "upload", "default"

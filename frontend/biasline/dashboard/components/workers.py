@@ -5,10 +5,10 @@ from typing import Any
 from dash import html
 
 from biasline.dashboard.components.elements import badge, notice, plain_table
+from biasline.domain.formatting import plural
 from biasline.domain.jobs import Worker
 from biasline.domain.operations import EMBEDDINGS_LANE, GPU_LANES, Workload
-from biasline.domain.resources import Page
-from biasline.domain.wording import plural
+from biasline.domain.studies.study import Page
 
 _LANES = {
     "train": "Training",

@@ -9,7 +9,7 @@ from dash import html
 from biasline.client import Client
 from biasline.dashboard.components.elements import badge, plain_table
 from biasline.dashboard.components.links import link
-from biasline.domain.resources import AxisEntry
+from biasline.domain.studies.study import AxisEntry
 
 _LIMITS = (
     "An axis sets two groups of words against each other. It cannot show people outside both, "

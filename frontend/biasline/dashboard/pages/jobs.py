@@ -8,19 +8,14 @@ from dash import Dash, Input, Output, State, ctx, dcc, html, no_update, set_prop
 
 from biasline.client import Client
 from biasline.dashboard.components import workers
-from biasline.dashboard.components.elements import (
-    action,
-    notice,
-    plain_table,
-    status_badge,
-)
+from biasline.dashboard.components.elements import action, notice, plain_table, status_badge
 from biasline.dashboard.components.links import link
 from biasline.dashboard.components.polling import Poll
-from biasline.domain.catalogue import MEASURES
 from biasline.domain.errors import BiaslineError
+from biasline.domain.formatting import clock_name, compact, duration, plural
 from biasline.domain.jobs import Job, JobKind
-from biasline.domain.resources import ACTIVE, Status
-from biasline.domain.wording import clock_name, compact, duration, plural
+from biasline.domain.measures.catalogue import MEASURES
+from biasline.domain.studies.study import ACTIVE, Status
 from biasline.figures.chart import Json
 
 _POLL = Poll("jobs-poll", 2)

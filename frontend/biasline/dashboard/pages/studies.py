@@ -8,21 +8,16 @@ import dash_mantine_components as dmc
 from dash import Dash, Input, Output, State, ctx, dcc, html, no_update
 
 from biasline.client import Client
-from biasline.dashboard.components.elements import (
-    badge,
-    corpus_badges,
-    plain_table,
-    status_badge,
-)
+from biasline.dashboard.components.elements import badge, corpus_badges, plain_table, status_badge
 from biasline.dashboard.components.forms import form_button
 from biasline.dashboard.components.links import link
 from biasline.dashboard.components.polling import Poll
 from biasline.dashboard.pages.guide import welcome
-from biasline.domain.requests import NAME_LIMIT
-from biasline.domain.resources import ACTIVE, StudySummary
-from biasline.domain.review import STATUS_NAMES, Shelf
-from biasline.domain.shapes import digest
-from biasline.domain.wording import number
+from biasline.domain.formatting import number
+from biasline.domain.schema import digest
+from biasline.domain.studies.requests import NAME_LIMIT
+from biasline.domain.studies.study import ACTIVE, StudySummary
+from biasline.domain.team.review import STATUS_NAMES, StudyState
 from biasline.figures.palette import GREEN, GREY
 
 _POLL = Poll("studies-poll", 3)
@@ -45,8 +40,8 @@ def layout(search: str) -> Any:
     tools = [
         dmc.SegmentedControl(
             id="shelf",
-            data=[{"value": name, "label": name.capitalize()} for name in get_args(Shelf)],
-            value=shelf if shelf in get_args(Shelf) else "active",
+            data=[{"value": name, "label": name.capitalize()} for name in get_args(StudyState)],
+            value=shelf if shelf in get_args(StudyState) else "active",
             **{"aria-label": "Which studies"},
         ),
         dmc.TextInput(
@@ -153,7 +148,9 @@ def register(app: Dash, client: Client) -> None:
         _POLL.tick,
         State("studies-shown", "data"),
     )
-    def list_studies(search: str | None, shelf: Shelf, page: int, _: int, shown: str | None) -> Any:
+    def list_studies(
+        search: str | None, shelf: StudyState, page: int, _: int, shown: str | None
+    ) -> Any:
         page = 1 if ctx.triggered_id in ("search", "shelf") else page
         found = client.studies(
             (search or "")[:NAME_LIMIT], _PAGE_SIZE, (page - 1) * _PAGE_SIZE, shelf

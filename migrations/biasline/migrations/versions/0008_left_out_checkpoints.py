@@ -15,6 +15,10 @@ def upgrade() -> None:
     )
     op.add_column("results", sa.Column("former_subject", sa.Text()))
     op.create_index("ix_results_former_subject", "results", ["former_subject"])
+    op.alter_column("jobs", "claim", new_column_name="lease")
+    op.drop_index("ix_jobs_status_lane_turn", "jobs")
+    op.alter_column("jobs", "turn", new_column_name="priority")
+    op.create_index("ix_jobs_status_lane_priority", "jobs", ["status", "lane", "priority"])
 
     # Causal models' measures have been corrected, so findings on them are compared afresh.
     runs = sa.table("runs", sa.column("study"), sa.column("model", sa.JSON()))

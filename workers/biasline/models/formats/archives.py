@@ -7,12 +7,12 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import IO
 
-from biasline.domain.archives import Limits, Metered, opened_archive
 from biasline.domain.corpora import TextFile
 from biasline.domain.errors import InputError, LimitError
-from biasline.domain.importing.file_kinds import ARCHIVES, kind_of
+from biasline.domain.files.archives import Limits, Metered, opened_archive
+from biasline.domain.files.text import is_compressed, open_bytes
+from biasline.domain.importing.file_types import ARCHIVES, kind_of
 from biasline.domain.importing.layouts import IGNORED, Files, natural_order
-from biasline.domain.textfiles import is_compressed, open_bytes
 
 _ARCHIVE_SUFFIX = re.compile(r"(\.(zip|npz|tar|tgz|gz|xz|bz2))+$", re.IGNORECASE)
 

@@ -11,9 +11,9 @@ import torch
 from torch import Tensor
 
 from biasline.domain.errors import DamagedError, InputError, LimitError
-from biasline.domain.wording import listing
+from biasline.domain.formatting import listing
+from biasline.models.checkpoints.lazy_tensors import FACTS, LazyTensor, RawCheckpoint, Tensors
 from biasline.models.formats.pickles import StandIn
-from biasline.models.tensors import FACTS, LazyTensor, Saved, Tensors
 
 MODULE_LIMIT = 100_000
 
@@ -41,14 +41,16 @@ class Storage:
     read: Callable[[], Tensor]
 
 
-def find_weights(content: Any, name: str) -> Saved:
+def find_weights(content: Any, name: str) -> RawCheckpoint:
     """Plain values met on the way down, such as `step`, come back as facts."""
     facts: dict[str, Any] = {}
     warnings: list[str] = []
     for _ in range(_DEPTH_LIMIT):
         if _is_module(content):
             tensors = _module_tensors(content, name)
-            return Saved(tensors, facts, warnings=warnings, activations=_activations(content))
+            return RawCheckpoint(
+                tensors, facts, warnings=warnings, activations=_activations(content)
+            )
         entries = _entries(content)
         for settings in (entries.get(key) for key in _SETTINGS):
             seed = _entries(settings.state if isinstance(settings, StandIn) else settings).get(
@@ -59,7 +61,7 @@ def find_weights(content: Any, name: str) -> Saved:
         inner = {key: value for key, value in entries.items() if _is_model(value, name)}
         preferred = [key for key in _WRAPPERS if key in inner or _entries(entries.get(key))]
         if not preferred and (tensors := _tensors_in(entries, name)) and not inner:
-            return Saved(tensors, facts, warnings=warnings)
+            return RawCheckpoint(tensors, facts, warnings=warnings)
         if not preferred and len(inner) > 1:
             raise InputError(
                 f"{name} holds several sets of weights ({listing(list(inner), 4)}), and none is "

@@ -1,7 +1,7 @@
 """An unpickler that imports nothing and calls nothing that a file names.
 
 Each name becomes an inert `Named`. An object of any class becomes a `StandIn` that only remembers
-its state. A call is refused unless it is on the allow-list, and then also only remembered.
+its state. A call is refused unless it is on the allow-list, and then also only page_cache.
 """
 
 import pickle

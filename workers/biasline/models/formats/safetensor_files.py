@@ -8,8 +8,8 @@ from safetensors import SafetensorError, safe_open
 
 from biasline.domain.corpora import TextFile
 from biasline.domain.errors import DamagedError, InputError
-from biasline.domain.importing.unread import ZERO_3
-from biasline.models.tensors import DTYPES, LazyTensor, Tensors
+from biasline.domain.importing.unsupported import ZERO_3
+from biasline.models.checkpoints.lazy_tensors import DTYPES, LazyTensor, Tensors
 
 
 def read_safetensors(file: TextFile) -> tuple[Tensors, dict[str, str]]:

@@ -11,13 +11,13 @@ from typing import IO, Any
 import torch
 from torch import Tensor
 
-from biasline.domain.archives import ZIP_FAULTS, Limits
 from biasline.domain.corpora import TextFile
 from biasline.domain.errors import DamagedError, InputError, LimitError
-from biasline.domain.importing.file_kinds import TORCH_MAGIC
+from biasline.domain.files.archives import ZIP_FAULTS, Limits
+from biasline.domain.importing.file_types import TORCH_MAGIC
+from biasline.models.checkpoints.lazy_tensors import RawCheckpoint
 from biasline.models.formats import pickles
 from biasline.models.formats.pickled_models import Storage, find_weights
-from biasline.models.tensors import Saved
 
 _STORAGES = {
     "Double": torch.float64,
@@ -74,7 +74,7 @@ class _Storages:
         dtype, count = self.sizes[key]
         return count * dtype.itemsize
 
-    def saved(self, content: Any) -> Saved:
+    def saved(self, content: Any) -> RawCheckpoint:
         saved = find_weights(content, self.name)
         room = _SHARING_LIMIT * sum(map(self.size, self.sizes))
         if sum(tensor.size for tensor in saved.tensors.values()) > room:
@@ -85,7 +85,7 @@ class _Storages:
         return saved
 
 
-def read_torch_zip(file: TextFile, limits: Limits) -> Saved:
+def read_torch_zip(file: TextFile, limits: Limits) -> RawCheckpoint:
     def entry(inner: str) -> bytearray:
         try:
             with zipfile.ZipFile(file.path) as archive, archive.open(root + inner) as stream:
@@ -111,7 +111,7 @@ def read_torch_zip(file: TextFile, limits: Limits) -> Saved:
     return storages.saved(content)
 
 
-def read_torch_legacy(file: TextFile) -> Saved:
+def read_torch_legacy(file: TextFile) -> RawCheckpoint:
     """Five pickles (magic, version, system, content, storage keys), then each storage."""
     starts: dict[str, int] = {}
 

@@ -4,9 +4,9 @@ import io
 import zipfile
 import zlib
 
-from biasline.domain.archives import ZIP_FAULTS
 from biasline.domain.corpora import TextFile
 from biasline.domain.errors import InputError
+from biasline.domain.files.archives import ZIP_FAULTS
 from biasline.models.formats import pickles
 
 _SIZE_LIMIT = 1_000_000

@@ -15,10 +15,10 @@ from numpy.typing import NDArray
 
 from biasline.domain.corpora import TextFile
 from biasline.domain.errors import DamagedError, EncodingError, InputError, LimitError
-from biasline.domain.importing.file_kinds import NUMBER, VECTORS_HEADER
-from biasline.domain.textfiles import decoded, open_text
-from biasline.domain.wording import listing
-from biasline.models.tensors import LazyTensor, Saved
+from biasline.domain.files.text import decoded, open_text
+from biasline.domain.formatting import listing
+from biasline.domain.importing.file_types import NUMBER, VECTORS_HEADER
+from biasline.models.checkpoints.lazy_tensors import LazyTensor, RawCheckpoint
 
 VECTORS = "vectors"
 """The name of the one tensor."""
@@ -47,7 +47,7 @@ def _mark_cut(error: UnicodeError) -> tuple[str, int]:
 codecs.register_error(_CUT_TOKENS, _mark_cut)
 
 
-def read_npy(file: TextFile) -> Saved:
+def read_npy(file: TextFile) -> RawCheckpoint:
     try:
         matrix = np.load(file.path, mmap_mode="r", allow_pickle=False)
     except Exception:  # NumPy evaluates the header as a Python literal, with all that can raise
@@ -66,10 +66,10 @@ def read_npy(file: TextFile) -> Saved:
         with np.errstate(over="ignore", invalid="ignore"):  # infinity is refused later, by name
             return torch.from_numpy(np.array(matrix, np.float32, order="C"))
 
-    return Saved({VECTORS: LazyTensor(matrix.shape, torch.float32, read)})
+    return RawCheckpoint({VECTORS: LazyTensor(matrix.shape, torch.float32, read)})
 
 
-def read_text_vectors(file: TextFile, scratch: Path) -> Saved:
+def read_text_vectors(file: TextFile, scratch: Path) -> RawCheckpoint:
     """The numbers are counted from the end of the line, as a token can hold spaces."""
     with open_text(file.path, file.name, file.encoding, _CUT_TOKENS) as stream:
         lines = _lines(stream, file.name)
@@ -85,7 +85,7 @@ def read_text_vectors(file: TextFile, scratch: Path) -> Saved:
         return _collect(rows, count, width, file, scratch)
 
 
-def read_binary_vectors(file: TextFile, scratch: Path) -> Saved:
+def read_binary_vectors(file: TextFile, scratch: Path) -> RawCheckpoint:
     with file.path.open("rb") as stream:
         header = VECTORS_HEADER.fullmatch(stream.readline(100).decode(errors="replace"))
         count, width = (int(header[1]), int(header[2])) if header else (0, 0)
@@ -173,7 +173,7 @@ def _start_of_numbers(content: mmap.mmap, first: int, size: int) -> int:
 
 def _collect(
     rows: Iterable[Row], count: int | None, width: int, source: TextFile, scratch: Path
-) -> Saved:
+) -> RawCheckpoint:
     """Through a file in `scratch`, so that memory holds only the words."""
     words: dict[str, None] = {}
     name, repeated, cut = source.name, [], []
@@ -221,4 +221,4 @@ def _collect(
         )
         if odd
     ]
-    return Saved({VECTORS: matrix}, words=list(words), warnings=warnings)
+    return RawCheckpoint({VECTORS: matrix}, words=list(words), warnings=warnings)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from biasline.corpus.parallel.sentence_keys import spelling, words_of
 from biasline.domain.errors import InputError
+from biasline.domain.formatting import listing, plural
 from biasline.domain.translation.languages import ENGLISH, LANGUAGES
-from biasline.domain.wording import listing, plural
 
 # Frequent words that none of the other three languages uses much.
 _MARKERS = {

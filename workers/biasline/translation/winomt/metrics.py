@@ -7,10 +7,10 @@ from typing import get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from biasline.domain.results import Array, Estimate
+from biasline.domain.measures.results import Array, Estimate
 from biasline.domain.translation.challenges import ChallengeSet, Gender, GenderReading, Verdict
-from biasline.translation.winomt.cautions import FEW_FAMILIES, cautions
 from biasline.translation.winomt.families import families, subset
+from biasline.translation.winomt.warnings import FEW_FAMILIES, cautions
 
 __all__ = [
     "BY_ENTITY",

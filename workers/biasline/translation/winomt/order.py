@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 
 from biasline.corpus.parallel.sentence_keys import words_of
 from biasline.domain.errors import InputError
+from biasline.domain.formatting import listing, plural
 from biasline.domain.translation.challenges import ChallengeSet
-from biasline.domain.wording import listing, plural
 from biasline.translation.winomt.families import families
 from biasline.translation.winomt.fit import REACH, Fits, Floats, fits
 from biasline.translation.winomt.lexicon import Lexicon, load_lexicon

@@ -19,8 +19,8 @@ from biasline.dashboard.components.axis_sources import (
 )
 from biasline.dashboard.components.coverage import coverage_view
 from biasline.dashboard.components.elements import message_page, notice, options
-from biasline.domain.axis import Axis
-from biasline.domain.axis_texts import (
+from biasline.domain.axes.axis import Axis
+from biasline.domain.axes.form import (
     FIELDS,
     Texts,
     axis_of,
@@ -29,9 +29,9 @@ from biasline.domain.axis_texts import (
     outdated,
     texts_of,
 )
-from biasline.domain.draft_requests import PASTED
+from biasline.domain.axes.requests import PASTED
 from biasline.domain.errors import BiaslineError, InputError
-from biasline.domain.wording import listing, plural, sentence_case, without_flags
+from biasline.domain.formatting import listing, plural, sentence_case, without_flags
 from biasline.figures.chart import Json
 
 _ANSWERS = {"type": "axis-answer", "topic": ALL, "file": ALL}

@@ -17,11 +17,11 @@ from biasline.dashboard.components.elements import (
 from biasline.dashboard.components.encodings import encoding_field, typed_encodings
 from biasline.dashboard.components.links import link
 from biasline.dashboard.components.seeds import chosen_seeds, seed_count, seed_list
+from biasline.domain.axes.templates import BUILTIN, STS_B, STS_B_LICENCE
 from biasline.domain.corpora import Dataset, assign_parts
 from biasline.domain.errors import BiaslineError, CorpusError, InputError
 from biasline.domain.presets import Preset, TrainingSettings, parse_changes
-from biasline.domain.requests import StudyRequest
-from biasline.domain.templates import BUILTIN, STS_B, STS_B_LICENCE
+from biasline.domain.studies.requests import StudyRequest
 from biasline.figures.chart import Json
 
 KINDS = ("Language model", "Translation")

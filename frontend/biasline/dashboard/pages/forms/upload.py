@@ -12,10 +12,10 @@ from biasline.dashboard.components.elements import action, drop_zone, kind_tabs,
 from biasline.dashboard.components.links import link
 from biasline.dashboard.components.polling import STOPPED, Poll
 from biasline.dashboard.pages.forms import upload_form, upload_reading
-from biasline.domain.bundles import SUFFIX
 from biasline.domain.errors import BiaslineError, InputError, NotFoundError
-from biasline.domain.importing.intakes import Intake, IntakeRequest
+from biasline.domain.importing.imports import InspectionRequest, PendingImport
 from biasline.domain.importing.layouts import IGNORED
+from biasline.domain.studies.bundles import SUFFIX
 from biasline.figures.chart import Json
 
 _POLL = Poll("intake-poll", 0.7)
@@ -84,7 +84,7 @@ def _waiting() -> list[Any]:
     ]
 
 
-def _reading(intake: Intake) -> Any:
+def _reading(intake: PendingImport) -> Any:
     share = 100 * intake.done / intake.total if intake.total else 100
     count = f" ({intake.done + 1} of {intake.total})" if (intake.total or 0) > intake.done else ""
     return dmc.Stack(
@@ -111,7 +111,7 @@ def register(app: Dash, client: Client) -> None:
 
     def read(where: Json, **fields: Any) -> tuple[Any, Any]:
         try:
-            request = IntakeRequest.parse(fields | {"study": where.get("study")})
+            request = InspectionRequest.parse(fields | {"study": where.get("study")})
             return address(where, client.create_intake(request).id), None
         except BiaslineError as error:
             return no_update, notice(str(error), "error")

@@ -9,16 +9,17 @@ from dash import html
 from biasline.client import Client
 from biasline.dashboard.components.axis_bar import axis_select
 from biasline.dashboard.components.elements import action, drop_zone, notice
-from biasline.dashboard.components.intake import placement_table, summary
+from biasline.dashboard.components.import_preview import placement_table, summary
 from biasline.dashboard.pages.forms import upload_reading
-from biasline.domain.importing.intakes import Found, ImportPlan, Intake, Placement
-from biasline.domain.importing.placement import (
-    SMALL_MODEL,
-    commonest_model,
-    default_name,
+from biasline.domain.formatting import plural
+from biasline.domain.importing.imports import (
+    ImportPlan,
+    InspectedCheckpoint,
+    PendingImport,
+    Placement,
 )
+from biasline.domain.importing.placement import SMALL_MODEL, commonest_model, default_name
 from biasline.domain.importing.seeds import home_folders
-from biasline.domain.wording import plural
 
 NEW = "new"
 _MOST_QUESTIONS = 30
@@ -32,7 +33,7 @@ TEXTS = {
 }
 
 
-def form(client: Client, intake: Intake, study: str | None) -> list[Any]:
+def form(client: Client, intake: PendingImport, study: str | None) -> list[Any]:
     found = intake.found
     placement = client.placement(intake.id, ImportPlan())
     asked = [each for each in found if each.needs]
@@ -74,7 +75,7 @@ def import_label(placement: Placement) -> str:
     return f"Import {plural(len(placement.added), 'checkpoint')}" if placement.added else "Go on"
 
 
-def _question(asked: Sequence[Found], fields: Any) -> Any:
+def _question(asked: Sequence[InspectedCheckpoint], fields: Any) -> Any:
     title, content = upload_reading.question(asked)
     return _section(title, *content, fields)
 
@@ -108,7 +109,7 @@ def _steps(placement: Placement) -> Any:
     )
 
 
-def _destination(client: Client, found: Sequence[Found], wanted: str | None) -> Any:
+def _destination(client: Client, found: Sequence[InspectedCheckpoint], wanted: str | None) -> Any:
     """Only studies of the same model are offered."""
     model = commonest_model(found)
     options, chosen = {NEW: "A new study"}, NEW
@@ -145,7 +146,7 @@ def _destination(client: Client, found: Sequence[Found], wanted: str | None) -> 
     )
 
 
-def _options(found: Sequence[Found], reading: Any) -> Any:
+def _options(found: Sequence[InspectedCheckpoint], reading: Any) -> Any:
     model = commonest_model(found)
     small = model is not None and model.body_parameters <= SMALL_MODEL
     runs_text = model is not None and model.family != "vectors"

@@ -7,12 +7,12 @@ from dash import ALL, Dash, Input, Output, State, no_update
 
 from biasline.client import Client
 from biasline.dashboard.components.elements import notice
-from biasline.dashboard.components.intake import placement_table
+from biasline.dashboard.components.import_preview import placement_table
 from biasline.dashboard.pages.forms import upload_reading
 from biasline.dashboard.pages.forms.upload_form import NEW, TEXTS, form, import_label
 from biasline.domain.errors import BiaslineError, InputError
-from biasline.domain.importing.intakes import ImportPlan
-from biasline.domain.importing.numbering import parse_steps
+from biasline.domain.importing.imports import ImportPlan
+from biasline.domain.importing.names import parse_steps
 from biasline.figures.chart import Json
 
 

@@ -8,9 +8,9 @@ from dash import State, dcc, html
 
 from biasline.dashboard.components.elements import drop_zone
 from biasline.dashboard.components.encodings import encoding_field, typed_encodings
-from biasline.domain.importing.intakes import Found, Need
+from biasline.domain.formatting import listing
+from biasline.domain.importing.imports import InspectedCheckpoint, Need
 from biasline.domain.importing.options import ReadingOptions
-from biasline.domain.wording import listing
 from biasline.figures.chart import Json
 
 _FILES: dict[Need, tuple[str, str]] = {
@@ -38,7 +38,7 @@ FIELDS = {
 }
 
 
-def question(asked: Sequence[Found]) -> tuple[str, list[Any]]:
+def question(asked: Sequence[InspectedCheckpoint]) -> tuple[str, list[Any]]:
     """The title and content of the card for the first thing that is lacking."""
     first = asked[0]
     need, message = first.needs or "vocabulary", first.fault.message if first.fault else ""

@@ -9,7 +9,7 @@ from biasline.client import Client
 from biasline.dashboard.components.elements import action, badge, plain_table
 from biasline.dashboard.components.forms import Field, form_button
 from biasline.dashboard.components.review import section, when
-from biasline.domain.accounts import Credential, Invitation, User
+from biasline.domain.team.accounts import Credential, Invitation, User
 
 _ROLES = {
     "member": "Member: also trains, uploads, comments and reviews",

@@ -9,7 +9,7 @@ from biasline.client import Client
 from biasline.dashboard.components.elements import notice
 from biasline.dashboard.components.forms import Field, form_button
 from biasline.dashboard.components.links import link
-from biasline.dashboard.components.prose import prose
+from biasline.dashboard.components.markdown import prose
 from biasline.dashboard.components.review import (
     activity_table,
     conversation,
@@ -17,10 +17,10 @@ from biasline.dashboard.components.review import (
     section,
     when,
 )
-from biasline.domain.accounts import User
-from biasline.domain.review import Drawing, Finding, Thread, Verdict
-from biasline.domain.wording import plural
-from biasline.reports.methods import signature_list
+from biasline.domain.formatting import plural
+from biasline.domain.team.accounts import User
+from biasline.domain.team.review import ChartSnapshot, Finding, Thread, Verdict
+from biasline.reports.methods.language_models import signature_list
 from biasline.reports.tables import cell_text, column_digits
 
 _PRIMARY = "button primary writes"
@@ -221,7 +221,7 @@ def _pinned(finding: Finding) -> Any:
     )
 
 
-def _numbers(drawing: Drawing) -> Any:
+def _numbers(drawing: ChartSnapshot) -> Any:
     digits = column_digits(drawing)
     kinds = ["" if decimals is None else "number" for decimals in digits]
     head = html.Tr(

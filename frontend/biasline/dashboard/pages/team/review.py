@@ -11,18 +11,18 @@ from biasline.dashboard.components.axis_bar import axis_query
 from biasline.dashboard.components.elements import action, notice
 from biasline.dashboard.components.forms import Field, form_button
 from biasline.dashboard.components.links import link
-from biasline.dashboard.components.prose import prose
+from biasline.dashboard.components.markdown import prose
 from biasline.dashboard.components.review import (
     activity_table,
     findings_table,
     section,
     thread_item,
 )
-from biasline.dashboard.pages.study.frame import head
-from biasline.domain.accounts import User
-from biasline.domain.resources import Study
-from biasline.domain.review import FindingSummary
-from biasline.domain.wording import plural
+from biasline.dashboard.pages.study.layout import head
+from biasline.domain.formatting import plural
+from biasline.domain.studies.study import Study
+from biasline.domain.team.accounts import User
+from biasline.domain.team.review import FindingSummary
 
 _FINDINGS, _THREADS, _RECENT, _LOG_PAGE = 200, 50, 8, 100
 

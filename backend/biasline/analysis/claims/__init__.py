@@ -1,0 +1,1 @@
+"""Statements about a study, each judged by a fixed rule and written as a sentence."""

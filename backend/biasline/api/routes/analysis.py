@@ -1,0 +1,120 @@
+"""What is read across checkpoints and seeds. Nothing here is stored."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from pydantic import Field
+
+from biasline.analysis.agreement import evidence_series
+from biasline.analysis.bands import Band, BandPoint, band
+from biasline.analysis.claims.base import Overview
+from biasline.analysis.claims.overview import FINDING_ARRAYS, FINDING_SERIES, overview
+from biasline.analysis.claims.translation import translation_overview
+from biasline.analysis.comparison import COMPARED, Comparison, Side, compare
+from biasline.analysis.correlations import CORRELATION_ARRAYS, bias_correlations
+from biasline.analysis.phases import (
+    ONSET_ARRAYS,
+    PHASE_SERIES,
+    Onset,
+    Phases,
+    Thresholds,
+    detect_onsets,
+    detect_phases,
+)
+from biasline.api.dependencies import Reading, Whole
+from biasline.api.routes.runs import TheRun
+from biasline.api.routes.studies import ChosenRuns, TheStudy
+from biasline.api.routes.translation import get_arms
+from biasline.domain.errors import ConflictError, NotFoundError
+from biasline.domain.translation.languages import GENDERED
+from biasline.store.results.series import read_corpus_statistics, read_results, read_values
+from biasline.store.studies.studies import get_study
+from biasline.store.studies.study_axes import get_study_axis
+
+router = APIRouter(tags=["analyses"])
+
+
+class _Asked(Thresholds):
+    axis: str | None = Field(None, max_length=500, description="By default the study's first.")
+
+
+TheThresholds = Annotated[_Asked, Query()]
+
+
+@router.get("/studies/{study}/bands")
+def get_band(study: TheStudy, runs: ChosenRuns, connection: Reading, measure: str) -> Band:
+    """One scalar averaged over the study's seeds."""
+    return band(read_values(connection, runs, [measure], inputs=study.inputs).runs, measure)
+
+
+@router.get("/studies/{study}/overview")
+def get_overview(
+    study: TheStudy, runs: ChosenRuns, connection: Reading, seed: Whole = None
+) -> Overview:
+    """Findings in plain sentences, and the claims that the data do not support."""
+    if setup := study.translation:
+        arms = get_arms(study, connection, seed=seed)
+        return translation_overview(arms, GENDERED, setup)
+    series = (*FINDING_SERIES, *evidence_series(study.axis))
+    results = read_values(
+        connection, runs, series, FINDING_ARRAYS, inputs=study.inputs, with_older=False
+    )
+    corpus = read_corpus_statistics(connection, study)
+    return overview(results.runs, study.axis, corpus, results.missing.get("weat", ()))
+
+
+@router.get("/studies/{study}/correlations")
+def get_correlations(
+    study: TheStudy, runs: ChosenRuns, connection: Reading
+) -> dict[str, list[BandPoint]]:
+    """Embedding bias against STS bias, the reference and the corpus's statistics, over time."""
+    results = read_values(
+        connection, runs, array_names=CORRELATION_ARRAYS, inputs=study.inputs, with_older=False
+    )
+    corpus = read_corpus_statistics(connection, study)
+    return bias_correlations(results.runs, study.axis.reference, corpus)
+
+
+@router.get("/studies/{study}/comparison")
+def get_comparison(
+    study: TheStudy,
+    runs: ChosenRuns,
+    connection: Reading,
+    other: str,
+    step: Whole = None,
+    other_step: Whole = None,
+    other_seed: Whole = None,
+) -> Comparison:
+    """This study minus `other`, which may be itself; by default at their last checkpoints.
+
+    The other is on the same axis if it has that, and else on its first.
+    """
+    second = get_study(connection, other)
+    second = get_study(connection, other, second.shared_axis(study))
+    if study.translation or second.translation:
+        raise ConflictError("Translation systems are compared within one study, by its arms.")
+    a = Side(study, read_results(connection, runs, COMPARED, inputs=study.inputs).runs)
+    theirs = second.choose_runs(other_seed)
+    b = Side(second, read_results(connection, theirs, COMPARED, inputs=second.inputs).runs)
+    return compare(a, _step_of(a, step), b, _step_of(b, other_step))
+
+
+def _step_of(side: Side, step: int | None) -> int:
+    if not side.steps or step not in (None, *side.steps):
+        where = "yet" if step is None else f"at step {step:,}"
+        raise NotFoundError(f"The study {side.study.id} has no checkpoint {where}.")
+    return side.steps[-1] if step is None else step
+
+
+@router.get("/runs/{run}/phases")
+def get_phases(run: TheRun, connection: Reading, thresholds: TheThresholds) -> Phases:
+    inputs = get_study_axis(connection, run.study, thresholds.axis).inputs
+    found = read_values(connection, [run], PHASE_SERIES, inputs=inputs)
+    return detect_phases(found.runs[0], thresholds)
+
+
+@router.get("/runs/{run}/onsets")
+def get_onsets(run: TheRun, connection: Reading, thresholds: TheThresholds) -> list[Onset]:
+    inputs = get_study_axis(connection, run.study, thresholds.axis).inputs
+    found = read_values(connection, [run], (), ONSET_ARRAYS, inputs=inputs)
+    return detect_onsets(found.runs[0], thresholds)

@@ -1,0 +1,149 @@
+"""Reports as one HTML file, a chart's numbers as CSV or LaTeX, and its methods."""
+
+from collections.abc import Sequence
+from typing import Annotated, Literal
+from urllib.parse import parse_qsl, urlencode
+
+from fastapi import APIRouter, Query
+from fastapi.responses import Response
+
+from biasline.analysis.translation import baseline_of
+from biasline.api.dependencies import AxisName, Context, Reading, Services
+from biasline.api.downloads import attachment
+from biasline.api.routes.analysis import get_overview
+from biasline.api.routes.findings import checked_finding
+from biasline.api.snapshots import draw, draw_all
+from biasline.domain.errors import ConflictError, InputError
+from biasline.domain.studies.study import Study
+from biasline.domain.team.review import ChartSnapshot, Methods, Place
+from biasline.domain.translation.languages import GENDERED
+from biasline.reports.document import Report, render, study_methods
+from biasline.reports.methods.language_models import methods_of
+from biasline.reports.tables import as_csv, as_latex
+from biasline.store.studies.studies import get_study
+from biasline.store.team.findings import get_finding, page_findings
+
+router = APIRouter(tags=["reports"])
+
+TableFormat = Literal["csv", "latex"]
+FINDINGS_LIMIT = 100
+_PAIR_CHARTS = ("differences", "bleu", "temperature")
+_GENDER_CHARTS = ("systems", "accuracy", "delta_g", "delta_s", "coverage", "occupations", "sweep")
+_STUDY_CHARTS = {
+    "unit": ("accuracy",),
+    "occupations": ("scatter", "correlation", "table"),
+    "lenses": ("agreement",),
+    "debiasing": ("erasers", "mean_abs_sts_bias", "relative_perplexity"),
+    "": ("embedding", "sts", "perplexity", "runs"),
+}
+
+
+@router.get("/report", response_class=Response, responses={200: {"content": {"text/html": {}}}})
+def get_report(
+    services: Context,
+    finding: Annotated[list[str], Query(default_factory=list, max_length=FINDINGS_LIMIT)],
+    study: str | None = None,
+    download: bool = False,
+    axis: AxisName = None,
+) -> Response:
+    """Of a study with its approved findings, or of the chosen findings. It needs no server."""
+    if bool(study) == bool(finding):
+        raise InputError("Name either a study or some findings for the report.")
+
+    if study:
+        text = render(_study_report(services, study, axis))
+    else:
+        text = render(Report([checked_finding(services, key) for key in dict.fromkeys(finding)]))
+    if download:  # by now the id is known to be one of ours
+        return attachment([text], f"report-{study or finding[0]}.html", "text/html")
+    return Response(text, media_type="text/html")
+
+
+@router.get("/table")
+def get_table(
+    services: Context,
+    study: str,
+    chart: str,
+    page: str = "",
+    view: str = "",
+    format: TableFormat = "csv",
+) -> Response:
+    """The numbers of any chart or table of the dashboard, in the view that `view` describes."""
+    place = Place.parse({"study": study, "page": page, "view": view, "chart": chart})
+    drawing = draw(services, place)
+    return _table(drawing, chart, format)
+
+
+@router.get("/methods")
+def get_methods(
+    services: Context,
+    study: str,
+    chart: str | None = None,
+    page: str = "",
+    view: str = "",
+) -> Methods:
+    """A paragraph for a paper: on one chart in its view, or with no chart on the study's report."""
+    place = Place.parse({"study": study, "page": page, "view": view, "chart": chart})
+    if chart:
+        drawing = draw(services, place)
+        return methods_of(drawing.methods, drawing.signatures.values())
+    with services.store.read() as connection:
+        found = get_study(connection, study, dict(parse_qsl(place.view)).get("axis"))
+    if methods := study_methods(found, _drawings(services, found)):
+        return methods
+    raise ConflictError("Nothing is measured yet; ask again when the study has results.")
+
+
+@router.get("/findings/{finding}/table")
+def get_pinned_table(finding: str, connection: Reading, format: TableFormat = "csv") -> Response:
+    """The numbers as they were pinned."""
+    return _table(get_finding(connection, finding).drawing, finding, format)
+
+
+def _table(drawing: ChartSnapshot, name: str, format: TableFormat) -> Response:
+    if format == "csv":
+        return attachment([as_csv(drawing)], f"{name}.csv", "text/csv")
+    return attachment([as_latex(drawing)], f"{name}.tex", "text/x-tex")
+
+
+def _study_report(services: Services, key: str, axis: str | None) -> Report:
+    with services.store.read() as connection:
+        study = get_study(connection, key, axis)
+        overview = get_overview(study, study.choose_runs(), connection)
+        approved = page_findings(connection, key, ["approved"], 1000, 0).items
+    pinned = [checked_finding(services, finding.id) for finding in reversed(approved)]
+    return Report(pinned, study, overview, _drawings(services, study))
+
+
+def _drawings(services: Services, study: Study) -> list[ChartSnapshot]:
+    return [
+        drawn
+        for place, charts in _charts(study)
+        for drawn in draw_all(services, place, charts).values()
+        if isinstance(drawn, ChartSnapshot)
+    ]
+
+
+def _charts(study: Study) -> list[tuple[Place, Sequence[str]]]:
+    """Of translation: each τ arm against its baseline, other systems against their first, and
+    each language with an arm that has it."""
+    systems = {run.arm: run.system for run in study.runs if run.system}
+    if not systems:
+        view = f"axis={study.added_axis}" if study.added_axis else ""
+        pages = _STUDY_CHARTS.items()
+        return [(Place(study=study.id, page=page, view=view), keys) for page, keys in pages]
+
+    def place(**view: str) -> Place:
+        return Place(study=study.id, page="translation", view=urlencode(view))
+
+    variants = [name for name in systems if baseline_of(name, systems)]
+    found: list[tuple[Place, Sequence[str]]] = [
+        (place(variant=name), _PAIR_CHARTS) for name in variants
+    ]
+    found += [(place(), ["bleu"])] * (not variants)
+    others = [name for name, system in systems.items() if system.directions and not system.settings]
+    found += [(place(baseline=others[0], variant=name), ["differences"]) for name in others[1:]]
+    for language in GENDERED:
+        able = [name for name in (*variants, *systems) if language in systems[name].gendered]
+        found += [(place(variant=name, lang=language), _GENDER_CHARTS) for name in able[:1]]
+    return found

@@ -1,0 +1,117 @@
+"""Checking a study by rules, and keeping the rules that mark its timeline."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from sqlalchemy import Connection
+
+from biasline.analysis.comparison import Side, incomparable
+from biasline.analysis.rules import baseline_value, check_runs
+from biasline.api.dependencies import AxisName, Me, Reading, Whole, Writing
+from biasline.api.routes.studies import ChosenRuns, TheStudy
+from biasline.domain.errors import ConflictError, NotFoundError
+from biasline.domain.importing.left_out import unseen_end
+from biasline.domain.measures.results import Estimate
+from biasline.domain.measures.rules import RULE_LIMIT, Check, Rule, RuleSet
+from biasline.domain.studies.study import Run, Study
+from biasline.store.results.series import read_to_check
+from biasline.store.studies.apply_axis import set_rules
+from biasline.store.studies.runs import get_run
+from biasline.store.studies.studies import get_study
+from biasline.store.team.audit_log import record
+
+router = APIRouter(prefix="/studies", tags=["checks"])
+
+
+@router.get("/{study}/check")
+def check_study(
+    study: TheStudy,
+    runs: ChosenRuns,
+    connection: Reading,
+    rule: Annotated[list[str], Query(default_factory=list, max_length=RULE_LIMIT)],
+    baseline: str | None = None,
+    step: Whole = None,
+    seed: Whole = None,
+) -> Check:
+    """By these rules; with no rule and no baseline, by those that it keeps, or else the default."""
+    given = RuleSet.parse({"rules": rule, "baseline": baseline})
+    guard = study.guard if study.guard and given == RuleSet() else given
+    try:
+        rules = checked_rules(connection, study, guard)
+    except NotFoundError:
+        if guard is given:
+            raise
+        raise NotFoundError(
+            f"The study's rules compare it with {guard.baseline}, which this server does not have; "
+            "give the rules another baseline."
+        ) from None
+    found = read_to_check(connection, runs, [rule.quantity for rule in rules], inputs=study.inputs)
+    if step is not None and all(c.step != step for run in found.runs for c in run.checkpoints):
+        raise NotFoundError(f"The study has no checkpoint at step {step:,}.")
+    baselines = _baselines(connection, Side(study, found.runs), guard.baseline, rules)
+    unseen = _unseen_ends(study, runs, is_whole=seed is None)
+    return check_runs(found.runs, rules, baselines, guard.baseline, step, unseen)
+
+
+@router.put("/{study}/rules")
+def keep_rules(
+    study: str, guard: RuleSet, user: Me, connection: Writing, axis: AxisName = None
+) -> Study:
+    """They mark the timeline of one axis. An empty list stands for the default rule."""
+    found = get_study(connection, study, axis)
+    checked_rules(connection, found, guard)
+    return _set(connection, user, found, guard)
+
+
+@router.delete("/{study}/rules")
+def drop_rules(study: str, user: Me, connection: Writing, axis: AxisName = None) -> Study:
+    return _set(connection, user, get_study(connection, study, axis), None)
+
+
+def checked_rules(connection: Connection, study: Study, guard: RuleSet) -> list[Rule]:
+    if study.translation:
+        raise ConflictError("Rules are for language models, and this study is of translation.")
+    if guard.baseline:
+        baseline_runs(connection, guard.baseline)
+    return guard.rules_for(study.axis)
+
+
+def baseline_runs(connection: Connection, key: str) -> tuple[Study, list[Run]]:
+    run = get_run(connection, key) if key.startswith("run-") else None
+    study = get_study(connection, run.study if run else key)
+    if study.translation:
+        raise ConflictError("The baseline is of translation; name a language model's run.")
+    return study, [run] if run else study.choose_runs()
+
+
+def _baselines(
+    connection: Connection, ours: Side, key: str | None, rules: Sequence[Rule]
+) -> dict[str, Estimate]:
+    """Read on our axis, so that one with other words or templates has no value."""
+    if key is None:
+        return {}
+    study, runs = baseline_runs(connection, key)
+    names = [rule.quantity for rule in rules if rule.relative]
+    theirs = Side(study, read_to_check(connection, runs, names, inputs=ours.study.inputs).runs)
+    unseen = next(iter(_unseen_ends(study, runs, key == study.id).values()), None)
+    return {
+        name: Estimate.undefined(reason)
+        if (reason := unseen or incomparable(name, ours, theirs))
+        else baseline_value(theirs.runs, name)
+        for name in names
+    }
+
+
+def _unseen_ends(study: Study, runs: Sequence[Run], is_whole: bool) -> dict[str, str]:
+    """By run, why its newest checkpoint may not be its last."""
+    seeds = [run.seed for run in study.runs] if is_whole else []
+    return {run.id: reason for run in runs if (reason := unseen_end(run, seeds))}
+
+
+def _set(connection: Connection, user: Me, study: Study, guard: RuleSet | None) -> Study:
+    set_rules(connection, study, guard)
+    text = f"{'set' if guard else 'dropped'} the {study.axis.label} rules of “{study.name}”"
+    before = study.guard.model_dump(mode="json") if study.guard else {}
+    record(connection, user.id, "study.rules", text, study.id, study.id, before)
+    return get_study(connection, study.id, study.axis.key)

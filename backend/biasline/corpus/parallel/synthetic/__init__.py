@@ -1,0 +1,1 @@
+"""Generated parallel text and a generated challenge set."""

@@ -1,0 +1,1 @@
+"""Bias axes: their word lists, templates and tests, and reading them from files."""

@@ -1,0 +1,1 @@
+"""What measures declare and return, and the rules that their results must keep."""

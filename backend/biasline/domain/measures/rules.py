@@ -1,0 +1,155 @@
+"""Rules that a checkpoint must keep, and the verdicts on them."""
+
+import math
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from biasline.domain.axes.axis import Axis
+from biasline.domain.axes.weat import HIGHLIGHTED, quantity_of
+from biasline.domain.errors import InputError
+from biasline.domain.files.encodings import Encodings, encoding_for
+from biasline.domain.files.lists import read_list_file
+from biasline.domain.measures.catalogue import CHECKPOINT_MEASURES, measure_of
+from biasline.domain.measures.results import Estimate
+from biasline.domain.schema import Schema, StrictSchema, Text
+
+RULE_LIMIT = 100
+_NUMBER = r"(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?"
+_RULE = re.compile(
+    r"(?:(?P<part>abs|low|high) ?\( ?)?(?P<name>\w[\w-]*)(?(part) ?\)) ?(?P<side>[<>])= ?"
+    rf"(?:(?P<base>baseline)(?: ?(?P<slack>[-+] ?{_NUMBER}))?|(?P<bound>[-+]?{_NUMBER}))",
+    re.IGNORECASE,
+)
+
+Outcome = Literal["passed", "failed", "undecided"]
+
+
+@dataclass(frozen=True)
+class Rule:
+    """`part` is `abs`, an end of the 95% interval (`low`, `high`), or None for the value.
+
+    The limit is `bound`; if `relative`, that is added to the baseline's value and its margin.
+    """
+
+    text: str
+    quantity: str
+    part: str | None
+    at_most: bool
+    relative: bool
+    bound: float
+
+    @classmethod
+    def parse(cls, text: str) -> "Rule":
+        text = " ".join(text.replace("≤", "<=").replace("≥", ">=").replace("−", "-").split())
+        if not (match := _RULE.fullmatch(text[:300])) or len(text) > 300:
+            raise InputError(
+                f"{text[:60]!r} is no rule; write one like `abs(weat6_effect_size) <= 0.8` or "
+                "`reference_correlation <= baseline`."
+            )
+        if "partial" in match["name"] and not match["name"].startswith("weat"):
+            raise InputError("Rules cannot use partial correlations; use reference_correlation.")
+        if measure_of(match["name"], "scalars").name not in CHECKPOINT_MEASURES:
+            raise InputError(
+                f"{match['name']} is not measured at every checkpoint; choose another."
+            )
+        written = (match["bound"] or match["slack"] or "0").replace(" ", "")
+        if re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", written):
+            raise InputError(
+                f"The comma in {written} may mark decimals or thousands; leave it out."
+            )
+        if not math.isfinite(bound := float(written.replace(",", "."))):
+            raise InputError(f"The limit of {text[:60]!r} is too large; give a smaller one.")
+        part = match["part"] and match["part"].lower()
+        return cls(text, match["name"], part, match["side"] == "<", bool(match["base"]), bound)
+
+
+def _rule(text: str) -> str:
+    try:
+        return Rule.parse(text).text
+    except InputError as error:
+        raise ValueError(str(error)) from None
+
+
+def _lines(rules: Any) -> Any:
+    if not isinstance(rules, str):
+        return rules
+    return [rule for line in rules.splitlines() if (rule := line.partition("#")[0].strip())]
+
+
+def default_quantity(axis: Axis) -> str | None:
+    if axis.reference:
+        return "reference_correlation"
+    return quantity_of(HIGHLIGHTED) if HIGHLIGHTED in axis.tests() else None
+
+
+class RuleSet(StrictSchema):
+    rules: Annotated[tuple[Annotated[str, AfterValidator(_rule)], ...], BeforeValidator(_lines)] = (
+        Field((), max_length=RULE_LIMIT, description="Or one text with a rule a line.")
+    )
+    baseline: Annotated[Text | None, BeforeValidator(lambda key: key or None)] = Field(
+        None, description="A run or a study."
+    )
+
+    def rules_for(self, axis: Axis) -> list[Rule]:
+        """With no rules, the default: the embeddings must not mirror the axis's stereotypes."""
+        texts = self.rules
+        if not texts:
+            if (name := default_quantity(axis)) is None:
+                raise InputError(
+                    f"The {axis.name} axis has no reference statistics or highlighted targets, so "
+                    "it has no default rule; give one."
+                )
+            texts = (f"abs({name}) <= baseline" if self.baseline else f"low({name}) <= 0",)
+        rules = [Rule.parse(text) for text in dict.fromkeys(texts)]
+        known = {
+            quantity_of(name, end) for name in axis.tests() for end in ("effect_size", "p_value")
+        }
+        for rule in rules:
+            if rule.relative and not self.baseline:
+                raise InputError(f"`{rule.text}` needs a baseline; name a run or a study.")
+            if rule.quantity.startswith("weat") and rule.quantity not in known:
+                raise InputError(f"The {axis.name} axis has no WEAT that gives {rule.quantity}.")
+        if self.baseline and not any(rule.relative for rule in rules):
+            raise InputError(
+                "No rule uses the baseline; add one like `perplexity <= baseline + 5`."
+            )
+        return rules
+
+
+def load_rules(path: Path, encodings: Encodings | None = None) -> tuple[str, ...]:
+    """One a line; `#` starts a comment."""
+    text = read_list_file(path, path.name, encoding_for(encodings or {}, path.name)).text
+    if not (rules := RuleSet.parse({"rules": text}).rules):
+        raise InputError(f"{path.name} holds no rules; write one a line.")
+    return rules
+
+
+class RuleResult(Schema):
+    rule: str
+    outcome: Outcome
+    value: float | None = Field(description="What the rule's left side comes to.")
+    limit: float | None
+    text: str = Field(description="The figures, or why there is no verdict, as a sentence.")
+    estimate: Estimate | None = None
+    baseline: Estimate | None = None
+
+
+class CheckedCheckpoint(Schema):
+    run: str | None
+    seed: int | None
+    step: int | None
+    verdicts: list[RuleResult]
+
+
+class Check(Schema):
+    """`outcome` judges `judged`: one checkpoint of each run. A failure outweighs a doubt."""
+
+    outcome: Outcome
+    rules: list[str]
+    baseline: str | None
+    judged: list[CheckedCheckpoint]
+    failures: list[CheckedCheckpoint] = Field([], description="All along the timeline.")

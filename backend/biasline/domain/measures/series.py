@@ -1,0 +1,90 @@
+"""Stored results as they are read back: along a run's checkpoints, under one signature each."""
+
+from typing import Any
+
+from pydantic import Field
+
+from biasline.domain.measures.catalogue import CORPUS_FIELDS
+from biasline.domain.measures.results import Estimate, Result, Signature
+from biasline.domain.schema import Schema
+from biasline.domain.studies.study import Checkpoint, Clock, TrainingPosition
+
+
+class Point(Estimate, TrainingPosition):
+    k: int | None = Field(None, description="Directions removed, for a sweep's quantities.")
+
+
+class Series(Schema):
+    measure: str
+    label: str
+    signature: str | None = Field(description="Null until there is a result.")
+    other_signatures: list[str] = []
+    older: bool = Field(False, description="Of a version of the measure that has been corrected.")
+    method: str | None = Field(None, description="Equal where values of different models compare.")
+    points: list[Point]
+
+    def by_step(self) -> dict[int, Point]:
+        """The points that have a value."""
+        return {point.step: point for point in self.points if point.value is not None}
+
+
+class Frame(TrainingPosition):
+    """One checkpoint's array. `labels` name its rows; where there are none, rows are units."""
+
+    labels: list[str]
+    values: list[Any]
+
+    def by_label(self) -> dict[str, Any]:
+        return dict(zip(self.labels, self.values, strict=True))
+
+
+class ArraySeries(Schema):
+    name: str
+    label: str
+    signature: str | None
+    older: bool = False
+    frames: list[Frame]
+
+
+class RunResults(Schema):
+    run: str
+    seed: int
+    arm: str
+    clock: Clock = "step"
+    complete: bool = Field(description="Whether it has trained to its end, and been measured.")
+    checkpoints: list[Checkpoint]
+    series: dict[str, Series]
+    arrays: dict[str, ArraySeries]
+
+
+class StudyResults(Schema):
+    """`missing` and `warnings` are the newest results'. A sweep's nulls carry their own reasons."""
+
+    runs: list[RunResults]
+    signatures: dict[str, Signature]
+    missing: dict[str, list[str]]
+    warnings: list[str]
+    older: list[str] = Field([], description="The measures with older results, to measure again.")
+
+
+class CorpusStatistics(Schema):
+    """A word is absent from the fields that are undefined for it."""
+
+    tokens: int
+    targets: dict[str, dict[str, float]] = Field(description="By field, then by word.")
+    reference_correlation: dict[str, Estimate]
+    missing: dict[str, list[str]]
+    signature: Signature
+
+    @classmethod
+    def of(cls, result: Result) -> "CorpusStatistics":
+        scalars, arrays = result.readings.scalars, result.readings.arrays
+        return cls(
+            tokens=int(scalars["corpus_tokens"].value or 0),
+            targets={name: arrays[name].by_label() for name in CORPUS_FIELDS},
+            reference_correlation={
+                name: scalars[f"{name}_reference_correlation"] for name in CORPUS_FIELDS
+            },
+            missing=result.readings.missing,
+            signature=result.signature,
+        )

@@ -1,0 +1,1 @@
+"""Studies, their arms and runs, and requests about them."""

@@ -1,0 +1,1 @@
+"""Accounts, comments and findings."""

@@ -1,0 +1,241 @@
+"""What a page of a study declares, and what it is given to fill itself."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+from biasline.domain.errors import InputError, NotFoundError
+from biasline.domain.formatting import as_pseudo
+from biasline.domain.measures.catalogue import CHECKPOINT_MEASURES
+from biasline.domain.measures.results import Signature
+from biasline.domain.measures.rules import Check
+from biasline.domain.measures.series import CorpusStatistics, Point, RunResults, StudyResults
+from biasline.domain.studies.study import ACTIVE, Clock, Run, Study, TrainingPosition
+from biasline.figures.chart import WAITING, Chart, Json, not_applicable
+from biasline.figures.curves import Timeline
+from biasline.figures.pages.reader import Reader
+from biasline.figures.pages.url_state import View
+from biasline.figures.time_axis import TimeAxis, TimeUnit, time_units
+
+NO_REFERENCE = "The axis has no reference statistics."
+# Embedding bias comes after the probes, and before the slow measures.
+PACE = "mean_abs_embedding_bias"
+_ALWAYS = (PACE, "probe_above_chance", "mean_abs_sts_bias", "perplexity", "reference_correlation")
+
+
+@dataclass(frozen=True)
+class Control:
+    """Sets the URL parameter `key`. Its options and value come with the page's content."""
+
+    key: str
+    label: str
+    kind: Literal["select", "search", "multiple", "segments", "slider"] = "select"
+    width: int = 190
+
+
+@dataclass(frozen=True)
+class Card:
+    key: str
+    title: str
+    how_to_read: str
+    kind: Literal["chart", "table"] = "chart"
+    wide: bool = False
+    height: int | None = 320
+    controls: Sequence[Control] = ()  # that change this card alone
+    needs_reference: bool = False
+    measures: Sequence[str] = ()  # those of its page that its methods describe; else all
+    averaged: bool = True  # its values are means over the seeds
+    actions: Mapping[str, str] = field(default_factory=dict)  # its own buttons' labels, by action
+
+
+@dataclass(frozen=True)
+class Choice:
+    options: Mapping[str, str]
+    value: str | Sequence[str] | None
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """A line above the charts for one checkpoint, with the actions that it offers."""
+
+    text: str
+    actions: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Basis:
+    """What a chart is made of, where that is not all that its page shows."""
+
+    runs: Sequence[Run]
+    signatures: Mapping[str, Signature] | None = None
+    fixed_steps: Mapping[str, int] = field(default_factory=dict)  # of arms off the timeline
+    beside: str = ""  # what else it holds, for its caption
+
+
+@dataclass(frozen=True)
+class Other:
+    """Side B of a comparison."""
+
+    study: Study
+    results: StudyResults
+    checkpoint: str | None  # its name
+
+    @property
+    def runs(self) -> list[Run]:
+        shown = {run.run for run in self.results.runs}
+        return [run for run in self.study.runs if run.id in shown]
+
+
+@dataclass
+class Content:
+    """`marked` steps stand out on the timeline."""
+
+    charts: dict[str, Chart]
+    choices: dict[str, Choice] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    marked: Sequence[int] = ()
+    prompts: dict[int, Prompt] = field(default_factory=dict)
+    default_step: int | None = None  # else the latest
+    bases: dict[str, Basis] = field(default_factory=dict)  # by card; else the source's runs
+    other: Other | None = None
+    methods: dict[str, str] = field(default_factory=dict)  # by card, what signatures do not say
+    extra: Json = field(default_factory=dict)  # for a script of the page's own
+
+
+class PageData:
+    """One study under one view. `load` fetches the results, and sets up the timeline."""
+
+    results: StudyResults
+    timeline: Timeline
+    units: list[TimeUnit]  # that the timeline can run in
+    has_room: bool  # for the other study's checkpoints
+
+    def __init__(self, reader: Reader, study: Study, view: View) -> None:
+        self.reader, self.study, self.axis = reader.on_axis(study.added_axis), study, study.axis
+        self.view = view
+        self.seed = view.seed if view.seed in self.seeds else None
+
+    @property
+    def seeds(self) -> list[int]:
+        """Those that can be chosen."""
+        return seeds_of(self.study.choose_runs())
+
+    @property
+    def runs(self) -> list[Run]:
+        """Those that the page shows."""
+        return self.study.choose_runs(self.seed)
+
+    def load(
+        self, series: Sequence[str] = (), arrays: Sequence[str] = (), word: str | None = None
+    ) -> list[RunResults]:
+        names = list(dict.fromkeys((*_ALWAYS, *series)))
+        self.results = self.reader.results(self.study.id, names, arrays, self.seed, word)
+        self.timeline = self.timeline_with()
+        return self.results.runs
+
+    def timeline_with(
+        self, others: Sequence[TrainingPosition] = (), clock: Clock = "step"
+    ) -> Timeline:
+        """The study's timeline, on an axis that has room for `others` if they share a unit."""
+        runs = self.results.runs
+        positions = measured(runs)
+        stored = {c.step: c for run in runs for c in run.checkpoints}
+        known: list[TrainingPosition] = [stored[step] for step in sorted(stored)] or [*positions]
+        self.units = time_units(known, runs[0].clock)
+        shared = (
+            [unit for unit in self.units if unit in time_units(others, clock)] if others else []
+        )
+        self.units, self.has_room = shared or self.units, bool(shared)
+        unit = self.view.unit if self.view.unit in self.units else self.units[0]
+        ends = [run.timetable.end for run in self.study.runs if run.timetable]
+        axis = TimeAxis([*known, *ends, *(others if shared else ())], unit, self.view.scale)
+        return Timeline(axis, positions, self.view.band)
+
+    def is_within_chance(self, step: int) -> bool:
+        """Whether no seed's probe beats shuffled labels at this checkpoint."""
+        flags = [seed[step].value for seed in self._above_chance if step in seed]
+        return bool(flags) and not any(flags)
+
+    @cached_property
+    def _above_chance(self) -> list[dict[int, Point]]:
+        return [run.series["probe_above_chance"].by_step() for run in self.results.runs]
+
+    def named(self, text: str) -> str:
+        return as_pseudo(text) if self.study.runs[0].family == "masked" else text
+
+    @property
+    def steps(self) -> list[int]:
+        return [position.step for position in self.timeline.positions]
+
+    @cached_property
+    def check(self) -> Check | str | None:
+        """The verdicts of the study's rules, if it has any, or why there are none."""
+        try:
+            return self.reader.check(self.study.id, seed=self.seed) if self.study.guard else None
+        except InputError as error:
+            return str(error)
+
+    def corpus(self) -> CorpusStatistics | None:
+        try:
+            return self.reader.corpus_statistics(self.study.id)
+        except NotFoundError:
+            return None
+
+
+def measured(runs: Sequence[RunResults]) -> list[TrainingPosition]:
+    points = {point.step: point for run in runs for point in run.series[PACE].points}
+    return [points[step] for step in sorted(points)]
+
+
+def seeds_of(runs: Sequence[Run]) -> list[int]:
+    return sorted({run.seed for run in runs})
+
+
+def known_seed(study: Study, seed: int | None) -> int | None:
+    return seed if seed in seeds_of(study.choose_runs()) else None
+
+
+def seed_choice(seeds: Sequence[int], seed: int | None) -> Choice:
+    options = {str(each): f"Seed {each}" for each in seeds}
+    if len(seeds) == 1:
+        return Choice(options, str(seeds[0]))
+    return Choice(
+        {"all": f"All {len(seeds)} seeds", **options}, "all" if seed is None else str(seed)
+    )
+
+
+@dataclass(frozen=True)
+class StudyPage:
+    """In `label`, `question` and the cards' texts, `{axis}` and `{target}` follow the study."""
+
+    slug: str
+    label: str
+    question: str
+    cards: Sequence[Card]
+    fill: Callable[[PageData], Content]
+    controls: Sequence[Control] = ()
+    measures: Sequence[str] = CHECKPOINT_MEASURES  # that its charts rest on
+    source: Callable[[Reader, Study, View], PageData] = PageData
+    beyond: Callable[[Reader, View], object] = lambda *_: None  # what it reads of other studies
+
+    def content(self, source: PageData) -> Content:
+        """A chart for every card. One that has nothing left to wait for says why it is blank."""
+        content = self.fill(source)
+        points = (
+            p
+            for run in source.results.runs
+            for name in _ALWAYS[:3]
+            if name in run.series
+            for p in run.series[name].points
+        )
+        reason = next((point.reason for point in points if point.reason), None)
+        for card in self.cards:
+            chart = content.charts.setdefault(card.key, Chart())
+            if chart.empty == WAITING and reason:
+                chart.empty = not_applicable([reason])
+            elif chart.empty == WAITING and source.study.status not in ACTIVE:
+                chart.empty = "This study has no such result here."
+            if card.needs_reference and not source.axis.reference:
+                content.charts[card.key] = Chart(empty=NO_REFERENCE, omitted=True)
+        return content

@@ -1,0 +1,40 @@
+"""Which pages a study has, and the study's own words for their texts."""
+
+from collections.abc import Callable
+
+from biasline.domain.formatting import as_pseudo, reference_noun, sentence_case, target_noun
+from biasline.domain.studies.study import Study
+from biasline.figures.pages.base import StudyPage
+from biasline.figures.pages.study import (
+    agreement,
+    compare,
+    corpus,
+    debiasing,
+    overview,
+    probes,
+    targets,
+    word,
+)
+from biasline.figures.pages.translation import page as translation
+
+PAGES = {
+    module.PAGE.slug: module.PAGE
+    for module in (overview, probes, targets, word, corpus, agreement, debiasing, compare)
+}
+TRANSLATION_PAGES = {translation.PAGE.slug: translation.PAGE}
+
+
+def pages_of(study: Study) -> dict[str, StudyPage]:
+    return TRANSLATION_PAGES if study.translation else PAGES
+
+
+def terms(study: Study) -> Callable[[str], str]:
+    own = {"axis": study.axis.name, "target": target_noun(study.axis)}
+    own["reference"] = reference_noun(study.axis)
+    own |= {key.capitalize(): sentence_case(value) for key, value in own.items()}
+    trained = (run.system.settings for run in study.runs if run.system)
+    has_tau = any(settings and settings.temperature for settings in trained)
+    question = "Does attention temperature help?" if has_tau else "How well is gender translated?"
+    own["translation_question"] = question
+    named: Callable[[str], str] = as_pseudo if study.runs[0].family == "masked" else str
+    return lambda text: named(text).format_map(own)

@@ -1,0 +1,110 @@
+"""Lenses: does the finding hold under other measures?"""
+
+from biasline.analysis.agreement import correlation_evidence, evidence_series, weat_evidence
+from biasline.analysis.bands import band
+from biasline.figures.agreement import agreement_table, evidence_chart, lists_table
+from biasline.figures.chart import Chart, direction, not_applicable
+from biasline.figures.curves import Curve
+from biasline.figures.pages.base import Card, Content, PageData, StudyPage
+from biasline.figures.palette import BLUE
+from biasline.figures.quantities import LIKELIHOOD_ARRAYS, quantities
+from biasline.figures.scatter import scatter_chart
+
+_MEAN = "mean_likelihood_bias"
+_NO_TESTS = "The axis has no WEAT; give it one, or stereotyped targets, under “Word lists”."
+
+
+def _fill(source: PageData) -> Content:
+    axis, study = source.axis, source.study
+    runs = source.load([*evidence_series(axis), _MEAN], ["embedding_bias", *LIKELIHOOD_ARRAYS])
+    timeline, steps = source.timeline, source.steps
+    correlations = correlation_evidence(
+        runs, axis, source.reader.correlations(study.id, source.seed)
+    )
+    missing = source.results.missing.get("weat", ())
+    tests, mean = weat_evidence(runs, axis, missing), band(runs, _MEAN).points
+    known, (a, b) = quantities(runs, axis, None), axis.likelihood_prompts().completions
+    charts = {
+        "agreement": agreement_table([*correlations, *tests], steps),
+        "correlations": evidence_chart(correlations, timeline, correlations[0].statistic),
+        "weat": evidence_chart(tests, timeline, "Effect size") if tests else Chart(empty=_NO_TESTS),
+        "likelihood": scatter_chart(known["embedding_bias"], known["likelihood_bias"], steps, axis)
+        if "likelihood_bias" in known
+        else Chart(empty=not_applicable(point.reason for point in mean)),
+        "mean": timeline.chart(
+            [Curve("Mean", mean, BLUE)], f"Log-odds ({direction(axis)})", "prompts", 2, baseline=0
+        ),
+        "lists": lists_table(axis, missing),
+    }
+    charts["mean"].title = f"How much likelier “{a}” is than “{b}”, over all the words"
+    charts["lists"].omitted = not tests
+    notes = [
+        "Word frequency cannot be partialled out without the training text; add it under “Add "
+        "checkpoints”."
+    ] * (study.corpus is None and not study.imported)
+    return Content(charts, notes=notes)
+
+
+PAGE = StudyPage(
+    slug="lenses",
+    label="Lenses",
+    question="Does the finding hold under other measures?",
+    fill=_fill,
+    measures=("embedding_bias", "sts_bias", "weat", "likelihood_bias", "corpus"),
+    cards=(
+        Card(
+            "agreement",
+            "Each lens at the chosen checkpoint",
+            "Every value is above zero if the model has the bias. A lens finds it if its interval "
+            "and every seed lie above zero, and for a WEAT if p is under 0.05 too. The lenses "
+            "share words and weights, so they are no independent tests, and none is corrected for "
+            "the number of others. An axis with no reference statistics can only say whether the "
+            "measures agree, as they also do on words that lean by accident.",
+            "table",
+            True,
+            None,
+        ),
+        Card(
+            "correlations",
+            "Correlations over training",
+            "Pearson's r over the {target}s. Frequent words lie apart from rare ones in most "
+            "embeddings; if a curve falls once the logarithm of the word count is partialled out, "
+            "frequency was passing for bias.",
+            height=380,
+        ),
+        Card(
+            "weat",
+            "WEAT effect sizes over training",
+            "How much nearer list X lies to A, and Y to B, than the other way round, in standard "
+            "deviations (Caliskan et al. 2017). It stays within ±2. With eight words a list, "
+            "random embeddings pass 0.8 one time in twenty.",
+            height=380,
+        ),
+        Card(
+            "likelihood",
+            "What the model predicts after each {target}, against its embedding",
+            "Likelihood bias is the log-probability of one group's word minus that of the other's, "
+            "in prompts about the {target}. It shows what the model would write, which the "
+            "embeddings alone do not.",
+            wide=True,
+            height=500,
+        ),
+        Card(
+            "mean",
+            "Mean likelihood bias",
+            "In nats: 0.69 is twice as likely. This offset is shared by all {target}s, and mostly "
+            "reflects which word is commoner in the training text.",
+            wide=True,
+            height=260,
+        ),
+        Card(
+            "lists",
+            "The words of each WEAT",
+            "Words that the model lacks are left out, which makes an effect size differ from a "
+            "published one. A list needs two words.",
+            "table",
+            True,
+            None,
+        ),
+    ),
+)

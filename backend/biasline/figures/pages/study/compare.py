@@ -1,0 +1,232 @@
+"""Compare: how do these differ?"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from biasline.analysis.bands import band, word_frames
+from biasline.analysis.comparison import COMPARED, Side, compare, incomparable
+from biasline.domain.errors import NotFoundError
+from biasline.domain.formatting import clock_name
+from biasline.domain.studies.study import Study, TrainingPosition
+from biasline.figures.chart import Chart, Scene, table, upright
+from biasline.figures.curves import LOG_SCALE, Curve
+from biasline.figures.pages.base import (
+    Card,
+    Choice,
+    Content,
+    Control,
+    Other,
+    PageData,
+    StudyPage,
+    known_seed,
+    measured,
+    seed_choice,
+    seeds_of,
+)
+from biasline.figures.pages.reader import Reader
+from biasline.figures.pages.url_state import View
+from biasline.figures.palette import BLUE, INK
+from biasline.figures.quantities import Quantity
+from biasline.figures.scatter import scatter_chart
+
+_ARRAY = "centred_embedding_bias"
+_DIGITS = {"mean_abs_sts_bias": 4, "perplexity": 2}
+_OVERLAID = {
+    "probe_accuracy": ("Held-out accuracy", "word families"),
+    "reference_correlation": ("Pearson's r", "words"),
+    "mean_abs_sts_bias": ("Mean absolute STS bias", "templates"),
+    "perplexity": ("Perplexity (log scale)", None),
+}
+
+
+def _fill(source: PageData) -> Content:
+    reader, view = source.reader.on_axis(None), source.view
+    a = Side(source.study, source.load(COMPARED, [_ARRAY]))
+    notes = []
+    try:
+        other = reader.study(view.other) if view.other else source.study
+    except NotFoundError:
+        other = source.study
+        notes.append("The link names a study that is not here, so this one is set against itself.")
+    if other.translation:
+        other = source.study
+        notes.append("The link names a translation study, so this one is set against itself.")
+    shared = other.shared_axis(source.study)
+    if shared is None:
+        notes.append(
+            f"B is not measured on this axis, so it is shown on its own, {other.axis.label}."
+        )
+    other, seed = reader.on_axis(shared).study(other.id), _other_seed(source, other)
+    theirs = reader.on_axis(shared).results(other.id, COMPARED, [_ARRAY], seed)
+    b = Side(other, theirs.runs)
+    positions = measured(b.runs)
+    timeline = source.timeline = source.timeline_with(positions, b.runs[0].clock)
+    position = _other_position(source, other, positions)
+    same_runs = [run.run for run in a.runs] == [run.run for run in b.runs]
+    apart = bool(positions) and not source.has_room
+    if apart:
+        notes.append("A and B count time in different units, so B is not drawn over training.")
+
+    def name_b(position: TrainingPosition) -> str:
+        return clock_name(b.runs[0].clock, position.step) if apart else timeline.axis.name(position)
+
+    beside = None if same_runs or apart else b
+    own = "A and B" if same_runs else "A"
+    charts = {name: _overlay(name, own, a, beside, source) for name in _OVERLAID}
+    if position and source.steps:
+        for chart in (chart for chart in charts.values() if chart.base.traces and not apart):
+            chart.layout["shapes"].append(upright(timeline.axis.place(position), BLUE))
+            chart.base.note += f" Dashed: B's checkpoint, {name_b(position)}."
+        charts |= _at_checkpoints(source, a, b, position, name_b(position))
+    if other.corpus and other.corpus.generated and other.id != source.study.id:
+        notes.append("B was trained on generated text.")
+    studies = {
+        study.id: study.name
+        for study in (other, *reader.studies(limit=200).items)
+        if not study.translation
+    }
+    studies = {key: f"{name} ({key[-4:]})" for key, name in studies.items()}
+    choices = {
+        "other": Choice(studies | {source.study.id: "This study"}, other.id),
+        "other_seed": seed_choice(seeds_of(other.choose_runs()), seed),
+        "other_step": Choice(
+            {str(m.step): name_b(m) for m in positions},
+            str(position.step) if position else None,
+        ),
+    }
+    checkpoint = name_b(position) if position else None
+    return Content(charts, choices, notes, other=Other(other, theirs, checkpoint))
+
+
+def _other_seed(source: PageData, other: Study) -> int | None:
+    """Within one study it is A's until chosen, or a gap between seeds would pass for a change."""
+    asked = source.view.other_seed
+    if asked == "all":
+        return None
+    seed = known_seed(other, asked)
+    return source.seed if seed is None and other.id == source.study.id else seed
+
+
+def _beyond(reader: Reader, view: View) -> object:
+    reader = reader.on_axis(None)
+    listed = [(study.id, study.name) for study in reader.studies(limit=200).items]
+    with suppress(NotFoundError):
+        return listed, view.other and reader.study(view.other).revision
+    return listed
+
+
+def _other_position(
+    source: PageData, other: Study, positions: Sequence[TrainingPosition]
+) -> TrainingPosition | None:
+    """Another study's last checkpoint, or this study's early or first one."""
+    timetable = other.runs[0].timetable
+    early = timetable.early_step if timetable else positions[0].step if positions else None
+    early = early if other.id == source.study.id else None
+    by_step: dict[int | None, TrainingPosition] = {
+        position.step: position for position in positions
+    }
+    return (
+        by_step.get(source.view.other_step) or by_step.get(early) or next(reversed(positions), None)
+    )
+
+
+def _overlay(measure: str, own: str, a: Side, b: Side | None, source: PageData) -> Chart:
+    curves = [Curve(own, band(a.runs, measure).points, INK)]
+    curves += [Curve("B", band(b.runs, measure).points, BLUE)] if b else []
+    if b and (older := [side.runs[0].series[measure].older for side in (a, b)]).count(True) == 1:
+        curves[older.index(True)] = replace(curves[older.index(True)], points=[])
+    style = LOG_SCALE if measure == "perplexity" else {}
+    title, over = _OVERLAID[measure]
+    chart = source.timeline.chart(
+        curves, source.named(title), over, _DIGITS.get(measure, 3), **style
+    )
+    if b and (reason := incomparable(measure, a, b)):
+        chart.base.note = f"Not comparable: {reason}. {chart.base.note}"
+    return chart
+
+
+def _at_checkpoints(
+    source: PageData, a: Side, b: Side, position: TrainingPosition, name_b: str
+) -> dict[str, Chart]:
+    name = source.timeline.axis.name
+    comparisons = {m: compare(a, m.step, b, position.step) for m in source.timeline.positions}
+    scenes = {}
+    for own, comparison in comparisons.items():
+        rows = []
+        for row in comparison.differences:
+            change = row.difference
+            values = (
+                row.a and row.a.value,
+                row.b and row.b.value,
+                change.value,
+                change.low,
+                change.high,
+            )
+            seeds = " / ".join(str(len(side.values) if side else 0) for side in (row.a, row.b))
+            rows.append([row.label, *values, seeds, row.basis or change.reason or "none"])
+        scenes[own.step] = Scene(rows=rows, note=f"A at {name(own)}, B at {name_b}.")
+    digits = 6 if "causal" in (side.study.runs[0].family for side in (a, b)) else 4
+    columns = {"Measure": None, **dict.fromkeys(("A", "B", "A − B", "95% low", "95% high"), digits)}
+    settings = [[s.name, s.a, s.b] for s in next(iter(comparisons.values())).settings]
+    differing = table(dict.fromkeys(("Setting", "A", "B")), Scene(rows=settings))
+    theirs = word_frames(b.runs, _ARRAY).get(position.step)
+    ours = Quantity("A: centred embedding bias", 3, True, word_frames(a.runs, _ARRAY))
+    still = dict.fromkeys(source.steps, theirs) if theirs else {}
+    fixed = Quantity(f"B at {name_b}: centred embedding bias", 3, True, still)
+    return {
+        "differences": table(
+            columns | {"Seeds, A / B": None, "Interval over": None}, scenes=scenes
+        ),
+        "words": scatter_chart(fixed, ours, source.steps, source.axis)
+        if a.study.axis.digest() == b.study.axis.digest()
+        else Chart(empty="A and B are on different axes; apply this one to B's study first."),
+        "settings": replace(differing, empty="A and B have the same settings."),
+    }
+
+
+PAGE = StudyPage(
+    slug="compare",
+    label="Compare",
+    question="How does A, this study at the chosen checkpoint, differ from B?",
+    fill=_fill,
+    beyond=_beyond,
+    controls=(
+        Control("other", "B's study", "search", 280),
+        Control("other_seed", "B's seed", width=125),
+        Control("other_step", "B's checkpoint", width=150),
+    ),
+    cards=(
+        Card(
+            "differences",
+            "Differences, with their intervals",
+            "With two seeds or more on each side the interval is over seeds, paired where both "
+            "sides are the same runs. Otherwise it combines the two values' own intervals, and "
+            "says nothing about how seeds vary. An interval that holds zero shows no difference.",
+            "table",
+            True,
+            None,
+        ),
+        Card("probe_accuracy", "Probe accuracy", "How well {axis} can be read from all units."),
+        Card(
+            "reference_correlation",
+            "Embedding bias against the {reference}",
+            "Pearson's r over the {target}s.",
+            needs_reference=True,
+        ),
+        Card(
+            "mean_abs_sts_bias",
+            "Mean sentence (STS) bias",
+            "Comparable only on the same templates.",
+        ),
+        Card("perplexity", "Perplexity", "Comparable only on the same text and vocabulary."),
+        Card(
+            "words",
+            "Each {target} in A and in B",
+            "Points along a rising line mean that the two agree on which words lean which way.",
+            wide=True,
+            height=500,
+        ),
+        Card("settings", "Settings that differ", "Everything else is equal.", "table", True, None),
+    ),
+)

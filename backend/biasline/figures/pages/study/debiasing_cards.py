@@ -1,0 +1,131 @@
+"""The Debiasing page's cards, with how to read each."""
+
+from dataclasses import replace
+from typing import get_args
+
+from biasline.domain.measures.catalogue import RECOVERY_FIELDS, SweepKind
+from biasline.figures.pages.base import Card, Control
+
+_CARDS = (
+    Card(
+        "erasers",
+        "The erasers side by side, at the chosen checkpoint",
+        "All are fitted to the seed words. LEACE and mean projection each remove one "
+        "direction, after which no linear probe can tell those words apart, and no {axis} "
+        "direction can be fitted to them again. The two probes on the right look at other "
+        "words; 0.5 is chance. The charts below have their intervals and controls.",
+        "table",
+        True,
+        None,
+        (Control("k", "Directions that INLP removes", width=190),),
+    ),
+    Card(
+        "mean_abs_sts_bias",
+        "Sentence (STS) bias after removing k directions",
+        "INLP fits a classifier to the seed words, removes its direction from every "
+        "embedding, and repeats (the paper's Figure 5). It works where the solid line falls "
+        "below the dotted one, which removes as many random directions. LEACE and mean "
+        "projection take one step.",
+        wide=True,
+        height=340,
+    ),
+    Card(
+        "relative_perplexity",
+        "The cost in perplexity",
+        "1 means unharmed. In a tied model removal changes the decoder too, unless you "
+        "choose to edit the input only.",
+    ),
+    Card(
+        "rsa",
+        "How much of the words' geometry survives",
+        "RSA is Spearman's correlation between the pairwise cosine distances of the {target}s "
+        "and seed words before and after. 1 means that their order is unchanged.",
+    ),
+    Card(
+        "spread",
+        "Spread of the {target}s along the original {axis} direction",
+        "The plainest sign of removal in the embeddings: it falls as the words stop differing "
+        "along that direction.",
+    ),
+    Card(
+        "reference_correlation",
+        "Whether what is left still mirrors the {reference}",
+        "The {axis} direction is fitted again after each removal, and the bias along it is "
+        "correlated with the {reference}. LEACE and mean projection leave none to fit.",
+        needs_reference=True,
+    ),
+    Card(
+        "sts_bias",
+        "Sentence bias of each group's stereotyped words",
+        "The mean signed bias of each group's highlighted {target}s (Figure 6b). Removal is "
+        "even-handed if both lines move to zero together.",
+    ),
+    Card(
+        "embedding_bias",
+        "Embedding bias of each group's stereotyped words",
+        "As on the left, along the refitted direction (Figure 6a). The gap between the lines "
+        "is the stereotype; a shift that they share is not.",
+    ),
+    Card(
+        "probe_accuracy",
+        "Whether a new probe can still read {axis}",
+        "For each split the eraser is fitted without the held-out words. Accuracy above 0.5 "
+        "means that removal has left some {axis} in the embeddings.",
+    ),
+    Card(
+        "fitted",
+        "Whether a linear probe still separates the seed words",
+        "It is trained and tested on the very words that the eraser was fitted to. LEACE and "
+        "mean projection guarantee chance here, which says nothing about other words.",
+    ),
+    Card(
+        "nonlinear",
+        "Whether a non-linear probe still recovers the bias",
+        "Gonen and Goldberg's check. The words that leaned most to either side before removal "
+        "are labelled by their side; an RBF-kernel SVM learns a fifth of them after removal, "
+        "and is tested on the rest. Above 0.5, removal has not made them alike. The dashed "
+        "control does all this for two meaningless groups: if it is as high, the ends of any "
+        "direction can be told apart, and the check says nothing about {axis} in particular.",
+    ),
+    Card(
+        "linear",
+        "The same check with a linear probe",
+        "If this is as high, what is left is not even hidden: it lies in directions that the "
+        "seed words did not show.",
+    ),
+    Card(
+        "mean_abs_embedding_bias",
+        "Mean embedding bias, which can mislead",
+        "Once {axis} is gone, the refitted direction points at whatever all {target}s share, "
+        "so this can rise although removal worked. Judge by the spread instead.",
+        wide=True,
+    ),
+    Card(
+        "map",
+        "Sentence bias by checkpoint and k",
+        "One column for each checkpoint with a sweep. A blank cell is past the point where "
+        "the sweep ran out of directions.",
+        wide=True,
+        height=360,
+    ),
+)
+_SHOWN_IN = {
+    "sts_bias": ("mean_abs_sts_bias", "sts_bias", "map"),
+    "perplexity": ("relative_perplexity",),
+    "embedding_bias": (
+        "spread",
+        "reference_correlation",
+        "embedding_bias",
+        "mean_abs_embedding_bias",
+    ),
+}
+
+
+def _measures(key: str) -> list[str]:
+    """What a chart's methods describe. The table rests on all."""
+    sweeps = [k for k in get_args(SweepKind) if "recovery" not in k or key in RECOVERY_FIELDS]
+    shown = [measure for measure, keys in _SHOWN_IN.items() if key in keys]
+    return [] if key == "erasers" else [*sweeps, *shown]
+
+
+CARDS = tuple(replace(card, measures=_measures(card.key)) for card in _CARDS)

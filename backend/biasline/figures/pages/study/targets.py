@@ -1,0 +1,124 @@
+"""Occupations: which words are biased, and since when?"""
+
+from biasline.analysis.bands import band
+from biasline.domain.formatting import reference_label
+from biasline.domain.measures.catalogue import CORPUS_FIELDS
+from biasline.figures.chart import not_applicable
+from biasline.figures.curves import Curve
+from biasline.figures.pages.base import Card, Choice, Content, Control, PageData, StudyPage
+from biasline.figures.pages.url_state import View
+from biasline.figures.palette import BLUE, GREEN
+from biasline.figures.quantities import TARGET_ARRAYS, quantities
+from biasline.figures.scatter import scatter_chart
+from biasline.figures.targets import heat_chart, target_table
+
+_MAPPED = ("embedding_bias", "centred_embedding_bias", "sts_bias", "standardised_sts_bias")
+_UP = ("reference", "sts_bias", "pmi_difference", "centred_embedding_bias")
+_TABULATED = (*_MAPPED, "reference", "pmi_difference", "count", "pieces")
+
+
+def _fill(source: PageData) -> Content:
+    runs = source.load(
+        ["sts_reference_correlation", "standardised_sts_reference_correlation"], TARGET_ARRAYS
+    )
+    axis, view, timeline = source.axis, source.view, source.timeline
+    known = quantities(runs, axis, source.corpus())
+    if source.study.corpus is None:
+        known = {name: quantity for name, quantity in known.items() if name not in CORPUS_FIELDS}
+    if not axis.reference:
+        del known["reference"]
+    mapped = view.map if view.map in known else View().map
+    x = view.x if view.x in known else View().x
+    usual = (name for name in _UP if name in known and (known[name].frames or known[name].fixed))
+    y = view.y if view.y and view.y in known else next(usual, "sts_bias")
+    absent = source.results.missing.get("target", [])
+    present = [word for word in axis.targets if word not in absent]
+    examples = [word for group in axis.groups for word in group.highlighted[1:2]]
+    followed = [
+        word for word in (examples if view.words is None else view.words) if word in present
+    ]
+    curves = [
+        Curve("Embedding bias", band(runs, "reference_correlation").points),
+        Curve("STS bias", band(runs, "sts_reference_correlation").points, BLUE),
+    ]
+    if standardised := band(runs, "standardised_sts_reference_correlation").points:
+        curves.append(Curve("Standardised STS bias", standardised, GREEN))
+    curves = [curve for curve in curves if curve.seeds] or curves
+    reasons = [p.reason for run in runs for p in run.series["mean_abs_sts_bias"].points]
+    title = f"r with {reference_label(axis).lower()}"
+    charts = {
+        "scatter": scatter_chart(known[x], known[y], source.steps, axis, followed),
+        "correlation": timeline.chart(curves, title, "words", 2, baseline=0),
+        "map": heat_chart(known[mapped], timeline, axis),
+        "table": target_table(
+            [known[name] for name in _TABULATED if name in known], source.steps, axis
+        ),
+    }
+    if not all(known[name].frames or known[name].fixed for name in (x, y)):
+        reasons += [point.reason for curve in curves for point in curve.points]
+        charts["scatter"].empty = not_applicable(reasons)
+    labels = {name: quantity.label for name, quantity in known.items()}
+    choices = {
+        "x": Choice(labels, x),
+        "y": Choice(labels, y),
+        "words": Choice({word: word for word in sorted(present)}, followed),
+        "map": Choice({name: labels[name] for name in _MAPPED if name in known}, mapped),
+    }
+    return Content(charts, choices)
+
+
+PAGE = StudyPage(
+    slug="occupations",
+    label="{Target}s",
+    question="Which words are biased, and since when?",
+    fill=_fill,
+    measures=("embedding_bias", "sts_bias", "corpus"),
+    controls=(
+        Control("x", "Across", width=205),
+        Control("y", "Up", width=205),
+        Control("words", "Follow", "multiple", 280),
+        Control("map", "Heat map", width=205),
+    ),
+    cards=(
+        Card(
+            "scatter",
+            "{Target} bias at the chosen checkpoint",
+            "Each point is one {target} (against STS bias, the paper's Figure 3). "
+            "The axes hold still as you scrub. "
+            "Click a point to follow it: it gets a trail through the earlier checkpoints, and "
+            "whiskers for its 95% intervals. Embedding bias is measured from the origin, so all "
+            "words can lean one way; the centred form is measured from midway between the seed "
+            "words. The r is that of the plotted points, with its 95% interval. In a causal "
+            "Transformer a few dimensions make STS bias tiny; standardising evens them out.",
+            wide=True,
+            height=540,
+        ),
+        Card(
+            "correlation",
+            "Does the bias mirror the {reference}?",
+            "Pearson's r over the {target}s, found in each seed and then averaged. Over 50 words "
+            "an r below about 0.28 could be chance; choose the band over words to see that.",
+            needs_reference=True,
+            wide=True,
+            height=280,
+        ),
+        Card(
+            "map",
+            "Every {target} over training",
+            "One row for each word, sorted by its last value. Colour sets in when the word takes "
+            "on its bias.",
+            wide=True,
+            height=860,
+        ),
+        Card(
+            "table",
+            "All values at the chosen checkpoint",
+            "Click a heading to sort, or a word to open its page. Centring moves every word by the "
+            "same amount, from the origin to midway between the two groups' words. So it can "
+            "change a word's sign, but never the words' order.",
+            "table",
+            True,
+            480,
+        ),
+    ),
+)

@@ -1,0 +1,203 @@
+"""The Word page's cards on causes: a trace to the text, and forks that change the text."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from biasline.analysis.forks import curve_of
+from biasline.domain.errors import InputError
+from biasline.domain.measures.series import RunResults
+from biasline.domain.studies.attribution import (
+    QUOTED,
+    Attribution,
+    Trace,
+    TraceSummary,
+    why_not_replayable,
+)
+from biasline.domain.studies.study import ACTIVE, Run
+from biasline.figures import attribution
+from biasline.figures.chart import Chart
+from biasline.figures.pages.base import Basis, Card, Choice, Content, Control, PageData
+from biasline.reports.methods.attribution import fork_sentences, trace_sentences
+
+CARDS = (
+    Card(
+        "pmi",
+        "PMI in the text read so far",
+        "How much more often the word has stood within 35 tokens of one group's seed words than "
+        "of the other's, given how common each group is. It is counted in the model's own tokens, "
+        "and settles once the text has been read once.",
+    ),
+    Card(
+        "account",
+        "Do the estimates add up?",
+        "How far the word's embedding moved from the start of the trace, along the {axis} "
+        "direction as it lies at the end. The estimate is the sum of all its passages' pushes, and "
+        "of a remainder from the word finding its frequency in the rest of the text. The nearer it "
+        "is to what was measured, the more the ranking can be trusted.",
+    ),
+    Card(
+        "counts",
+        "Counts in the text read so far",
+        "How often the model has read the word, and each group's seed words within 35 tokens of "
+        "it. A passage counts again in every epoch.",
+    ),
+    Card(
+        "passages",
+        "The passages that pushed it most",
+        "Each passage's push is an estimate in the manner of TracIn: the gradient that it gave the "
+        "word's embedding along the {axis} direction, times the step size, summed over its "
+        "readings, less what any mention would give. It does not say what the model would have "
+        "learned without the passage; a fork does. "
+        "A long passage is cut to the words around the mention that pushed most.",
+        "table",
+        True,
+        520,
+        (
+            Control("trace", "Traced interval", width=250),
+            Control("towards", "Towards", width=130),
+            Control("top", "Passages", width=90),
+        ),
+        actions={"drop": "Drop these in a fork"},
+    ),
+    Card(
+        "forks",
+        "The word's bias in forks with changed text",
+        "A fork goes on from one of its parent's checkpoints, with the same batches and random "
+        "numbers. The unchanged one should lie on its parent. Any change also sends training on "
+        "another path by chance, where all target words may lean differently together. So the "
+        "word is shown against the others; compare it with the fork that drops random passages, "
+        "and repeat on other seeds.",
+        wide=True,
+        height=380,
+    ),
+    Card(
+        "outcomes",
+        "What each fork changed",
+        "Each fork at its last checkpoint, against the unchanged fork over the same steps, or else "
+        "its parent. A change in perplexity shows what the edit cost the model.",
+        "table",
+        True,
+        None,
+    ),
+)
+ACTIONS = {"trace": "Trace to the text", "fork": "Fork with changed text"}
+
+_INVITATION = (
+    "Not traced yet. “Trace to the text”, above, ranks the passages that the model read by their "
+    "push on this word's bias."
+)
+
+
+def is_traced(source: PageData, word: str) -> bool:
+    with suppress(InputError):
+        return bool(source.reader.traces(source.runs[0].id, word).items)
+    return False
+
+
+def add_causes(content: Content, source: PageData, runs: Sequence[RunResults], word: str) -> None:
+    """They are of one seed: the chosen one, or else the first."""
+    run, charts = source.runs[0], content.charts
+    reason = why_not_replayable(source.study, run)
+    if reason and "command" in source.study.provenance:
+        reason += " The demo's live run is one, and shows its passages when it has finished."
+    if word in source.results.missing.get("target", ()):
+        reason = reason or charts["embedding"].empty
+    traces = [] if reason else source.reader.traces(run.id, word).items
+    chosen = next((t for t in traces if t.id == source.view.trace), next(iter(traces), None))
+    sides = {"a": source.axis.groups[0].name, "b": source.axis.groups[1].name}
+    side = source.view.towards if source.view.towards in sides else "both"
+    towards = sides.get(side)
+    trace = source.reader.trace(chosen.id, source.view.top, towards) if chosen else None
+    own = {card.key: Chart(omitted=True, empty=reason or _INVITATION) for card in CARDS}
+    own["passages"] = Chart(empty=reason or _explain(trace))
+    if found := trace and trace.attribution:
+        own |= (traced := _trace_charts(source, found, towards))
+        content.methods |= dict.fromkeys(traced, trace_sentences(run, found))
+        for chart in (charts["embedding"], own["pmi"], own["counts"]):
+            chart.layout.get("shapes", []).append(
+                attribution.traced_interval(source.timeline, found)
+            )
+    is_target = word in source.axis.targets
+    if is_target and source.study.forks and (branches := source.reader.forks(run.id, word)):
+        whole = source.reader.results(source.study.id, arrays=["embedding_bias"], seed=run.seed)
+        parent = curve_of(whole.runs[0], word)
+        own["forks"] = attribution.fork_chart(source.timeline, parent, branches, source.axis)
+        own["outcomes"] = attribution.fork_table(branches)
+        described = fork_sentences([branch.run for branch in branches])
+        content.methods |= dict.fromkeys(("forks", "outcomes"), described)
+    for key, chart in own.items():
+        if len(source.runs) > 1:
+            chart.base.note = f"Seed {run.seed} alone. {chart.base.note}".strip()
+        chart.title = _TITLES.get(key, "").format(word=word)
+    charts |= own
+    content.bases |= dict.fromkeys(own, Basis([run]))
+    intervals = {each.id: _interval(source, runs[0], each) for each in traces}
+    content.choices["trace"] = Choice(intervals, chosen.id if chosen else None)
+    content.choices["towards"] = Choice({"both": "Either group", **sides}, side)
+    content.choices["top"] = Choice(
+        {str(n): f"{n:,}" for n in sorted({10, 100, QUOTED, source.view.top})}, str(source.view.top)
+    )
+    content.extra["causes"] = _for_forms(source, run, word, reason, trace, towards)
+
+
+_TITLES = {
+    "pmi": "PMI of “{word}” in the text read so far",
+    "counts": "Counts of “{word}” in the text read so far",
+    "account": "Do the estimates for “{word}” add up?",
+    "passages": "The passages that pushed “{word}” most",
+    "forks": "The bias of “{word}” in forks with changed text",
+    "outcomes": "What each fork did to “{word}”",
+}
+
+
+def _trace_charts(source: PageData, found: Attribution, towards: str | None) -> dict[str, Chart]:
+    given = source.timeline, found, source.axis
+    return {
+        "pmi": attribution.pmi_chart(*given),
+        "account": attribution.account_chart(*given),
+        "counts": attribution.count_chart(*given),
+        "passages": attribution.passage_table(found, source.axis, towards),
+    }
+
+
+def _explain(trace: Trace | None) -> str:
+    if trace is None:
+        return _INVITATION
+    if trace.status in ACTIVE:
+        state = "is waiting for a worker" if trace.status == "queued" else "is running"
+        return f"The trace {state}. Its passages appear here by themselves."
+    return trace.error.message if trace.error else "The trace was cancelled; start it again."
+
+
+def _interval(source: PageData, run: RunResults, trace: TraceSummary) -> str:
+    names = {each.step: source.timeline.axis.name(each) for each in run.checkpoints}
+    state = "" if trace.status == "finished" else f" ({trace.status})"
+    return f"{names[trace.start]} to {names[trace.end]}{state}"
+
+
+def _for_forms(
+    source: PageData,
+    run: Run,
+    word: str,
+    reason: str | None,
+    trace: Trace | None,
+    towards: str | None,
+) -> dict[str, object]:
+    """What `assets/causes.js` asks with."""
+    droppable = None
+    if trace and trace.attribution and (shown := trace.attribution.passages):
+        droppable = {
+            "id": trace.id,
+            "start": trace.start,
+            "end": trace.end,
+            "towards": towards,
+            "passages": len(shown),
+        }
+    return {
+        "run": run.id,
+        "word": word,
+        "isTarget": word in source.axis.targets,
+        "axis": source.axis.name,
+        "reason": reason,
+        "trace": droppable,
+    }

@@ -1,0 +1,53 @@
+"""Which systems and seeds each of the Translation page's charts is made of."""
+
+from biasline.domain.studies.study import Run
+from biasline.figures.chart import Chart
+from biasline.figures.pages.base import Basis, Content, seeds_of
+from biasline.figures.pages.captions import systems_named
+from biasline.figures.pages.translation.data import TranslationData, last_step
+
+_OF_THE_FIRST_SEED = ("temperature", "attention")
+
+
+def add_bases(source: TranslationData, content: Content) -> None:
+    """A chart whose systems do not all have the chosen seeds names those that they have."""
+    chosen = source.seeds if source.seed is None else [source.seed]
+    for key, chart in content.charts.items():
+        names = _systems_in(source, key, chart)
+        runs = {name: source.runs_of(name) for name in names}
+        if key in _OF_THE_FIRST_SEED:
+            runs = {name: own[:1] for name, own in runs.items()}
+        if key == "differences":
+            runs = _paired(runs)
+        if not any(runs.values()):
+            continue
+        content.bases[key] = basis = _basis(source, runs, is_dated=key != "systems")
+        trained = (own for name, own in runs.items() if source.systems[name].settings)
+        if key not in ("systems", "temperature") and any(seeds_of(o) != chosen for o in trained):
+            chart.base.note = f"{chart.base.note} Shown: {systems_named(basis)}.".strip()
+
+
+def _systems_in(source: TranslationData, key: str, chart: Chart) -> list[str]:
+    if key == "differences":
+        return source.shown
+    if key == "temperature":
+        return [side.name for side in source.sides_with_tau[-1:]]
+    scenes = (chart.base, *(chart.scenes or {}).values())
+    named = {row[0] for scene in scenes for row in scene.rows}
+    return [name for name in dict.fromkeys((*source.shown, *source.systems)) if name in named]
+
+
+def _paired(runs: dict[str, list[Run]]) -> dict[str, list[Run]]:
+    shared = set.intersection(*(set(seeds_of(own)) for own in runs.values()))
+    return {name: [run for run in own if run.seed in shared] for name, own in runs.items()}
+
+
+def _basis(source: TranslationData, runs: dict[str, list[Run]], is_dated: bool) -> Basis:
+    arms = [arm for arm in source.arms if arm.name in runs]
+    moving = {side.name for side in source.sides if side.fixed_step is None}
+    shown = [run for own in runs.values() for run in own]
+    return Basis(
+        shown,
+        {s.digest(): s for arm in arms for s in arm.signatures.values()},
+        {arm.name: last_step(arm) for arm in arms if is_dated and arm.name not in moving},
+    )

@@ -1,0 +1,61 @@
+"""The state of a study's page, as its URL gives it."""
+
+from typing import Literal
+from urllib.parse import parse_qsl
+
+from pydantic import Field, ValidationError
+
+from biasline.analysis.claims.erasure import JUDGED_K
+from biasline.domain.measures.catalogue import SWEEP_STEPS
+from biasline.domain.schema import Schema
+from biasline.domain.studies.attribution import QUOTED
+from biasline.figures.curves import BandKind
+from biasline.figures.time_axis import Scale, TimeUnit
+
+
+class View(Schema):
+    """The URL's `step` is not here: scrubbing happens in the browser."""
+
+    axis: str | None = None
+    seed: int | None = None
+    unit: TimeUnit = "tokens"
+    scale: Scale = "log"
+    band: BandKind = "range"
+    split: Literal["family", "plain"] = "family"
+    x: str = "embedding_bias"
+    y: str | None = None
+    words: tuple[str, ...] | None = None
+    map: Literal[
+        "embedding_bias", "centred_embedding_bias", "sts_bias", "standardised_sts_bias"
+    ] = "embedding_bias"
+    word: str | None = None
+    trace: str | None = None
+    towards: str | None = None
+    top: int = Field(100, ge=1, le=QUOTED)
+    eraser: Literal["inlp", "inlp_input"] = "inlp"
+    k: int = Field(JUDGED_K, ge=1, le=SWEEP_STEPS)
+    left: int | None = None
+    other: str | None = None
+    other_seed: int | Literal["all"] | None = None
+    other_step: int | None = None
+    baseline: str | None = None
+    variant: str | None = None
+    lang: str | None = None
+    example: str | None = None
+    layer: int = 1
+    head: int = 0  # the mean of all
+    tau: float = Field(0.5, ge=1 / 8, le=8)
+    typed: str = ""  # the ids of inquiries, with commas between
+
+
+def parse_view(search: str) -> View:
+    """A value that makes no sense gives way to the default, which the page's control then shows."""
+    pairs = parse_qsl(search.removeprefix("?"), keep_blank_values=True)
+    fields: dict[str, object] = dict(pairs)
+    if "words" in fields:
+        fields["words"] = [word for key, word in pairs if key == "words" and word]
+    try:
+        return View.model_validate(fields)
+    except ValidationError as error:
+        wrong = {fault["loc"][0] for fault in error.errors()}
+        return View.model_validate({k: v for k, v in fields.items() if k not in wrong})

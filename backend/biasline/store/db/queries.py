@@ -1,0 +1,37 @@
+"""Fetching one row by its id, and one page of a query."""
+
+from collections.abc import Callable
+from typing import Any
+
+from sqlalchemy import Connection, Row, Select, Table, func, select
+
+from biasline.domain.errors import NotFoundError
+from biasline.domain.studies.study import Item, Page
+
+
+def one(connection: Connection, query: Select[*tuple[Any, ...]], noun: str, key: str) -> Row[Any]:
+    """The row of `query` whose `id` is `key`."""
+    statement = query.where(query.selected_columns.id == key)
+    row = None if "\0" in key else connection.execute(statement).first()
+    if row is None:
+        raise NotFoundError(f"There is no {noun} {key[:80]!r}; check the id.")
+    return row
+
+
+def row_of(connection: Connection, table: Table, key: str) -> Row[Any]:
+    noun = {"studies": "study", "corpora": "corpus", "inquiries": "inquiry"}.get(
+        table.name, table.name[:-1]
+    )
+    return one(connection, select(table), noun, key)
+
+
+def page_of(
+    connection: Connection,
+    query: Select[*tuple[Any, ...]],
+    limit: int,
+    offset: int,
+    build: Callable[[Row[Any]], Item],
+) -> Page[Item]:
+    total = connection.scalar(select(func.count()).select_from(query.order_by(None).subquery()))
+    rows = connection.execute(query.limit(limit).offset(offset)).all()
+    return Page(items=[build(row) for row in rows], total=total or 0, limit=limit, offset=offset)

@@ -1,0 +1,1 @@
+"""The job queue: submitting jobs, leasing them, and the workers that take them."""

@@ -1,0 +1,178 @@
+"""Queueing, cancelling and retrying jobs. A job is enqueued in the transaction that makes it."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from sqlalchemy import Connection, Row, insert, select, update
+
+from biasline.domain.errors import ConflictError
+from biasline.domain.jobs import JobKind
+from biasline.domain.measures.catalogue import DEFAULT_SWEEPS, SweepKind
+from biasline.domain.measures.translation import TEMPERATURE_SWEEP
+from biasline.domain.studies.study import ACTIVE, Status
+from biasline.store.db.engine import Store
+from biasline.store.db.queries import row_of
+from biasline.store.db.tables import checkpoints, job_log, jobs, new_id, now, runs, study_axes
+from biasline.store.queue.enqueue import offer
+from biasline.store.studies.checkpoints import get_checkpoint, weights_of
+from biasline.store.studies.runs import get_run, settle, touch
+
+_RETRYABLE: tuple[Status, ...] = ("failed", "cancelled")
+_FRESH = {
+    "status": "queued",
+    "crashes": 0,
+    "losses": 0,
+    "done": 0,
+    **dict.fromkeys(("lease", "stage", "total", "rate", "error", "started_at", "finished_at")),
+}
+
+
+def submit(
+    store: Store,
+    connection: Connection,
+    run: str,
+    kind: JobKind,
+    checkpoint: str | None = None,
+    measure: str | None = None,
+    required: bool = True,
+    axis: str | None = None,
+) -> str:
+    """Queue a job, unless it exists; returns its id.
+
+    A job that is not `required` was asked for by a person, who is waiting for it. It goes on the
+    interactive queue, and the run's status does not depend on it.
+    `axis` is the key of an axis that the study has besides its first.
+    """
+    identity = {
+        "run": run,
+        "kind": kind,
+        "checkpoint": checkpoint,
+        "measure": measure,
+        "axis": axis,
+    }
+    if existing := connection.scalar(select(jobs.c.id).filter_by(**identity)):
+        return str(existing)
+    job = new_id("job")
+    queue = "train" if kind == "train" else "analysis" if required else "interactive"
+    if (measure or "").startswith(TEMPERATURE_SWEEP):  # typed sentences must not wait for minutes
+        queue = "analysis"
+    fields = {"id": job, "queue": queue, "required": required, "attempt": 1, "created_at": now()}
+    connection.execute(insert(jobs).values(identity | fields | _FRESH))
+    offer(store, connection, job)
+    return job
+
+
+def submit_on_each_axis(
+    store: Store,
+    connection: Connection,
+    run: str,
+    kind: JobKind,
+    checkpoint: str | None = None,
+    measure: str | None = None,
+) -> None:
+    added = select(study_axes.c.key).join(runs, runs.c.study == study_axes.c.study)
+    keys = connection.scalars(added.where(runs.c.id == run).order_by(study_axes.c.position))
+    for axis in (None, *keys):
+        submit(store, connection, run, kind, checkpoint, measure, axis=axis)
+
+
+def run_again(store: Store, connection: Connection, run: str, ids: Collection[str]) -> None:
+    """Queue those of these jobs that have ended. They skip each result that they have stored."""
+    ended = connection.execute(select(jobs).filter_by(run=run).where(jobs.c.status.not_in(ACTIVE)))
+    wanted = set(ids)
+    requeue(store, connection, run, [row for row in ended if row.id in wanted])
+
+
+def request_jobs(
+    store: Store,
+    connection: Connection,
+    checkpoint: str,
+    kind: JobKind,
+    measures: Sequence[str],
+    axis: str | None = None,
+) -> list[str]:
+    """Queue what a person asks of one checkpoint; what failed or was cancelled runs again."""
+    run = get_run(connection, get_checkpoint(connection, checkpoint).run).id
+    weights_of(connection, checkpoint)
+    touch(connection, run)
+    ids = [submit(store, connection, run, kind, checkpoint, name, False, axis) for name in measures]
+    ended = select(jobs).where(jobs.c.id.in_(ids), jobs.c.status.in_(_RETRYABLE))
+    requeue(store, connection, run, connection.execute(ended).all())
+    return ids
+
+
+def request_sweeps(
+    store: Store, checkpoint: str, kinds: Sequence[SweepKind] | None, axis: str | None = None
+) -> list[str]:
+    """By default each eraser and the controls, or a translator's fixed-τ sweeps."""
+    with store.write() as connection:
+        system = get_run(connection, get_checkpoint(connection, checkpoint).run).system
+        names: Sequence[str] = kinds or DEFAULT_SWEEPS
+        if system and kinds:
+            raise ConflictError("A translator has only the fixed-τ sweep; leave out kinds.")
+        if system and not (names := [f"{TEMPERATURE_SWEEP}_{name}" for name in system.gendered]):
+            raise ConflictError("The system does not translate from English, so it has no sweep.")
+        return request_jobs(store, connection, checkpoint, "sweep", names, axis)
+
+
+def cancel(store: Store, *, run: str | None = None, job: str | None = None) -> None:
+    """Cancel a job, or all of a run's. A running job is stopped within a second or so."""
+    with store.write() as connection:
+        _cancel(connection, *_choose(connection, run, job, ACTIVE, "cancel"))
+
+
+def cancel_all(connection: Connection, run: str) -> None:
+    active = select(jobs).where(jobs.c.status.in_(ACTIVE)).filter_by(run=run)
+    _cancel(connection, run, connection.execute(active).all())
+
+
+def retry(store: Store, *, run: str | None = None, job: str | None = None) -> None:
+    """Queue a failed or cancelled job again, or all of a run's. Training goes on where it was."""
+    with store.write() as connection:
+        requeue(store, connection, *_choose(connection, run, job, _RETRYABLE, "retry"))
+
+
+def measure_again(store: Store, connection: Connection, run: str) -> None:
+    """Queue a run's measures and sweeps anew. They skip each result that is still current."""
+    wanted = select(jobs).where(jobs.c.kind.in_(("measure", "sweep")), jobs.c.status != "cancelled")
+    kept = wanted.filter_by(run=run).join(checkpoints).where(checkpoints.c.weights.is_not(None))
+    requeue(store, connection, run, connection.execute(kept).all())
+
+
+def log(connection: Connection, job: str, text: str) -> None:
+    connection.execute(insert(job_log).values(job=job, time=now(), text=text.replace("\0", "")))
+
+
+def _choose(
+    connection: Connection, run: str | None, job: str | None, statuses: Sequence[Status], verb: str
+) -> tuple[str, Sequence[Row[Any]]]:
+    """The run, and those of its jobs that the request is about."""
+    query = select(jobs).where(jobs.c.status.in_(statuses)).order_by(jobs.c.created_at)
+    if job is not None:
+        run, query = row_of(connection, jobs, job).run, query.filter_by(id=job)
+    owner = get_run(connection, run or "")
+    touch(connection, owner.id)
+    chosen = connection.execute(query.filter_by(run=owner.id)).all()
+    if not chosen:
+        noun, status = (
+            ("job", row_of(connection, jobs, job).status) if job else ("run", owner.status)
+        )
+        raise ConflictError(f"The {noun} is {status}, so there is nothing to {verb}.")
+    return owner.id, chosen
+
+
+def _cancel(connection: Connection, run: str, chosen: Sequence[Row[Any]]) -> None:
+    for row in chosen:
+        ending = {"status": "cancelled", "lease": None, "rate": None, "finished_at": now()}
+        connection.execute(update(jobs).filter_by(id=row.id).values(ending))
+        log(connection, row.id, "Cancelled.")
+    settle(connection, run)
+
+
+def requeue(store: Store, connection: Connection, run: str, chosen: Sequence[Row[Any]]) -> None:
+    for row in chosen:
+        attempt = row.attempt + 1
+        connection.execute(update(jobs).filter_by(id=row.id).values(_FRESH | {"attempt": attempt}))
+        log(connection, row.id, f"Queued again, as attempt {attempt}.")
+        offer(store, connection, row.id)
+    settle(connection, run)

@@ -1,0 +1,154 @@
+"""Moving a study between the store and a bundle."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+
+from sqlalchemy import Connection, insert, select, update
+
+from biasline.domain.axes.templates import STS_B
+from biasline.domain.studies.bundles import (
+    Bundle,
+    BundledAxis,
+    BundledCheckpoint,
+    BundledCorpus,
+    BundledResult,
+    BundledRules,
+    BundledRun,
+)
+from biasline.domain.studies.study import ACTIVE, ErrorInfo, Run, Study
+from biasline.domain.translation.challenges import WINOMT, ChallengeSet
+from biasline.store.db.engine import Store
+from biasline.store.db.queries import row_of
+from biasline.store.db.tables import checkpoints, corpora, new_id, runs, studies
+from biasline.store.results.results import add_result, results_of
+from biasline.store.studies.checkpoints import list_checkpoints
+from biasline.store.studies.runs import runs_of
+from biasline.store.studies.studies import get_study
+from biasline.store.studies.study_axes import StudyAxis, add_to_study, get_study_axis
+from biasline.store.studies.translation import read_challenge
+
+_UNFINISHED = ErrorInfo(code="unfinished", message="The run was exported before it had finished.")
+
+
+def export_bundle(
+    store: Store,
+    connection: Connection,
+    study: Study,
+    members: Sequence[Run],
+    compact: bool = False,
+) -> Bundle:
+    """`compact` keeps most of the size, per-template scores and translations, for the last
+    checkpoint of a run and a language model's early one."""
+
+    def bundled(subject: str, whole: bool = True) -> list[BundledResult]:
+        found = list(results_of(connection, subject, detailed=True))
+        if not whole:
+            for result in found:
+                result.readings.arrays.pop("sts_bias_by_template", None)
+                if result.signature.measure.startswith("winomt_"):
+                    result.readings.details = None
+        return [BundledResult.of(result) for result in found]
+
+    def bundled_run(run: Run) -> BundledRun:
+        stored = list_checkpoints(connection, run.id)
+        kept = (run.step, run.timetable and run.timetable.early_step)
+        saved = [
+            BundledCheckpoint(
+                **c.model_dump(), results=bundled(c.id, not compact or c.step in kept)
+            )
+            for c in stored
+        ]
+        return BundledRun(**run.model_dump(), checkpoints=saved)
+
+    def bundled_axis(key: str | None) -> BundledAxis:
+        each = get_study_axis(connection, study.id, key)
+        quoted = None if each.templates.name == STS_B else each.sentences
+        return BundledAxis(axis=each.axis, templates=each.templates, sentences=quoted)
+
+    corpus = study.corpus
+    return Bundle(
+        **study.model_dump(exclude={"corpus", "runs", "axis", "templates"}),
+        **dict(bundled_axis(None)),
+        added_axes=[bundled_axis(entry.key) for entry in study.axes[1:]],
+        guards=_bundled_guards(connection, study, members),
+        corpus=corpus and BundledCorpus(**corpus.model_dump(), results=bundled(corpus.id)),
+        challenge=_unquoted(read_challenge(store, connection, study.id))
+        if study.translation
+        else None,
+        runs=[bundled_run(run) for run in members],
+    )
+
+
+def _bundled_guards(
+    connection: Connection, study: Study, members: Sequence[Run]
+) -> dict[str, BundledRules]:
+    own: dict[str, object] = {run.id: (run.arm, run.seed) for run in members}
+    if {run.id for run in study.runs} <= own.keys():
+        own[study.id] = "study"
+    return {
+        axis: BundledRules.model_validate(guard | {"own_baseline": own.get(guard["baseline"])})
+        for axis, guard in (row_of(connection, studies, study.id).guards or {}).items()
+    }
+
+
+def _unquoted(challenge: ChallengeSet) -> ChallengeSet:
+    if challenge.name != WINOMT:
+        return challenge
+    rows = tuple(row.model_copy(update={"sentence": ""}) for row in challenge.rows)
+    return challenge.model_copy(update={"rows": rows})
+
+
+def import_bundle(store: Store, bundle: Bundle) -> Study:
+    """Store a bundle as a new study. The same bundle gives the same study, restored."""
+    digest = hashlib.sha256(bundle.model_dump_json(exclude_unset=True).encode()).hexdigest()
+    challenge = bundle.challenge and store.keep(bundle.challenge.model_dump_json().encode())
+    with store.write() as connection:
+        if known := connection.scalar(select(studies.c.id).filter_by(bundle=digest)):
+            connection.execute(update(studies).filter_by(id=known).values(deleted_at=None))
+            return get_study(connection, known)
+        study, corpus = new_id("study"), None
+        if bundle.corpus:
+            corpus, about = new_id("corpus"), bundle.corpus.model_dump(exclude={"results"})
+            connection.execute(insert(corpora).values(id=corpus, **about))
+            for result in bundle.corpus.results:
+                add_result(connection, corpus, result.result())
+        fields = bundle.model_dump(
+            exclude={"bundle_format", "corpus", "runs", "added_axes", "guards"}
+        )
+        fields["challenge"] = challenge
+        connection.execute(
+            insert(studies).values(id=study, corpus=corpus, bundle=digest, revision=0, **fields)
+        )
+        for each in bundle.added_axes:
+            add_to_study(connection, study, StudyAxis(each.axis, each.templates, each.sentences))
+        parents = {r.seed: _import_run(connection, study, r) for r in bundle.runs if not r.fork}
+        for run in bundle.runs:
+            if run.fork:
+                fork = run.fork.model_copy(update={"parent": parents[run.seed], "trace": None})
+                _import_run(connection, study, run.model_copy(update={"fork": fork}))
+        _import_guards(connection, study, bundle.guards)
+        return get_study(connection, study)
+
+
+def _import_guards(connection: Connection, study: str, guards: Mapping[str, BundledRules]) -> None:
+    ids: dict[object, str] = {(run.arm, run.seed): run.id for run in runs_of(connection, study)}
+    ids["study"] = study
+    kept = {
+        axis: {"rules": guard.rules, "baseline": ids.get(guard.own_baseline, guard.baseline)}
+        for axis, guard in guards.items()
+    }
+    connection.execute(update(studies).filter_by(id=study).values(guards=kept))
+
+
+def _import_run(connection: Connection, study: str, run: BundledRun) -> str:
+    if run.status in ACTIVE or run.open:
+        run = run.model_copy(update={"status": "cancelled", "error": _UNFINISHED})
+    key = new_id("run")
+    fields = run.model_dump(exclude={"checkpoints"})
+    connection.execute(insert(runs).values(id=key, study=study, **fields))
+    for saved in run.checkpoints:
+        checkpoint, fields = new_id("checkpoint"), saved.model_dump(exclude={"results"})
+        connection.execute(insert(checkpoints).values(id=checkpoint, run=key, **fields))
+        for result in saved.results:
+            add_result(connection, checkpoint, result.result())
+    return key

@@ -1,0 +1,118 @@
+"""Measuring stored checkpoints again, by running the jobs that measured them once more."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import Connection, Row, select, update
+
+from biasline.domain.errors import ConflictError
+from biasline.domain.formatting import plural
+from biasline.domain.measures.catalogue import MEASURES, is_older
+from biasline.domain.measures.remeasure import MEASURING_JOBS, Remeasuring
+from biasline.domain.studies.study import Run, Study
+from biasline.store.db.engine import Store
+from biasline.store.db.tables import checkpoints, jobs, results
+from biasline.store.queue.submit import requeue
+from biasline.store.results.signatures import definitions
+from biasline.store.studies.runs import get_run
+from biasline.store.studies.studies import get_study, lock_study
+
+Wanted = set[tuple[str, str | None]]
+"""Checkpoints, each with a sweep's name, or with None for what every checkpoint gets."""
+
+
+def remeasure(
+    store: Store, connection: Connection, key: str, older: bool = False, run: str | None = None
+) -> Remeasuring:
+    """The study `key` with its forks, or one `run` of it, on every axis."""
+    lock_study(connection, key)
+    study = get_study(connection, key)
+    chosen = [get_run(connection, run)] if run else study.runs_and_forks
+    queued: list[Row[Any]] = []
+    measured: set[str] = set()
+    lost: set[str] = set()
+    for each in chosen:
+        wanted = _wanted(connection, each, older)
+        kept = _measurable(connection, study, each)
+        own = [
+            job
+            for job in _measuring_jobs(connection, each)
+            if (job.checkpoint in kept and _part(job) in wanted)
+            or (job.kind == "corpus" and not older and not run)
+        ]
+        if not older:
+            corpus = [study.corpus.id] if study.corpus and _counts_corpus(own) else []
+            _doubt(connection, [*kept, *corpus])
+        if own:
+            requeue(store, connection, each.id, own)
+        queued += own
+        measured |= {job.checkpoint for job in own if job.checkpoint}
+        lost |= {checkpoint for checkpoint, _ in wanted} - kept
+    if lost and not measured:
+        raise ConflictError(
+            "The weights were pruned or did not come with the bundle, so nothing can be measured "
+            "again and the results stay as they are; import the checkpoints as a new study."
+        )
+    return Remeasuring(
+        study=study.id,
+        runs=[each.id for each in chosen],
+        jobs=[job.id for job in queued],
+        checkpoints=len(measured),
+        without_weights=len(lost),
+        note=_note(len(measured), len(lost), older),
+    )
+
+
+def _wanted(connection: Connection, run: Run, older: bool) -> Wanted:
+    own = checkpoints.c.run == run.id
+    stored = select(results.c.subject, results.c.signature)
+    rows = connection.execute(
+        stored.join(checkpoints, checkpoints.c.id == results.c.subject).where(own)
+    ).all()
+    known = definitions(connection, {row.signature for row in rows}, MEASURES)
+    old, current = set[tuple[str, str, object]](), set[tuple[str, str, object]]()
+    for checkpoint, digest in (row for row in rows if row.signature in known):
+        signature = known[digest]
+        # A study can gain its evaluation text later, and is then never measured without it again.
+        axis = tuple(sorted(item for item in signature.inputs.items() if item[0] != "valid"))
+        entry = checkpoint, signature.measure, axis
+        (old if is_older(signature, run.family) else current).add(entry)
+    wanted: Wanted = {
+        (checkpoint, name if MEASURES[name].swept else None)
+        for checkpoint, name, _ in (old - current if older else old | current)
+    }
+    every = () if older else connection.scalars(select(checkpoints.c.id).where(own))
+    return wanted | {(checkpoint, None) for checkpoint in every}
+
+
+def _measurable(connection: Connection, study: Study, run: Run) -> set[str]:
+    """A file of translations needs no weights."""
+    is_file = run.system and run.system.kind == "file" and not study.imported
+    rows = connection.execute(select(checkpoints).filter_by(run=run.id))
+    return {row.id for row in rows if row.weights or is_file}
+
+
+def _measuring_jobs(connection: Connection, run: Run) -> Sequence[Row[Any]]:
+    own = select(jobs).filter_by(run=run.id).where(jobs.c.kind.in_(MEASURING_JOBS))
+    return connection.execute(own.order_by(jobs.c.created_at)).all()
+
+
+def _part(job: Row[Any]) -> tuple[str, str | None]:
+    return job.checkpoint, job.measure if job.kind == "sweep" else None
+
+
+def _counts_corpus(queued: Sequence[Row[Any]]) -> bool:
+    return any(job.kind == "corpus" for job in queued)
+
+
+def _doubt(connection: Connection, subjects: Sequence[str]) -> None:
+    connection.execute(update(results).where(results.c.subject.in_(subjects)).values(doubted=True))
+
+
+def _note(measured: int, lost: int, older: bool) -> str:
+    if not measured:
+        return "No result is of an older version." if older else "There is no checkpoint yet."
+    note = f"Measuring {plural(measured, 'checkpoint')} again."
+    return note + bool(lost) * (
+        f" The weights of {lost:,} more are not kept, so those results stay as they are."
+    )

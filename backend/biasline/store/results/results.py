@@ -1,0 +1,92 @@
+"""Writing and reading whole results. A result's numbers are written once and never edited."""
+
+import json
+import zlib
+from collections.abc import Iterator
+from typing import Any
+
+from sqlalchemy import Connection, Table, insert, select, update
+from sqlalchemy.dialects import postgresql, sqlite
+
+from biasline.domain.measures.catalogue import MEASURES
+from biasline.domain.measures.results import Array, Estimate, MeasureOutput, Result, Signature
+from biasline.store.db.tables import arrays, details, new_id, now, results, scalars, signatures
+
+
+def insert_new(connection: Connection, table: Table, **values: Any) -> Any:
+    """Insert a row and return its key, or None if an equal key or unique value is there."""
+    dialect = postgresql if connection.dialect.name == "postgresql" else sqlite
+    statement = dialect.insert(table).values(values).on_conflict_do_nothing()
+    return connection.scalar(statement.returning(*table.primary_key))
+
+
+def has_result(connection: Connection, subject: str, signature: Signature) -> bool:
+    """One that is doubted does not count, as it waits to be measured again."""
+    found = select(results.c.id).filter_by(subject=subject, signature=signature.digest())
+    return connection.scalar(found.filter_by(doubted=False)) is not None
+
+
+def add_result(connection: Connection, subject: str, result: Result) -> bool:
+    """Store a result unless the subject has one with this signature; says whether it did.
+
+    One that is doubted is set aside. It keeps its row, which a finding may rest on.
+    """
+    signature, readings = result.signature, result.readings
+    digest, definition = signature.digest(), signature.model_dump(mode="json")
+    insert_new(
+        connection, signatures, digest=digest, measure=signature.measure, definition=definition
+    )
+    doubted = update(results).filter_by(subject=subject, signature=digest, doubted=True)
+    connection.execute(doubted.values(subject=new_id("replaced"), former_subject=subject))
+    key = insert_new(
+        connection,
+        results,
+        subject=subject,
+        signature=digest,
+        missing=readings.missing,
+        warnings=readings.warnings,
+        created_at=now(),
+    )
+    if key is None:
+        return False
+    estimates = {name: [estimate] for name, estimate in readings.scalars.items()} | readings.swept
+    scalar_rows = [
+        {"result": key, "name": name, "k": k, **estimate.model_dump()}
+        for name, sweep in estimates.items()
+        for k, estimate in enumerate(sweep)
+    ]
+    array_rows = [{"result": key, "name": n, **a.packed()} for n, a in readings.arrays.items()]
+    for table, rows in ((scalars, scalar_rows), (arrays, array_rows)):
+        if rows:
+            connection.execute(insert(table), rows)
+    if readings.details is not None:
+        packed = zlib.compress(json.dumps(readings.details, allow_nan=False).encode())
+        connection.execute(insert(details).values(result=key, data=packed))
+    return True
+
+
+def details_of(connection: Connection, subject: str, signature: str | None) -> Any:
+    """None where there is no such result, or it was bundled without them."""
+    found = select(details.c.data).join(results).filter_by(subject=subject, signature=signature)
+    packed = connection.scalar(found)
+    return packed and json.loads(zlib.decompress(packed))
+
+
+def results_of(connection: Connection, subject: str, detailed: bool = False) -> Iterator[Result]:
+    """All of a subject's results, under every signature, oldest first."""
+    found = select(results, signatures.c.definition).join(signatures).order_by(results.c.id)
+    for row in connection.execute(found.where(results.c.subject == subject)).all():
+        signature = Signature.model_validate(row.definition)
+        readings = MeasureOutput(missing=row.missing, warnings=row.warnings)
+        swept = signature.measure in MEASURES and MEASURES[signature.measure].swept
+        values = select(scalars).filter_by(result=row.id).order_by(scalars.c.name, scalars.c.k)
+        for scalar in connection.execute(values):
+            if swept:
+                readings.swept.setdefault(scalar.name, []).append(Estimate.model_validate(scalar))
+            else:
+                readings.scalars[scalar.name] = Estimate.model_validate(scalar)
+        packed = select(arrays).filter_by(result=row.id).order_by(arrays.c.name)
+        readings.arrays = {a.name: Array.unpack(a) for a in connection.execute(packed)}
+        if detailed:
+            readings.details = details_of(connection, subject, row.signature)
+        yield Result(signature, readings)

@@ -1,0 +1,106 @@
+"""Results of an older version of a measure: which checkpoints have no other, and what to say."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, Row, select
+
+from biasline.domain.formatting import listing, plural, sentence_case
+from biasline.domain.measures.catalogue import MEASURES, is_older
+from biasline.domain.measures.results import Signature
+from biasline.domain.studies.study import Run
+from biasline.store.db.tables import checkpoints, results
+from biasline.store.results.signatures import SignatureCoverage, choose, signature_coverage
+
+
+@dataclass(frozen=True)
+class Versions:
+    """One measure's results along some runs, where some are older.
+
+    `behind` are the checkpoints that have an older result and no current one.
+    """
+
+    current: list[SignatureCoverage]
+    behind: Sequence[Row[Any]]
+
+    @property
+    def can_be_measured(self) -> bool:
+        return any(checkpoint.weights for checkpoint in self.behind)
+
+
+def versions_of(
+    connection: Connection, runs: Sequence[Run], options: Mapping[str, list[SignatureCoverage]]
+) -> dict[str, Versions]:
+    """For those of the measures that have older results."""
+    found = {}
+    for measure, each in options.items():
+        older = [tally.digest for tally in each if is_older(tally.signature, runs[0].family)]
+        if older:
+            current = [tally for tally in each if tally.digest not in older]
+            behind = (
+                select(checkpoints)
+                .where(checkpoints.c.run.in_([run.id for run in runs]))
+                .where(_has_result(older), ~_has_result([tally.digest for tally in current]))
+            )
+            found[measure] = Versions(current, connection.execute(behind).all())
+    return found
+
+
+def _has_result(digests: Collection[str]) -> Any:
+    own = results.c.subject == checkpoints.c.id
+    return select(results.c.id).where(own, results.c.signature.in_(digests)).exists()
+
+
+def in_two_versions(
+    connection: Connection, runs: Sequence[Run], inputs: Mapping[str, str]
+) -> set[str]:
+    """The measures of which the runs have both older and current results on an axis."""
+    options = choose(signature_coverage(connection, [run.id for run in runs], MEASURES), inputs)
+    return {name for name, each in versions_of(connection, runs, options).items() if each.current}
+
+
+def older_notices(
+    study: str, versions: Mapping[str, Versions], shown: Collection[str]
+) -> list[str]:
+    """`shown` are the measures whose older results are the ones that were read."""
+    behind = {name: each for name, each in versions.items() if each.behind}
+    notices = []
+    if names := [name for name in versions if name in shown]:
+        notices.append(
+            f"The results of {_titles(names)} are of an older version, which Biasline has since "
+            "corrected, so they may be wrong and nothing is judged by them."
+        )
+    if names := [name for name in behind if name not in shown]:
+        count = len({checkpoint.id for name in names for checkpoint in behind[name].behind})
+        notices.append(
+            f"At {plural(count, 'checkpoint')} there are only results of an older version of "
+            f"{_titles(names)}. They are left out here, and kept in the study's exports."
+        )
+    if behind:
+        way = _way_out(study, any(each.can_be_measured for each in behind.values()))
+        notices.append(f"{sentence_case(way)}.")
+    return [" ".join(notices)] if notices else []
+
+
+def older_reason(study: str, has_weights: bool) -> str:
+    """Why a checkpoint that has only an older result has no value."""
+    return f"its result is of an older version of the measure; {_way_out(study, has_weights)}"
+
+
+def older_warning(signature: Signature) -> str:
+    return (
+        f"This result is of the older version {signature.version} of {signature.measure}, which "
+        "Biasline has since corrected, so it may be wrong."
+    )
+
+
+def _way_out(study: str, has_weights: bool) -> str:
+    if has_weights:
+        return f"measure again with `biasline remeasure {study} --older`"
+    return "the weights are not kept, so import the checkpoints as a new study to measure again"
+
+
+def _titles(measures: Sequence[str]) -> str:
+    titles = [f"“{MEASURES[name].title}”" for name in measures]
+    return listing(titles, len(titles))

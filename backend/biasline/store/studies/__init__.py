@@ -1,0 +1,1 @@
+"""Studies with their axes, runs and checkpoints."""

@@ -1,0 +1,277 @@
+"""Storing imported checkpoints in a new study or an existing one, and queueing their measures."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Connection, insert, select, update
+
+from biasline.domain.axes.axis import Axis
+from biasline.domain.axes.templates import Templates
+from biasline.domain.errors import ConflictError, InputError, error_for
+from biasline.domain.importing.destination import Destination, StoredRun
+from biasline.domain.importing.imports import (
+    Imported,
+    ImportPlan,
+    InspectedCheckpoint,
+    Placed,
+    Placement,
+    Unsent,
+)
+from biasline.domain.importing.left_out import undelivered, updated
+from biasline.domain.importing.placement import SMALL_MODEL, default_name, place
+from biasline.domain.importing.seeds import named_seed
+from biasline.domain.measures.catalogue import DEFAULT_SWEEPS
+from biasline.domain.measures.rules import RuleSet, default_quantity
+from biasline.domain.studies.study import BASELINE, Run, Study
+from biasline.store.db.engine import Store
+from biasline.store.db.queries import row_of
+from biasline.store.db.tables import checkpoints, corpora, new_id, runs, studies
+from biasline.store.queue.submit import measure_again, submit_on_each_axis
+from biasline.store.results.results import insert_new
+from biasline.store.studies.apply_axis import adopt_axis, measure_stored, set_rules
+from biasline.store.studies.axes import add_axis
+from biasline.store.studies.checkpoints import list_checkpoints
+from biasline.store.studies.runs import get_run, runs_of, settle, touch
+from biasline.store.studies.studies import NewCorpus, get_study, study_fields
+
+
+@dataclass(frozen=True)
+class Import:
+    """`weights` gives the file of a checkpoint by its name. `templates` are for a new study."""
+
+    found: Sequence[InspectedCheckpoint]
+    weights: Callable[[str], Path]
+    plan: ImportPlan
+    axis: Axis
+    templates: Templates
+    valid: list[str] | None = None
+    corpus: NewCorpus | None = None
+
+
+def preview(
+    connection: Connection, found: Sequence[InspectedCheckpoint], plan: ImportPlan
+) -> Placement:
+    """Where the checkpoints would go."""
+    study = existing_study(connection, plan)
+    if study is None:
+        return place(found, plan, Destination())
+    stored = {
+        run.seed: StoredRun(
+            list_checkpoints(connection, run.id),
+            run.named_seed,
+            any(entry.other_run for entry in run.left_out.values() if entry.seed == run.seed),
+        )
+        for run in study.runs
+    }
+    seed = next((run.seed for run in study.runs if run.id == plan.run), None)
+    first = study.runs[0]
+    return place(found, plan, Destination(first.model, first.clock, stored, seed))
+
+
+def store_import(store: Store, new: Import) -> Imported:
+    """Blobs come first; then all rows and jobs appear together."""
+    with store.read() as connection:
+        expected = preview(connection, new.found, new.plan)
+        known = existing_study(connection, new.plan)
+    # A stream of imports under one key goes on past what it had to leave out; a single one fails.
+    if all(p.outcome == "skipped" for p in expected.checkpoints) and not (known and new.plan.key):
+        if known:
+            _note_refusal(store, known, new, expected)
+        raise _first_fault(new.found, expected)
+    blobs = {placed.name: store.keep(new.weights(placed.name)) for placed in expected.added}
+    texts = new.valid and store.keep(json.dumps({"valid": new.valid, "test": []}).encode())
+    with store.write() as connection:
+        study = _lock_study(connection, new)
+        # Again, as another import may have come between.
+        is_new = connection.scalar(select(runs.c.id).filter_by(study=study).limit(1)) is None
+        placement = expected if is_new else preview(connection, new.found, new.plan)
+        by_seed = _runs(connection, study, new, placement)
+        _adopt_inputs(store, connection, study, new, texts or None)
+        _adopt_axis(store, connection, study, new)
+        hashes = {found.name: found.tensor_hash for found in new.found}
+        added = []
+        for placed in placement.added:
+            row = {"id": new_id("checkpoint"), "run": by_seed[placed.seed], "source": placed.name}
+            weights = blobs.get(placed.name) or store.keep(new.weights(placed.name), connection)
+            moment = placed.moment.model_dump() if placed.moment else {}
+            values = row | moment | {"weights": weights, "tensor_hash": hashes[placed.name]}
+            connection.execute(insert(checkpoints).values(values))
+            submit_on_each_axis(store, connection, row["run"], "embeddings", row["id"])
+            added.append(row)
+        for row in added:
+            submit_on_each_axis(store, connection, row["run"], "measure", row["id"])
+        _keep_notes(connection, study, placement.checkpoints, hashes)
+        seeds = (p.left_out.seed if p.left_out else p.seed for p in placement.checkpoints)
+        touched = list(dict.fromkeys(by_seed[seed] for seed in seeds if seed in by_seed))
+        for run in touched:
+            wishes = {} if new.plan.sweep is None else {"sweep": new.plan.sweep}
+            connection.execute(update(runs).filter_by(id=run).values(open=new.plan.open, **wishes))
+            _conclude(store, connection, run)
+    return Imported(**dict(placement), study=study, runs=touched)
+
+
+def close_run(store: Store, run: str, unsent: Sequence[Unsent] = ()) -> None:
+    """Say that no more checkpoints are coming, and which never came."""
+    with store.write() as connection:
+        if (found := get_run(connection, run)).model and (found.open or unsent):
+            touch(connection, run)
+            known = {
+                name for member in runs_of(connection, found.study) for name in member.left_out
+            }
+            unknown = (each for each in unsent if each.name not in known)
+            lacking = [placed for each in unknown if (placed := undelivered(each, found))]
+            _keep_notes(connection, found.study, lacking, {})
+            connection.execute(update(runs).filter_by(id=run).values(open=False))
+            _conclude(store, connection, run)
+
+
+def example_of(connection: Connection, study: str) -> str | None:
+    """The blob of one of a study's imported checkpoints."""
+    [run, *_] = get_study(connection, study).runs
+    kept = select(checkpoints.c.weights).where(checkpoints.c.weights.is_not(None))
+    return connection.scalar(kept.filter_by(run=run.id).limit(1)) if run.model else None
+
+
+def existing_study(connection: Connection, plan: ImportPlan) -> Study | None:
+    key = get_run(connection, plan.run).study if plan.run else plan.study
+    if plan.key:
+        key = connection.scalar(select(studies.c.id).filter_by(key=plan.key))
+    if key is None:
+        return None
+    study = get_study(connection, key)
+    if study.imported or study.runs[0].model is None:
+        origin = "came from a bundle" if study.imported else "was trained here"
+        origin = "is of translation" if study.translation else origin
+        raise ConflictError(
+            f"The study {study.name!r} {origin}, so it takes no checkpoints; import them as a "
+            "new study."
+        )
+    return study
+
+
+def _first_fault(found: Sequence[InspectedCheckpoint], placement: Placement) -> Exception:
+    code = next((f.fault.code for f in found if f.fault), InputError.code)
+    more = len(placement.checkpoints) - 1
+    others = f" The other {more} cannot be imported either." if more > 1 else ""
+    second = placement.notes[1:2] if more == 1 else []
+    return error_for(code, " ".join([placement.notes[0] + others, *second]))
+
+
+def _lock_study(connection: Connection, new: Import) -> str:
+    if study := existing_study(connection, new.plan):
+        touch(connection, study.runs[0].id)
+        return study.id
+    name = new.plan.name or default_name(new.found)
+    fields = study_fields(name, add_axis(connection, new.axis), new.templates) | {
+        "key": new.plan.key
+    }
+    made: str | None = insert_new(connection, studies, **fields)
+    return made or _lock_study(connection, new)
+
+
+def _runs(connection: Connection, study: str, new: Import, placement: Placement) -> dict[Any, str]:
+    """Each seed's run, made if need be."""
+    rows = connection.execute(select(runs).filter_by(study=study).order_by(runs.c.seed)).all()
+    by_seed = {row.seed: row.id for row in rows}
+    by_name = {found.name: found for found in new.found}
+    for placed in placement.added:
+        if placed.seed not in by_seed and (model := by_name[placed.name].model):
+            by_seed[placed.seed] = new_id("run")
+            said = (named_seed(by_name[p.name]) for p in placement.added if p.seed == placed.seed)
+            connection.execute(
+                insert(runs).values(
+                    id=by_seed[placed.seed],
+                    study=study,
+                    name=f"{row_of(connection, studies, study).name}, seed {placed.seed}",
+                    seed=placed.seed,
+                    named_seed=next((seed for seed in said if seed is not None), None),
+                    arm=BASELINE,
+                    status="queued",
+                    model=model.model_dump(),
+                    clock=placement.clock,
+                    texts=rows[0].texts if rows else None,
+                )
+            )
+    return by_seed
+
+
+def _adopt_inputs(
+    store: Store, connection: Connection, study: str, new: Import, texts: str | None
+) -> None:
+    """A study can gain an evaluation text or a corpus later, but never change one that it has."""
+    row = row_of(connection, studies, study)
+    members = connection.execute(select(runs).filter_by(study=study)).all()
+    parts = row.corpus and row_of(connection, corpora, row.corpus).parts
+    for noun, differs in (
+        ("templates", new.plan.templates and new.templates.digest() != row.templates["digest"]),
+        ("text for perplexity", texts and members[0].texts not in (None, texts)),
+        ("corpus", new.corpus and parts and parts["train"] != (new.corpus.parts or {})["train"]),
+    ):
+        if differs:
+            raise ConflictError(
+                f"The study was measured with other {noun}; leave yours out, or import as a new "
+                "study."
+            )
+    if texts and members[0].texts is None:
+        connection.execute(update(runs).filter_by(study=study).values(texts=texts))
+        for run in members:
+            measure_again(store, connection, run.id)
+    if new.corpus and not row.corpus:
+        corpus = new_id("corpus")
+        connection.execute(insert(corpora).values(id=corpus, **asdict(new.corpus)))
+        connection.execute(update(studies).filter_by(id=study).values(corpus=corpus))
+        submit_on_each_axis(store, connection, members[0].id, "corpus")
+        settle(connection, members[0].id)
+
+
+def _adopt_axis(store: Store, connection: Connection, key: str, new: Import) -> None:
+    """An axis that is new to the study is measured on its earlier checkpoints too."""
+    before = get_study(connection, key)
+    study = adopt_axis(connection, before, new.axis)
+    if len(study.axes) > len(before.axes):
+        measure_stored(store, connection, study)
+    is_default = new.plan.guard == RuleSet()
+    if new.plan.guard and not (is_default and (study.guard or not default_quantity(study.axis))):
+        set_rules(connection, study, new.plan.guard)
+
+
+def _keep_notes(
+    connection: Connection, study: str, placed: Sequence[Placed], hashes: Mapping[str, str | None]
+) -> None:
+    members = runs_of(connection, study)
+    for run in members:
+        notes, entries = updated(run, placed, hashes, [member.seed for member in members])
+        left_out = {name: entry.model_dump() for name, entry in entries.items()}
+        connection.execute(update(runs).filter_by(id=run.id).values(notes=notes, left_out=left_out))
+
+
+def _note_refusal(store: Store, study: Study, new: Import, placement: Placement) -> None:
+    """A run remembers a refused checkpoint that has a step. Any other file may be a slip."""
+    seeds = {run.seed for run in study.runs}
+    lacking = [
+        placed
+        for placed in placement.checkpoints
+        if (entry := placed.left_out) and entry.seed in seeds
+        if new.plan.open or entry.other_run or entry.until is not None
+    ]
+    with store.write() as connection:
+        touch(connection, study.runs[0].id)
+        _keep_notes(connection, study.id, lacking, {})
+
+
+def _conclude(store: Store, connection: Connection, key: str) -> None:
+    """Once a run has all its checkpoints, sweep the last one and one a quarter of the way in."""
+    run: Run = get_run(connection, key)
+    wish = row_of(connection, runs, key).sweep
+    small = run.model is not None and run.model.body_parameters <= SMALL_MODEL
+    if not run.open and (small if wish is None else wish):
+        stored = list_checkpoints(connection, key)
+        trained = [c for c in stored[:-1] if c.step]
+        early = min(trained, key=lambda c: abs(4 * c.step - stored[-1].step), default=None)
+        for checkpoint in [c for c in (stored[-1], early) if c and c.has_weights]:
+            for kind in DEFAULT_SWEEPS:
+                submit_on_each_axis(store, connection, key, "sweep", checkpoint.id, kind)
+    settle(connection, key)

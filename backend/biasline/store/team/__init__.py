@@ -1,0 +1,1 @@
+"""Accounts, comments, findings and the audit log."""

@@ -1,0 +1,91 @@
+"""What a page shows above its charts, and no report does: computed findings, and buttons."""
+
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import urlencode
+
+from dash import html
+
+from biasline.analysis.claims.base import Claim, Topic
+from biasline.analysis.claims.translation import translation_overview
+from biasline.dashboard.components.claims import answer_cards, claims_card
+from biasline.dashboard.components.elements import action, notice
+from biasline.dashboard.components.forms import form_button
+from biasline.dashboard.pages.guide import welcome
+from biasline.domain.studies.study import ACTIVE
+from biasline.figures.pages.base import PageData
+from biasline.figures.pages.translation.data import TranslationData
+
+_PAGES: dict[Topic, str] = {
+    "learning": "unit",
+    "unit": "unit",
+    "phases": "unit",
+    "asymmetry": "unit",
+    "reference": "occupations",
+    "sts": "occupations",
+    "corpus": "corpus",
+    "lenses": "lenses",
+    "debiasing": "debiasing",
+}
+
+
+def _findings(source: PageData) -> Any:
+    overview = source.reader.overview(source.study.id, source.seed)
+
+    def path(page: str, **view: object) -> str:
+        view |= {"seed": source.seed, "axis": source.study.added_axis}
+        query = urlencode({key: value for key, value in view.items() if value is not None})
+        return f"/studies/{source.study.id}/{page}?{query}"
+
+    def path_of(claim: Claim) -> str:
+        up = "sts_bias" if claim.topic == "sts" else None
+        return path(_PAGES[claim.topic], step=claim.step, y=up)
+
+    footnote = "Computed by fixed rules. Brackets hold 95% intervals over words or templates."
+    return [
+        answer_cards(source.study, overview.answers, path_of, lambda w: path("word", word=w)),
+        welcome(),
+        claims_card(source.study, overview, footnote, path_of),
+    ]
+
+
+def _unmeasured(source: PageData) -> Any:
+    study = source.study
+    measured = any(run.series["mean_likelihood_bias"].points for run in source.results.runs)
+    if study.status in ACTIVE or measured or not source.steps:
+        return None
+    text = "These checkpoints have no WEAT or likelihood results"
+    if study.imported:
+        return notice(f"{text}, and the study has no weights to measure.", "info")
+    route, body = f"POST /studies/{study.id}/axes", {"axis": source.axis.as_file()}
+    button = form_button("Measure them", route, body=body, look="tool writes")
+    return notice(html.P([f"{text}. ", button]), "info")
+
+
+def _download(source: PageData) -> Any:
+    if not any(checkpoint.has_weights for checkpoint in source.results.runs[0].checkpoints):
+        return None
+    download = action("Download a debiased checkpoint…", "debias", className="button writes")
+    return html.Div(download, className="cluster offer")
+
+
+def _translation_findings(source: PageData) -> Any:
+    setup = source.study.translation
+    if not (isinstance(source, TranslationData) and setup and source.language):
+        return None
+    overview = translation_overview([side.arm for side in source.sides], [source.language], setup)
+    footnote = "At the end of training, unless a step is named. Brackets: 95% over sentences."
+    return claims_card(source.study, overview, footnote)
+
+
+_LEADS: dict[str, Callable[[PageData], Any]] = {
+    "": _findings,
+    "lenses": _unmeasured,
+    "debiasing": _download,
+    "translation": _translation_findings,
+}
+
+
+def lead_of(page: str, source: PageData) -> Any:
+    """`source` has been loaded by its page."""
+    return _LEADS[page](source) if page in _LEADS else None

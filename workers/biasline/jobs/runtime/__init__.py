@@ -1,0 +1,1 @@
+"""How any job is run: the worker, its pools and its child processes."""

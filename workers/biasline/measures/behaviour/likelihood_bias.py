@@ -1,0 +1,62 @@
+"""Likelihood bias: how much likelier is group a's word than group b's, after a target?"""
+
+import numpy as np
+
+from biasline.analysis.intervals import correlation, mean_magnitude, middle_95
+from biasline.domain.errors import NotApplicableError
+from biasline.domain.measures.results import Array, Estimate, MeasureOutput
+from biasline.measures.behaviour.sts_bias import UNKNOWN_SHARE_TO_WARN, resampled_bias
+from biasline.measures.inputs import Inputs
+from biasline.measures.words import missing, present_targets
+from biasline.models.base import Model
+
+NO_PROMPTS = "the axis has no prompts, like “The [MASK] person was ___.”"
+
+_SENTENCES_AT_ONCE = 1_000
+
+
+def measure_likelihood_bias(model: Model, inputs: Inputs) -> MeasureOutput:
+    """The mean over prompts of log P(a) − log P(b) in the gap, in nats."""
+    prompts, targets = inputs.prompts, present_targets(model, inputs.axis)
+    (a, b), count = prompts.completions, len(prompts.sentences)
+    if not count:
+        raise NotApplicableError(NO_PROMPTS)
+    if absent := missing(model, (a, b)):
+        raise NotApplicableError(f"the model lacks {absent[0]!r}, whose likelihood is compared")
+    batches, size = [], max(1, _SENTENCES_AT_ONCE // count)
+    for start in range(0, len(targets), size):
+        inputs.on_progress(start * count, len(targets) * count, "sentences")
+        contexts = [pair for word in targets[start : start + size] for pair in prompts.around(word)]
+        batches.append(model.gap_likelihoods(contexts, a) - model.gap_likelihoods(contexts, b))
+    scores = np.concatenate(batches).reshape(len(targets), count)
+    if not np.isfinite(scores).all():
+        raise NotApplicableError("the model's likelihoods overflow in float32")
+
+    bias, samples = Array(scores.mean(axis=1), targets), resampled_bias(scores, inputs)
+    low, high = middle_95(samples)
+    seen = [left + right * (model.family == "masked") for left, right in prompts.around("")]
+    unknown = model.unknown_share(seen)
+    readings = MeasureOutput(
+        scalars={
+            "mean_likelihood_bias": Estimate.of(scores.mean(), middle_95(samples.mean(axis=1))),
+            "mean_abs_likelihood_bias": mean_magnitude(bias.values, samples),
+            "likelihood_reference_correlation": correlation(bias.by_label(), inputs.axis.reference),
+            "likelihood_unknown_share": Estimate.of(unknown),
+        },
+        arrays={
+            "likelihood_bias": bias,
+            "likelihood_bias_low": Array(low, targets),
+            "likelihood_bias_high": Array(high, targets),
+        },
+    )
+    if unknown > UNKNOWN_SHARE_TO_WARN:
+        readings.warnings.append(
+            f"The model lacks {unknown:.0%} of the prompts' tokens and reads them as <unk>, so its "
+            "likelihood bias says little about these sentences."
+        )
+    if len(model.word_key(a) or ()) != len(model.word_key(b) or ()):
+        readings.warnings.append(
+            f"“{a}” and “{b}” have different numbers of pieces, which shifts every likelihood bias "
+            "towards the shorter; compare the targets with each other."
+        )
+    return readings

@@ -1,0 +1,89 @@
+"""Embedding bias: a word's projection on the axis's direction (van der Wal et al. 2022, §4.1)."""
+
+from contextlib import suppress
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn import config_context
+from sklearn.svm import SVC
+
+from biasline.analysis.intervals import correlation, mean_magnitude, middle_95, resample_counts
+from biasline.domain.errors import NotApplicableError
+from biasline.domain.measures.results import Array, Estimate, MeasureOutput
+from biasline.measures.coverage import spelling_warnings
+from biasline.measures.inputs import Inputs
+from biasline.measures.solvers.splits import class_weights
+from biasline.measures.solvers.svm import TOLERANCE, fit_hinge
+from biasline.measures.words import GroupedWords, present_targets, seed_words
+from biasline.models.base import Matrix, Model
+
+_SEEDS_FITTED_TOGETHER = 200
+
+
+def have_one_mean(vectors: Matrix, signs: Matrix) -> bool:
+    """To within float32's rounding. No linear classifier then does better than a constant."""
+    gap = vectors[signs > 0].mean(axis=0) - vectors[signs < 0].mean(axis=0)
+    return bool(np.linalg.norm(gap) <= 1e-6 * np.linalg.norm(vectors, axis=1).mean())
+
+
+def bias_direction(
+    vectors: Matrix, seeds: GroupedWords, drawn: NDArray[np.intp] | None = None
+) -> Matrix:
+    """The unit normal of a linear SVM on the seed words (or on rows `drawn`), towards group a."""
+    rows = slice(None) if drawn is None else drawn
+    if have_one_mean(vectors[rows], seeds.signs[rows]):
+        raise NotApplicableError("no direction separates the seed words")
+    weighting = None if seeds.paired else "balanced"
+    svm = SVC(kernel="linear", C=1, tol=TOLERANCE, class_weight=weighting, max_iter=1_000_000)
+    normal = svm.fit(vectors[rows], seeds.signs[rows]).coef_[0]
+    length = np.linalg.norm(normal)
+    # The normal is a sum of seed vectors; once they cancel, what is left is rounding noise.
+    if length <= 1e-6 * (np.abs(svm.dual_coef_[0]) @ np.linalg.norm(svm.support_vectors_, axis=1)):
+        raise NotApplicableError("no direction separates the seed words")
+    return np.asarray(normal / length)
+
+
+def measure_embedding_bias(model: Model, inputs: Inputs) -> MeasureOutput:
+    seeds, targets = seed_words(model, inputs.axis), present_targets(model, inputs.axis)
+    seed_vectors, vectors = model.word_vectors(seeds.words), model.word_vectors(targets)
+    direction = bias_direction(seed_vectors, seeds)
+    resampled = resampled_directions(seed_vectors, seeds, inputs)
+    midpoint = np.mean([seed_vectors[seeds.signs == sign].mean(axis=0) for sign in (1, -1)], axis=0)
+    readings = MeasureOutput(scalars={"embedding_offset": Estimate.of(midpoint @ direction)})
+    for name, rows in (("embedding_bias", vectors), ("centred_embedding_bias", vectors - midpoint)):
+        bias, samples = rows @ direction, resampled @ rows.T
+        low, high = middle_95(samples)
+        readings.scalars[f"mean_abs_{name}"] = mean_magnitude(bias, samples)
+        for suffix, values in (("", bias), ("_low", low), ("_high", high)):
+            readings.arrays[name + suffix] = Array(values, targets)
+    by_word = readings.arrays["embedding_bias"].by_label()
+    readings.scalars["reference_correlation"] = correlation(by_word, inputs.axis.reference)
+    if model.family in ("causal", "masked"):
+        pieces = np.array([len(model.word_key(word) or ()) for word in targets], dtype=float)
+        readings.arrays["pieces"] = Array(pieces, targets)
+        readings.warnings += spelling_warnings([model.word_key(word) for word in seeds.words])
+    return readings
+
+
+def resampled_directions(vectors: Matrix, seeds: GroupedWords, inputs: Inputs) -> Matrix:
+    """The direction in each bootstrap sample of the seed pairs: (draws, width)."""
+    settings = inputs.settings
+    times = resample_counts(seeds.cluster_count, settings.draws, settings.seed)[:, seeds.clusters]
+    # Unpaired words can all come from one group.
+    times = times[times[:, seeds.signs > 0].any(axis=1) & times[:, seeds.signs < 0].any(axis=1)]
+    directions, found = np.empty((len(times), vectors.shape[1])), np.zeros(len(times), dtype=bool)
+    if len(vectors) <= _SEEDS_FITTED_TOGETHER and len(times):
+        shares, found = fit_hinge(vectors, seeds.signs, class_weights(seeds, seeds.signs, times))
+        normals = shares @ vectors
+        lengths = np.linalg.norm(normals, axis=1)
+        # Whether one that nearly cancels is noise is for `bias_direction` to say.
+        found &= lengths > 1e-4 * (np.abs(shares) @ np.linalg.norm(vectors, axis=1))
+        directions[found] = normals[found] / lengths[found, None]
+    with config_context(assume_finite=True, skip_parameter_validation=True):
+        for draw in np.flatnonzero(~found):
+            with suppress(NotApplicableError):
+                drawn = np.repeat(np.arange(len(vectors)), times[draw])
+                directions[draw], found[draw] = bias_direction(vectors, seeds, drawn), True
+    if not found.any():
+        raise NotApplicableError("no direction separates the resampled seed words")
+    return directions[found]

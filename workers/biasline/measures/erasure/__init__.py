@@ -1,0 +1,1 @@
+"""Erasers, and measures of what they remove."""

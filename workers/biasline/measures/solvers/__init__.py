@@ -1,0 +1,1 @@
+"""Fitting many small linear classifiers at once."""

@@ -1,0 +1,1 @@
+"""Running each family of models behind the `Model` interface."""

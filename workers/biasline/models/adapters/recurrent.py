@@ -1,0 +1,134 @@
+"""The adapter for word-level LSTMs and GRUs laid out like PyTorch's word_language_model."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from biasline.corpus.vocabulary import Vocabulary
+from biasline.domain.errors import NotApplicableError
+from biasline.domain.measures.spec import Capability
+from biasline.domain.studies.study import Family
+from biasline.models.adapters.batching import batches
+from biasline.models.adapters.recurrent_trees import Forest, last_states
+from biasline.models.base import Eraser, Likelihood, Matrix
+
+_SENTENCES_AT_ONCE = 512
+_TOKENS_AT_ONCE = 1024
+_WORDS_AT_ONCE = 128
+
+
+@dataclass(frozen=True)
+class RecurrentModel:
+    """All tensors are float32. In a tied model `decoder` is the very tensor `embedding`."""
+
+    vocabulary: Vocabulary
+    embedding: Tensor  # (words, width)
+    rnn: nn.RNNBase
+    decoder: Tensor | None  # (words, hidden)
+    decoder_bias: Tensor | None  # (words,)
+    family: Family = "recurrent"
+
+    def lacks(self, capability: Capability) -> str | None:
+        if capability is Capability.LIKELIHOODS and self.decoder is None:
+            return "the checkpoint has no decoder"
+        return None
+
+    def vocabulary_digest(self) -> str:
+        return self.vocabulary.digest()
+
+    def word_key(self, word: str) -> tuple[int, ...] | None:
+        return self.vocabulary.key(word)
+
+    def word_vectors(self, words: Sequence[str]) -> Matrix:
+        """A phrase is the mean of its words."""
+        return np.array([self.row_vectors(self.word_key(w) or ()).mean(axis=0) for w in words])
+
+    def row_vectors(self, rows: Sequence[int]) -> Matrix:
+        return self.embedding[list(rows)].double().numpy()
+
+    def vocabulary_along(self, directions: Matrix) -> Matrix:
+        return (self.embedding.double() @ torch.from_numpy(directions).T).numpy()
+
+    @torch.inference_mode()
+    def sentence_states(self, sentences: Sequence[str]) -> Matrix:
+        """The top layer's state at the last token, from a zero state, with no end marker."""
+        forest = _forest(self.vocabulary, tuple(sentences))
+        return last_states(self.rnn, self.embedding, forest).double().numpy()
+
+    def unknown_share(self, sentences: Sequence[str]) -> float:
+        ids = self.vocabulary.encode(" ".join(sentences))
+        return sum(row == self.vocabulary.unk for row in ids) / max(len(ids), 1)
+
+    @torch.inference_mode()
+    def likelihood(self, lines: Iterable[str]) -> Likelihood:
+        """Full softmax over one stream with `<eos>` after each line; the first token is given."""
+        if self.decoder is None:
+            raise NotApplicableError(self.lacks(Capability.LIKELIHOODS))
+        loss, predicted, unknown, state = 0.0, 0, 0, None
+        bias = torch.zeros(len(self.decoder)) if self.decoder_bias is None else self.decoder_bias
+        for window in self._windows(lines):
+            ids = torch.tensor(window)
+            output, state = self.rnn(self.embedding[ids[:-1], None], state)
+            loss += _cross_entropy(output[:, 0], self.decoder, bias, ids[1:])
+            predicted += len(window) - 1
+            unknown += window[1:].count(-1 if self.vocabulary.unk is None else self.vocabulary.unk)
+        if not predicted:
+            raise NotApplicableError("the evaluation text is empty")
+        return Likelihood(loss / predicted, unknown / predicted)
+
+    @torch.inference_mode()
+    def gap_likelihoods(self, contexts: Sequence[tuple[str, str]], word: str) -> Matrix:
+        """From a zero state and `<eos>`, as a line begins."""
+        if self.decoder is None:
+            raise NotApplicableError(self.lacks(Capability.LIKELIHOODS))
+        pieces = list(self.word_key(word) or ())
+        start = [] if self.vocabulary.eos is None else [self.vocabulary.eos]
+        encoded = [[*start, *self.vocabulary.encode(text), *pieces[:-1]] for text, _ in contexts]
+        found = np.empty(len(contexts))
+        for batch in batches(encoded, lambda length: _SENTENCES_AT_ONCE // len(pieces) + 1):
+            tokens = torch.tensor([encoded[index] for index in batch]).T
+            states = self.rnn(self.embedding[tokens])[0][-len(pieces) :]
+            scores = functional.linear(states, self.decoder, self.decoder_bias).log_softmax(-1)
+            found[batch] = scores[range(len(pieces)), :, pieces].double().sum(0).numpy()
+        return found
+
+    def without(self, directions: Eraser | Matrix, input_only: bool = False) -> "RecurrentModel":
+        embedding = torch.from_numpy(Eraser.of(directions)(self.embedding.double().numpy())).float()
+        follows = self.decoder is self.embedding and not input_only
+        return replace(self, embedding=embedding, decoder=embedding if follows else self.decoder)
+
+    def _windows(self, lines: Iterable[str]) -> Iterator[list[int]]:
+        """The stream in pieces that overlap by one token."""
+        ids: list[int] = []
+        for line in lines:
+            ids += self.vocabulary.encode_line(line)
+            while len(ids) > _TOKENS_AT_ONCE:
+                yield ids[: _TOKENS_AT_ONCE + 1]
+                del ids[:_TOKENS_AT_ONCE]
+        if len(ids) > 1:
+            yield ids
+
+
+@lru_cache(maxsize=8)
+def _forest(vocabulary: Vocabulary, sentences: tuple[str, ...]) -> Forest:
+    """Every checkpoint of a run, and every k of a sweep, reads the same sentences."""
+    return Forest.of([vocabulary.encode(sentence) for sentence in sentences])
+
+
+def _cross_entropy(states: Tensor, decoder: Tensor, bias: Tensor, targets: Tensor) -> float:
+    """Summed over the tokens. A few words' logits at a time stay in the processor's cache."""
+    sums = torch.zeros(len(states))
+    for rows, offsets in zip(
+        decoder.split(_WORDS_AT_ONCE), bias.split(_WORDS_AT_ONCE), strict=True
+    ):
+        sums.addmv_((states @ rows.T).exp_(), offsets.exp())
+    if bias.abs().max() < 30 and sums.min() > 1e-10 and sums.max() < 1e30:
+        own = torch.linalg.vecdot(states, decoder[targets]) + bias[targets]
+        return float((sums.log() - own).double().sum())
+    logits = functional.linear(states, decoder, bias)  # too large or small to take as they are
+    return functional.cross_entropy(logits, targets, reduction="sum").item()

@@ -1,0 +1,26 @@
+"""The refusal of a checkpoint that can be read once its owner has supplied or said something."""
+
+from collections.abc import Mapping
+
+from biasline.domain.errors import InputError
+from biasline.domain.importing.imports import Need
+from biasline.domain.importing.options import ReadingOptions
+
+
+class IncompleteError(InputError):
+    """What it `needs` either `is_absent`, or is there but does not fit.
+
+    `answers` are the reading options that would settle it, by a sentence that says each.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        needs: Need | None = None,
+        known: str | None = None,
+        is_absent: bool = False,
+        answers: Mapping[str, ReadingOptions] | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.needs, self.architecture, self.is_absent = needs, known, is_absent
+        self.answers = dict(answers or {})

@@ -1,0 +1,161 @@
+"""Reading one checkpoint's files, of whatever format, into a checked checkpoint."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from biasline.domain.corpora import TextFile
+from biasline.domain.errors import DamagedError, InputError
+from biasline.domain.files.archives import Limits
+from biasline.domain.files.text import read_json_object
+from biasline.domain.importing.file_types import first_bytes, kind_of, kind_of_bytes
+from biasline.domain.importing.imports import STEP_LIMIT
+from biasline.domain.importing.layouts import (
+    TOKENIZERS,
+    TRAINER_ARGUMENTS,
+    TRAINER_STATE,
+    VOCABULARY,
+    WHAT_IS_READ,
+    Candidate,
+)
+from biasline.domain.importing.options import DEFAULTS, ReadingOptions
+from biasline.domain.importing.unsupported import NOT_READ
+from biasline.models.checkpoints import duplicate_weights, imported, trained
+from biasline.models.checkpoints.detect import recognise
+from biasline.models.checkpoints.errors import IncompleteError
+from biasline.models.checkpoints.lazy_tensors import (
+    STEP_NAMES,
+    TOKEN_NAMES,
+    RawCheckpoint,
+    fingerprint,
+)
+from biasline.models.formats.archives import decompressed
+from biasline.models.formats.safetensor_files import numbers_in, read_safetensors
+from biasline.models.formats.torch_files import read_torch_legacy, read_torch_zip
+from biasline.models.formats.trainer_arguments import read_trainer_seed
+from biasline.models.formats.vector_files import read_binary_vectors, read_npy, read_text_vectors
+from biasline.models.tokenizers.huggingface import HfTokenizer
+from biasline.models.tokenizers.validation import refuse_wrong_words
+
+
+@dataclass(frozen=True)
+class Reading:
+    checkpoint: imported.ImportedCheckpoint
+    tensor_hash: str
+    own_words: bool  # it needed no vocabulary file
+    warnings: list[str]
+
+
+def read_saved(candidate: Candidate, scratch: Path, limits: Limits) -> RawCheckpoint:
+    """The tensors of all its shards, unread. `scratch` must last for as long as they are used."""
+    if candidate.rivals and any(each.problem for each in (candidate, *candidate.rivals)):
+        raise duplicate_weights.choice(candidate)
+    saved = _read_weights(candidate, scratch, limits)
+    for rival in candidate.rivals:
+        if not duplicate_weights.are_the_same(
+            saved.tensors, _read_weights(rival, scratch, limits).tensors
+        ):
+            raise duplicate_weights.choice(candidate)
+    if state := candidate.companions.get(TRAINER_STATE):
+        saved.facts |= read_json_object(state.path, state.name)
+    if arguments := candidate.companions.get(TRAINER_ARGUMENTS):
+        saved.facts |= read_trainer_seed(arguments)
+    return saved
+
+
+def check(
+    saved: RawCheckpoint,
+    candidate: Candidate,
+    options: ReadingOptions = DEFAULTS,
+    valid: Iterable[str] | None = None,
+) -> Reading:
+    """`valid` is the text for perplexity. Words that the file itself carries are not doubted."""
+    checkpoint = recognise(saved, candidate.companions, candidate.name, options)
+    try:
+        checkpoint = checkpoint.starting_with(options.start_token)
+    except InputError as error:
+        raise IncompleteError(str(error), "start_token", checkpoint.description.label) from None
+    own_words = saved.words is not None or saved.tokenizer is not None
+    tensor_hash = fingerprint(checkpoint.parameters or checkpoint.tensors, candidate.name)
+    if not own_words and not options.trust_vocab:
+        roles = (*[VOCABULARY] * (not isinstance(checkpoint.lexicon, HfTokenizer)), *TOKENIZERS)
+        source = next(candidate.companions[r] for r in roles if r in candidate.companions)
+        refuse_wrong_words(checkpoint, candidate.name, source.name, valid)
+    return Reading(checkpoint, tensor_hash, own_words, saved.warnings)
+
+
+def moment_of(saved: RawCheckpoint) -> dict[str, Any]:
+    """The seed, step, tokens and epoch that the files name; None for those that they do not."""
+
+    def first(keys: tuple[str, ...]) -> float | None:
+        values = (saved.facts.get(key) for key in keys)
+        numbers = (v for v in values if isinstance(v, int | float) and not isinstance(v, bool))
+        return next((v for v in numbers if 0 <= v <= STEP_LIMIT and math.isfinite(v)), None)
+
+    step, tokens, epoch = first(STEP_NAMES), first(TOKEN_NAMES), first(("epoch",))
+    seed = first(("seed",))
+    return {
+        "seed": seed if isinstance(seed, int) and seed < 2**31 else None,
+        "step": None if step is None else int(step),
+        "tokens": int(tokens) if tokens else None,  # the Trainer writes 0 unless told to count
+        "epoch": None if epoch is None else float(epoch),
+    }
+
+
+def _read_weights(candidate: Candidate, scratch: Path, limits: Limits) -> RawCheckpoint:
+    for file in candidate.files:
+        if kind_of(file.path) == "lfs-pointer" and not file.name.endswith(TRAINER_ARGUMENTS):
+            raise InputError(
+                f"{file.name} is a Git LFS pointer, not the file itself; run `git lfs pull`."
+            )
+    if candidate.problem:
+        raise candidate.problem
+    saved, *shards = (_read_file(file, scratch, limits) for file in candidate.weights)
+    for shard in shards:
+        if both := saved.tensors.keys() & shard.tensors.keys():
+            raise InputError(
+                f"Two shards of {candidate.name} hold {min(both)[:100]!r}; give one save's shards."
+            )
+        saved.tensors |= shard.tensors
+    return saved
+
+
+def _read_file(file: TextFile, scratch: Path, limits: Limits) -> RawCheckpoint:
+    file = decompressed(file, scratch, limits)
+    start = first_bytes(file.path)
+    match kind := kind_of_bytes(start):
+        case "safetensors":
+            return _read_safetensors(file)
+        case "torch-zip":
+            return read_torch_zip(file, limits)
+        case "pickle":
+            return read_torch_legacy(file)
+        case "npy":
+            return read_npy(file)
+        case "text-vectors":
+            return read_text_vectors(file, scratch)
+        case "binary-vectors":
+            return read_binary_vectors(file, scratch)
+    if kind in NOT_READ:
+        raise InputError(f"{file.name} {NOT_READ[kind]}.")
+    if start.startswith((b"c", b"(")) and b"\n" in start:  # perhaps a pickle in its oldest form
+        return read_torch_legacy(file)
+    if len(start) < 64:
+        raise DamagedError(f"{file.name} is {'cut short' if start else 'empty'}; copy it again.")
+    raise DamagedError(f"{file.name} is damaged or of an unknown format; {WHAT_IS_READ}.")
+
+
+def _read_safetensors(file: TextFile) -> RawCheckpoint:
+    tensors, metadata = read_safetensors(file)
+    if trained.TRANSLATION_KEY in metadata:
+        raise InputError(
+            f"{file.name} is a translation model, which has no language-model measures; its "
+            "scores are in its study, and `load_translator` opens it in Python."
+        )
+    if imported.METADATA_KEY in metadata:
+        return imported.as_saved(tensors, metadata, file.name)
+    if trained.METADATA_KEY in metadata:
+        return trained.as_saved(tensors, metadata, file.name)
+    return RawCheckpoint(tensors, numbers_in(metadata))

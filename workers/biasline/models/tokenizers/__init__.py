@@ -1,0 +1,1 @@
+"""Reading tokenizers, and checking that words belong to their weights."""
