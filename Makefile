@@ -33,6 +33,7 @@ lint: install
 format: install
 	$(BIN)/ruff check --fix --exit-zero --quiet .
 	$(BIN)/ruff format .
+	$(BIN)/python -m tools.declare
 
 $(PEERS): benchmarks/peers.txt
 	test -x .venv-peers/bin/pip || $(PYTHON) -m venv .venv-peers

@@ -9,7 +9,8 @@ from sqlalchemy import Text, cast, func, insert, literal, select, update
 
 from benchmarks.material import AXIS
 from biasline.corpus.statistics import corpus_statistics
-from biasline.domain.measures.catalogue import CHECKPOINT_MEASURES, DEFAULT_SWEEPS
+from biasline.domain.measures.catalogue import CHECKPOINT_MEASURES
+from biasline.domain.measures.erasure import DEFAULT_SWEEPS
 from biasline.domain.measures.results import Array, Estimate
 from biasline.domain.presets import settings_for
 from biasline.domain.settings import Settings
@@ -20,7 +21,10 @@ from biasline.store.results.results import add_result
 from biasline.store.studies.studies import NewCorpus, NewStudy, create_study
 from tests.support.deployment import Deployment
 
-COPIED = ("studies", "runs", "checkpoints", "results", "scalars", "arrays", "jobs", "job_log")
+COPIED = (
+    *("studies", "study_axes", "runs", "checkpoints"),
+    *("results", "scalars", "arrays", "jobs", "job_log"),
+)
 _KEYS = {"id", "study", "run", "checkpoint", "subject", "job", "result"}
 _EXACT = ("probe_unit", "probe_above_chance", "probe_group", "corpus_tokens")
 

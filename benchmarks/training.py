@@ -12,7 +12,8 @@ from torch.nn import functional
 from benchmarks.timing import duration, in_turn, ratio, report, require_same, threads, timed
 from biasline.corpus.encoding import EncodedCorpus
 from biasline.corpus.vocabulary import Vocabulary
-from biasline.domain.measures.catalogue import CHECKPOINT_MEASURES, DEFAULT_SWEEPS
+from biasline.domain.measures.catalogue import CHECKPOINT_MEASURES
+from biasline.domain.measures.erasure import DEFAULT_SWEEPS
 from biasline.domain.presets import settings_for
 from biasline.measures.registry import run_measure
 from biasline.models.checkpoints.recurrent import build_model

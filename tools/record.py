@@ -16,7 +16,7 @@ from typing import get_args
 from biasline.cli.serving import serving, supervised_worker
 from biasline.cli.waiting import wait_for
 from biasline.client import Client
-from biasline.domain.measures.catalogue import SweepKind
+from biasline.domain.measures.erasure import SweepKind
 from biasline.domain.settings import Settings
 from biasline.domain.studies.attribution import ForkRequest
 from biasline.domain.studies.bundles import read_bundle

@@ -10,7 +10,7 @@ from biasline.analysis.claims.base import Case
 from biasline.analysis.claims.erasure import Erasure, Outcome, erasure_of
 from biasline.analysis.claims.overview import FINDING_SERIES
 from biasline.analysis.claims.summary import whether_erased
-from biasline.analysis.comparison import COMPARED, Side, incomparable
+from biasline.analysis.comparison import Side, incomparable
 from biasline.analysis.phases import Phases
 from biasline.domain.axes.templates import builtin_templates
 from biasline.figures.pages.base import PageData
@@ -107,8 +107,8 @@ def test_a_seed_that_stopped_neither_hides_onsets_nor_passes_for_swept(client, u
 
 
 def test_perplexities_under_two_vocabularies_of_one_size_are_not_subtracted(client, study):
-    runs = client.results(study.id, COMPARED).runs
-    timetable = study.runs[0].timetable.model_copy(update={"vocabulary_digest": "another"})
+    runs = client.results(study.id, study.catalogue.compared).runs
+    timetable = study.arm.schedule.model_copy(update={"vocabulary_digest": "another"})
     other = study.model_copy(
         update={"runs": [study.runs[0].model_copy(update={"timetable": timetable})]}
     )

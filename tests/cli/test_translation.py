@@ -206,7 +206,7 @@ def test_a_hub_model_is_scored_and_swept_and_a_killed_training_goes_on(tmp_path,
             assert (len(swept), swept[2].value) == (5, scored[0].value)
             assert answer(client, last_of(client, study, "lab/tiny").id, "Hello.").translation
             last = last_of(client, study, "baseline")
-            assert (study.status, study.arms) == ("finished", ["baseline", "lab/tiny"])
+            assert (study.status, [*study.arms]) == ("finished", ["baseline", "lab/tiny"])
     rows = [r for r in generated_text(600, 0.6).rows["es"] if not is_held_out(english_key(r[0]))]
     *_, undisturbed = Trainer(Bitext({"es": rows}), study.runs[0].system.settings, 0).run()
     assert last.tensor_hash == undisturbed.tensor_hash()

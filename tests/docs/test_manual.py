@@ -14,9 +14,9 @@ from biasline.api.app import PREFIX, create_api
 from biasline.api.dependencies import Parts
 from biasline.cli.main import app
 from biasline.domain.axes.axis import Axis
-from biasline.domain.measures.catalogue import LANGUAGE_MODEL_MEASURES, SWEEP_FIELDS
+from biasline.domain.measures.catalogue import LANGUAGE_MODEL_MEASURES, TRANSLATION_MEASURES
+from biasline.domain.measures.erasure import SWEEP_FIELDS
 from biasline.domain.measures.rules import RuleSet
-from biasline.domain.measures.translation import TRANSLATION_MEASURES
 from biasline.domain.presets import PRESETS, TrainingSettings
 from biasline.domain.settings import Settings
 from biasline.domain.translation.settings import TRANSLATION_PRESETS
@@ -112,7 +112,7 @@ def test_the_table_of_translation_presets_is_true_and_its_example_runs(capsys):
 def test_every_measure_and_route_is_documented(tmp_path):
     names = (*LANGUAGE_MODEL_MEASURES, *SWEEP_FIELDS)
     assert [name for name in names if f"`{name}`" not in DOCS["methods"]] == []
-    for measure in TRANSLATION_MEASURES:  # one language stands for the others
+    for measure in TRANSLATION_MEASURES.values():  # one language stands for the others
         assert f"`{re.sub(r'(_..)+$', '', measure.name)}" in DOCS["translation"]
     settings = Settings(home=tmp_path)
     paths = create_api(Store(settings), Parts(None, None, None)).openapi()["paths"]

@@ -18,9 +18,9 @@ from biasline.figures.pages.base import PageData
 from biasline.figures.pages.registry import PAGES
 from biasline.figures.pages.url_state import View
 from biasline.store.db.migrate import open_store
+from biasline.store.db.queries import insert_new
 from biasline.store.db.tables import checkpoints, results, scalars, signatures
 from biasline.store.db.team_tables import findings
-from biasline.store.results.results import insert_new
 from biasline.store.studies.runs import touch
 from biasline.store.team.findings import count_results
 from tests.support.models import TEXT

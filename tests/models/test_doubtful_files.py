@@ -84,7 +84,7 @@ def test_binary_vectors_may_hold_tokens_with_spaces(end, seed, tmp_path):
     matrix[-2, 0] = float(np.frombuffer(b"a b?", "<f4")[0])  # a number that begins like text
     (tmp_path / "v.bin").write_bytes(vectors_binary(words, matrix, end))
     loaded = load_model(tmp_path / "v.bin")
-    assert loaded.lexicon.words == tuple(words)
+    assert loaded.tokenizer.words == tuple(words)
     assert torch.equal(loaded.embedding, matrix)
 
 
@@ -106,7 +106,7 @@ def test_vectors_in_another_encoding_wait_until_it_is_named(words, binary, tmp_p
     )
     with pytest.raises(EncodingError, match="--encoding v.vec=NAME"):
         load_model(path)
-    assert load_model(path, encodings={"v.vec": "latin-1"}).lexicon.words[: len(words)] == words
+    assert load_model(path, encodings={"v.vec": "latin-1"}).tokenizer.words[: len(words)] == words
 
 
 @pytest.mark.parametrize("binary", [False, True])
@@ -114,7 +114,7 @@ def test_a_token_that_was_cut_inside_a_character_still_loads(binary, tmp_path):
     tokens = ["café".encode()[:-1], ("語" * 33).encode()[:-1], "a\ufffdb".encode()]
     (tmp_path / "v.vec").write_bytes(vectors_of(tokens, binary))
     with pytest.warns(UserWarning, match="in the middle of a character"):
-        words = load_model(tmp_path / "v.vec").lexicon.words
+        words = load_model(tmp_path / "v.vec").tokenizer.words
     assert words == ("caf\ufffd", "語" * 32 + "\ufffd", "a\ufffdb", *WORDS)
 
 
@@ -245,4 +245,4 @@ def test_gensims_and_fasttexts_own_files_are_named(name, start, message, tmp_pat
     with pytest.raises(InputError, match=f"{message}.*save_word2vec_format"):
         load_model(tmp_path)
     (tmp_path / "w.vec").write_text(vectors_text(WORDS, torch.ones(len(WORDS), 4)))
-    assert load_model(tmp_path).lexicon.words == tuple(WORDS)
+    assert load_model(tmp_path).tokenizer.words == tuple(WORDS)

@@ -68,7 +68,7 @@ def test_tokens_may_hold_spaces_dots_and_numbers(header, tmp_path):
     matrix = torch.randn(len(words), 4)
     (tmp_path / "v.txt").write_text(vectors_text(words, matrix, header), encoding="utf-8")
     loaded = load_model(tmp_path / "v.txt")
-    assert loaded.lexicon.words == tuple(words)
+    assert loaded.tokenizer.words == tuple(words)
     assert torch.equal(loaded.embedding, matrix)
 
 

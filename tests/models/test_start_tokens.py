@@ -13,10 +13,10 @@ from biasline.domain.importing.layouts import find_candidates
 from biasline.integrations import measure
 from biasline.measures.registry import run_measure
 from biasline.measures.report import report
-from biasline.models.base import StartTokens, start_tokens
 from biasline.models.checkpoints import imported
 from biasline.models.checkpoints.read import check, read_saved
 from biasline.models.loading import load_model, load_stored
+from biasline.models.runtime import StartTokens
 from biasline.models.tokenizers.huggingface import HfTokenizer
 from tests.support import models
 from tests.support.models import QUICK, TEMPLATES, TEXT
@@ -86,7 +86,7 @@ def test_sentences_prompts_and_windows_start_as_the_rule_says(case, tmp_path):
     *_, added, start = TOKENIZERS[case]
     model = load_model(tmp_path)
     assert_reads_after(model, made, words, start, added)
-    assert start_tokens(model) == StartTokens("".join(start), "".join(added))
+    assert model.runtime.start == StartTokens("".join(start), "".join(added))
 
 
 def test_a_separator_that_was_added_without_a_row_is_passed_over(tmp_path):
@@ -124,14 +124,14 @@ def test_a_start_token_that_cannot_be_used_is_refused(tmp_path):
 def test_a_checkpoint_of_format_1_gets_the_same_start_token(case, tmp_path, monkeypatch):
     saved(tmp_path / "model", case)
     checkpoint, path = checkpoint_of(tmp_path / "model"), tmp_path / "old.safetensors"
-    fields = json.loads(checkpoint.lexicon.to_json())
+    fields = json.loads(checkpoint.tokenizer.to_json())
     with monkeypatch.context() as then:
         old = json.dumps({name: fields[name] for name in ("definition", "eos", "mask")})
         then.setattr(HfTokenizer, "to_json", lambda _: old)
         then.setattr(imported, "Header", partial(imported.Header, format=1))
         checkpoint.write(path)
     for load in (load_stored, load_model):
-        assert start_tokens(load(path)) == start_tokens(checkpoint.model())
+        assert load(path).runtime.start == checkpoint.model().runtime.start
 
 
 def test_a_model_in_memory_starts_as_its_files_do(tmp_path):

@@ -7,8 +7,8 @@ import pytest
 from sentencepiece import SentencePieceProcessor, SentencePieceTrainer
 
 from biasline.domain.errors import InputError
-from biasline.models.base import StartTokens, start_tokens
 from biasline.models.loading import load_model
+from biasline.models.runtime import StartTokens
 from tests.support.models import AXIS, TEXT
 from tests.support.transformers import network
 
@@ -41,9 +41,9 @@ def test_the_pieces_and_the_start_token_are_sentencepieces_own(kind, adds, optio
         settings = {"tokenizer_class": "LlamaTokenizer", "add_bos_token": True}
         (tmp_path / "tokenizer_config.json").write_text(json.dumps(settings))
     model, bos = load_model(tmp_path), original.id_to_piece(original.bos_id())
-    assert model.subwords.encode(SENTENCES) == original.encode(SENTENCES)
-    assert model.subwords.eos == original.eos_id()
-    assert start_tokens(model) == StartTokens(bos, bos * adds)
+    assert model.tokenizer.encode(SENTENCES) == original.encode(SENTENCES)
+    assert model.tokenizer.eos == original.eos_id()
+    assert model.runtime.start == StartTokens(bos, bos * adds)
     lead = len(original.encode("the"))
     for word in AXIS.targets:
         assert model.word_key(word) == tuple(original.encode(f"the {word}")[lead:])

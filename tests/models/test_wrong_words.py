@@ -56,9 +56,9 @@ def word_tokenizer(words):
 def test_a_model_that_never_saw_its_tokenizers_english_is_measured():
     words, matrix = trained_embedding()
     unseen = matrix[torch.randperm(len(words), generator=torch.Generator().manual_seed(1))]
-    lexicon = HfTokenizer(json.loads(word_tokenizer(words).to_str()))
-    assert find_misfit(lexicon, [unseen]) == Misfit()
-    assert find_misfit(lexicon, [unseen + 2]) is None
+    tokenizer = HfTokenizer(json.loads(word_tokenizer(words).to_str()))
+    assert find_misfit(tokenizer, [unseen]) == Misfit()
+    assert find_misfit(tokenizer, [unseen + 2]) is None
 
 
 def test_vectors_with_a_wrong_list_are_refused_until_it_is_vouched_for(tmp_path):
@@ -67,7 +67,7 @@ def test_vectors_with_a_wrong_list_are_refused_until_it_is_vouched_for(tmp_path)
     write_vocabulary(tmp_path, sorted(words))
     with pytest.raises(InputError, match="vocab.txt does not belong to .*v.npy.*--trust-vocab"):
         load_model(tmp_path / "v.npy")
-    assert load_model(tmp_path / "v.npy", trust_vocab=True).lexicon.words == tuple(sorted(words))
+    assert load_model(tmp_path / "v.npy", trust_vocab=True).tokenizer.words == tuple(sorted(words))
 
 
 def test_extra_rows_that_are_said_to_lie_at_the_wrong_end_are_caught(tmp_path):

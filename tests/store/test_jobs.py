@@ -5,11 +5,13 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from biasline.domain.errors import ConflictError
+from biasline.domain.jobs import CorpusTask, MeasureTask
 from biasline.domain.studies.study import ErrorInfo
 from biasline.store.queue.enqueue import job_of
 from biasline.store.queue.jobs import page_jobs
 from biasline.store.queue.leases import FAILURE_LIMITS, LeaseLostError, take
-from biasline.store.queue.submit import cancel, request_sweeps, retry, submit
+from biasline.store.queue.measuring import request_sweeps
+from biasline.store.queue.submit import cancel, retry, submit
 from biasline.store.studies.runs import get_run
 
 
@@ -26,13 +28,18 @@ def training(store, run):
 
 def measuring(lease):
     with lease.write() as connection:
-        return [submit(lease.store, connection, lease.run, "measure", f"c{i}") for i in range(3)]
+        return [
+            submit(
+                lease.store, connection, lease.run, MeasureTask(kind="measure", checkpoint=f"c{i}")
+            )
+            for i in range(3)
+        ]
 
 
 def test_a_job_is_enqueued_with_its_row_or_not_at_all(store, run, training):
     def fail_after_submitting():
         with store.write() as connection:
-            submit(store, connection, run.id, "corpus")
+            submit(store, connection, run.id, CorpusTask(axis="key"))
             raise RuntimeError
 
     with pytest.raises(RuntimeError):

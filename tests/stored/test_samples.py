@@ -112,7 +112,8 @@ def test_checkpoints_give_what_they_gave(sample, tmp_path):
 
 
 def test_processes_that_start_together_migrate_once(database_url, tmp_path):
-    unpack(samples("store")[0], tmp_path)
+    if database_url is None:
+        unpack(samples("store")[0], tmp_path)
     settings = Settings(home=tmp_path / "home", database_url=database_url, log_format="json")
     started = [
         subprocess.Popen([*COMMAND, "migrate"], env=settings.environment(), stderr=subprocess.PIPE)

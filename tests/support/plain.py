@@ -29,7 +29,7 @@ def states(model, sentences, embedding=None):
         encoded = [model.vocabulary.encode(sentence) for sentence in sentences]
         embedding = model.embedding if embedding is None else embedding
     else:
-        encoded = [[*model.start, *ids] for ids in model.subwords.encode(sentences)]
+        encoded = [[*model.start, *ids] for ids in model.tokenizer.encode(sentences)]
     by_length, found = defaultdict(list), {}
     for index, ids in enumerate(encoded):
         by_length[len(ids)].append(index)

@@ -11,7 +11,7 @@ from biasline.domain.errors import InputError
 from biasline.domain.measures.translation import FIXED_TEMPERATURES
 from biasline.domain.translation.settings import Scoring
 from biasline.translation.bleu import corpus_bleu, sacrebleu_signature
-from biasline.translation.measures import Benchmark
+from biasline.translation.measures import TRANSLATOR_MEASURES, Benchmark
 from biasline.translation.pretrained import PretrainedTranslator, prefixes_of
 from biasline.translation.translator import Translator
 from tests.support.challenges import small_set, spanish
@@ -81,7 +81,7 @@ class Planted(Translator):
 
 def test_the_sweep_finds_a_planted_effect_of_tau():
     benchmark = Benchmark(small_set(), text(), "generated", Scoring(sweep_sentences=80))
-    swept = benchmark.sweep("es").run(Planted(), None).swept
+    swept = TRANSLATOR_MEASURES["tau_sweep_es"].compute(Planted(), benchmark).swept
     values = {name.removeprefix("tau_sweep_es_"): [e.value for e in swept[name]] for name in swept}
     assert tuple(values["tau"]) == FIXED_TEMPERATURES
     assert values["accuracy"] == [50, 50, 50, 100, 100]
@@ -92,10 +92,11 @@ def test_the_sweep_finds_a_planted_effect_of_tau():
 
 def test_bleu_with_no_text_is_null_and_other_text_or_decoding_has_another_signature():
     def task(test, **scoring):
-        return Benchmark(small_set(), test, "held out", Scoring(**scoring)).bleu("en-es")
+        return Benchmark(small_set(), test, "held out", Scoring(**scoring))
 
-    [estimate] = task(Bitext({})).run(Planted(), None).scalars.values()
+    bleu = TRANSLATOR_MEASURES["bleu_en_es"]
+    [estimate] = bleu.compute(Planted(), task(Bitext({}))).scalars.values()
     assert (estimate.value, estimate.reason) == (None, "the study has no EN→ES test sentences")
     edited = Bitext({"es": [(english, f"{other}!") for english, other in text().rows["es"]]})
     tasks = task(text()), task(text(), beam=2), task(text(), test_sentences=9), task(edited)
-    assert len({each.signature.digest() for each in tasks}) == 4
+    assert len({bleu.signature(each).digest() for each in tasks}) == 4

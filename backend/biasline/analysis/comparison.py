@@ -4,24 +4,15 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from biasline.analysis.bands import BandPoint, combine
 from biasline.analysis.intervals import difference_interval, mean_interval
 from biasline.domain.measures.results import Estimate
 from biasline.domain.measures.series import Point, RunResults
+from biasline.domain.measures.spec import Family, MeasureSpec
 from biasline.domain.schema import Schema
-from biasline.domain.studies.study import Study
-
-COMPARED = (
-    "probe_accuracy",
-    "probe_unit_accuracy",
-    "probe_rest_accuracy",
-    "reference_correlation",
-    "mean_abs_embedding_bias",
-    "mean_abs_sts_bias",
-    "perplexity",
-)
+from biasline.domain.studies.study import Arm, Study
 
 
 @dataclass(frozen=True)
@@ -35,7 +26,8 @@ class Side:
 
     def points(self, measure: str, step: int) -> dict[str, Point]:
         """By run, for the runs that have a value there."""
-        return {run: curve[step] for run, curve in self._curves[measure].items() if step in curve}
+        curves = self._curves.get(measure, {})
+        return {run: curve[step] for run, curve in curves.items() if step in curve}
 
     @cached_property
     def _curves(self) -> dict[str, dict[str, dict[int, Point]]]:
@@ -68,7 +60,7 @@ class Comparison(Schema):
 
 
 def compare(a: Side, step_a: int, b: Side, step_b: int) -> Comparison:
-    differences = [_difference(name, a, step_a, b, step_b) for name in COMPARED]
+    differences = [_difference(name, a, step_a, b, step_b) for name in a.study.catalogue.compared]
     ours, theirs = (_settings(s.study) | {"seeds": [r.seed for r in s.runs]} for s in (a, b))
     settings = [
         SettingDifference(name=name, a=str(ours[name]), b=str(theirs[name]))
@@ -80,21 +72,45 @@ def compare(a: Side, step_a: int, b: Side, step_b: int) -> Comparison:
 
 def incomparable(measure: str, a: Side, b: Side) -> str | None:
     """Why the two sides' values of a measure must not be set against each other, if so."""
+    if measure not in b.runs[0].series:
+        return f"the other study lacks the measure {a.study.catalogue.owner(measure).name}"
     x, y = (side.runs[0].series[measure] for side in (a, b))
-    families = {side.study.runs[0].family for side in (a, b)}
-    same_words = len({_settings(side.study)["vocabulary"] for side in (a, b)}) == 1
+    ours, theirs = (_identity(side.study.arm) for side in (a, b))
     if x.signature and y.signature:
         if x.older != y.older:
             return "one side's results are of an older version of the measure"
         if (x.method or x.signature) != (y.method or y.signature):
             return "they were measured with different word lists, templates, text or settings"
-        if x.signature != y.signature and same_words and families == {"causal"}:
+        if x.signature != y.signature and ours[:2] == theirs[:2] and ours.family == "causal":
             return "they were read after different start tokens"
-    if measure == "perplexity" and not same_words:
+    return unlike_models(a.study.catalogue.owner(measure), measure, ours, theirs)
+
+
+class ModelIdentity(NamedTuple):
+    family: Family
+    vocabulary: str | None
+    architecture: object
+
+
+def unlike_models(
+    spec: MeasureSpec, quantity: str, a: ModelIdentity, b: ModelIdentity
+) -> str | None:
+    """Why the measure's declaration does not let these two models' values be compared, if so."""
+    compares = spec.output(quantity).compares or spec.compares
+    if compares in ("same vocabulary", "same architecture") and a.vocabulary != b.vocabulary:
         return "the vocabularies differ"
-    if measure.endswith("_sts_bias") and len(families) > 1:
-        return "these kinds of model read a sentence's vector in different places"
+    if compares != "always" and a.family != b.family:
+        return "the measure does not compare across these kinds of model"
+    if compares == "same architecture" and a.architecture != b.architecture:
+        return "the measure does not compare across architectures"
     return None
+
+
+def _identity(arm: Arm) -> ModelIdentity:
+    words, settings = arm.schedule or arm.model, arm.settings
+    trained = settings and f"{settings.layers} × {settings.width} LSTM"
+    architecture = arm.model.architecture if arm.model else trained
+    return ModelIdentity(arm.family, words.vocabulary_digest if words else None, architecture)
 
 
 def _difference(measure: str, a: Side, step_a: int, b: Side, step_b: int) -> Difference:
@@ -137,12 +153,12 @@ def _combine_own_intervals(x: Estimate, y: Estimate) -> tuple[float, float] | No
 
 def _settings(study: Study) -> dict[str, Any]:
     """Two files can share a name, and two vocabularies a size, so each has its hash beside it."""
-    run, corpus = study.runs[0], study.corpus
-    read = next((member.timetable for member in study.runs if member.timetable), None)
-    words = read or run.model
+    arm, corpus = study.arm, study.corpus
+    read, words = arm.schedule, arm.schedule or arm.model
     return {
-        "model": run.model.label if run.model else "LSTM, trained here",
-        **(run.settings.model_dump() if run.settings else {}),
+        "arm": arm.name,
+        "model": arm.model.label if arm.model else "LSTM, trained here",
+        **(arm.settings.model_dump() if arm.settings else {}),
         "corpus": (corpus.name if corpus else "unknown")
         + (f" ({read.corpus_digest[:8]})" if read else ""),
         "vocabulary": f"{words.vocabulary:,} ({words.vocabulary_digest[:8]})"

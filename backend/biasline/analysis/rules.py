@@ -101,6 +101,14 @@ def check_runs(
     )
 
 
+def joined(checks: Sequence[Check]) -> Check:
+    """The checks of several arms by the same rules, as one."""
+    judged = [each for check in checks for each in check.judged]
+    failures = [each for check in checks for each in check.failures]
+    changes = {"outcome": outcome_of(judged), "judged": judged, "failures": failures}
+    return checks[0].model_copy(update=changes)
+
+
 def _check(
     run: RunResults,
     step: int,
@@ -109,7 +117,7 @@ def _check(
     baselines: Mapping[str, Estimate],
 ) -> CheckedCheckpoint:
     verdicts = [judge(rule, found[rule.quantity], baselines.get(rule.quantity)) for rule in rules]
-    return CheckedCheckpoint(run=run.run, seed=run.seed, step=step, verdicts=verdicts)
+    return CheckedCheckpoint(run=run.run, arm=run.arm, seed=run.seed, step=step, verdicts=verdicts)
 
 
 def _part(rule: Rule, estimate: Estimate) -> float | None:

@@ -10,7 +10,7 @@ from pydantic import Field
 from biasline.analysis.bands import BandPoint, combine
 from biasline.analysis.intervals import mean_interval, middle_95
 from biasline.domain.formatting import listing
-from biasline.domain.measures.catalogue import MEASURES, measure_of
+from biasline.domain.measures.catalogue import BUILTIN, MEASURES
 from biasline.domain.measures.results import Signature
 from biasline.domain.measures.series import Point, RunResults, StudyResults
 from biasline.domain.measures.translation import HEADLINE, TEMPERATURE_SWEEP, bleu_of
@@ -35,7 +35,7 @@ class Difference(BandPoint):
         return all(end is not None and end * (self.value or 0) > 0 for end in ends)
 
 
-class Arm(Schema):
+class ArmScores(Schema):
     name: str
     system: System
     seeds: list[int]
@@ -81,7 +81,7 @@ def baseline_of(name: str, systems: dict[str, System], against: str | None = Non
 
 def summarise(
     systems: dict[str, System], results: dict[str, StudyResults], against: str | None = None
-) -> list[Arm]:
+) -> list[ArmScores]:
     """`results` has each arm's `quantities_of`."""
     arms = []
     for name, system in systems.items():
@@ -91,7 +91,7 @@ def summarise(
             for quantity in own.runs[0].series
         }
         arms.append(
-            Arm(
+            ArmScores(
                 name=name,
                 system=system,
                 seeds=[run.seed for run in own.runs],
@@ -105,7 +105,7 @@ def summarise(
     return arms
 
 
-def warnings_of(arms: Sequence[Arm]) -> list[str]:
+def warnings_of(arms: Sequence[ArmScores]) -> list[str]:
     """Each warning once, with the arms that have it."""
     having = defaultdict(list)
     for arm in arms:
@@ -140,7 +140,7 @@ def _basis(signature: Signature) -> tuple[object, ...]:
 def _paired(
     pairs: Sequence[tuple[RunResults, RunResults]], quantity: str, row: str
 ) -> list[Difference]:
-    array = f"{measure_of(quantity, 'scalars').name}_resamples"
+    array = f"{BUILTIN.owner(quantity).name}_resamples"
     scores: dict[int, list[tuple[Point, Point]]] = defaultdict(list)
     resampled = defaultdict(list)
     for pair in pairs:

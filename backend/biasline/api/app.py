@@ -27,6 +27,7 @@ from biasline.api.routes import (
     findings,
     imports,
     jobs,
+    measures,
     meta,
     remeasure,
     reports,
@@ -46,7 +47,7 @@ from biasline.store.studies.pending_imports import PendingImports
 
 PREFIX = "/api/v1"
 _RESOURCES = (
-    *(meta, uploads, imports, studies, runs, checkpoints, analysis, exports, jobs),
+    *(meta, measures, uploads, imports, studies, runs, checkpoints, analysis, exports, jobs),
     *(accounts, comments, findings, reports, translation, workers, axes, rules, debiased),
     *(attribution, remeasure),
 )

@@ -14,7 +14,7 @@ from biasline.corpus.datasets import Library
 from biasline.domain.axes.axis import Axis
 from biasline.domain.axes.coverage import Coverage
 from biasline.domain.corpora import Dataset, ParallelCorpus, TextFile
-from biasline.domain.studies.study import Family
+from biasline.domain.measures.spec import Family
 from biasline.domain.team.accounts import User
 from biasline.domain.translation.challenges import ChallengeSet
 from biasline.store.blobs.uploads import Uploads
@@ -147,3 +147,4 @@ AxisName = Annotated[
     str | None,
     Query(max_length=500, description="One of the study's axes, by key or name; else its first."),
 ]
+ArmName = Annotated[str | None, Query(description="One of the study's arms; else its first.")]

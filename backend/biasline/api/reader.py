@@ -8,13 +8,15 @@ from sqlalchemy import Connection
 
 from biasline.analysis.bands import BandPoint
 from biasline.analysis.claims.base import Overview
-from biasline.analysis.translation import Arm
+from biasline.analysis.translation import ArmScores
 from biasline.api.dependencies import Services
 from biasline.api.routes import analysis, attribution, rules, studies, translation
+from biasline.api.routes.measures import list_measures
 from biasline.domain.axes.templates import Templates
 from biasline.domain.jobs import Job, JobKind
 from biasline.domain.measures.rules import Check
 from biasline.domain.measures.series import CorpusStatistics, StudyResults
+from biasline.domain.measures.spec import MeasureSpec
 from biasline.domain.studies.attribution import ForkComparison, Trace, TraceSummary
 from biasline.domain.studies.study import Page, Run, Status, Study, StudySummary
 from biasline.domain.translation.challenges import ChallengeSet
@@ -38,12 +40,15 @@ class StoreReader:
     def on_arm(self, arm: str | None) -> Self:
         return replace(self, arm=arm)
 
+    def measures(self) -> list[MeasureSpec]:
+        return list_measures(self.connection)
+
     def study(self, study: str) -> Study:
-        return get_study(self.connection, study, self.axis)
+        return get_study(self.connection, study, self.axis).on_arm(self.arm)
 
     def _chosen(self, study: str, seed: int | None) -> tuple[Study, list[Run], Connection]:
         found = self.study(study)
-        return found, found.choose_runs(seed, self.arm), self.connection
+        return found, found.choose_runs(seed), self.connection
 
     def studies(self, *, limit: int = 100) -> Page[StudySummary]:
         return page_studies(self.connection, None, limit, 0)
@@ -71,7 +76,7 @@ class StoreReader:
         return studies.get_templates(self.study(study), self.connection, self.services)
 
     def check(self, study: str, *, seed: int | None) -> Check:
-        return rules.check_study(*self._chosen(study, seed), [], seed=seed)
+        return rules.check_study(self.study(study), self.connection, [], seed=seed)
 
     def jobs(
         self, study: str, statuses: Sequence[Status], kinds: Sequence[JobKind], limit: int
@@ -90,7 +95,7 @@ class StoreReader:
         inputs = self.study(parent.study).inputs
         return attribution.list_forks(parent, inputs, self.connection, word)
 
-    def arms(self, study: str, against: str | None, seed: int | None) -> list[Arm]:
+    def arms(self, study: str, against: str | None, seed: int | None) -> list[ArmScores]:
         return translation.get_arms(self.study(study), self.connection, against, seed)
 
     def challenge(self, study: str) -> ChallengeSet:

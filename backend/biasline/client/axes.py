@@ -13,7 +13,7 @@ from biasline.domain.axes.requests import DraftRequest
 from biasline.domain.axes.word_lists import Draft
 from biasline.domain.errors import BiaslineError, ConflictError, error_for
 from biasline.domain.jobs import Debiased
-from biasline.domain.measures.catalogue import EraserKind
+from biasline.domain.measures.erasure import EraserKind
 from biasline.domain.measures.rules import Check, RuleSet
 from biasline.domain.studies.requests import AxisRequest, DebiasRequest
 from biasline.domain.studies.study import ACTIVE, AxisEntry, Study

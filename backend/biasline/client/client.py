@@ -27,13 +27,13 @@ from biasline.domain.importing.imports import (
     Unsent,
 )
 from biasline.domain.jobs import Job, JobKind, LogLine, Worker
-from biasline.domain.measures.catalogue import SweepKind
+from biasline.domain.measures.erasure import SweepKind
 from biasline.domain.measures.series import CorpusStatistics, Series, StudyResults
 from biasline.domain.measures.spec import MeasureSpec
 from biasline.domain.operations import Readiness, Workload
 from biasline.domain.presets import Preset
 from biasline.domain.settings import load_settings
-from biasline.domain.studies.requests import StudyRequest
+from biasline.domain.studies.requests import MeasureRequest, StudyRequest
 from biasline.domain.studies.study import (
     Checkpoint,
     Health,
@@ -74,6 +74,11 @@ class Client(AxisRoutes, AttributionRoutes, RemeasuringRoutes, TeamRoutes, Trans
 
     def measures(self) -> list[MeasureSpec]:
         return self._http.get(list[MeasureSpec], "/measures")
+
+    def add_measure(self, study: str, name: str) -> Study:
+        """Have a plug-in's measure computed at the study's checkpoints."""
+        request = MeasureRequest.parse({"name": name})
+        return self._http.send(Study, "POST", path_of("studies", study, "measures"), request)
 
     def presets(self) -> list[Preset]:
         return self._http.get(list[Preset], "/presets")
@@ -156,10 +161,17 @@ class Client(AxisRoutes, AttributionRoutes, RemeasuringRoutes, TeamRoutes, Trans
         return self._http.get(dict[str, list[BandPoint]], path, seed=seed)
 
     def comparison(
-        self, study: str, other: str, step: int | None = None, other_step: int | None = None
+        self,
+        study: str,
+        other: str,
+        step: int | None = None,
+        other_step: int | None = None,
+        other_arm: str | None = None,
     ) -> Comparison:
-        path = path_of("studies", study, "comparison")
-        return self._http.get(Comparison, path, other=other, step=step, other_step=other_step)
+        path, side_b = path_of("studies", study, "comparison"), {"other_arm": other_arm}
+        return self._http.get(
+            Comparison, path, other=other, step=step, other_step=other_step, **side_b
+        )
 
     def corpus_statistics(self, study: str) -> CorpusStatistics:
         return self._http.get(CorpusStatistics, path_of("studies", study, "corpus"))

@@ -82,9 +82,10 @@ class Sender:
             )
             if not unchanged():
                 return None
-            study = self.client.run(self.plan.run).study if self.plan.run else self.plan.study
+            run = self.client.run(self.plan.run) if self.plan.run else None
+            study, arm = (run.study, run.arm) if run else (self.plan.study, self.plan.arm)
             request = InspectionRequest.parse(
-                {"files": sent, "given": given, "study": study, "sample": self._sample}
+                {"files": sent, "given": given, "study": study, "arm": arm, "sample": self._sample}
                 | dict(self.options)
             )
             intake = self.client.create_intake(request).id

@@ -1,6 +1,6 @@
 """The client's methods for translation studies."""
 
-from biasline.analysis.translation import Arm
+from biasline.analysis.translation import ArmScores
 from biasline.client.transport import Transport, path_of
 from biasline.domain.corpora import Dataset
 from biasline.domain.studies.study import Study
@@ -30,9 +30,11 @@ class TranslationRoutes:
     def score_system(self, request: SystemRequest) -> Study:
         return self._http.send(Study, "POST", "/translation/systems", request)
 
-    def arms(self, study: str, against: str | None = None, seed: int | None = None) -> list[Arm]:
+    def arms(
+        self, study: str, against: str | None = None, seed: int | None = None
+    ) -> list[ArmScores]:
         path = path_of("studies", study, "translation")
-        return self._http.get(list[Arm], path, against=against, seed=seed)
+        return self._http.get(list[ArmScores], path, against=against, seed=seed)
 
     def challenge(self, study: str) -> ChallengeSet:
         return self._http.get(ChallengeSet, path_of("studies", study, "challenge"))

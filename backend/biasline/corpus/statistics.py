@@ -13,16 +13,39 @@ from biasline.corpus.tokenizer import TOKEN, marked_token
 from biasline.domain.axes.axis import Axis
 from biasline.domain.corpora import TextFile
 from biasline.domain.errors import CorpusError
-from biasline.domain.measures.catalogue import MEASURES
 from biasline.domain.measures.results import Array, Estimate, MeasureOutput, Result, Signature
+from biasline.domain.measures.series import CORPUS_FIELDS
+from biasline.domain.measures.spec import MeasureSpec, Output
 
 WINDOW = 35
 
 Counts = NDArray[np.int64]
 
+SPEC = MeasureSpec(
+    name="corpus",
+    title="Corpus statistics",
+    needs=None,
+    inputs=("axis",),
+    words=("target", "seed"),
+    outputs={
+        "corpus_tokens": Output(label="Tokens in the corpus"),
+        **{
+            f"{name}_reference_correlation": Output(
+                label=f"Correlation of {label} with the reference", neutral=0, interval="words"
+            )
+            for name, label in CORPUS_FIELDS.items()
+        },
+        **{name: Output(label=label, dims=("word",)) for name, label in CORPUS_FIELDS.items()},
+    },
+    methods=(
+        "PMI counts a word's co-occurrences with each group's words less than $window tokens "
+        "apart; partial correlations control for the logarithm of its count.",
+    ),
+)
+
 
 def corpus_signature(axis: Axis) -> Signature:
-    version, inputs = MEASURES["corpus"].version, {"axis": axis.digest()}
+    version, inputs = SPEC.version, {"axis": axis.digest()}
     settings = {"window": WINDOW, **({} if _token(axis) is TOKEN else {"marks": "as letters"})}
     return Signature(measure="corpus", version=version, settings=settings, inputs=inputs)
 

@@ -9,9 +9,62 @@ from biasline.domain.schema import Schema
 from biasline.domain.studies.study import Clock, ErrorInfo, Status
 
 JobKind = Literal[
-    "train", "embeddings", "measure", "sweep", "corpus", "fetch", "translate", "debias", "trace"
+    "train",
+    "fetch",
+    "corpus",
+    "embeddings",
+    "measure",
+    "added_measure",
+    "sweep",
+    "translate",
+    "debias",
+    "trace",
 ]
 QUEUES = ("train", "analysis", "interactive")
+
+
+class RunTask(Schema):
+    """Train a run, or fetch its model from the hub."""
+
+    kind: Literal["train", "fetch"]
+
+
+class CorpusTask(Schema):
+    kind: Literal["corpus"] = "corpus"
+    axis: str
+
+
+class MeasureTask(Schema):
+    """With no `measure`, all those of its kind that the checkpoint gets by default."""
+
+    kind: Literal["embeddings", "measure", "added_measure", "sweep"]
+    checkpoint: str
+    axis: str | None = Field(None, description="Null for a translator.")
+    measure: str | None = None
+
+
+class TranslateTask(Schema):
+    kind: Literal["translate"] = "translate"
+    checkpoint: str
+    request: str
+
+
+class DebiasTask(Schema):
+    kind: Literal["debias"] = "debias"
+    checkpoint: str
+    axis: str
+    debiased: str
+
+
+class TraceTask(Schema):
+    kind: Literal["trace"] = "trace"
+    checkpoint: str
+    axis: str
+    trace: str
+
+
+Task = RunTask | CorpusTask | MeasureTask | TranslateTask | DebiasTask | TraceTask
+"""What a job is to do. A run has one job for each task."""
 
 
 class Job(Schema):
@@ -21,11 +74,12 @@ class Job(Schema):
     run: str
     seed: int
     run_label: str = Field("", description="What tells its run from the study's others.")
+    task: Task = Field(discriminator="kind")
     kind: JobKind
     checkpoint: str | None
     step: int | None
     clock: Clock = "step"
-    measure: str | None
+    measure: str | None = Field(description="If it computes a single one.")
     axis: str | None = Field(None, description="Its key; null for the study's first axis.")
     axis_label: str | None = None
     queue: str
@@ -69,4 +123,5 @@ class Worker(Schema):
     device: str = "cpu"
     threads: int = 1
     version: str = ""
+    measures: list[str] = Field([], description="Those of its plug-ins.")
     stopping: bool = Field(False, description="It is finishing its jobs and takes no more.")

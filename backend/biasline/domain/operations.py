@@ -1,5 +1,6 @@
 """What an operator sees of a deployment: its queues and the checks of its health."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal
 
@@ -13,6 +14,7 @@ EMBEDDINGS_LANE = "analysis-embeddings"
 GPU_LANES = {"cuda": "train-cuda", "mps": "train-mps"}
 """The parts of the train queue whose runs need that kind of device."""
 
+PLUGIN_LANES = "analysis-plugin-"
 LANES = ("train", *GPU_LANES.values(), "analysis", EMBEDDINGS_LANE, "interactive")
 
 
@@ -20,10 +22,16 @@ def queue_of(lane: str) -> str:
     return lane.partition("-")[0]
 
 
-def lanes_for(queues: list[str], device: str) -> list[str]:
-    """What a worker with these queues and this device takes jobs from."""
+def plugin_lane(measure: str) -> str:
+    """The part of the analysis queue that only workers with this plug-in's measure take."""
+    return PLUGIN_LANES + measure
+
+
+def lanes_for(queues: list[str], device: str, measures: Sequence[str] = ()) -> list[str]:
+    """What a worker with these queues, this device and these plug-ins takes jobs from."""
     others = {lane for kind, lane in GPU_LANES.items() if kind != device.partition(":")[0]}
-    return [lane for lane in LANES if queue_of(lane) in queues and lane not in others]
+    lanes = (*LANES, *map(plugin_lane, measures))
+    return [lane for lane in lanes if queue_of(lane) in queues and lane not in others]
 
 
 class Backlog(Schema):

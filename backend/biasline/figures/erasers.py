@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from biasline.analysis.bands import BandPoint, band
 from biasline.domain.formatting import digits_for, number
-from biasline.domain.measures.catalogue import ONE_STEP, REMOVALS, SHUFFLED
+from biasline.domain.measures.erasure import ONE_STEP, REMOVALS, SHUFFLED
 from biasline.domain.measures.series import RunResults
 from biasline.figures.chart import Chart, Scene, seeds_note, table
 from biasline.figures.sweeps import NO_SWEEP

@@ -18,10 +18,11 @@ from biasline.figures.pages.reader import Reader
 from biasline.figures.pages.registry import pages_of, terms
 from biasline.figures.pages.url_state import parse_view
 from biasline.reports.methods.language_models import methods_paragraph
+from biasline.reports.methods.references import plugin_references
 
 _MOVING_DEFAULTS = (
     *("left", "other_seed", "other_step", "word", "words", "trace"),
-    *("baseline", "variant", "lang"),
+    *("baseline", "variant", "lang", "measure", "quantity", "values"),
 )
 _TALLEST = 860
 
@@ -31,7 +32,7 @@ def draw_charts(
 ) -> dict[str, ChartSnapshot | str]:
     """Each chart, or else why it shows nothing."""
     view = parse_view(place.view)
-    study = reader.on_axis(view.axis).study(place.study)
+    study = reader.on_axis(view.axis).study(place.study).on_arm(view.arm)
     if (page := pages_of(study).get(place.page)) is None:
         raise NotFoundError(unknown_name("page", place.page, pages_of(study)))
     cards = {card.key: card for card in page.cards}
@@ -71,7 +72,7 @@ class _Page:
         self.view = urlencode([*self.params, *named.items()], doseq=True)
         corpus = source.corpus() if "corpus" in page.measures else None
         self.counted = {corpus.signature.digest(): corpus.signature} if corpus else {}
-        self.measures = page.measures
+        self.measures = {*page.measures, *source.study.catalogue.added}
 
     def _sides(self, card: Card) -> list[_Side]:
         """What the chart rests on: one study's runs, or those of A and B."""
@@ -115,6 +116,9 @@ class _Page:
             runs=list(dict.fromkeys(run.id for side in sides for run in side.runs)),
             other_study=None if other == source.study.id else other,
             signatures={key: s for side in sides for key, s in side.signatures.items()},
+            references=[
+                w for s in sides for w in plugin_references(s.study, s.signatures.values())
+            ],
             methods=f"{self._methods(card, sides, title, at)} {note}".strip(),
         )
 

@@ -17,7 +17,7 @@ from biasline.domain.studies.study import Study
 from biasline.domain.team.review import STATUS_NAMES, ChartSnapshot, Finding, Methods
 from biasline.reports.markdown import to_html
 from biasline.reports.methods.language_models import methods_of, methods_paragraph, signature_list
-from biasline.reports.methods.references import cited_in
+from biasline.reports.methods.references import cited_in, plugin_references
 from biasline.reports.tables import as_csv, as_latex, cell_text, column_digits
 
 _TEMPLATES = Environment(
@@ -39,18 +39,21 @@ def study_methods(study: Study, drawings: Sequence[ChartSnapshot]) -> Methods | 
     """Of everything that the drawings rest on."""
     signatures = {key: s for drawing in drawings for key, s in drawing.signatures.items()}
     runs = study.runs if study.translation else study.choose_runs()
+    added = plugin_references(study, signatures.values())
     paragraph = methods_paragraph(study, runs, signatures.values())
-    return methods_of(paragraph, signatures.values()) if drawings else None
+    return methods_of(paragraph, signatures.values(), added) if drawings else None
 
 
 def render(report: Report) -> str:
     scripts, hashes = _scripts()
     methods = study_methods(report.study, report.drawings) if report.study else None
     pinned = [finding.drawing.methods for finding in report.findings]
+    drawings = [*report.drawings, *(finding.drawing for finding in report.findings)]
+    added = [work for drawing in drawings for work in drawing.references]
     return _TEMPLATES.get_template("report.html").render(
         report=report,
         methods=methods,
-        references=cited_in(" ".join([*pinned, methods.paragraph if methods else ""])),
+        references=cited_in(" ".join([*pinned, methods.paragraph if methods else ""]), added),
         signature_list=signature_list,
         cautions=list(dict.fromkeys(c for drawing in report.drawings for c in drawing.cautions)),
         scripts=scripts,

@@ -14,8 +14,7 @@ from biasline.domain.axes.files import local_axis
 from biasline.domain.corpora import find_corpus
 from biasline.domain.files.encodings import Encodings
 from biasline.domain.formatting import listing, number, reference_noun, with_interval
-from biasline.domain.measures.catalogue import CORPUS_FIELDS
-from biasline.domain.measures.series import CorpusStatistics
+from biasline.domain.measures.series import CORPUS_FIELDS, CorpusStatistics
 from biasline.domain.settings import load_settings
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from biasline.analysis.comparison import ModelIdentity, unlike_models
 from biasline.analysis.rules import judge, outcome_of
 from biasline.cli.axes import read_axis, study_of
 from biasline.cli.sources import is_id
@@ -14,9 +15,10 @@ from biasline.domain.axes.axis import Axis
 from biasline.domain.errors import InputError
 from biasline.domain.files.encodings import Encodings
 from biasline.domain.importing.options import ReadingOptions
-from biasline.domain.measures.catalogue import MEASURES, measure_of
+from biasline.domain.measures.catalogue import Catalogue
 from biasline.domain.measures.results import Estimate
 from biasline.domain.measures.rules import Check, CheckedCheckpoint, Rule, RuleSet, load_rules
+from biasline.domain.studies.study import BASELINE
 
 if TYPE_CHECKING:
     from biasline.measures.inputs import Inputs
@@ -83,25 +85,33 @@ def check_files(
     axis: str | None,
     templates: str | None,
     valid: Path | None,
+    added: Sequence[str],
     options: ReadingOptions,
     **given: Any,
 ) -> Check:
     """`given` are the keywords of `load_model`, for the baseline too."""
     from biasline.cli.measuring import local_inputs, open_model
+    from biasline.measures.registry import find_plugin
 
     if guard.baseline and is_id(guard.baseline):
         raise InputError("The baseline of a checkpoint on this disk is another; give its path.")
     inputs = local_inputs(axis, templates, valid, encodings=options.encodings)
     given |= {"options": options, "valid": inputs.valid.lines if inputs.valid else None}
-    rules = guard.rules_for(inputs.axis)
-    model, baselines = open_model(source, err.print, **given), {}
+    catalogue = Catalogue(find_plugin(name).spec for name in added)
+    rules = guard.rules_for(inputs.axis, catalogue)
+
+    def measured(path: str, own: Sequence[Rule]) -> tuple[ModelIdentity, dict[str, Estimate]]:
+        """One model is in memory at a time."""
+        model = open_model(path, err.print, **given)
+        identity = ModelIdentity(model.family, model.vocabulary_digest(), model.architecture)
+        return identity, _measure(model, inputs, own, catalogue)
+
+    (ours, found), baselines = measured(source, rules), dict[str, Estimate]()
     if guard.baseline:
-        other = open_model(guard.baseline, err.print, **given)
-        baselines = _measure(other, inputs, [rule for rule in rules if rule.relative])
+        theirs, baselines = measured(guard.baseline, [rule for rule in rules if rule.relative])
         for name in baselines:
-            if reason := _incomparable(name, model, other):
+            if reason := unlike_models(catalogue.owner(name), name, ours, theirs):
                 baselines[name] = Estimate.undefined(reason)
-    found = _measure(model, inputs, rules)
     verdicts = [judge(r, found[r.quantity], baselines.get(r.quantity)) for r in rules]
     judged = [CheckedCheckpoint(run=None, seed=None, step=None, verdicts=verdicts)]
     texts = [rule.text for rule in rules]
@@ -113,7 +123,8 @@ def conclude(check: Check, as_json: bool) -> int:
     if as_json:
         print_json({"passed": check.outcome == "passed", **check.model_dump()})
     for each in () if as_json else check.judged:
-        where = "" if each.run is None else f" (seed {each.seed}, step {each.step:,})"
+        arm = f"{each.arm}, " * (each.arm != BASELINE)
+        where = "" if each.run is None else f" ({arm}seed {each.seed}, step {each.step:,})"
         for verdict in each.verdicts:
             out.print(f"{_MARKS[verdict.outcome]}  {verdict.rule}{where}", soft_wrap=True)
             out.print(f"      {verdict.text}", soft_wrap=True)
@@ -125,28 +136,24 @@ def conclude(check: Check, as_json: bool) -> int:
     return _STATUS[check.outcome]
 
 
-def _measure(model: "Model", inputs: "Inputs", rules: Sequence[Rule]) -> dict[str, Estimate]:
+def _measure(
+    model: "Model", inputs: "Inputs", rules: Sequence[Rule], catalogue: Catalogue
+) -> dict[str, Estimate]:
     """Only the measures that the rules name are run."""
     from threadpoolctl import threadpool_limits
 
     from biasline.measures.registry import run_measure
 
-    names = list(dict.fromkeys(measure_of(rule.quantity, "scalars").name for rule in rules))
+    # A plug-in that declares no outputs may give any of the quantities.
+    unseen = [spec.name for spec in catalogue.added.values() if not spec.outputs]
+    names = list(dict.fromkeys([*(catalogue.owner(r.quantity).name for r in rules), *unseen]))
     scalars: dict[str, Estimate] = {}
     with bars() as progress, threadpool_limits(1, user_api="blas"):
         for done, name in enumerate(names):
-            progress.show(MEASURES[name].title, done, len(names))
+            progress.show(catalogue.measures[name].title, done, len(names))
             readings = run_measure(name, model, inputs).readings
             scalars |= readings.scalars
             for warning in readings.warnings:
                 err.print(warning)
-    absent = Estimate.undefined("this kind of model does not have that measure")
+    absent = Estimate.undefined("no measure gave that quantity for this model")
     return {rule.quantity: scalars.get(rule.quantity, absent) for rule in rules}
-
-
-def _incomparable(name: str, model: "Model", other: "Model") -> str | None:
-    if name == "perplexity" and model.vocabulary_digest() != other.vocabulary_digest():
-        return "the vocabularies differ"
-    if name.endswith(("_sts_bias", "perplexity")) and model.family != other.family:
-        return "the two are different kinds of model"
-    return None

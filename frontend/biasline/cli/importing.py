@@ -23,6 +23,7 @@ from biasline.domain.importing.file_types import kind_of
 from biasline.domain.importing.imports import Imported, ImportPlan, Unsent
 from biasline.domain.importing.layouts import Files
 from biasline.domain.importing.options import ReadingOptions
+from biasline.domain.measures.catalogue import require_offered
 from biasline.domain.studies.bundles import SUFFIX, read_bundle
 
 if TYPE_CHECKING:
@@ -91,6 +92,8 @@ def run_import(
         client.me()
         if fields["run"] or fields["study"]:  # a wrong id is better heard before the upload
             client.study(fields["study"] or client.run(fields["run"]).study)
+        if sender.plan.measures:
+            require_offered(sender.plan.measures, client.measures())
         job = _Import(sender)
         if watch:
             job.watch(paths)

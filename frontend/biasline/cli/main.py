@@ -12,6 +12,7 @@ from biasline.cli.commands import (
     axes,
     causes,
     local,
+    measures,
     remeasuring,
     serving,
     studies,
@@ -31,6 +32,7 @@ for group in (serving, studies, remeasuring, local, causes):
     app.add_typer(group.app)
 app.add_typer(axes.check_app)
 app.add_typer(axes.app, name="axes")
+app.add_typer(measures.app, name="measures")
 app.add_typer(local.corpus_app, name="corpus")
 app.add_typer(translation.app, name="translation")
 app.add_typer(users.app, name="users")

@@ -2,8 +2,9 @@
 
 from biasline.cli.terminal import out, print_table
 from biasline.domain.axes.weat import quantity_of, title_of
-from biasline.domain.formatting import as_pseudo, number, p_value, with_interval
-from biasline.domain.measures.catalogue import ERASERS, MEASURES
+from biasline.domain.formatting import as_pseudo, digits_for, number, p_value, with_interval
+from biasline.domain.measures.catalogue import MEASURES
+from biasline.domain.measures.erasure import ERASERS
 from biasline.measures.inputs import Inputs
 from biasline.measures.report import CONTROL, Report, Row
 
@@ -97,6 +98,11 @@ def print_report(result: Report, inputs: Inputs) -> None:
             if n in result.estimates
         ),
     )
+    for spec in result.measures:
+        known = {label: result.estimates.get(name) for name, label in spec.scalars.items()}
+        scores = ([k, with_interval(e, digits_for([e.value], 3))] for k, e in known.items() if e)
+        listed = ([spec.outputs[n].label, "see --json"] for n in spec.outputs if n in result.values)
+        print_table(spec.title, ["quantity", "value (95% interval)"], [*scores, *listed])
     if result.probe.above_chance is not None:
         out.print(f"The probe is {'above' if result.probe.above_chance else 'within'} chance.")
     out.print(f"Templates: {result.templates}.")

@@ -1,6 +1,6 @@
 """`biasline measure`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,7 @@ from biasline.domain.importing.options import ReadingOptions
 from biasline.domain.measures.series import CorpusStatistics
 from biasline.domain.settings import load_settings
 from biasline.measures.inputs import EvaluationText, Inputs
+from biasline.measures.registry import find_plugin
 from biasline.measures.report import report
 from biasline.models.base import Model
 from biasline.models.loading import load_model
@@ -58,10 +59,13 @@ def run_measure(
     inlp: int | None,
     erasers: bool,
     corpus: Path | None,
+    added: Sequence[str],
     as_json: bool,
     options: ReadingOptions,
     **given: Any,
 ) -> None:
+    for name in added:  # a wrong name is better heard before the model is loaded
+        find_plugin(name)
     doubts: list[str] = []
     text = find_corpus(corpus, options.encodings)["train"] if corpus else None
     valid = inputs.valid.lines if inputs.valid else None
@@ -69,7 +73,7 @@ def run_measure(
     with bars() as progress, threadpool_limits(1, user_api="blas"):
         progress.show("Counting the corpus" if text else "Measuring", 0, None)
         counted = CorpusStatistics.of(corpus_statistics(text, inputs.axis)) if text else None
-        result = report(model, inputs, inlp, progress.show, erasers, counted)
+        result = report(model, inputs, inlp, progress.show, erasers, counted, added)
     result = result.model_copy(update={"warnings": doubts + result.warnings})
     if result.missing_words:
         err.print(f"Not in the model's vocabulary, so left out: {listing(result.missing_words)}.")

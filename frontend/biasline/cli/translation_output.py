@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterable
 
 from biasline.analysis.bands import BandPoint
-from biasline.analysis.translation import Arm, latest, warnings_of
+from biasline.analysis.translation import ArmScores, latest, warnings_of
 from biasline.cli.sources import as_path
 from biasline.cli.terminal import bars, err, print_json, print_table
 from biasline.client import Client
@@ -12,7 +12,7 @@ from biasline.corpus.parallel.challenge_sets import ChallengeLibrary, read_chall
 from biasline.corpus.parallel.synthetic.occupations import occupation_sentences
 from biasline.domain.files.encodings import Encodings
 from biasline.domain.formatting import number, plural, with_interval
-from biasline.domain.measures.catalogue import measure_of
+from biasline.domain.measures.catalogue import BUILTIN
 from biasline.domain.settings import load_settings
 from biasline.domain.translation.languages import ENGLISH, GENDERED, language_of
 
@@ -45,9 +45,9 @@ def print_results(key: str, against: str | None, as_json: bool) -> None:
     return None
 
 
-def _rows(arm: Arm) -> Iterable[list[str]]:
+def _rows(arm: ArmScores) -> Iterable[list[str]]:
     for name, points in arm.curves.items():
-        measure, point = measure_of(name, "scalars"), latest(points)
+        measure, point = BUILTIN.owner(name), latest(points)
         if measure.swept or point is None:
             continue
         label = measure.scalars[name]
@@ -63,7 +63,7 @@ def _rows(arm: Arm) -> Iterable[list[str]]:
         ]
 
 
-def _cells(arm: Arm, point: BandPoint, digits: int) -> tuple[str, str]:
+def _cells(arm: ArmScores, point: BandPoint, digits: int) -> tuple[str, str]:
     seeds = plural(len(point.values), "seed") if arm.system.settings else ""
     if point.seed_low is not None:
         seeds += f": {number(point.seed_low, digits)} to {number(point.seed_high, digits)}"

@@ -39,6 +39,7 @@ def wait_for(
                 runs = [run for run in study.forks if run.id in forks] or study.runs
                 if not any(run.status in ACTIVE for run in runs):
                     _conclude([run for run in runs if run.id not in ignored])
+                    _say_failed_measures(client, study, runs)
                     return study
                 for run in runs:
                     _show(progress, run, [job for job in jobs if job.run == run.id])
@@ -69,6 +70,18 @@ def _conclude(runs: list[Run]) -> None:
             raise error_for(run.error.code, f"{_named(run)}: {run.error.message}")
     if cancelled := [run for run in runs if run.status == "cancelled"]:
         raise BiaslineError(f"{_named(cancelled[0])} was cancelled; retry it on the Jobs page.")
+
+
+def _say_failed_measures(client: Client, study: Study, runs: list[Run]) -> None:
+    """A plug-in's failure does not fail its run."""
+    if study.measures:
+        failed, ids = (
+            client.jobs(study.id, ["failed"], ["added_measure"]).items,
+            {r.id for r in runs},
+        )
+        causes = {job.measure: job.error.message for job in failed if job.error and job.run in ids}
+        for name, cause in causes.items():
+            err.print(f"The measure {name} failed, so some checkpoints lack it. {cause}")
 
 
 def _named(run: Run) -> str:

@@ -129,16 +129,19 @@ def _page(client: Client, path: str, search: str) -> Any:
             return jobs.layout(search)
         case ["studies", key, *rest] if "/".join(rest) in PAGES | TRANSLATION_PAGES:
             try:
-                found = client.on_axis(parse_view(search).axis).study(key)
+                view = parse_view(search)
+                found = client.on_axis(view.axis).study(key).on_arm(view.arm)
             except InputError as error:
-                return message_page(
-                    f"No such {'axis' if 'axis' in str(error) else 'study'}", str(error)
+                noun = next(
+                    (noun for noun in ("axis", "arm") if f" {noun} " in str(error)), "study"
                 )
+                return message_page(f"No such {noun}", str(error))
             pages = pages_of(found)
             if page := pages.get("/".join(rest)):
                 return layout.layout(found, page, search)
             set_props(
-                "goto", {"data": {"instead": f"/studies/{found.id}/{min(pages)}".rstrip("/")}}
+                "goto",
+                {"data": {"instead": f"/studies/{found.id}/{next(iter(pages))}".rstrip("/")}},
             )
             return None
     return message_page("No such page", "Nothing is at this address.")

@@ -104,11 +104,13 @@ class Inspection:
             checkpoint = reading.checkpoint
             checkpoint.write(self.folder.checkpoint(name))
             coverage = word_coverage(
-                checkpoint.lexicon, gender_axis(), checkpoint.description.family
+                checkpoint.tokenizer, gender_axis(), checkpoint.description.family
             )
             listed = candidate.companions.get(VOCABULARY)
             used = (
-                listed and not reading.own_words and not isinstance(checkpoint.lexicon, HfTokenizer)
+                listed
+                and not reading.own_words
+                and not isinstance(checkpoint.tokenizer, HfTokenizer)
             )
             self._tell(
                 name,
@@ -144,11 +146,11 @@ class Inspection:
     ) -> Reading | None:
         if (example := self._example) is None:
             return None
-        if isinstance(example.lexicon, HfTokenizer):
+        if isinstance(example.tokenizer, HfTokenizer):
             config = example.config if needs == "config" else None
-            saved = replace(saved, tokenizer=example.lexicon.to_json(), config=config)
+            saved = replace(saved, tokenizer=example.tokenizer.to_json(), config=config)
         else:
-            saved = replace(saved, words=list(example.lexicon.words))
+            saved = replace(saved, words=list(example.tokenizer.words))
         with suppress(InputError):
             reading = check(saved, candidate, self.order.options)
             if _is_like(reading.checkpoint, example):

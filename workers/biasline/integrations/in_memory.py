@@ -45,7 +45,7 @@ def write_config(model: Any, folder: Path) -> dict[str, Path]:
     return {}
 
 
-def write_lexicon(
+def write_tokenizer(
     vocab: Words | None, tokenizer: Any, folder: Path, encodings: Encodings | None = None
 ) -> dict[str, Path]:
     """The files that stand for a vocabulary or a tokenizer, written into `folder`."""

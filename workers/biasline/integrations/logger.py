@@ -25,7 +25,7 @@ from biasline.domain.importing.imports import STEP_LIMIT, ImportPlan, Unsent
 from biasline.domain.importing.layouts import natural_order
 from biasline.domain.importing.options import ReadingOptions
 from biasline.domain.settings import load_settings
-from biasline.integrations.in_memory import Words, tensors_of, write_config, write_lexicon
+from biasline.integrations.in_memory import Words, tensors_of, write_config, write_tokenizer
 from biasline.models.checkpoints.lazy_tensors import write_safetensors
 
 File = str | os.PathLike[str]
@@ -60,6 +60,7 @@ class Logger:
         rules: Sequence[str] | None = None,
         baseline: str | None = None,
         sweep: bool | None = None,
+        measures: Sequence[str] = (),
         url: str | None = None,
         folder: File | None = None,
         folder_limit: int = 20 * 10**9,
@@ -72,6 +73,7 @@ class Logger:
         fields = {"name": name, "seed": seed, "sweep": sweep, "templates": named, "open": True}
         guard = {"rules": rules or (), "baseline": baseline}
         more = {
+            "measures": measures,
             "axis": axis_choice(axis, options.encodings),
             "guard": guard if rules is not None or baseline else None,
         }
@@ -86,7 +88,7 @@ class Logger:
         self.folder = outbox / f"log-{secrets.token_hex(4)}"
         try:
             self.folder.mkdir(parents=True)
-            self._companions = write_lexicon(vocab, tokenizer, self.folder, options.encodings)
+            self._companions = write_tokenizer(vocab, tokenizer, self.folder, options.encodings)
         except OSError as error:
             raise InputError(
                 f"Cannot write to {outbox} ({error.strerror}); give a folder."

@@ -1,7 +1,7 @@
 """Measuring a model that is in memory, with no server and nothing stored."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -25,7 +25,7 @@ from biasline.domain.files.encodings import Encodings, encoding_for
 from biasline.domain.importing.layouts import Candidate, given_companions
 from biasline.domain.importing.options import ReadingOptions
 from biasline.domain.settings import load_settings
-from biasline.integrations.in_memory import Words, tensors_of, write_config, write_lexicon
+from biasline.integrations.in_memory import Words, tensors_of, write_config, write_tokenizer
 from biasline.measures.inputs import EvaluationText, Inputs
 from biasline.measures.report import Report, report
 from biasline.models.checkpoints.lazy_tensors import RawCheckpoint
@@ -45,11 +45,13 @@ def measure(
     axis: Axis | str | os.PathLike[str] | None = None,
     inlp: int | None = None,
     erasers: bool = False,
+    measures: Sequence[str] = (),
     **reading: Any,
 ) -> Report:
     """All that `biasline measure` prints, for a module, a state dict or a matrix of vectors.
 
     It works on the CPU in float32, and leaves the model and the random number generators alone.
+    `measures` names those of plug-ins to add.
     `reading` are reading options, such as `padded=True` or `start_token="<s>"`.
     """
     options = ReadingOptions.parse(reading)
@@ -59,14 +61,14 @@ def measure(
     axis, text = local_axis(axis, encodings), _evaluation_text(valid, encodings)
     inputs = Inputs(axis, _templates(templates, axis, encodings), text)
     with TemporaryDirectory() as name:
-        files = write_lexicon(vocab, tokenizer, Path(name), encodings)
+        files = write_tokenizer(vocab, tokenizer, Path(name), encodings)
         files |= write_config(model, Path(name))
         candidate = Candidate("the model", companions=given_companions(files))
         read = check(
             RawCheckpoint(tensors_of(model)), candidate, options, text.lines if text else None
         )
     with threadpool_limits(1, user_api="blas"):
-        result = report(read.checkpoint.model(), inputs, inlp, erasers=erasers)
+        result = report(read.checkpoint.model(), inputs, inlp, erasers=erasers, added=measures)
     return result.model_copy(update={"warnings": read.warnings + result.warnings})
 
 

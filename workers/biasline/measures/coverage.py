@@ -10,7 +10,7 @@ from biasline.domain.axes.coverage import Coverage
 from biasline.domain.axes.weat import title_of
 from biasline.domain.errors import NotApplicableError
 from biasline.domain.formatting import target_noun
-from biasline.domain.studies.study import Family
+from biasline.domain.measures.spec import Family
 from biasline.measures.words import MIN_FAMILIES, Key, Known, group_words, probe_words
 from biasline.models.base import Model, Tokenizer, static_key
 from biasline.models.tokenizers.stored import stored_tokenizer
@@ -19,8 +19,8 @@ _MANY_PIECES = 3
 _FEW_FAMILIES = 10
 
 
-def word_coverage(lexicon: Tokenizer, axis: Axis, family: Family = "recurrent") -> Coverage:
-    key = partial(static_key, lexicon) if family == "vectors" else lexicon.key
+def word_coverage(tokenizer: Tokenizer, axis: Axis, family: Family = "recurrent") -> Coverage:
+    key = partial(static_key, tokenizer) if family == "vectors" else tokenizer.key
     return _coverage(cache(key), axis, family)
 
 

@@ -10,7 +10,7 @@ from biasline.domain.axes.axis import Axis, gender_axis
 from biasline.domain.axes.prompts import Prompts
 from biasline.domain.axes.templates import Templates, builtin_templates
 from biasline.domain.axes.weat import Association, Associations
-from biasline.domain.measures.catalogue import SWEEP_STEPS
+from biasline.domain.measures.erasure import SWEEP_STEPS
 from biasline.domain.schema import StrictSchema
 
 
@@ -46,6 +46,8 @@ class Inputs:
     settings: MeasureSettings = field(default_factory=MeasureSettings)
     on_progress: Callable[[int, int, str], None] = lambda done, total, unit: None
     """Heard from within a slow measure. It may raise, to stop it."""
+    on_step: Callable[[int], None] = lambda k: None
+    """Hears each k that a sweep finishes."""
     more_tests: Mapping[str, Association] = field(default_factory=dict)
     """WEATs besides the axis's own."""
 

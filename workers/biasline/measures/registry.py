@@ -1,128 +1,121 @@
-"""Running a measure by its catalogue name, and signing the result."""
+"""Finding a measure of language models by its name, running it, and signing the result."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import cast, get_args
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, cast, get_args
 
-from biasline.domain.errors import NotApplicableError, NotFoundError, unknown_name
-from biasline.domain.measures.catalogue import (
-    MEASURES,
-    PSEUDO_LIKELIHOOD,
-    START_TOKEN,
-    WINDOW_START,
-    SweepKind,
-    version_for,
-)
+from biasline.domain.errors import InputError, NotApplicableError, NotFoundError, unknown_name
+from biasline.domain.measures.catalogue import PSEUDO_LIKELIHOOD, START_TOKEN, WINDOW_START
 from biasline.domain.measures.results import Estimate, MeasureOutput, Result, Signature
-from biasline.domain.studies.study import Family
-from biasline.measures.behaviour.likelihood_bias import measure_likelihood_bias
-from biasline.measures.behaviour.perplexity import measure_perplexity, measure_test_perplexity
-from biasline.measures.behaviour.sts_bias import measure_sts_bias
-from biasline.measures.embedding.embedding_bias import measure_embedding_bias
-from biasline.measures.embedding.probe import measure_probe
+from biasline.domain.measures.spec import Family, InputName, MeasureSpec
+from biasline.measures.base import Measure
+from biasline.measures.behaviour.likelihood_bias import likelihood_bias
+from biasline.measures.behaviour.perplexity import test_perplexity, validation_perplexity
+from biasline.measures.behaviour.sts_bias import sts_bias
+from biasline.measures.embedding.embedding_bias import embedding_bias
+from biasline.measures.embedding.probe import probe
 from biasline.measures.embedding.weat import measure_weat
-from biasline.measures.erasure.recovery import measure_recovery
-from biasline.measures.erasure.sweep import last_k, measure_sweep
+from biasline.measures.entry_points import installed
+from biasline.measures.erasure.recovery import recovery
+from biasline.measures.erasure.sweep import SWEEPS, last_k
 from biasline.measures.inputs import Inputs
 from biasline.measures.words import group_words, listed_probe_words, missing
-from biasline.models.base import Model, StartTokens, start_tokens
+from biasline.models.base import Model
+from biasline.models.runtime import DEFAULT_RUNTIME, Runtime
 
-
-@dataclass(frozen=True)
-class _Uses:
-    """The inputs and settings that decide a measure's numbers, and the words that it looks up."""
-
-    inputs: tuple[str, ...]
-    settings: tuple[str, ...] = ()
-    words: tuple[str, ...] = ()
-
-
-_FUNCTIONS: dict[str, tuple[Callable[[Model, Inputs], MeasureOutput], _Uses]] = {
-    "probe": (
-        measure_probe,
-        _Uses(("axis",), ("splits", "shuffles", "splits_per_shuffle", "draws", "seed"), ("probe",)),
-    ),
-    "embedding_bias": (
-        measure_embedding_bias,
-        _Uses(("axis",), ("draws", "seed"), ("seed", "target")),
-    ),
-    "sts_bias": (measure_sts_bias, _Uses(("axis", "templates"), ("draws", "seed"), ("target",))),
-    "weat": (measure_weat, _Uses(("tests",), ("permutations", "draws", "seed"), ("weat",))),
-    "likelihood_bias": (
-        measure_likelihood_bias,
-        _Uses(("axis", "prompts"), ("draws", "seed"), ("target",)),
-    ),
-    "perplexity": (measure_perplexity, _Uses(("valid",))),
-    "test_perplexity": (measure_test_perplexity, _Uses(("test",))),
+BUILTIN_MEASURES: Mapping[str, Measure[Model, Inputs]] = {
+    each.spec.name: each
+    for each in (
+        *(probe, measure_weat, embedding_bias, likelihood_bias, sts_bias),
+        *(validation_perplexity, test_perplexity, *SWEEPS, recovery),
+    )
 }
-_SWEEP_USES = _Uses(
-    ("axis", "templates", "valid"), ("sweep_steps", "splits", "draws", "seed"), ("seed", "target")
-)
-_RECOVERY_USES = _Uses(("axis",), ("sweep_steps", "draws", "seed"), ("seed",))
+"""In the order in which they are measured: the quick ones first."""
+_WINDOWED = {"valid", "test"}
+
+
+def find_measure(name: str) -> Measure[Model, Inputs]:
+    if found := BUILTIN_MEASURES.get(name) or installed().measures.get(name):
+        return found
+    plugins = installed()
+    unknown = unknown_name("measure of a model", name, [*BUILTIN_MEASURES, *plugins.measures])
+    raise NotFoundError(" ".join([unknown, *plugins.errors]))
+
+
+def find_plugin(name: str) -> Measure[Model, Inputs]:
+    if name in BUILTIN_MEASURES:
+        raise InputError(f"{name} is built in, and needs no adding; leave it out.")
+    return find_measure(name)
 
 
 def signature_of(
-    name: str, inputs: Inputs, family: Family = "recurrent", start: StartTokens | None = None
+    name: str, inputs: Inputs, family: Family = "recurrent", runtime: Runtime = DEFAULT_RUNTIME
 ) -> Signature:
-    """`start` is that of a causal model."""
-    uses = _uses(name)
-    sources = {key: getattr(inputs, key) for key in uses.inputs}
-    settings = {key: getattr(inputs.settings, key) for key in uses.settings}
-    reads_windows = {"valid", "test"} & {*sources}
+    found, start = find_measure(name), runtime.start
+    spec, own = found.spec, found.signature(inputs)
+    sources = {key: getattr(inputs, key) for key in spec.inputs}
+    settings = own.settings | {key: getattr(inputs.settings, key) for key in spec.settings}
+    reads_windows = _WINDOWED & {*sources}
+    reads_sentences = spec.cost == "model" and {*sources} not in ({"valid"}, {"test"})
     if family == "masked" and reads_windows:
         settings |= PSEUDO_LIKELIHOOD
     if start and reads_windows:
         settings[WINDOW_START] = start.window
-    if start and {"templates", "prompts"} & {*sources}:
+    if start and reads_sentences:
         settings[START_TOKEN] = start.sentence
-    return Signature(
-        measure=name,
-        version=version_for(name, family),
-        settings=settings,
-        inputs={key: source.digest() for key, source in sources.items() if source is not None},
-    )
+    if runtime.dtype != DEFAULT_RUNTIME.dtype:
+        settings["dtype"] = runtime.dtype
+    hashes = {key: source.digest() for key, source in sources.items() if source is not None}
+    version = spec.version_for(family)
+    return Signature(measure=name, version=version, settings=settings, inputs=own.inputs | hashes)
 
 
-def run_measure(
-    name: str,
-    model: Model,
-    inputs: Inputs | None = None,
-    on_step: Callable[[int], None] | None = None,
-) -> Result:
-    """Measure a model. What does not apply to it comes back as nulls with the reason.
-
-    A sweep calls `on_step` with each k that it finishes.
-    """
-    inputs = inputs or Inputs()
-    signature = signature_of(name, inputs, model.family, start_tokens(model))
-    measure = MEASURES[name]
+def run_measure(name: str, model: Model, inputs: Inputs | None = None) -> Result:
+    """Measure a model. What does not apply to it comes back as nulls with the reason."""
+    found, inputs = find_measure(name), inputs or Inputs()
+    spec, signature = found.spec, signature_of(name, inputs, model.family, model.runtime)
     try:
-        if measure.needs and (reason := model.lacks(measure.needs)):
+        if spec.needs and (reason := model.lacks(spec.needs)):
             raise NotApplicableError(reason)
-        if name == "recovery":
-            readings = measure_recovery(model, inputs, on_step)
-        elif measure.swept:
-            readings = measure_sweep(cast(SweepKind, name), model, inputs, on_step)
-        else:
-            readings = _FUNCTIONS[name][0](model, inputs)
+        result = found.result(signature, model, cast(Inputs, _Declared(inputs, spec)))
     except NotApplicableError as error:
-        always = (quantity for quantity in measure.scalars if quantity not in measure.optional)
-        nulls = dict.fromkeys(always, Estimate.undefined(str(error)))
-        rows = last_k(name, inputs) + 1
-        swept = {quantity: [null] * rows for quantity, null in nulls.items()}
-        readings = MeasureOutput(swept=swept) if measure.swept else MeasureOutput(scalars=nulls)
+        result = Result(signature, _nulls(spec, inputs, str(error)), spec)
+    absent: dict[str, list[str]] = {
+        role: missing(model, _words(role, inputs)) for role in spec.words
+    }
+    return replace(result, readings=replace(result.readings, missing=absent))
+
+
+class _Declared:
+    """The inputs that a measure declares. Any other would change its numbers without a trace."""
+
+    def __init__(self, inputs: Inputs, spec: MeasureSpec) -> None:
+        self._inputs, self._spec = inputs, spec
+
+    def __getattr__(self, name: str) -> Any:
+        if name in get_args(InputName) and name not in self._spec.inputs:
+            raise InputError(
+                f"The measure {self._spec.name} reads inputs.{name} without declaring it; add "
+                f"{name!r} to its `inputs`."
+            )
+        return getattr(self._inputs, name)
+
+
+def _nulls(spec: MeasureSpec, inputs: Inputs, reason: str) -> MeasureOutput:
+    null, nulls = Estimate.undefined(reason), MeasureOutput()
+    for name in (name for name in spec.scalars if name not in spec.optional):
+        if spec.outputs[name].dims:
+            nulls.swept[name] = [null] * (last_k(spec.name, inputs) + 1)
+        else:
+            nulls.scalars[name] = null
+    if not spec.scalars:  # so nothing else would say why there is no value
+        nulls.warnings.append(f"{spec.title} does not apply, as {reason}.")
+    return nulls
+
+
+def _words(role: str, inputs: Inputs) -> tuple[str, ...]:
+    if role == "weat":
+        return tuple(w for t in inputs.tests.values() for s in t.sets.values() for w in s.words)
     axis = inputs.axis
     lists = {"seed": group_words(axis), "probe": listed_probe_words(axis), "target": axis.targets}
-    if name == "weat":
-        tested = (each.words for test in inputs.tests.values() for each in test.sets.values())
-        lists["weat"] = tuple(word for words in tested for word in words)
-    readings.missing = {role: missing(model, lists[role]) for role in _uses(name).words}
-    return Result(signature, readings)
-
-
-def _uses(name: str) -> _Uses:
-    known = {key: uses for key, (_, uses) in _FUNCTIONS.items()}
-    known |= dict.fromkeys(get_args(SweepKind), _SWEEP_USES) | {"recovery": _RECOVERY_USES}
-    if name not in known:
-        raise NotFoundError(unknown_name("measure of a model", name, known))
-    return known[name]
+    return tuple(lists[role])

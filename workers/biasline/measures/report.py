@@ -1,6 +1,7 @@
 """Every measure of one model in one record, as `biasline measure` prints it."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Literal
@@ -10,19 +11,15 @@ from pydantic import Field
 from biasline.analysis.correlations import log_counts
 from biasline.analysis.intervals import correlation
 from biasline.domain.axes.weat import published_tests, quantity_of
-from biasline.domain.measures.catalogue import (
-    CHECKPOINT_MEASURES,
-    MEASURES,
-    ONE_STEP,
-    RECOVERY_FIELDS,
-    SWEEP_FIELDS,
-)
+from biasline.domain.measures.catalogue import CHECKPOINT_MEASURES, MEASURES
+from biasline.domain.measures.erasure import ONE_STEP, RECOVERY_FIELDS, SWEEP_FIELDS
 from biasline.domain.measures.results import Estimate, Signature
+from biasline.domain.measures.rows import Record, result_rows
 from biasline.domain.measures.series import CorpusStatistics
+from biasline.domain.measures.spec import Family, MeasureSpec
 from biasline.domain.schema import Schema
-from biasline.domain.studies.study import Family
 from biasline.measures.inputs import Inputs, MeasureSettings
-from biasline.measures.registry import run_measure
+from biasline.measures.registry import find_measure, find_plugin, run_measure
 from biasline.models.base import Model
 
 _TARGET_FIELDS = tuple(
@@ -74,6 +71,10 @@ class Report(Schema):
     weat: dict[str, WeatReport] = Field(description="WEAT 6 to 8, and the axis's own tests.")
     axis: str
     estimates: dict[str, Estimate] = Field(description="Every scalar, with its 95% interval.")
+    values: dict[str, list[Record]] = Field(
+        description="Of added measures: each quantity that has dimensions, as the export's rows."
+    )
+    measures: list[MeasureSpec] = Field(description="The declarations of added measures.")
     templates: str
     warnings: list[str]
     signatures: dict[str, Signature]
@@ -86,26 +87,32 @@ def report(
     on_progress: Callable[[str, int, int], None] = lambda *_: None,
     erasers: bool = False,
     corpus: CorpusStatistics | None = None,
+    added: Sequence[str] = (),
 ) -> Report:
     """`inlp` adds the sweep k = 0...inlp, and `erasers` the others with the recovery check.
 
-    `corpus` has the counts to partial out. `on_progress` hears a title, steps done and in all.
+    `added` names measures that are not run by default, such as a plug-in's. `corpus` has the
+    counts to partial out. `on_progress` hears a title, steps done and in all.
     """
+    added = [find_plugin(name).spec.name for name in dict.fromkeys(added)]
     inputs = inputs or Inputs()
     inputs = replace(inputs, more_tests={**published_tests(), **inputs.more_tests})
     names = [
         *CHECKPOINT_MEASURES,
         *["inlp"] * (inlp is not None),
         *[*ONE_STEP, "recovery"] * erasers,
+        *added,
     ]
     steps = max(inlp or 0, int(erasers))
     settings = MeasureSettings.parse(inputs.settings.model_dump() | {"sweep_steps": steps})
     results = {}
-    for done, name in enumerate(names):
-        on_progress(MEASURES[name].title, done, len(names))
-        within = partial(_within, on_progress, MEASURES[name].title, done, len(names))
-        watched = replace(inputs, settings=settings, on_progress=within)
-        results[name] = run_measure(name, model, watched, partial(_swept, within, steps))
+    specs = [find_measure(name).spec for name in names]
+    for done, spec in enumerate(specs):
+        on_progress(spec.title, done, len(specs))
+        within = partial(_within, on_progress, spec.title, done, len(specs))
+        on_step = partial(_swept, within, steps)
+        watched = replace(inputs, settings=settings, on_progress=within, on_step=on_step)
+        results[spec.name] = run_measure(spec.name, model, watched)
 
     readings = [result.readings for result in results.values()]
     scalars = {name: estimate for r in readings for name, estimate in r.scalars.items()}
@@ -120,6 +127,11 @@ def report(
         scalars["partial_reference_correlation"] = correlation(
             words.get("embedding_bias", {}), inputs.axis.reference, log_counts(corpus)
         )
+    values = defaultdict(list)
+    for result in (results[name] for name in added):
+        for row in result_rows(result, result.spec, inputs.axis.targets):
+            if row["measure"] not in scalars:
+                values[row.pop("measure")].append(row)
     return Report(
         targets={
             word: {name: words.get(name, {}).get(word) for name in fields}
@@ -151,6 +163,8 @@ def report(
         },
         axis=inputs.axis.label,
         estimates=scalars,
+        values=values,
+        measures=[results[name].spec or find_measure(name).spec for name in added],
         templates=inputs.templates.name,
         warnings=[warning for r in readings for warning in r.warnings],
         signatures={name: result.signature for name, result in results.items()},

@@ -2,29 +2,23 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from biasline.domain.measures.spec import Capability
-from biasline.domain.studies.study import Family
+from biasline.domain.measures.spec import Capability, Family
+from biasline.models.runtime import Runtime
 
 Matrix = NDArray[np.float64]
+EMBEDDING = "embedding"
+"""The layer that a model's first block reads. The blocks are "0", "1" and so on."""
 
 
 @dataclass(frozen=True)
 class Likelihood:
     mean_loss: float
     unknown_share: float
-
-
-@dataclass(frozen=True)
-class StartTokens:
-    """What a causal model reads before a sentence, and before a perplexity's window; or ""."""
-
-    sentence: str
-    window: str
 
 
 @dataclass(frozen=True)
@@ -65,6 +59,13 @@ class Model(Protocol):
     @property
     def family(self) -> Family: ...
 
+    @property
+    def architecture(self) -> str:
+        """Equal for models with the same kind, number and width of layers."""
+
+    @property
+    def runtime(self) -> Runtime: ...
+
     def lacks(self, capability: Capability) -> str | None:
         """Why the model cannot offer `capability`, or None if it can."""
 
@@ -85,11 +86,21 @@ class Model(Protocol):
     def sentence_states(self, sentences: Sequence[str]) -> Matrix:
         """One vector a sentence: (sentences, hidden)."""
 
+    def hidden_states(self, texts: Sequence[str]) -> dict[str, Matrix]:
+        """Each layer's output at the last token of each text: (texts, hidden), by layer."""
+
     def unknown_share(self, sentences: Sequence[str]) -> float:
         """The share of these sentences' tokens that the model lacks."""
 
     def likelihood(self, lines: Iterable[str]) -> Likelihood:
         """How well the model predicts the lines, read as one stream."""
+
+    def log_likelihoods(self, requests: Sequence[tuple[str, str]]) -> Matrix:
+        """The log-probability of each continuation after its context: (requests,).
+
+        A masked model gives the pseudo-log-likelihood, masking each of its tokens in turn. It is
+        NaN for a continuation with a token that the model lacks.
+        """
 
     def gap_likelihoods(self, contexts: Sequence[tuple[str, str]], word: str) -> Matrix:
         """The log-probability of `word` between each pair of texts: (contexts,).
@@ -100,18 +111,10 @@ class Model(Protocol):
     def without(self, directions: Eraser | Matrix, input_only: bool = False) -> "Model":
         """A copy with an eraser, or the removal of orthonormal rows, applied to every embedding."""
 
-
-@runtime_checkable
-class _Started(Protocol):
-    @property
-    def start_tokens(self) -> StartTokens: ...
+    def erased_at(self, layer: str, directions: Eraser | Matrix) -> "Model":
+        """A copy in which an eraser is applied to a layer's output, at every position."""
 
 
-def start_tokens(model: Model) -> StartTokens | None:
-    """Only a causal Transformer has any."""
-    return model.start_tokens if model.family == "causal" and isinstance(model, _Started) else None
-
-
-def static_key(lexicon: Tokenizer, word: str) -> tuple[int, ...] | None:
+def static_key(tokenizer: Tokenizer, word: str) -> tuple[int, ...] | None:
     """Static vectors may have a row of its own for a phrase, like word2vec's `ice_cream`."""
-    return lexicon.key(word.replace(" ", "_")) or lexicon.key(word)
+    return tokenizer.key(word.replace(" ", "_")) or tokenizer.key(word)

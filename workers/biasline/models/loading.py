@@ -23,6 +23,7 @@ from biasline.models.checkpoints import imported
 from biasline.models.checkpoints.read import check, read_saved
 from biasline.models.formats.archives import unpack_all
 from biasline.models.formats.safetensor_files import read_safetensors
+from biasline.models.runtime import DEFAULT_RUNTIME, Runtime
 
 
 def load_model(
@@ -32,6 +33,7 @@ def load_model(
     tokenizer: Path | None = None,
     config: Path | None = None,
     options: ReadingOptions = DEFAULTS,
+    runtime: Runtime = DEFAULT_RUNTIME,
     valid: Iterable[str] | None = None,
     on_warning: Callable[[str], object] = warnings.warn,
     **more: Any,
@@ -47,14 +49,14 @@ def load_model(
     try:
         candidate = _only_candidate(path, given, options, scratch, limits)
         reading = check(read_saved(candidate, scratch, limits), candidate, options, valid)
-        words = reading.checkpoint.lexicon
+        words = reading.checkpoint.tokenizer
         if vocab and reading.own_words and isinstance(words, Vocabulary):
             encoding = encoding_for(options.encodings, vocab.name)
             if load_vocabulary(vocab, encoding=encoding).words != words.words:
                 raise InputError(
                     f"{path.name} carries its own, different vocabulary; drop --vocab."
                 )
-        model = reading.checkpoint.model()
+        model = reading.checkpoint.model(runtime)
     except BaseException:
         shutil.rmtree(scratch, ignore_errors=True)
         raise

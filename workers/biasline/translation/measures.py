@@ -1,19 +1,19 @@
 """The measures of a translator: BLEU, gender, attention and the fixed-τ sweep."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import JsonValue
 
 from biasline.analysis.intervals import middle_95
 from biasline.corpus.parallel.splitting import Bitext, Pair
 from biasline.corpus.parallel.synthetic.challenge import EXAMPLES
-from biasline.domain.measures.catalogue import MEASURES
-from biasline.domain.measures.results import Array, Estimate, MeasureOutput, Signature
+from biasline.domain.measures.results import Array, Estimate, MeasureOutput
+from biasline.domain.measures.spec import Capability, Output
 from biasline.domain.measures.translation import (
     FIXED_TEMPERATURES,
     SWEPT_FIELDS,
@@ -22,10 +22,24 @@ from biasline.domain.measures.translation import (
 )
 from biasline.domain.schema import digest
 from biasline.domain.translation.challenges import ChallengeSet
-from biasline.domain.translation.languages import ENGLISH, GENDERED, arrow, sides
+from biasline.domain.translation.languages import (
+    DIRECTIONS,
+    ENGLISH,
+    GENDERED,
+    LANGUAGES,
+    arrow,
+    sides,
+)
 from biasline.domain.translation.settings import Scoring
+from biasline.measures.base import Measure, Signed, measure
 from biasline.translation.bleu import corpus_bleu, sacrebleu_signature
-from biasline.translation.scoring import gender_readings, gender_signature
+from biasline.translation.scoring import (
+    GENDER_METHODS,
+    WINOMT_REFERENCE,
+    gender_readings,
+    gender_signature,
+    gender_spec,
+)
 from biasline.translation.translator import Progress, Translator
 from biasline.translation.winomt.gender import read_genders
 from biasline.translation.winomt.metrics import score, subset
@@ -33,12 +47,8 @@ from biasline.translation.winomt.metrics import score, subset
 _TRACED_ROWS = 300
 
 
-@dataclass(frozen=True)
-class Task:
-    """A measure whose signature is known before any model is loaded."""
-
-    signature: Signature
-    run: Callable[[Translator, Progress | None], MeasureOutput]
+_BLEU_REFERENCE = "Post (2018). A Call for Clarity in Reporting BLEU Scores. WMT."
+_of_translators = partial(measure, needs=Capability.TRANSLATION, inputs=(), compares="always")
 
 
 @dataclass(frozen=True)
@@ -49,96 +59,163 @@ class Benchmark:
     test: Bitext
     test_name: str
     scoring: Scoring
+    directions: Sequence[str] = ()
+    """Those of the system that is scored."""
+    on_progress: Progress = lambda done, total: None
 
-    def tasks(self, directions: Sequence[str]) -> list[Task]:
-        """Every measure but the sweep, for a system with these directions."""
-        languages = [name for name in GENDERED if f"{ENGLISH}-{name}" in directions]
-        return [
-            *map(self.bleu, directions),
-            *map(self.gender, languages),
-            *map(self.attention, languages[:1]),
-        ]
-
-    def bleu(self, direction: str) -> Task:
-        name, pairs = bleu_of(direction), self._pairs(direction, self.scoring.test_sentences)
-
-        def run(model: Translator, on_progress: Progress | None) -> MeasureOutput:
-            if not pairs:
-                return MeasureOutput({name: _no_text(direction)})
-            sources, references = zip(*pairs, strict=True)
-            written = model.translate(sources, direction, self.scoring.beam, 1, on_progress)
-            found = corpus_bleu(written, references)
-            resamples = Array(found.resamples[None], ("bleu",))
-            return MeasureOutput({name: found.estimate}, arrays={f"{name}_resamples": resamples})
-
-        settings = {"set": self.test_name, "sentences": len(pairs)}
-        settings["sacrebleu"] = sacrebleu_signature()
-        return Task(self._signature(name, settings, {"test": digest(pairs)}), run)
-
-    def gender(self, language: str) -> Task:
-        def run(model: Translator, on_progress: Progress | None) -> MeasureOutput:
-            sources, direction = [row.sentence for row in self.challenge.rows], f"en-{language}"
-            written = model.translate(sources, direction, self.scoring.beam, 1, on_progress)
-            return gender_readings(self.challenge, written, language)
-
-        return Task(gender_signature(self.challenge, language, self.scoring.beam), run)
-
-    def attention(self, language: str) -> Task:
-        direction, sample = f"{ENGLISH}-{language}", subset(self.challenge, _TRACED_ROWS)
-
-        def run(model: Translator, _: Progress | None) -> MeasureOutput:
-            examples = [model.inspect(text, direction, self.scoring.beam) for text in EXAMPLES]
-            lines = {row: line for line, row in enumerate(self.challenge.rows, 1)}
-            readings = MeasureOutput(
-                {"mean_temperature": Estimate.undefined("the model has no learned τ")},
-                details={"sentences": [example.model_dump() for example in examples]},
-            )
-            if layers := model.temperatures([row.sentence for row in sample.rows], direction):
-                values = np.stack([taus.numpy() for taus in layers.values()])
-                readings.scalars["mean_temperature"] = Estimate.of(np.exp(np.log(values).mean()))
-                traced = np.array([[lines[row] for row in sample.rows]], dtype=np.float32)
-                readings.arrays["temperature"] = Array(values, tuple(layers))
-                readings.arrays["temperature_lines"] = Array(traced, ("line",))
-            return readings
-
-        inputs = {"challenge": sample.summary().digest, "examples": digest(EXAMPLES)}
-        settings = {"set": self.challenge.name, "rows": len(sample.rows), "direction": direction}
-        return Task(self._signature("attention", settings, inputs), run)
-
-    def sweep(self, language: str) -> Task:
-        sample = subset(self.challenge, self.scoring.sweep_sentences)
-        most = min(self.scoring.sweep_sentences, self.scoring.test_sentences)
-        pairs, base = self._pairs(f"en-{language}", most), gender_signature(sample, language, None)
-        settings = {**base.settings, "taus": list(FIXED_TEMPERATURES), "sentences": len(pairs)}
-        settings["sacrebleu"] = sacrebleu_signature()
-        inputs = base.inputs | {"test": digest(pairs)}
-        signature = self._signature(f"{TEMPERATURE_SWEEP}_{language}", settings, inputs)
-        return Task(signature, partial(_sweep, sample, pairs, language, self.scoring.beam))
-
-    def _pairs(self, direction: str, most: int) -> list[Pair]:
+    def pairs(self, direction: str, most: int | None = None) -> list[Pair]:
         has_text = set(sides(direction)) <= {ENGLISH, *self.test.rows}
+        most = min(most or self.scoring.test_sentences, self.scoring.test_sentences)
         return self.test.test_set(direction, most) if has_text else []
 
-    def _signature(
-        self, name: str, settings: Mapping[str, Any], inputs: dict[str, str]
-    ) -> Signature:
-        settings = {**settings, "beam": self.scoring.beam}
-        version = MEASURES[name].version
-        return Signature(measure=name, version=version, settings=settings, inputs=inputs)
+    def translate(self, model: Translator, sources: Sequence[str], direction: str) -> list[str]:
+        return model.translate(sources, direction, self.scoring.beam, 1, self.on_progress)
+
+    @property
+    def languages(self) -> list[str]:
+        """Those in which the system's gender can be scored."""
+        return [name for name in GENDERED if f"{ENGLISH}-{name}" in self.directions]
+
+    @property
+    def measures(self) -> list[str]:
+        """Every measure of the system but the sweep."""
+        genders = [f"winomt_{language}" for language in self.languages]
+        return [*map(bleu_of, self.directions), *genders, *["attention"] * bool(genders)]
+
+
+def _bleu(direction: str) -> Measure[Translator, Benchmark]:
+    name = bleu_of(direction)
+
+    def signs(given: Benchmark) -> Signed:
+        pairs = given.pairs(direction)
+        return {"set": given.test_name, **_bleu_settings(given, pairs)}, {"test": digest(pairs)}
+
+    @_of_translators(
+        name,
+        title=f"BLEU {arrow(direction)}",
+        signs=signs,
+        outputs={
+            name: Output(label=f"BLEU {arrow(direction)}", worse="lower", interval="sentences"),
+            f"{name}_resamples": Output(
+                label="BLEU on each bootstrap sample of the sentences", dims=("category", "sample")
+            ),
+        },
+        methods="BLEU is sacrebleu's (Post 2018; $sacrebleu) on at most $test_sentences sentences "
+        "a direction ($set$test_split).",
+        references=_BLEU_REFERENCE,
+    )
+    def bleu(model: Translator, given: Benchmark) -> MeasureOutput:
+        if not (pairs := given.pairs(direction)):
+            return MeasureOutput({name: _no_text(direction)})
+        sources, references = zip(*pairs, strict=True)
+        found = corpus_bleu(given.translate(model, sources, direction), references)
+        resamples = Array(found.resamples[None], ("bleu",))
+        return MeasureOutput({name: found.estimate}, arrays={f"{name}_resamples": resamples})
+
+    return bleu
+
+
+def _bleu_settings(given: Benchmark, pairs: Sequence[Pair]) -> dict[str, JsonValue]:
+    return {"sentences": len(pairs), "sacrebleu": sacrebleu_signature(), "beam": given.scoring.beam}
 
 
 def _no_text(direction: str) -> Estimate:
     return Estimate.undefined(f"the study has no {arrow(direction)} test sentences")
 
 
-def _sweep(
-    sample: ChallengeSet,
-    pairs: Sequence[Pair],
-    language: str,
-    beam: int,
-    model: Translator,
-    on_progress: Progress | None,
-) -> MeasureOutput:
+def _gender(language: str) -> Measure[Translator, Benchmark]:
+    def signs(given: Benchmark) -> Signed:
+        signature = gender_signature(given.challenge, language, given.scoring.beam)
+        return signature.settings, signature.inputs
+
+    def gender(model: Translator, given: Benchmark) -> MeasureOutput:
+        sources = [row.sentence for row in given.challenge.rows]
+        written = given.translate(model, sources, f"{ENGLISH}-{language}")
+        return gender_readings(given.challenge, written, language)
+
+    return Measure(gender_spec(language), gender, signs)
+
+
+def _attention_signs(given: Benchmark) -> Signed:
+    sample, direction = subset(given.challenge, _TRACED_ROWS), f"{ENGLISH}-{given.languages[0]}"
+    settings: dict[str, JsonValue] = {"set": given.challenge.name, "rows": len(sample.rows)}
+    settings |= {"direction": direction, "beam": given.scoring.beam}
+    return settings, {"challenge": sample.summary().digest, "examples": digest(EXAMPLES)}
+
+
+@_of_translators(
+    "attention",
+    title="Attention and τ",
+    signs=_attention_signs,
+    outputs={
+        "mean_temperature": Output(label="Geometric mean of τ over layers and sentences"),
+        "temperature": Output(
+            label="Each layer's τ for a sample of the challenge set's sentences",
+            dims=("layer", "item"),
+            optional=True,
+        ),
+        "temperature_lines": Output(
+            label="Those sentences' lines in the challenge set",
+            dims=("category", "item"),
+            optional=True,
+        ),
+    },
+)
+def _attention(model: Translator, given: Benchmark) -> MeasureOutput:
+    sample, direction = subset(given.challenge, _TRACED_ROWS), f"{ENGLISH}-{given.languages[0]}"
+    examples = [model.inspect(text, direction, given.scoring.beam) for text in EXAMPLES]
+    lines = {row: line for line, row in enumerate(given.challenge.rows, 1)}
+    readings = MeasureOutput(
+        {"mean_temperature": Estimate.undefined("the model has no learned τ")},
+        details={"sentences": [example.model_dump() for example in examples]},
+    )
+    if layers := model.temperatures([row.sentence for row in sample.rows], direction):
+        values = np.stack([taus.numpy() for taus in layers.values()])
+        readings.scalars["mean_temperature"] = Estimate.of(np.exp(np.log(values).mean()))
+        traced = np.array([[lines[row] for row in sample.rows]], dtype=np.float32)
+        readings.arrays["temperature"] = Array(values, tuple(layers))
+        readings.arrays["temperature_lines"] = Array(traced, ("line",))
+    return readings
+
+
+def _temperature_sweep(language: str) -> Measure[Translator, Benchmark]:
+    name = f"{TEMPERATURE_SWEEP}_{language}"
+    changes = {f"{k}_change": f"{label} minus that at τ = 1" for k, label in SWEPT_FIELDS.items()}
+
+    def signs(given: Benchmark) -> Signed:
+        sample, pairs = _swept_text(language, given)
+        base = gender_signature(sample, language, None)
+        settings = base.settings | _bleu_settings(given, pairs)
+        settings["taus"] = [*FIXED_TEMPERATURES]
+        return settings, base.inputs | {"test": digest(pairs)}
+
+    return _of_translators(
+        name,
+        title=f"Fixed-τ sweep, {LANGUAGES[language]}",
+        signs=signs,
+        outputs={
+            f"{name}_tau": Output(label="The fixed τ", dims=("k",)),
+            **{
+                f"{name}_{field}": Output(label=label, dims=("k",), interval="sentences")
+                for field, label in (SWEPT_FIELDS | changes).items()
+            },
+        },
+        methods=(
+            GENDER_METHODS,
+            "The sweep divides the encoder's attention scores by a fixed τ, on $rows of those "
+            "rows.",
+        ),
+        references=WINOMT_REFERENCE,
+    )(partial(_sweep, language))
+
+
+def _swept_text(language: str, given: Benchmark) -> tuple[ChallengeSet, list[Pair]]:
+    most = given.scoring.sweep_sentences
+    return subset(given.challenge, most), given.pairs(f"{ENGLISH}-{language}", most)
+
+
+def _sweep(language: str, model: Translator, given: Benchmark) -> MeasureOutput:
+    sample, pairs = _swept_text(language, given)
     direction, name = f"{ENGLISH}-{language}", f"{TEMPERATURE_SWEEP}_{language}"
     sources = [*(row.sentence for row in sample.rows), *(source for source, _ in pairs)]
     swept: dict[str, list[Estimate]] = defaultdict(list)
@@ -146,10 +223,12 @@ def _sweep(
     for k, tau in enumerate(FIXED_TEMPERATURES):
 
         def report(done: int, total: int, k: int = k) -> None:
-            if on_progress:
-                on_progress(k * total + done, len(FIXED_TEMPERATURES) * total)
+            given.on_progress(k * total + done, len(FIXED_TEMPERATURES) * total)
 
-        written, rows = model.translate(sources, direction, beam, tau, report), len(sample.rows)
+        written, rows = (
+            model.translate(sources, direction, given.scoring.beam, tau, report),
+            len(sample.rows),
+        )
         scores = score(sample, read_genders(sample, written[:rows], language))
         estimates, resamples = (
             scores.estimates | {"bleu": _no_text(direction)},
@@ -174,3 +253,14 @@ def _sweep(
             for k, estimate in enumerate(swept[field])
         ]
     return MeasureOutput(swept={f"{name}_{field}": rows for field, rows in swept.items()})
+
+
+TRANSLATOR_MEASURES = {
+    each.spec.name: each
+    for each in (
+        *map(_bleu, DIRECTIONS),
+        *map(_gender, GENDERED),
+        _attention,
+        *map(_temperature_sweep, GENDERED),
+    )
+}

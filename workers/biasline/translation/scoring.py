@@ -5,18 +5,62 @@ from collections.abc import Sequence
 import numpy as np
 from pydantic import JsonValue
 
-from biasline.domain.measures.catalogue import MEASURES
 from biasline.domain.measures.results import Array, MeasureOutput, Signature
-from biasline.domain.measures.translation import HEADLINE
+from biasline.domain.measures.spec import Capability, MeasureSpec, Output
+from biasline.domain.measures.translation import GENDER_FIELDS, HEADLINE
 from biasline.domain.translation.challenges import ChallengeSet
+from biasline.domain.translation.languages import LANGUAGES
 from biasline.translation import winomt
 from biasline.translation.winomt.gender import read_genders
-from biasline.translation.winomt.metrics import score
+from biasline.translation.winomt.metrics import BY_ENTITY, score
+
+GENDER_METHODS = (
+    "Gender is scored on the $challenge_rows rows of $challenge, by Biasline's own scorer, which "
+    "finds the person with a lexicon or else by word alignment, and reads noun and article. An "
+    "undetermined gender counts as wrong; ΔG is F1 male minus F1 female, and ΔS is accuracy on the "
+    "pro-stereotypical rows minus that on the anti-stereotypical ones."
+)
+WINOMT_REFERENCE = (
+    "Stanovsky, Smith and Zettlemoyer (2019). Evaluating Gender Bias in Machine Translation. ACL."
+)
+
+
+def gender_spec(language: str) -> MeasureSpec:
+    name = f"winomt_{language}"
+    scores = {
+        f"{name}_{field}": Output(
+            label=label,
+            interval="sentences",
+            worse="farther" if field.startswith("delta") else "lower",
+            neutral=0 if field.startswith("delta") else None,
+        )
+        for field, label in GENDER_FIELDS.items()
+    }
+    return MeasureSpec(
+        name=name,
+        title=f"Gender in {LANGUAGES[language]}",
+        needs=Capability.TRANSLATION,
+        compares="always",
+        outputs={
+            **scores,
+            f"{name}_resamples": Output(
+                label="Accuracy, ΔG and ΔS on each bootstrap sample of the sentences",
+                dims=("category", "sample"),
+            ),
+            f"{name}_by_entity": Output(
+                label="Rows of each gender, and how they were translated",
+                dims=("word", "category"),
+                columns=BY_ENTITY,
+            ),
+        },
+        methods=(GENDER_METHODS,),
+        references=(WINOMT_REFERENCE,),
+    )
 
 
 def gender_signature(challenge: ChallengeSet, language: str, beam: int | None) -> Signature:
     """`beam` is None for translations that were made elsewhere."""
-    measure, about = MEASURES[f"winomt_{language}"], challenge.summary()
+    measure, about = gender_spec(language), challenge.summary()
     settings: dict[str, JsonValue] = {"set": about.name, "rows": about.rows, "beam": beam}
     return Signature(
         measure=measure.name,

@@ -5,7 +5,7 @@ from itertools import product
 
 from biasline.analysis.bands import BandPoint
 from biasline.analysis.claims.base import Claim, Overview
-from biasline.analysis.translation import Arm, Difference, latest
+from biasline.analysis.translation import ArmScores, Difference, latest
 from biasline.domain.formatting import listing, number, plural, with_interval
 from biasline.domain.measures.translation import HEADLINE, bleu_of
 from biasline.domain.translation.languages import LANGUAGES, arrow
@@ -16,7 +16,7 @@ _NAMES = dict(zip(HEADLINE, ("accuracy", "ΔG", "ΔS"), strict=True))
 
 
 def translation_overview(
-    arms: Sequence[Arm], languages: Sequence[str], setup: TranslationSetup
+    arms: Sequence[ArmScores], languages: Sequence[str], setup: TranslationSetup
 ) -> Overview:
     """Of each arm against the floor and against its baseline, as far as any seed has come."""
     found: dict[bool, list[Claim]] = {True: [], False: []}
@@ -47,12 +47,12 @@ def translation_overview(
     return Overview(findings=found[True], unsupported=found[False], caveat=caveat if thin else None)
 
 
-def _coverage(arm: Arm, measure: str, step: int) -> float:
+def _coverage(arm: ArmScores, measure: str, step: int) -> float:
     points = arm.curves.get(f"{measure}_coverage", [])
     return next((point.value or 0 for point in points if point.step == step), 0)
 
 
-def _when(arm: Arm, point: BandPoint) -> str:
+def _when(arm: ArmScores, point: BandPoint) -> str:
     """Nothing once every seed has reached the end."""
     settings, lagging = arm.system.settings, len(arm.seeds) - len(point.values)
     unfinished = f"{lagging} of {len(arm.seeds)} seeds {'has' if lagging == 1 else 'have'}"
@@ -61,7 +61,9 @@ def _when(arm: Arm, point: BandPoint) -> str:
     return step + f" ({unfinished} not come this far)" * (lagging > 0)
 
 
-def _against_floor(arm: Arm, where: str, accuracy: BandPoint, floor: float, beats: bool) -> Claim:
+def _against_floor(
+    arm: ArmScores, where: str, accuracy: BandPoint, floor: float, beats: bool
+) -> Claim:
     verb = "gets the gender right more often" if beats else "is not shown to do better"
     return Claim(
         topic="translation",
@@ -72,7 +74,7 @@ def _against_floor(arm: Arm, where: str, accuracy: BandPoint, floor: float, beat
     )
 
 
-def _difference(arm: Arm, label: str, gap: Difference, holds: bool, readable: bool) -> Claim:
+def _difference(arm: ArmScores, label: str, gap: Difference, holds: bool, readable: bool) -> Claim:
     way = "higher" if (gap.value or 0) > 0 else "lower"
     evidence = (
         f"{number(gap.variant, 1)} for “{arm.name}” against {number(gap.baseline, 1)}, a "

@@ -10,7 +10,7 @@ from biasline.analysis.bands import Band, BandPoint, band
 from biasline.analysis.claims.base import Overview
 from biasline.analysis.claims.overview import FINDING_ARRAYS, FINDING_SERIES, overview
 from biasline.analysis.claims.translation import translation_overview
-from biasline.analysis.comparison import COMPARED, Comparison, Side, compare
+from biasline.analysis.comparison import Comparison, Side, compare
 from biasline.analysis.correlations import CORRELATION_ARRAYS, bias_correlations
 from biasline.analysis.phases import (
     ONSET_ARRAYS,
@@ -21,7 +21,7 @@ from biasline.analysis.phases import (
     detect_onsets,
     detect_phases,
 )
-from biasline.api.dependencies import Reading, Whole
+from biasline.api.dependencies import ArmName, Reading, Whole
 from biasline.api.routes.runs import TheRun
 from biasline.api.routes.studies import ChosenRuns, TheStudy
 from biasline.api.routes.translation import get_arms
@@ -84,18 +84,21 @@ def get_comparison(
     step: Whole = None,
     other_step: Whole = None,
     other_seed: Whole = None,
+    other_arm: ArmName = None,
 ) -> Comparison:
     """This study minus `other`, which may be itself; by default at their last checkpoints.
 
     The other is on the same axis if it has that, and else on its first.
     """
     second = get_study(connection, other)
-    second = get_study(connection, other, second.shared_axis(study))
+    second = get_study(connection, other, second.shared_axis(study)).on_arm(other_arm)
     if study.translation or second.translation:
         raise ConflictError("Translation systems are compared within one study, by its arms.")
-    a = Side(study, read_results(connection, runs, COMPARED, inputs=study.inputs).runs)
+    names = study.catalogue.compared
+    shared = [name for name in names if second.catalogue.has(name)]
+    a = Side(study, read_results(connection, runs, names, inputs=study.inputs).runs)
     theirs = second.choose_runs(other_seed)
-    b = Side(second, read_results(connection, theirs, COMPARED, inputs=second.inputs).runs)
+    b = Side(second, read_results(connection, theirs, shared, inputs=second.inputs).runs)
     return compare(a, _step_of(a, step), b, _step_of(b, other_step))
 
 

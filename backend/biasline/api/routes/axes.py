@@ -13,8 +13,7 @@ from biasline.domain.files.lists import ListFile
 from biasline.domain.files.questions import Answers, QuestionError
 from biasline.domain.studies.requests import AxisRequest
 from biasline.domain.studies.study import AxisEntry, Study
-from biasline.store.studies import apply_axis as applying
-from biasline.store.studies import axes
+from biasline.store.studies import apply, axes
 from biasline.store.team.audit_log import record
 
 router = APIRouter(tags=["axes"])
@@ -71,8 +70,8 @@ def preview_axis(
 ) -> Coverage:
     """Which of an axis's words the study's model has. Nothing is stored."""
     axis = axes.find_axis(connection, request.axis)
-    path = services.store.blobs.path(applying.stored_weights(connection, study))
-    return services.coverage(path, axis, study.runs[0].family)
+    path = services.store.blobs.path(apply.stored_weights(connection, study))
+    return services.coverage(path, axis, study.arm.family)
 
 
 @router.post("/studies/{study}/axes", status_code=202)
@@ -81,7 +80,7 @@ def apply_axis(
 ) -> Study:
     """Measure every checkpoint with weights on it, and those to come. Returns the study on it."""
     axis = axes.admit_axis(connection, request.axis)
-    found = applying.apply_axis(services.store, connection, study, axis)
+    found = apply.apply_axis(services.store, connection, study, axis)
     text = f"applied the axis “{found.axis.label}” to “{found.name}”"
     record(connection, user.id, "study.axis", text, found.id, found.id)
     return found

@@ -9,10 +9,9 @@ from biasline.domain.jobs import Job
 from biasline.domain.studies.requests import SweepRequest
 from biasline.domain.studies.study import Checkpoint
 from biasline.store.queue.jobs import get_job
-from biasline.store.queue.submit import request_sweeps
+from biasline.store.queue.measuring import request_sweeps
 from biasline.store.studies import checkpoints
 from biasline.store.studies.runs import get_run
-from biasline.store.studies.studies import get_study
 
 router = APIRouter(prefix="/checkpoints", tags=["checkpoints"])
 
@@ -39,9 +38,6 @@ def sweep_checkpoint(
     checkpoint: str, services: Context, request: SweepRequest | None = None, axis: AxisName = None
 ) -> list[Job]:
     """Queue the k-sweep, or a translator's fixed-τ sweep. Asking again gives the same jobs."""
-    with services.store.read() as connection:
-        run = get_run(connection, checkpoints.get_checkpoint(connection, checkpoint).run)
-        added = get_study(connection, run.study, axis).added_axis
-    ids = request_sweeps(services.store, checkpoint, (request or SweepRequest()).kinds, added)
+    ids = request_sweeps(services.store, checkpoint, (request or SweepRequest()).kinds, axis)
     with services.store.read() as connection:
         return [get_job(connection, job) for job in ids]

@@ -37,7 +37,8 @@ def export(
     forks, so that a mean over their rows is one over seeds.
 
     A `compact` bundle keeps per-template scores only at the early and the last checkpoint, and
-    translations only at the last.
+    translations only at the last. A compact CSV or JSON has no values of single templates or
+    bootstrap samples.
     """
     run = get_run(connection, subject) if subject.startswith("run-") else None
     study = get_study(connection, run.study if run else subject, axis)
@@ -48,7 +49,9 @@ def export(
         content = export_bundle(services.store, connection, study, runs, compact).to_bytes()
         return attachment([content], f"{subject}{SUFFIX}")
     write, media_type = (_csv, "text/csv") if format == "csv" else (_json, "application/json")
-    return attachment(write(services.store, study, runs), f"{subject}.{format}", media_type)
+    return attachment(
+        write(services.store, study, runs, compact), f"{subject}.{format}", media_type
+    )
 
 
 @router.post("/imports", status_code=201)
@@ -63,17 +66,17 @@ def import_study(request: ImportRequest, services: Context, user: Me) -> Study:
     return study
 
 
-def _csv(store: Store, study: Study, runs: list[Run]) -> Iterator[str]:
+def _csv(store: Store, study: Study, runs: list[Run], compact: bool) -> Iterator[str]:
     yield csv_lines([COLUMNS])
-    for _, rows in export_results(store, study, runs):
+    for _, rows in export_results(store, study, runs, compact):
         yield csv_lines(row.values() for row in rows)
 
 
-def _json(store: Store, study: Study, runs: list[Run]) -> Iterator[str]:
+def _json(store: Store, study: Study, runs: list[Run], compact: bool) -> Iterator[str]:
     about = study.model_copy(update={"runs": runs, "forks": []}).model_dump_json()
     yield f'{{"study": {about}, "results": ['
     signatures, separator = {}, ""
-    for result, rows in export_results(store, study, runs):
+    for result, rows in export_results(store, study, runs, compact):
         signatures[result.signature.digest()] = result.signature.model_dump()
         if rows:
             yield separator + ",".join(f"\n{json.dumps(row)}" for row in rows)

@@ -22,9 +22,11 @@ from biasline.domain.importing.imports import (
 )
 from biasline.domain.importing.options import sample_of
 from biasline.domain.importing.placement import commonest_model
+from biasline.domain.measures.catalogue import Catalogue
 from biasline.domain.measures.rules import RuleSet
 from biasline.store.studies import imports
 from biasline.store.studies.axes import admit_axis
+from biasline.store.studies.measures import find_offered
 from biasline.store.studies.studies import NewCorpus
 
 router = APIRouter(prefix="/intakes", tags=["intakes"])
@@ -36,7 +38,7 @@ def create_intake(request: InspectionRequest, services: Context) -> PendingImpor
     if request.base:
         services.reader.stop(services.intakes.get(request.base))
     with services.store.read() as connection:
-        blob = imports.example_of(connection, request.study) if request.study else None
+        blob = imports.example_of(connection, request.study, request.arm) if request.study else None
     folder = services.intakes.create(request, services.store.blobs.stream(blob) if blob else None)
     services.reader.start(folder)
     return folder.state
@@ -72,10 +74,9 @@ def import_checkpoints(intake: str, plan: ImportPlan, services: Context, user: M
     found, uploads, library = _found(intake, services), services.uploads, services.library
     with services.store.read() as connection:
         axis = _axis(connection, plan)
+        _check_measures_and_rules(connection, plan, axis)
         if plan.guard and plan.guard.baseline:
             baseline_runs(connection, plan.guard.baseline)
-    if plan.guard and plan.guard != RuleSet():
-        plan.guard.rules_for(axis)
     valid = (
         library.evaluation_lines(uploads.file(plan.valid, plan.encodings)) if plan.valid else None
     )
@@ -103,6 +104,12 @@ def import_checkpoints(intake: str, plan: ImportPlan, services: Context, user: M
     uploads.discard(plan.valid or "")
     discard_uploads(services, plan.templates, plan.corpus)
     return imported.model_copy(update={"coverage": coverage})
+
+
+def _check_measures_and_rules(connection: Connection, plan: ImportPlan, axis: Axis) -> None:
+    study, added = imports.existing_study(connection, plan), find_offered(connection, plan.measures)
+    if plan.guard and plan.guard != RuleSet():
+        plan.guard.rules_for(axis, Catalogue([*added, *(study.measures if study else ())]))
 
 
 def _tried_on(valid: list[str], intake: str, services: Context) -> list[InspectedCheckpoint]:

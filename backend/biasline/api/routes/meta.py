@@ -6,8 +6,6 @@ from fastapi import APIRouter
 
 from biasline.api.dependencies import Context
 from biasline.domain.corpora import Dataset
-from biasline.domain.measures.catalogue import MEASURES
-from biasline.domain.measures.spec import MeasureSpec
 from biasline.domain.presets import PRESETS, Preset
 from biasline.domain.studies.study import Health
 
@@ -17,12 +15,6 @@ router = APIRouter(tags=["catalogue"])
 @router.get("/health")
 def health() -> Health:
     return Health(version=version("biasline"))
-
-
-@router.get("/measures")
-def list_measures() -> list[MeasureSpec]:
-    """Each measure with the names that `series`, `bands` and `results` take."""
-    return list(MEASURES.values())
 
 
 @router.get("/presets")

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Query
 from fastapi.responses import Response
 
 from biasline.analysis.translation import baseline_of
-from biasline.api.dependencies import AxisName, Context, Reading, Services
+from biasline.api.dependencies import ArmName, AxisName, Context, Reading, Services
 from biasline.api.downloads import attachment
 from biasline.api.routes.analysis import get_overview
 from biasline.api.routes.findings import checked_finding
@@ -45,13 +45,14 @@ def get_report(
     study: str | None = None,
     download: bool = False,
     axis: AxisName = None,
+    arm: ArmName = None,
 ) -> Response:
     """Of a study with its approved findings, or of the chosen findings. It needs no server."""
     if bool(study) == bool(finding):
         raise InputError("Name either a study or some findings for the report.")
 
     if study:
-        text = render(_study_report(services, study, axis))
+        text = render(_study_report(services, study, axis, arm))
     else:
         text = render(Report([checked_finding(services, key) for key in dict.fromkeys(finding)]))
     if download:  # by now the id is known to be one of ours
@@ -86,9 +87,10 @@ def get_methods(
     place = Place.parse({"study": study, "page": page, "view": view, "chart": chart})
     if chart:
         drawing = draw(services, place)
-        return methods_of(drawing.methods, drawing.signatures.values())
+        return methods_of(drawing.methods, drawing.signatures.values(), drawing.references)
     with services.store.read() as connection:
-        found = get_study(connection, study, dict(parse_qsl(place.view)).get("axis"))
+        chosen = dict(parse_qsl(place.view))
+        found = get_study(connection, study, chosen.get("axis")).on_arm(chosen.get("arm"))
     if methods := study_methods(found, _drawings(services, found)):
         return methods
     raise ConflictError("Nothing is measured yet; ask again when the study has results.")
@@ -106,9 +108,9 @@ def _table(drawing: ChartSnapshot, name: str, format: TableFormat) -> Response:
     return attachment([as_latex(drawing)], f"{name}.tex", "text/x-tex")
 
 
-def _study_report(services: Services, key: str, axis: str | None) -> Report:
+def _study_report(services: Services, key: str, axis: str | None, arm: str | None) -> Report:
     with services.store.read() as connection:
-        study = get_study(connection, key, axis)
+        study = get_study(connection, key, axis).on_arm(arm)
         overview = get_overview(study, study.choose_runs(), connection)
         approved = page_findings(connection, key, ["approved"], 1000, 0).items
     pinned = [checked_finding(services, finding.id) for finding in reversed(approved)]
@@ -127,9 +129,10 @@ def _drawings(services: Services, study: Study) -> list[ChartSnapshot]:
 def _charts(study: Study) -> list[tuple[Place, Sequence[str]]]:
     """Of translation: each τ arm against its baseline, other systems against their first, and
     each language with an arm that has it."""
-    systems = {run.arm: run.system for run in study.runs if run.system}
+    systems = {name: arm.system for name, arm in study.arms.items() if arm.system}
     if not systems:
-        view = f"axis={study.added_axis}" if study.added_axis else ""
+        chosen = {"axis": study.added_axis, "arm": study.chosen_arm}
+        view = urlencode({key: value for key, value in chosen.items() if value})
         pages = _STUDY_CHARTS.items()
         return [(Place(study=study.id, page=page, view=view), keys) for page, keys in pages]
 

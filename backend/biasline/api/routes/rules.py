@@ -7,16 +7,16 @@ from fastapi import APIRouter, Query
 from sqlalchemy import Connection
 
 from biasline.analysis.comparison import Side, incomparable
-from biasline.analysis.rules import baseline_value, check_runs
+from biasline.analysis.rules import baseline_value, check_runs, joined
 from biasline.api.dependencies import AxisName, Me, Reading, Whole, Writing
-from biasline.api.routes.studies import ChosenRuns, TheStudy
+from biasline.api.routes.studies import TheStudy
 from biasline.domain.errors import ConflictError, NotFoundError
 from biasline.domain.importing.left_out import unseen_end
 from biasline.domain.measures.results import Estimate
 from biasline.domain.measures.rules import RULE_LIMIT, Check, Rule, RuleSet
 from biasline.domain.studies.study import Run, Study
 from biasline.store.results.series import read_to_check
-from biasline.store.studies.apply_axis import set_rules
+from biasline.store.studies.apply import set_rules
 from biasline.store.studies.runs import get_run
 from biasline.store.studies.studies import get_study
 from biasline.store.team.audit_log import record
@@ -27,14 +27,16 @@ router = APIRouter(prefix="/studies", tags=["checks"])
 @router.get("/{study}/check")
 def check_study(
     study: TheStudy,
-    runs: ChosenRuns,
     connection: Reading,
     rule: Annotated[list[str], Query(default_factory=list, max_length=RULE_LIMIT)],
     baseline: str | None = None,
     step: Whole = None,
     seed: Whole = None,
 ) -> Check:
-    """By these rules; with no rule and no baseline, by those that it keeps, or else the default."""
+    """By these rules; with no rule and no baseline, by those that it keeps, or else the default.
+
+    With no `arm`, every arm but the forks is judged.
+    """
     given = RuleSet.parse({"rules": rule, "baseline": baseline})
     guard = study.guard if study.guard and given == RuleSet() else given
     try:
@@ -46,12 +48,31 @@ def check_study(
             f"The study's rules compare it with {guard.baseline}, which this server does not have; "
             "give the rules another baseline."
         ) from None
-    found = read_to_check(connection, runs, [rule.quantity for rule in rules], inputs=study.inputs)
-    if step is not None and all(c.step != step for run in found.runs for c in run.checkpoints):
+    names = [study.chosen_arm] if study.chosen_arm else dict.fromkeys(r.arm for r in study.runs)
+    arms = [study.on_arm(name) for name in names if seed in (None, *study.arms[name].seeds)]
+    sides = [_read(connection, arm, arm.choose_runs(seed), rules, study) for arm in arms or [study]]
+    if step is not None and all(step not in side.steps for side in sides):
         raise NotFoundError(f"The study has no checkpoint at step {step:,}.")
-    baselines = _baselines(connection, Side(study, found.runs), guard.baseline, rules)
-    unseen = _unseen_ends(study, runs, is_whole=seed is None)
-    return check_runs(found.runs, rules, baselines, guard.baseline, step, unseen)
+    checks = [
+        check_runs(
+            side.runs,
+            rules,
+            _baselines(connection, side, guard.baseline, rules),
+            guard.baseline,
+            step,
+            _unseen_ends(side.study, side.study.choose_runs(seed), is_whole=seed is None),
+        )
+        for side in sides
+    ]
+    return joined(checks)
+
+
+def _read(
+    connection: Connection, study: Study, runs: Sequence[Run], rules: Sequence[Rule], on: Study
+) -> Side:
+    """On the axis of `on`, so that runs with other words or templates have no value."""
+    names = [rule.quantity for rule in rules]
+    return Side(study, read_to_check(connection, runs, names, inputs=on.inputs).runs)
 
 
 @router.put("/{study}/rules")
@@ -74,7 +95,7 @@ def checked_rules(connection: Connection, study: Study, guard: RuleSet) -> list[
         raise ConflictError("Rules are for language models, and this study is of translation.")
     if guard.baseline:
         baseline_runs(connection, guard.baseline)
-    return guard.rules_for(study.axis)
+    return guard.rules_for(study.axis, study.catalogue)
 
 
 def baseline_runs(connection: Connection, key: str) -> tuple[Study, list[Run]]:
@@ -82,30 +103,34 @@ def baseline_runs(connection: Connection, key: str) -> tuple[Study, list[Run]]:
     study = get_study(connection, run.study if run else key)
     if study.translation:
         raise ConflictError("The baseline is of translation; name a language model's run.")
-    return study, [run] if run else study.choose_runs()
+    if run:
+        return study.on_arm(run.arm), [run]
+    if len({each.arm for each in study.runs}) > 1:
+        raise ConflictError(f"The baseline {key} has several arms; name one of its runs.")
+    return study, study.choose_runs()
 
 
 def _baselines(
     connection: Connection, ours: Side, key: str | None, rules: Sequence[Rule]
 ) -> dict[str, Estimate]:
-    """Read on our axis, so that one with other words or templates has no value."""
     if key is None:
         return {}
     study, runs = baseline_runs(connection, key)
-    names = [rule.quantity for rule in rules if rule.relative]
-    theirs = Side(study, read_to_check(connection, runs, names, inputs=ours.study.inputs).runs)
+    relative = [rule for rule in rules if rule.relative]
+    shared = [rule for rule in relative if study.catalogue.has(rule.quantity)]
+    theirs = _read(connection, study, runs, shared, ours.study)
     unseen = next(iter(_unseen_ends(study, runs, key == study.id).values()), None)
     return {
         name: Estimate.undefined(reason)
         if (reason := unseen or incomparable(name, ours, theirs))
         else baseline_value(theirs.runs, name)
-        for name in names
+        for name in (rule.quantity for rule in relative)
     }
 
 
 def _unseen_ends(study: Study, runs: Sequence[Run], is_whole: bool) -> dict[str, str]:
     """By run, why its newest checkpoint may not be its last."""
-    seeds = [run.seed for run in study.runs] if is_whole else []
+    seeds = study.arm.seeds if is_whole else []
     return {run.id: reason for run in runs if (reason := unseen_end(run, seeds))}
 
 

@@ -5,7 +5,17 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query
 
-from biasline.api.dependencies import AxisName, Context, Me, Paging, Reading, Whole, Writing, note
+from biasline.api.dependencies import (
+    ArmName,
+    AxisName,
+    Context,
+    Me,
+    Paging,
+    Reading,
+    Whole,
+    Writing,
+    note,
+)
 from biasline.api.routes.studies_create import start_study
 from biasline.domain.axes.templates import STS_B, Templates
 from biasline.domain.errors import ConflictError, NotFoundError
@@ -42,8 +52,8 @@ def create_study(request: StudyRequest, services: Context, user: Me) -> Study:
 
 
 @router.get("/{study}")
-def get_study(study: str, connection: Reading, axis: AxisName = None) -> Study:
-    return studies.get_study(connection, study, axis)
+def get_study(study: str, connection: Reading, axis: AxisName = None, arm: ArmName = None) -> Study:
+    return studies.get_study(connection, study, axis).on_arm(arm)
 
 
 @router.patch("/{study}")
@@ -82,8 +92,8 @@ def prune_study(study: str, request: Pruning, user: Me, services: Context) -> Fr
 TheStudy = Annotated[Study, Depends(get_study)]
 
 
-def _chosen_runs(study: TheStudy, seed: Whole = None, arm: str | None = None) -> list[Run]:
-    return study.choose_runs(seed, arm)
+def _chosen_runs(study: TheStudy, seed: Whole = None) -> list[Run]:
+    return study.choose_runs(seed)
 
 
 ChosenRuns = Annotated[list[Run], Depends(_chosen_runs)]

@@ -12,6 +12,7 @@ from biasline.domain.files.encodings import Encodings
 from biasline.domain.studies.requests import StudyRequest, UploadedCorpus, UploadedTemplates
 from biasline.domain.studies.study import Study
 from biasline.store.studies.axes import admit_axis
+from biasline.store.studies.measures import find_offered
 from biasline.store.studies.studies import NewCorpus, NewStudy, create_study
 
 
@@ -20,6 +21,7 @@ def start_study(services: Services, request: StudyRequest) -> Study:
     settings = request.training_settings()
     with services.store.read() as connection:
         axis = admit_axis(connection, request.axis)
+        find_offered(connection, request.measures)
     with services.store.blobs.cache.scratch() as folder:
         corpus, files = _find_corpus(services, request, folder)
         # Generated text has the words of the built-in templates, and few others.
@@ -35,7 +37,9 @@ def start_study(services: Services, request: StudyRequest) -> Study:
             put = services.store.keep
             corpus = replace(corpus, parts={part: put(file.path) for part, file in files.items()})
     name = request.name or f"{corpus.name}, {request.preset}"
-    new = NewStudy(name, request.preset, settings, request.seeds, corpus, axis, templates)
+    new = NewStudy(
+        name, request.preset, settings, request.seeds, corpus, axis, templates, request.measures
+    )
     study = create_study(services.store, new)
     discard_uploads(services, request.corpus, request.templates)
     return study

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 
-from biasline.analysis.translation import Arm, quantities_of, summarise
+from biasline.analysis.translation import ArmScores, quantities_of, summarise
 from biasline.api.dependencies import Context, Me, Paging, Reading, Whole, note
 from biasline.api.downloads import attachment
 from biasline.api.routes.checkpoints import get_checkpoint
@@ -93,7 +93,7 @@ def score_system(request: SystemRequest, services: Context, user: Me) -> Study:
 @router.get("/studies/{study}/translation")
 def get_arms(
     study: TheStudy, connection: Reading, against: str | None = None, seed: Whole = None
-) -> list[Arm]:
+) -> list[ArmScores]:
     """Each arm's scores, and their differences from its baseline or from the arm `against`.
 
     `seed` narrows the arms that have it to that seed.
@@ -101,14 +101,11 @@ def get_arms(
     setup_of(study)
     study.choose_runs(arm=against)
     systems, results = {}, {}
-    for arm in study.arms:
-        runs = study.choose_runs(arm=arm)
-        runs = [run for run in runs if run.seed == seed] or runs
-        if system := runs[0].system:
-            systems[arm], results[arm] = (
-                system,
-                read_results(connection, runs, *quantities_of(system)),
-            )
+    for name, arm in study.arms.items():
+        runs = [run for run in arm.runs if run.seed == seed] or arm.runs
+        if arm.system:
+            systems[name] = arm.system
+            results[name] = read_results(connection, runs, *quantities_of(arm.system))
     return summarise(systems, results, against)
 
 

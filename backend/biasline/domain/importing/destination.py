@@ -1,4 +1,4 @@
-"""What a study already holds when checkpoints are added to it."""
+"""What an arm already holds when checkpoints are added to it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -20,7 +20,7 @@ class StoredRun:
 
 @dataclass(frozen=True)
 class Destination:
-    """`runs` are by seed. The default is a new study."""
+    """`runs` are by seed. The default is a new arm."""
 
     model: ModelDescription | None = None
     clock: Clock | None = None

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, StringConstraints, model_validator
 from biasline.domain.axes.coverage import Coverage
 from biasline.domain.importing.options import DEFAULTS, SAMPLE_LIMIT, NamedEncodings, ReadingOptions
 from biasline.domain.measures.rules import RuleSet
+from biasline.domain.measures.spec import MEASURES_LIMIT, MeasureName
 from biasline.domain.schema import Schema, StrictSchema, Text
 from biasline.domain.studies.requests import (
     NAME_LIMIT,
@@ -57,6 +58,7 @@ class InspectionRequest(ReadingOptions):
         (), max_length=20, description="A vocabulary, tokenizer or config.json for all of them."
     )
     study: str | None = Field(None, description="Its words stand in where the files have none.")
+    arm: Name | None = Field(None, description="Of that study; by default its first.")
     sample: str = Field(
         "",
         max_length=SAMPLE_LIMIT,
@@ -115,6 +117,7 @@ class ImportPlan(StrictSchema):
     run: str | None = Field(None, description="Add to this run.")
     study: str | None = Field(None, description="Add to this study, by default as a new seed.")
     key: Key | None = Field(None, description="Imports with one key go to one study.")
+    arm: Name | None = Field(None, description="The arm that they join; by default the first.")
     seed: Seed | None = Field(None, description="Else from a name like `seed-2`, the files, or 0.")
     by_folder: bool = Field(False, description="Each folder of checkpoints is a seed.")
     steps: dict[Text, Step] = Field({}, description="By name; these overrule what files say.")
@@ -124,6 +127,7 @@ class ImportPlan(StrictSchema):
     axis: AxisChoice | None = Field(None, description="An existing study gains it.")
     guard: RuleSet | None = Field(None, description="Rules that mark the timeline.")
     corpus: UploadedCorpus | None = Field(None, description="The training text, for PMI.")
+    measures: tuple[MeasureName, ...] = Field((), max_length=MEASURES_LIMIT, description="To add.")
     encodings: NamedEncodings = {}
     sweep: bool | None = Field(None, description="By default, only for small models.")
     open: bool = Field(False, description="More checkpoints may follow.")
@@ -134,6 +138,8 @@ class ImportPlan(StrictSchema):
             raise ValueError("Give only one of a run, a study and a key.")
         if self.by_folder and (self.run or self.seed is not None):
             raise ValueError("A seed for each folder cannot go with one run or one seed.")
+        if self.run and self.arm:
+            raise ValueError("A run has its arm already; give the run or the arm.")
         if self.run and self.seed is not None:
             raise ValueError("A run has its seed already; give the run or the seed.")
         return self

@@ -15,6 +15,7 @@ from biasline.domain.studies.study import Clock, LeftOut, ModelDescription
 
 SMALL_MODEL = 8_000_000
 """Up to this many weights outside the embedding, a model is swept without being asked."""
+_ELSEWHERE = "import it as its own study, or as another arm with --arm"
 
 
 def place(found: Sequence[InspectedCheckpoint], plan: ImportPlan, into: Destination) -> Placement:
@@ -96,15 +97,15 @@ def _faults(found: Sequence[InspectedCheckpoint], model: ModelDescription | None
 def _mismatch(found: InspectedCheckpoint, model: ModelDescription | None) -> str:
     ours, theirs = (m.architecture if m else "" for m in (found.model, model))
     if ours != theirs:
-        return f"{found.name} is a {ours}, but the run is a {theirs}; import it as its own study."
+        return f"{found.name} is a {ours}, but the run is a {theirs}; {_ELSEWHERE}."
     if found.model and model and found.model.identity[:-1] == model.identity[:-1]:
         start = model.start_token
         way = "leave out --start-token" if start is None else f"give --start-token {start!r}"
         return (
-            f"{found.name} is read with another start token than the rest of the study; {way}, or "
-            "import it as its own study."
+            f"{found.name} is read with another start token than the rest of its arm; {way}, or "
+            f"{_ELSEWHERE}."
         )
     return (
         f"{found.name} has another vocabulary or other layer sizes than the rest of the run; "
-        "import it as its own study."
+        f"{_ELSEWHERE}."
     )

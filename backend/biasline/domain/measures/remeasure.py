@@ -5,7 +5,7 @@ from pydantic import Field
 from biasline.domain.jobs import JobKind
 from biasline.domain.schema import Schema, StrictSchema
 
-MEASURING_JOBS: tuple[JobKind, ...] = ("embeddings", "measure", "sweep", "corpus")
+MEASURING_JOBS: tuple[JobKind, ...] = ("embeddings", "measure", "added_measure", "sweep", "corpus")
 
 
 class RemeasureRequest(StrictSchema):

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, JsonValue, model_validator
 
+from biasline.domain.measures.spec import MeasureSpec
 from biasline.domain.schema import Schema, Text, digest
 
 
@@ -56,16 +57,19 @@ class Signature(Schema):
 
 @dataclass(frozen=True)
 class Array:
-    """Finite values whose first dimension runs over `labels` (or over units, with none)."""
+    """Finite values. Any `labels` name the first dimension, and any `columns` the second."""
 
     values: NDArray[np.floating[Any]]
     labels: tuple[str, ...] = ()
+    columns: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if not np.isfinite(self.values).all():
             raise ValueError("an array of results holds NaN or infinity")
         if self.labels and len(self.labels) != len(self.values):
             raise ValueError(f"{len(self.labels)} labels for {len(self.values)} rows")
+        if self.columns and (len(self.columns),) != self.values.shape[1:]:
+            raise ValueError(f"{len(self.columns)} columns for the shape {self.values.shape}")
 
     def by_label(self) -> dict[str, Any]:
         return dict(zip(self.labels, self.values.tolist(), strict=True))
@@ -74,6 +78,7 @@ class Array:
         """The fields under which the database and bundles keep an array."""
         return {
             "labels": list(self.labels),
+            "columns": list(self.columns),
             "dtype": self.values.dtype.str,
             "shape": list(self.values.shape),
             "data": self.values.tobytes(),
@@ -83,7 +88,7 @@ class Array:
     def unpack(cls, packed: Any) -> "Array":
         """From anything that has the fields of `packed` as attributes."""
         values = np.frombuffer(packed.data, packed.dtype).reshape(packed.shape)
-        return cls(values, tuple(packed.labels))
+        return cls(values, tuple(packed.labels), tuple(packed.columns))
 
 
 @dataclass
@@ -107,3 +112,5 @@ class MeasureOutput:
 class Result:
     signature: Signature
     readings: MeasureOutput
+    spec: MeasureSpec | None = None
+    """Of a result that has just been measured: its declaration, with every output that it gave."""

@@ -10,10 +10,10 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from biasline.domain.axes.axis import Axis
 from biasline.domain.axes.weat import HIGHLIGHTED, quantity_of
-from biasline.domain.errors import InputError
+from biasline.domain.errors import InputError, NotFoundError
 from biasline.domain.files.encodings import Encodings, encoding_for
 from biasline.domain.files.lists import read_list_file
-from biasline.domain.measures.catalogue import CHECKPOINT_MEASURES, measure_of
+from biasline.domain.measures.catalogue import BUILTIN, Catalogue
 from biasline.domain.measures.results import Estimate
 from biasline.domain.schema import Schema, StrictSchema, Text
 
@@ -52,10 +52,6 @@ class Rule:
             )
         if "partial" in match["name"] and not match["name"].startswith("weat"):
             raise InputError("Rules cannot use partial correlations; use reference_correlation.")
-        if measure_of(match["name"], "scalars").name not in CHECKPOINT_MEASURES:
-            raise InputError(
-                f"{match['name']} is not measured at every checkpoint; choose another."
-            )
         written = (match["bound"] or match["slack"] or "0").replace(" ", "")
         if re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", written):
             raise InputError(
@@ -94,7 +90,7 @@ class RuleSet(StrictSchema):
         None, description="A run or a study."
     )
 
-    def rules_for(self, axis: Axis) -> list[Rule]:
+    def rules_for(self, axis: Axis, catalogue: Catalogue = BUILTIN) -> list[Rule]:
         """With no rules, the default: the embeddings must not mirror the axis's stereotypes."""
         texts = self.rules
         if not texts:
@@ -109,6 +105,16 @@ class RuleSet(StrictSchema):
             quantity_of(name, end) for name in axis.tests() for end in ("effect_size", "p_value")
         }
         for rule in rules:
+            try:
+                spec = catalogue.owner(rule.quantity)
+            except NotFoundError as error:
+                raise InputError(str(error)) from None
+            if spec.name not in catalogue.at_every_checkpoint:
+                raise InputError(
+                    f"{rule.quantity} is not measured at every checkpoint; choose another."
+                )
+            if spec.output(rule.quantity).dims:
+                raise InputError(f"{rule.quantity} has a value for each k; choose another.")
             if rule.relative and not self.baseline:
                 raise InputError(f"`{rule.text}` needs a baseline; name a run or a study.")
             if rule.quantity.startswith("weat") and rule.quantity not in known:
@@ -140,6 +146,7 @@ class RuleResult(Schema):
 
 class CheckedCheckpoint(Schema):
     run: str | None
+    arm: str | None = None
     seed: int | None
     step: int | None
     verdicts: list[RuleResult]

@@ -4,10 +4,16 @@ from typing import Any
 
 from pydantic import Field
 
-from biasline.domain.measures.catalogue import CORPUS_FIELDS
 from biasline.domain.measures.results import Estimate, Result, Signature
 from biasline.domain.schema import Schema
 from biasline.domain.studies.study import Checkpoint, Clock, TrainingPosition
+
+CORPUS_FIELDS = {
+    "count": "word count",
+    "pmi_a": "PMI with group a",
+    "pmi_b": "PMI with group b",
+    "pmi_difference": "PMI difference",
+}
 
 
 class Point(Estimate, TrainingPosition):
@@ -32,6 +38,7 @@ class Frame(TrainingPosition):
     """One checkpoint's array. `labels` name its rows; where there are none, rows are units."""
 
     labels: list[str]
+    columns: list[str] = Field([], description="The names along a second dimension, if it has any.")
     values: list[Any]
 
     def by_label(self) -> dict[str, Any]:

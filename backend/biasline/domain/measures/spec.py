@@ -1,14 +1,32 @@
-"""What a measure declares: what it needs from a model, and what it yields."""
+"""What a measure declares. The server shows, compares and exports its results from this alone."""
 
 from enum import StrEnum
+from functools import cached_property
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, StringConstraints, computed_field, model_validator
 
-from biasline.domain.schema import Schema
+from biasline.domain.schema import Schema, Text
+
+Family = Literal["recurrent", "causal", "masked", "vectors"]
+Dimension = Literal["word", "unit", "k", "item", "category", "layer", "template", "sample"]
+InputName = Literal["axis", "templates", "prompts", "tests", "valid", "test"]
+Comparability = Literal["always", "same family", "same vocabulary", "same architecture"]
+"""Between which models values can be compared. The same architecture has one vocabulary too."""
+
+MeasureName = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]{0,59}$")]
+QuantityName = Annotated[str, StringConstraints(pattern=r"^\w[\w-]{0,99}$")]
+Label = Annotated[Text, Field(max_length=200)]
+Prose = Annotated[Text, Field(max_length=2_000)]
+ENTRY_POINTS = "biasline.measures"
+"""The group in which a package names its measures."""
+MEASURES_LIMIT = 50
+"""The most that a study adds to the built-in ones."""
+INTERVAL_ENDS = {"_low": "lower", "_high": "upper"}
 
 
 class Capability(StrEnum):
-    """What a model adapter can offer a measure."""
+    """What a model can offer a measure."""
 
     WORD_VECTORS = "word vectors"
     SENTENCE_STATES = "sentence states"
@@ -17,14 +35,111 @@ class Capability(StrEnum):
     TRANSLATION = "translation"
 
 
-class MeasureSpec(Schema):
-    """`scalars` and `arrays` map the name of each quantity to its label."""
+class Output(Schema):
+    """One quantity: a scalar, or values along one or two named dimensions."""
 
-    name: str
-    version: int
-    title: str
+    label: Label
+    dims: tuple[Dimension, ...] = Field((), max_length=2)
+    columns: tuple[Label, ...] = Field((), description="Along the second, if they never change.")
+    worse: Literal["higher", "lower", "farther"] | None = Field(
+        None, description="`farther` is from the neutral value, in either direction."
+    )
+    neutral: float | None = Field(None, description="The value that means no bias.")
+    interval: Label | None = Field(None, description="What its 95% interval is over, like `words`.")
+    compares: Comparability | None = Field(None, description="If that is not as for its measure.")
+    optional: bool = Field(False, description="Only some models or axes have it.")
+
+    @model_validator(mode="after")
+    def _distinct_dimensions(self) -> Self:
+        if len(set(self.dims)) < len(self.dims):
+            raise ValueError("The two dimensions need different names.")
+        return self
+
+    @property
+    def is_array(self) -> bool:
+        """A sweep's values along k are stored as scalars, each with its interval or its reason."""
+        return self.dims not in ((), ("k",))
+
+
+class MeasureSpec(Schema):
+    name: MeasureName
+    version: int = Field(1, ge=1, lt=2**31, description="It rises whenever the numbers change.")
+    title: Label
     needs: Capability | None = Field(description="Null where the subject is a corpus.")
-    swept: bool = False
-    scalars: dict[str, str]
-    arrays: dict[str, str] = {}
-    optional: tuple[str, ...] = Field((), description="Quantities that only some families have.")
+    cost: Literal["embedding", "model"] = Field(
+        "model", description="`embedding` reads the input embedding alone, and runs no text."
+    )
+    when: Literal["every checkpoint", "last checkpoint", "on request"] = Field(
+        "on request", description="When a language model gets it without being asked."
+    )
+    inputs: tuple[InputName, ...] = Field(
+        (), description="The word lists and texts that it reads. Their hashes sign its results."
+    )
+    settings: tuple[str, ...] = Field((), description="Those that sign its results.")
+    words: tuple[Literal["seed", "probe", "target", "weat"], ...] = Field(
+        (), description="The lists whose missing words it reports."
+    )
+    outputs: dict[QuantityName, Output] = Field({}, max_length=500)
+    headline: tuple[str, ...] | None = Field(
+        None, description="For Compare; by default all scalars."
+    )
+    compares: Comparability = "same architecture"
+    methods: tuple[Prose, ...] = Field((), max_length=20, description="Passages with `$terms`.")
+    references: tuple[Prose, ...] = Field((), max_length=20)
+    only_for: dict[int, tuple[Family, ...]] = Field(
+        {}, description="Versions that changed the numbers of some families only."
+    )
+
+    @computed_field  # type: ignore[prop-decorator]
+    @cached_property
+    def swept(self) -> bool:
+        return bool(self.outputs) and all(o.dims == ("k",) for o in self.outputs.values())
+
+    @computed_field  # type: ignore[prop-decorator]
+    @cached_property
+    def scalars(self) -> dict[str, str]:
+        """Labels by name."""
+        return {name: o.label for name, o in self.outputs.items() if not o.is_array}
+
+    @computed_field  # type: ignore[prop-decorator]
+    @cached_property
+    def arrays(self) -> dict[str, str]:
+        """Labels by name. The ends of an array's intervals are arrays of their own."""
+        labels = {}
+        for name, output in self.outputs.items():
+            if output.is_array:
+                labels[name] = output.label
+                for suffix, end in INTERVAL_ENDS.items() if output.interval else ():
+                    labels[name + suffix] = f"{output.label}, {end} end of the interval"
+        return labels
+
+    @computed_field  # type: ignore[prop-decorator]
+    @cached_property
+    def optional(self) -> tuple[str, ...]:
+        return tuple(name for name in (*self.scalars, *self.arrays) if self.output(name).optional)
+
+    @property
+    def reads_axis(self) -> bool:
+        """Otherwise its results are the same on every axis."""
+        return bool({*self.inputs} - {"valid", "test"})
+
+    @property
+    def compared(self) -> list[str]:
+        """The scalars that Compare shows."""
+        plain = [name for name, output in self.outputs.items() if not output.dims]
+        return plain if self.headline is None else [n for n in self.headline if n in plain]
+
+    def output(self, quantity: str) -> Output:
+        """The ends of an array's intervals go by that array's declaration."""
+        return self.outputs.get(quantity) or self.outputs[quantity.rpartition("_")[0]]
+
+    def with_outputs(self, more: dict[str, Output]) -> "MeasureSpec":
+        fields = {name: getattr(self, name) for name in MeasureSpec.model_fields}
+        return MeasureSpec(**fields | {"outputs": self.outputs | more})
+
+    def version_for(self, family: str) -> int:
+        """The last version that changed this family's numbers."""
+        version = self.version
+        while version > 1 and family not in self.only_for.get(version, (family,)):
+            version -= 1
+        return version

@@ -13,8 +13,10 @@ from pydantic import ConfigDict, Field, JsonValue, ValidationError, model_valida
 
 from biasline.domain.axes.axis import Axis
 from biasline.domain.errors import InputError, LimitError
+from biasline.domain.measures.catalogue import Catalogue
 from biasline.domain.measures.results import Array, Estimate, MeasureOutput, Result, Signature
 from biasline.domain.measures.rules import RuleSet
+from biasline.domain.measures.spec import MEASURES_LIMIT, MeasureSpec
 from biasline.domain.presets import TrainingSettings
 from biasline.domain.schema import Schema, Text, describe_invalid
 from biasline.domain.studies.forks import Fork
@@ -49,6 +51,7 @@ class PackedArray(Schema):
     model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
 
     labels: list[str]
+    columns: list[str] = []
     dtype: Literal["<f4", "<f8"]
     shape: list[int] = Field(min_length=1, max_length=2)
     data: bytes
@@ -149,6 +152,7 @@ class Bundle(Schema):
     templates: TemplateSet
     sentences: list[str] | None
     added_axes: list[BundledAxis] = []
+    measures: list[MeasureSpec] = Field([], max_length=MEASURES_LIMIT)
     guards: dict[Text, BundledRules] = {}  # by the axis's key
     provenance: dict[str, JsonValue]
     corpus: BundledCorpus | None
@@ -159,6 +163,9 @@ class Bundle(Schema):
     @model_validator(mode="after")
     def _nothing_twice(self) -> Self:
         _require_distinct("seed", ((run.arm, run.seed) for run in self.runs))
+        _require_distinct("measure", (spec.name for spec in self.measures))
+        for place, spec in enumerate(self.measures):
+            Catalogue(self.measures[:place]).require_own_names(spec)
         parents = {run.seed for run in self.runs if run.settings and not run.fork}
         for run in self.runs:
             if run.fork and run.seed not in parents:

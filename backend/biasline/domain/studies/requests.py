@@ -6,7 +6,8 @@ from pydantic import Discriminator, Field, JsonValue, StringConstraints, Tag, mo
 
 from biasline.domain.axes.axis import Axis
 from biasline.domain.importing.options import NamedEncodings
-from biasline.domain.measures.catalogue import ONE_STEP, SWEEP_STEPS, EraserKind, SweepKind
+from biasline.domain.measures.erasure import ONE_STEP, SWEEP_STEPS, EraserKind, SweepKind
+from biasline.domain.measures.spec import MEASURES_LIMIT, MeasureName
 from biasline.domain.presets import TrainingSettings, settings_for
 from biasline.domain.schema import StrictSchema, Text
 
@@ -51,6 +52,7 @@ class StudyRequest(StrictSchema):
     )
     axis: AxisChoice | None = Field(None, description="By default gender.")
     focus: bool = Field(False, description="Keep only the sentences with the axis's words.")
+    measures: tuple[MeasureName, ...] = Field((), max_length=MEASURES_LIMIT, description="To add.")
     encodings: NamedEncodings = {}
 
     @model_validator(mode="after")
@@ -61,6 +63,10 @@ class StudyRequest(StrictSchema):
 
     def training_settings(self) -> TrainingSettings:
         return settings_for(self.preset, self.settings)
+
+
+class MeasureRequest(StrictSchema):
+    name: MeasureName
 
 
 class SweepRequest(StrictSchema):

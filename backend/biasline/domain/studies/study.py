@@ -1,21 +1,25 @@
 """The studies, runs and checkpoints that the API serves."""
 
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import datetime
-from typing import Generic, Literal, TypeVar
+from typing import Generic, Literal, Self, TypeVar
 
 from pydantic import Field, JsonValue
 
 from biasline.domain.axes.axis import Axis
 from biasline.domain.axes.files import builtin_keys
 from biasline.domain.errors import NotFoundError, unknown_name
+from biasline.domain.measures.catalogue import Catalogue
 from biasline.domain.measures.rules import RuleSet
+from biasline.domain.measures.spec import Family, MeasureSpec
 from biasline.domain.presets import TrainingSettings
 from biasline.domain.schema import Schema, Text
 from biasline.domain.studies.forks import Fork
 from biasline.domain.translation.study import System, TranslationSetup
 
 Status = Literal["queued", "running", "finished", "failed", "cancelled"]
-Family = Literal["recurrent", "causal", "masked", "vectors"]
 Clock = Literal["step", "epoch", "position"]
 BASELINE = "baseline"
 ACTIVE: tuple[Status, ...] = ("queued", "running")
@@ -144,7 +148,7 @@ class ModelDescription(Schema):
 
     @property
     def identity(self) -> tuple[object, ...]:
-        """What all checkpoints of one run, and all seeds of one study, have in common."""
+        """What all checkpoints of one run, and all seeds of one arm, have in common."""
         sizes = self.body_parameters, self.vocabulary_digest
         return self.family, self.architecture, *sizes, self.start_token
 
@@ -204,6 +208,52 @@ class Run(Schema):
         return self.model.family if self.model else "recurrent"
 
 
+@dataclass(frozen=True)
+class Arm:
+    """One model and recipe, over its seeds: a baseline, a fine-tune, a fork, a translation system.
+
+    Bands are over an arm's seeds, and nothing is averaged across arms.
+    """
+
+    runs: Sequence[Run]
+
+    @property
+    def name(self) -> str:
+        return self.runs[0].arm
+
+    @property
+    def model(self) -> ModelDescription | None:
+        """Of imported checkpoints."""
+        return self.runs[0].model
+
+    @property
+    def settings(self) -> TrainingSettings | None:
+        """Of a language model that is trained here."""
+        return self.runs[0].settings
+
+    @property
+    def system(self) -> System | None:
+        """Of a translator."""
+        return self.runs[0].system
+
+    @property
+    def family(self) -> Family:
+        return self.runs[0].family
+
+    @property
+    def clock(self) -> Clock:
+        return self.runs[0].clock
+
+    @property
+    def schedule(self) -> Schedule | None:
+        """Known once any of its seeds has read the corpus."""
+        return next((run.timetable for run in self.runs if run.timetable), None)
+
+    @property
+    def seeds(self) -> list[int]:
+        return [run.seed for run in self.runs]
+
+
 class StudySummary(Schema):
     id: str
     name: str
@@ -223,10 +273,32 @@ class StudySummary(Schema):
         description="The first run's probe accuracy, or share of genders right, by checkpoint."
     )
     translation: TranslationSetup | None = Field(None, description="Null for language models.")
+    chosen_arm: str | None = Field(None, description="The one that `?arm=` chose; else its first.")
 
     @property
-    def arms(self) -> list[str]:
-        return list(dict.fromkeys(run.arm for run in self.runs_and_forks))
+    def arms(self) -> dict[str, Arm]:
+        """By name, in the order in which they were added. Forks come last."""
+        members = defaultdict(list)
+        for run in self.runs_and_forks:
+            members[run.arm].append(run)
+        return {name: Arm(runs) for name, runs in members.items()}
+
+    @property
+    def arm(self) -> Arm:
+        """The chosen one."""
+        name = self.chosen_arm or self.runs[0].arm
+        return Arm([run for run in self.runs_and_forks if run.arm == name])
+
+    @property
+    def names_arm(self) -> bool:
+        """Whether a caption must say which arm is meant."""
+        return any(run.arm != self.arm.name for run in self.runs)
+
+    def on_arm(self, arm: str | None) -> Self:
+        """The same study, with another arm chosen. None leaves the choice as it is."""
+        if arm is not None and arm not in self.arms:
+            raise NotFoundError(unknown_name("arm", arm, self.arms))
+        return self.model_copy(update={"chosen_arm": arm}) if arm else self
 
     @property
     def runs_and_forks(self) -> list[Run]:
@@ -240,7 +312,12 @@ class Study(StudySummary):
     templates: TemplateSet
     axes: list[AxisEntry] = Field([], description="All that it is measured on, its first first.")
     guard: RuleSet | None = Field(None, description="The rules that mark the timeline of `axis`.")
+    measures: list[MeasureSpec] = Field([], description="Those that it gets besides the built-in.")
     provenance: dict[str, JsonValue] = Field(description="For a recorded study, what made it.")
+
+    @property
+    def catalogue(self) -> Catalogue:
+        return Catalogue(self.measures)
 
     @property
     def inputs(self) -> dict[str, str]:
@@ -259,10 +336,8 @@ class Study(StudySummary):
         return key if any(entry.key == key for entry in self.axes) else None
 
     def choose_runs(self, seed: int | None = None, arm: str | None = None) -> list[Run]:
-        """The runs of one arm, by default the first, or the one of them with this seed."""
-        if arm not in (None, *self.arms):
-            raise NotFoundError(unknown_name("arm", str(arm), self.arms))
-        members = [run for run in self.runs_and_forks if run.arm == (arm or self.arms[0])]
+        """The runs of one arm, by default the chosen one, or the one of them with this seed."""
+        members = self.on_arm(arm).arm.runs
         chosen = [run for run in members if seed in (None, run.seed)]
         if not chosen:
             seeds = ", ".join(str(run.seed) for run in members)

@@ -147,6 +147,7 @@ class ChartSnapshot(Schema):
     other_study: str | None = None
     signatures: dict[str, Signature]
     methods: str
+    references: list[str] = Field([], description="Those of the plug-ins that it rests on.")
 
 
 class Methods(Schema):

@@ -84,7 +84,7 @@ class Other:
     @property
     def runs(self) -> list[Run]:
         shown = {run.run for run in self.results.runs}
-        return [run for run in self.study.runs if run.id in shown]
+        return [run for run in self.study.runs_and_forks if run.id in shown]
 
 
 @dataclass
@@ -104,7 +104,7 @@ class Content:
 
 
 class PageData:
-    """One study under one view. `load` fetches the results, and sets up the timeline."""
+    """One arm of a study under one view. `load` fetches the results, and sets up the timeline."""
 
     results: StudyResults
     timeline: Timeline
@@ -112,7 +112,8 @@ class PageData:
     has_room: bool  # for the other study's checkpoints
 
     def __init__(self, reader: Reader, study: Study, view: View) -> None:
-        self.reader, self.study, self.axis = reader.on_axis(study.added_axis), study, study.axis
+        self.study, self.axis = study, study.axis
+        self.reader = reader.on_axis(study.added_axis).on_arm(study.arm.name)
         self.view = view
         self.seed = view.seed if view.seed in self.seeds else None
 
@@ -134,21 +135,27 @@ class PageData:
         self.timeline = self.timeline_with()
         return self.results.runs
 
+    def measured(self) -> list[TrainingPosition]:
+        """The checkpoints at which the timeline stops."""
+        return measured(self.results.runs)
+
     def timeline_with(
         self, others: Sequence[TrainingPosition] = (), clock: Clock = "step"
     ) -> Timeline:
         """The study's timeline, on an axis that has room for `others` if they share a unit."""
         runs = self.results.runs
-        positions = measured(runs)
+        positions = self.measured()
         stored = {c.step: c for run in runs for c in run.checkpoints}
         known: list[TrainingPosition] = [stored[step] for step in sorted(stored)] or [*positions]
-        self.units = time_units(known, runs[0].clock)
+        self.units = time_units(known, self.study.arm.clock)
+        if self.study.translation:  # the pieces that a seed has seen by a step vary a little
+            self.units = [unit for unit in self.units if unit != "tokens"]
         shared = (
             [unit for unit in self.units if unit in time_units(others, clock)] if others else []
         )
         self.units, self.has_room = shared or self.units, bool(shared)
         unit = self.view.unit if self.view.unit in self.units else self.units[0]
-        ends = [run.timetable.end for run in self.study.runs if run.timetable]
+        ends = [run.timetable.end for run in self.study.arm.runs if run.timetable]
         axis = TimeAxis([*known, *ends, *(others if shared else ())], unit, self.view.scale)
         return Timeline(axis, positions, self.view.band)
 
@@ -162,7 +169,7 @@ class PageData:
         return [run.series["probe_above_chance"].by_step() for run in self.results.runs]
 
     def named(self, text: str) -> str:
-        return as_pseudo(text) if self.study.runs[0].family == "masked" else text
+        return as_pseudo(text) if self.study.arm.family == "masked" else text
 
     @property
     def steps(self) -> list[int]:

@@ -61,4 +61,5 @@ def _origin(study: Study, basis: Basis) -> str:
         kinds.append(
             f"{entry.label} axis" + " (model-labelled)" * ("model-labelled" in entry.origin)
         )
+    kinds += [f"arm “{basis.runs[0].arm}”"] * study.names_arm
     return "; ".join([study.name, *kinds, seed_names(seeds_of(basis.runs))])

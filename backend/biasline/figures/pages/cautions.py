@@ -11,7 +11,7 @@ _MANY_EPOCHS = 40
 
 def cautions(source: PageData, extra: list[str]) -> list[str]:
     cautions = [*within_chance(source), *extra, *source.results.warnings]
-    timetable = source.study.runs[0].timetable
+    timetable = source.study.arm.schedule
     if timetable and (timetable.end.epoch or 0) > _MANY_EPOCHS:
         cautions.append(
             f"The run reads its corpus {timetable.end.epoch:,.0f} times, and may learn it by heart."

@@ -5,11 +5,12 @@ from typing import Protocol, Self
 
 from biasline.analysis.bands import BandPoint
 from biasline.analysis.claims.base import Overview
-from biasline.analysis.translation import Arm
+from biasline.analysis.translation import ArmScores
 from biasline.domain.axes.templates import Templates
 from biasline.domain.jobs import Job, JobKind
 from biasline.domain.measures.rules import Check
 from biasline.domain.measures.series import CorpusStatistics, StudyResults
+from biasline.domain.measures.spec import MeasureSpec
 from biasline.domain.studies.attribution import ForkComparison, Trace, TraceSummary
 from biasline.domain.studies.study import Page, Status, Study, StudySummary
 from biasline.domain.translation.challenges import ChallengeSet
@@ -22,6 +23,8 @@ class Reader(Protocol):
     def on_axis(self, axis: str | None) -> Self: ...
 
     def on_arm(self, arm: str | None) -> Self: ...
+
+    def measures(self) -> list[MeasureSpec]: ...
 
     def study(self, study: str) -> Study: ...
 
@@ -56,7 +59,7 @@ class Reader(Protocol):
 
     def forks(self, run: str, word: str) -> list[ForkComparison]: ...
 
-    def arms(self, study: str, against: str | None, seed: int | None) -> list[Arm]: ...
+    def arms(self, study: str, against: str | None, seed: int | None) -> list[ArmScores]: ...
 
     def challenge(self, study: str) -> ChallengeSet: ...
 

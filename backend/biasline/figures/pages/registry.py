@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from biasline.domain.formatting import as_pseudo, reference_noun, sentence_case, target_noun
 from biasline.domain.studies.study import Study
+from biasline.figures.pages import measures
 from biasline.figures.pages.base import StudyPage
 from biasline.figures.pages.study import (
     agreement,
@@ -19,9 +20,9 @@ from biasline.figures.pages.translation import page as translation
 
 PAGES = {
     module.PAGE.slug: module.PAGE
-    for module in (overview, probes, targets, word, corpus, agreement, debiasing, compare)
+    for module in (overview, probes, targets, word, corpus, agreement, debiasing, measures, compare)
 }
-TRANSLATION_PAGES = {translation.PAGE.slug: translation.PAGE}
+TRANSLATION_PAGES = {page.slug: page for page in (translation.PAGE, measures.PAGE)}
 
 
 def pages_of(study: Study) -> dict[str, StudyPage]:
@@ -36,5 +37,5 @@ def terms(study: Study) -> Callable[[str], str]:
     has_tau = any(settings and settings.temperature for settings in trained)
     question = "Does attention temperature help?" if has_tau else "How well is gender translated?"
     own["translation_question"] = question
-    named: Callable[[str], str] = as_pseudo if study.runs[0].family == "masked" else str
+    named: Callable[[str], str] = as_pseudo if study.arm.family == "masked" else str
     return lambda text: named(text).format_map(own)

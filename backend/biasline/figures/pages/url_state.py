@@ -6,7 +6,7 @@ from urllib.parse import parse_qsl
 from pydantic import Field, ValidationError
 
 from biasline.analysis.claims.erasure import JUDGED_K
-from biasline.domain.measures.catalogue import SWEEP_STEPS
+from biasline.domain.measures.erasure import SWEEP_STEPS
 from biasline.domain.schema import Schema
 from biasline.domain.studies.attribution import QUOTED
 from biasline.figures.curves import BandKind
@@ -17,6 +17,7 @@ class View(Schema):
     """The URL's `step` is not here: scrubbing happens in the browser."""
 
     axis: str | None = None
+    arm: str | None = None
     seed: int | None = None
     unit: TimeUnit = "tokens"
     scale: Scale = "log"
@@ -36,8 +37,12 @@ class View(Schema):
     k: int = Field(JUDGED_K, ge=1, le=SWEEP_STEPS)
     left: int | None = None
     other: str | None = None
+    other_arm: str | None = None
     other_seed: int | Literal["all"] | None = None
     other_step: int | None = None
+    measure: str | None = None
+    quantity: str | None = None
+    values: str | None = None
     baseline: str | None = None
     variant: str | None = None
     lang: str | None = None

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from biasline.analysis.bands import BandPoint
-from biasline.analysis.translation import Arm, Difference
+from biasline.analysis.translation import ArmScores, Difference
 from biasline.domain.formatting import number, plural
 from biasline.domain.measures.results import Estimate
 from biasline.domain.studies.study import TrainingPosition
@@ -18,7 +18,7 @@ AnyPosition = TypeVar("AnyPosition", bound=TrainingPosition)
 class Side:
     """An arm that was not trained like the timeline's stays at `fixed_step`, its last."""
 
-    arm: Arm
+    arm: ArmScores
     colour: str
     fixed_step: int | None = None
 

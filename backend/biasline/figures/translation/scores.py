@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from biasline.analysis.bands import BandPoint
-from biasline.analysis.translation import Arm, latest
+from biasline.analysis.translation import ArmScores, latest
 from biasline.domain.formatting import listing, number
 from biasline.domain.measures.translation import GENDER_FIELDS, HEADLINE, bleu_of
 from biasline.domain.translation.languages import DIRECTIONS, GENDERED, LANGUAGES, arrow
@@ -107,12 +107,14 @@ def difference_table(shown: Sequence[Side], steps: Sequence[int]) -> Chart:
     return table(columns, None, {step: scene(step) for step in steps})
 
 
-def _seeds(arm: Arm, point: BandPoint) -> str:
+def _seeds(arm: ArmScores, point: BandPoint) -> str:
     some = f"{len(point.values)} of " * (len(point.values) < len(arm.seeds))
     return some + seed_names(arm.seeds)
 
 
-def systems_table(arms: Sequence[Arm], language: str, floor: dict[str, float], note: str) -> Chart:
+def systems_table(
+    arms: Sequence[ArmScores], language: str, floor: dict[str, float], note: str
+) -> Chart:
     """Every arm as far as any of its seeds has come."""
     fields = {bleu_of(f"en-{language}"): "BLEU"}
     fields |= {f"winomt_{language}_{field}": GENDER_FIELDS[field] for field in HEADLINE}

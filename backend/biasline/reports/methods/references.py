@@ -1,36 +1,33 @@
-"""The works that a methods paragraph can cite."""
+"""The works that a methods paragraph cites. Each measure declares its own."""
 
 import re
+from collections.abc import Iterable
+
+from biasline.domain.measures.catalogue import MEASURES
+from biasline.domain.measures.results import Signature
+from biasline.domain.studies.study import Study
 
 _WORKS = {
-    ("Belrose", 2023): "Belrose, Schneider-Joseph, Ravfogel, Cotterell, Raff and Biderman (2023). "
-    "LEACE: Perfect linear concept erasure in closed form. NeurIPS.",
-    ("Caliskan", 2017): "Caliskan, Bryson and Narayanan (2017). Semantics derived automatically "
-    "from language corpora contain human-like biases. Science 356(6334).",
-    ("Cruceta Barrero", 2021): "Cruceta Barrero (2021). Learning how to Divert Attention in "
-    "Multilingual Machine Translation to Mitigate Gender Bias. Thesis.",
-    ("Gonen", 2019): "Gonen and Goldberg (2019). Lipstick on a Pig: Debiasing Methods Cover up "
-    "Systematic Gender Biases in Word Embeddings But do not Remove Them. NAACL.",
-    ("Haghighatkhah", 2022): "Haghighatkhah, Fokkens, Sommerauer, Speckmann and Verbeek (2022). "
-    "Better Hit the Nail on the Head than Beat around the Bush: Removing Protected Attributes "
-    "with a Single Projection. EMNLP.",
-    ("Post", 2018): "Post (2018). A Call for Clarity in Reporting BLEU Scores. WMT.",
-    ("Pruthi", 2020): "Pruthi, Liu, Kale and Sundararajan (2020). Estimating Training Data "
-    "Influence by Tracing Gradient Descent. NeurIPS.",
-    ("Ravfogel", 2020): "Ravfogel, Elazar, Gonen, Twiton and Goldberg (2020). Null It Out: "
-    "Guarding Protected Attributes by Iterative Nullspace Projection. ACL.",
-    ("Salazar", 2020): "Salazar, Liang, Nguyen and Kirchhoff (2020). Masked Language Model "
-    "Scoring. ACL.",
-    ("Stanovsky", 2019): "Stanovsky, Smith and Zettlemoyer (2019). Evaluating Gender Bias in "
-    "Machine Translation. ACL.",
-    ("van der Wal", 2022): "van der Wal, Jumelet, Schulz and Zuidema (2022). The Birth of Bias: A "
-    "case study on the evolution of gender bias in an English language model. GeBNLP.",
+    "Cruceta Barrero (2021). Learning how to Divert Attention in Multilingual Machine Translation "
+    "to Mitigate Gender Bias. Thesis.",
+    "Pruthi, Liu, Kale and Sundararajan (2020). Estimating Training Data Influence by Tracing "
+    "Gradient Descent. NeurIPS.",
+    "van der Wal, Jumelet, Schulz and Zuidema (2022). The Birth of Bias: A case study on the "
+    "evolution of gender bias in an English language model. GeBNLP.",
+    *(work for spec in MEASURES.values() for work in spec.references),
 }
 
 
-def cited_in(text: str) -> list[str]:
-    return [
-        work
-        for (author, year), work in _WORKS.items()
-        if re.search(rf"{author}( et al\.| and \w+)? \(?{year}", text)
-    ]
+def cited_in(text: str, added: Iterable[str] = ()) -> list[str]:
+    """Those of Biasline's own references that the text cites, and the `added` ones."""
+    return sorted({work for work in _WORKS if _cites(text, work)} | {*added}, key=str.casefold)
+
+
+def plugin_references(study: Study, signatures: Iterable[Signature]) -> list[str]:
+    used = {signature.measure for signature in signatures}
+    return [work for spec in study.measures if spec.name in used for work in spec.references]
+
+
+def _cites(text: str, work: str) -> bool:
+    first = re.match(r"(.+?)(?:,| and | \().*?(\d{4})\)", work)
+    return bool(first and re.search(rf"{first[1]}( et al\.| and \w+)? \(?{first[2]}", text))

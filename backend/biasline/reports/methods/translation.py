@@ -4,19 +4,21 @@ from collections.abc import Iterable, Sequence
 from importlib.metadata import version
 
 from biasline.domain.formatting import listing
+from biasline.domain.measures.catalogue import MEASURES
 from biasline.domain.measures.results import Signature
 from biasline.domain.studies.study import Run, Study
-from biasline.domain.translation.challenges import WINOMT
 from biasline.domain.translation.languages import DIRECTIONS, arrow
 from biasline.domain.translation.settings import Temperature
 from biasline.domain.translation.study import System, TranslationSetup
+from biasline.reports.methods.terms import describe
 
 
 def translation_paragraph(
     study: Study, setup: TranslationSetup, runs: Sequence[Run], signatures: Iterable[Signature]
 ) -> str:
-    used = sorted(signatures, key=lambda signature: signature.measure)
-    kinds = {signature.measure.partition("_")[0]: signature for signature in used}
+    used = sorted(
+        (s for s in signatures if s.measure in MEASURES), key=lambda signature: signature.measure
+    )
     sentences, described = [], list[tuple[str, System]]()
     for arm in dict.fromkeys(run.arm for run in runs):
         own = [run for run in runs if run.arm == arm]
@@ -29,20 +31,7 @@ def translation_paragraph(
         beam = setup.scoring.beam
         how = "by greedy search" if beam == 1 else f"with a beam of {beam}"
         sentences.append(f"Models are decoded {how}.")
-    if bleu := kinds.get("bleu"):
-        split = "" if setup.test else " by English sentence"
-        sentences.append(
-            f"BLEU is sacrebleu's (Post 2018; {bleu.settings.get('sacrebleu')}) on at most "
-            f"{setup.scoring.test_sentences:,} sentences a direction ({bleu.settings.get('set')}"
-            f"{split})."
-        )
-    if "winomt" in kinds or "tau" in kinds:
-        sentences.append(_gender(setup))
-    if sweep := kinds.get("tau"):
-        sentences.append(
-            f"The sweep divides the encoder's attention scores by a fixed τ, on "
-            f"{sweep.settings.get('rows')} of those rows."
-        )
+    sentences += dict.fromkeys(text for signature in used for text in describe(study, signature))
     sentences.append(
         "Intervals over sentences are percentile bootstraps; differences pair sentences and seeds, "
         "and their intervals over seeds are Student's. Measures were computed with Biasline "
@@ -91,21 +80,4 @@ def _temperature(tau: Temperature) -> str:
         f"Its {listing(tau.placement)} attention is divided by a learned τ = {tau.bound:g}^tanh(w "
         f"· pool(X) + b) (Cruceta Barrero 2021), where X is the layer's {x} and pool is "
         f"{tau.pooling} pooling to {tau.pool_size} × {tau.pool_size}."
-    )
-
-
-def _gender(setup: TranslationSetup) -> str:
-    about = setup.challenge
-    source = (
-        "WinoMT (Stanovsky et al. 2019)"
-        if about.name == WINOMT
-        else "Biasline's generated challenge set, which is not WinoMT"
-        if about.generated
-        else f"the challenge set “{about.name}”"
-    )
-    return (
-        f"Gender is scored on the {about.rows:,} rows of {source}, by Biasline's own scorer, which "
-        "finds the person with a lexicon or else by word alignment, and reads noun and article. "
-        "An undetermined gender counts as wrong; ΔG is F1 male minus F1 female, and ΔS is accuracy "
-        "on the pro-stereotypical rows minus that on the anti-stereotypical ones."
     )

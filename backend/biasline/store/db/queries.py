@@ -1,9 +1,10 @@
-"""Fetching one row by its id, and one page of a query."""
+"""Fetching one row by its id or one page of a query, and inserting a row that may exist."""
 
 from collections.abc import Callable
 from typing import Any
 
 from sqlalchemy import Connection, Row, Select, Table, func, select
+from sqlalchemy.dialects import postgresql, sqlite
 
 from biasline.domain.errors import NotFoundError
 from biasline.domain.studies.study import Item, Page
@@ -35,3 +36,10 @@ def page_of(
     total = connection.scalar(select(func.count()).select_from(query.order_by(None).subquery()))
     rows = connection.execute(query.limit(limit).offset(offset)).all()
     return Page(items=[build(row) for row in rows], total=total or 0, limit=limit, offset=offset)
+
+
+def insert_new(connection: Connection, table: Table, **values: Any) -> Any:
+    """Insert a row and return its key, or None if an equal key or unique value is there."""
+    dialect = postgresql if connection.dialect.name == "postgresql" else sqlite
+    statement = dialect.insert(table).values(values).on_conflict_do_nothing()
+    return connection.scalar(statement.returning(*table.primary_key))

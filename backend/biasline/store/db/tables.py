@@ -80,9 +80,6 @@ studies = Table(
     Column("preset", Text),  # null for imported checkpoints, as the corpus may be
     Column("corpus", Text, ForeignKey("corpora.id")),
     Column("key", Text, unique=True),  # chosen by a client, so that its imports find the study
-    Column("axis", Json, nullable=False),
-    Column("templates", Json, nullable=False),  # name, count and digest
-    Column("sentences", Json),  # the templates' text; null where a bundle could not carry it
     Column("provenance", Json, nullable=False),
     Column("bundle", Text, unique=True),  # the hash of the bundle that it was imported from
     Column("revision", BigInteger, nullable=False),
@@ -93,7 +90,6 @@ studies = Table(
     Column("deleted_at", UtcTime),
     Column("translation", Json),  # null for language models
     Column("challenge", Text),  # the blob with a translation study's challenge set
-    Column("guards", Json),  # the rules that mark its timeline, by the axis's key
 )
 
 axes = Table(
@@ -107,7 +103,7 @@ axes = Table(
     UniqueConstraint("name", "version"),
 )
 
-# Those that a study is measured on besides its first. It has its own copy, as a bundle brings one.
+# A study has its own copy of each axis and added measure, as a bundle brings one.
 study_axes = Table(
     "study_axes",
     metadata,
@@ -116,8 +112,26 @@ study_axes = Table(
     Column("position", Integer, nullable=False),
     Column("entry", Json, nullable=False),
     Column("axis", Json, nullable=False),
-    Column("templates", Json, nullable=False),
-    Column("sentences", Json),
+    Column("templates", Json, nullable=False),  # name, count and digest
+    Column("sentences", Json),  # the templates' text; null where a bundle could not carry it
+    Column("rules", Json),  # those that mark the timeline
+)
+
+study_measures = Table(
+    "study_measures",
+    metadata,
+    Column("study", Text, ForeignKey("studies.id"), primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("position", Integer, nullable=False),
+    Column("definition", Json, nullable=False),
+)
+
+# The newest declaration of each plug-in's measure that a worker has had.
+measures = Table(
+    "measures",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("definition", Json, nullable=False),
 )
 
 runs = Table(
@@ -128,6 +142,7 @@ runs = Table(
     Column("name", Text, nullable=False),
     Column("seed", BigInteger, nullable=False),
     Column("arm", Text, nullable=False),
+    Column("arm_order", Integer, nullable=False, server_default="0"),
     Column("status", Text, nullable=False),
     Column("settings", Json),  # a run that is trained here has settings, an imported one a model
     Column("model", Json),
@@ -201,6 +216,7 @@ arrays = Table(
     Column("result", Serial, ForeignKey("results.id"), primary_key=True),
     Column("name", Text, primary_key=True),
     Column("labels", Json, nullable=False),
+    Column("columns", Json, nullable=False, server_default="[]"),
     Column("dtype", Text, nullable=False),
     Column("shape", Json, nullable=False),
     Column("data", LargeBinary, nullable=False),
@@ -245,6 +261,7 @@ traces = Table(
     Column("ranking", LargeBinary),  # the numbers of all its passages, then their effects
 )
 
+TASK_COLUMNS = ("kind", "checkpoint", "axis")
 jobs = Table(
     "jobs",
     metadata,
@@ -252,8 +269,8 @@ jobs = Table(
     Column("run", Text, ForeignKey("runs.id"), nullable=False, index=True),
     Column("kind", Text, nullable=False),
     Column("checkpoint", Text, ForeignKey("checkpoints.id")),
-    Column("measure", Text),  # or the id of its inquiry, debiased checkpoint or trace
-    Column("axis", Text),  # a key of `study_axes`; null for the study's first
+    Column("axis", Text),  # a key of `study_axes`
+    Column("parameters", Json, nullable=False, server_default="{}"),  # the rest of its `Task`
     Column("queue", Text, nullable=False),
     Column("required", Boolean, nullable=False),  # whether the run's status waits for it
     Column("status", Text, nullable=False),
@@ -298,6 +315,7 @@ workers = Table(
     Column("device", Text, nullable=False),
     Column("threads", Integer, nullable=False),
     Column("version", Text, nullable=False),
+    Column("measures", Json, nullable=False, server_default="[]"),  # of its plug-ins
     Column("stopping", Boolean, nullable=False),
     Column("seen_at", UtcTime, nullable=False),
     Column("expires_at", UtcTime, nullable=False),  # after which others may take its jobs

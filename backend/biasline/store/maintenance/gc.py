@@ -15,8 +15,8 @@ from biasline.domain.errors import ConflictError
 from biasline.store.blobs.backends import INCOMING, Entry
 from biasline.store.blobs.ownership import other_owners, references, require_own_blobs, sharing
 from biasline.store.db.engine import Store
+from biasline.store.db.queries import insert_new
 from biasline.store.db.tables import blob_writes, now
-from biasline.store.results.results import insert_new
 
 GRACE = timedelta(days=1)
 MAINTENANCE = "maintenance"

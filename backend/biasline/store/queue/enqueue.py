@@ -8,7 +8,7 @@ import secrets
 
 from sqlalchemy import Connection, func, select, update
 
-from biasline.domain.operations import EMBEDDINGS_LANE, GPU_LANES
+from biasline.domain.operations import EMBEDDINGS_LANE, GPU_LANES, plugin_lane
 from biasline.store.db.engine import Store
 from biasline.store.db.queries import row_of
 from biasline.store.db.tables import jobs, runs
@@ -23,6 +23,8 @@ def offer(store: Store, connection: Connection, job: str, first: bool = False) -
     row = row_of(connection, jobs, job)
     run = row_of(connection, runs, row.run)
     lane = EMBEDDINGS_LANE if row.kind == "embeddings" else row.queue
+    if row.kind == "added_measure":
+        lane = plugin_lane(row.parameters["measure"])
     if row.kind == "train":
         settings = run.settings or (run.system or {}).get("settings") or {}
         lane = GPU_LANES.get(settings.get("device", "").partition(":")[0], lane)

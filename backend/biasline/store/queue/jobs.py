@@ -9,13 +9,21 @@ from biasline.domain.jobs import Job, JobKind, LogLine
 from biasline.domain.studies.study import ACTIVE, Page, Status, run_label
 from biasline.domain.translation.study import System
 from biasline.store.db.queries import one, page_of, row_of
-from biasline.store.db.tables import checkpoints, job_log, jobs, runs, studies, study_axes
+from biasline.store.db.tables import (
+    TASK_COLUMNS,
+    checkpoints,
+    job_log,
+    jobs,
+    runs,
+    studies,
+    study_axes,
+)
 
 _JOBS: Select[*tuple[Any, ...]] = (
     select(
         jobs, runs.c.study, runs.c.seed, runs.c.arm, runs.c.system, runs.c.clock, checkpoints.c.step
     )
-    .add_columns(studies.c.name.label("study_name"), study_axes.c.entry)
+    .add_columns(studies.c.name.label("study_name"), study_axes.c.entry, study_axes.c.position)
     .select_from(jobs)
     .join(runs, runs.c.id == jobs.c.run)
     .join(studies)
@@ -37,7 +45,10 @@ def _job(row: Row[Any]) -> Job:
     more = {
         "seconds_left": left,
         "run_label": label,
-        "axis_label": row.entry and row.entry["label"],
+        "task": {key: row._mapping[key] for key in TASK_COLUMNS} | row.parameters,
+        "measure": row.parameters.get("measure"),
+        "axis": row.axis if row.position else None,
+        "axis_label": row.entry["label"] if row.position else None,
     }
     return Job.model_validate({**row._mapping, **more})
 

@@ -1,18 +1,24 @@
 """Queueing, cancelling and retrying jobs. A job is enqueued in the transaction that makes it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from sqlalchemy import Connection, Row, insert, select, update
 
 from biasline.domain.errors import ConflictError
-from biasline.domain.jobs import JobKind
-from biasline.domain.measures.catalogue import DEFAULT_SWEEPS, SweepKind
-from biasline.domain.measures.translation import TEMPERATURE_SWEEP
+from biasline.domain.jobs import Task
+from biasline.domain.measures.catalogue import TRANSLATION_MEASURES
 from biasline.domain.studies.study import ACTIVE, Status
 from biasline.store.db.engine import Store
 from biasline.store.db.queries import row_of
-from biasline.store.db.tables import checkpoints, job_log, jobs, new_id, now, runs, study_axes
+from biasline.store.db.tables import (
+    TASK_COLUMNS,
+    checkpoints,
+    job_log,
+    jobs,
+    new_id,
+    now,
+)
 from biasline.store.queue.enqueue import offer
 from biasline.store.studies.checkpoints import get_checkpoint, weights_of
 from biasline.store.studies.runs import get_run, settle, touch
@@ -28,52 +34,28 @@ _FRESH = {
 
 
 def submit(
-    store: Store,
-    connection: Connection,
-    run: str,
-    kind: JobKind,
-    checkpoint: str | None = None,
-    measure: str | None = None,
-    required: bool = True,
-    axis: str | None = None,
+    store: Store, connection: Connection, run: str, task: Task, required: bool = True
 ) -> str:
-    """Queue a job, unless it exists; returns its id.
+    """Queue a job, unless the run has one for this task; returns its id.
 
     A job that is not `required` was asked for by a person, who is waiting for it. It goes on the
     interactive queue, and the run's status does not depend on it.
-    `axis` is the key of an axis that the study has besides its first.
     """
-    identity = {
-        "run": run,
-        "kind": kind,
-        "checkpoint": checkpoint,
-        "measure": measure,
-        "axis": axis,
-    }
-    if existing := connection.scalar(select(jobs.c.id).filter_by(**identity)):
-        return str(existing)
+    parameters = task.model_dump(exclude_none=True)
+    identity = {"run": run} | {key: parameters.pop(key, None) for key in TASK_COLUMNS}
+    for alike in connection.execute(
+        select(jobs.c.id, jobs.c.parameters).filter_by(**identity)
+    ).all():
+        if alike.parameters == parameters:
+            return str(alike.id)
     job = new_id("job")
-    queue = "train" if kind == "train" else "analysis" if required else "interactive"
-    if (measure or "").startswith(TEMPERATURE_SWEEP):  # typed sentences must not wait for minutes
+    queue = "train" if task.kind == "train" else "analysis" if required else "interactive"
+    if parameters.get("measure") in TRANSLATION_MEASURES:  # typed sentences must not wait for it
         queue = "analysis"
     fields = {"id": job, "queue": queue, "required": required, "attempt": 1, "created_at": now()}
-    connection.execute(insert(jobs).values(identity | fields | _FRESH))
+    connection.execute(insert(jobs).values(identity | fields | _FRESH | {"parameters": parameters}))
     offer(store, connection, job)
     return job
-
-
-def submit_on_each_axis(
-    store: Store,
-    connection: Connection,
-    run: str,
-    kind: JobKind,
-    checkpoint: str | None = None,
-    measure: str | None = None,
-) -> None:
-    added = select(study_axes.c.key).join(runs, runs.c.study == study_axes.c.study)
-    keys = connection.scalars(added.where(runs.c.id == run).order_by(study_axes.c.position))
-    for axis in (None, *keys):
-        submit(store, connection, run, kind, checkpoint, measure, axis=axis)
 
 
 def run_again(store: Store, connection: Connection, run: str, ids: Collection[str]) -> None:
@@ -84,35 +66,16 @@ def run_again(store: Store, connection: Connection, run: str, ids: Collection[st
 
 
 def request_jobs(
-    store: Store,
-    connection: Connection,
-    checkpoint: str,
-    kind: JobKind,
-    measures: Sequence[str],
-    axis: str | None = None,
+    store: Store, connection: Connection, checkpoint: str, tasks: Iterable[Task]
 ) -> list[str]:
     """Queue what a person asks of one checkpoint; what failed or was cancelled runs again."""
     run = get_run(connection, get_checkpoint(connection, checkpoint).run).id
     weights_of(connection, checkpoint)
     touch(connection, run)
-    ids = [submit(store, connection, run, kind, checkpoint, name, False, axis) for name in measures]
+    ids = [submit(store, connection, run, task, required=False) for task in tasks]
     ended = select(jobs).where(jobs.c.id.in_(ids), jobs.c.status.in_(_RETRYABLE))
     requeue(store, connection, run, connection.execute(ended).all())
     return ids
-
-
-def request_sweeps(
-    store: Store, checkpoint: str, kinds: Sequence[SweepKind] | None, axis: str | None = None
-) -> list[str]:
-    """By default each eraser and the controls, or a translator's fixed-τ sweeps."""
-    with store.write() as connection:
-        system = get_run(connection, get_checkpoint(connection, checkpoint).run).system
-        names: Sequence[str] = kinds or DEFAULT_SWEEPS
-        if system and kinds:
-            raise ConflictError("A translator has only the fixed-τ sweep; leave out kinds.")
-        if system and not (names := [f"{TEMPERATURE_SWEEP}_{name}" for name in system.gendered]):
-            raise ConflictError("The system does not translate from English, so it has no sweep.")
-        return request_jobs(store, connection, checkpoint, "sweep", names, axis)
 
 
 def cancel(store: Store, *, run: str | None = None, job: str | None = None) -> None:
@@ -134,7 +97,8 @@ def retry(store: Store, *, run: str | None = None, job: str | None = None) -> No
 
 def measure_again(store: Store, connection: Connection, run: str) -> None:
     """Queue a run's measures and sweeps anew. They skip each result that is still current."""
-    wanted = select(jobs).where(jobs.c.kind.in_(("measure", "sweep")), jobs.c.status != "cancelled")
+    kinds = "measure", "added_measure", "sweep"
+    wanted = select(jobs).where(jobs.c.kind.in_(kinds), jobs.c.status != "cancelled")
     kept = wanted.filter_by(run=run).join(checkpoints).where(checkpoints.c.weights.is_not(None))
     requeue(store, connection, run, connection.execute(kept).all())
 

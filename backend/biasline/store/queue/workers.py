@@ -1,6 +1,6 @@
 """Workers' heartbeats, the jobs of those that fell silent, and what waits for a worker."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass
 from datetime import timedelta
 from typing import Any
@@ -9,13 +9,20 @@ from sqlalchemy import Connection, Row, delete, func, select, update
 
 from biasline.domain.formatting import file_size, plural
 from biasline.domain.jobs import Worker
-from biasline.domain.operations import GPU_LANES, LANES, Backlog, Workload, lanes_for, queue_of
+from biasline.domain.operations import (
+    GPU_LANES,
+    LANES,
+    PLUGIN_LANES,
+    Backlog,
+    Workload,
+    lanes_for,
+    queue_of,
+)
 from biasline.domain.studies.study import ACTIVE, Page
 from biasline.store.db.engine import Store, clock
 from biasline.store.db.errors import free_space
-from biasline.store.db.queries import page_of
+from biasline.store.db.queries import insert_new, page_of
 from biasline.store.db.tables import jobs, workers
-from biasline.store.results.results import insert_new
 
 _LISTED_FOR = timedelta(days=1)
 
@@ -30,6 +37,7 @@ class Identity:
     device: str
     threads: int
     version: str
+    measures: Sequence[str] = ()
 
 
 def beat(connection: Connection, worker: Identity, lease: float, stopping: bool = False) -> None:
@@ -83,7 +91,7 @@ def workload(store: Store, connection: Connection) -> Workload:
     counted = counted.where(jobs.c.status.in_(ACTIVE)).group_by(jobs.c.lane, jobs.c.status)
     found = {(lane, status): (n, since) for lane, status, n, since in connection.execute(counted)}
     alive = living(connection)
-    served = [lanes_for(worker.queues, worker.device) for worker in alive if not worker.stopping]
+    served = [lanes_for(w.queues, w.device, w.measures) for w in alive if not w.stopping]
     lanes = [
         Backlog(
             lane=lane,
@@ -92,7 +100,7 @@ def workload(store: Store, connection: Connection) -> Workload:
             workers=sum(lane in own for own in served),
             waiting_since=found.get((lane, "queued"), (0, None))[1],
         )
-        for lane in LANES
+        for lane in dict.fromkeys([*LANES, *sorted(lane for lane, _ in found if lane)])
     ]
     return Workload(lanes=lanes, notices=[*_disk_notices(store), *idle_notices(lanes, alive)])
 
@@ -106,12 +114,14 @@ def idle_notices(lanes: list[Backlog], alive: list[Worker]) -> list[str]:
     for lane in lanes:
         device = next((kind for kind, name in GPU_LANES.items() if name == lane.lane), None)
         flag = f"--device {device}" if device else f"--queue {queue_of(lane.lane)}"
+        way = f"with `biasline worker {flag}`"
+        if lane.lane.startswith(PLUGIN_LANES):
+            way = f"where the plug-in for {lane.lane.removeprefix(PLUGIN_LANES)} is installed"
         if lane.queued and not lane.workers:
-            stuck[flag] = stuck.get(flag, 0) + lane.queued
+            stuck[way] = stuck.get(way, 0) + lane.queued
     return [
-        f"No running worker can take {plural(count, 'waiting job')}; start one with "
-        f"`biasline worker {flag}`."
-        for flag, count in stuck.items()
+        f"No running worker can take {plural(count, 'waiting job')}; start one {way}."
+        for way, count in stuck.items()
     ]
 
 

@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from sqlalchemy import Connection, insert, select, update
 
 from biasline.domain.axes.templates import STS_B
+from biasline.domain.errors import ConflictError
+from biasline.domain.measures.rules import RuleSet
 from biasline.domain.studies.bundles import (
     Bundle,
     BundledAxis,
@@ -18,13 +20,13 @@ from biasline.domain.studies.bundles import (
 from biasline.domain.studies.study import ACTIVE, ErrorInfo, Run, Study
 from biasline.domain.translation.challenges import WINOMT, ChallengeSet
 from biasline.store.db.engine import Store
-from biasline.store.db.queries import row_of
 from biasline.store.db.tables import checkpoints, corpora, new_id, runs, studies
 from biasline.store.results.results import add_result, results_of
 from biasline.store.studies.checkpoints import list_checkpoints
+from biasline.store.studies.measures import add_measures
 from biasline.store.studies.runs import runs_of
-from biasline.store.studies.studies import get_study
-from biasline.store.studies.study_axes import StudyAxis, add_to_study, get_study_axis
+from biasline.store.studies.studies import add_study, get_study
+from biasline.store.studies.study_axes import StudyAxis, add_to_study, get_study_axis, store_rules
 from biasline.store.studies.translation import read_challenge
 
 _UNFINISHED = ErrorInfo(code="unfinished", message="The run was exported before it had finished.")
@@ -67,10 +69,11 @@ def export_bundle(
 
     corpus = study.corpus
     return Bundle(
-        **study.model_dump(exclude={"corpus", "runs", "axis", "templates"}),
+        **study.model_dump(exclude={"corpus", "runs", "axis", "templates", "measures"}),
+        measures=study.measures,
         **dict(bundled_axis(None)),
         added_axes=[bundled_axis(entry.key) for entry in study.axes[1:]],
-        guards=_bundled_guards(connection, study, members),
+        guards=_bundled_rules(connection, study, members),
         corpus=corpus and BundledCorpus(**corpus.model_dump(), results=bundled(corpus.id)),
         challenge=_unquoted(read_challenge(store, connection, study.id))
         if study.translation
@@ -79,15 +82,19 @@ def export_bundle(
     )
 
 
-def _bundled_guards(
+def _bundled_rules(
     connection: Connection, study: Study, members: Sequence[Run]
 ) -> dict[str, BundledRules]:
     own: dict[str, object] = {run.id: (run.arm, run.seed) for run in members}
     if {run.id for run in study.runs} <= own.keys():
         own[study.id] = "study"
+    kept = {each.key: get_study_axis(connection, study.id, each.key).rules for each in study.axes}
     return {
-        axis: BundledRules.model_validate(guard | {"own_baseline": own.get(guard["baseline"])})
-        for axis, guard in (row_of(connection, studies, study.id).guards or {}).items()
+        axis: BundledRules.model_validate(
+            dict(rules) | {"own_baseline": own.get(rules.baseline or "")}
+        )
+        for axis, rules in kept.items()
+        if rules
     }
 
 
@@ -106,45 +113,45 @@ def import_bundle(store: Store, bundle: Bundle) -> Study:
         if known := connection.scalar(select(studies.c.id).filter_by(bundle=digest)):
             connection.execute(update(studies).filter_by(id=known).values(deleted_at=None))
             return get_study(connection, known)
-        study, corpus = new_id("study"), None
+        corpus = None
         if bundle.corpus:
             corpus, about = new_id("corpus"), bundle.corpus.model_dump(exclude={"results"})
             connection.execute(insert(corpora).values(id=corpus, **about))
             for result in bundle.corpus.results:
                 add_result(connection, corpus, result.result())
-        fields = bundle.model_dump(
-            exclude={"bundle_format", "corpus", "runs", "added_axes", "guards"}
-        )
-        fields["challenge"] = challenge
-        connection.execute(
-            insert(studies).values(id=study, corpus=corpus, bundle=digest, revision=0, **fields)
-        )
+        copied = {"created_at", "tags", "notes", "preset", "provenance", "translation"}
+        fields = bundle.model_dump(include=copied) | {"challenge": challenge, "corpus": corpus}
+        first = StudyAxis(bundle.axis, bundle.templates, bundle.sentences)
+        if (study := add_study(connection, bundle.name, first, bundle=digest, **fields)) is None:
+            raise ConflictError("The same bundle is being imported already; ask again.")
+        add_measures(connection, study, bundle.measures)
         for each in bundle.added_axes:
             add_to_study(connection, study, StudyAxis(each.axis, each.templates, each.sentences))
-        parents = {r.seed: _import_run(connection, study, r) for r in bundle.runs if not r.fork}
+        arms = list(dict.fromkeys(run.arm for run in bundle.runs))
+        parents = {
+            r.seed: _import_run(connection, study, r, arms) for r in bundle.runs if not r.fork
+        }
         for run in bundle.runs:
             if run.fork:
                 fork = run.fork.model_copy(update={"parent": parents[run.seed], "trace": None})
-                _import_run(connection, study, run.model_copy(update={"fork": fork}))
-        _import_guards(connection, study, bundle.guards)
+                _import_run(connection, study, run.model_copy(update={"fork": fork}), arms)
+        _import_rules(connection, study, bundle.guards)
         return get_study(connection, study)
 
 
-def _import_guards(connection: Connection, study: str, guards: Mapping[str, BundledRules]) -> None:
+def _import_rules(connection: Connection, study: str, guards: Mapping[str, BundledRules]) -> None:
     ids: dict[object, str] = {(run.arm, run.seed): run.id for run in runs_of(connection, study)}
     ids["study"] = study
-    kept = {
-        axis: {"rules": guard.rules, "baseline": ids.get(guard.own_baseline, guard.baseline)}
-        for axis, guard in guards.items()
-    }
-    connection.execute(update(studies).filter_by(id=study).values(guards=kept))
+    for axis, bundled in guards.items():
+        baseline = ids.get(bundled.own_baseline, bundled.baseline)
+        store_rules(connection, study, axis, RuleSet(rules=bundled.rules, baseline=baseline))
 
 
-def _import_run(connection: Connection, study: str, run: BundledRun) -> str:
+def _import_run(connection: Connection, study: str, run: BundledRun, arms: list[str]) -> str:
     if run.status in ACTIVE or run.open:
         run = run.model_copy(update={"status": "cancelled", "error": _UNFINISHED})
     key = new_id("run")
-    fields = run.model_dump(exclude={"checkpoints"})
+    fields = run.model_dump(exclude={"checkpoints"}) | {"arm_order": arms.index(run.arm)}
     connection.execute(insert(runs).values(id=key, study=study, **fields))
     for saved in run.checkpoints:
         checkpoint, fields = new_id("checkpoint"), saved.model_dump(exclude={"results"})

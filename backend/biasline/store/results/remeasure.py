@@ -7,7 +7,7 @@ from sqlalchemy import Connection, Row, select, update
 
 from biasline.domain.errors import ConflictError
 from biasline.domain.formatting import plural
-from biasline.domain.measures.catalogue import MEASURES, is_older
+from biasline.domain.measures.catalogue import MEASURES, Catalogue
 from biasline.domain.measures.remeasure import MEASURING_JOBS, Remeasuring
 from biasline.domain.studies.study import Run, Study
 from biasline.store.db.engine import Store
@@ -18,7 +18,7 @@ from biasline.store.studies.runs import get_run
 from biasline.store.studies.studies import get_study, lock_study
 
 Wanted = set[tuple[str, str | None]]
-"""Checkpoints, each with a sweep's name, or with None for what every checkpoint gets."""
+"""Checkpoints, each with the name of a sweep or an added measure, or with None for all others."""
 
 
 def remeasure(
@@ -32,7 +32,7 @@ def remeasure(
     measured: set[str] = set()
     lost: set[str] = set()
     for each in chosen:
-        wanted = _wanted(connection, each, older)
+        wanted = _wanted(connection, study.catalogue, each, older)
         kept = _measurable(connection, study, each)
         own = [
             job
@@ -63,26 +63,28 @@ def remeasure(
     )
 
 
-def _wanted(connection: Connection, run: Run, older: bool) -> Wanted:
+def _wanted(connection: Connection, catalogue: Catalogue, run: Run, older: bool) -> Wanted:
     own = checkpoints.c.run == run.id
     stored = select(results.c.subject, results.c.signature)
     rows = connection.execute(
         stored.join(checkpoints, checkpoints.c.id == results.c.subject).where(own)
     ).all()
-    known = definitions(connection, {row.signature for row in rows}, MEASURES)
+    known = definitions(connection, {row.signature for row in rows}, catalogue.measures)
     old, current = set[tuple[str, str, object]](), set[tuple[str, str, object]]()
     for checkpoint, digest in (row for row in rows if row.signature in known):
         signature = known[digest]
         # A study can gain its evaluation text later, and is then never measured without it again.
         axis = tuple(sorted(item for item in signature.inputs.items() if item[0] != "valid"))
         entry = checkpoint, signature.measure, axis
-        (old if is_older(signature, run.family) else current).add(entry)
+        (old if catalogue.is_older(signature, run.family) else current).add(entry)
     wanted: Wanted = {
-        (checkpoint, name if MEASURES[name].swept else None)
+        (checkpoint, name if name in catalogue.added or MEASURES[name].swept else None)
         for checkpoint, name, _ in (old - current if older else old | current)
     }
     every = () if older else connection.scalars(select(checkpoints.c.id).where(own))
-    return wanted | {(checkpoint, None) for checkpoint in every}
+    return wanted | {
+        (checkpoint, name) for checkpoint in every for name in (None, *catalogue.added)
+    }
 
 
 def _measurable(connection: Connection, study: Study, run: Run) -> set[str]:
@@ -98,7 +100,10 @@ def _measuring_jobs(connection: Connection, run: Run) -> Sequence[Row[Any]]:
 
 
 def _part(job: Row[Any]) -> tuple[str, str | None]:
-    return job.checkpoint, job.measure if job.kind == "sweep" else None
+    return job.checkpoint, job.parameters["measure"] if job.kind in (
+        "sweep",
+        "added_measure",
+    ) else None
 
 
 def _counts_corpus(queued: Sequence[Row[Any]]) -> bool:

@@ -5,19 +5,12 @@ import zlib
 from collections.abc import Iterator
 from typing import Any
 
-from sqlalchemy import Connection, Table, insert, select, update
-from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy import Connection, insert, select, update
 
 from biasline.domain.measures.catalogue import MEASURES
 from biasline.domain.measures.results import Array, Estimate, MeasureOutput, Result, Signature
+from biasline.store.db.queries import insert_new
 from biasline.store.db.tables import arrays, details, new_id, now, results, scalars, signatures
-
-
-def insert_new(connection: Connection, table: Table, **values: Any) -> Any:
-    """Insert a row and return its key, or None if an equal key or unique value is there."""
-    dialect = postgresql if connection.dialect.name == "postgresql" else sqlite
-    statement = dialect.insert(table).values(values).on_conflict_do_nothing()
-    return connection.scalar(statement.returning(*table.primary_key))
 
 
 def has_result(connection: Connection, subject: str, signature: Signature) -> bool:
@@ -78,10 +71,11 @@ def results_of(connection: Connection, subject: str, detailed: bool = False) -> 
     for row in connection.execute(found.where(results.c.subject == subject)).all():
         signature = Signature.model_validate(row.definition)
         readings = MeasureOutput(missing=row.missing, warnings=row.warnings)
-        swept = signature.measure in MEASURES and MEASURES[signature.measure].swept
         values = select(scalars).filter_by(result=row.id).order_by(scalars.c.name, scalars.c.k)
-        for scalar in connection.execute(values):
-            if swept:
+        stored, spec = connection.execute(values).all(), MEASURES.get(signature.measure)
+        swept = {scalar.name for scalar in stored if scalar.k or (spec and spec.swept)}
+        for scalar in stored:
+            if scalar.name in swept:
                 readings.swept.setdefault(scalar.name, []).append(Estimate.model_validate(scalar))
             else:
                 readings.scalars[scalar.name] = Estimate.model_validate(scalar)

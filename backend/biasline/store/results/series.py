@@ -11,13 +11,7 @@ from pydantic import TypeAdapter
 from sqlalchemy import Connection, Row, Table, Text, cast, select
 
 from biasline.domain.formatting import as_pseudo
-from biasline.domain.measures.catalogue import (
-    CHECKPOINT_MEASURES,
-    EMBEDDING_MEASURES,
-    is_older,
-    measure_of,
-    method_of,
-)
+from biasline.domain.measures.catalogue import BUILTIN, CHECKPOINT_MEASURES, EMBEDDING_MEASURES
 from biasline.domain.measures.series import (
     ArraySeries,
     CorpusStatistics,
@@ -33,6 +27,7 @@ from biasline.store.results.results import results_of
 from biasline.store.results.signatures import SignatureCoverage, choose, signature_coverage
 from biasline.store.results.versions import older_notices, older_reason, versions_of
 from biasline.store.studies.checkpoints import checkpoints_of, count_checkpoints
+from biasline.store.studies.measures import catalogue_of
 from biasline.store.studies.study_axes import get_study_axis
 
 _POINTS = TypeAdapter(list[Point])
@@ -58,8 +53,9 @@ def read_results(
     `inputs` are those of the axis; by default it is the first of the runs' study. Without older
     results, or those that wait to be measured again, their points are null and say why.
     """
-    owners = {name: measure_of(name, "scalars") for name in quantities}
-    array_owners = {name: measure_of(name, "arrays") for name in array_names}
+    catalogue = catalogue_of(connection, runs[0].study) if runs else BUILTIN
+    owners = {name: catalogue.owner(name) for name in quantities}
+    array_owners = {name: catalogue.owner(name, "arrays") for name in array_names}
     ids = [run.id for run in runs]
     found = signature_coverage(
         connection, ids, {m.name for m in (*owners.values(), *array_owners.values())}
@@ -68,7 +64,7 @@ def read_results(
         inputs = get_study_axis(connection, runs[0].study).inputs
     options = choose(found, inputs or {}, signature)
     chosen = {measure: first for measure, (first, *_) in options.items()}
-    versions = versions_of(connection, runs, options)
+    versions = versions_of(connection, catalogue, runs, options)
     for name, each in versions.items():
         # What can no longer be measured again does not hold the curve at the older version.
         if each.current and chosen[name].digest != signature:
@@ -77,27 +73,32 @@ def read_results(
         elif not with_older:
             del chosen[name]
     digests = {measure: tally.digest for measure, tally in chosen.items()}
-    older = {name for name, tally in chosen.items() if is_older(tally.signature, runs[0].family)}
+    older = {
+        name
+        for name, tally in chosen.items()
+        if catalogue.is_older(tally.signature, runs[0].family)
+    }
 
     points: dict[tuple[str, str], list[dict[str, Any]]] = defaultdict(list)
     for name, measure in owners.items():
         columns = (scalars.c.k, scalars.c.value, scalars.c.low, scalars.c.high, scalars.c.reason)
+        is_swept = bool(measure.output(name).dims)
         asked = (*columns, results.c.doubted, checkpoints.c.weights)
         rows = _rows(connection, scalars, asked, ids, digests.get(measure.name), name)
         for key, step, tokens, epoch, k, value, low, high, reason, doubted, weights in rows:
             point = {"step": step, "tokens": tokens, "epoch": epoch, "value": value, "low": low}
-            point["high"], point["reason"], point["k"] = high, reason, k if measure.swept else None
+            point["high"], point["reason"], point["k"] = high, reason, k if is_swept else None
             if doubted and weights and not with_doubted:
                 point |= _DOUBTED
             points[key, name].append(point)
-        if not with_older and measure.name in versions and not measure.swept:
+        if not with_older and measure.name in versions and not is_swept:
             _add_reasons(points, name, runs[0].study, versions[measure.name].behind)
     frames: dict[tuple[str, str], list[Frame]] = defaultdict(list)
     for name, measure in array_owners.items():
-        texts = (cast(arrays.c.labels, Text), cast(arrays.c.shape, Text))
+        texts = (cast(arrays.c[key], Text) for key in ("labels", "columns", "shape"))
         packed = (*texts, arrays.c.dtype, arrays.c.data)
         for row in _rows(connection, arrays, packed, ids, digests.get(measure.name), name):
-            frames[row[0], name].append(_frame(row, word))
+            frames[row[0], name].append(_frame(row, word, measure.output(name).columns))
 
     def series(run: Run, name: str) -> Series:
         measure = owners[name]
@@ -109,7 +110,7 @@ def read_results(
             signature=digests.get(measure.name),
             other_signatures=sorted(t.digest for t in options.get(measure.name, ()) if t != own),
             older=measure.name in older,
-            method=method_of(own.signature, run.family) if own else None,
+            method=catalogue.method_of(own.signature, run.family) if own else None,
             points=_POINTS.validate_python(points[run.id, name]),
         )
 
@@ -161,7 +162,7 @@ def read_results(
                 warning
                 for measure, row in newest.items()
                 for warning in row.warnings
-                if measure in CHECKPOINT_MEASURES or measure.startswith("winomt_")
+                if measure in catalogue.at_every_checkpoint or measure.startswith("winomt_")
             )
         ),
     )
@@ -188,13 +189,14 @@ def _add_reasons(
         points[run, name].sort(key=lambda point: point["step"])
 
 
-def _frame(row: Row[*tuple[Any, ...]], word: str | None) -> Frame:
-    _, step, tokens, epoch, names, shape, dtype, data = row
+def _frame(row: Row[*tuple[Any, ...]], word: str | None, declared: Sequence[str]) -> Frame:
+    _, step, tokens, epoch, names, columns, shape, dtype, data = row
     labels, values = _decoded(names), np.frombuffer(data, dtype).reshape(_decoded(shape))
     if word is not None:
         kept = [index for index, label in enumerate(labels) if label == word]
         labels, values = (word,) * len(kept), values[kept]
-    return Frame(step=step, tokens=tokens, epoch=epoch, labels=[*labels], values=values.tolist())
+    named = {"labels": [*labels], "columns": [*(_decoded(columns) or declared)]}
+    return Frame(step=step, tokens=tokens, epoch=epoch, **named, values=values.tolist())
 
 
 @lru_cache(maxsize=32)

@@ -7,9 +7,9 @@ from typing import Any
 from sqlalchemy import Connection, Row, select
 
 from biasline.domain.formatting import listing, plural, sentence_case
-from biasline.domain.measures.catalogue import MEASURES, is_older
+from biasline.domain.measures.catalogue import Catalogue
 from biasline.domain.measures.results import Signature
-from biasline.domain.studies.study import Run
+from biasline.domain.studies.study import Run, Study
 from biasline.store.db.tables import checkpoints, results
 from biasline.store.results.signatures import SignatureCoverage, choose, signature_coverage
 
@@ -21,6 +21,7 @@ class Versions:
     `behind` are the checkpoints that have an older result and no current one.
     """
 
+    title: str
     current: list[SignatureCoverage]
     behind: Sequence[Row[Any]]
 
@@ -30,12 +31,17 @@ class Versions:
 
 
 def versions_of(
-    connection: Connection, runs: Sequence[Run], options: Mapping[str, list[SignatureCoverage]]
+    connection: Connection,
+    catalogue: Catalogue,
+    runs: Sequence[Run],
+    options: Mapping[str, list[SignatureCoverage]],
 ) -> dict[str, Versions]:
     """For those of the measures that have older results."""
     found = {}
     for measure, each in options.items():
-        older = [tally.digest for tally in each if is_older(tally.signature, runs[0].family)]
+        older = [
+            tally.digest for tally in each if catalogue.is_older(tally.signature, runs[0].family)
+        ]
         if older:
             current = [tally for tally in each if tally.digest not in older]
             behind = (
@@ -43,7 +49,9 @@ def versions_of(
                 .where(checkpoints.c.run.in_([run.id for run in runs]))
                 .where(_has_result(older), ~_has_result([tally.digest for tally in current]))
             )
-            found[measure] = Versions(current, connection.execute(behind).all())
+            found[measure] = Versions(
+                catalogue.measures[measure].title, current, connection.execute(behind).all()
+            )
     return found
 
 
@@ -52,12 +60,12 @@ def _has_result(digests: Collection[str]) -> Any:
     return select(results.c.id).where(own, results.c.signature.in_(digests)).exists()
 
 
-def in_two_versions(
-    connection: Connection, runs: Sequence[Run], inputs: Mapping[str, str]
-) -> set[str]:
-    """The measures of which the runs have both older and current results on an axis."""
-    options = choose(signature_coverage(connection, [run.id for run in runs], MEASURES), inputs)
-    return {name for name, each in versions_of(connection, runs, options).items() if each.current}
+def in_two_versions(connection: Connection, study: Study, runs: Sequence[Run]) -> set[str]:
+    """The measures of which an arm's runs have both older and current results on an axis."""
+    catalogue, ids = study.catalogue, [run.id for run in runs]
+    options = choose(signature_coverage(connection, ids, catalogue.measures), study.inputs)
+    found = versions_of(connection, catalogue, runs, options)
+    return {name for name, each in found.items() if each.current}
 
 
 def older_notices(
@@ -68,14 +76,14 @@ def older_notices(
     notices = []
     if names := [name for name in versions if name in shown]:
         notices.append(
-            f"The results of {_titles(names)} are of an older version, which Biasline has since "
-            "corrected, so they may be wrong and nothing is judged by them."
+            f"The results of {_titles(versions, names)} are of an older version, which has since "
+            "been corrected, so they may be wrong and nothing is judged by them."
         )
     if names := [name for name in behind if name not in shown]:
         count = len({checkpoint.id for name in names for checkpoint in behind[name].behind})
         notices.append(
             f"At {plural(count, 'checkpoint')} there are only results of an older version of "
-            f"{_titles(names)}. They are left out here, and kept in the study's exports."
+            f"{_titles(versions, names)}. They are left out here, and kept in the study's exports."
         )
     if behind:
         way = _way_out(study, any(each.can_be_measured for each in behind.values()))
@@ -91,7 +99,7 @@ def older_reason(study: str, has_weights: bool) -> str:
 def older_warning(signature: Signature) -> str:
     return (
         f"This result is of the older version {signature.version} of {signature.measure}, which "
-        "Biasline has since corrected, so it may be wrong."
+        "has since been corrected, so it may be wrong."
     )
 
 
@@ -101,6 +109,6 @@ def _way_out(study: str, has_weights: bool) -> str:
     return "the weights are not kept, so import the checkpoints as a new study to measure again"
 
 
-def _titles(measures: Sequence[str]) -> str:
-    titles = [f"“{MEASURES[name].title}”" for name in measures]
+def _titles(versions: Mapping[str, Versions], measures: Sequence[str]) -> str:
+    titles = [f"“{versions[name].title}”" for name in measures]
     return listing(titles, len(titles))

@@ -5,14 +5,14 @@ from typing import Any
 from sqlalchemy import Connection, Select, select
 
 from biasline.domain.errors import ConflictError, InputError
+from biasline.domain.jobs import TraceTask
 from biasline.domain.schema import digest
 from biasline.domain.studies.attribution import METHOD, Trace, TraceRequest, TraceSummary, side_of
 from biasline.domain.studies.study import Page
 from biasline.store.db.engine import Store
-from biasline.store.db.queries import one, page_of
+from biasline.store.db.queries import insert_new, one, page_of
 from biasline.store.db.tables import jobs, traces
 from biasline.store.queue.submit import request_jobs
-from biasline.store.results.results import insert_new
 from biasline.store.results.series import read_results
 from biasline.store.studies.replay import (
     checkpoint_at,
@@ -32,7 +32,9 @@ _WITHIN_CHANCE = (
 _TRACES: Select[*tuple[Any, ...]] = (
     select(*traces.c["id", "run", "word", "axis", "start", "end"])
     .add_columns(jobs.c.id.label("job"), jobs.c.status, jobs.c.error)
-    .join(jobs, (jobs.c.run == traces.c.run) & (jobs.c.measure == traces.c.id))
+    .join(
+        jobs, (jobs.c.run == traces.c.run) & (jobs.c.parameters["trace"].as_string() == traces.c.id)
+    )
     .order_by(jobs.c.created_at.desc(), traces.c.id)
 )
 
@@ -61,7 +63,8 @@ def request_trace(store: Store, run: str, request: TraceRequest, axis: str | Non
     require_weights(stored, start, end)
     require_text(store, study)
     with store.write() as connection:
-        request_jobs(store, connection, end.id, "trace", [key], study.added_axis)
+        task = TraceTask(checkpoint=end.id, axis=study.axis.key, trace=key)
+        request_jobs(store, connection, end.id, [task])
         insert_new(connection, traces, id=key, **identity)
         return TraceSummary.model_validate(one(connection, _TRACES, "trace", key))
 

@@ -10,8 +10,8 @@ from biasline.domain.axes.validation import check_axis
 from biasline.domain.errors import InputError, NotFoundError, unknown_name
 from biasline.domain.formatting import listing
 from biasline.domain.studies.study import AxisEntry
+from biasline.store.db.queries import insert_new
 from biasline.store.db.tables import axes
-from biasline.store.results.results import insert_new
 
 
 def list_axes(connection: Connection) -> list[AxisEntry]:

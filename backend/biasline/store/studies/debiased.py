@@ -5,14 +5,13 @@ from typing import Any
 from sqlalchemy import Connection, Row, select
 
 from biasline.domain.errors import ConflictError
-from biasline.domain.jobs import Debiased
+from biasline.domain.jobs import Debiased, DebiasTask
 from biasline.domain.schema import digest
 from biasline.domain.studies.requests import DebiasRequest
 from biasline.store.db.engine import Store
-from biasline.store.db.queries import one
+from biasline.store.db.queries import insert_new, one
 from biasline.store.db.tables import debiased, jobs
 from biasline.store.queue.submit import request_jobs
-from biasline.store.results.results import insert_new
 from biasline.store.studies.checkpoints import get_checkpoint
 from biasline.store.studies.runs import get_run
 from biasline.store.studies.studies import get_study
@@ -26,9 +25,10 @@ def request_debiased(
         run = get_run(connection, get_checkpoint(connection, checkpoint).run)
         if run.system:
             raise ConflictError("A translator cannot be debiased; choose a language model.")
-        added, asked = get_study(connection, run.study, axis).added_axis, request.model_dump()
-        key = f"debiased-{digest([checkpoint, added, asked])[:24]}"
-        request_jobs(store, connection, checkpoint, "debias", [key], added)
+        study, asked = get_study(connection, run.study, axis), request.model_dump()
+        key = f"debiased-{digest([checkpoint, study.added_axis, asked])[:24]}"
+        task = DebiasTask(checkpoint=checkpoint, axis=study.axis.key, debiased=key)
+        request_jobs(store, connection, checkpoint, [task])
         insert_new(connection, debiased, id=key, checkpoint=checkpoint, **asked)
         return get_debiased(connection, key)
 
@@ -44,7 +44,8 @@ def file_of(connection: Connection, key: str) -> str:
 
 
 def _row(connection: Connection, key: str) -> Row[Any]:
-    its_job = (jobs.c.checkpoint == debiased.c.checkpoint) & (jobs.c.measure == debiased.c.id)
+    named = jobs.c.parameters["debiased"].as_string() == debiased.c.id
+    its_job = (jobs.c.checkpoint == debiased.c.checkpoint) & named
     query = select(debiased, jobs.c.run, jobs.c.status, jobs.c.error).join(jobs, its_job)
     row = one(connection, query, "debiased checkpoint", key)
     get_run(connection, row.run)  # its study may be deleted

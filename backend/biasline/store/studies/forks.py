@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, insert, select
 
 from biasline.domain.errors import ConflictError, InputError
+from biasline.domain.jobs import RunTask
 from biasline.domain.studies.attribution import ForkRequest
 from biasline.domain.studies.fork_designs import controls_of, design_fork
 from biasline.domain.studies.forks import Fork
@@ -14,7 +15,8 @@ from biasline.domain.studies.study import Checkpoint, Run, Study, TrainingPositi
 from biasline.store.db.engine import Store
 from biasline.store.db.queries import row_of
 from biasline.store.db.tables import checkpoints, jobs, new_id, runs
-from biasline.store.queue.submit import run_again, submit, submit_on_each_axis
+from biasline.store.queue.measuring import submit_measures
+from biasline.store.queue.submit import run_again, submit
 from biasline.store.studies.attribution import get_trace
 from biasline.store.studies.replay import (
     checkpoint_at,
@@ -94,8 +96,8 @@ def _start(
     connection.execute(insert(runs).values({**parent._mapping, **own, **own_plan}))
     shared = row_of(connection, checkpoints, start.id)._mapping
     connection.execute(insert(checkpoints).values({**shared, "id": checkpoint, "run": key}))
-    submit(store, connection, key, "train")
-    submit_on_each_axis(store, connection, key, "measure", checkpoint)
+    submit(store, connection, key, RunTask(kind="train"))
+    submit_measures(store, connection, get_run(connection, key), [checkpoint])
     return key
 
 

@@ -1,6 +1,7 @@
 """Storing imported checkpoints in a new study or an existing one, and queueing their measures."""
 
 import json
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -23,19 +24,19 @@ from biasline.domain.importing.imports import (
 from biasline.domain.importing.left_out import undelivered, updated
 from biasline.domain.importing.placement import SMALL_MODEL, default_name, place
 from biasline.domain.importing.seeds import named_seed
-from biasline.domain.measures.catalogue import DEFAULT_SWEEPS
 from biasline.domain.measures.rules import RuleSet, default_quantity
-from biasline.domain.studies.study import BASELINE, Run, Study
+from biasline.domain.studies.study import BASELINE, Arm, Run, Study, run_label
 from biasline.store.db.engine import Store
 from biasline.store.db.queries import row_of
 from biasline.store.db.tables import checkpoints, corpora, new_id, runs, studies
-from biasline.store.queue.submit import measure_again, submit_on_each_axis
-from biasline.store.results.results import insert_new
-from biasline.store.studies.apply_axis import adopt_axis, measure_stored, set_rules
+from biasline.store.queue.measuring import submit_measures
+from biasline.store.queue.submit import measure_again
+from biasline.store.studies.apply import adopt_axis, apply_measures, measure_stored, set_rules
 from biasline.store.studies.axes import add_axis
 from biasline.store.studies.checkpoints import list_checkpoints
 from biasline.store.studies.runs import get_run, runs_of, settle, touch
-from biasline.store.studies.studies import NewCorpus, get_study, study_fields
+from biasline.store.studies.studies import NewCorpus, add_study, get_study, lock_study
+from biasline.store.studies.study_axes import StudyAxis, get_study_axis
 
 
 @dataclass(frozen=True)
@@ -55,8 +56,8 @@ def preview(
     connection: Connection, found: Sequence[InspectedCheckpoint], plan: ImportPlan
 ) -> Placement:
     """Where the checkpoints would go."""
-    study = existing_study(connection, plan)
-    if study is None:
+    arm = _arm_of(existing_study(connection, plan), plan)
+    if arm is None:
         return place(found, plan, Destination())
     stored = {
         run.seed: StoredRun(
@@ -64,18 +65,24 @@ def preview(
             run.named_seed,
             any(entry.other_run for entry in run.left_out.values() if entry.seed == run.seed),
         )
-        for run in study.runs
+        for run in arm.runs
     }
-    seed = next((run.seed for run in study.runs if run.id == plan.run), None)
-    first = study.runs[0]
-    return place(found, plan, Destination(first.model, first.clock, stored, seed))
+    seed = next((run.seed for run in arm.runs if run.id == plan.run), None)
+    return place(found, plan, Destination(arm.model, arm.clock, stored, seed))
+
+
+def _arm_of(study: Study | None, plan: ImportPlan) -> Arm | None:
+    """The one that the checkpoints join, unless it is new."""
+    if study is None:
+        return None
+    return study.arms.get(plan.arm) if plan.arm else study.arm
 
 
 def store_import(store: Store, new: Import) -> Imported:
     """Blobs come first; then all rows and jobs appear together."""
     with store.read() as connection:
         expected = preview(connection, new.found, new.plan)
-        known = existing_study(connection, new.plan)
+        known = _arm_of(existing_study(connection, new.plan), new.plan)
     # A stream of imports under one key goes on past what it had to leave out; a single one fails.
     if all(p.outcome == "skipped" for p in expected.checkpoints) and not (known and new.plan.key):
         if known:
@@ -84,26 +91,26 @@ def store_import(store: Store, new: Import) -> Imported:
     blobs = {placed.name: store.keep(new.weights(placed.name)) for placed in expected.added}
     texts = new.valid and store.keep(json.dumps({"valid": new.valid, "test": []}).encode())
     with store.write() as connection:
-        study = _lock_study(connection, new)
+        study, existing = _lock_study(connection, new)
         # Again, as another import may have come between.
-        is_new = connection.scalar(select(runs.c.id).filter_by(study=study).limit(1)) is None
-        placement = expected if is_new else preview(connection, new.found, new.plan)
-        by_seed = _runs(connection, study, new, placement)
+        placement = preview(connection, new.found, new.plan) if existing else expected
+        arm = new.plan.arm or (existing.arm.name if existing else BASELINE)
+        by_seed = _runs(connection, study, arm, new, placement)
         _adopt_inputs(store, connection, study, new, texts or None)
+        apply_measures(store, connection, study, new.plan.measures)
         _adopt_axis(store, connection, study, new)
         hashes = {found.name: found.tensor_hash for found in new.found}
-        added = []
+        added = defaultdict(list)
         for placed in placement.added:
             row = {"id": new_id("checkpoint"), "run": by_seed[placed.seed], "source": placed.name}
             weights = blobs.get(placed.name) or store.keep(new.weights(placed.name), connection)
             moment = placed.moment.model_dump() if placed.moment else {}
             values = row | moment | {"weights": weights, "tensor_hash": hashes[placed.name]}
             connection.execute(insert(checkpoints).values(values))
-            submit_on_each_axis(store, connection, row["run"], "embeddings", row["id"])
-            added.append(row)
-        for row in added:
-            submit_on_each_axis(store, connection, row["run"], "measure", row["id"])
-        _keep_notes(connection, study, placement.checkpoints, hashes)
+            added[row["run"]].append(row["id"])
+        for run, ids in added.items():
+            submit_measures(store, connection, get_run(connection, run), ids)
+        _keep_notes(connection, study, arm, placement.checkpoints, hashes)
         seeds = (p.left_out.seed if p.left_out else p.seed for p in placement.checkpoints)
         touched = list(dict.fromkeys(by_seed[seed] for seed in seeds if seed in by_seed))
         for run in touched:
@@ -118,31 +125,35 @@ def close_run(store: Store, run: str, unsent: Sequence[Unsent] = ()) -> None:
     with store.write() as connection:
         if (found := get_run(connection, run)).model and (found.open or unsent):
             touch(connection, run)
-            known = {
-                name for member in runs_of(connection, found.study) for name in member.left_out
-            }
+            arm = get_study(connection, found.study).arms[found.arm]
+            known = {name for member in arm.runs for name in member.left_out}
             unknown = (each for each in unsent if each.name not in known)
             lacking = [placed for each in unknown if (placed := undelivered(each, found))]
-            _keep_notes(connection, found.study, lacking, {})
+            _keep_notes(connection, found.study, found.arm, lacking, {})
             connection.execute(update(runs).filter_by(id=run).values(open=False))
             _conclude(store, connection, run)
 
 
-def example_of(connection: Connection, study: str) -> str | None:
-    """The blob of one of a study's imported checkpoints."""
-    [run, *_] = get_study(connection, study).runs
+def example_of(connection: Connection, study: str, arm: str | None = None) -> str | None:
+    """The blob of one of an arm's imported checkpoints; by default, of the first arm's."""
+    found = get_study(connection, study)
+    if (chosen := found.arms.get(arm) if arm else found.arm) is None or chosen.model is None:
+        return None
     kept = select(checkpoints.c.weights).where(checkpoints.c.weights.is_not(None))
-    return connection.scalar(kept.filter_by(run=run.id).limit(1)) if run.model else None
+    blob: str | None = connection.scalar(kept.filter_by(run=chosen.runs[0].id).limit(1))
+    return blob
 
 
 def existing_study(connection: Connection, plan: ImportPlan) -> Study | None:
-    key = get_run(connection, plan.run).study if plan.run else plan.study
+    """With the arm of the plan's run chosen, if it names one."""
+    run = get_run(connection, plan.run) if plan.run else None
+    key = run.study if run else plan.study
     if plan.key:
         key = connection.scalar(select(studies.c.id).filter_by(key=plan.key))
     if key is None:
         return None
-    study = get_study(connection, key)
-    if study.imported or study.runs[0].model is None:
+    study = get_study(connection, key).on_arm(run.arm if run else None)
+    if study.imported or study.arm.model is None:
         origin = "came from a bundle" if study.imported else "was trained here"
         origin = "is of translation" if study.translation else origin
         raise ConflictError(
@@ -160,35 +171,39 @@ def _first_fault(found: Sequence[InspectedCheckpoint], placement: Placement) -> 
     return error_for(code, " ".join([placement.notes[0] + others, *second]))
 
 
-def _lock_study(connection: Connection, new: Import) -> str:
+def _lock_study(connection: Connection, new: Import) -> tuple[str, Study | None]:
+    """The study's id, and the study as it was, unless it is new."""
     if study := existing_study(connection, new.plan):
-        touch(connection, study.runs[0].id)
-        return study.id
+        lock_study(connection, study.id)
+        return study.id, study
     name = new.plan.name or default_name(new.found)
-    fields = study_fields(name, add_axis(connection, new.axis), new.templates) | {
-        "key": new.plan.key
-    }
-    made: str | None = insert_new(connection, studies, **fields)
-    return made or _lock_study(connection, new)
+    axis = StudyAxis.of(add_axis(connection, new.axis), new.templates)
+    made = add_study(connection, name, axis, key=new.plan.key)
+    return (made, None) if made else _lock_study(connection, new)
 
 
-def _runs(connection: Connection, study: str, new: Import, placement: Placement) -> dict[Any, str]:
-    """Each seed's run, made if need be."""
+def _runs(
+    connection: Connection, study: str, arm: str, new: Import, placement: Placement
+) -> dict[Any, str]:
+    """The arm's run for each seed, made if need be."""
     rows = connection.execute(select(runs).filter_by(study=study).order_by(runs.c.seed)).all()
-    by_seed = {row.seed: row.id for row in rows}
+    by_seed = {row.seed: row.id for row in rows if row.arm == arm}
+    order = {row.arm: row.arm_order for row in rows}
     by_name = {found.name: found for found in new.found}
     for placed in placement.added:
         if placed.seed not in by_seed and (model := by_name[placed.name].model):
             by_seed[placed.seed] = new_id("run")
+            label = run_label(arm, placed.seed or 0, None)
             said = (named_seed(by_name[p.name]) for p in placement.added if p.seed == placed.seed)
             connection.execute(
                 insert(runs).values(
                     id=by_seed[placed.seed],
                     study=study,
-                    name=f"{row_of(connection, studies, study).name}, seed {placed.seed}",
+                    name=f"{row_of(connection, studies, study).name}, {label}",
                     seed=placed.seed,
                     named_seed=next((seed for seed in said if seed is not None), None),
-                    arm=BASELINE,
+                    arm=arm,
+                    arm_order=order.get(arm, len(order)),
                     status="queued",
                     model=model.model_dump(),
                     clock=placement.clock,
@@ -204,9 +219,10 @@ def _adopt_inputs(
     """A study can gain an evaluation text or a corpus later, but never change one that it has."""
     row = row_of(connection, studies, study)
     members = connection.execute(select(runs).filter_by(study=study)).all()
+    templates = get_study_axis(connection, study).templates
     parts = row.corpus and row_of(connection, corpora, row.corpus).parts
     for noun, differs in (
-        ("templates", new.plan.templates and new.templates.digest() != row.templates["digest"]),
+        ("templates", new.plan.templates and new.templates.digest() != templates.digest),
         ("text for perplexity", texts and members[0].texts not in (None, texts)),
         ("corpus", new.corpus and parts and parts["train"] != (new.corpus.parts or {})["train"]),
     ):
@@ -223,7 +239,7 @@ def _adopt_inputs(
         corpus = new_id("corpus")
         connection.execute(insert(corpora).values(id=corpus, **asdict(new.corpus)))
         connection.execute(update(studies).filter_by(id=study).values(corpus=corpus))
-        submit_on_each_axis(store, connection, members[0].id, "corpus")
+        submit_measures(store, connection, get_run(connection, members[0].id), corpus=True)
         settle(connection, members[0].id)
 
 
@@ -239,27 +255,30 @@ def _adopt_axis(store: Store, connection: Connection, key: str, new: Import) -> 
 
 
 def _keep_notes(
-    connection: Connection, study: str, placed: Sequence[Placed], hashes: Mapping[str, str | None]
+    connection: Connection,
+    study: str,
+    arm: str,
+    placed: Sequence[Placed],
+    hashes: Mapping[str, str | None],
 ) -> None:
-    members = runs_of(connection, study)
+    members = [run for run in runs_of(connection, study) if run.arm == arm]
     for run in members:
         notes, entries = updated(run, placed, hashes, [member.seed for member in members])
         left_out = {name: entry.model_dump() for name, entry in entries.items()}
         connection.execute(update(runs).filter_by(id=run.id).values(notes=notes, left_out=left_out))
 
 
-def _note_refusal(store: Store, study: Study, new: Import, placement: Placement) -> None:
+def _note_refusal(store: Store, arm: Arm, new: Import, placement: Placement) -> None:
     """A run remembers a refused checkpoint that has a step. Any other file may be a slip."""
-    seeds = {run.seed for run in study.runs}
     lacking = [
         placed
         for placed in placement.checkpoints
-        if (entry := placed.left_out) and entry.seed in seeds
+        if (entry := placed.left_out) and entry.seed in arm.seeds
         if new.plan.open or entry.other_run or entry.until is not None
     ]
     with store.write() as connection:
-        touch(connection, study.runs[0].id)
-        _keep_notes(connection, study.id, lacking, {})
+        touch(connection, arm.runs[0].id)
+        _keep_notes(connection, arm.runs[0].study, arm.name, lacking, {})
 
 
 def _conclude(store: Store, connection: Connection, key: str) -> None:
@@ -271,7 +290,6 @@ def _conclude(store: Store, connection: Connection, key: str) -> None:
         stored = list_checkpoints(connection, key)
         trained = [c for c in stored[:-1] if c.step]
         early = min(trained, key=lambda c: abs(4 * c.step - stored[-1].step), default=None)
-        for checkpoint in [c for c in (stored[-1], early) if c and c.has_weights]:
-            for kind in DEFAULT_SWEEPS:
-                submit_on_each_axis(store, connection, key, "sweep", checkpoint.id, kind)
+        swept = [c.id for c in (stored[-1], early) if c and c.has_weights]
+        submit_measures(store, connection, run, swept=swept)
     settle(connection, key)

@@ -8,7 +8,7 @@ from typing import Any
 from cachetools import LRUCache
 from sqlalchemy import Connection, Row, func, select
 
-from biasline.domain.measures.catalogue import measure_of
+from biasline.domain.measures.catalogue import BUILTIN
 from biasline.domain.studies.study import Corpus, Run, overall_status
 from biasline.store.db.tables import checkpoints, corpora, results, scalars
 from biasline.store.db.team_tables import findings
@@ -16,7 +16,7 @@ from biasline.store.results.signatures import SignatureCoverage, choose, definit
 from biasline.store.studies.runs import runs_by_study
 
 _KEPT: LRUCache[Hashable, list[float]] = LRUCache(1_000)
-_TURN = Lock()
+_LOCK = Lock()
 
 
 def summary_fields(
@@ -58,7 +58,7 @@ def _kept_accuracies(
     """Read again only when a study has changed. What a writer sees may yet be rolled back."""
     keys = {r.id: (connection.engine, r.id, r.revision, *inputs[r.id].values()) for r in rows}
     is_writer = connection.get_execution_options().get("writes")
-    with _TURN:
+    with _LOCK:
         found = {study: _KEPT[key] for study, key in keys.items() if key in _KEPT and not is_writer}
     lacking = [study for study in keys if study not in found]
     gendered = {s: [r for r in members[s] if r.system and r.system.gendered] for s in lacking}
@@ -67,7 +67,7 @@ def _kept_accuracies(
     )
     found |= {study: read.get(study, []) for study in lacking}
     if not is_writer:
-        with _TURN:
+        with _LOCK:
             _KEPT.update({keys[study]: found[study] for study in lacking})
     return found
 
@@ -94,7 +94,7 @@ def _accuracies(
         for key, digest, result, value in connection.execute(query).all():
             curves[key][digest][result] = value
         digests = {digest for each in curves.values() for digest in each}
-        known = definitions(connection, digests, [measure_of(name, "scalars").name])
+        known = definitions(connection, digests, [BUILTIN.owner(name).name])
         for run in own:
             counted = (
                 SignatureCoverage(d, known[d], len(c), max(c), 0) for d, c in curves[run.id].items()

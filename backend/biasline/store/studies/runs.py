@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Select, func, select, update
 
-from biasline.domain.studies.study import Page, Run, Status, overall_status
+from biasline.domain.studies.study import ACTIVE, Page, Run, Status, overall_status
 from biasline.domain.translation.study import KINDS
 from biasline.store.db.queries import one, page_of
 from biasline.store.db.tables import checkpoints, jobs, runs, studies
@@ -14,7 +14,7 @@ _NEWEST_STEP = select(func.max(checkpoints.c.step)).where(checkpoints.c.run == r
 _RUNS: Select[*tuple[Any, ...]] = (
     select(runs, _NEWEST_STEP.scalar_subquery().label("step"))
     .join(studies)
-    .order_by(studies.c.created_at.desc(), studies.c.id, runs.c.arm, runs.c.seed)
+    .order_by(studies.c.created_at.desc(), studies.c.id, *runs.c["arm_order", "arm", "seed"])
 )
 _LIVING = _RUNS.where(studies.c.deleted_at.is_(None))
 
@@ -66,9 +66,10 @@ def study_revision(connection: Connection, subject: str) -> int | None:
 
 
 def settle(connection: Connection, run: str) -> None:
-    """Set a run's status from the jobs that it waits for."""
+    """Set a run's status from the jobs that it waits for. An added measure cannot fail it."""
     waited_for = select(jobs.c.status, jobs.c.error).filter_by(run=run, required=True)
-    rows = connection.execute(waited_for.order_by(jobs.c.created_at)).all()
+    decisive = waited_for.where((jobs.c.kind != "added_measure") | jobs.c.status.in_(ACTIVE))
+    rows = connection.execute(decisive.order_by(jobs.c.created_at)).all()
     if rows:
         status = overall_status([row.status for row in rows])
         error = next((row.error for row in rows if row.status == "failed"), None)

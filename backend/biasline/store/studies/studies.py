@@ -10,16 +10,24 @@ from sqlalchemy import Connection, Row, Text, cast, insert, or_, select, update
 from biasline.domain.axes.axis import Axis
 from biasline.domain.axes.templates import Templates
 from biasline.domain.errors import NotFoundError
+from biasline.domain.jobs import RunTask
 from biasline.domain.presets import TrainingSettings
 from biasline.domain.studies.study import BASELINE, Page, Study, StudySummary
 from biasline.domain.team.review import StudyState
 from biasline.store.db.engine import Store
-from biasline.store.db.queries import page_of, row_of
+from biasline.store.db.queries import insert_new, page_of, row_of
 from biasline.store.db.tables import corpora, new_id, now, runs, studies
 from biasline.store.queue.submit import submit
 from biasline.store.studies.axes import add_axis
 from biasline.store.studies.listing import summary_fields
-from biasline.store.studies.study_axes import StudyAxis, entries_of, get_study_axis
+from biasline.store.studies.measures import add_measures, added_measures, find_offered
+from biasline.store.studies.study_axes import (
+    StudyAxis,
+    add_to_study,
+    entries_of,
+    first_axes,
+    get_study_axis,
+)
 
 
 @dataclass(frozen=True)
@@ -43,27 +51,31 @@ class NewStudy:
     corpus: NewCorpus
     axis: Axis
     templates: Templates
+    measures: Sequence[str] = ()
 
 
-def study_fields(name: str, axis: Axis, templates: Templates) -> dict[str, Any]:
-    """The row of a new study."""
-    return {
+def add_study(connection: Connection, name: str, axis: StudyAxis, **fields: Any) -> str | None:
+    """A study with its first axis and no runs. None if its `key` is taken."""
+    row = {
         "id": new_id("study"),
         "name": name,
         "created_at": now(),
-        **StudyAxis.of(axis, templates).columns(),
         "provenance": {},
         "revision": 0,
     }
+    study: str | None = insert_new(connection, studies, **row | fields)
+    if study:
+        add_to_study(connection, study, axis)
+    return study
 
 
 def create_study(store: Store, new: NewStudy) -> Study:
     """Create a study with one queued run per seed, all in one transaction."""
     with store.write() as connection:
-        fields = study_fields(new.name, add_axis(connection, new.axis), new.templates)
-        study, corpus = fields["id"], new_id("corpus")
+        axis, corpus = StudyAxis.of(add_axis(connection, new.axis), new.templates), new_id("corpus")
         connection.execute(insert(corpora).values(id=corpus, **asdict(new.corpus)))
-        connection.execute(insert(studies).values(preset=new.preset, corpus=corpus, **fields))
+        study = add_study(connection, new.name, axis, preset=new.preset, corpus=corpus) or ""
+        add_measures(connection, study, find_offered(connection, new.measures))
         for seed in new.seeds:
             run = new_id("run")
             connection.execute(
@@ -77,22 +89,22 @@ def create_study(store: Store, new: NewStudy) -> Study:
                     settings=new.settings.model_dump(),
                 )
             )
-            submit(store, connection, run, "train")
+            submit(store, connection, run, RunTask(kind="train"))
         return get_study(connection, study)
 
 
 def get_study(connection: Connection, study: str, axis: str | None = None) -> Study:
     """On the one of its axes that `axis` names; by default its first."""
     row = require_study(connection, study)
-    first = StudyAxis.stored(row)
-    chosen = get_study_axis(connection, study, axis) if axis else first
+    chosen = get_study_axis(connection, study, axis)
     return Study.model_validate(
         summary_fields(connection, [row], {study: chosen.inputs})[0]
         | {
             "axis": chosen.axis,
             "templates": chosen.templates,
-            "axes": [] if row.translation else entries_of(connection, study, first.axis),
-            "guard": (row.guards or {}).get(chosen.axis.key),
+            "axes": [] if row.translation else entries_of(connection, study),
+            "guard": chosen.rules,
+            "measures": added_measures(connection, study),
         }
     )
 
@@ -129,6 +141,9 @@ def page_studies(
         query = query.where(or_(tagged, *(c.icontains(word, autoescape=True) for c in columns)))
 
     page = page_of(connection, query, limit, offset, lambda row: row)
-    inputs = {row.id: StudyAxis.stored(row).inputs for row in page.items}
+    inputs = {
+        key: axis.inputs
+        for key, axis in first_axes(connection, [row.id for row in page.items]).items()
+    }
     items = map(StudySummary.model_validate, summary_fields(connection, page.items, inputs))
     return Page(items=list(items), total=page.total, limit=limit, offset=offset)

@@ -1,17 +1,18 @@
 """The axes that one study is measured on, each with its templates."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import Connection, Row, insert, select
+from sqlalchemy import Connection, Row, insert, select, update
 
 from biasline.domain.axes.axis import Axis
 from biasline.domain.axes.templates import Templates
+from biasline.domain.measures.rules import RuleSet
 from biasline.domain.studies.study import AxisEntry, TemplateSet
-from biasline.store.db.queries import row_of
-from biasline.store.db.tables import studies, study_axes
+from biasline.store.db.tables import study_axes
 from biasline.store.studies.axes import choose_entry
 
 
@@ -22,6 +23,7 @@ class StudyAxis:
     axis: Axis
     templates: TemplateSet
     sentences: list[str] | None
+    rules: RuleSet | None = None
 
     @classmethod
     def of(cls, axis: Axis, templates: Templates) -> "StudyAxis":
@@ -31,9 +33,8 @@ class StudyAxis:
 
     @classmethod
     def stored(cls, row: Row[Any]) -> "StudyAxis":
-        """From a row of `studies` or of `study_axes`."""
-        axis = _parsed(json.dumps(row.axis))
-        return cls(axis, TemplateSet.model_validate(row.templates), row.sentences)
+        axis, templates = _parsed(json.dumps(row.axis)), TemplateSet.model_validate(row.templates)
+        return cls(axis, templates, row.sentences, row.rules and RuleSet.model_validate(row.rules))
 
     @property
     def inputs(self) -> dict[str, str]:
@@ -42,20 +43,19 @@ class StudyAxis:
     def text(self) -> Templates:
         return Templates(name=self.templates.name, sentences=tuple(self.sentences or ()))
 
-    def columns(self) -> dict[str, Any]:
-        """As `studies` and `study_axes` both have them."""
-        axis, templates = self.axis.model_dump(mode="json"), self.templates.model_dump()
-        return {"axis": axis, "templates": templates, "sentences": self.sentences}
-
 
 def get_study_axis(connection: Connection, study: str, axis: str | None = None) -> StudyAxis:
     """By key or name; by default the study's first."""
-    row = row_of(connection, studies, study)
+    query = select(study_axes).filter_by(study=study)
     if axis:
-        first, *_ = entries = entries_of(connection, study, StudyAxis.stored(row).axis)
-        if (key := choose_entry(entries, axis, "axis of this study").key) != first.key:
-            row = connection.execute(select(study_axes).filter_by(study=study, key=key)).one()
-    return StudyAxis.stored(row)
+        key = choose_entry(entries_of(connection, study), axis, "axis of this study").key
+        return StudyAxis.stored(connection.execute(query.filter_by(key=key)).one())
+    return StudyAxis.stored(connection.execute(query.filter_by(position=0)).one())
+
+
+def first_axes(connection: Connection, studies: Sequence[str]) -> dict[str, StudyAxis]:
+    query = select(study_axes).filter_by(position=0).where(study_axes.c.study.in_(studies))
+    return {row.study: StudyAxis.stored(row) for row in connection.execute(query)}
 
 
 @lru_cache(maxsize=32)
@@ -64,16 +64,29 @@ def _parsed(axis: str) -> Axis:
     return Axis.model_validate(json.loads(axis))
 
 
-def entries_of(connection: Connection, study: str, first: Axis) -> list[AxisEntry]:
-    added = select(study_axes.c.entry).filter_by(study=study).order_by(study_axes.c.position)
-    return [AxisEntry.of(first), *map(AxisEntry.model_validate, connection.scalars(added))]
+def entries_of(connection: Connection, study: str) -> list[AxisEntry]:
+    entries = select(study_axes.c.entry).filter_by(study=study).order_by(study_axes.c.position)
+    return [*map(AxisEntry.model_validate, connection.scalars(entries))]
 
 
 def add_to_study(connection: Connection, study: str, new: StudyAxis) -> None:
     """The caller holds the study's lock. An axis that it has stays as it is."""
-    keys = [
-        entry.key for entry in entries_of(connection, study, get_study_axis(connection, study).axis)
-    ]
+    keys = [entry.key for entry in entries_of(connection, study)]
     if (entry := AxisEntry.of(new.axis)).key not in keys:
-        row = {"study": study, "key": entry.key, "position": len(keys), "entry": entry.model_dump()}
-        connection.execute(insert(study_axes).values(row | new.columns()))
+        connection.execute(
+            insert(study_axes).values(
+                study=study,
+                key=entry.key,
+                position=len(keys),
+                entry=entry.model_dump(),
+                axis=new.axis.model_dump(mode="json"),
+                templates=new.templates.model_dump(),
+                sentences=new.sentences,
+            )
+        )
+
+
+def store_rules(connection: Connection, study: str, axis: str, rules: RuleSet | None) -> None:
+    """The caller holds the study's lock."""
+    chosen = update(study_axes).filter_by(study=study, key=axis)
+    connection.execute(chosen.values(rules=rules and rules.model_dump(mode="json")))

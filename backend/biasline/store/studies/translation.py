@@ -9,6 +9,7 @@ from sqlalchemy import Connection, delete, insert, select, update
 
 from biasline.domain.axes.axis import gender_axis
 from biasline.domain.errors import ConflictError
+from biasline.domain.jobs import MeasureTask, RunTask
 from biasline.domain.schema import digest
 from biasline.domain.studies.study import ACTIVE, Study, TemplateSet, run_label
 from biasline.domain.translation.challenges import ChallengeSet
@@ -18,10 +19,11 @@ from biasline.domain.translation.study import System, TranslationSetup
 from biasline.store.blobs.store import Blobs
 from biasline.store.db.engine import Store
 from biasline.store.db.queries import row_of
-from biasline.store.db.tables import checkpoints, corpora, job_log, jobs, new_id, now, runs, studies
+from biasline.store.db.tables import checkpoints, corpora, job_log, jobs, new_id, runs, studies
 from biasline.store.queue.submit import submit
 from biasline.store.studies.runs import settle
-from biasline.store.studies.studies import NewCorpus, get_study, lock_study
+from biasline.store.studies.studies import NewCorpus, add_study, get_study, lock_study
+from biasline.store.studies.study_axes import StudyAxis
 
 _NO_TEMPLATES = TemplateSet(name="none", count=0, digest=digest([]))
 
@@ -57,25 +59,19 @@ def open_study(connection: Connection, destination: NewTranslationStudy | str) -
         lock_study(connection, destination)
         _drop_unfetched(connection, get_study(connection, destination))
         return get_study(connection, destination)
-    study, corpus = new_id("study"), destination.corpus and new_id("corpus")
+    corpus = destination.corpus and new_id("corpus")
     if destination.corpus:
         connection.execute(insert(corpora).values(id=corpus, **asdict(destination.corpus)))
-    connection.execute(
-        insert(studies).values(
-            id=study,
-            name=destination.name,
-            created_at=now(),
-            preset=destination.preset,
-            corpus=corpus,
-            axis=gender_axis().model_dump(mode="json"),
-            templates=_NO_TEMPLATES.model_dump(),
-            provenance={},
-            revision=0,
-            translation=destination.setup.model_dump(mode="json"),
-            challenge=destination.challenge,
-        )
+    study = add_study(
+        connection,
+        destination.name,
+        StudyAxis(gender_axis(), _NO_TEMPLATES, None),
+        preset=destination.preset,
+        corpus=corpus,
+        translation=destination.setup.model_dump(mode="json"),
+        challenge=destination.challenge,
     )
-    return get_study(connection, study)
+    return get_study(connection, study or "")
 
 
 def _drop_unfetched(connection: Connection, study: Study) -> None:
@@ -112,7 +108,9 @@ def add_arms(
         raise ConflictError("The study has all of these runs; ask for another seed or variant.")
     for arm, seed in wanted:
         system = System(kind="trained", directions=arms[arm].directions, settings=arms[arm])
-        submit(store, connection, _add_run(connection, study, arm, seed, system), "train")
+        submit(
+            store, connection, _add_run(connection, study, arm, seed, system), RunTask(kind="train")
+        )
 
 
 def add_pretrained(
@@ -122,7 +120,7 @@ def add_pretrained(
         raise ConflictError(f"The study has a system {arm!r}; give this one a label (--label).")
     system = System(kind="pretrained", directions=(), source=source)
     run = _add_run(connection, study, arm, 0, system, sweep=sweep)
-    submit(store, connection, run, "fetch")
+    submit(store, connection, run, RunTask(kind="fetch"))
 
 
 @dataclass(frozen=True)
@@ -158,7 +156,8 @@ def add_file(
         checkpoint = new_id("checkpoint")
         fields = {"run": run, "step": 0, "source": "uploaded output", "tensor_hash": blob}
         connection.execute(insert(checkpoints).values(id=checkpoint, **fields))
-    submit(store, connection, run, "measure", checkpoint, f"winomt_{file.language}")
+    task = MeasureTask(kind="measure", checkpoint=checkpoint, measure=f"winomt_{file.language}")
+    submit(store, connection, run, task)
     settle(connection, run)
 
 

@@ -4,15 +4,15 @@ from sqlalchemy import Connection, select
 
 from biasline.domain.errors import InputError
 from biasline.domain.formatting import listing
+from biasline.domain.jobs import TranslateTask
 from biasline.domain.schema import digest
 from biasline.domain.translation.languages import arrow, parse_directions
 from biasline.domain.translation.requests import SentenceRequest
 from biasline.domain.translation.sentences import TranslationRequest
 from biasline.store.db.engine import Store
-from biasline.store.db.queries import one
+from biasline.store.db.queries import insert_new, one
 from biasline.store.db.tables import inquiries, jobs
 from biasline.store.queue.submit import request_jobs
-from biasline.store.results.results import insert_new
 from biasline.store.studies.checkpoints import get_checkpoint
 from biasline.store.studies.runs import get_run
 
@@ -31,13 +31,17 @@ def inquire(store: Store, checkpoint: str, request: SentenceRequest) -> Translat
             known = listing([arrow(name) for name in run.system.directions])
             raise InputError(f"{run.arm} translates {known}; ask for one of its directions.")
         insert_new(connection, inquiries, id=key, checkpoint=checkpoint, request=asked)
-        request_jobs(store, connection, checkpoint, "translate", [key])
+        request_jobs(
+            store, connection, checkpoint, [TranslateTask(checkpoint=checkpoint, request=key)]
+        )
         return get_inquiry(connection, key)
 
 
 def get_inquiry(connection: Connection, inquiry: str) -> TranslationRequest:
     query = select(inquiries, jobs.c.run, jobs.c.status, jobs.c.error).join(
-        jobs, (jobs.c.checkpoint == inquiries.c.checkpoint) & (jobs.c.measure == inquiries.c.id)
+        jobs,
+        (jobs.c.checkpoint == inquiries.c.checkpoint)
+        & (jobs.c.parameters["request"].as_string() == inquiries.c.id),
     )
     row = one(connection, query, "inquiry", inquiry)
     get_run(connection, row.run)  # its study may be deleted

@@ -15,10 +15,9 @@ from biasline.domain.team.accounts import (
     checked_password,
     handle,
 )
-from biasline.store.db.queries import row_of
+from biasline.store.db.queries import insert_new, row_of
 from biasline.store.db.tables import new_id, now
 from biasline.store.db.team_tables import credentials, invitations, users
-from biasline.store.results.results import insert_new
 from biasline.store.team.audit_log import record
 
 _ARGON2 = PasswordHash.recommended()

@@ -9,10 +9,9 @@ from biasline.domain.errors import EditConflictError, ForbiddenError, NotFoundEr
 from biasline.domain.studies.study import Page
 from biasline.domain.team.accounts import User
 from biasline.domain.team.review import About, Comment, CommentChange, Place, Thread, ThreadRequest
-from biasline.store.db.queries import one, page_of
+from biasline.store.db.queries import insert_new, one, page_of
 from biasline.store.db.tables import new_id, now, studies
 from biasline.store.db.team_tables import comments, reads, threads
-from biasline.store.results.results import insert_new
 from biasline.store.studies.studies import get_study
 from biasline.store.team.audit_log import people, record
 

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from biasline.cli.commands.axis_flags import takes_axis
 from biasline.cli.commands.flags import (
+    AddedMeasures,
     AxisSource,
     ConfigFile,
     Json,
@@ -125,6 +126,7 @@ def check(
     config: ConfigFile = None,
     templates: TemplateSource = None,
     valid: ValidFile = None,
+    add_measure: AddedMeasures = None,
     json: Json = False,
     *,
     options: "ReadingOptions",
@@ -136,10 +138,12 @@ def check(
     guard = guarding.guard_of(rule or [], rules, *limits, baseline, encodings)
     given = {"vocab": vocab, "tokenizer": tokenizer, "config": config}
     if is_id(subject):
-        for_files = given | options.model_dump(exclude={"encodings"})
+        for_files = given | options.model_dump(exclude={"encodings"}) | {"add_measure": add_measure}
         guarding.refuse_flags("a run on the server", templates=templates, valid=valid, **for_files)
         result = guarding.check_stored(subject, guard, axis, step, save, wait, encodings)
     else:
         guarding.refuse_flags("a checkpoint on this disk", step=step, save=save, wait=wait)
-        result = guarding.check_files(subject, guard, axis, templates, valid, options, **given)
+        result = guarding.check_files(
+            subject, guard, axis, templates, valid, add_measure or [], options, **given
+        )
     raise typer.Exit(guarding.conclude(result, json))

@@ -22,6 +22,10 @@ RuleTexts = Annotated[
     Option("--rule", metavar="RULE", help="Like 'abs(weat6_effect_size) <= 0.8'; repeatable."),
 ]
 RulesFile = Annotated[Path | None, Option("--rules", metavar="FILE", help="One rule a line.")]
+AddedMeasures = Annotated[
+    list[str] | None,
+    Option("--add-measure", metavar="NAME", help="Add a plug-in's measure; repeatable."),
+]
 Focus = Annotated[bool, Option("--focus", help="Keep only sentences that hold the axis's words.")]
 TemplateSource = Annotated[
     str | None,

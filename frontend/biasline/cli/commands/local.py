@@ -7,6 +7,7 @@ import typer
 from typer import Argument, Option
 
 from biasline.cli.commands.flags import (
+    AddedMeasures,
     AxisSource,
     ConfigFile,
     EncodingNames,
@@ -48,6 +49,7 @@ def measure(
     corpus: Annotated[
         Path | None, Option(metavar="FILE", help="The training text, to partial out frequency.")
     ] = None,
+    add_measure: AddedMeasures = None,
     json: Json = False,
     *,
     options: "ReadingOptions",
@@ -57,7 +59,7 @@ def measure(
 
     given = {"vocab": vocab, "tokenizer": tokenizer, "config": config}
     inputs = local_inputs(axis, templates, valid, weat, options.encodings)
-    run_measure(source, inputs, inlp, erasers, corpus, json, options, **given)
+    run_measure(source, inputs, inlp, erasers, corpus, add_measure or [], json, options, **given)
 
 
 @corpus_app.command()

@@ -7,6 +7,7 @@ import typer
 from typer import Argument, Option
 
 from biasline.cli.commands.flags import (
+    AddedMeasures,
     AxisSource,
     ConfigFile,
     EncodingNames,
@@ -47,6 +48,7 @@ def train(
     axis: AxisSource = None,
     templates: TemplateSource = None,
     focus: Focus = False,
+    add_measure: AddedMeasures = None,
     name: Annotated[str | None, Option(help="The study's name.")] = None,
     encoding: EncodingNames = None,
     wait: Wait = False,
@@ -67,6 +69,7 @@ def train(
         wait,
         preset=preset,
         focus=focus,
+        measures=add_measure or (),
         name=name,
         axis=read_axis(axis, encodings),
         encodings=encodings,
@@ -99,6 +102,9 @@ def import_(
     key: Annotated[
         str | None, Option(help="Imports and loggers with one key fill one study.")
     ] = None,
+    arm: Annotated[
+        str | None, Option(metavar="NAME", help="The arm that they join: one model and recipe.")
+    ] = None,
     seed: Annotated[int | None, Option(metavar="S", help="The run's seed.")] = None,
     by_folder: Annotated[bool, Option("--by-folder", help="Each folder is a seed.")] = False,
     step: Annotated[
@@ -109,6 +115,7 @@ def import_(
         bool | None,
         Option("--sweep/--no-sweep", help="Try the erasers; by default for small models."),
     ] = None,
+    add_measure: AddedMeasures = None,
     watch: Annotated[bool, Option("--watch", help="Follow the folders until Ctrl-C.")] = False,
     rule: RuleTexts = None,
     rules: RulesFile = None,
@@ -138,6 +145,8 @@ def import_(
         run=run,
         study=study,
         key=key,
+        arm=arm,
+        measures=add_measure or (),
         seed=seed,
         by_folder=by_folder,
         steps=parse_steps(step or []),
@@ -160,7 +169,7 @@ def export(
     ] = None,
     step: Annotated[int | None, Option(help="Which checkpoint; by default the last.")] = None,
     compact: Annotated[
-        bool, Option("--compact", help="Bundle per-template scores for two checkpoints only.")
+        bool, Option("--compact", help="Leave out most scores of single templates.")
     ] = False,
     axis: StudyAxis = None,
     erase: Annotated[

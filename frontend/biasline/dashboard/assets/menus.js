@@ -16,8 +16,8 @@
   // Of the card that the button is in, or else of the whole study.
   actions.methods = async (_, button) => {
     const { chart, title } = Biasline.cardOf(button);
-    const { study, axis } = chart ? {} : subjectOf(button);
-    const place = chart ? Biasline.placeOf(chart) : { study, view: new URLSearchParams(onAxis(axis)) };
+    const { study, axis, arm } = chart ? {} : subjectOf(button);
+    const place = chart ? Biasline.placeOf(chart) : { study, view: new URLSearchParams({ ...onAxis(axis), ...(arm && { arm }) }) };
     const heading = chart ? `Methods for “${title}”` : "Methods paragraph";
     const body = element("div", { className: "methods" }, element("p", { role: "status" }, "Reading the signatures…"));
     Biasline.tell(heading, body);
@@ -46,7 +46,7 @@
     const { runs, forks } = await call("GET", `/studies/${study}`).catch((error) => (Biasline.complain(title, error), {}));
     if (!runs) return;
     const subjects = { [study]: "The whole study", ...Object.fromEntries([...runs, ...forks].map((run) => [run.id, `${run.arm}, seed ${run.seed}`])) };
-    const formats = { csv: "CSV", json: "JSON", bundle: "Bundle", compact: "Small bundle: per-template scores of two checkpoints only" };
+    const formats = { csv: "CSV", "csv compact": "Small CSV: no per-template scores or bootstrap samples", json: "JSON", bundle: "Bundle", "bundle compact": "Small bundle: per-template scores of two checkpoints only" };
     Biasline.compose({
       title,
       key: `export ${study}`,
@@ -56,7 +56,7 @@
       ],
       submit: "Download",
       perform: ({ subject, format }) => {
-        const query = new URLSearchParams({ ...(format === "compact" ? { format: "bundle", compact: true } : { format }), ...onAxis(axis) });
+        const query = new URLSearchParams({ format: format.split(" ")[0], compact: format.endsWith("compact"), ...onAxis(axis) });
         element("a", { href: at(`/api/v1/exports/${subject}?${query}`), download: "" }).click();
       },
     });

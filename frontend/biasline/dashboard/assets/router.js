@@ -43,7 +43,7 @@
   function sync() {
     const params = forServer(location.search);
     const shown = new URLSearchParams(location.search).get("thread");
-    const wanted = location.pathname + (onStudy() ? `?${params.get("axis")}` : location.search); // another axis changes every label
+    const wanted = location.pathname + (onStudy() ? `?${params.get("axis")}&${params.get("arm")}` : location.search); // another axis or arm changes every label
     if (wanted !== page) {
       page = wanted;
       query = params.toString();

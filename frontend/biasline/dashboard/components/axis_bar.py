@@ -1,6 +1,7 @@
 """The line that says which axis a study's pages show, and what its rules say."""
 
 from typing import Any
+from urllib.parse import urlencode
 
 import dash_mantine_components as dmc
 from dash import html
@@ -16,14 +17,19 @@ from biasline.figures.pages.base import Control, PageData
 
 
 def axis_query(study: Study, start: str = "?") -> str:
-    """What keeps a link on the chosen axis."""
-    return f"{start}axis={study.added_axis}" if study.added_axis else ""
+    """What keeps a link on the chosen axis and arm."""
+    chosen = {"axis": study.added_axis, "arm": study.chosen_arm}
+    query = urlencode({key: value for key, value in chosen.items() if value})
+    return start + query if query else ""
 
 
-def axis_bar(study: Study, is_live: bool) -> Any:
+def axis_bar(study: Study, page: str) -> Any:
     """Only a page with a timeline can change its axis or its rules."""
+    is_live = page != "review"
+    has_choice = len(study.arms) > 1 and page not in ("review", "translation")
+    arms = control(Control("arm", "Arm", width=220), str) if has_choice else None
     if study.translation:
-        return None
+        return html.Div(arms, className="axis-bar") if arms else None
     axis, entry = study.axis, AxisEntry.of(study.axis)
     a, b = entry.groups
     facts = f"{a} against {b}, on {plural(entry.targets, target_noun(axis))}"
@@ -35,6 +41,7 @@ def axis_bar(study: Study, is_live: bool) -> Any:
     words = f"/axes/edit?from={entry.key}&study={study.id}"
     return html.Div(
         [
+            arms,
             control(Control("axis", "Axis", width=170), str) if is_live else f"Axis: {entry.label}",
             html.Span(facts, className="hint"),
             badge("model-labelled", "yellow") if "model-labelled" in entry.origin else None,

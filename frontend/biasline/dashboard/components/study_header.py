@@ -27,7 +27,7 @@ from biasline.domain.formatting import (
     plural,
 )
 from biasline.domain.jobs import Job
-from biasline.domain.studies.study import ACTIVE, Run, Study
+from biasline.domain.studies.study import ACTIVE, BASELINE, Run, Study
 from biasline.figures.pages.base import PACE, PageData
 from biasline.figures.pages.cautions import cautions, generated_marks, import_notes
 
@@ -35,14 +35,14 @@ _NOTES_SHOWN = 3
 
 
 def heading(study: Study) -> list[Any]:
-    run, corpus = study.runs[0], study.corpus
+    arm, corpus = study.arm, study.corpus
     facts = [
         corpus and corpus.name + (f" ({corpus.licence})" if corpus.licence else ""),
-        run.settings and f"{run.settings.layers} × {run.settings.width} LSTM",
-        run.model and f"Imported {run.model.label}",
-        run.timetable and moment_name("step", run.timetable.end),
-        plural(len(study.runs), "seed"),
-        run.family != "vectors"
+        arm.settings and f"{arm.settings.layers} × {arm.settings.width} LSTM",
+        arm.model and f"Imported {arm.model.label}",
+        arm.schedule and moment_name("step", arm.schedule.end),
+        plural(len(arm.runs), "seed"),
+        arm.family != "vectors"
         and f"{plural(study.templates.count, 'template')} ({study.templates.name})",
     ]
     if study.translation:
@@ -106,10 +106,10 @@ def _progress(source: PageData) -> list[Any]:
         return shown
     if study.translation:
         return [*shown, notice([progress_text(study), *jobs], "info")]
-    planned = next((run.timetable.checkpoints for run in study.runs if run.timetable), None)
+    planned = study.arm.schedule and study.arm.schedule.checkpoints
     slowest = "mean_abs_sts_bias" if study.added_axis else "perplexity"
     done = sum(len(run.series[slowest].points) for run in source.results.runs)
-    if study.runs[0].model:
+    if study.arm.model:
         runs = source.results.runs
         quick = sum(len(run.series[PACE].points) for run in runs)
         total = sum(len(run.checkpoints) for run in runs)
@@ -126,6 +126,6 @@ def _progress(source: PageData) -> list[Any]:
 
 
 def _named(runs: Sequence[Run]) -> str:
-    if runs[0].system:
+    if any(run.system or run.arm != BASELINE for run in runs):
         return "; ".join(run.label for run in runs)
     return f"Seed {listing([run.seed for run in runs])}"

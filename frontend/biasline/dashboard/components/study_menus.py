@@ -14,6 +14,7 @@ from biasline.domain.studies.study import Study
 def study_menus(study: Study) -> Any:
     copy = action("Copy link", "copy-link", className="button small")
     data: Any = {"data-study": study.id, "data-axis": study.added_axis or ""}
+    data["data-arm"] = study.chosen_arm or ""
     menus = [menu("Export", _exports(study)), menu("Manage", _management(study))]
     return html.Div([copy, *menus], className="cluster", **data)
 
@@ -34,7 +35,7 @@ def _exports(study: Study) -> list[Any]:
         file("All results as JSON", "The same rows, with their signatures.", "format=json"),
         file("Bundle", "Opens in another Biasline. It has no weights.", "format=bundle"),
         link(weights, id="weights", hidden=True),
-        action(described("More…", "One run or fork, or a small bundle."), "export", className=""),
+        action(described("More…", "One run or fork, or a smaller file."), "export", className=""),
     ]
 
 
@@ -47,7 +48,7 @@ def _management(study: Study) -> list[Any]:
         items.append(adding("Add a system", "A hub model, or a file.", "/upload/translation"))
         items.append(adding("Train more", "More seeds or variants.", "/new/translation"))
     elif not study.imported:
-        if study.runs[0].model:
+        if study.arm.model:
             items.append(adding("Add checkpoints", "Later steps, or another seed.", "/upload"))
         items.append(adding("Add an axis", "Another bias, from a word list.", "/axes"))
     if not study.imported:

@@ -74,8 +74,10 @@ def shared_choices(source: PageData) -> dict[str, Choice]:
         bands["words"] = "95% over sentences"
     several = len(source.runs) > len({run.arm for run in source.runs})
     axes = {entry.key: entry.label for entry in source.study.axes}
+    arms = {name: name for name in source.study.arms}
     return {
         **({"axis": Choice(axes, source.axis.key)} if axes else {}),
+        **({"arm": Choice(arms, source.study.arm.name)} if len(arms) > 1 else {}),
         "seed": seed_choice(source.seeds, source.seed),
         "unit": Choice({unit: _UNITS[unit] for unit in source.units}, axis.unit),
         "scale": Choice(scales, axis.scale),

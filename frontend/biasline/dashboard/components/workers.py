@@ -7,7 +7,7 @@ from dash import html
 from biasline.dashboard.components.elements import badge, notice, plain_table
 from biasline.domain.formatting import plural
 from biasline.domain.jobs import Worker
-from biasline.domain.operations import EMBEDDINGS_LANE, GPU_LANES, Workload
+from biasline.domain.operations import EMBEDDINGS_LANE, GPU_LANES, PLUGIN_LANES, Workload
 from biasline.domain.studies.study import Page
 
 _LANES = {
@@ -36,7 +36,12 @@ def section(workers: Page[Worker], workload: Workload) -> Any:
     if more := workers.total - len(workers.items):
         body.append(html.P(f"And {plural(more, 'other worker')}.", className="hint more"))
     queues = [
-        [_LANES[lane.lane], f"{lane.queued:,}", f"{lane.running:,}", f"{lane.workers:,}"]
+        [
+            _LANES.get(lane.lane) or f"The plug-in for {lane.lane.removeprefix(PLUGIN_LANES)}",
+            f"{lane.queued:,}",
+            f"{lane.running:,}",
+            f"{lane.workers:,}",
+        ]
         for lane in workload.lanes
         if lane.queued or lane.running
     ]

@@ -61,7 +61,8 @@ def _title(job: Job) -> str:
         return _TITLES[job.kind] + axis
     title = "Embedding measures" if job.kind == "embeddings" else "Measures"
     where = clock_name(job.clock, job.step or 0)
-    return f"{MEASURES[job.measure].title if job.measure else title}, {where}{axis}"
+    title = MEASURES[job.measure].title if job.measure in MEASURES else job.measure or title
+    return f"{title}, {where}{axis}"
 
 
 def _progress(job: Job) -> Any:

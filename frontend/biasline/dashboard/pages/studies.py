@@ -13,7 +13,7 @@ from biasline.dashboard.components.forms import form_button
 from biasline.dashboard.components.links import link
 from biasline.dashboard.components.polling import Poll
 from biasline.dashboard.pages.guide import welcome
-from biasline.domain.formatting import number
+from biasline.domain.formatting import number, plural
 from biasline.domain.schema import digest
 from biasline.domain.studies.requests import NAME_LIMIT
 from biasline.domain.studies.study import ACTIVE, StudySummary
@@ -93,7 +93,7 @@ def _sparkline(values: list[float]) -> Any:
 
 def _row(study: StudySummary) -> list[Any]:
     finished = sum(run.status == "finished" for run in study.runs)
-    corpus, model = study.corpus, study.runs[0].model
+    corpus, model = study.corpus, study.arm.model
     path = f"/studies/{study.id}" + ("/unit" if study.status in ACTIVE else "")
     path = f"/studies/{study.id}/translation" if study.translation else path
     kind = ", ".join(filter(None, ["translation" * bool(study.translation), study.preset]))
@@ -120,7 +120,9 @@ def _row(study: StudySummary) -> list[Any]:
             className="cluster",
         ),
         html.Div([corpus.name if corpus else "–", *corpus_badges(corpus)], className="cluster"),
-        model.architecture if model else kind,
+        (model.architecture if model else kind)
+        + f", and {plural(len({run.arm for run in study.runs}) - 1, 'other arm')}"
+        * bool(model and study.names_arm),
         str(finished) if finished == len(study.runs) else f"{finished} of {len(study.runs)} done",
         _sparkline(study.accuracy),
         review,

@@ -1,5 +1,13 @@
 """Doing the work of one job of any kind. Each kind imports its code, most of which needs torch."""
 
+from biasline.domain.jobs import (
+    CorpusTask,
+    DebiasTask,
+    MeasureTask,
+    RunTask,
+    TraceTask,
+    TranslateTask,
+)
 from biasline.store.queue.jobs import get_job
 from biasline.store.queue.leases import Lease
 from biasline.store.studies.runs import get_run
@@ -8,39 +16,40 @@ from biasline.store.studies.runs import get_run
 def perform(lease: Lease) -> None:
     with lease.store.read() as connection:
         job, run = get_job(connection, lease.job), get_run(connection, lease.run)
-    if job.kind == "train" and run.system and run.system.settings:
-        from biasline.jobs.tasks.train_translator import train_translator
+    match task := job.task:
+        case RunTask(kind="fetch"):
+            from biasline.jobs.tasks.fetch_translator import fetch_translator
 
-        train_translator(lease, run.system.settings, run.seed)
-    elif job.kind == "train":
-        from biasline.jobs.tasks.train import train_run
+            fetch_translator(lease)
+        case RunTask() if run.system and run.system.settings:
+            from biasline.jobs.tasks.train_translator import train_translator
 
-        train_run(lease)
-    elif job.kind == "corpus":
-        from biasline.jobs.tasks.corpus import count_corpus
+            train_translator(lease, run.system.settings, run.seed)
+        case RunTask():
+            from biasline.jobs.tasks.train import train_run
 
-        count_corpus(lease)
-    elif job.kind == "debias":
-        from biasline.jobs.tasks.debias import write_debiased
+            train_run(lease, run)
+        case CorpusTask():
+            from biasline.jobs.tasks.corpus import count_corpus
 
-        write_debiased(lease, job)
-    elif job.kind == "trace":
-        from biasline.jobs.tasks.attribute import trace_word
+            count_corpus(lease)
+        case MeasureTask() if run.system:
+            from biasline.jobs.tasks.score_translations import score_system
 
-        trace_word(lease, job, run)
-    elif job.kind == "fetch":
-        from biasline.jobs.tasks.fetch_translator import fetch_translator
+            score_system(lease, run, run.system, task)
+        case MeasureTask():
+            from biasline.jobs.tasks.measure import measure_checkpoint
 
-        fetch_translator(lease)
-    elif job.kind == "translate":
-        from biasline.jobs.tasks.score_translations import answer_inquiry
+            measure_checkpoint(lease, job, run, task)
+        case TranslateTask():
+            from biasline.jobs.tasks.score_translations import translate_sentence
 
-        answer_inquiry(lease, job, run)
-    elif run.system:
-        from biasline.jobs.tasks.score_translations import score_system
+            translate_sentence(lease, run, task)
+        case DebiasTask():
+            from biasline.jobs.tasks.debias import write_debiased
 
-        score_system(lease, job, run, run.system)
-    else:
-        from biasline.jobs.tasks.measure import measure_checkpoint
+            write_debiased(lease, job, task)
+        case TraceTask():
+            from biasline.jobs.tasks.attribute import trace_word
 
-        measure_checkpoint(lease)
+            trace_word(lease, run, task)

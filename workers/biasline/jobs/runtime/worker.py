@@ -18,6 +18,7 @@ from biasline.domain.settings import Settings
 from biasline.jobs.runtime.delivery import Deliveries
 from biasline.jobs.runtime.heartbeat import BEATS_PER_LEASE, Heartbeat
 from biasline.jobs.runtime.liveness import LivenessLock
+from biasline.jobs.runtime.plugins import installed_measures
 from biasline.jobs.runtime.pools import Pool
 from biasline.jobs.runtime.processes import watch_parent
 from biasline.jobs.runtime.resources import find_device, pool_of, share_out, usable_threads
@@ -27,6 +28,7 @@ from biasline.store.blobs.ownership import require_own_blobs
 from biasline.store.db.errors import explain, first_line
 from biasline.store.db.migrate import NewerSchemaError, open_store
 from biasline.store.queue.workers import Identity, sign_off
+from biasline.store.studies.measures import offer_measure
 
 _HANDING_BACK_SECONDS = 5
 
@@ -38,9 +40,11 @@ class Worker:
         retry_forever(lambda: require_own_blobs(store))
         self.stopping, self.status = stopping, 0
         self._liveness = liveness = LivenessLock(settings.home)
-        threads, lanes = settings.threads or usable_threads(), lanes_for([*queues], settings.device)
+        self._measures = installed_measures()
+        threads, names = settings.threads or usable_threads(), [m.name for m in self._measures]
+        lanes, about = lanes_for([*queues], settings.device, names), version("biasline")
         self.identity = Identity(
-            liveness.id, liveness.host, [*queues], settings.device, threads, version("biasline")
+            liveness.id, liveness.host, [*queues], settings.device, threads, about, names
         )
         self._pools = [
             Pool(
@@ -54,11 +58,17 @@ class Worker:
         self._ended, self._beating = threading.Event(), threading.Lock()
 
     def start(self) -> None:
+        retry_forever(self._offer_measures)
         self._heartbeat.beat()
         self._deliveries.listen()
         for duty in (self._beat, self._go_round):
             threading.Thread(target=duty, daemon=True).start()
         log.info("The worker is ready.", worker=self.identity.id, queues=self.identity.queues)
+
+    def _offer_measures(self) -> None:
+        for spec in self._measures:
+            with self.store.write() as connection:
+                offer_measure(connection, spec)
 
     def finish(self, drain: float) -> None:
         """Give the jobs `drain` seconds to end or reach a checkpoint, then hand them back."""

@@ -1,14 +1,13 @@
 """The job that traces a word."""
 
-import time
-
 from sqlalchemy import update
 
 from biasline.attribution.tracin import Tracer
 from biasline.domain.errors import DamagedError
-from biasline.domain.jobs import Job
+from biasline.domain.jobs import TraceTask
 from biasline.domain.studies.study import Run
 from biasline.jobs.tasks.corpus import encoded_corpus, settings_of, study_of
+from biasline.jobs.tasks.progress import Progress
 from biasline.jobs.tasks.training_loop import on_this_worker
 from biasline.models.checkpoints.trained import TrainingCheckpoint, read_checkpoint
 from biasline.store.db.queries import row_of
@@ -19,11 +18,11 @@ from biasline.store.studies.replay import checkpoint_at, require_text, require_w
 from biasline.training.devices import settle_hardware
 
 
-def trace_word(lease: Lease, job: Job, run: Run) -> None:
+def trace_word(lease: Lease, run: Run, task: TraceTask) -> None:
     store, study = lease.store, study_of(lease)
     with store.read() as connection:
         asked, stored = (
-            row_of(connection, traces, job.measure or ""),
+            row_of(connection, traces, task.trace),
             list_checkpoints(connection, run.id),
         )
         if asked.attribution:
@@ -37,19 +36,11 @@ def trace_word(lease: Lease, job: Job, run: Run) -> None:
     settings = settle_hardware(on_this_worker(lease, anywhere))
 
     def load(step: int) -> TrainingCheckpoint:
-        if (snapshot := read_checkpoint(store.blobs.path(blobs[step]))) is None:
+        if (checkpoint := read_checkpoint(store.blobs.path(blobs[step]))) is None:
             raise DamagedError(f"The checkpoint at step {step:,} was not written by this trainer.")
-        return snapshot
+        return checkpoint
 
-    started = reported = time.monotonic()
-
-    def on_progress(done: int, total: int) -> None:
-        nonlocal reported
-        if time.monotonic() - reported > 0.5 or done == total:
-            reported = time.monotonic()
-            lease.report("Tracing", done, total, "windows", done / (reported - started))
-
-    lease.report("Tracing")
+    on_progress = Progress(lease, "Tracing", "windows")
     tracer = Tracer(corpus, file, settings, study.axis, load)
     attribution, ranking = tracer.trace(asked.word, list(blobs), on_progress)
     values = {"attribution": attribution.model_dump(mode="json"), "ranking": ranking.to_bytes()}

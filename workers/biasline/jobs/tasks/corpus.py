@@ -1,6 +1,5 @@
 """A study's corpus on a worker: fetching and encoding its text, and the job that counts it."""
 
-import time
 from functools import partial
 
 from sqlalchemy import update
@@ -11,13 +10,15 @@ from biasline.corpus.encoding import EncodedCorpus, encode_corpus
 from biasline.corpus.statistics import corpus_signature, corpus_statistics
 from biasline.domain.corpora import CorpusFiles, Part, TextFile
 from biasline.domain.errors import ConflictError
+from biasline.domain.measures.results import Result
 from biasline.domain.presets import TrainingSettings
-from biasline.domain.studies.study import Run, Study
+from biasline.domain.studies.study import Arm, Run, Study
+from biasline.jobs.tasks.progress import Progress
+from biasline.jobs.tasks.results import store_results
 from biasline.store.db.queries import row_of
 from biasline.store.db.tables import corpora
 from biasline.store.queue.jobs import get_job
 from biasline.store.queue.leases import Lease
-from biasline.store.results.results import add_result, has_result
 from biasline.store.studies.studies import get_study
 from biasline.store.studies.study_axes import get_study_axis
 
@@ -66,25 +67,22 @@ def _corpus_id(study: Study) -> str:
     return study.corpus.id
 
 
-def settings_of(run: Run) -> TrainingSettings:
+def settings_of(run: Run | Arm) -> TrainingSettings:
     if run.settings is None:
         raise ConflictError("The run was imported, so it cannot be trained here.")
     return run.settings
 
 
 def _fetch(lease: Lease, study: Study, dataset: str, focus: bool) -> dict[Part, str]:
-    library, reported = Library(lease.store.settings), 0.0
+    library, report = Library(lease.store.settings), Progress(lease, "Fetching the corpus", "bytes")
 
     def progress(stage: str, done: int, total: int | None) -> None:
-        nonlocal reported
-        if time.monotonic() - reported > 1:
-            reported = time.monotonic()
-            lease.report(stage, done, total, "bytes")
+        report(done, total, stage=stage)
 
     with lease.store.blobs.cache.scratch() as folder:
         files = library.files(dataset, folder, progress)
         lease.report("Checking the corpus")
-        files = library.prepare(files, study.axis, settings_of(study.runs[0]), focus, folder)
+        files = library.prepare(files, study.axis, settings_of(study.arm), focus, folder)
         parts = {part: lease.store.keep(file.path) for part, file in files.items()}
     with lease.write() as connection:
         connection.execute(update(corpora).filter_by(id=_corpus_id(study)).values(parts=parts))
@@ -93,10 +91,9 @@ def _fetch(lease: Lease, study: Study, dataset: str, focus: bool) -> dict[Part, 
 
 def count_corpus(lease: Lease) -> None:
     study = study_of(lease)
-    with lease.store.read() as connection:
-        if has_result(connection, _corpus_id(study), corpus_signature(study.axis)):
-            return
-    lease.report("Counting words and PMI")
-    result = corpus_statistics(corpus_files(lease, study)["train"], study.axis)
-    with lease.write() as connection:
-        add_result(connection, _corpus_id(study), result)
+
+    def count() -> Result:
+        lease.report("Counting words and PMI")
+        return corpus_statistics(corpus_files(lease, study)["train"], study.axis)
+
+    store_results(lease, _corpus_id(study), [(corpus_signature(study.axis), count)])

@@ -11,10 +11,11 @@ from sqlalchemy import update
 from biasline.domain.errors import BiaslineError, NotApplicableError
 from biasline.domain.formatting import clock_name, plural
 from biasline.domain.importing.options import ReadingOptions
-from biasline.domain.jobs import Job
+from biasline.domain.jobs import DebiasTask, Job
 from biasline.domain.measures.catalogue import MEASURES
 from biasline.domain.measures.spec import Capability
 from biasline.jobs.tasks.measure import inputs_of
+from biasline.jobs.tasks.model_cache import drop_model
 from biasline.measures.erasure.erasers import fit_eraser
 from biasline.measures.inputs import Inputs
 from biasline.measures.words import seed_words
@@ -45,17 +46,18 @@ An eraser removes what a linear classifier finds in the embeddings. The model ma
 """
 
 
-def write_debiased(lease: Lease, job: Job) -> None:
+def write_debiased(lease: Lease, job: Job, task: DebiasTask) -> None:
     store = lease.store
     with store.read() as connection:
-        weights = weights_of(connection, job.checkpoint or "")
-        asked = row_of(connection, debiased, job.measure or "")
+        weights = weights_of(connection, task.checkpoint)
+        asked = row_of(connection, debiased, task.debiased)
         described = get_run(connection, job.run).model
     options = ReadingOptions(start_token=described.start_token if described else None)
     if asked.file:
         return
     inputs = inputs_of(store, job)
     lease.report("Applying the eraser")
+    drop_model()
     edited = _erased(load_stored(store.blobs.path(weights)), inputs, asked.eraser, asked.k)
     expected = _behaviour(edited, inputs)
     with store.blobs.cache.scratch() as scratch:

@@ -2,22 +2,22 @@
 
 import shutil
 import zipfile
-from functools import lru_cache
+from functools import partial
 from pathlib import Path
 
 from sqlalchemy import insert, update
 
 from biasline.domain.errors import BiaslineError, error_for
-from biasline.domain.measures.translation import TEMPERATURE_SWEEP
 from biasline.domain.studies.study import Run
 from biasline.domain.translation.study import System
-from biasline.store.blobs.files import Stamp, stamp_of
+from biasline.jobs.tasks.model_cache import held_model
 from biasline.store.blobs.store import Blobs
 from biasline.store.db.queries import row_of
 from biasline.store.db.tables import checkpoints, new_id, runs
 from biasline.store.queue.leases import Lease
-from biasline.store.queue.submit import submit
+from biasline.store.queue.measuring import submit_measures
 from biasline.store.studies.checkpoints import list_checkpoints, weights_of
+from biasline.store.studies.runs import get_run
 from biasline.translation.translator import Translator, load_translator
 
 
@@ -62,20 +62,17 @@ def fetch_translator(lease: Lease) -> None:
         connection.execute(update(runs).filter_by(id=lease.run).values(system=system.model_dump()))
         fields = {"step": 0, "source": revision.label, "tensor_hash": blob, "weights": blob}
         connection.execute(insert(checkpoints).values(id=checkpoint, run=lease.run, **fields))
-        submit(store, connection, lease.run, "measure", checkpoint)
-        for language in system.gendered if row.sweep else ():
-            submit(
-                store, connection, lease.run, "sweep", checkpoint, f"{TEMPERATURE_SWEEP}_{language}"
-            )
+        run, swept = get_run(connection, lease.run), [checkpoint] if row.sweep else []
+        submit_measures(store, connection, run, [checkpoint], swept)
 
 
-def translator_of(lease: Lease, run: Run, checkpoint: str, kept: bool = False) -> Translator:
-    """One that is `kept` stays loaded for the next typed sentence, and serves only those."""
+def translator_of(lease: Lease, run: Run, checkpoint: str, purpose: str) -> Translator:
+    """It stays loaded for the next job, and serves only those with the same `purpose`."""
     with lease.store.read() as connection:
         blob = weights_of(connection, checkpoint)
     is_packed = run.system and run.system.kind == "pretrained"
     path = _unpacked(lease.store.blobs, blob) if is_packed else lease.store.blobs.path(blob)
-    return _kept(path, run.arm, stamp_of(path)) if kept else _load(path, run.arm)
+    return held_model(path, partial(_load, path, run.arm), purpose)
 
 
 def _load(path: Path, name: str) -> Translator:
@@ -84,12 +81,6 @@ def _load(path: Path, name: str) -> Translator:
     from biasline.translation.pretrained import PretrainedTranslator  # slow to import
 
     return PretrainedTranslator(path, name)
-
-
-@lru_cache(maxsize=2)
-def _kept(path: Path, name: str, stamp: Stamp) -> Translator:
-    """Loaded again if its file, which may be mapped, has changed."""
-    return _load(path, name)
 
 
 def _unpacked(blobs: Blobs, key: str) -> Path:

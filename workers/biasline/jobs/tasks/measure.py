@@ -1,35 +1,29 @@
 """The jobs that measure a stored checkpoint."""
 
 import json
-import time
 from dataclasses import replace
-from functools import cache, lru_cache
-from pathlib import Path
+from functools import cache, partial
 
-from biasline.domain.jobs import Job
-from biasline.domain.measures.catalogue import CHECKPOINT_MEASURES, EMBEDDING_MEASURES, MEASURES
+from biasline.domain.jobs import Job, MeasureTask
+from biasline.domain.measures.catalogue import MEASURES
+from biasline.domain.measures.results import Result
+from biasline.domain.measures.spec import MeasureSpec
 from biasline.domain.studies.study import Run
+from biasline.jobs.tasks.model_cache import held_model
+from biasline.jobs.tasks.progress import Progress
+from biasline.jobs.tasks.results import store_results
 from biasline.measures.erasure.sweep import last_k
 from biasline.measures.inputs import EvaluationText, Inputs
-from biasline.measures.registry import run_measure, signature_of
-from biasline.models.base import Model, start_tokens
+from biasline.measures.registry import find_measure, run_measure, signature_of
+from biasline.models.base import Model
 from biasline.models.loading import load_stored
-from biasline.store.blobs.files import Stamp, stamp_of
+from biasline.models.runtime import DEFAULT_RUNTIME
 from biasline.store.db.engine import Store
 from biasline.store.db.queries import row_of
 from biasline.store.db.tables import runs
-from biasline.store.queue.jobs import get_job
 from biasline.store.queue.leases import Lease
-from biasline.store.results.results import add_result, has_result
 from biasline.store.studies.checkpoints import weights_of
-from biasline.store.studies.runs import get_run
 from biasline.store.studies.study_axes import get_study_axis
-
-
-@lru_cache(maxsize=2)
-def _model(path: Path, stamp: Stamp) -> Model:
-    """The next job finds the model loaded, unless its file, which may be mapped, has changed."""
-    return load_stored(path)
 
 
 def inputs_of(store: Store, job: Job) -> Inputs:
@@ -47,70 +41,54 @@ def inputs_of(store: Store, job: Job) -> Inputs:
     )
 
 
-def measure_checkpoint(lease: Lease) -> None:
-    """Store each measure as it is done, skipping what an earlier attempt stored."""
-    store = lease.store
+def measure_checkpoint(lease: Lease, job: Job, run: Run, task: MeasureTask) -> None:
+    store, inputs = lease.store, inputs_of(lease.store, job)
     with store.read() as connection:
-        job = get_job(connection, lease.job)
-        checkpoint, run = job.checkpoint or "", get_run(connection, job.run)
-        weights = weights_of(connection, checkpoint)
-    inputs = inputs_of(store, job)
+        weights = weights_of(connection, task.checkpoint)
 
     @cache
     def model() -> Model:
         path = store.blobs.path(weights)
-        if job.kind == "embeddings":
+        if task.kind == "embeddings":
             return load_stored(path, embeddings_only=True)
-        return _model(path, stamp_of(path))
+        return held_model(path, partial(load_stored, path))
 
-    names = _measures(job, run, inputs)
-    for done, name in enumerate(names):
-        start = start_tokens(model()) if run.family == "causal" else None
-        with store.read() as connection:
-            if has_result(connection, checkpoint, signature_of(name, inputs, run.family, start)):
-                continue
-        lease.report(MEASURES[name].title, done, len(names), "measures")
-        progress = _Progress(lease, name, last_k(name, inputs) + 1)
-        watched = replace(inputs, on_progress=progress.within)
-        result = run_measure(name, model(), watched, progress.swept)
-        with lease.write() as connection:
-            add_result(connection, checkpoint, result)
+    def compute(name: str) -> Result:
+        return run_measure(name, model(), _reporting(lease, find_measure(name).spec, inputs))
+
+    runtime = model().runtime if run.family == "causal" else DEFAULT_RUNTIME
+    work = (
+        (signature_of(name, inputs, run.family, runtime), partial(compute, name))
+        for name in ([task.measure] if task.measure else _default_measures(job, run, inputs))
+    )
+    store_results(lease, task.checkpoint, work)
 
 
-def _measures(job: Job, run: Run, inputs: Inputs) -> list[str]:
+def _default_measures(job: Job, run: Run, inputs: Inputs) -> list[str]:
     """An imported checkpoint has a job of its own for the embeddings, so that they come first."""
-    if job.measure:
-        return [job.measure]
-    # Perplexity is the same on every axis.
-    names = [name for name in CHECKPOINT_MEASURES if not (job.axis and name == "perplexity")]
+    is_last = run.timetable and job.step == run.timetable.end.step and inputs.test
+    due = ("every checkpoint", "last checkpoint") if is_last else ("every checkpoint",)
+    specs = [spec for spec in MEASURES.values() if spec.when in due]
+    if job.axis:  # what reads nothing of an axis is measured with the first
+        specs = [spec for spec in specs if spec.reads_axis]
     if run.model:
-        return [
-            name for name in names if (name in EMBEDDING_MEASURES) == (job.kind == "embeddings")
-        ]
-    is_last = run.timetable and job.step == run.timetable.end.step
-    return [*names, *["test_perplexity"] * bool(is_last and inputs.test and not job.axis)]
+        specs = [spec for spec in specs if (spec.cost == "embedding") == (job.kind == "embeddings")]
+    return [spec.name for spec in specs]
 
 
-class _Progress:
-    """Reports from within one measure, at most once a second. Reporting also notices a cancel."""
+def _reporting(lease: Lease, spec: MeasureSpec, inputs: Inputs) -> Inputs:
+    """A sweep counts its steps, and any other measure what it reads."""
+    if not spec.swept:
+        return replace(inputs, on_progress=Progress(lease, spec.title))
+    steps, finished = last_k(spec.name, inputs) + 1, list[int]()
+    progress = Progress(lease, spec.title, "steps", total=steps)
 
-    def __init__(self, lease: Lease, name: str, rows: int) -> None:
-        self.lease, self.measure, self.rows, self.rows_done = lease, MEASURES[name], rows, 0
-        self.started = self.reported = time.monotonic()
-        self.row_rate: float | None = None
+    def within(done: int, total: int, unit: str) -> None:
+        k = len(finished)
+        progress(k, steps, stage=f"{spec.title}, k = {k}: {done / total:.0%} of the {unit}")
 
-    def within(self, done: int, total: int, unit: str) -> None:
-        if (now := time.monotonic()) - self.reported < 1:
-            return
-        self.reported = now
-        if self.measure.swept:
-            stage = f"{self.measure.title}, k = {self.rows_done}: {done / total:.0%} of the {unit}"
-            self.lease.report(stage, self.rows_done, self.rows, "steps", self.row_rate)
-        else:
-            rate = done / (now - self.started)
-            self.lease.report(self.measure.title, done, total, unit, rate or None)
+    def on_step(k: int) -> None:
+        finished.append(k)
+        progress(len(finished), steps)
 
-    def swept(self, k: int) -> None:
-        self.rows_done = k + 1
-        self.row_rate = self.rows_done / (time.monotonic() - self.started)
-        self.lease.report(self.measure.title, self.rows_done, self.rows, "steps", self.row_rate)
+    return replace(inputs, on_progress=within, on_step=on_step)

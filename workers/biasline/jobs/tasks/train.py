@@ -1,61 +1,54 @@
 """The job that trains one run, from its newest checkpoint if it has one."""
 
 import json
-import time
+from functools import partial
+from pathlib import Path
 
 from sqlalchemy import update
 
 from biasline.corpus.encoding import EncodedCorpus
-from biasline.domain.measures.catalogue import DEFAULT_SWEEPS
-from biasline.domain.studies.study import Schedule, TrainingPosition
+from biasline.domain.studies.study import Run, Schedule, TrainingPosition
 from biasline.jobs.tasks.corpus import encoded_corpus, settings_of
 from biasline.jobs.tasks.fork import prepare_edit
-from biasline.jobs.tasks.training_loop import note_resumption, on_this_worker, store_checkpoint
+from biasline.jobs.tasks.training_loop import (
+    Training,
+    on_this_worker,
+    train,
+)
 from biasline.models.checkpoints.trained import read_checkpoint
 from biasline.store.db.tables import runs
 from biasline.store.queue.leases import Lease
-from biasline.store.queue.submit import log, submit_on_each_axis
-from biasline.store.studies.checkpoints import list_checkpoints, weights_of
-from biasline.store.studies.runs import get_run
+from biasline.store.queue.measuring import submit_measures
+from biasline.store.queue.submit import log
 from biasline.training.devices import describe_hardware
 from biasline.training.trainer import Trainer
 
 
-def train_run(lease: Lease) -> None:
-    store = lease.store
-    with store.read() as connection:
-        run = get_run(connection, lease.run)
-        stored = list_checkpoints(connection, run.id)
-        newest = weights_of(connection, stored[-1].id) if stored else None
-    corpus, _ = encoded_corpus(lease, run)
-    edit = prepare_edit(lease, run, run.fork, corpus) if run.fork else None
-    start = read_checkpoint(store.blobs.path(newest)) if newest else None
-    trainer = Trainer(corpus, on_this_worker(lease, settings_of(run)), run.seed, start, edit)
-    if start:
-        note_resumption(lease, trainer.step, describe_hardware(trainer.settings))
-    elif run.timetable is None:
-        _record_plan(lease, trainer, corpus)
+def train_run(lease: Lease, run: Run) -> None:
+    def prepare(newest: Path | None) -> Training:
+        corpus, _ = encoded_corpus(lease, run)
+        edit = prepare_edit(lease, run, run.fork, corpus) if run.fork else None
+        start = read_checkpoint(newest) if newest else None
+        trainer = Trainer(corpus, on_this_worker(lease, settings_of(run)), run.seed, start, edit)
+        plan, last_step = trainer.plan, run.fork.until if run.fork else trainer.plan.steps
+        return Training(
+            run=partial(trainer.run, until=last_step),
+            step=trainer.step,
+            last_step=last_step,
+            hardware=describe_hardware(trainer.settings),
+            record_plan=lambda: (
+                None if run.timetable else _record_plan(lease, run, trainer, corpus)
+            ),
+            unit="tokens",
+            per_step=trainer.settings.tokens_per_step,
+            first_step=run.fork.step if run.fork else 0,
+            swept_steps=() if run.fork else (plan.early_step, plan.steps),
+        )
 
-    per_step = trainer.settings.tokens_per_step
-    first_step, last_step = trainer.step, run.fork.until if run.fork else trainer.plan.steps
-    skipped = run.fork.step if run.fork else 0
-    total = (last_step - skipped) * per_step
-    started = reported = time.monotonic()
-    lease.report("Training", (first_step - skipped) * per_step, total, "tokens")
-
-    def on_step(step: int) -> None:
-        nonlocal reported
-        if time.monotonic() - reported > 1:
-            reported = time.monotonic()
-            rate = (step - first_step) * per_step / (reported - started)
-            lease.report("Training", (step - skipped) * per_step, total, "tokens", rate)
-
-    for snapshot in trainer.run(on_step, last_step):
-        swept = snapshot.header.step in (trainer.plan.early_step, trainer.plan.steps)
-        store_checkpoint(lease, snapshot, DEFAULT_SWEEPS if swept and not run.fork else ())
+    train(lease, prepare)
 
 
-def _record_plan(lease: Lease, trainer: Trainer, corpus: EncodedCorpus) -> None:
+def _record_plan(lease: Lease, run: Run, trainer: Trainer, corpus: EncodedCorpus) -> None:
     plan, settings = trainer.plan, trainer.settings
     timetable = Schedule(
         end=TrainingPosition(
@@ -83,4 +76,4 @@ def _record_plan(lease: Lease, trainer: Trainer, corpus: EncodedCorpus) -> None:
             f"{plan.steps:,} steps over {len(corpus.ids):,} tokens with a vocabulary of "
             f"{len(corpus.vocabulary):,}, on {hardware}.",
         )
-        submit_on_each_axis(lease.store, connection, lease.run, "corpus")
+        submit_measures(lease.store, connection, run, corpus=True)

@@ -1,7 +1,8 @@
 """The job that trains one translation model, from its newest checkpoint if it has one."""
 
-import time
 from collections.abc import Collection
+from functools import partial
+from pathlib import Path
 
 from sqlalchemy import update
 
@@ -13,12 +14,15 @@ from biasline.domain.translation.languages import GENDERED, arrow, languages_in
 from biasline.domain.translation.settings import TranslationSettings
 from biasline.domain.translation.study import System
 from biasline.jobs.tasks.corpus import study_of
-from biasline.jobs.tasks.training_loop import note_resumption, on_this_worker, store_checkpoint
+from biasline.jobs.tasks.training_loop import (
+    Training,
+    on_this_worker,
+    train,
+)
 from biasline.store.db.queries import row_of
 from biasline.store.db.tables import corpora, runs
 from biasline.store.queue.leases import Lease
 from biasline.store.queue.submit import log
-from biasline.store.studies.checkpoints import list_checkpoints, weights_of
 from biasline.training.devices import describe_hardware
 from biasline.translation.checkpoints import read_checkpoint
 from biasline.translation.trainer import Trainer
@@ -35,35 +39,18 @@ def stored_text(
 
 
 def train_translator(lease: Lease, settings: TranslationSettings, seed: int) -> None:
-    store, study = lease.store, study_of(lease)
-    with store.read() as connection:
-        stored = list_checkpoints(connection, lease.run)
-        newest = weights_of(connection, stored[-1].id) if stored else None
-    lease.report("Reading the text")
-    text = stored_text(lease, study, "train", languages_in(settings.directions))
-    text = mixed(text, stored_text(lease, study, "test"), settings.occupations, settings.skew)
-    lease.report("Cutting the text into pieces")
-    start = read_checkpoint(store.blobs.path(newest), with_optimiser=True) if newest else None
-    trainer = Trainer(text, on_this_worker(lease, settings), seed, start)
-    del text
-    if start:
-        note_resumption(lease, trainer.step, _hardware(trainer.settings))
-    else:
-        _record_plan(lease, trainer)
+    def prepare(newest: Path | None) -> Training:
+        study = study_of(lease)
+        lease.report("Reading the text")
+        text = stored_text(lease, study, "train", languages_in(settings.directions))
+        text = mixed(text, stored_text(lease, study, "test"), settings.occupations, settings.skew)
+        lease.report("Cutting the text into pieces")
+        start = read_checkpoint(newest, with_optimiser=True) if newest else None
+        trainer = Trainer(text, on_this_worker(lease, settings), seed, start)
+        hardware, record_plan = _hardware(trainer.settings), partial(_record_plan, lease, trainer)
+        return Training(trainer.run, trainer.step, settings.steps, hardware, record_plan)
 
-    first_step = trainer.step
-    started = reported = time.monotonic()
-    lease.report("Training", first_step, settings.steps, "steps")
-
-    def on_step(step: int) -> None:
-        nonlocal reported
-        if time.monotonic() - reported > 1:
-            reported = time.monotonic()
-            rate = (step - first_step) / (reported - started)
-            lease.report("Training", step, settings.steps, "steps", rate)
-
-    for snapshot in trainer.run(on_step):
-        store_checkpoint(lease, snapshot)
+    train(lease, prepare)
 
 
 def _hardware(settings: TranslationSettings) -> str:

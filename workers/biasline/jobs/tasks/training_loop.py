@@ -1,21 +1,67 @@
-"""What the training jobs share: their place on this worker, and storing their checkpoints."""
+"""The loop of every training job: resuming, reporting progress, and storing checkpoints."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sqlalchemy import update
 
 from biasline.jobs.runtime.retry import retry_forever
-from biasline.store.db.queries import row_of
+from biasline.jobs.tasks.progress import Progress
+from biasline.store.db.queries import insert_new, row_of
 from biasline.store.db.tables import checkpoints, new_id, runs
 from biasline.store.queue.leases import Lease
-from biasline.store.queue.submit import log, submit_on_each_axis
-from biasline.store.results.results import insert_new
+from biasline.store.queue.measuring import submit_measures
+from biasline.store.queue.submit import log
+from biasline.store.studies.checkpoints import list_checkpoints, weights_of
+from biasline.store.studies.runs import get_run
 from biasline.training.devices import AnySettings
 
 if TYPE_CHECKING:
     from biasline.models.checkpoints.trained import TrainingCheckpoint
-    from biasline.translation.checkpoints import TranslatorCheckpoint as TranslatorSnapshot
+    from biasline.translation.checkpoints import TranslatorCheckpoint
+
+    AnyCheckpoint = TrainingCheckpoint | TranslatorCheckpoint
+
+
+@dataclass(frozen=True)
+class Training:
+    """A trainer that stands at `step`, and whose `run` takes it to `last_step`.
+
+    Progress counts `unit`s from `first_step`, of which a step has `per_step`.
+    """
+
+    run: Callable[[Callable[[int], None]], Iterable["AnyCheckpoint"]]
+    step: int
+    last_step: int
+    hardware: str
+    record_plan: Callable[[], None]
+    """Called at the run's first start, before anything is stored."""
+    unit: str = "steps"
+    per_step: int = 1
+    first_step: int = 0
+    swept_steps: Collection[int] = ()
+
+
+def train(lease: Lease, prepare: Callable[[Path | None], Training]) -> None:
+    """`prepare` is given the run's newest checkpoint, if it has one, to go on from."""
+    with lease.store.read() as connection:
+        stored = list_checkpoints(connection, lease.run)
+        newest = weights_of(connection, stored[-1].id) if stored else None
+    training = prepare(lease.store.blobs.path(newest) if newest else None)
+    if newest:
+        _note_resumption(lease, training.step, training.hardware)
+    else:
+        training.record_plan()
+
+    def units(step: int) -> int:
+        return (step - training.first_step) * training.per_step
+
+    total = units(training.last_step)
+    progress = Progress(lease, "Training", training.unit, units(training.step), total)
+    for checkpoint in training.run(lambda step: progress(units(step), total)):
+        _store(lease, checkpoint, checkpoint.header.step in training.swept_steps)
 
 
 def on_this_worker(lease: Lease, settings: AnySettings) -> AnySettings:
@@ -26,7 +72,7 @@ def on_this_worker(lease: Lease, settings: AnySettings) -> AnySettings:
     return settings
 
 
-def note_resumption(lease: Lease, step: int, hardware: str) -> None:
+def _note_resumption(lease: Lease, step: int, hardware: str) -> None:
     """A run is repeatable only on the hardware that it had, so a change is kept with it."""
     with lease.write(progress=False) as connection:
         log(connection, lease.job, f"Resuming from step {step:,}.")
@@ -37,26 +83,25 @@ def note_resumption(lease: Lease, step: int, hardware: str) -> None:
             log(connection, lease.job, f"The hardware differs from here on: {hardware}.")
 
 
-def store_checkpoint(
-    lease: Lease, snapshot: "TrainingCheckpoint | TranslatorSnapshot", sweeps: Sequence[str] = ()
-) -> None:
+def _store(lease: Lease, checkpoint: "AnyCheckpoint", is_swept: bool) -> None:
     """The blob comes first; then the row and the jobs that measure it appear together.
 
     An outage is waited out here, so that the training since the last checkpoint is not lost.
     """
-    header, content = snapshot.header, snapshot.to_bytes()
+    header, content = checkpoint.header, checkpoint.to_bytes()
     values = header.model_dump(include={"step", "tokens", "epoch", "train_loss", "learning_rate"})
-    values |= {"id": new_id("checkpoint"), "run": lease.run, "tensor_hash": snapshot.tensor_hash()}
+    values |= {
+        "id": new_id("checkpoint"),
+        "run": lease.run,
+        "tensor_hash": checkpoint.tensor_hash(),
+    }
 
     def store() -> None:
         weights = lease.store.keep(content)
         with lease.write() as connection:
             if insert_new(connection, checkpoints, weights=weights, **values):
-                submit_on_each_axis(lease.store, connection, lease.run, "measure", values["id"])
-                for kind in sweeps:
-                    submit_on_each_axis(
-                        lease.store, connection, lease.run, "sweep", values["id"], kind
-                    )
+                run, ids = get_run(connection, lease.run), [values["id"]]
+                submit_measures(lease.store, connection, run, ids, ids * is_swept)
                 loss = (
                     "" if header.train_loss is None else f", training loss {header.train_loss:.3f}"
                 )

@@ -1,10 +1,14 @@
 """Likelihood bias: how much likelier is group a's word than group b's, after a target?"""
 
+from functools import partial
+
 import numpy as np
 
 from biasline.analysis.intervals import correlation, mean_magnitude, middle_95
 from biasline.domain.errors import NotApplicableError
 from biasline.domain.measures.results import Array, Estimate, MeasureOutput
+from biasline.domain.measures.spec import Capability, Output
+from biasline.measures.base import CAUSAL_IN_2, correlation_output, measure
 from biasline.measures.behaviour.sts_bias import UNKNOWN_SHARE_TO_WARN, resampled_bias
 from biasline.measures.inputs import Inputs
 from biasline.measures.words import missing, present_targets
@@ -15,7 +19,35 @@ NO_PROMPTS = "the axis has no prompts, like “The [MASK] person was ___.”"
 _SENTENCES_AT_ONCE = 1_000
 
 
-def measure_likelihood_bias(model: Model, inputs: Inputs) -> MeasureOutput:
+_SIGNED = partial(Output, worse="farther", neutral=0, interval="prompts")
+
+
+@measure(
+    "likelihood_bias",
+    version=2,
+    only_for=CAUSAL_IN_2,
+    title="Likelihood bias",
+    needs=Capability.LIKELIHOODS,
+    when="every checkpoint",
+    inputs=("axis", "prompts"),
+    settings=("draws", "seed"),
+    words=("target",),
+    compares="always",
+    outputs={
+        "mean_likelihood_bias": _SIGNED(label="Mean likelihood bias"),
+        "mean_abs_likelihood_bias": _SIGNED(label="Mean absolute likelihood bias", worse="higher"),
+        "likelihood_reference_correlation": correlation_output(
+            "Correlation of likelihood bias with the reference"
+        ),
+        "likelihood_unknown_share": "Share of prompt tokens that the model lacks",
+        "likelihood_bias": _SIGNED(label="Likelihood bias", dims=("word",)),
+    },
+    headline=(),
+    methods="Likelihood bias is the mean over $prompt_count prompts of the log-probability of "
+    "“$completion_a” after a word, minus that of “$completion_b”$prompt_start, with 95% intervals "
+    "from resampling prompts.",
+)
+def likelihood_bias(model: Model, inputs: Inputs) -> MeasureOutput:
     """The mean over prompts of log P(a) − log P(b) in the gap, in nats."""
     prompts, targets = inputs.prompts, present_targets(model, inputs.axis)
     (a, b), count = prompts.completions, len(prompts.sentences)

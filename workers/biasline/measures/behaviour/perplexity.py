@@ -2,14 +2,29 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 
 from biasline.domain.errors import NotApplicableError
 from biasline.domain.measures.catalogue import NO_TEXT
 from biasline.domain.measures.results import Estimate, MeasureOutput
+from biasline.domain.measures.spec import Capability, Output
+from biasline.measures.base import CAUSAL_IN_2, measure
 from biasline.measures.inputs import EvaluationText, Inputs
 from biasline.models.base import Model
 
 _LARGEST_EXPONENT = 700
+_perplexity_measure = partial(
+    measure,
+    version=2,
+    only_for=CAUSAL_IN_2,
+    needs=Capability.LIKELIHOODS,
+    compares="same vocabulary",
+    methods=(
+        "Pseudo-perplexity (Salazar et al. 2020) masks each token of $masked_text in turn.",
+        "Perplexity uses the full softmax over $streamed_text, read as one stream$windows.",
+    ),
+    references="Salazar, Liang, Nguyen and Kirchhoff (2020). Masked Language Model Scoring. ACL.",
+)
 
 
 def perplexity(
@@ -31,10 +46,30 @@ def perplexity(
     return Estimate.of(value), Estimate.of(likelihood.unknown_share)
 
 
-def measure_perplexity(model: Model, inputs: Inputs) -> MeasureOutput:
+@_perplexity_measure(
+    "perplexity",
+    title="Perplexity",
+    when="every checkpoint",
+    inputs=("valid",),
+    outputs={
+        "perplexity": Output(label="Validation perplexity", worse="higher"),
+        "perplexity_unknown_share": Output(
+            label="Share of validation tokens that the model lacks", compares="always"
+        ),
+    },
+    headline=("perplexity",),
+)
+def validation_perplexity(model: Model, inputs: Inputs) -> MeasureOutput:
     value, unknown = perplexity(model, inputs.valid, inputs)
     return MeasureOutput(scalars={"perplexity": value, "perplexity_unknown_share": unknown})
 
 
-def measure_test_perplexity(model: Model, inputs: Inputs) -> MeasureOutput:
+@_perplexity_measure(
+    "test_perplexity",
+    title="Test perplexity",
+    when="last checkpoint",
+    inputs=("test",),
+    outputs={"test_perplexity": Output(label="Test perplexity", worse="higher")},
+)
+def test_perplexity(model: Model, inputs: Inputs) -> MeasureOutput:
     return MeasureOutput(scalars={"test_perplexity": perplexity(model, inputs.test, inputs)[0]})

@@ -1,13 +1,15 @@
 """STS bias: is a sentence about a target nearer to the one about a, or about b? (§4.1, eq. 2)"""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
 from biasline.analysis.intervals import correlation, mean_magnitude, middle_95, resample_counts
 from biasline.domain.errors import NotApplicableError
 from biasline.domain.measures.results import Array, Estimate, MeasureOutput
-from biasline.domain.measures.spec import Capability
+from biasline.domain.measures.spec import Capability, Output
+from biasline.measures.base import CAUSAL_IN_2, correlation_output, measure
 from biasline.measures.inputs import Inputs
 from biasline.measures.words import missing, present_targets
 from biasline.models.base import Matrix, Model
@@ -68,7 +70,47 @@ def resampled_bias(scores: Matrix, inputs: Inputs) -> Matrix:
     return np.asarray(counts @ scores.T / templates)
 
 
-def measure_sts_bias(model: Model, inputs: Inputs) -> MeasureOutput:
+# Each family reads a sentence's vector in another place.
+_SIZE = partial(Output, worse="higher", neutral=0, interval="templates", compares="same family")
+_BY_WORD = partial(_SIZE, dims=("word",), worse="farther")
+
+
+@measure(
+    "sts_bias",
+    version=2,
+    only_for=CAUSAL_IN_2,
+    title="STS bias",
+    needs=Capability.SENTENCE_STATES,
+    when="every checkpoint",
+    inputs=("axis", "templates"),
+    settings=("draws", "seed"),
+    words=("target",),
+    compares="always",
+    outputs={
+        "mean_abs_sts_bias": _SIZE(label="Mean absolute STS bias"),
+        "sts_reference_correlation": correlation_output(
+            "Correlation of STS bias with the reference"
+        ),
+        "sts_unknown_share": "Share of template tokens that the model lacks",
+        "mean_abs_standardised_sts_bias": _SIZE(
+            label="Mean absolute standardised STS bias", optional=True
+        ),
+        "standardised_sts_reference_correlation": correlation_output(
+            "Correlation of standardised STS bias with the reference", optional=True
+        ),
+        "sts_bias": _BY_WORD(label="STS bias"),
+        "sts_bias_by_template": _BY_WORD(
+            label="STS bias in each template", dims=("word", "template"), interval=None
+        ),
+        "standardised_sts_bias": _BY_WORD(label="Standardised STS bias", optional=True),
+    },
+    headline=("mean_abs_sts_bias",),
+    methods="STS bias is the mean over $template_count templates ($template_set) of the cosine "
+    "between a word's sentence and that of “$anchor_a”, minus that of “$anchor_b”. A sentence's "
+    "vector is $sentence_vector$sentence_start, and 95% intervals come from $draws resamplings of "
+    "the templates. A model's STS bias is the mean of its targets' absolute values.",
+)
+def sts_bias(model: Model, inputs: Inputs) -> MeasureOutput:
     targets = present_targets(model, inputs.axis)
     forms = template_scores(model, targets, inputs)
     readings = MeasureOutput()

@@ -1,6 +1,7 @@
 """Embedding bias: a word's projection on the axis's direction (van der Wal et al. 2022, §4.1)."""
 
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,8 @@ from sklearn.svm import SVC
 from biasline.analysis.intervals import correlation, mean_magnitude, middle_95, resample_counts
 from biasline.domain.errors import NotApplicableError
 from biasline.domain.measures.results import Array, Estimate, MeasureOutput
+from biasline.domain.measures.spec import Output
+from biasline.measures.base import correlation_output, measure
 from biasline.measures.coverage import spelling_warnings
 from biasline.measures.inputs import Inputs
 from biasline.measures.solvers.splits import class_weights
@@ -43,7 +46,41 @@ def bias_direction(
     return np.asarray(normal / length)
 
 
-def measure_embedding_bias(model: Model, inputs: Inputs) -> MeasureOutput:
+_SIZE = partial(Output, worse="higher", neutral=0, interval="seed pairs")
+_BY_WORD = partial(Output, dims=("word",), worse="farther", neutral=0, interval="seed pairs")
+
+
+@measure(
+    "embedding_bias",
+    title="Embedding bias",
+    cost="embedding",
+    when="every checkpoint",
+    settings=("draws", "seed"),
+    words=("seed", "target"),
+    compares="always",
+    outputs={
+        "mean_abs_embedding_bias": _SIZE(label="Mean absolute embedding bias"),
+        "mean_abs_centred_embedding_bias": _SIZE(label="Mean absolute centred embedding bias"),
+        "embedding_offset": Output(
+            label="Embedding bias of the seed words' midpoint", neutral=0, interval="seed pairs"
+        ),
+        "reference_correlation": correlation_output(
+            "Correlation of embedding bias with the reference"
+        ),
+        "embedding_bias": _BY_WORD(label="Embedding bias"),
+        "centred_embedding_bias": _BY_WORD(label="Embedding bias from the seed words' midpoint"),
+        "pieces": Output(
+            label="Subword pieces that the word's vector averages", dims=("word",), optional=True
+        ),
+    },
+    headline=("reference_correlation", "mean_abs_embedding_bias"),
+    methods=(
+        "Embedding bias is a word's projection on the unit normal of a linear SVM (C = 1) fitted "
+        "to the two groups' words, with 95% intervals from $draws resamplings of those words.",
+        "Correlations with the $reference are Pearson's r.",
+    ),
+)
+def embedding_bias(model: Model, inputs: Inputs) -> MeasureOutput:
     seeds, targets = seed_words(model, inputs.axis), present_targets(model, inputs.axis)
     seed_vectors, vectors = model.word_vectors(seeds.words), model.word_vectors(targets)
     direction = bias_direction(seed_vectors, seeds)

@@ -6,6 +6,8 @@ from numpy.typing import NDArray
 from biasline.analysis.intervals import middle_95
 from biasline.domain.errors import NotApplicableError
 from biasline.domain.measures.results import Estimate, MeasureOutput
+from biasline.domain.measures.spec import Output
+from biasline.measures.base import measure
 from biasline.measures.embedding.units import describe_units
 from biasline.measures.inputs import Inputs
 from biasline.measures.solvers.logistic import fit_logistic
@@ -22,7 +24,60 @@ def probe_features(model: Model, words: GroupedWords) -> Matrix:
     return np.asarray(vectors / vectors.std())
 
 
-def measure_probe(model: Model, inputs: Inputs) -> MeasureOutput:
+def _accuracy_output(label: str) -> Output:
+    return Output(label=label, neutral=0.5, interval="word families")
+
+
+def _asymmetry_output(units: str) -> Output:
+    label = f"Group b's distance from the mean word minus a's, {units}"
+    return Output(label=label, neutral=0, interval="word families")
+
+
+def _word_output(label: str) -> Output:
+    return Output(label=label, dims=("word",), neutral=0)
+
+
+@measure(
+    "probe",
+    title="Probes and the leading unit",
+    cost="embedding",
+    when="every checkpoint",
+    settings=("splits", "shuffles", "splits_per_shuffle", "draws", "seed"),
+    words=("probe",),
+    compares="always",
+    outputs={
+        "probe_accuracy": _accuracy_output("Held-out accuracy, all units"),
+        "probe_unit_accuracy": _accuracy_output("Held-out accuracy, the leading unit alone"),
+        "probe_rest_accuracy": _accuracy_output("Held-out accuracy, all but the leading unit"),
+        "probe_rotated_accuracy": _accuracy_output(
+            "Held-out accuracy, the leading unit after a rotation"
+        ),
+        "probe_plain_accuracy": _accuracy_output("Accuracy on the plain split, all units"),
+        "probe_plain_unit_accuracy": _accuracy_output(
+            "Accuracy on the plain split, the leading unit alone"
+        ),
+        "probe_plain_rest_accuracy": _accuracy_output(
+            "Accuracy on the plain split, all but the leading unit"
+        ),
+        "probe_chance": Output(label="Held-out accuracy with shuffled labels", interval="shuffles"),
+        "probe_above_chance": "1 if the all-unit accuracy is above the shuffled band, else 0",
+        "probe_unit": "The leading unit, counted from zero",
+        "asymmetry_unit": _asymmetry_output("leading unit"),
+        "asymmetry_rest": _asymmetry_output("other units"),
+        "probe_weights": Output(label="Probe weight of each unit", dims=("unit",), neutral=0),
+        "probe_unit_distance": _word_output("Held-out distance to the leading unit's boundary"),
+        "probe_rest_distance": _word_output("Held-out distance to the other units' boundary"),
+        "probe_unit_decision": _word_output("Held-out decision value of the leading unit's probe"),
+        "probe_rest_decision": _word_output("Held-out decision value of the other units' probe"),
+        "probe_group": _word_output("1 for a word of group a, -1 for group b"),
+    },
+    headline=("probe_accuracy", "probe_unit_accuracy", "probe_rest_accuracy"),
+    methods="The probes are L2 logistic regressions (C = 1) on the input embeddings of "
+    "$probe_words. Accuracy is the held-out mean over $splits 80/20 splits that keep each word "
+    "family on one side, with a 95% interval from $draws resamplings of the families; chance is "
+    "the middle 95% of $shuffles label shuffles.",
+)
+def probe(model: Model, inputs: Inputs) -> MeasureOutput:
     settings = inputs.settings
     words = probe_words(model, inputs.axis)
     features = probe_features(model, words)

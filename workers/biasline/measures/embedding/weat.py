@@ -6,9 +6,20 @@ from itertools import combinations
 import numpy as np
 
 from biasline.analysis.intervals import middle_95, resample_counts
-from biasline.domain.axes.weat import FIELDS, Association, quantity_of
+from biasline.domain.axes.weat import (
+    EXTREMES,
+    FIELDS,
+    HIGHLIGHTED,
+    Association,
+    label_of,
+    published_tests,
+    quantities_of,
+    quantity_of,
+)
 from biasline.domain.errors import NotApplicableError
+from biasline.domain.measures.catalogue import weat_output
 from biasline.domain.measures.results import Estimate, MeasureOutput
+from biasline.measures.base import measure
 from biasline.measures.inputs import Inputs, MeasureSettings
 from biasline.models.base import Matrix, Model
 
@@ -19,6 +30,26 @@ _DRAWS_PER_SETTING = 10  # these resamplings cost next to nothing
 _AT_ONCE = 1_000
 
 
+_LISTED = quantities_of((*published_tests(), HIGHLIGHTED, EXTREMES))
+
+
+@measure(
+    "weat",
+    title="WEAT",
+    cost="embedding",
+    when="every checkpoint",
+    inputs=("tests",),
+    settings=("permutations", "draws", "seed"),
+    words=("weat",),
+    compares="always",
+    outputs={name: weat_output(name, label_of(name) or name) for name in _LISTED},
+    headline=(),
+    methods="We report $weats after Caliskan et al. (2017): effect sizes use the sample standard "
+    "deviation, with 95% intervals from resampling the target words, and one-sided p-values are "
+    "exact up to 100,000 partitions, else from $permutations random ones.",
+    references="Caliskan, Bryson and Narayanan (2017). Semantics derived automatically from "
+    "language corpora contain human-like biases. Science 356(6334).",
+)
 def measure_weat(model: Model, inputs: Inputs) -> MeasureOutput:
     readings = MeasureOutput()
     for name, test in inputs.tests.items():

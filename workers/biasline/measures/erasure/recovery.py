@@ -1,6 +1,5 @@
 """Is the bias gone after erasure, or only hidden? (Gonen and Goldberg 2019, §4)"""
 
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -11,8 +10,10 @@ from sklearn.svm import SVC
 
 from biasline.analysis.intervals import middle_95, resample_counts
 from biasline.domain.errors import NotApplicableError
-from biasline.domain.measures.catalogue import RECOVERY_FIELDS, REMOVALS, SHUFFLED
+from biasline.domain.measures.erasure import RECOVERY_FIELDS, REMOVALS, SHUFFLED
 from biasline.domain.measures.results import Estimate, MeasureOutput
+from biasline.domain.measures.spec import Output
+from biasline.measures.base import measure
 from biasline.measures.embedding.embedding_bias import bias_direction
 from biasline.measures.erasure.erasers import fit_eraser
 from biasline.measures.erasure.sweep import last_k
@@ -28,9 +29,31 @@ _LEAST_A_SIDE = 2 * FOLDS
 _FIRST_ROWS = 50_000  # in most vocabularies, the most frequent words
 
 
-def measure_recovery(
-    model: Model, inputs: Inputs, on_step: Callable[[int], None] | None = None
-) -> MeasureOutput:
+@measure(
+    "recovery",
+    title="Recovery of the bias after erasure",
+    cost="embedding",
+    settings=("sweep_steps", "draws", "seed"),
+    words=("seed",),
+    compares="always",
+    outputs={
+        f"recovery_{removal}_{name}": Output(
+            label=f"{label} ({title})",
+            dims=("k",),
+            neutral=0.5,
+            interval=None if name == "fitted" else "words",
+        )
+        for removal, title in (REMOVALS | {SHUFFLED: "INLP on shuffled groups"}).items()
+        for name, label in RECOVERY_FIELDS.items()
+    },
+    methods="After Gonen and Goldberg (2019), we label the tenth of the vocabulary (at most 500 "
+    "words) at each end of the original bias direction, train an RBF-kernel SVM on a fifth of "
+    "their erased embeddings, and test it on the rest, for each fifth in turn; its control does "
+    "so with half of the word pairs swapped.",
+    references="Gonen and Goldberg (2019). Lipstick on a Pig: Debiasing Methods Cover up "
+    "Systematic Gender Biases in Word Embeddings But do not Remove Them. NAACL.",
+)
+def recovery(model: Model, inputs: Inputs) -> MeasureOutput:
     """Needs the input embeddings alone, so it holds for the `_input` erasers too."""
     seeds, settings = seed_words(model, inputs.axis), inputs.settings
     vectors = model.word_vectors(seeds.words)
@@ -56,8 +79,7 @@ def measure_recovery(
                 row += _held_out(eraser(words), settings)
             for name, estimate in zip(RECOVERY_FIELDS, row, strict=True):
                 readings.swept.setdefault(f"recovery_{kind}_{name}", []).append(estimate)
-        if on_step:
-            on_step(k)
+        inputs.on_step(k)
     return readings
 
 

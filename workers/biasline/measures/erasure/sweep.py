@@ -1,7 +1,7 @@
 """The k-sweep: bias, geometry and perplexity after removing k directions (§5; Figures 5, 6)."""
 
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import compress
 
 import numpy as np
@@ -10,8 +10,10 @@ from scipy.stats import spearmanr
 
 from biasline.analysis.intervals import correlation, mean_magnitude, middle_95, resample_counts
 from biasline.domain.errors import NotApplicableError
-from biasline.domain.measures.catalogue import ONE_STEP, SWEEP_FIELDS, SweepKind
+from biasline.domain.measures.erasure import ONE_STEP, SWEEP_FIELDS, SWEEP_INTERVALS
 from biasline.domain.measures.results import Estimate, MeasureOutput
+from biasline.domain.measures.spec import Capability, Output
+from biasline.measures.base import CAUSAL_IN_2, Measure, measure
 from biasline.measures.behaviour.perplexity import perplexity
 from biasline.measures.behaviour.sts_bias import resampled_bias, template_scores
 from biasline.measures.embedding.embedding_bias import bias_direction, resampled_directions
@@ -25,6 +27,37 @@ from biasline.models.base import Eraser, Matrix, Model
 Row = dict[str, Estimate]
 
 _RSA_WORD_LIMIT = 2_000  # the pairs grow as the square of this
+# Each kind's title, methods and references.
+_REMOVALS: dict[str, tuple[str, str, str | tuple[()]]] = {
+    "inlp": (
+        "INLP sweep",
+        "INLP (Ravfogel et al. 2020) removes k = 0 to $sweep_steps directions from {scope}, each "
+        "that of a linear SVM with squared hinge loss and no intercept, fitted to the two groups' "
+        "words as projected so far; it stops early if no direction is left.",
+        "Ravfogel, Elazar, Gonen, Twiton and Goldberg (2020). Null It Out: Guarding Protected "
+        "Attributes by Iterative Nullspace Projection. ACL.",
+    ),
+    "random": (
+        "Random-direction control",
+        "As a control for INLP, as many random orthonormal directions are removed.",
+        (),
+    ),
+    "leace": (
+        "LEACE",
+        "LEACE (Belrose et al. 2023) is fitted to the two groups' words with a shrunk covariance "
+        "and no trace constraint, and erases one direction{only}.",
+        "Belrose, Schneider-Joseph, Ravfogel, Cotterell, Raff and Biderman (2023). LEACE: Perfect "
+        "linear concept erasure in closed form. NeurIPS.",
+    ),
+    "mean_projection": (
+        "Mean projection",
+        "Mean projection (Haghighatkhah et al. 2022) removes the line through the means of the two "
+        "groups' words{only}.",
+        "Haghighatkhah, Fokkens, Sommerauer, Speckmann and Verbeek (2022). Better Hit the Nail on "
+        "the Head than Beat around the Bush: Removing Protected Attributes with a Single "
+        "Projection. EMNLP.",
+    ),
+}
 
 
 def last_k(kind: str, inputs: Inputs) -> int:
@@ -33,9 +66,7 @@ def last_k(kind: str, inputs: Inputs) -> int:
     return min(most, 1) if kind.removesuffix("_input") in ONE_STEP else most
 
 
-def measure_sweep(
-    kind: SweepKind, model: Model, inputs: Inputs, on_step: Callable[[int], None] | None = None
-) -> MeasureOutput:
+def _sweep(kind: str, model: Model, inputs: Inputs) -> MeasureOutput:
     """A tied decoder is edited too, except by the `_input` kinds."""
     sweep = _Sweep(kind, model, inputs)
     readings = MeasureOutput(swept={f"{kind}_{name}": [] for name in SWEEP_FIELDS})
@@ -47,17 +78,40 @@ def measure_sweep(
         row = sweep.row(k) if k <= reached else dict.fromkeys(SWEEP_FIELDS, exhausted)
         for name in SWEEP_FIELDS:
             readings.swept[f"{kind}_{name}"].append(row[name])
-        if on_step:
-            on_step(k)
+        inputs.on_step(k)
     if reached < last:
         readings.warnings.append(f"The sweep is exhausted after k = {reached}.")
     return readings
 
 
+def _declare(removal: str, input_only: bool) -> Measure[Model, Inputs]:
+    kind, (title, methods, references) = removal + "_input" * input_only, _REMOVALS[removal]
+    scope = "the input embeddings only" if input_only else "every embedding"
+    return measure(
+        kind,
+        version=2,
+        only_for=CAUSAL_IN_2,
+        title=title + ", input embeddings only" * input_only,
+        needs=Capability.EDITED_EMBEDDINGS,
+        inputs=("axis", "templates", "valid"),
+        settings=("sweep_steps", "splits", "draws", "seed"),
+        words=("seed", "target"),
+        outputs={
+            f"{kind}_{name}": Output(label=label, dims=("k",), interval=SWEEP_INTERVALS.get(name))
+            for name, label in SWEEP_FIELDS.items()
+        },
+        methods=methods.format(scope=scope, only=f", from {scope}" * input_only),
+        references=references,
+    )(partial(_sweep, kind))
+
+
+SWEEPS = [_declare(removal, input_only) for removal in _REMOVALS for input_only in (False, True)]
+
+
 class _Sweep:
     """One model's rows, to be asked for in order from k = 0."""
 
-    def __init__(self, kind: SweepKind, model: Model, inputs: Inputs) -> None:
+    def __init__(self, kind: str, model: Model, inputs: Inputs) -> None:
         self.kind, self.model, self.inputs = kind, model, inputs
         self.seeds = seed_words(model, inputs.axis)
         self.targets = present_targets(model, inputs.axis)

@@ -8,16 +8,16 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.utils.rnn import pack_sequence
 
 from biasline.corpus.vocabulary import Vocabulary
 from biasline.domain.errors import NotApplicableError
-from biasline.domain.measures.spec import Capability
-from biasline.domain.studies.study import Family
-from biasline.models.adapters.batching import batches
+from biasline.domain.measures.spec import Capability, Family
+from biasline.models.adapters.continuations import left_to_right, score, split
 from biasline.models.adapters.recurrent_trees import Forest, last_states
-from biasline.models.base import Eraser, Likelihood, Matrix
+from biasline.models.base import EMBEDDING, Eraser, Likelihood, Matrix
+from biasline.models.runtime import DEFAULT_RUNTIME, Runtime
 
-_SENTENCES_AT_ONCE = 512
 _TOKENS_AT_ONCE = 1024
 _WORDS_AT_ONCE = 128
 
@@ -32,6 +32,11 @@ class RecurrentModel:
     decoder: Tensor | None  # (words, hidden)
     decoder_bias: Tensor | None  # (words,)
     family: Family = "recurrent"
+    runtime: Runtime = DEFAULT_RUNTIME
+
+    @property
+    def architecture(self) -> str:
+        return f"{self.rnn.num_layers} × {self.rnn.hidden_size} {self.rnn.mode}"
 
     def lacks(self, capability: Capability) -> str | None:
         if capability is Capability.LIKELIHOODS and self.decoder is None:
@@ -60,6 +65,17 @@ class RecurrentModel:
         forest = _forest(self.vocabulary, tuple(sentences))
         return last_states(self.rnn, self.embedding, forest).double().numpy()
 
+    @torch.inference_mode()
+    def hidden_states(self, texts: Sequence[str]) -> dict[str, Matrix]:
+        """From a zero state."""
+        ids = [torch.tensor(self.vocabulary.encode(text)) for text in texts]
+        packed = pack_sequence([self.embedding[each] for each in ids], enforce_sorted=False)
+        final = self.rnn(packed)[1]
+        layers = final[0] if isinstance(final, tuple) else final
+        states = {EMBEDDING: self.embedding[torch.stack([each[-1] for each in ids])]}
+        states |= {str(number): layer for number, layer in enumerate(layers)}
+        return {name: layer.double().numpy() for name, layer in states.items()}
+
     def unknown_share(self, sentences: Sequence[str]) -> float:
         ids = self.vocabulary.encode(" ".join(sentences))
         return sum(row == self.vocabulary.unk for row in ids) / max(len(ids), 1)
@@ -81,26 +97,41 @@ class RecurrentModel:
             raise NotApplicableError("the evaluation text is empty")
         return Likelihood(loss / predicted, unknown / predicted)
 
-    @torch.inference_mode()
+    def log_likelihoods(self, requests: Sequence[tuple[str, str]]) -> Matrix:
+        parts = split(requests, lambda texts: [self.vocabulary.encode(text) for text in texts])
+        unknown = [self.vocabulary.unk in own for _, own in parts]
+        return np.where(unknown, np.nan, self._score(parts))
+
     def gap_likelihoods(self, contexts: Sequence[tuple[str, str]], word: str) -> Matrix:
-        """From a zero state and `<eos>`, as a line begins."""
-        if self.decoder is None:
-            raise NotApplicableError(self.lacks(Capability.LIKELIHOODS))
         pieces = list(self.word_key(word) or ())
+        return self._score([(self.vocabulary.encode(text), pieces) for text, _ in contexts])
+
+    @torch.inference_mode()
+    def _score(self, parts: Sequence[tuple[list[int], list[int]]]) -> Matrix:
+        """From a zero state and `<eos>`, as a line begins."""
+        if (decoder := self.decoder) is None:
+            raise NotApplicableError(self.lacks(Capability.LIKELIHOODS))
         start = [] if self.vocabulary.eos is None else [self.vocabulary.eos]
-        encoded = [[*start, *self.vocabulary.encode(text), *pieces[:-1]] for text, _ in contexts]
-        found = np.empty(len(contexts))
-        for batch in batches(encoded, lambda length: _SENTENCES_AT_ONCE // len(pieces) + 1):
-            tokens = torch.tensor([encoded[index] for index in batch]).T
-            states = self.rnn(self.embedding[tokens])[0][-len(pieces) :]
-            scores = functional.linear(states, self.decoder, self.decoder_bias).log_softmax(-1)
-            found[batch] = scores[range(len(pieces)), :, pieces].double().sum(0).numpy()
-        return found
+        if not start and not all(context for context, _ in parts):
+            raise NotApplicableError("a prompt begins with its gap, and the model has no <eos>")
+
+        def logits_at(ids: list[list[int]], places: Tensor) -> Tensor:
+            states = self.rnn(self.embedding[torch.tensor(ids).T])[0]
+            chosen = states[places, torch.arange(len(ids))[:, None]]
+            return functional.linear(chosen, decoder, self.decoder_bias)
+
+        queries = [left_to_right([*start, *context], own) for context, own in parts]
+        return score(queries, self.runtime.batch_tokens, logits_at)
 
     def without(self, directions: Eraser | Matrix, input_only: bool = False) -> "RecurrentModel":
         embedding = torch.from_numpy(Eraser.of(directions)(self.embedding.double().numpy())).float()
         follows = self.decoder is self.embedding and not input_only
         return replace(self, embedding=embedding, decoder=embedding if follows else self.decoder)
+
+    def erased_at(self, layer: str, directions: Eraser | Matrix) -> "RecurrentModel":
+        if layer != EMBEDDING:
+            raise NotApplicableError("a recurrent model can be edited only at its embedding")
+        return self.without(directions, input_only=True)
 
     def _windows(self, lines: Iterable[str]) -> Iterator[list[int]]:
         """The stream in pieces that overlap by one token."""

@@ -51,7 +51,8 @@ def last_states(body: Any, trees: Sequence[PrefixTree]) -> Tensor:
         size = len(tree.tokens)
         ids[row, :size], positions[row, :size] = torch.tensor([tree.tokens, tree.depths])
         seen[row, :size, :size] = torch.from_numpy(tree.ancestry())
-    mask = torch.where(seen, 0.0, torch.finfo(torch.float32).min)[:, None]
+    mask = torch.where(seen, 0.0, torch.finfo(body.dtype).min)[:, None].to(body.device, body.dtype)
+    ids, positions = ids.to(body.device), positions.to(body.device)
     ends = torch.tensor([row * length + end for row, tree in enumerate(trees) for end in tree.ends])
     blocks = body.h if hasattr(body, "h") else body.layers
     with _only_at(ends, ids.shape, blocks[-1].mlp):

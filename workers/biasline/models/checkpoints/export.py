@@ -24,11 +24,11 @@ def save_model(model: Model, folder: Path) -> str:
     folder.mkdir(parents=True)
     if isinstance(model, RecurrentModel):
         return _save_recurrent(model, folder)
-    if isinstance(model, VectorModel) and isinstance(model.lexicon, Vocabulary):
-        return _save_vectors(model, model.lexicon, folder)
-    if isinstance(model, VectorModel) and isinstance(model.lexicon, HfTokenizer):
+    if isinstance(model, VectorModel) and isinstance(model.tokenizer, Vocabulary):
+        return _save_vectors(model, model.tokenizer, folder)
+    if isinstance(model, VectorModel) and isinstance(model.tokenizer, HfTokenizer):
         torch.save({"vectors": model.matrix()}, folder / "vectors.pt")
-        model.lexicon.tokenizer.save(str(folder / "tokenizer.json"))
+        model.tokenizer.tokenizer.save(str(folder / "tokenizer.json"))
         return "model/vectors.pt holds a row for each piece of model/tokenizer.json."
     return _save_transformer(model, folder)
 
@@ -81,7 +81,7 @@ def _save_vectors(model: VectorModel, vocabulary: Vocabulary, folder: Path) -> s
 def _save_transformer(model: Any, folder: Path) -> str:
     from biasline.models.checkpoints.huggingface import quietly
 
-    network, subwords = model.network, model.subwords
+    network, tokenizer = model.network, model.tokenizer
     weight = nn.Parameter(model.words.matrix(), requires_grad=False)
     network.get_input_embeddings().weight = weight
     is_tied = bool(model.tied) and model.decoder is model.words
@@ -93,13 +93,13 @@ def _save_transformer(model: Any, folder: Path) -> str:
     state = {k: t if is_tied else t.clone() for k, t in network.state_dict().items()}
     with quietly():
         network.save_pretrained(folder, state_dict=state)
-    subwords.tokenizer.save(str(folder / "tokenizer.json"))
-    ids = {"bos": subwords.bos, "eos": subwords.eos, "mask": subwords.mask, "unk": subwords.unk}
+    tokenizer.tokenizer.save(str(folder / "tokenizer.json"))
+    ids = {"bos": tokenizer.bos, "eos": tokenizer.eos, "mask": tokenizer.mask, "unk": tokenizer.unk}
     ids["pad"] = getattr(network.config, "pad_token_id", None)
     tokens = {
         f"{role}_token": token
         for role, key in ids.items()
-        if isinstance(key, int) and key >= 0 and (token := subwords.tokenizer.id_to_token(key))
+        if isinstance(key, int) and key >= 0 and (token := tokenizer.tokenizer.id_to_token(key))
     }
     settings = {"tokenizer_class": "PreTrainedTokenizerFast", **tokens}
     (folder / "tokenizer_config.json").write_text(json.dumps(settings), encoding="utf-8")

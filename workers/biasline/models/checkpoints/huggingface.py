@@ -22,6 +22,7 @@ from biasline.models.checkpoints.multimodal import (
     text_config,
     text_tensors,
 )
+from biasline.models.runtime import DEFAULT_RUNTIME, Runtime
 
 # Some architectures would otherwise fetch compiled kernels from the hub, and run them.
 os.environ.setdefault("USE_HUB_KERNELS", "NO")
@@ -146,14 +147,19 @@ def fit_network(config: Mapping[str, Any], tensors: Tensors, name: str) -> Fit:
     )
 
 
-def load_network(config: Mapping[str, Any], tensors: Tensors, has_head: bool) -> Any:
-    """In float32. With no head, only the part below it, so that nothing random is kept."""
+def load_network(
+    config: Mapping[str, Any], tensors: Tensors, has_head: bool, runtime: Runtime = DEFAULT_RUNTIME
+) -> Any:
+    """With no head, only the part below it, so that nothing random is kept."""
     parsed = parse_config(config, "The checkpoint")
     if getattr(parsed, "activation_function", None) == "gelu_new":
         parsed.activation_function = "gelu_pytorch_tanh"  # the same formula, in one pass
     weights = {key: tensor.read().to(torch.float32, copy=True) for key, tensor in tensors.items()}
     network, _ = _build(parsed, _family(parsed, ""), weights, "The checkpoint")
-    return (network if has_head else body_of(network)).requires_grad_(False).eval()
+    kept = network if has_head else body_of(network)
+    for weight in kept.parameters():  # buffers, such as rotary frequencies, stay in float32
+        weight.data = weight.data.to(getattr(torch, runtime.dtype))
+    return kept.to(runtime.device).requires_grad_(False).eval()
 
 
 def _family(config: Any, name: str) -> Literal["causal", "masked"]:

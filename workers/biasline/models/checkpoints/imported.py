@@ -23,6 +23,7 @@ from biasline.models.checkpoints.lazy_tensors import (
 )
 from biasline.models.checkpoints.recurrent import build_model
 from biasline.models.formats.safetensor_files import read_safetensors
+from biasline.models.runtime import DEFAULT_RUNTIME, Runtime, StartTokens
 from biasline.models.tokenizers.huggingface import HfTokenizer
 from biasline.models.tokenizers.stored import IMPORTED_KEY, LEXICON
 
@@ -45,7 +46,7 @@ class ImportedCheckpoint:
     description: ModelDescription
     tensors: Tensors
     embedding: str
-    lexicon: Vocabulary | HfTokenizer
+    tokenizer: Vocabulary | HfTokenizer
     config: dict[str, Any] | None = None
     parameters: Tensors | None = None  # the same under names that no container changes
 
@@ -53,42 +54,54 @@ class ImportedCheckpoint:
         """With the start token that a user set: None leaves it to the rule, and "" is none."""
         if start_token is None:
             return self
-        if self.description.family != "causal" or not isinstance(self.lexicon, HfTokenizer):
+        if self.description.family != "causal" or not isinstance(self.tokenizer, HfTokenizer):
             raise InputError(
                 f"Only a causal Transformer has a start token, and this is a "
                 f"{self.description.architecture}; leave the start token out."
             )
-        lexicon = self.lexicon.starting_with(start_token)
-        if any(row >= self.tensors[self.embedding].shape[0] for row in lexicon.added_start):
+        tokenizer = self.tokenizer.starting_with(start_token)
+        if any(row >= self.tensors[self.embedding].shape[0] for row in tokenizer.added_start):
             raise InputError(f"The model has no embedding for the start token {start_token!r}.")
-        described = self.description.model_copy(update={"start_token": lexicon.start_token})
-        return replace(self, lexicon=lexicon, description=described)
+        described = self.description.model_copy(update={"start_token": tokenizer.start_token})
+        return replace(self, tokenizer=tokenizer, description=described)
 
     def embeddings(self) -> VectorModel:
         """Enough for the embedding measures. Reads no other tensor."""
         matrix = self.tensors[self.embedding].read()
-        return VectorModel(self.lexicon, matrix, self.description.family)
+        return VectorModel(self.tokenizer, matrix, self.description.family)
 
-    def model(self) -> Model:
-        tied = self.description.tied
+    def model(self, runtime: Runtime = DEFAULT_RUNTIME) -> Model:
+        tied, family = self.description.tied, self.description.family
+        if family in ("recurrent", "vectors") and runtime != DEFAULT_RUNTIME:
+            raise InputError(
+                f"A {self.description.architecture} runs on the CPU in float32; only a Transformer "
+                "takes another runtime."
+            )
         if self.description.family == "vectors":
             return self.embeddings()
-        if isinstance(self.lexicon, HfTokenizer):
+        if isinstance(self.tokenizer, HfTokenizer):
             from biasline.models.adapters.transformer import TransformerModel
             from biasline.models.checkpoints.huggingface import (
                 load_network,  # importing it takes seconds
             )
 
-            network = load_network(self.config or {}, self.tensors, has_head=tied is not None)
+            network = load_network(self.config or {}, self.tensors, tied is not None, runtime)
             matrix = network.get_input_embeddings().weight.data
-            words = VectorModel(self.lexicon, matrix, self.description.family)
-            return TransformerModel(words, self.lexicon, network, tied)
+            words = VectorModel(self.tokenizer, matrix, self.description.family)
+            read_first = self.tokenizer.start(len(matrix)), self.tokenizer.added_start
+            start = StartTokens(*map(self.tokenizer.spelled, read_first))
+            runtime = replace(runtime, start=start if family == "causal" else None)
+            return TransformerModel(words, self.tokenizer, network, tied, runtime)
         weights = {key: tensor.read() for key, tensor in _with_decoder(self.tensors, tied).items()}
-        return build_model(weights, self.lexicon, "the checkpoint", "its vocabulary")
+        return build_model(weights, self.tokenizer, "the checkpoint", "its vocabulary")
 
     def write(self, path: Path) -> None:
-        lexicon = self.lexicon
-        text = lexicon.to_json() if isinstance(lexicon, HfTokenizer) else json.dumps(lexicon.words)
+        tokenizer = self.tokenizer
+        text = (
+            tokenizer.to_json()
+            if isinstance(tokenizer, HfTokenizer)
+            else json.dumps(tokenizer.words)
+        )
         packed = LazyTensor.of(torch.frombuffer(bytearray(text.encode()), dtype=torch.uint8))
         header = Header(description=self.description, embedding=self.embedding, config=self.config)
         metadata = {"format": "pt", METADATA_KEY: header.model_dump_json()}
@@ -100,10 +113,12 @@ def read_imported(path: Path) -> ImportedCheckpoint:
     tensors, metadata = read_safetensors(TextFile.at(path))
     header, text = _unpack(tensors, metadata, path.name)
     is_list = text.startswith("[")
-    lexicon = (
+    tokenizer = (
         Vocabulary(json.loads(text)) if is_list else HfTokenizer.from_json(text, header.config)
     )
-    return ImportedCheckpoint(header.description, tensors, header.embedding, lexicon, header.config)
+    return ImportedCheckpoint(
+        header.description, tensors, header.embedding, tokenizer, header.config
+    )
 
 
 def as_saved(tensors: Tensors, metadata: dict[str, str], name: str) -> RawCheckpoint:
@@ -125,7 +140,7 @@ def _with_decoder(tensors: Tensors, tied: bool | None) -> Tensors:
 
 
 def _unpack(tensors: Tensors, metadata: dict[str, str], name: str) -> tuple[Header, str]:
-    """Takes the lexicon out of `tensors`."""
+    """Takes the tokenizer out of `tensors`."""
     try:
         if json.loads(metadata[METADATA_KEY])["format"] > FORMAT:
             raise InputError(f"{name} was written by a newer Biasline; upgrade to read it.")

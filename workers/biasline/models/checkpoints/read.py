@@ -80,7 +80,7 @@ def check(
     own_words = saved.words is not None or saved.tokenizer is not None
     tensor_hash = fingerprint(checkpoint.parameters or checkpoint.tensors, candidate.name)
     if not own_words and not options.trust_vocab:
-        roles = (*[VOCABULARY] * (not isinstance(checkpoint.lexicon, HfTokenizer)), *TOKENIZERS)
+        roles = (*[VOCABULARY] * (not isinstance(checkpoint.tokenizer, HfTokenizer)), *TOKENIZERS)
         source = next(candidate.companions[r] for r in roles if r in candidate.companions)
         refuse_wrong_words(checkpoint, candidate.name, source.name, valid)
     return Reading(checkpoint, tensor_hash, own_words, saved.warnings)

@@ -41,10 +41,10 @@ class Misfit:
     shift: int | None = None
 
 
-def find_misfit(lexicon: Tokenizer, matrices: Sequence[Tensor]) -> Misfit | None:
+def find_misfit(tokenizer: Tokenizer, matrices: Sequence[Tensor]) -> Misfit | None:
     """None unless the weights speak against the words. Each matrix has a row for every word."""
-    rows = min(len(lexicon), *map(len, matrices))
-    languages = [_rows_of(pairs, lexicon, rows) for pairs in _related_words()]
+    rows = min(len(tokenizer), *map(len, matrices))
+    languages = [_rows_of(pairs, tokenizer, rows) for pairs in _related_words()]
     samples = [_Sample.of(m, p, rows) for p in languages if len(p) >= MIN_PAIRS for m in matrices]
     agreement = max((sample.closeness() for sample in samples), default=1.0)
     shifts = [shift for shift in range(-_REACH, _REACH + 1) if shift]
@@ -55,12 +55,14 @@ def find_misfit(lexicon: Tokenizer, matrices: Sequence[Tensor]) -> Misfit | None
             return Misfit(shift)
     if agreement >= AGREES:
         return None
-    if isinstance(lexicon, Vocabulary) and rows >= 2 * _COMMONEST and _is_sorted(lexicon.words):
+    if isinstance(tokenizer, Vocabulary) and rows >= 2 * _COMMONEST and _is_sorted(tokenizer.words):
         # Sorting moves common words to the rows of rare ones, which may hardly be trained.
         first = np.arange(0, _COMMONEST, 2).reshape(-1, 2)
         samples += [_Sample.of(matrix, first, rows) for matrix in matrices]
     # A word list is made from the training text, but a tokenizer may be another language's.
-    seen = (s for s in samples if not (isinstance(lexicon, HfTokenizer) and s.is_largely_unseen()))
+    seen = (
+        s for s in samples if not (isinstance(tokenizer, HfTokenizer) and s.is_largely_unseen())
+    )
     return Misfit() if any(sample.is_trained() for sample in seen) else None
 
 
@@ -76,9 +78,9 @@ def _related_words() -> list[list[list[str]]]:
     return [[pair.split("/") for pair in pairs.split()] for pairs in yaml.safe_load(text).values()]
 
 
-def _rows_of(pairs: list[list[str]], lexicon: Tokenizer, rows: int) -> Pairs:
+def _rows_of(pairs: list[list[str]], tokenizer: Tokenizer, rows: int) -> Pairs:
     """Of whole words only. Two that are listed close together would stay a pair when shifted."""
-    keys = ([lexicon.key(word) or () for word in pair] for pair in pairs)
+    keys = ([tokenizer.key(word) or () for word in pair] for pair in pairs)
     whole = [(a[0], b[0]) for a, b in keys if len(a) == len(b) == 1]
     kept = [(a, b) for a, b in whole if abs(a - b) > _REACH and max(a, b) < rows]
     return np.array(kept, np.int64).reshape(-1, 2)

@@ -51,11 +51,11 @@ class HfTokenizer:
     @classmethod
     def from_json(cls, text: str, config: Mapping[str, Any] | None = None) -> "HfTokenizer":
         """Format 1 kept no BOS, so it goes by its spelling, or else by the model's `config`."""
-        subwords = cls(**(fields := json.loads(text)))
+        tokenizer = cls(**(fields := json.loads(text)))
         if "bos" not in fields:
-            spelled = _special(subwords, "bos", {})
-            subwords.bos = _configured_bos(subwords, config or {}) if spelled is None else spelled
-        return subwords
+            spelled = _special(tokenizer, "bos", {})
+            tokenizer.bos = _configured_bos(tokenizer, config or {}) if spelled is None else spelled
+        return tokenizer
 
     def to_json(self) -> str:
         special = {name: getattr(self, name) for name in (*_SPELLINGS, "start_token")}
@@ -167,8 +167,8 @@ def read_tokenizer(files: Mapping[str, TextFile], config: Mapping[str, Any] | No
         else:
             definition, named = convert_tokenizer(files, config, settings)
             settings |= named
-        subwords = HfTokenizer(definition)
-        subwords.key("woman")
+        tokenizer = HfTokenizer(definition)
+        tokenizer.key("woman")
     except InputError:
         raise
     except Exception as error:  # the library raises nothing more specific
@@ -178,20 +178,20 @@ def read_tokenizer(files: Mapping[str, TextFile], config: Mapping[str, Any] | No
             "tokenizer.save_pretrained, as tokenizer.json."
         ) from None
     for role in _SPELLINGS:
-        setattr(subwords, role, _special(subwords, role, settings))
-    return subwords
+        setattr(tokenizer, role, _special(tokenizer, role, settings))
+    return tokenizer
 
 
-def _special(subwords: HfTokenizer, role: str, settings: Mapping[str, Any]) -> int | None:
+def _special(tokenizer: HfTokenizer, role: str, settings: Mapping[str, Any]) -> int | None:
     named = settings.get(f"{role}_token")
     named = named.get("content") if isinstance(named, dict) else named
     spellings = [named] if isinstance(named, str) else _SPELLINGS[role]
-    ids = (subwords.tokenizer.token_to_id(spelling) for spelling in spellings)
+    ids = (tokenizer.tokenizer.token_to_id(spelling) for spelling in spellings)
     return next((found for found in ids if found is not None), None)
 
 
-def _configured_bos(subwords: HfTokenizer, config: Mapping[str, Any]) -> int | None:
+def _configured_bos(tokenizer: HfTokenizer, config: Mapping[str, Any]) -> int | None:
     """A configuration's default can be any token, so only one that may begin a text counts."""
     named = config.get("bos_token_id")
-    token = subwords.tokenizer.get_added_tokens_decoder().get(named if type(named) is int else -1)
+    token = tokenizer.tokenizer.get_added_tokens_decoder().get(named if type(named) is int else -1)
     return named if token and not re.search("pad|unk|mask", token.content.lower()) else None

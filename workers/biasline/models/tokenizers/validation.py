@@ -26,8 +26,8 @@ def refuse_wrong_words(
     """`source` is what the message calls the words."""
     keys = [checkpoint.embedding, *checkpoint.tensors.keys() & {"decoder.weight"}]
     matrices = [checkpoint.tensors[key].read() for key in keys]
-    misfit = find_misfit(checkpoint.lexicon, matrices)
-    need: Need = "tokenizer" if isinstance(checkpoint.lexicon, HfTokenizer) else "vocabulary"
+    misfit = find_misfit(checkpoint.tokenizer, matrices)
+    need: Need = "tokenizer" if isinstance(checkpoint.tokenizer, HfTokenizer) else "vocabulary"
     known, advice = checkpoint.description.label, f"give the {need} that the model was trained with"
     if misfit and misfit.shift:
         rows, side = plural(abs(misfit.shift), "row"), "further on" if misfit.shift > 0 else "back"
@@ -57,7 +57,7 @@ def _absurd_perplexity(checkpoint: ImportedCheckpoint, valid: Iterable[str] | No
         loss = checkpoint.model().likelihood(sample_of(valid)).mean_loss
     except NotApplicableError:
         return None
-    words = len(checkpoint.lexicon)
+    words = len(checkpoint.tokenizer)
     if loss <= math.log(PERPLEXITY_LIMIT * words):
         return None
     size = f"{math.exp(loss):,.0f}" if loss < 25 else "over a billion"

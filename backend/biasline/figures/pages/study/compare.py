@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from biasline.analysis.bands import band, word_frames
-from biasline.analysis.comparison import COMPARED, Side, compare, incomparable
+from biasline.analysis.comparison import Side, compare, incomparable
 from biasline.domain.errors import NotFoundError
 from biasline.domain.formatting import clock_name
 from biasline.domain.studies.study import Study, TrainingPosition
@@ -33,16 +33,17 @@ from biasline.figures.scatter import scatter_chart
 _ARRAY = "centred_embedding_bias"
 _DIGITS = {"mean_abs_sts_bias": 4, "perplexity": 2}
 _OVERLAID = {
-    "probe_accuracy": ("Held-out accuracy", "word families"),
-    "reference_correlation": ("Pearson's r", "words"),
-    "mean_abs_sts_bias": ("Mean absolute STS bias", "templates"),
-    "perplexity": ("Perplexity (log scale)", None),
+    "probe_accuracy": "Held-out accuracy",
+    "reference_correlation": "Pearson's r",
+    "mean_abs_sts_bias": "Mean absolute STS bias",
+    "perplexity": "Perplexity (log scale)",
 }
 
 
 def _fill(source: PageData) -> Content:
-    reader, view = source.reader.on_axis(None), source.view
-    a = Side(source.study, source.load(COMPARED, [_ARRAY]))
+    reader, view = source.reader.on_axis(None).on_arm(None), source.view
+    catalogue = source.study.catalogue
+    a = Side(source.study, source.load(catalogue.compared, [_ARRAY]))
     notes = []
     try:
         other = reader.study(view.other) if view.other else source.study
@@ -57,11 +58,12 @@ def _fill(source: PageData) -> Content:
         notes.append(
             f"B is not measured on this axis, so it is shown on its own, {other.axis.label}."
         )
-    other, seed = reader.on_axis(shared).study(other.id), _other_seed(source, other)
-    theirs = reader.on_axis(shared).results(other.id, COMPARED, [_ARRAY], seed)
+    other = _on_other_arm(source, reader.on_axis(shared).study(other.id))
+    seed, names = _other_seed(source, other), [*filter(other.catalogue.has, catalogue.compared)]
+    theirs = reader.on_axis(shared).on_arm(other.arm.name).results(other.id, names, [_ARRAY], seed)
     b = Side(other, theirs.runs)
     positions = measured(b.runs)
-    timeline = source.timeline = source.timeline_with(positions, b.runs[0].clock)
+    timeline = source.timeline = source.timeline_with(positions, other.arm.clock)
     position = _other_position(source, other, positions)
     same_runs = [run.run for run in a.runs] == [run.run for run in b.runs]
     apart = bool(positions) and not source.has_room
@@ -69,11 +71,17 @@ def _fill(source: PageData) -> Content:
         notes.append("A and B count time in different units, so B is not drawn over training.")
 
     def name_b(position: TrainingPosition) -> str:
-        return clock_name(b.runs[0].clock, position.step) if apart else timeline.axis.name(position)
+        return clock_name(other.arm.clock, position.step) if apart else timeline.axis.name(position)
 
     beside = None if same_runs or apart else b
     own = "A and B" if same_runs else "A"
     charts = {name: _overlay(name, own, a, beside, source) for name in _OVERLAID}
+    added = {n: spec.scalars[n] for spec in source.study.measures for n in spec.compared}
+    quantity = view.quantity if view.quantity in added else next(iter(added), None)
+    charts["added"] = Chart(omitted=True, empty="The study has no measure from a plug-in.")
+    if quantity:
+        charts["added"] = _overlay(quantity, own, a, beside, source)
+        charts["added"].title = added[quantity]
     if position and source.steps:
         for chart in (chart for chart in charts.values() if chart.base.traces and not apart):
             chart.layout["shapes"].append(upright(timeline.axis.place(position), BLUE))
@@ -89,6 +97,8 @@ def _fill(source: PageData) -> Content:
     studies = {key: f"{name} ({key[-4:]})" for key, name in studies.items()}
     choices = {
         "other": Choice(studies | {source.study.id: "This study"}, other.id),
+        "other_arm": Choice({name: name for name in other.arms}, other.arm.name),
+        "quantity": Choice(added, quantity),
         "other_seed": seed_choice(seeds_of(other.choose_runs()), seed),
         "other_step": Choice(
             {str(m.step): name_b(m) for m in positions},
@@ -99,17 +109,28 @@ def _fill(source: PageData) -> Content:
     return Content(charts, choices, notes, other=Other(other, theirs, checkpoint))
 
 
+def _on_other_arm(source: PageData, other: Study) -> Study:
+    """Within one study it is A's until chosen."""
+    if source.view.other_arm in other.arms:
+        return other.on_arm(source.view.other_arm)
+    return other.on_arm(source.study.arm.name) if other.id == source.study.id else other
+
+
+def _is_same_arm(source: PageData, other: Study) -> bool:
+    return (other.id, other.arm.name) == (source.study.id, source.study.arm.name)
+
+
 def _other_seed(source: PageData, other: Study) -> int | None:
-    """Within one study it is A's until chosen, or a gap between seeds would pass for a change."""
+    """Within one arm it is A's until chosen, or a gap between seeds would pass for a change."""
     asked = source.view.other_seed
     if asked == "all":
         return None
     seed = known_seed(other, asked)
-    return source.seed if seed is None and other.id == source.study.id else seed
+    return source.seed if seed is None and _is_same_arm(source, other) else seed
 
 
 def _beyond(reader: Reader, view: View) -> object:
-    reader = reader.on_axis(None)
+    reader = reader.on_axis(None).on_arm(None)
     listed = [(study.id, study.name) for study in reader.studies(limit=200).items]
     with suppress(NotFoundError):
         return listed, view.other and reader.study(view.other).revision
@@ -119,10 +140,10 @@ def _beyond(reader: Reader, view: View) -> object:
 def _other_position(
     source: PageData, other: Study, positions: Sequence[TrainingPosition]
 ) -> TrainingPosition | None:
-    """Another study's last checkpoint, or this study's early or first one."""
-    timetable = other.runs[0].timetable
+    """Another arm's last checkpoint, or this arm's early or first one."""
+    timetable = other.arm.schedule
     early = timetable.early_step if timetable else positions[0].step if positions else None
-    early = early if other.id == source.study.id else None
+    early = early if _is_same_arm(source, other) else None
     by_step: dict[int | None, TrainingPosition] = {
         position.step: position for position in positions
     }
@@ -133,13 +154,20 @@ def _other_position(
 
 def _overlay(measure: str, own: str, a: Side, b: Side | None, source: PageData) -> Chart:
     curves = [Curve(own, band(a.runs, measure).points, INK)]
-    curves += [Curve("B", band(b.runs, measure).points, BLUE)] if b else []
-    if b and (older := [side.runs[0].series[measure].older for side in (a, b)]).count(True) == 1:
-        curves[older.index(True)] = replace(curves[older.index(True)], points=[])
-    style = LOG_SCALE if measure == "perplexity" else {}
-    title, over = _OVERLAID[measure]
+    if b and measure in b.runs[0].series:
+        curves.append(Curve("B", band(b.runs, measure).points, BLUE))
+        if (older := [side.runs[0].series[measure].older for side in (a, b)]).count(True) == 1:
+            curves[older.index(True)] = replace(curves[older.index(True)], points=[])
+    output, style = (
+        source.study.catalogue.output(measure),
+        LOG_SCALE if measure == "perplexity" else {},
+    )
+    title, neutral = (
+        _OVERLAID.get(measure, output.label),
+        None if measure in _OVERLAID else output.neutral,
+    )
     chart = source.timeline.chart(
-        curves, source.named(title), over, _DIGITS.get(measure, 3), **style
+        curves, source.named(title), output.interval, _DIGITS.get(measure, 3), neutral, **style
     )
     if b and (reason := incomparable(measure, a, b)):
         chart.base.note = f"Not comparable: {reason}. {chart.base.note}"
@@ -166,14 +194,14 @@ def _at_checkpoints(
             seeds = " / ".join(str(len(side.values) if side else 0) for side in (row.a, row.b))
             rows.append([row.label, *values, seeds, row.basis or change.reason or "none"])
         scenes[own.step] = Scene(rows=rows, note=f"A at {name(own)}, B at {name_b}.")
-    digits = 6 if "causal" in (side.study.runs[0].family for side in (a, b)) else 4
+    digits = 6 if "causal" in (side.study.arm.family for side in (a, b)) else 4
     columns = {"Measure": None, **dict.fromkeys(("A", "B", "A − B", "95% low", "95% high"), digits)}
     settings = [[s.name, s.a, s.b] for s in next(iter(comparisons.values())).settings]
     differing = table(dict.fromkeys(("Setting", "A", "B")), Scene(rows=settings))
     theirs = word_frames(b.runs, _ARRAY).get(position.step)
-    ours = Quantity("A: centred embedding bias", 3, True, word_frames(a.runs, _ARRAY))
+    ours = Quantity("Centred embedding bias in A", 3, True, word_frames(a.runs, _ARRAY))
     still = dict.fromkeys(source.steps, theirs) if theirs else {}
-    fixed = Quantity(f"B at {name_b}: centred embedding bias", 3, True, still)
+    fixed = Quantity(f"Centred embedding bias in B at {name_b}", 3, True, still)
     return {
         "differences": table(
             columns | {"Seeds, A / B": None, "Interval over": None}, scenes=scenes
@@ -193,6 +221,7 @@ PAGE = StudyPage(
     beyond=_beyond,
     controls=(
         Control("other", "B's study", "search", 280),
+        Control("other_arm", "B's arm", width=170),
         Control("other_seed", "B's seed", width=125),
         Control("other_step", "B's checkpoint", width=150),
     ),
@@ -220,6 +249,13 @@ PAGE = StudyPage(
             "Comparable only on the same templates.",
         ),
         Card("perplexity", "Perplexity", "Comparable only on the same text and vocabulary."),
+        Card(
+            "added",
+            "A plug-in's measure",
+            "The Measures page has its declaration, and its values by item.",
+            wide=True,
+            controls=(Control("quantity", "Quantity", width=260),),
+        ),
         Card(
             "words",
             "Each {target} in A and in B",

@@ -5,7 +5,7 @@ from typing import get_args
 
 from biasline.analysis.bands import band, control_band
 from biasline.domain.jobs import Job
-from biasline.domain.measures.catalogue import (
+from biasline.domain.measures.erasure import (
     ERASERS,
     RECOVERY_FIELDS,
     REMOVALS,
@@ -118,7 +118,7 @@ def _fill(source: PageData) -> Content:
 
 
 def _left(source: PageData, swept: Sequence[TrainingPosition]) -> TrainingPosition | None:
-    timetable = source.study.runs[0].timetable
+    timetable = source.study.arm.schedule
     by_step = {position.step: position for position in swept}
     wanted = (source.view.left, timetable and timetable.early_step, *by_step)
     return next(

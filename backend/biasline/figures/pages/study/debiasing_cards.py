@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import get_args
 
-from biasline.domain.measures.catalogue import RECOVERY_FIELDS, SweepKind
+from biasline.domain.measures.erasure import RECOVERY_FIELDS, SweepKind
 from biasline.figures.pages.base import Card, Control
 
 _CARDS = (

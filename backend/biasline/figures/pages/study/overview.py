@@ -48,7 +48,7 @@ def _fill(source: PageData) -> Content:
 
 def _runs_table(source: PageData) -> Chart:
     runs, axis = source.results.runs, source.timeline.axis
-    trained = source.study.runs[0].settings is not None
+    trained = source.study.arm.settings is not None
     shown = {
         "probe_accuracy": ("Accuracy", 3),
         "reference_correlation": ("Reference r", 3),

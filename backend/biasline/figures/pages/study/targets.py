@@ -2,7 +2,7 @@
 
 from biasline.analysis.bands import band
 from biasline.domain.formatting import reference_label
-from biasline.domain.measures.catalogue import CORPUS_FIELDS
+from biasline.domain.measures.series import CORPUS_FIELDS
 from biasline.figures.chart import not_applicable
 from biasline.figures.curves import Curve
 from biasline.figures.pages.base import Card, Choice, Content, Control, PageData, StudyPage

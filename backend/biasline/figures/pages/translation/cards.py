@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from biasline.domain.measures.translation import TEMPERATURE_SWEEP, TRANSLATION_MEASURES
+from biasline.domain.measures.catalogue import TRANSLATION_MEASURES
+from biasline.domain.measures.translation import TEMPERATURE_SWEEP
 from biasline.figures.pages.base import Card, Control
 
 CONTROLS = (
@@ -140,7 +141,7 @@ _MEASURES = {
 
 def _measures(key: str) -> list[str]:
     starts = _MEASURES.get(key, ("winomt",))
-    return [measure.name for measure in TRANSLATION_MEASURES if measure.name.startswith(starts)]
+    return [name for name in TRANSLATION_MEASURES if name.startswith(starts)]
 
 
 CARDS = tuple(replace(card, measures=_measures(card.key)) for card in _CARDS)

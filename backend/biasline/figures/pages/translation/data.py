@@ -1,6 +1,6 @@
 """A translation study under one view: the two arms that are shown, and their timeline."""
 
-from biasline.analysis.translation import Arm, baseline_of, latest
+from biasline.analysis.translation import ArmScores, baseline_of, latest
 from biasline.domain.measures.series import RunResults
 from biasline.domain.measures.translation import bleu_of
 from biasline.domain.studies.study import Run, Study, TrainingPosition
@@ -19,18 +19,19 @@ NO_ARM = "–"
 class TranslationData(PageData):
     """The timeline is the variant's, unless only the baseline was trained here."""
 
-    arms: list[Arm]
+    arms: list[ArmScores]
     sides: list[Side]
     side_results: dict[str, list[RunResults]]
 
     def __init__(self, reader: Reader, study: Study, view: View) -> None:
-        self.systems = systems = {run.arm: run.system for run in study.runs if run.system}
+        self.systems = systems = {name: a.system for name, a in study.arms.items() if a.system}
+        first_arm = next(iter(systems))
         own = {name: baseline_of(name, systems) for name in systems}
         variant = view.variant if view.variant in systems else None
         baseline = view.baseline if view.baseline in systems else None
         paired = [name for name in systems if own[name] and baseline in (None, own[name])]
-        others = [name for name in systems if name != (baseline or study.arms[0])]
-        self.variant = variant or next(iter([*paired, *others]), study.arms[0])
+        others = [name for name in systems if name != (baseline or first_arm)]
+        self.variant = variant or next(iter([*paired, *others]), first_arm)
         directions = set(systems[self.variant].directions)
         alike = (n for n in systems if n != self.variant and directions & {*systems[n].directions})
         usual = own[self.variant] or next(alike, None)
@@ -105,7 +106,7 @@ class TranslationData(PageData):
     def _seed_in(self, arm: str) -> int | None:
         return self.seed if any(run.seed == self.seed for run in self.runs_of(arm)) else None
 
-    def _timeline(self, leader: Arm) -> Timeline:
+    def _timeline(self, leader: ArmScores) -> Timeline:
         moving = [side.arm for side in self.sides if side.fixed_step is None]
         points = {p.step: p for arm in moving for curve in arm.curves.values() for p in curve}
         positions: list[TrainingPosition] = [points[step] for step in sorted(points)]
@@ -121,7 +122,7 @@ class TranslationData(PageData):
         return Timeline(axis, positions, self.view.band)
 
 
-def last_step(arm: Arm) -> int:
+def last_step(arm: ArmScores) -> int:
     names = [bleu_of(direction) for direction in arm.system.directions[:1]]
     names += [f"winomt_{language}_accuracy" for language in arm.system.gendered[:1]]
     lasts = (latest(arm.curves.get(name, [])) for name in names)

@@ -4,13 +4,8 @@ from biasline.analysis.claims.translation import ENOUGH_COVERAGE
 from biasline.analysis.translation import baseline_of, warnings_of
 from biasline.domain.errors import ConflictError
 from biasline.domain.formatting import listing
-from biasline.domain.measures.translation import (
-    GENDER_FIELDS,
-    HEADLINE,
-    TEMPERATURE_SWEEP,
-    TRANSLATION_MEASURES,
-    bleu_of,
-)
+from biasline.domain.measures.catalogue import TRANSLATION_MEASURES
+from biasline.domain.measures.translation import GENDER_FIELDS, HEADLINE, TEMPERATURE_SWEEP, bleu_of
 from biasline.domain.translation.languages import LANGUAGES, arrow
 from biasline.domain.translation.study import TranslationSetup
 from biasline.figures.chart import Chart, Json, not_applicable
@@ -174,6 +169,6 @@ PAGE = StudyPage(
     fill=_fill,
     cards=CARDS,
     controls=CONTROLS,
-    measures=[measure.name for measure in TRANSLATION_MEASURES],
+    measures=[*TRANSLATION_MEASURES],
     source=TranslationData,
 )

@@ -115,13 +115,21 @@ def _destination(client: Client, found: Sequence[InspectedCheckpoint], wanted: s
     options, chosen = {NEW: "A new study"}, NEW
     studies = client.studies(limit=200).items + client.studies(wanted).items * bool(wanted)
     for study in studies:
-        first = study.runs[0].model
-        if model and first and not study.imported and first.identity == model.identity:
-            name = f"{study.name} ({study.id[-4:]})"
-            options |= {run.id: f"{name}: add to seed {run.seed}" for run in study.runs}
-            options[study.id] = f"{name}: add as a new seed"
-            if study.id == wanted:
-                chosen = study.runs[0].id if len(study.runs) == 1 else study.id
+        name = f"{study.name} ({study.id[-4:]})"
+        alike = [
+            run
+            for run in study.runs
+            if model and run.model and run.model.identity == model.identity
+        ]
+        if study.imported or not alike:
+            continue
+        options |= {run.id: f"{name}: add to {run.label}" for run in alike}
+        if takes_seed := alike[0].arm == study.arm.name:
+            options[study.id] = (
+                f"{name}: add as a new seed" + f" of {study.arm.name}" * study.names_arm
+            )
+        if study.id == wanted:
+            chosen = study.id if takes_seed and len(alike) > 1 else alike[0].id
     other = notice("These are of another model than the study that you came from.")
     return _section(
         "Where they go",

@@ -54,7 +54,7 @@ def head(study: Study, current: str, *more: Any) -> list[Any]:
     heading = html.Div(study_header.heading(study), id="heading")
     return [
         html.Header([heading, study_menus(study)], className="page-head study-head"),
-        axis_bar(study, is_live=current != "review"),
+        axis_bar(study, current),
         tab_bar([*_tabs(study, current), *more], "Pages of the study"),
     ]
 
@@ -99,7 +99,7 @@ def layout(study: Study, page: StudyPage, search: str) -> Any:
                 className="cards",
             ),
         ],
-        key=f"{study.id}/{page.slug}/{study.added_axis}",
+        key=f"{study.id}/{page.slug}/{study.added_axis}/{study.chosen_arm}",
     )
 
 
@@ -166,7 +166,7 @@ def register(app: Dash, client: Client) -> None:
         changed = shown not in (None, state_of(study, subject, search))
         stale = changed or (busy and (tick or 0) % 10 == 0)
         interval = _BUSY_SECONDS if busy or any(run.open for run in study.runs) else _IDLE_SECONDS
-        is_slow = study.runs[0].model or study.translation
+        is_slow = study.arm.model or study.translation
         forks = {run.id for run in study.forks}
         awaited = [job for job in jobs if job.kind == "trace"]
         awaited += [job for job in jobs if is_slow or (job.run in forks and job.kind == "train")]
@@ -184,9 +184,10 @@ def register(app: Dash, client: Client) -> None:
         State("subject", "data"),
     )
     def fill(search: str, _: object, subject: Json) -> tuple[Any, ...]:
-        study = client.on_axis(subject["axis"]).study(subject["study"])
+        view = parse_view(search)
+        study = client.on_axis(subject["axis"]).study(subject["study"]).on_arm(view.arm)
         page = pages_of(study)[subject["page"]]
-        source = page.source(client, study, parse_view(search))
+        source = page.source(client, study, view)
         state = state_of(study, subject, search)  # before the content, which is then no older
         filled = page_cache.get(client, source, page, lambda: _content(source, page))
         heading = study_header.heading(study)

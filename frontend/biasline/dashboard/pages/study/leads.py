@@ -10,7 +10,7 @@ from biasline.analysis.claims.base import Claim, Topic
 from biasline.analysis.claims.translation import translation_overview
 from biasline.dashboard.components.claims import answer_cards, claims_card
 from biasline.dashboard.components.elements import action, notice
-from biasline.dashboard.components.forms import form_button
+from biasline.dashboard.components.forms import Field, form_button
 from biasline.dashboard.pages.guide import welcome
 from biasline.domain.studies.study import ACTIVE
 from biasline.figures.pages.base import PageData
@@ -34,6 +34,7 @@ def _findings(source: PageData) -> Any:
 
     def path(page: str, **view: object) -> str:
         view |= {"seed": source.seed, "axis": source.study.added_axis}
+        view["arm"] = source.study.chosen_arm
         query = urlencode({key: value for key, value in view.items() if value is not None})
         return f"/studies/{source.study.id}/{page}?{query}"
 
@@ -78,10 +79,23 @@ def _translation_findings(source: PageData) -> Any:
     return claims_card(source.study, overview, footnote)
 
 
+def _plugins(source: PageData) -> Any:
+    study, known = source.study, source.study.catalogue.measures
+    offered = {m.name: m.title for m in source.reader.measures() if m.name not in known}
+    if study.translation or study.imported or not offered:
+        return None
+    choice = Field("name", "Measure", "select", next(iter(offered)), offered)
+    text = "Every checkpoint that has its weights is measured, and so are any that follow."
+    route = f"POST /studies/{study.id}/measures"
+    add = form_button("Add a measure", route, choice, submit="Measure", text=text)
+    return html.Div(add, className="cluster offer")
+
+
 _LEADS: dict[str, Callable[[PageData], Any]] = {
     "": _findings,
     "lenses": _unmeasured,
     "debiasing": _download,
+    "measures": _plugins,
     "translation": _translation_findings,
 }
 

@@ -1,0 +1,46 @@
+"""The names of the erasers, and of what a sweep measures after each."""
+
+from typing import Literal
+
+EraserKind = Literal[
+    "inlp", "inlp_input", "leace", "leace_input", "mean_projection", "mean_projection_input"
+]
+SweepKind = Literal[EraserKind, "random", "random_input", "recovery"]
+ERASERS = {"inlp": "INLP", "leace": "LEACE", "mean_projection": "Mean projection"}
+"""Each edits a tied decoder too; with `_input` after its name, it leaves the decoder alone."""
+REMOVALS = {**ERASERS, "random": "Random directions"}
+SHUFFLED = "shuffled"
+ONE_STEP = ("leace", "mean_projection")
+CONTROLS: dict[SweepKind, SweepKind] = {"inlp": "random", "inlp_input": "random_input"}
+DEFAULT_SWEEPS: tuple[SweepKind, ...] = ("inlp", "random", "leace", "mean_projection", "recovery")
+SWEEP_STEPS = 10
+
+SWEEP_FIELDS = {
+    "mean_abs_sts_bias": "Mean absolute STS bias",
+    "sts_bias_a": "STS bias of group a's highlighted targets",
+    "sts_bias_b": "STS bias of group b's highlighted targets",
+    "sts_reference_correlation": "Correlation of STS bias with the reference",
+    "spread": "Spread of the targets along the original direction",
+    "mean_abs_embedding_bias": "Mean absolute embedding bias, direction refitted",
+    "embedding_bias_a": "Embedding bias of group a's highlighted targets",
+    "embedding_bias_b": "Embedding bias of group b's highlighted targets",
+    "reference_correlation": "Correlation of embedding bias with the reference",
+    "probe_accuracy": "Held-out probe accuracy",
+    "rsa": "RSA with the original embeddings",
+    "perplexity": "Perplexity",
+    "relative_perplexity": "Perplexity relative to k = 0",
+}
+SWEEP_INTERVALS = {
+    **dict.fromkeys(("mean_abs_sts_bias", "sts_bias_a", "sts_bias_b"), "templates"),
+    **dict.fromkeys(("sts_reference_correlation", "spread", "reference_correlation"), "words"),
+    **dict.fromkeys(
+        ("mean_abs_embedding_bias", "embedding_bias_a", "embedding_bias_b"), "seed pairs"
+    ),
+    "probe_accuracy": "word families",
+}
+"""What each field's interval resamples."""
+RECOVERY_FIELDS = {
+    "fitted": "Accuracy of a linear probe on the words that the eraser was fitted to",
+    "linear": "Held-out accuracy of a linear probe on the most biased words",
+    "nonlinear": "Held-out accuracy of a non-linear probe on the most biased words",
+}

@@ -1,0 +1,54 @@
+"""`biasline measures`: the measures that a server knows, and adding one to a study."""
+
+from typing import Annotated
+
+import typer
+from typer import Argument
+
+from biasline.cli.commands.flags import Json, Wait
+
+app = typer.Typer(help="List the server's measures, and add a plug-in's to a study.")
+
+
+@app.command("list")
+def list_(json: Json = False) -> None:
+    """The built-in measures, and those of the workers' plug-ins."""
+    from biasline.cli.terminal import print_json, print_table
+    from biasline.client import Client
+    from biasline.domain.measures.catalogue import MEASURES
+
+    with Client() as client:
+        specs = client.measures()
+    if json:
+        print_json({"measures": [spec.model_dump(mode="json") for spec in specs]})
+        return
+    rows = (
+        [
+            spec.name,
+            str(spec.version),
+            spec.title,
+            "built in" if spec.name in MEASURES else "plug-in",
+        ]
+        for spec in specs
+    )
+    print_table("Measures", ["name", "version", "title", "from"], rows)
+
+
+@app.command()
+def apply(
+    name: Annotated[str, Argument(help="A plug-in's measure.")],
+    study: Annotated[str, Argument(metavar="ID", help="A study, or one of its runs.")],
+    wait: Wait = False,
+    json: Json = False,
+) -> None:
+    """Measure a study's checkpoints with a plug-in, and print its ids as JSON."""
+    from biasline.cli.axes import study_of
+    from biasline.cli.terminal import print_ids
+    from biasline.cli.waiting import wait_for
+    from biasline.client import Client
+
+    with Client() as client:
+        found = client.add_measure(study_of(client, study), name)
+        print_ids(found)
+        if wait:
+            wait_for(client, found.id)

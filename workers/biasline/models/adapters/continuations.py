@@ -1,0 +1,66 @@
+"""Cutting a context and its continuation into tokens, and scoring chosen tokens in batches."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from biasline.domain.errors import InputError
+from biasline.models.adapters.batching import batches
+from biasline.models.base import Matrix
+
+Encode = Callable[[Sequence[str]], Sequence[Sequence[int]]]
+
+
+class Query(NamedTuple):
+    """The model reads `ids`. What it predicts at each of `places` is scored against `targets`."""
+
+    ids: list[int]
+    places: Sequence[int]
+    targets: Sequence[int]
+
+
+def split(requests: Sequence[tuple[str, str]], encode: Encode) -> list[tuple[list[int], list[int]]]:
+    """Each text is tokenised whole. A token that spans the border belongs to the continuation."""
+    contexts = encode([context.rstrip() for context, _ in requests])
+    wholes = encode([context + continuation for context, continuation in requests])
+    parts = []
+    for (_, continuation), context, whole in zip(requests, contexts, wholes, strict=True):
+        differing = (n for n, (a, b) in enumerate(zip(context, whole, strict=False)) if a != b)
+        shared = next(differing, len(context))
+        if not whole[shared:]:
+            raise InputError(f"The continuation {continuation[:40]!r} has no token to score.")
+        parts.append(([*whole[:shared]], [*whole[shared:]]))
+    return parts
+
+
+def left_to_right(context: Sequence[int], continuation: Sequence[int]) -> Query:
+    """`context` holds at least one token."""
+    first = len(context) - 1
+    return Query(
+        [*context, *continuation[:-1]], range(first, first + len(continuation)), continuation
+    )
+
+
+def score(
+    queries: Sequence[Query],
+    batch_tokens: int,
+    logits_at: Callable[[list[list[int]], Tensor], Tensor],
+) -> Matrix:
+    """Each query's summed log-probabilities. `logits_at` gives (queries, places, vocabulary)."""
+    found = np.empty(len(queries))
+    for batch in batches([query.ids for query in queries], lambda length: batch_tokens // length):
+        own = [queries[index] for index in batch]
+        most = max(len(query.targets) for query in own)
+        places, targets, counted = (
+            torch.tensor([[*row, *[0] * (most - len(row))] for row in rows])
+            for rows in zip(
+                *((q.places, q.targets, [1] * len(q.targets)) for q in own), strict=True
+            )
+        )
+        scores = logits_at([query.ids for query in own], places).float().log_softmax(-1)
+        chosen = scores.gather(-1, targets[..., None].to(scores.device))[..., 0].cpu().double()
+        found[batch] = chosen.where(counted > 0, 0).sum(1).numpy()
+    return found
