@@ -25,7 +25,7 @@ from tests.support.deployment import Deployment
 
 IDLE_SECONDS = 30
 CONFIG = "-c max_connections=600"
-COPIED = ("studies", "runs", "checkpoints", "results", "scalars", "jobs", "job_log")
+COPIED = ("studies", "study_axes", "runs", "checkpoints", "results", "scalars", "jobs", "job_log")
 
 
 class Meter:

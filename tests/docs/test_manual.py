@@ -16,13 +16,16 @@ from biasline.cli.main import app
 from biasline.domain.axes.axis import Axis
 from biasline.domain.measures.catalogue import LANGUAGE_MODEL_MEASURES, TRANSLATION_MEASURES
 from biasline.domain.measures.erasure import SWEEP_FIELDS
+from biasline.domain.measures.results import Signature
 from biasline.domain.measures.rules import RuleSet
 from biasline.domain.presets import PRESETS, TrainingSettings
 from biasline.domain.settings import Settings
 from biasline.domain.translation.settings import TRANSLATION_PRESETS
+from biasline.plugins import measure
+from biasline.reports.methods.terms import describe
 from biasline.store.db.engine import Store
 from tests.axes.reading import read_draft
-from tests.support.models import TEXT
+from tests.support.models import TEXT, model
 from tests.support.server import COMMAND
 from tests.support.transformers import network
 
@@ -112,8 +115,8 @@ def test_the_table_of_translation_presets_is_true_and_its_example_runs(capsys):
 def test_every_measure_and_route_is_documented(tmp_path):
     names = (*LANGUAGE_MODEL_MEASURES, *SWEEP_FIELDS)
     assert [name for name in names if f"`{name}`" not in DOCS["methods"]] == []
-    for measure in TRANSLATION_MEASURES.values():  # one language stands for the others
-        assert f"`{re.sub(r'(_..)+$', '', measure.name)}" in DOCS["translation"]
+    for spec in TRANSLATION_MEASURES.values():  # one language stands for the others
+        assert f"`{re.sub(r'(_..)+$', '', spec.name)}" in DOCS["translation"]
     settings = Settings(home=tmp_path)
     paths = create_api(Store(settings), Parts(None, None, None)).openapi()["paths"]
     ends = {path.removeprefix(PREFIX).rpartition("/")[2] for path in paths}
@@ -141,15 +144,33 @@ def test_the_examples_of_axes_and_rules_are_read():
 def test_the_examples_of_importing_run(server, client, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("BIASLINE_URL", server.url)
-    model, tokenizer = network()
+    gpt2, tokenizer = network()
     (tmp_path / "valid.txt").write_text("\n".join(TEXT))
-    names = {"model": model, "tokenizer": tokenizer, "batches": [0], "train_step": id}
-    names["trainer"] = Trainer(model, TrainingArguments("out", use_cpu=True))
+    names = {"model": gpt2, "tokenizer": tokenizer, "batches": [0], "train_step": id}
+    names["trainer"] = Trainer(gpt2, TrainingArguments("out", use_cpu=True))
     for example in re.findall(r"```python\n(.*?)```", DOCS["importing"], re.DOTALL):
         exec(example, names)
     assert client.run(names["logger"].run).step == 0
     client.cancel_run(names["logger"].run)
     assert "embedding_bias" in capsys.readouterr().out
+
+
+def test_the_smallest_plug_in_and_the_terms_of_its_methods_are_as_documented(study):
+    [example] = re.findall(r"```python\n(.*?)```", DOCS["plugins"], re.DOTALL)
+    exec(example, names := {})
+    assert names["spread"].compute(model(), None)["pronoun_spread"] > 0
+    terms = re.findall(r"`(\$\w+)`", DOCS["plugins"])
+    spec = measure("mine", methods=terms)(None).spec
+    own = study.model_copy(update={"measures": [spec]})
+    filled = describe(own, Signature(measure="mine", version=1))
+    assert (len(filled), [text for text in filled if "$" in text]) == (10, [])
+
+
+def test_every_path_that_the_architecture_names_exists():
+    paths = re.findall(r"`([a-z_]+/[\w/.]*)`", DOCS["architecture"] + DOCS["contributing"])
+    folders = [ROOT, *ROOT.glob("*/biasline")]
+    assert len(paths) > 30
+    assert [path for path in paths if not any((f / path).exists() for f in folders)] == []
 
 
 def test_links_between_the_pages_lead_somewhere():
