@@ -77,6 +77,16 @@ def test_other_weights_under_the_same_key_bar_a_verdict(send, check):
     assert (check(run).returncode, check(other["study"]).returncode) == (0, 1)
 
 
+def test_another_run_is_not_spliced_in_between_the_steps_of_a_key(send, check, client):
+    key = ("--key", secrets.token_hex(4))
+    [run] = send({"step100.npy": fair(1), "step200.npy": BIASED}, *key)["runs"]
+    other = {f"step{step}.npy": fair(step) for step in (50, 150, 250)}
+    assert send(other, *key)["status"] == check(run).returncode == 2
+    assert [each.step for each in client.checkpoints(run).items] == [100, 200]
+    assert send(other, *key, "--seed=1")["status"] == 0
+    assert check(run).returncode == 1
+
+
 def test_a_rerun_that_cannot_be_read_bars_a_verdict_too(send, check):
     key = ("--key", secrets.token_hex(4))
     [run] = send({"step100.npy": fair(1), "step200.npy": fair(2)}, *key)["runs"]

@@ -220,6 +220,37 @@ def test_another_run_under_the_same_key_never_extends_the_curve_but_a_resumed_on
     assert (steps(resumed), resumed.checkpoints[0].left_out.until) == ([("step300", 300)], 200)
 
 
+@pytest.mark.parametrize(
+    ("checkpoints", "stored", "plan", "is_added"),
+    [
+        (["step50", "step150", "step250"], {}, {}, False),
+        ([found("step0", "base"), "step150", "step250"], {}, {}, False),
+        (["step150"], {"closed": True}, {"open": True}, False),
+        (["step300"], {"contested": True}, {}, False),
+        (["step50", "step150"], {"gaps": {150}}, {}, False),
+        (["step250", "step300"], {"closed": True}, {}, True),
+        (["step50", found("step100", "a"), "step250"], {"contested": True}, {}, True),
+        (["step150"], {}, {"open": True}, True),
+        (["step150"], {"closed": True, "gaps": {150}}, {}, True),
+        (["step150"], {"closed": True, "contested": True, "seed": 0}, {"key": None}, True),
+    ],
+)
+def test_under_a_key_earlier_steps_need_a_sign_that_they_are_of_the_run(
+    checkpoints, stored, plan, is_added
+):
+    into = holding("step", {0: "base", 100: "a", 200: "b"}, **stored)
+    placement = placed(checkpoints, into, **{"key": "k"} | plan)
+    new = [p for p in placement.checkpoints if p.outcome != "copy"]
+    assert {p.outcome for p in new} == {"added" if is_added else "skipped"}
+    assert is_added or all(p.left_out.other_run for p in new)
+
+
+def test_revisions_of_one_repository_may_come_in_any_order():
+    into = holding("step", {200: "lab/a@step200"}, closed=True)
+    assert placed(["lab/a@step100"], into, key="k", open=True).added
+    assert not placed(["lab/b@step100"], into, key="k", open=True).added
+
+
 def test_files_of_another_seed_do_not_join_a_run():
     def outcomes(checkpoints, **stored):
         into = holding("step", {1: "a", 2: "b"}, seed=0, **stored)

@@ -1,6 +1,6 @@
 """What an arm already holds when checkpoints are added to it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from biasline.domain.studies.study import Checkpoint, Clock, ModelDescription
@@ -11,6 +11,8 @@ class StoredRun:
     checkpoints: Sequence[Checkpoint] = ()
     named_seed: int | None = None  # what its files said, if that is known
     contested: bool = False  # another run's weights have been sent to it
+    closed: bool = False  # whatever was sending it checkpoints has finished
+    gaps: Collection[int] = ()  # the steps of checkpoints that were damaged or never came
 
     @property
     def hashes(self) -> dict[int, str]:

@@ -23,6 +23,12 @@ def lacking(run: Run) -> dict[str, LeftOut]:
     return noted | run.left_out
 
 
+def gaps(run: Run) -> set[int]:
+    """The steps at which a checkpoint was damaged or never came."""
+    own = (entry for entry in lacking(run).values() if entry.seed in (None, run.seed))
+    return {entry.until for entry in own if entry.until is not None and not entry.tensor_hash}
+
+
 def unseen_end(run: Run, seeds: Collection[int] = ()) -> str | None:
     """Why the run's newest checkpoint may not be its last; None if it is.
 

@@ -1,5 +1,6 @@
 """Fitting one seed's imported checkpoints among those that its run has."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -67,7 +68,7 @@ class Timeline:
         return placed
 
     def _is_another_run(self, group: Sequence[InspectedCheckpoint], numbers: Numbers) -> bool:
-        """A resumed run parts from the stored one late; another differs from its first steps."""
+        """A resumed run parts from the stored one late; another has other early checkpoints."""
         trained = sorted(step for step in self.hashes if step or self.clock == "epoch")
         sent = {(numbers[f.name][0], f.tensor_hash) for f in group if f.name in numbers}
         if any((step, self.hashes[step]) in sent for step in trained):
@@ -77,7 +78,17 @@ class Timeline:
             for step, weights in sent
             if step in self.hashes and step in (0, *trained[:1])
         )
-        return differs or (self.run.contested and self.plan.open)
+        if differs or (self.run.contested and (self.plan.open or self.plan.key)):
+            return True
+        # A watcher or a logger may deliver out of order while the run is its own.
+        if not self.plan.key or (self.plan.open and not self.run.closed):
+            return False
+        expected, newest = {*self.hashes, *self.run.gaps}, max(self.hashes, default=0)
+        repositories = {_repository(c.source or "") for c in self.run.checkpoints} - {None}
+        return any(
+            step < newest and step not in expected and _repository(name) not in repositories
+            for name, (step, _) in numbers.items()
+        )
 
     def _judge(
         self, found: InspectedCheckpoint, step: int | None, successor: str | None, other_run: bool
@@ -123,8 +134,9 @@ class Timeline:
             )
         if other_run:
             return (
-                f"{found.name} comes with weights that differ from the run's first ones, so it is "
-                "of another run; import that as another seed or study."
+                f"{found.name} comes with no trained checkpoint that the run has, so it is taken "
+                "for another run; import that under a new key, or as another seed (--seed). Only "
+                "if it is of this very run, add it by the run's id (--run)."
             )
         return None
 
@@ -184,3 +196,8 @@ class Timeline:
         return TrainingPosition(
             step=step, tokens=tokens, epoch=step if self.clock == "epoch" else epoch
         )
+
+
+def _repository(name: str) -> str | None:
+    """That of a revision on the hub. Its revisions are one run, in whatever order they come."""
+    return match[1] if (match := re.match(r"([^/@]+/[^/@]+)@", name)) else None
