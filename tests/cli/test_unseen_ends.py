@@ -68,6 +68,19 @@ def test_a_left_out_checkpoint_bars_a_verdict_until_it_is_mended_or_passed(send,
     assert check(run).returncode == 0
 
 
+def test_a_good_copy_from_another_folder_mends_a_checkpoint(send, check):
+    [run] = send({"step100.npy": fair(1), "step200.npy": CUT})["runs"]
+    send({"copy/step100.npy": fair(1), "copy/step150.npy": fair(2)}, "--run", run)
+    said = " ".join(check(run).stderr.split())
+    assert (f"import a good copy of it (--run {run})" in said, "--step" in said) == (True, False)
+    send({"copy/step-200.npy": BIASED}, "--run", run)
+    assert check(run).returncode == 1
+    send({"step200.npy": CUT}, "--run", run)
+    assert check(run).returncode == 2
+    send({"copy/step200.npy": BIASED}, "--run", run)
+    assert check(run).returncode == 1
+
+
 def test_other_weights_under_the_same_key_bar_a_verdict(send, check):
     key = ("--key", secrets.token_hex(4))
     [run] = send({"step100.npy": fair(1), "step200.npy": fair(2)}, *key)["runs"]
@@ -81,9 +94,11 @@ def test_another_run_is_not_spliced_in_between_the_steps_of_a_key(send, check, c
     key = ("--key", secrets.token_hex(4))
     [run] = send({"step100.npy": fair(1), "step200.npy": BIASED}, *key)["runs"]
     other = {f"step{step}.npy": fair(step) for step in (50, 150, 250)}
-    assert send(other, *key)["status"] == check(run).returncode == 2
+    sent, result = send(other, *key), check(run)
+    assert (sent["status"], result.returncode) == (2, 2)
+    assert "has other weights than this run" in " ".join(result.stderr.split())
     assert [each.step for each in client.checkpoints(run).items] == [100, 200]
-    assert send(other, *key, "--seed=1")["status"] == 0
+    assert send(other, "--study", sent["study"], "--seed=1")["status"] == 0
     assert check(run).returncode == 1
 
 

@@ -9,8 +9,10 @@ from biasline.domain.measures.rules import Check, CheckedCheckpoint, Outcome, Ru
 from biasline.domain.measures.series import RunResults
 
 UNMEASURED = Estimate.undefined("it has not been measured at this checkpoint")
-_UNORDERED = "an earlier checkpoint breaks a rule, and no steps say which is really the last"
-_BY_STEP = "; --step judges a checkpoint that it has"
+_UNORDERED = (
+    "an earlier checkpoint breaks a rule, and no steps say which is really the last; import them "
+    "as a new study with their steps, or name the last one's position with --step"
+)
 
 
 def judge(rule: Rule, estimate: Estimate, baseline: Estimate | None = None) -> RuleResult:
@@ -90,7 +92,7 @@ def check_runs(
         if run.clock == "position" and failing and chosen not in failing:
             reason = reason or _UNORDERED
         if step is None and reason:
-            found = dict.fromkeys(found, Estimate.undefined(reason + _BY_STEP))
+            found = dict.fromkeys(found, Estimate.undefined(reason))
         judged.append(_check(run, chosen, rules, found, baselines))
     return Check(
         outcome=outcome_of(judged),

@@ -30,22 +30,46 @@ def gaps(run: Run) -> set[int]:
 
 
 def unseen_end(run: Run, seeds: Collection[int] = ()) -> str | None:
-    """Why the run's newest checkpoint may not be its last; None if it is.
+    """Why the run's newest checkpoint may not be its last, and the way out; None if it is.
 
     If a whole study is asked about, `seeds` are those that it has: one that it lacks counts too.
     """
     if run.settings:
         is_whole = run.timetable and run.step == run.timetable.end.step
-        return None if is_whole else "the run has not trained to its end"
+        return None if is_whole else "the run has not trained to its end; wait for it, or retry it"
     if run.open:
-        return "the run is still open, so its logger or watcher may send later checkpoints"
-    for name, entry in lacking(run).items():
+        return (
+            "the run is still open, so later checkpoints may come; close its logger or watcher "
+            f"or, if that was killed, import the rest (--run {run.id})"
+        )
+    for name, entry in sorted(lacking(run).items(), key=lambda item: not item[1].other_run):
         if entry.seed not in (None, run.seed):
             if seeds and entry.seed not in seeds:
-                return f"all of seed {entry.seed} was left out, such as {name}"
+                return f"all of seed {entry.seed} was left out, such as {name}; import it again"
         elif entry.until is None or (run.step or 0) <= entry.until:
-            return f"{name} was left out, and may be newer than the run's last checkpoint"
+            return f"{name} was left out, {_cause_and_way_out(entry, run)}"
     return None
+
+
+def _cause_and_way_out(entry: LeftOut, run: Run) -> str:
+    elsewhere = f"as another seed (--study {run.study} --seed N)"
+    if entry.other_run:
+        return (
+            "because it has other weights than this run, as when a key is reused; import its run "
+            f"under a new key and check it there, or {elsewhere}, which also clears this run"
+        )
+    if entry.tensor_hash and entry.until is not None:
+        return (
+            "because the run has other weights at that point; import its later checkpoints if the "
+            f"run was resumed, and else import it {elsewhere}"
+        )
+    newer = "and may be newer than the run's last checkpoint"
+    if entry.until is None:
+        return (
+            f"{newer}; import it again from the same folder, whole and with its step "
+            f"(--run {run.id}), or resume a logged run under its key"
+        )
+    return f"{newer}; import a good copy of it (--run {run.id})"
 
 
 def undelivered(unsent: Unsent, run: Run) -> Placed | None:
@@ -70,8 +94,7 @@ def updated(
     kept = {each.name: each for each in placed if each.outcome != "skipped"}
     weights = {hashes.get(name) for name in kept} - {None}
     for name, entry in list(entries.items()):
-        is_mended = name in kept and entry.seed in (None, kept[name].seed)
-        if is_mended or entry.tensor_hash in weights:
+        if entry.tensor_hash in weights or any(_mends(each, name, entry) for each in kept.values()):
             del entries[name]
             notes.pop(name + _NOTE, None)
     for each in placed:
@@ -81,3 +104,17 @@ def updated(
         elif each.notes and each.outcome != "skipped" and each.seed == run.seed:
             notes[each.name] = each.notes
     return notes, entries
+
+
+def _mends(kept: Placed, name: str, entry: LeftOut) -> bool:
+    """It has the name of what was left out or, if that could not be read, its step."""
+    if entry.seed not in (None, kept.seed):
+        return False
+    if kept.name == name:
+        return True
+    if entry.tensor_hash or entry.until is None or kept.moment is None:
+        return False
+    if kept.outcome == "added":
+        return kept.moment.step == entry.until
+    # For a step that the run had already, `until` is the run's last, so only the name tells.
+    return own_part(kept.name) == own_part(name) and step_in(own_part(name)) is not None
