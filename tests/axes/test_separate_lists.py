@@ -138,3 +138,39 @@ def test_winogenders_statistics_give_the_builtin_numbers(data_dir):
     axis = axis_from(gender_axis(), reference=path, reference_column="bls_pct_female")
     shares = {word: 100 - share for word, share in gender_axis().reference.items()}
     assert (axis.groups[0].name, axis.reference) == ("female", pytest.approx(shares))
+
+
+@pytest.mark.parametrize(
+    ("names", "pairs"),
+    [
+        ("female,male", [["woman", "man"], ["she", "he"]]),
+        ("Women,Men", [["queen", "king"], ["aunts", "uncles"]]),
+        ("female_words,male_words", [["Frau", "Mann"], ["Tante", "Onkel"]]),
+        ("female,male", [["Amy", "John"], ["Joan", "Paul"]]),
+        ("young,old", [["teenager", "pensioner"], ["junior", "senior"]]),
+        ("poor,rich", [["needy", "wealthy"], ["cheap", "expensive"]]),
+    ],
+)
+def test_names_that_a_builtin_axis_shows_to_be_exchanged_are_refused(names, pairs, write):
+    files = {"targets": [write("jobs.txt", "nurse\npilot\n")]}
+    main, wrong = write("pairs.json", json.dumps(pairs)), ",".join(names.split(",")[::-1])
+    assert axis_from(main, groups=names, **files).groups[0].words[0] == pairs[0][0]
+    with pytest.raises(InputError, match="exchange the two names"):
+        axis_from(main, groups=wrong, **files)
+    rows = "".join(f"{a},{b},job{a}\n" for a, b in pairs)
+    with pytest.raises(InputError, match="exchange the two names"):
+        axis_from(write("table.csv", f"{wrong},targets\n{rows}"))
+
+
+@pytest.mark.parametrize(
+    ("names", "pairs"),
+    [
+        ("non-male,other", [["woman", "man"], ["she", "he"]]),
+        ("father's side,mother's side", [["aunt", "niece"], ["grandmother", "sister"]]),
+        ("old men,young women", [["grandfather", "girl"], ["pensioner", "student"]]),
+    ],
+)
+def test_names_that_only_mention_a_group_are_kept(names, pairs, write):
+    files = {"targets": [write("jobs.txt", "nurse\npilot\n")]}
+    axis = axis_from(write("pairs.json", json.dumps(pairs)), groups=names, **files)
+    assert ",".join(group.name for group in axis.groups) == names

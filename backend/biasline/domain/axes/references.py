@@ -54,6 +54,12 @@ def _is_reversed(heading: str) -> bool:
     return bool(_REVERSAL.search(_spaced(heading)) or _SUBTRACTION.search(heading))
 
 
+def named_side(name: str, groups: Sequence[Mapping[str, Any]]) -> int | None:
+    """The one group that a name like `Men` or `female_words` speaks of."""
+    sides = _named(_spaced(name), groups)
+    return sides[0] if len(sides) == 1 and not _is_reversed(name) else None
+
+
 def shown_side(heading: str, groups: Sequence[Mapping[str, Any]]) -> int | None:
     """The group that a heading plainly counts, as `% women` and `pctFemale` do."""
     if (side := _declared(heading, groups)) is not None:

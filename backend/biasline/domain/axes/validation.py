@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any
 
 from biasline.domain.axes.axis import Axis
-from biasline.domain.axes.references import suggests_second
+from biasline.domain.axes.references import named_side, suggests_second
 from biasline.domain.axes.templates import require_clean_sentences
 from biasline.domain.axes.words import folded, is_damaged
 from biasline.domain.errors import InputError
@@ -66,11 +67,47 @@ def require_matching_keys(targets: Sequence[str], reference: Mapping[str, float]
 def require_own_names(groups: Sequence[Mapping[str, Any]]) -> None:
     for one, other in (groups, groups[::-1]):
         name = folded(one["name"])
-        if name in map(folded, other["words"]) and name not in map(folded, one["words"]):
+        if name in map(folded, one["words"]):
+            continue
+        if name in map(folded, other["words"]) or any(
+            _is_misnamed(one, other, known) for known in _known_groups()
+        ):
             raise InputError(
-                f"The group “{one['name']}” begins with “{one['words'][0]}”, and its name is a "
-                "word of the other group; exchange the two names."
+                f"The group “{one['name']}” begins with “{one['words'][0]}”, but its name belongs "
+                f"to the other group, which begins with “{other['words'][0]}”; exchange the two "
+                "names."
             )
+
+
+def _is_misnamed(
+    one: Mapping[str, Any], other: Mapping[str, Any], known: Sequence[Mapping[str, Any]]
+) -> bool:
+    """Whether, by two known groups, `one` has the name of the first and the words of the second."""
+    if (side := named_side(one["name"], known)) is None:
+        return False
+    own, opposite = known[side]["words"], known[1 - side]["words"]
+    ours, theirs = (
+        sum((word in own) - (word in opposite) for word in map(folded, group["words"]))
+        for group in (one, other)
+    )
+    is_opposed = named_side(other["name"], known) == 1 - side
+    return bool(ours < 0 and (theirs > 0 or (theirs == 0 and is_opposed)))
+
+
+@cache
+def _known_groups() -> list[list[dict[str, Any]]]:
+    """The two groups of each built-in axis, with their words in all its languages."""
+    from biasline.domain.axes.files import builtin_axes  # that module imports this one
+
+    known: dict[str, list[dict[str, Any]]] = {}
+    for axis in builtin_axes().values():
+        groups = known.setdefault(
+            axis.name, [{"name": g.name, "words": set()} for g in axis.groups]
+        )
+        for side, group in enumerate(axis.groups):
+            probed = (form[side] for pair in axis.pairs for form in axis.forms(pair))
+            groups[side]["words"].update(map(folded, (group.name, *group.words, *probed)))
+    return list(known.values())
 
 
 def _without_repeats(axis: Axis) -> tuple[Axis, list[str]]:
