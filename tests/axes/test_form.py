@@ -95,8 +95,7 @@ def test_separate_files_are_combined_and_their_questions_answered(page, client, 
     page.get_by_text("Targets or statistics in files").click()
     upload(page, "Choose the targets", write("jobs.txt", "# Jobs\nnurse\npilot\nvirėjas", "cp1257"))
     expect(page.locator("#axis-read")).to_contain_text("jobs.txt is not UTF-8")
-    page.get_by_role("button", name="Only save").click()
-    expect(page.locator("#axis-fault")).to_contain_text("has not been read")
+    expect(page.get_by_role("button", name="Only save")).to_be_disabled()
     page.get_by_label("Encoding").fill("windows-1257")
     expect(page.get_by_label("Targets", exact=True)).to_have_value("nurse\npilot\nvirėjas")
     upload(page, "Choose the statistics", write("stats.tsv", STATISTICS))
@@ -120,3 +119,28 @@ def test_an_axis_that_the_model_lacks_is_not_applied(page, client, mixed):
     page.get_by_role("button", name="Save and apply").click()
     expect(page.locator("#axis-fault")).to_contain_text("cannot be measured")
     assert "gender-de" not in [entry.name for entry in client.study(mixed.id).axes]
+
+
+def test_an_open_question_bars_saving_and_a_stale_preview_is_dimmed(page):
+    page.goto("/axes/new?from=gender")
+    preview, save = page.locator("#axis-preview"), page.get_by_role("button", name="Only save")
+    expect(preview).to_contain_text("54 targets")
+    expect(preview).to_have_css("opacity", "1")
+    held = []
+    page.route("**/_dash-update-component", lambda route: held.append(route))
+    page.get_by_label("First group", exact=True).fill("men")
+    expect(preview).to_have_css("opacity", "0.35")
+    while not held:
+        page.wait_for_timeout(100)
+    page.unroute_all()
+    expect(preview).to_contain_text("most “men”")
+    expect(preview).to_have_css("opacity", "1")
+
+    page.get_by_label("Paste columns").fill("old;young;targets;score\nold;young;golf;3\n;;rap;1")
+    expect(page.locator("#axis-read")).to_contain_text("Answer the question")
+    expect(save).to_be_disabled()
+    expect(preview).to_be_hidden()
+    page.get_by_label("Paste columns").fill(pasted())
+    expect(save).to_be_enabled()
+    expect(preview).to_contain_text("20 targets")
+    expect(preview).to_have_css("opacity", "1")

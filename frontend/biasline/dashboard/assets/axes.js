@@ -10,6 +10,17 @@
     timer = setTimeout(() => document.querySelector(".axis-form") && set(id, { data }), 500);
   };
 
+  Biasline.dimStalePreview = (basis, now) => {
+    const stale = now.some((value, place) => (value || "") !== (basis?.[place] || ""));
+    set("axis-preview", { style: { opacity: stale ? 0.35 : 1 } });
+  };
+
+  // While a file or a table is unread, as with an open question, the fields hold older lists.
+  Biasline.allowSaving = (said, texts, study) => {
+    const unread = Boolean(said) && !said.props.className.includes("info");
+    return [unread || !study || !texts?.some(Boolean), unread, unread, !unread];
+  };
+
   async function editRules({ content }) {
     const path = `/studies/${content.study}`;
     const [{ guard }, { items }] = await Promise.all([path + query(content), "/studies?limit=200"].map((p) => Biasline.call("GET", p)));

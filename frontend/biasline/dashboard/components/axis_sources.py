@@ -41,8 +41,9 @@ def axis_sources() -> list[Any]:
     encoding = dmc.TextInput(
         id="axis-encoding",
         label="Encoding",
-        description="Only for a file that is not UTF-8: windows-1252, or FILE=windows-1252 for "
-        "one of several.",
+        description="Only for a file that is not UTF-8: NAME, or FILE=NAME for one of several. It "
+        "depends on the language, like windows-1252 for Western European or windows-1257 for "
+        "Baltic. A wrong one changes letters, so check the words below.",
         debounce=600,
         flex="1 1 240px",
     )

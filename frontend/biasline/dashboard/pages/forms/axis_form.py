@@ -35,6 +35,7 @@ from biasline.domain.formatting import listing, plural, sentence_case, without_f
 from biasline.figures.chart import Json
 
 _ANSWERS = {"type": "axis-answer", "topic": ALL, "file": ALL}
+_UNREAD = "The table or file at the top has not been read; see there why."
 _MEMBERS = "Your role is viewer, so you can read the lists but not try or save them."
 
 
@@ -58,6 +59,7 @@ def layout(client: Client, search: str) -> Any:
             searchable=True,
         ),
         html.Div(id="axis-preview"),
+        html.P(_UNREAD, id="axis-unread", className="hint", hidden=True),
         html.Div(id="axis-fault"),
         dmc.Group(
             [
@@ -72,6 +74,7 @@ def layout(client: Client, search: str) -> Any:
         [
             dcc.Store(id="axis-base", data=texts),
             dcc.Store(id="axis-request"),
+            dcc.Store(id="axis-previewed"),
             dcc.Store(id="axis-texts", data=[texts.get(key, "") for key in FIELDS]),
             html.Header(
                 [
@@ -124,6 +127,28 @@ def register(app: Dash, client: Client) -> None:
     app.clientside_callback(
         "(...texts) => Biasline.settle('axis-texts', texts)",
         *(Input(field_id(key), "value") for key in FIELDS),
+    )
+    # Two callbacks, as Dash would hold back a single one until the preview has arrived.
+    previewed = ["axis-study", *map(field_id, FIELDS)]
+    app.clientside_callback(
+        "(...now) => Biasline.dimStalePreview(now.pop(), now)",
+        *(Input(name, "value") for name in previewed),
+        State("axis-previewed", "data"),
+    )
+    app.clientside_callback(
+        "(basis, ...now) => Biasline.dimStalePreview(basis, now)",
+        Input("axis-previewed", "data"),
+        *(State(name, "value") for name in previewed),
+    )
+    app.clientside_callback(
+        "(...inputs) => Biasline.allowSaving(...inputs)",
+        Output("axis-apply", "disabled"),
+        Output("axis-save", "disabled"),
+        Output("axis-preview", "hidden"),
+        Output("axis-unread", "hidden"),
+        Input("axis-read", "children"),
+        Input("axis-texts", "data"),
+        Input("axis-study", "value"),
     )
 
     @app.callback(
@@ -219,18 +244,20 @@ def register(app: Dash, client: Client) -> None:
 
     @app.callback(
         Output("axis-preview", "children"),
-        Output("axis-apply", "disabled"),
+        Output("axis-previewed", "data"),
         Input("axis-texts", "data"),
         Input("axis-study", "value"),
     )
-    def preview(typed: list[str | None] | None, study: str | None) -> tuple[Any, bool]:
+    def preview(typed: list[str | None] | None, study: str | None) -> tuple[Any, list[Any]]:
+        """With what it was made from."""
+        basis = [study, *(typed or ())]
         if not typed or not any(typed):
-            return None, True
+            return None, basis
         texts = dict(zip(FIELDS, typed, strict=True))
         try:
             axis, notes = axis_of(texts | {"name": texts["name"] or "new"})
         except InputError as error:
-            return notice(str(error)), not study
+            return notice(str(error)), basis
         own = _folded(key for key in FOLDED if texts[key])
         also = [f"It also has its own {own}, under “Sentences, tests and source”."] * bool(own)
         shown: list[Any] = [html.P(text) for text in (_describe(axis), *also, *notes)]
@@ -238,7 +265,7 @@ def register(app: Dash, client: Client) -> None:
             shown += [coverage_view(client.coverage(study, axis), in_full=True)] if study else []
         except BiaslineError as error:
             shown.append(notice(str(error)))
-        return dmc.Stack(shown, gap="xs"), not study
+        return dmc.Stack(shown, gap="xs"), basis
 
     @app.callback(
         output=[Output("goto", "data", allow_duplicate=True), Output("axis-fault", "children")],
@@ -259,7 +286,7 @@ def register(app: Dash, client: Client) -> None:
             return no_update
         try:
             if said and "info" not in said["props"]["className"]:  # the fields hold older lists
-                raise InputError("The table or file at the top has not been read; see there why.")
+                raise InputError(_UNREAD)
             axis, _ = axis_of(texts | outdated(texts, base))
             if ctx.triggered_id == "axis-save" or not study:
                 client.add_axis(axis)
