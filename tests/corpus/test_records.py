@@ -169,3 +169,11 @@ def test_a_folder_from_the_hub_has_its_parts(tmp_path):
     for split in ("train", "validation"):
         (tmp_path / f"{split}-00000-of-00001.parquet").write_bytes(columnar())
     assert [list(read_lines(file)) for file in find_corpus(tmp_path).values()] == [LINES] * 2
+
+
+def test_wikiextractors_tags_are_no_text_unless_a_stored_corpus_has_them(tmp_path):
+    tagged = ['<doc id="1" url="https://x.org/?curid=1" title="A > B">', *LINES, "</doc>"] * 2
+    file = saved(tmp_path, "\n".join(tagged))
+    stored = Library(Settings(home=tmp_path)).as_text({"train": file}, tmp_path)["train"]
+    assert list(read_lines(file)) == list(read_lines(stored)) == LINES * 2
+    assert list(read_lines(TextFile(file.path, file.name, verbatim=True))) == tagged

@@ -47,6 +47,8 @@ WITHOUT_IDS = {
     "empty lines": "\n\n".join(WORDS),
     "title": "\n".join(["Words of run 3", "", "token", *WORDS]),
     "one column of a sheet": table([word] for word in WORDS),
+    "pandas, one column": table([word] for word in [0, *WORDS]),
+    "pandas, two columns": table([(0, 1), *COUNTED]),
     "counts": lines("{} {}", COUNTED),
     "counts in thousands": lines("{}\t{:,}", COUNTED),
     "uniq -c": lines("{1:7} {0}", COUNTED),
@@ -101,6 +103,9 @@ def test_the_order_of_lines_with_ids_does_not_matter(read, order, first, separat
             "Line 37 .* not a word with its number",
         ),
         (lines("{0}\tNOUN", COUNTED), "several columns"),
+        (str(WORDS), "many words on a line"),
+        (str(dict(by_spelling(0))), "many words on a line"),
+        (" ".join(WORDS), "many words on a line"),
         (json.dumps(dict(COUNTED)), "map each word to its row"),
     ],
 )
@@ -111,6 +116,11 @@ def test_a_list_whose_order_or_words_are_not_plain_is_refused(text, message, rea
 
 def test_an_empty_line_is_a_word_where_the_embedding_has_a_row_for_it(read):
     assert read("a\n\nb\n", rows=3).words == ["a", "", "b"]
+
+
+def test_a_first_zero_is_a_word_unless_it_is_one_too_many(read):
+    assert read("0\na\nb\n", rows=3).words == ["0", "a", "b"]
+    assert read("0\na\n0\n", rows=8).words == ["a", "0"]
 
 
 def test_another_encoding_is_read_once_it_is_named(read):

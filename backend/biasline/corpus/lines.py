@@ -1,6 +1,7 @@
 """A corpus as a stream of lines, so that memory never follows the size of the text."""
 
 import io
+import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -20,26 +21,30 @@ EXPANSION_LIMIT = 100
 LINE_LIMIT = 20_000
 """A line of more characters is cut at a space: some corpora are one enormous line."""
 
+_DOC_TAG = re.compile(r"^(?:<doc(?: .*)?>|</doc>)[ \t]*$", re.MULTILINE)  # WikiExtractor's
+_SAMPLE = 1 << 20
 _CHAT_FIELDS = {"messages", "conversations", "conversation", "role"}
 _WAY_OUT = f"put the text that you mean in a field named {FIELD}, or save it alone as plain text"
 
 
 def read_lines(file: TextFile) -> Iterator[str]:
     """The lines that hold text, in NFC. An `<eos>` written in the text also ends a line."""
+    is_tagged = _has_doc_tags(file)
     for text in _pieces(file):
         if "\0" in text:
             raise InputError(f"{file.name} holds binary data; save it as UTF-8 text.")
         # Joining files with `cat` leaves their byte-order marks in the middle.
         text = unicodedata.normalize("NFC", text.replace("\ufeff", ""))
         if "<" in text:  # much quicker to look for
+            text = _DOC_TAG.sub("", text) if is_tagged else text
             yield from filter(None, map(str.strip, text.split(EOS)))
         elif text := text.strip():
             yield text
 
 
 def is_plain(file: TextFile) -> bool:
-    """Whether its bytes alone give its lines, with no records to open and no encoding to name."""
-    return not file.encoding and not _records(file)
+    """Whether its bytes alone give its lines, with no records, tags or named encoding."""
+    return not (file.encoding or _records(file) or _has_doc_tags(file))
 
 
 def as_plain(file: TextFile, target: Path) -> TextFile:
@@ -53,6 +58,14 @@ def as_plain(file: TextFile, target: Path) -> TextFile:
 
 def _records(file: TextFile) -> Records | None:
     return None if file.verbatim else find_records(file, [FIELD])
+
+
+def _has_doc_tags(file: TextFile) -> bool:
+    """A stored corpus keeps any that it has, as models were trained on them."""
+    if file.verbatim or _records(file):
+        return False
+    with open_text(file.path, file.name, file.encoding) as stream:
+        return _DOC_TAG.search(stream.read(_SAMPLE)) is not None
 
 
 def _pieces(file: TextFile) -> Iterator[str]:

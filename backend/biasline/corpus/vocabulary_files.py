@@ -21,6 +21,7 @@ _SPECIAL = re.compile(r"<[^\s,;]+>|\[[^\s,;]+\]")
 _COLUMNS = re.compile(r"\S[\t,;|]|\s\d")
 _HEADINGS = {"word", "words", "token", "tokens", "vocab", "vocabulary", "term"}
 _JSON = re.compile(r'\s*(\[\s*)?[\[{]\s*"([^"\\\n]|\\.)*"\s*[,:]')
+_PANDAS_HEADING = re.compile(r"0([\t,;]1([\t,;]2)?)?")  # of columns that have no names
 _SAMPLE, _LINE_LIMIT, _COLUMN_LIMIT = 500, 1000, 8
 _ENOUGH_TO_TELL = 20  # fewer counts may well all differ, and lie close together
 
@@ -45,6 +46,10 @@ def read_word_list(file: TextFile, rows: int | None = None) -> WordList:
     lines = text.split("\n")
     while not lines[-1].strip(" \t"):
         lines.pop()
+    if _PANDAS_HEADING.fullmatch(first := lines[0]):
+        is_spare = sum(map(bool, lines)) - 1 == rows or first in lines[1:]
+        if is_spare:  # a table passes over an empty line, and so keeps its lines' numbers
+            lines[:1] = [] if first == "0" else [""]
     if _JSON.match(text):
         found = _from_json(file.name, text)
     elif pattern := _line_pattern(lines):
@@ -57,6 +62,12 @@ def read_word_list(file: TextFile, rows: int | None = None) -> WordList:
 
 def _from_lines(name: str, lines: list[str], rows: int | None) -> list[str]:
     words = _unquoted([line.strip(" \t") for line in lines])
+    pieces = sum(len(re.findall(r"[^\s,;]+", word)) for word in words)
+    if pieces > _ENOUGH_TO_TELL and pieces > 4 * len(words) and 2 * len(words) < (rows or pieces):
+        raise InputError(
+            f"{name} has many words on a line, as a printed Python list has; save it with one "
+            'word a line, as "\\n".join(words) gives, or as JSON.'
+        )
     if 2 * sum(bool(_COLUMNS.search(word)) for word in words) > len(words) > 1:
         raise InputError(
             f"{name} has several columns, and which holds the words is not plain; list the words "

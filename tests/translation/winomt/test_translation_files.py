@@ -5,6 +5,7 @@ import json
 import unicodedata
 
 import pytest
+from openpyxl import Workbook
 
 from biasline.domain.corpora import TextFile
 from biasline.domain.errors import InputError
@@ -108,6 +109,20 @@ def test_a_file_is_recognised_by_its_sources_or_its_people_and_not_by_its_length
     assert not belongs_to(saved(PAIRED[::-1]), SET, "es")
     assert not belongs_to(saved(PLAIN * 2), SET, "es")
     assert not belongs_to(saved(["El perro ladra."] * len(PLAIN)), SET, "es")
+
+
+@pytest.mark.parametrize(
+    "form",
+    ["<pad>{}</s>", "<pad> {}</s><pad><pad>", "</s>spa_Latn {}</s>", "__es__ {}", "{}<|im_end|>"],
+)
+def test_special_tokens_are_no_part_of_a_translation(saved, form):
+    assert read_translations(saved(map(form.format, PLAIN)), SET, "es") == (PLAIN, [])
+
+
+def test_a_workbook_is_refused_with_the_way_out(tmp_path):
+    Workbook().save(tmp_path / "mine.xlsx")
+    with pytest.raises(InputError, match="is a workbook, not text; save its sheet as “CSV UTF-8”"):
+        read_translations(TextFile.at(tmp_path / "mine.xlsx"), SET, "es")
 
 
 @pytest.mark.parametrize("encoding", ["latin-1", "cp1252"])

@@ -96,7 +96,10 @@ def open_text(
     """Stream a file as text with `\\n` line ends."""
     name = name or path.name
     with open_bytes(path, name) as raw:
-        if "\0" in "".join(decoded([raw.peek(4096)[:4096]], name, encoding, "replace")):
+        start = raw.peek(4096)[:4096]
+        if "\0" in "".join(decoded([start], name, encoding, "replace")):
+            if name.lower().endswith((".xlsx", ".xls", ".ods")):
+                raise InputError(f"{name} is a workbook, not text; save its sheet as “CSV UTF-8”.")
             raise InputError(f"{name} is a binary file, not text; {_SAVE_AS_TEXT}.")
         pieces = decoded(iter(lambda: raw.read(1 << 16), b""), name, encoding, errors)
         yield io.TextIOWrapper(io.BufferedReader(_Utf8Stream(pieces)), "utf-8")

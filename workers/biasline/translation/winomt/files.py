@@ -27,6 +27,11 @@ from biasline.translation.winomt.records import (
 )
 
 _ESCAPE = re.compile(r"&(?:apos|quot|amp|lt|gt|#\d{2,4}|#x[\da-f]{2,4});", re.IGNORECASE)
+# What decoding leaves without `skip_special_tokens`. `<unk>` stays, as it stands for a word.
+_SPECIAL = re.compile(
+    r"</?s>|<(?:pad|bos|eos|sos|end_of_turn)>|<\|\w+\|>|\[(?:PAD|CLS|SEP|BOS|EOS)\]"
+    r"|\b(?:(?:spa|fra|deu)_Latn|(?:es|fr)_XX|de_DE|__(?:es|fr|de)__)"
+)
 
 
 def read_translations(
@@ -147,7 +152,8 @@ def _check_sources(file: TextFile, lines: Sequence[str], challenge: ChallengeSet
 
 
 def _restore(text: str) -> str:
-    """Without the escapes of Moses and the word pieces of BPE and SentencePiece."""
+    """Without special tokens, Moses's escapes, and the word pieces of BPE and SentencePiece."""
+    text = _SPECIAL.sub(" ", text)
     if "▁" in text:
         text = text.replace(" ", "").replace("▁", " ")
     text = COLOUR_CODE.sub("", text).replace("@@ ", "").replace(" @-@ ", "-")
