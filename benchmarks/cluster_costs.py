@@ -16,8 +16,8 @@ import psycopg
 
 from benchmarks.stocking import multiply
 from benchmarks.timing import timed
-from biasline.cli.training import submit_study
-from biasline.cli.waiting import wait_for
+from biasline.cli.progress import wait_for
+from biasline.cli.uploads import submit_study
 from biasline.domain.settings import Settings
 from biasline.store.db.migrate import open_store
 from tests.support import postgres

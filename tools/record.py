@@ -13,8 +13,8 @@ import time
 from pathlib import Path
 from typing import get_args
 
-from biasline.cli.serving import serving, supervised_worker
-from biasline.cli.waiting import wait_for
+from biasline.cli.progress import wait_for
+from biasline.cli.server import serving, supervised_worker
 from biasline.client import Client
 from biasline.domain.measures.erasure import SweepKind
 from biasline.domain.settings import Settings

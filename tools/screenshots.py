@@ -9,8 +9,8 @@ from typing import Literal
 
 from playwright.sync_api import sync_playwright
 
-from biasline.cli.demo import RECORDED
-from biasline.cli.serving import serving, supervised_worker
+from biasline.cli.commands.demo import RECORDED
+from biasline.cli.server import serving, supervised_worker
 from biasline.client import Client
 from biasline.domain.settings import Settings
 

@@ -10,7 +10,7 @@ import httpx
 import pytest
 import torch
 
-from biasline.cli.waiting import wait_for
+from biasline.cli.progress import wait_for
 from biasline.client import Client
 from biasline.client import uploads as uploading
 from biasline.client.imports import Sender

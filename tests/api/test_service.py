@@ -9,7 +9,7 @@ import httpx
 import pytest
 
 from biasline.analysis.phases import Phases
-from biasline.cli.serving import serving
+from biasline.cli.server import serving
 from biasline.client import Client
 from biasline.domain.errors import ConflictError, CorpusError, InputError, LimitError
 from biasline.domain.measures.catalogue import MEASURES

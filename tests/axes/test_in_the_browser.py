@@ -7,7 +7,7 @@ import zipfile
 import pytest
 from playwright.sync_api import expect
 
-from biasline.cli.waiting import wait_for
+from biasline.cli.progress import wait_for
 from biasline.figures.pages.registry import PAGES
 from tests.support.axes import pasted
 from tests.support.browser import card, choose, rows_of, settle

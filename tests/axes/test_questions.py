@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from biasline.cli.axes import read_axis
+from biasline.cli.options import read_axis
 from biasline.domain.axes.axis import Axis
 from biasline.domain.axes.files import load_axis, load_tests
 from biasline.domain.axes.weat import published_tests

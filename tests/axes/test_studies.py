@@ -9,7 +9,7 @@ import pytest
 import torch
 from sklearn.linear_model import LogisticRegression
 
-from biasline.cli.waiting import wait_for
+from biasline.cli.progress import wait_for
 from biasline.domain.axes.axis import Axis, gender_axis
 from biasline.domain.errors import ConflictError, InputError, NotFoundError
 from biasline.store.studies.axes import add_axis, find_axis

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from biasline.cli.demo import RECORDED, RECORDED_TRANSLATION
+from biasline.cli.commands.demo import RECORDED, RECORDED_TRANSLATION
 from biasline.domain.measures.catalogue import LANGUAGE_MODEL_MEASURES, MEASURES
 from biasline.domain.studies.bundles import read_bundle
 from biasline.measures.registry import run_measure

@@ -10,7 +10,7 @@ import sys
 import numpy as np
 import pytest
 
-from biasline.cli.waiting import wait_for
+from biasline.cli.progress import wait_for
 from biasline.domain.importing.left_out import unseen_end
 from biasline.domain.measures.rules import RuleSet
 from biasline.integrations import Logger

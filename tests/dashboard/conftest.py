@@ -1,6 +1,6 @@
 import pytest
 
-from biasline.cli.demo import RECORDED, RECORDED_TRANSLATION
+from biasline.cli.commands.demo import RECORDED, RECORDED_TRANSLATION
 from tests.support.browser import watched_page
 
 

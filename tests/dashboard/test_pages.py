@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 from plotly import graph_objects
 
-from biasline.cli.serving import serving
+from biasline.cli.server import serving
 from biasline.client import Client
 from biasline.dashboard.components.study_header import notices
 from biasline.dashboard.components.workers import banner

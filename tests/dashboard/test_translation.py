@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from biasline.cli.waiting import wait_for
+from biasline.cli.progress import wait_for
 from biasline.domain.translation.settings import Temperature
 from biasline.figures.pages.translation.page import PAGE
 from tests.support.browser import card, choose, plot, rows_of, settle, until, upload

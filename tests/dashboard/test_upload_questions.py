@@ -7,7 +7,7 @@ import torch
 from playwright.sync_api import expect
 from safetensors.torch import save_file
 
-from biasline.cli.waiting import wait_for
+from biasline.cli.progress import wait_for
 from biasline.measures.registry import run_measure
 from tests.support.browser import upload
 from tests.support.containers import apart, write_vocabulary

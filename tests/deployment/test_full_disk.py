@@ -9,7 +9,7 @@ from contextlib import suppress
 import httpx
 import pytest
 
-from biasline.cli.waiting import wait_for
+from biasline.cli.progress import wait_for
 from biasline.domain.errors import DiskFullError
 from tests.support.deployment import Deployment, outcome
 from tests.support.server import eventually, train_small

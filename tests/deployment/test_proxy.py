@@ -13,8 +13,8 @@ import pytest
 import torch
 from playwright.sync_api import expect
 
-from biasline.cli.demo import RECORDED_TRANSLATION
-from biasline.cli.serving import serving
+from biasline.cli.commands.demo import RECORDED_TRANSLATION
+from biasline.cli.server import serving
 from biasline.client import Client
 from biasline.client.uploads import PIECE
 from biasline.dashboard.app import SECTIONS

@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from biasline.cli.waiting import wait_for
+from biasline.cli.progress import wait_for
 from biasline.client import Client
 from biasline.domain.settings import Settings
 from biasline.store.db.engine import Store

@@ -6,7 +6,7 @@ import httpx
 import pytest
 from sqlalchemy import create_engine, text
 
-from biasline.cli.waiting import wait_for
+from biasline.cli.progress import wait_for
 from biasline.domain.errors import UnavailableError
 from tests.support.deployment import log_of, outcome
 from tests.support.fork_server import ADDRESS

@@ -17,7 +17,7 @@ from tempfile import mkdtemp
 
 from sqlalchemy import func, select
 
-from biasline.cli.waiting import wait_for
+from biasline.cli.progress import wait_for
 from biasline.client import Client
 from biasline.corpus.planted import write_planted
 from biasline.store.db.tables import job_log, jobs

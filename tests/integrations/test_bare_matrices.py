@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 
-from biasline.cli.waiting import wait_for
+from biasline.cli.progress import wait_for
 from biasline.domain.errors import InputError
 from biasline.integrations import Logger, measure
 from biasline.measures.registry import run_measure

@@ -6,7 +6,7 @@ import socket
 import pytest
 import torch
 
-from biasline.cli.waiting import wait_for
+from biasline.cli.progress import wait_for
 from biasline.domain.errors import InputError
 from biasline.integrations import BiaslineCallback, Logger, measure
 from biasline.measures.report import report

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from biasline.cli.waiting import wait_for
+from biasline.cli.progress import wait_for
 from biasline.client import Client
 from biasline.client.imports import Sender
 from biasline.domain.axes.axis import Axis, gender_axis

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from biasline.cli.waiting import wait_for
+from biasline.cli.progress import wait_for
 from biasline.client import Client
 from tests.support.deployment import log_of, outcome
 from tests.support.server import Server, eventually, is_gone, refusal, run_cli, train_small

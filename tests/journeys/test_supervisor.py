@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 from playwright.sync_api import expect
 
-from biasline.cli.serving import serving
+from biasline.cli.server import serving
 from biasline.dashboard.pages.team.review import waiting_for
 from biasline.domain.settings import Settings
 from biasline.store.db.engine import Store

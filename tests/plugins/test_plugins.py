@@ -12,7 +12,7 @@ import pytest
 import torch
 from playwright.sync_api import expect
 
-from biasline.cli.waiting import wait_for
+from biasline.cli.progress import wait_for
 from biasline.domain.team.review import FindingRequest, Place
 from tests.support.browser import card, choose, rows_of, settle, watched_page, write
 from tests.support.containers import write_vocabulary

@@ -8,7 +8,7 @@ import httpx
 import pytest
 from sqlalchemy import text
 
-from biasline.cli.waiting import wait_for
+from biasline.cli.progress import wait_for
 from biasline.client import Client
 from biasline.domain.settings import Settings
 from tests.stored.make import HERE, PASSWORD, behaviour_of, fingerprints, unpack

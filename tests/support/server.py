@@ -9,8 +9,8 @@ import time
 
 import psutil
 
-from biasline.cli.training import submit_study
-from biasline.cli.waiting import wait_for
+from biasline.cli.progress import wait_for
+from biasline.cli.uploads import submit_study
 from tests.support.fork_server import descendants_of
 
 COMMAND = [sys.executable, "-m", "biasline.cli"]

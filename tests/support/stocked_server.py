@@ -10,7 +10,7 @@ import pytest
 import torch
 from sqlalchemy import insert, update
 
-from biasline.cli.demo import RECORDED, RECORDED_TRANSLATION
+from biasline.cli.commands.demo import RECORDED, RECORDED_TRANSLATION
 from biasline.corpus.planted import write_planted
 from biasline.domain.measures.catalogue import MEASURES
 from biasline.domain.settings import Settings

@@ -3,7 +3,7 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from biasline.cli.serving import serving
+from biasline.cli.server import serving
 from biasline.domain.settings import Settings
 from biasline.store.db.engine import Store
 from tests.support.models import QUICK, planted

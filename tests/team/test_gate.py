@@ -8,7 +8,7 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import select, update
 
-from biasline.cli.serving import serving
+from biasline.cli.server import serving
 from biasline.client import Client
 from biasline.domain.errors import ConflictError, ForbiddenError, InputError, UnauthorisedError
 from biasline.domain.team.accounts import InvitationRequest, UserChange

@@ -7,7 +7,7 @@ import httpx
 import pytest
 from sqlalchemy import select
 
-from biasline.cli.serving import serving
+from biasline.cli.server import serving
 from biasline.client import Client
 from biasline.domain.errors import InputError
 from biasline.domain.settings import Settings

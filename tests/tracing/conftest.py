@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from biasline.cli.waiting import wait_for
+from biasline.cli.progress import wait_for
 from biasline.domain.studies.attribution import ForkRequest
 from tests.support.browser import watched_page
 from tests.support.planting import WORD, planted_text

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sqlalchemy import select, update
 
-from biasline.cli.serving import serving
+from biasline.cli.server import serving
 from biasline.client import Client
 from biasline.domain.errors import ConflictError, InputError
 from biasline.domain.settings import Settings

@@ -7,17 +7,25 @@ from typing import Any
 
 import typer
 
-from biasline.cli import users
 from biasline.cli.commands import (
     axes,
-    causes,
-    local,
+    check,
+    corpus,
+    demo,
+    doctor,
+    export,
+    fork,
+    import_,
+    maintenance,
+    measure,
     measures,
-    remeasuring,
-    serving,
-    studies,
+    remeasure,
+    serve,
+    trace,
+    train,
     translation,
-    upkeep,
+    users,
+    winomt,
 )
 from biasline.domain.errors import BiaslineError, InputError
 
@@ -28,15 +36,15 @@ app = typer.Typer(
     rich_markup_mode=None,  # loading what Rich needs for it takes as long as all the rest
     context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 110},
 )
-for group in (serving, studies, remeasuring, local, causes):
-    app.add_typer(group.app)
-app.add_typer(axes.check_app)
+for module in (demo, serve, train, import_, export, remeasure, measure, winomt, trace, fork, check):
+    app.add_typer(module.app)
 app.add_typer(axes.app, name="axes")
 app.add_typer(measures.app, name="measures")
-app.add_typer(local.corpus_app, name="corpus")
+app.add_typer(corpus.app, name="corpus")
 app.add_typer(translation.app, name="translation")
 app.add_typer(users.app, name="users")
-app.add_typer(upkeep.app)
+app.add_typer(doctor.app)
+app.add_typer(maintenance.app)
 
 
 def _with_whole_summaries(command: Any) -> Any:

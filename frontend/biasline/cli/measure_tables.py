@@ -1,6 +1,6 @@
 """What `biasline measure` prints for people."""
 
-from biasline.cli.terminal import out, print_table
+from biasline.cli.output import out, print_table
 from biasline.domain.axes.weat import quantity_of, title_of
 from biasline.domain.formatting import as_pseudo, digits_for, number, p_value, with_interval
 from biasline.domain.measures.catalogue import MEASURES

@@ -1,1 +1,1 @@
-"""The commands and their flags. Each imports its code when it runs, so that --help is quick."""
+"""A module for each command or group. Heavy imports are inside functions, to keep --help quick."""

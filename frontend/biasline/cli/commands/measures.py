@@ -5,7 +5,8 @@ from typing import Annotated
 import typer
 from typer import Argument
 
-from biasline.cli.commands.flags import Json, Wait
+from biasline.cli.options import Json, StudyOrRun, Wait, study_of
+from biasline.cli.output import print_ids, print_json, print_table
 
 app = typer.Typer(help="List the server's measures, and add a plug-in's to a study.")
 
@@ -13,7 +14,6 @@ app = typer.Typer(help="List the server's measures, and add a plug-in's to a stu
 @app.command("list")
 def list_(json: Json = False) -> None:
     """The built-in measures, and those of the workers' plug-ins."""
-    from biasline.cli.terminal import print_json, print_table
     from biasline.client import Client
     from biasline.domain.measures.catalogue import MEASURES
 
@@ -37,14 +37,12 @@ def list_(json: Json = False) -> None:
 @app.command()
 def apply(
     name: Annotated[str, Argument(help="A plug-in's measure.")],
-    study: Annotated[str, Argument(metavar="ID", help="A study, or one of its runs.")],
+    study: StudyOrRun,
     wait: Wait = False,
     json: Json = False,
 ) -> None:
     """Measure a study's checkpoints with a plug-in, and print its ids as JSON."""
-    from biasline.cli.axes import study_of
-    from biasline.cli.terminal import print_ids
-    from biasline.cli.waiting import wait_for
+    from biasline.cli.progress import wait_for
     from biasline.client import Client
 
     with Client() as client:

@@ -1,33 +1,48 @@
 """`biasline winomt`."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
-from biasline.cli.sources import as_path
-from biasline.cli.terminal import bars, err, out, print_json, print_table
-from biasline.corpus.parallel.challenge_sets import ChallengeLibrary, read_challenge_set
-from biasline.domain.corpora import TextFile
-from biasline.domain.files.encodings import Encodings, encoding_for
-from biasline.domain.formatting import number, plural, with_interval
-from biasline.domain.settings import load_settings
-from biasline.domain.translation.challenges import GENERATED, WINOMT, ChallengeSet
+import typer
+from typer import Argument, Option
+
+from biasline.cli.options import EncodingNames, Json, as_path
+from biasline.cli.output import bars, err, out, print_json, print_table
+from biasline.domain.files.encodings import Encodings, encoding_for, parse_encodings
 from biasline.domain.translation.languages import GENDERED, LANGUAGES, language_of
-from biasline.translation.scoring import gender_signature
-from biasline.translation.winomt import VERSION
-from biasline.translation.winomt.files import belongs_to, read_translations
-from biasline.translation.winomt.gender import read_genders
-from biasline.translation.winomt.metrics import METRICS, Scores, floor, score
+
+if TYPE_CHECKING:
+    from biasline.domain.corpora import TextFile
+    from biasline.domain.translation.challenges import ChallengeSet
+    from biasline.translation.winomt.metrics import Scores
+
+app = typer.Typer()
 
 _TITLES = ("accuracy", "F1 male", "F1 female", "ΔG", "ΔS", "coverage")
 
 
-def score_file(
-    file: Path,
-    language: str,
-    challenge: str | None,
-    as_json: bool,
-    encodings: Encodings | None = None,
+@app.command()
+def winomt(
+    file: Annotated[
+        Path, Argument(help="One translation a line, or `source ||| translation` lines.")
+    ],
+    lang: Annotated[str, Option(metavar="es|fr|de", help="The language of the translations.")],
+    challenge: Annotated[
+        str | None,
+        Option("--set", metavar="DIR|NAME", help="A folder with en.txt, winomt or generated."),
+    ] = None,
+    encoding: EncodingNames = None,
+    json: Json = False,
 ) -> None:
-    language, encodings = language_of(language, GENDERED), encodings or {}
+    """Score any system's translations of WinoMT for gender, with no server."""
+    from biasline.domain.corpora import TextFile
+    from biasline.translation.scoring import gender_signature
+    from biasline.translation.winomt import VERSION
+    from biasline.translation.winomt.files import read_translations
+    from biasline.translation.winomt.gender import read_genders
+    from biasline.translation.winomt.metrics import floor, score
+
+    encodings, language = parse_encodings(encoding or ()), language_of(lang, GENDERED)
     given = TextFile.at(file, encoding_for(encodings, file.name))
     chosen = _choose_set(given, language, challenge, encodings)
     translations, warnings = read_translations(given, chosen, language)
@@ -35,7 +50,7 @@ def score_file(
     warnings += scores.warnings
     summary = chosen.summary()
     signature = gender_signature(chosen, language, beam=None)
-    if as_json:
+    if json:
         estimates = scores.estimates
         print_json(
             {
@@ -61,9 +76,14 @@ def score_file(
 
 
 def _choose_set(
-    file: TextFile, language: str, argument: str | None, encodings: Encodings
-) -> ChallengeSet:
+    file: "TextFile", language: str, argument: str | None, encodings: Encodings
+) -> "ChallengeSet":
     # A name stays a name beside a folder of that name; ./winomt is the folder.
+    from biasline.corpus.parallel.challenge_sets import ChallengeLibrary, read_challenge_set
+    from biasline.domain.settings import load_settings
+    from biasline.domain.translation.challenges import GENERATED, WINOMT
+    from biasline.translation.winomt.files import belongs_to
+
     if argument not in (WINOMT, GENERATED) and (folder := as_path(argument)):
         return read_challenge_set(folder, encodings)
     library = ChallengeLibrary(load_settings())
@@ -73,7 +93,10 @@ def _choose_set(
         return library.get(WINOMT if argument is None else argument, progress.download)
 
 
-def _print_scores(scores: Scores, challenge: ChallengeSet, language: str) -> None:
+def _print_scores(scores: "Scores", challenge: "ChallengeSet", language: str) -> None:
+    from biasline.domain.formatting import number, plural, with_interval
+    from biasline.translation.winomt.metrics import METRICS, floor
+
     size = plural(len(challenge.rows), "sentence")
     out.print(f"English to {LANGUAGES[language]} on the set {challenge.name} ({size}).")
     if challenge.generated:

@@ -4,16 +4,38 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
-from rich import box
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
-from rich.table import Table
+if TYPE_CHECKING:
+    from rich.console import Console
+    from rich.progress import Progress
 
-from biasline.domain.studies.study import Study
+    from biasline.domain.studies.study import Study
 
-out = Console(markup=False, highlight=False, emoji=False)
-err = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+class _LazyConsole:
+    """A Rich console made at its first use, so that `--help` does not wait for Rich to load."""
+
+    def __init__(self, **options: Any) -> None:
+        self._options = options
+
+    @cached_property
+    def console(self) -> "Console":
+        from rich.console import Console
+
+        return Console(markup=False, highlight=False, emoji=False, **self._options)
+
+    @property
+    def is_terminal(self) -> bool:
+        return self.console.is_terminal
+
+    def print(self, *objects: Any, **options: Any) -> None:
+        self.console.print(*objects, **options)
+
+
+out = _LazyConsole()
+err = _LazyConsole(stderr=True, soft_wrap=True)
 
 
 def print_json(value: object) -> None:
@@ -25,11 +47,14 @@ def printable(text: str) -> str:
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", "\ufffd", text)
 
 
-def print_ids(study: Study) -> None:
+def print_ids(study: "Study") -> None:
     print_json({"study": study.id, "runs": [run.id for run in study.runs]})
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    from rich import box
+    from rich.table import Table
+
     table = Table(title=title, title_justify="left", title_style="bold", box=box.SIMPLE_HEAD)
     for index, name in enumerate(header):
         table.add_column(name, justify="right" if index else "left", overflow="fold")
@@ -41,7 +66,7 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]
 class Bars:
     """Progress bars by key. They are drawn only on a terminal, and vanish at the end."""
 
-    def __init__(self, progress: Progress) -> None:
+    def __init__(self, progress: "Progress") -> None:
         self._progress = progress
 
     def show(self, text: str, done: int, total: int | None, key: str = "", note: str = "") -> None:
@@ -59,6 +84,8 @@ class Bars:
 
 @contextmanager
 def bars() -> Iterator[Bars]:
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
     columns = (
         TextColumn("{task.description}", markup=False),
         BarColumn(),
@@ -66,6 +93,10 @@ def bars() -> Iterator[Bars]:
         TextColumn("{task.fields[note]}", markup=False),
     )
     with Progress(
-        *columns, console=err, transient=True, disable=not err.is_terminal, redirect_stdout=False
+        *columns,
+        console=err.console,
+        transient=True,
+        disable=not err.is_terminal,
+        redirect_stdout=False,
     ) as progress:
         yield Bars(progress)

@@ -1,34 +1,56 @@
 """`biasline trace`."""
 
 import shlex
+from typing import TYPE_CHECKING, Annotated
 
-from biasline.analysis.attribution import describe_change, describe_fit, describe_passages, signed
-from biasline.cli.subjects import one_run
-from biasline.cli.terminal import bars, err, out, print_json, printable
-from biasline.client import Client
-from biasline.domain.formatting import digits_for, duration
-from biasline.domain.jobs import Job
+import typer
+from typer import Argument, Option
+
+from biasline.cli.options import Json, OneRun, StudyAxis, one_run
+from biasline.cli.output import bars, err, out, print_json, printable
+
+if TYPE_CHECKING:
+    from biasline.domain.jobs import Job
+
+app = typer.Typer()
 
 
-def run_trace(
-    subject: str,
-    word: str,
-    top: int,
-    towards: str | None,
-    start: int | None,
-    end: int | None,
-    axis: str | None,
-    as_json: bool,
+@app.command()
+def trace(
+    run: OneRun,
+    word: Annotated[str, Argument(metavar="WORD", help="Any word of the model's vocabulary.")],
+    top: Annotated[int, Option(min=1, max=1000, help="How many passages to print.")] = 10,
+    towards: Annotated[
+        str | None, Option(metavar="GROUP", help="Only those that pushed this way.")
+    ] = None,
+    start: Annotated[
+        int | None, Option("--from", metavar="STEP", min=0, help="A checkpoint; else the first.")
+    ] = None,
+    end: Annotated[
+        int | None, Option("--to", metavar="STEP", min=0, help="A checkpoint; else the latest.")
+    ] = None,
+    axis: StudyAxis = None,
+    json: Json = False,
 ) -> None:
+    """Rank the passages that a run read by their estimated push on a word's bias."""
+    from biasline.analysis.attribution import (
+        describe_change,
+        describe_fit,
+        describe_passages,
+        signed,
+    )
+    from biasline.client import Client
+    from biasline.domain.formatting import digits_for, duration
+
     with Client().on_axis(axis) as client:
-        run = one_run(client, subject)
-        trace = client.start_trace(run.id, word, start, end)
+        traced = one_run(client, run)
+        trace = client.start_trace(traced.id, word, start, end)
         for text in client.workload().notices if trace.status == "queued" else ():
             err.print(text)
         with bars() as progress:
             told = -1
 
-            def on_progress(job: Job) -> None:
+            def on_progress(job: "Job") -> None:
                 nonlocal told
                 left = "" if job.seconds_left is None else f"{duration(job.seconds_left)} left"
                 progress.show(job.stage or "Waiting for a worker", job.done, job.total, note=left)
@@ -41,10 +63,10 @@ def run_trace(
                     err.print(f"Tracing: {job.done / job.total:.0%}")
 
             found = client.attribution(trace.id, top, towards, on_progress)
-        study = client.study(run.study)
+        study = client.study(traced.study)
     for warning in found.warnings:
         err.print(warning)
-    if as_json:
+    if json:
         about = trace.model_dump(include={"id", "run", "word", "axis", "start", "end"})
         print_json(about | found.model_dump(mode="json"))
         return
@@ -58,5 +80,5 @@ def run_trace(
         out.print(f"{signed(passage.effect, digits)}  passage {passage.number:,}", style="bold")
         out.print(printable(passage.excerpt))
     group = towards or study.axis.groups[found.leaning == "b"].name
-    command = ["biasline", "fork", run.id, "drop", "--trace", trace.id, "--towards", group]
+    command = ["biasline", "fork", traced.id, "drop", "--trace", trace.id, "--towards", group]
     out.print(f"\nTo test those that pushed towards {group}: {shlex.join(command)}", soft_wrap=True)

@@ -1,32 +1,22 @@
-"""`biasline measure`."""
+"""Opening a checkpoint and its measures' inputs in this process, with no server."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
-from biasline.cli.axes import read_axis
-from biasline.cli.measure_tables import print_report
-from biasline.cli.sources import HUB_PREFIX, as_path
-from biasline.cli.terminal import bars, err, print_json
+from biasline.cli.options import HUB_PREFIX, as_path, read_axis
+from biasline.cli.output import bars
 from biasline.corpus.datasets import Library
 from biasline.corpus.lines import Lines
-from biasline.corpus.statistics import corpus_statistics
 from biasline.corpus.validation import check_readable
 from biasline.domain.axes.axis import Axis
 from biasline.domain.axes.files import load_tests, local_axis
 from biasline.domain.axes.templates import Templates, load_templates
-from biasline.domain.corpora import TextFile, find_corpus
+from biasline.domain.corpora import TextFile
 from biasline.domain.errors import InputError
 from biasline.domain.files.encodings import Encodings, encoding_for
-from biasline.domain.formatting import listing
-from biasline.domain.importing.options import ReadingOptions
-from biasline.domain.measures.series import CorpusStatistics
 from biasline.domain.settings import load_settings
 from biasline.measures.inputs import EvaluationText, Inputs
-from biasline.measures.registry import find_plugin
-from biasline.measures.report import report
 from biasline.models.base import Model
 from biasline.models.loading import load_model
 
@@ -51,38 +41,6 @@ def local_inputs(
 def open_model(source: str, on_warning: Callable[[str], object], **given: Any) -> Model:
     """`given` are the keywords of `load_model`."""
     return load_model(_locate(source), on_warning=on_warning, **given)
-
-
-def run_measure(
-    source: str,
-    inputs: Inputs,
-    inlp: int | None,
-    erasers: bool,
-    corpus: Path | None,
-    added: Sequence[str],
-    as_json: bool,
-    options: ReadingOptions,
-    **given: Any,
-) -> None:
-    for name in added:  # a wrong name is better heard before the model is loaded
-        find_plugin(name)
-    doubts: list[str] = []
-    text = find_corpus(corpus, options.encodings)["train"] if corpus else None
-    valid = inputs.valid.lines if inputs.valid else None
-    model = open_model(source, doubts.append, options=options, valid=valid, **given)
-    with bars() as progress, threadpool_limits(1, user_api="blas"):
-        progress.show("Counting the corpus" if text else "Measuring", 0, None)
-        counted = CorpusStatistics.of(corpus_statistics(text, inputs.axis)) if text else None
-        result = report(model, inputs, inlp, progress.show, erasers, counted, added)
-    result = result.model_copy(update={"warnings": doubts + result.warnings})
-    if result.missing_words:
-        err.print(f"Not in the model's vocabulary, so left out: {listing(result.missing_words)}.")
-    for warning in result.warnings:
-        err.print(warning)
-    if as_json:
-        print_json(result.model_dump(mode="json"))
-    else:
-        print_report(result, inputs)
 
 
 def _locate(source: str) -> Path:

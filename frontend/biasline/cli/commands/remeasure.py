@@ -2,20 +2,39 @@
 
 import time
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
 
-from biasline.cli.terminal import bars, err, print_json
-from biasline.client import Client
+import typer
+from typer import Argument, Option
+
+from biasline.cli.options import Json, Wait
+from biasline.cli.output import bars, err, print_json
 from biasline.domain.errors import BiaslineError, error_for
-from biasline.domain.formatting import sentence_case
-from biasline.domain.jobs import Job
-from biasline.domain.measures.remeasure import MEASURING_JOBS, Remeasuring
-from biasline.domain.studies.study import ACTIVE, Status
+
+if TYPE_CHECKING:
+    from biasline.client import Client
+    from biasline.domain.jobs import Job
+    from biasline.domain.measures.remeasure import Remeasuring
+    from biasline.domain.studies.study import Status
+
+app = typer.Typer()
 
 _PAGE = 1000
 _POLL_SECONDS = 1
 
 
-def run_remeasure(subject: str, older: bool, wait: bool) -> None:
+@app.command()
+def remeasure(
+    subject: Annotated[str, Argument(metavar="ID", help="A study, or one run.")],
+    older: Annotated[
+        bool, Option("--older", help="Only the results of an older version of a measure.")
+    ] = False,
+    wait: Wait = False,
+    json: Json = False,
+) -> None:
+    """Measure stored checkpoints again, replace their results, and print the ids as JSON."""
+    from biasline.client import Client
+
     with Client() as client:
         started = client.remeasure(subject, older)
         print_json(started.model_dump())
@@ -24,8 +43,11 @@ def run_remeasure(subject: str, older: bool, wait: bool) -> None:
             _wait(client, started)
 
 
-def _wait(client: Client, started: Remeasuring) -> None:
+def _wait(client: "Client", started: "Remeasuring") -> None:
     """For the jobs themselves, as a run's status does not wait for every sweep."""
+    from biasline.domain.formatting import sentence_case
+    from biasline.domain.studies.study import ACTIVE
+
     total, told = len(started.jobs), set[str]()
     with bars() as progress:
         while left := _jobs(client, started, ACTIVE):
@@ -41,7 +63,10 @@ def _wait(client: Client, started: Remeasuring) -> None:
         raise BiaslineError(f"{where}, as a job was cancelled; retry it on the Jobs page.")
 
 
-def _jobs(client: Client, started: Remeasuring, statuses: Sequence[Status]) -> list[Job]:
+def _jobs(client: "Client", started: "Remeasuring", statuses: "Sequence[Status]") -> "list[Job]":
+    from biasline.domain.jobs import Job
+    from biasline.domain.measures.remeasure import MEASURING_JOBS
+
     found: list[Job] = []
     while True:
         page = client.jobs(started.study, statuses, MEASURING_JOBS, _PAGE, len(found))

@@ -2,45 +2,64 @@
 
 import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
-from biasline.cli.subjects import one_run
-from biasline.cli.terminal import bars, err, print_json
-from biasline.client import Client
+import typer
+from typer import Argument, Option
+
+from biasline.cli.options import Json, StudyAxis, one_run
+from biasline.cli.output import bars, err, print_json
 from biasline.domain.errors import InputError, NotFoundError, unknown_name
-from biasline.domain.formatting import compact as compact_number
-from biasline.domain.studies.bundles import SUFFIX
-from biasline.domain.studies.requests import DebiasRequest
 
-_SUFFIXES = {".csv": "csv", ".json": "json", SUFFIX: "bundle", ".safetensors": "checkpoint"}
-_FORMATS = tuple(_SUFFIXES.values())
+if TYPE_CHECKING:
+    from biasline.client import Client
+    from biasline.domain.studies.requests import DebiasRequest
+
+app = typer.Typer()
 
 
-def run_export(
-    subject: str,
-    format: str | None,
-    output: Path | None,
-    step: int | None,
-    compact: bool,
-    as_json: bool,
-    axis: str | None = None,
-    erase: str | None = None,
+@app.command()
+def export(
+    subject: Annotated[str, Argument(metavar="ID", help="A study or a run.")],
+    format: Annotated[
+        str | None,
+        Option(metavar="csv|json|bundle|checkpoint", help="Else by --output's suffix, or csv."),
+    ] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE", help="Else standard output.")
+    ] = None,
+    step: Annotated[int | None, Option(help="Which checkpoint; by default the last.")] = None,
+    compact: Annotated[
+        bool, Option("--compact", help="Leave out most scores of single templates.")
+    ] = False,
+    axis: StudyAxis = None,
+    erase: Annotated[
+        str | None,
+        Option(metavar="ERASER[:K]", help="A ZIP after leace, mean_projection or inlp:K."),
+    ] = None,
+    json: Json = False,
 ) -> None:
+    """Write a study's results, or one checkpoint's weights."""
+    from biasline.client import Client
+    from biasline.domain.studies.bundles import SUFFIX
+
+    formats = {".csv": "csv", ".json": "json", SUFFIX: "bundle", ".safetensors": "checkpoint"}
     asked = _erasure(erase) if erase else None
     if asked and format not in (None, "checkpoint"):
         raise InputError("--erase gives a checkpoint; drop --format.")
     if asked and output and output.suffix not in ("", ".zip"):
         raise InputError(f"--erase gives a ZIP archive; name it {output.stem}.zip.")
     format = "checkpoint" if asked else format
-    by_suffix = _SUFFIXES.get(output.suffix.lower()) if output else None
-    format = format or by_suffix or ("json" if as_json else "csv")
-    if format not in _FORMATS:
-        raise InputError(unknown_name("format", format, _FORMATS))
+    by_suffix = formats.get(output.suffix.lower()) if output else None
+    format = format or by_suffix or ("json" if json else "csv")
+    if format not in formats.values():
+        raise InputError(unknown_name("format", format, tuple(formats.values())))
     if step is not None and format != "checkpoint":
         raise InputError("--step chooses a checkpoint; add --format checkpoint, or drop it.")
     binary = format in ("bundle", "checkpoint")
-    if output is None and ((as_json and format != "json") or (binary and sys.stdout.isatty())):
+    if output is None and ((json and format != "json") or (binary and sys.stdout.isatty())):
         raise InputError(f"A {format} export needs a file here; name one with --output.")
     with Client().on_axis(axis) as client:
         if asked:
@@ -57,29 +76,38 @@ def run_export(
             sys.stdout.flush()
         else:
             size = _save(chunks, output)
-            if as_json:
+            if json:
                 print_json({"path": str(output), "bytes": size})
 
 
-def run_report(
-    subjects: Sequence[str], output: Path, as_json: bool, axis: str | None = None
+@app.command()
+def report(
+    subjects: Annotated[list[str], Argument(metavar="ID...", help="A study, or some findings.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE")] = Path("report.html"),
+    axis: StudyAxis = None,
+    json: Json = False,
 ) -> None:
+    """Write a report as one HTML file that works offline."""
+    from biasline.client import Client
+
     findings = [subject for subject in subjects if subject.startswith("finding-")]
     if len(findings) < len(subjects) > 1:
         raise InputError("Name either one study, or findings.")
     with Client().on_axis(axis) as client:
         size = _save(client.report(None if findings else subjects[0], findings), output)
-    print_json({"path": str(output), "bytes": size}) if as_json else print(output)
+    print_json({"path": str(output), "bytes": size}) if json else print(output)
 
 
-def _erasure(text: str) -> DebiasRequest:
+def _erasure(text: str) -> "DebiasRequest":
+    from biasline.domain.studies.requests import DebiasRequest
+
     name, _, k = text.lower().replace("-", "_").partition(":")
     if name.startswith("inlp") and not k:
         raise InputError(f"Say how many directions INLP removes, like --erase {name}:3.")
     return DebiasRequest.parse({"eraser": name, "k": k or 1})
 
 
-def _checkpoint(client: Client, subject: str, step: int | None) -> str:
+def _checkpoint(client: "Client", subject: str, step: int | None) -> str:
     stored = {each.step: each.id for each in client.checkpoints(one_run(client, subject).id).items}
     if not stored:
         raise NotFoundError("The run has no checkpoint yet; wait until it has started.")
@@ -91,6 +119,8 @@ def _checkpoint(client: Client, subject: str, step: int | None) -> str:
 
 def _save(chunks: Iterable[bytes], output: Path) -> int:
     """Write beside `output` and rename, so that a failure leaves an older file as it was."""
+    from biasline.domain.formatting import compact
+
     is_device = output.exists() and not output.is_file()
     partial = output if is_device else output.with_name(f".{output.name}.{os.getpid()}")
     size = 0
@@ -98,9 +128,7 @@ def _save(chunks: Iterable[bytes], output: Path) -> int:
         with partial.open("wb") as file, bars() as progress:
             for chunk in chunks:
                 size += file.write(chunk)
-                progress.show(
-                    f"Writing {output.name}", 0, None, note=f"{compact_number(size)} bytes"
-                )
+                progress.show(f"Writing {output.name}", 0, None, note=f"{compact(size)} bytes")
         if not is_device:
             partial.replace(output)
     except OSError as error:

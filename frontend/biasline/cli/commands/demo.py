@@ -6,25 +6,22 @@ A recorded study quotes nobody's sentences, so the panels that show text are the
 import sys
 import threading
 import time
-import webbrowser
 from contextlib import suppress
 from importlib.resources import as_file, files
 from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
-from biasline.cli.serving import (
-    WORKER_START_SECONDS,
-    collect_rarely,
-    serving,
-    supervised_worker,
-    until_interrupted,
-)
-from biasline.cli.training import submit_study, upload
-from biasline.client import Client
+import typer
+from typer import Option
+
+from biasline.cli.options import Port
 from biasline.domain.errors import BiaslineError
-from biasline.domain.settings import load_settings
-from biasline.domain.studies.requests import NAME_LIMIT
-from biasline.domain.studies.study import ACTIVE, StudySummary
-from biasline.domain.translation.requests import TrainingRequest
+
+if TYPE_CHECKING:
+    from biasline.client import Client
+    from biasline.domain.studies.study import StudySummary
+
+app = typer.Typer()
 
 RECORDED = files("biasline.cli") / "recorded" / "wikipedia.biasline"
 RECORDED_TRANSLATION = files("biasline.cli") / "recorded" / "translation.biasline"
@@ -34,19 +31,32 @@ _TRANSLATION = "Demo of translation, on generated sentences"
 _TRACED = "nurse"
 
 
-def run_demo(corpus: str | None, port: int, open_browser: bool) -> None:
+@app.command()
+def demo(
+    corpus: Annotated[str | None, Option(metavar="FILE", help="Text for the live run.")] = None,
+    port: Port = 8050,
+    browser: Annotated[bool, Option(help="Open a browser, when run from a terminal.")] = True,
+) -> None:
+    """Serve the recorded studies, and train live runs beside them."""
+    import webbrowser
+
+    from biasline.cli import server
+    from biasline.cli.uploads import upload
+    from biasline.client import Client
+    from biasline.domain.settings import load_settings
+
     settings = load_settings()
-    with until_interrupted() as stack:
-        url = stack.enter_context(serving(settings, port=port))
+    with server.until_interrupted() as stack:
+        url = stack.enter_context(server.serving(settings, port=port))
         client = stack.enter_context(Client(url))
         live, source = _live_study(client, corpus)
         translating = _live_translation(client)
-        at_work = stack.enter_context(supervised_worker(settings))
+        at_work = stack.enter_context(server.supervised_worker(settings))
         with as_file(RECORDED) as first, as_file(RECORDED_TRANSLATION) as second:
             translation = client.import_bundle(upload(client, second))
             recorded = client.import_bundle(upload(client, first))
-        collect_rarely()
-        at_work.wait(WORKER_START_SECONDS)
+        server.collect_rarely()
+        at_work.wait(server.WORKER_START_SECONDS)
         print(f"Biasline is running at {url}")
         print(f"  Start here:            {url}/studies/{recorded.id}")
         print(f"  Recorded translation:  {url}/studies/{translation.id}/translation")
@@ -54,12 +64,16 @@ def run_demo(corpus: str | None, port: int, open_browser: bool) -> None:
         print(f"  Live translation:      {url}/studies/{translating.id}/translation")
         print(f"The live run trains on {source}. Ctrl-C stops everything.", flush=True)
         threading.Thread(target=_trace_at_the_end, args=(url, live), daemon=True).start()
-        if open_browser and sys.stdout.isatty():
+        if browser and sys.stdout.isatty():
             webbrowser.open(f"{url}/studies/{recorded.id}")
 
 
-def _live_study(client: Client, corpus: str | None) -> tuple[StudySummary, str]:
+def _live_study(client: "Client", corpus: str | None) -> "tuple[StudySummary, str]":
     """Start the live run, or find the one that an interrupted demo left; and say what it reads."""
+    from biasline.cli.uploads import submit_study
+    from biasline.domain.studies.requests import NAME_LIMIT
+    from biasline.domain.studies.study import ACTIVE
+
     datasets = {dataset.name: dataset for dataset in client.datasets()}
     if corpus:
         source = corpus
@@ -80,8 +94,10 @@ def _live_study(client: Client, corpus: str | None) -> tuple[StudySummary, str]:
     return submit_study(client, corpus, preset=preset, name=name), source
 
 
-def _live_translation(client: Client) -> StudySummary:
+def _live_translation(client: "Client") -> "StudySummary":
     """It trains after the live run, and only in the first demo."""
+    from biasline.domain.translation.requests import TrainingRequest
+
     for study in client.studies(_TRANSLATION).items:
         if study.name == _TRANSLATION:
             return study
@@ -89,8 +105,11 @@ def _live_translation(client: Client) -> StudySummary:
     return client.train_translators(TrainingRequest.parse(fields | {"preset": "tiny"}))
 
 
-def _trace_at_the_end(url: str, study: StudySummary) -> None:
+def _trace_at_the_end(url: str, study: "StudySummary") -> None:
     """The Word page then has its passages. It says why not, if the run cannot be traced."""
+    from biasline.client import Client
+    from biasline.domain.studies.study import ACTIVE
+
     with suppress(BiaslineError), Client(url) as client:
         while (run := client.run(study.runs[0].id)).status in ACTIVE:
             time.sleep(3)

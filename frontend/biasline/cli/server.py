@@ -18,12 +18,12 @@ from biasline.api.dependencies import Parts
 from biasline.api.middleware.forwarding import trusted_proxies
 from biasline.api.middleware.prefix import check_prefix
 from biasline.api.middleware.security import is_loopback
-from biasline.cli.terminal import err
-from biasline.cli.upkeep import pruning_regularly
+from biasline.cli.output import err
+from biasline.cli.pruning import pruning_regularly
 from biasline.dashboard.app import SECTIONS, create_dashboard
 from biasline.domain.errors import BiaslineError, DiskFullError, InputError, UnavailableError
 from biasline.domain.logging import log, start_logging
-from biasline.domain.settings import Settings, load_settings
+from biasline.domain.settings import Settings
 from biasline.importer.sandbox import Reader
 from biasline.jobs.runtime.processes import start_child, stop_child
 from biasline.measures.coverage import stored_coverage
@@ -37,7 +37,7 @@ WORKER_START_SECONDS = 15
 """How long the address is held back, so that the first page does not miss a worker."""
 
 
-def _say(text: str) -> None:
+def say(text: str) -> None:
     """Where a collector reads the output, every line of it is JSON."""
     (log.info if Settings().log_format == "json" else err.print)(text)
 
@@ -169,25 +169,10 @@ def until_interrupted() -> Iterator[ExitStack]:
             while True:
                 time.sleep(3600)
         except KeyboardInterrupt:
-            _say("Stopping. Unfinished runs go on at the next start.")
+            say("Stopping. Unfinished runs go on at the next start.")
 
 
 def collect_rarely() -> None:
     """A large answer is many objects with no cycles, and searching them doubled its time."""
     gc.freeze()
     gc.set_threshold(200_000, 5, 5)
-
-
-def run_server(host: str, port: int, with_worker: bool) -> None:
-    settings = load_settings()
-    with until_interrupted() as stack:
-        url = stack.enter_context(serving(settings, host, port))
-        collect_rarely()
-        if with_worker:
-            stack.enter_context(supervised_worker(settings)).wait(WORKER_START_SECONDS)
-        if settings.log_format == "json":
-            _say(f"Biasline is running at {url}")
-        else:
-            print(f"Biasline is running at {url}", flush=True)
-        if not is_loopback(host):
-            _say("Other machines can reach it too, in plain HTTP; put a TLS proxy in front.")

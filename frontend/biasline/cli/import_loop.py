@@ -1,30 +1,19 @@
-"""`biasline import`: bundles, checkpoints on this disk or on the hub, and folders to follow."""
+"""How `biasline import` sends checkpoints: from files, from the hub, or as they are written."""
 
-import secrets
 import signal
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from biasline.cli.sources import HUB_PREFIX, as_path
-from biasline.cli.terminal import bars, err, print_ids, print_json
-from biasline.cli.training import upload
-from biasline.cli.waiting import wait_for
-from biasline.client import Client
+from biasline.cli.output import bars, err, print_json
 from biasline.client.imports import Sender
 from biasline.domain.axes.axis import Axis
 from biasline.domain.errors import BiaslineError, InputError
 from biasline.domain.formatting import clock_name, plural
-from biasline.domain.importing.discovery import gather, gather_config, gather_given
-from biasline.domain.importing.file_types import kind_of
-from biasline.domain.importing.imports import Imported, ImportPlan, Unsent
+from biasline.domain.importing.imports import Imported, Unsent
 from biasline.domain.importing.layouts import Files
-from biasline.domain.importing.options import ReadingOptions
-from biasline.domain.measures.catalogue import require_offered
-from biasline.domain.studies.bundles import SUFFIX, read_bundle
 
 if TYPE_CHECKING:
     from biasline.integrations.watcher import Watcher
@@ -32,95 +21,7 @@ if TYPE_CHECKING:
 _POLL_SECONDS, _CHECK_SECONDS = 1, 5
 
 
-@dataclass(frozen=True)
-class Companions:
-    """The files that go with the checkpoints."""
-
-    vocab: Path | None
-    tokenizer: Path | None
-    config: Path | None
-    valid: Path | None
-    templates: str | None
-    corpus: Path | None
-
-
-def run_import(
-    sources: Sequence[str],
-    companions: Companions,
-    options: ReadingOptions,
-    watch: bool,
-    wait: bool,
-    **fields: Any,
-) -> None:
-    """`fields` are those of an `ImportPlan`."""
-    on_hub = [source for source in sources if source.startswith(HUB_PREFIX)]
-    paths = [Path(source) for source in sources if source not in on_hub]
-    if bundles := [
-        p for p in paths if p.suffix == SUFFIX or (p.is_file() and kind_of(p) == "bundle")
-    ]:
-        if len(bundles) < len(sources):
-            raise InputError(f"{bundles[0]} is a bundle, a study of its own; import it by itself.")
-        return _import_bundles(bundles)
-    if on_hub and (paths or watch):
-        raise InputError("Give either models on the hub, or files and folders, not both.")
-    if on_hub and fields["by_folder"]:
-        raise InputError("Models on the hub have no folders; import each with --study instead.")
-    if watch and (fields["by_folder"] or fields["steps"]):
-        raise InputError(
-            "--watch reads seeds and steps from the names; drop --by-folder and --step."
-        )
-    for path in paths if watch else ():
-        if not path.is_dir():
-            raise InputError(f"--watch follows folders, and {path} is none; create it first.")
-    files = {} if watch or on_hub else gather(paths, options)
-    if not files and not (fields["run"] or fields["study"] or fields["key"]):
-        fields["key"] = secrets.token_hex(8)
-    if watch and not fields["name"]:
-        fields["name"] = paths[0].resolve().name
-    templates = as_path(companions.templates)
-    fields |= {"templates": None if templates else companions.templates, "open": not files}
-    with Client() as client:
-        sender = Sender(
-            client,
-            ImportPlan.parse(fields),
-            gather_given(companions.vocab, companions.tokenizer) | gather_config(companions.config),
-            options,
-            companions.valid,
-            templates,
-            companions.corpus,
-        )
-        client.me()
-        if fields["run"] or fields["study"]:  # a wrong id is better heard before the upload
-            client.study(fields["study"] or client.run(fields["run"]).study)
-        if sender.plan.measures:
-            require_offered(sender.plan.measures, client.measures())
-        job = _Import(sender)
-        if watch:
-            job.watch(paths)
-            if job.skipped:
-                job.require_something()
-        else:
-            job.send(files) if files else job.from_hub(on_hub)
-            job.announce()
-            job.require_something()
-        if wait and sender.study:
-            wait_for(client, sender.study)
-    return None
-
-
-def _import_bundles(bundles: Sequence[Path]) -> None:
-    """A bundle has no work to wait for: its study is whole when the server answers."""
-    for bundle in bundles:
-        if not bundle.is_file():
-            raise InputError(f"There is no file {bundle}; check the path.")
-        read_bundle(bundle)
-    with Client() as client:
-        client.health()
-        for bundle in bundles:
-            print_ids(client.import_bundle(upload(client, bundle)))
-
-
-class _Import:
+class ImportLoop:
     def __init__(self, sender: Sender) -> None:
         self.sender = sender
         self.skipped: dict[str, str] = {}

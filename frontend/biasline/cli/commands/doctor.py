@@ -3,26 +3,39 @@
 import socket
 from collections.abc import Iterator
 from contextlib import closing
-from importlib.metadata import version
+from typing import TYPE_CHECKING, Annotated
 
 import typer
-from rich.table import Table
-from rich.text import Text
+from typer import Option
 
-from biasline.cli.terminal import bars, out, print_json
-from biasline.client import Client
+from biasline.cli.options import DEPLOYMENT_PANEL, Json
+from biasline.cli.output import bars, out, print_json
 from biasline.domain.errors import BiaslineError
-from biasline.domain.formatting import plural
-from biasline.domain.operations import Check
-from biasline.domain.settings import Settings, load_settings
+
+if TYPE_CHECKING:
+    from biasline.domain.operations import Check
+    from biasline.domain.settings import Settings
+
+app = typer.Typer()
 
 _COLOURS = {"ok": "green", "warning": "yellow", "failed": "bold red"}
 _READY_SECONDS = 25
 
 
-def run_doctor(deep: bool, adopt: bool, as_json: bool) -> None:
-    checks = list(_checks(deep, adopt))
-    if as_json:
+@app.command(rich_help_panel=DEPLOYMENT_PANEL)
+def doctor(
+    deep: Annotated[bool, Option("--deep", help="Read the whole database and every blob.")] = False,
+    adopt_blobs: Annotated[
+        bool, Option("--adopt-blobs", help="Mark the blob store as this database's alone.")
+    ] = False,
+    json: Json = False,
+) -> None:
+    """Check the settings, the database, the blobs and the workers; exit 1 if a check fails."""
+    from rich.table import Table
+    from rich.text import Text
+
+    checks = list(_checks(deep, adopt_blobs))
+    if json:
         print_json([check.model_dump() for check in checks])
     else:
         table = Table(box=None, show_header=False, pad_edge=False)
@@ -35,7 +48,27 @@ def run_doctor(deep: bool, adopt: bool, as_json: bool) -> None:
         raise typer.Exit(1)
 
 
-def _checks(deep: bool, adopt: bool) -> Iterator[Check]:
+@app.command(rich_help_panel=DEPLOYMENT_PANEL)
+def ready(
+    worker: Annotated[
+        bool, Option("--worker", help="Ask instead whether a worker of this machine is alive.")
+    ] = False,
+) -> None:
+    """Exit 0 if the server at BIASLINE_URL can do its work, and else 1. For health checks."""
+    from biasline.domain.settings import load_settings
+
+    try:
+        (_ask_store if worker else _ask_server)(load_settings())
+    except BiaslineError as error:  # exit 1 whatever the cause, as Docker reserves 2
+        raise BiaslineError(str(error)) from None
+    print("Ready.")
+
+
+def _checks(deep: bool, adopt: bool) -> "Iterator[Check]":
+    from importlib.metadata import version
+
+    from biasline.domain.operations import Check
+    from biasline.domain.settings import load_settings
     from biasline.store.blobs.ownership import adopt_blobs
     from biasline.store.db.engine import Store
     from biasline.store.db.migrate import open_store
@@ -56,28 +89,22 @@ def _checks(deep: bool, adopt: bool) -> Iterator[Check]:
     yield run_check("device", lambda: ("ok", _device(settings)))
 
 
-def _device(settings: Settings) -> str:
+def _device(settings: "Settings") -> str:
+    from biasline.domain.formatting import plural
     from biasline.jobs.runtime.resources import find_device, usable_threads
 
     threads = plural(settings.threads or usable_threads(), "thread")
     return f"A worker here trains on {find_device(settings.device)}, and has {threads}."
 
 
-def run_ready(of_worker: bool) -> None:
-    """Exits 1 whatever the cause, as Docker reserves 2."""
-    try:
-        (_ask_store if of_worker else _ask_server)(load_settings())
-    except BiaslineError as error:
-        raise BiaslineError(str(error)) from None
-    print("Ready.")
+def _ask_server(settings: "Settings") -> None:
+    from biasline.client import Client
 
-
-def _ask_server(settings: Settings) -> None:
     with Client(settings.url, timeout=_READY_SECONDS) as client:
         client.ready()
 
 
-def _ask_store(settings: Settings) -> None:
+def _ask_store(settings: "Settings") -> None:
     from biasline.store.db.engine import Store
     from biasline.store.db.migrate import opening
     from biasline.store.queue.workers import living

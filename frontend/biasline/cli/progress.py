@@ -3,7 +3,7 @@
 import time
 from collections.abc import Collection
 
-from biasline.cli.terminal import Bars, bars, err
+from biasline.cli.output import Bars, bars, err
 from biasline.client import Client
 from biasline.domain.errors import BiaslineError, UnreachableError, error_for
 from biasline.domain.formatting import compact, duration, plural, sentence_case

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
+from biasline.cli.options import Json
+from biasline.cli.output import err, out, print_json, print_table
 from biasline.domain.errors import InputError, unknown_name
 
 if TYPE_CHECKING:
@@ -22,7 +24,6 @@ RoleName = Annotated[str | None, Option("--role", metavar="viewer|member|admin")
 FromStdin = Annotated[
     bool, Option("--password-stdin", help="Read the password from standard input.")
 ]
-Json = Annotated[bool, Option("--json", help="Write only JSON to standard output.")]
 
 
 @app.command()
@@ -30,7 +31,6 @@ def add(
     name: Name, role: RoleName = None, password_stdin: FromStdin = False, json: Json = False
 ) -> None:
     """Make an account: by default an admin's if it is the first, and else a member's."""
-    from biasline.cli.terminal import err
     from biasline.domain.team.accounts import checked_name
     from biasline.store.team import accounts
     from biasline.store.team.audit_log import OPERATOR
@@ -49,7 +49,6 @@ def add(
 @app.command("list")
 def list_(json: Json = False) -> None:
     """Show every account."""
-    from biasline.cli.terminal import print_json, print_table
     from biasline.store.team.accounts import list_users
 
     with _writing() as connection:
@@ -90,7 +89,6 @@ def set_(
 @app.command()
 def token(name: Name, json: Json = False) -> None:
     """Print a new API token of an account, for BIASLINE_TOKEN."""
-    from biasline.cli.terminal import print_json
     from biasline.store.team import accounts, credentials
     from biasline.store.team.audit_log import OPERATOR, record
 
@@ -137,7 +135,6 @@ def _password(from_stdin: bool) -> str:
 
 
 def _show(user: "User", as_json: bool) -> None:
-    from biasline.cli.terminal import out, print_json
 
     if as_json:
         print_json(user.model_dump())

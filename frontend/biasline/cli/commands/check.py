@@ -1,0 +1,201 @@
+"""`biasline check`."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Option
+
+from biasline.cli import options
+from biasline.cli.output import bars, err, out, print_json
+from biasline.domain.errors import InputError
+
+if TYPE_CHECKING:
+    from biasline.domain.axes.axis import Axis
+    from biasline.domain.importing.options import ReadingOptions
+    from biasline.domain.measures.catalogue import Catalogue
+    from biasline.domain.measures.results import Estimate
+    from biasline.domain.measures.rules import Check, Rule, RuleSet
+    from biasline.measures.inputs import Inputs
+    from biasline.models.base import Model
+
+app = typer.Typer()
+
+Limits = list[str] | None
+_STATUS = {"passed": 0, "failed": 1, "undecided": 2}
+_MARKS = {"passed": "PASS", "failed": "FAIL", "undecided": "????"}
+
+
+@app.command()
+@options.with_reading_flags
+def check(
+    subject: options.Subject,
+    rule: options.RuleTexts = None,
+    rules: options.RulesFile = None,
+    most: Annotated[
+        Limits, Option("--max", metavar="MEASURE=X", help="Fail above X; repeatable.")
+    ] = None,
+    least: Annotated[
+        Limits, Option("--min", metavar="MEASURE=X", help="Fail below X; repeatable.")
+    ] = None,
+    baseline: Annotated[
+        str | None, Option(metavar="ID|SOURCE", help="What it must not be worse than.")
+    ] = None,
+    measure: Annotated[
+        Limits, Option(metavar="MEASURE", help="Its size must not grow past the baseline's.")
+    ] = None,
+    axis: options.AxisSource = None,
+    step: Annotated[int | None, Option(min=0, help="Which checkpoint; else the last.")] = None,
+    save: Annotated[bool, Option("--save", help="Mark the study's timeline by these.")] = False,
+    wait: Annotated[bool, Option("--wait", help="First wait until it is measured.")] = False,
+    vocab: options.VocabFile = None,
+    tokenizer: options.TokenizerFolder = None,
+    config: options.ConfigFile = None,
+    templates: options.TemplateSource = None,
+    valid: options.ValidFile = None,
+    add_measure: options.AddedMeasures = None,
+    json: options.Json = False,
+    *,
+    reading: "ReadingOptions",
+) -> None:
+    """Exit 1 if a checkpoint breaks a rule, and 2 if that cannot be told."""
+    from biasline.domain.measures.rules import RuleSet, load_rules
+
+    texts = [*(load_rules(rules, reading.encodings) if rules else ()), *(rule or ())]
+    texts += [*_limits("--max", "<=", most), *_limits("--min", ">=", least)]
+    texts += [f"abs({name}) <= baseline" for name in measure or ()]
+    rule_set = RuleSet.parse({"rules": texts, "baseline": baseline})
+    given: dict[str, Any] = {"vocab": vocab, "tokenizer": tokenizer, "config": config}
+    if options.is_id(subject):
+        for_files = given | reading.model_dump(exclude={"encodings"}) | {"add_measure": add_measure}
+        _refuse_flags("a run on the server", templates=templates, valid=valid, **for_files)
+        if rule_set.baseline and not options.is_id(rule_set.baseline):
+            raise InputError("The baseline of a run is a run or a study; give its id.")
+        choice = options.read_axis(axis, reading.encodings)
+        result = _check_stored(subject, rule_set, choice, step, save, wait)
+    else:
+        _refuse_flags("a checkpoint on this disk", step=step, save=save, wait=wait)
+        if rule_set.baseline and options.is_id(rule_set.baseline):
+            raise InputError("The baseline of a checkpoint on this disk is another; give its path.")
+        from biasline.cli.local_model import local_inputs
+
+        inputs = local_inputs(axis, templates, valid, encodings=reading.encodings)
+        given |= {"options": reading, "valid": inputs.valid.lines if inputs.valid else None}
+        result = _check_files(subject, rule_set, inputs, add_measure or [], **given)
+    raise typer.Exit(_conclude(result, json))
+
+
+def _limits(flag: str, side: str, limits: Limits) -> Iterator[str]:
+    for limit in limits or ():
+        if "=" not in limit:
+            raise InputError(f"{flag} takes MEASURE=X, like reference_correlation=0.3.")
+        yield limit.replace("=", f" {side} ", 1)
+
+
+def _refuse_flags(subject: str, **flags: object) -> None:
+    for name, value in flags.items():
+        if value is not None and value is not False:
+            raise InputError(
+                f"--{name.replace('_', '-')} does not apply to {subject}; leave it out."
+            )
+
+
+def _check_stored(
+    subject: str,
+    rule_set: "RuleSet",
+    axis: "Axis | str | None",
+    step: int | None,
+    save: bool,
+    wait: bool,
+) -> "Check":
+    from biasline.cli.progress import wait_for
+    from biasline.client import Client
+    from biasline.domain.axes.axis import Axis
+
+    with Client() as server:
+        client = server.on_axis(axis.key if isinstance(axis, Axis) else axis)
+        study = options.study_of(client, subject)
+        if save:
+            client.keep_rules(study, rule_set)
+        for key in filter(None, (subject, rule_set.baseline)) if wait else ():
+            wait_for(server, options.study_of(server, key), forks=[key])
+        run = client.run(subject) if subject != study else None
+        seed, arm = (run.seed, run.arm) if run else (None, None)
+        return client.check(study, rule_set.rules, rule_set.baseline, seed, step, arm)
+
+
+def _check_files(
+    source: str, rule_set: "RuleSet", inputs: "Inputs", added: Sequence[str], **given: Any
+) -> "Check":
+    """`given` are the keywords of `load_model`, for the baseline too."""
+    from biasline.analysis.comparison import ModelIdentity, unlike_models
+    from biasline.analysis.rules import judge, outcome_of
+    from biasline.cli.local_model import open_model
+    from biasline.domain.measures.catalogue import Catalogue
+    from biasline.domain.measures.results import Estimate
+    from biasline.domain.measures.rules import Check, CheckedCheckpoint
+    from biasline.measures.registry import find_plugin
+
+    catalogue = Catalogue(find_plugin(name).spec for name in added)
+    rules = rule_set.rules_for(inputs.axis, catalogue)
+
+    def measured(path: str, own: "Sequence[Rule]") -> tuple[ModelIdentity, dict[str, Estimate]]:
+        """One model is in memory at a time."""
+        model = open_model(path, err.print, **given)
+        identity = ModelIdentity(model.family, model.vocabulary_digest(), model.architecture)
+        return identity, _measure(model, inputs, own, catalogue)
+
+    (ours, found), baselines = measured(source, rules), dict[str, Estimate]()
+    if rule_set.baseline:
+        theirs, baselines = measured(rule_set.baseline, [rule for rule in rules if rule.relative])
+        for name in baselines:
+            if reason := unlike_models(catalogue.owner(name), name, ours, theirs):
+                baselines[name] = Estimate.undefined(reason)
+    verdicts = [judge(r, found[r.quantity], baselines.get(r.quantity)) for r in rules]
+    judged = [CheckedCheckpoint(run=None, seed=None, step=None, verdicts=verdicts)]
+    texts = [rule.text for rule in rules]
+    return Check(outcome=outcome_of(judged), rules=texts, baseline=rule_set.baseline, judged=judged)
+
+
+def _conclude(check: "Check", as_json: bool) -> int:
+    """Print the verdicts, and return the exit status."""
+    from biasline.domain.studies.study import BASELINE
+
+    if as_json:
+        print_json({"passed": check.outcome == "passed", **check.model_dump()})
+    for each in () if as_json else check.judged:
+        arm = f"{each.arm}, " * (each.arm != BASELINE)
+        where = "" if each.run is None else f" ({arm}seed {each.seed}, step {each.step:,})"
+        for verdict in each.verdicts:
+            out.print(f"{_MARKS[verdict.outcome]}  {verdict.rule}{where}", soft_wrap=True)
+            out.print(f"      {verdict.text}", soft_wrap=True)
+    if check.outcome != "passed":
+        verdicts = (v for each in check.judged for v in each.verdicts)
+        first = next(verdict for verdict in verdicts if verdict.outcome == check.outcome)
+        state = "is broken" if check.outcome == "failed" else "could not be checked"
+        err.print(f"The rule `{first.rule}` {state}. {first.text}")
+    return _STATUS[check.outcome]
+
+
+def _measure(
+    model: "Model", inputs: "Inputs", rules: "Sequence[Rule]", catalogue: "Catalogue"
+) -> "dict[str, Estimate]":
+    """Only the measures that the rules name are run."""
+    from threadpoolctl import threadpool_limits
+
+    from biasline.domain.measures.results import Estimate
+    from biasline.measures.registry import run_measure
+
+    # A plug-in that declares no outputs may give any of the quantities.
+    unseen = [spec.name for spec in catalogue.added.values() if not spec.outputs]
+    names = list(dict.fromkeys([*(catalogue.owner(r.quantity).name for r in rules), *unseen]))
+    scalars: dict[str, Estimate] = {}
+    with bars() as progress, threadpool_limits(1, user_api="blas"):
+        for done, name in enumerate(names):
+            progress.show(catalogue.measures[name].title, done, len(names))
+            output = run_measure(name, model, inputs).readings
+            scalars |= output.scalars
+            for warning in output.warnings:
+                err.print(warning)
+    absent = Estimate.undefined("no measure gave that quantity for this model")
+    return {rule.quantity: scalars.get(rule.quantity, absent) for rule in rules}

@@ -1,0 +1,165 @@
+"""`biasline import`: bundles, checkpoints on this disk or on the hub, and folders to follow."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from biasline.cli import options
+from biasline.cli.output import print_ids
+from biasline.domain.errors import InputError
+
+if TYPE_CHECKING:
+    from biasline.domain.importing.options import ReadingOptions
+
+app = typer.Typer()
+
+
+@app.command("import")
+@options.with_reading_flags
+def import_(
+    sources: Annotated[
+        list[str],
+        Argument(
+            metavar="SOURCE...",
+            help="Files, folders, archives, bundles, or hf:OWNER/NAME[@REV,REV or @PATTERN].",
+        ),
+    ],
+    vocab: options.VocabFile = None,
+    tokenizer: options.TokenizerFolder = None,
+    config: options.ConfigFile = None,
+    valid: options.ValidFile = None,
+    axis: options.AxisSource = None,
+    templates: options.TemplateSource = None,
+    corpus: Annotated[
+        Path | None, Option(metavar="FILE", help="The training text, for counts and PMI.")
+    ] = None,
+    name: options.StudyName = None,
+    run: Annotated[str | None, Option(metavar="ID", help="Add to this run.")] = None,
+    study: Annotated[str | None, Option(metavar="ID", help="Add to this study as a seed.")] = None,
+    key: Annotated[
+        str | None, Option(help="Imports and loggers with one key fill one study.")
+    ] = None,
+    arm: Annotated[
+        str | None, Option(metavar="NAME", help="The arm that they join: one model and recipe.")
+    ] = None,
+    seed: Annotated[int | None, Option(metavar="S", help="The run's seed.")] = None,
+    by_folder: Annotated[bool, Option("--by-folder", help="Each folder is a seed.")] = False,
+    step: Annotated[
+        list[str] | None, Option(metavar="[NAME=]N", help="A checkpoint's step; repeatable.")
+    ] = None,
+    tokens_per_step: Annotated[int | None, Option(help="For a timeline in tokens.")] = None,
+    sweep: Annotated[
+        bool | None,
+        Option("--sweep/--no-sweep", help="Try the erasers; by default for small models."),
+    ] = None,
+    add_measure: options.AddedMeasures = None,
+    watch: Annotated[bool, Option("--watch", help="Follow the folders until Ctrl-C.")] = False,
+    rule: options.RuleTexts = None,
+    rules: options.RulesFile = None,
+    baseline: Annotated[str | None, Option(metavar="ID", help="The rules' baseline run.")] = None,
+    wait: options.Wait = False,
+    json: options.Json = False,
+    *,
+    reading: "ReadingOptions",
+) -> None:
+    """Make a run of checkpoints on the server at BIASLINE_URL, and print its ids as JSON."""
+    import secrets
+
+    from biasline.cli.import_loop import ImportLoop
+    from biasline.cli.progress import wait_for
+    from biasline.client import Client
+    from biasline.client.imports import Sender
+    from biasline.domain.importing.discovery import gather, gather_config, gather_given
+    from biasline.domain.importing.file_types import kind_of
+    from biasline.domain.importing.imports import ImportPlan
+    from biasline.domain.importing.names import parse_steps
+    from biasline.domain.measures.catalogue import require_offered
+    from biasline.domain.measures.rules import load_rules
+    from biasline.domain.studies.bundles import SUFFIX
+
+    texts = [*(load_rules(rules, reading.encodings) if rules else ()), *(rule or ())]
+    steps, chosen_axis = parse_steps(step or []), options.read_axis(axis, reading.encodings)
+    on_hub = [source for source in sources if source.startswith(options.HUB_PREFIX)]
+    paths = [Path(source) for source in sources if source not in on_hub]
+    if bundles := [
+        p for p in paths if p.suffix == SUFFIX or (p.is_file() and kind_of(p) == "bundle")
+    ]:
+        if len(bundles) < len(sources):
+            raise InputError(f"{bundles[0]} is a bundle, a study of its own; import it by itself.")
+        _import_bundles(bundles)
+        return
+    if on_hub and (paths or watch):
+        raise InputError("Give either models on the hub, or files and folders, not both.")
+    if on_hub and by_folder:
+        raise InputError("Models on the hub have no folders; import each with --study instead.")
+    if watch and (by_folder or steps):
+        raise InputError(
+            "--watch reads seeds and steps from the names; drop --by-folder and --step."
+        )
+    for path in paths if watch else ():
+        if not path.is_dir():
+            raise InputError(f"--watch follows folders, and {path} is none; create it first.")
+    files = {} if watch or on_hub else gather(paths, reading)
+    if not files and not (run or study or key):
+        key = secrets.token_hex(8)
+    if watch and not name:
+        name = paths[0].resolve().name
+    templates_path = options.as_path(templates)
+    fields = {
+        "name": name,
+        "run": run,
+        "study": study,
+        "key": key,
+        "arm": arm,
+        "measures": add_measure or (),
+        "seed": seed,
+        "by_folder": by_folder,
+        "steps": steps,
+        "tokens_per_step": tokens_per_step,
+        "sweep": sweep,
+        "axis": chosen_axis,
+        "guard": {"rules": texts, "baseline": baseline} if watch or texts or baseline else None,
+        "templates": None if templates_path else templates,
+        "open": not files,
+    }
+    with Client() as client:
+        plan = ImportPlan.parse(fields)
+        given = gather_given(vocab, tokenizer) | gather_config(config)
+        sender = Sender(client, plan, given, reading, valid, templates_path, corpus)
+        client.me()
+        if study:  # a wrong id is better heard before the upload
+            client.study(study)
+        elif run:
+            client.study(client.run(run).study)
+        if sender.plan.measures:
+            require_offered(sender.plan.measures, client.measures())
+        loop = ImportLoop(sender)
+        if watch:
+            loop.watch(paths)
+            if loop.skipped:
+                loop.require_something()
+        else:
+            loop.send(files) if files else loop.from_hub(on_hub)
+            loop.announce()
+            loop.require_something()
+        if wait and sender.study:
+            wait_for(client, sender.study)
+
+
+def _import_bundles(bundles: Sequence[Path]) -> None:
+    """A bundle has no work to wait for: its study is whole when the server answers."""
+    from biasline.cli.uploads import upload
+    from biasline.client import Client
+    from biasline.domain.studies.bundles import read_bundle
+
+    for bundle in bundles:
+        if not bundle.is_file():
+            raise InputError(f"There is no file {bundle}; check the path.")
+        read_bundle(bundle)
+    with Client() as client:
+        client.health()
+        for bundle in bundles:
+            print_ids(client.import_bundle(upload(client, bundle)))

@@ -1,0 +1,77 @@
+"""`biasline measure`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from biasline.cli import options
+from biasline.cli.output import bars, err, print_json
+
+if TYPE_CHECKING:
+    from biasline.domain.importing.options import ReadingOptions
+
+app = typer.Typer()
+
+
+@app.command()
+@options.with_reading_flags
+def measure(
+    source: Annotated[str, Argument(help="A file, a folder, an archive or hf:OWNER/NAME[@REV].")],
+    vocab: options.VocabFile = None,
+    tokenizer: options.TokenizerFolder = None,
+    config: options.ConfigFile = None,
+    axis: options.AxisSource = None,
+    templates: options.TemplateSource = None,
+    valid: options.ValidFile = None,
+    inlp: Annotated[
+        int | None, Option(metavar="K", min=0, max=100, help="Sweep k = 0 to K.")
+    ] = None,
+    erasers: Annotated[
+        bool, Option("--erasers", help="Add LEACE, mean projection and the recovery check.")
+    ] = False,
+    weat: Annotated[
+        Path | None, Option(metavar="FILE", help="More WEATs, in JSON or YAML.")
+    ] = None,
+    corpus: Annotated[
+        Path | None, Option(metavar="FILE", help="The training text, to partial out frequency.")
+    ] = None,
+    add_measure: options.AddedMeasures = None,
+    json: options.Json = False,
+    *,
+    reading: "ReadingOptions",
+) -> None:
+    """Measure one checkpoint, with no server and nothing stored."""
+    from threadpoolctl import threadpool_limits
+
+    from biasline.cli.local_model import local_inputs, open_model
+    from biasline.cli.measure_tables import print_report
+    from biasline.corpus.statistics import corpus_statistics
+    from biasline.domain.corpora import find_corpus
+    from biasline.domain.formatting import listing
+    from biasline.domain.measures.series import CorpusStatistics
+    from biasline.measures.registry import find_plugin
+    from biasline.measures.report import report
+
+    inputs, added = local_inputs(axis, templates, valid, weat, reading.encodings), add_measure or []
+    for name in added:  # a wrong name is better heard before the model is loaded
+        find_plugin(name)
+    doubts: list[str] = []
+    text = find_corpus(corpus, reading.encodings)["train"] if corpus else None
+    lines = inputs.valid.lines if inputs.valid else None
+    given = {"vocab": vocab, "tokenizer": tokenizer, "config": config}
+    model = open_model(source, doubts.append, options=reading, valid=lines, **given)
+    with bars() as progress, threadpool_limits(1, user_api="blas"):
+        progress.show("Counting the corpus" if text else "Measuring", 0, None)
+        counted = CorpusStatistics.of(corpus_statistics(text, inputs.axis)) if text else None
+        result = report(model, inputs, inlp, progress.show, erasers, counted, added)
+    result = result.model_copy(update={"warnings": doubts + result.warnings})
+    if result.missing_words:
+        err.print(f"Not in the model's vocabulary, so left out: {listing(result.missing_words)}.")
+    for warning in result.warnings:
+        err.print(warning)
+    if json:
+        print_json(result.model_dump(mode="json"))
+    else:
+        print_report(result, inputs)
