@@ -122,7 +122,7 @@ def test_an_axis_that_the_model_lacks_is_not_applied(page, client, mixed):
 
 
 def test_an_open_question_bars_saving_and_a_stale_preview_is_dimmed(page):
-    page.goto("/axes/new?from=gender")
+    page.goto(f"/axes/edit?from={gender_axis().key}")
     preview, save = page.locator("#axis-preview"), page.get_by_role("button", name="Only save")
     expect(preview).to_contain_text("54 targets")
     expect(preview).to_have_css("opacity", "1")

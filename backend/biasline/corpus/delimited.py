@@ -122,7 +122,7 @@ def _regular(rows: list[list[str]], separator: str, is_named: bool, start: str) 
         # Prose has a space after its commas, or else they stand inside numbers.
         mark = re.escape(separator)
         bare = len(re.findall(rf"(?m)^(?:.*?[^\d\s{mark}]{mark}[^\s{mark}]|\d+{mark}\S)", start))
-        if bare < 0.8 * len(rows) or (separator == "|" and "|||" in start):
+        if bare < 0.8 * len(rows) or (separator == "|" and re.search(r"\|\|\||<\|\w+\|>", start)):
             return None
     if has_heading and len(rows[0]) == width and not any(c.strip().isdigit() for c in rows[0]):
         return Layout(separator, width, tuple(map(_label, rows[0])), 1)
