@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from biasline.analysis.bands import BandPoint
+from biasline.analysis.claims.answers import whether_erased
 from biasline.analysis.claims.base import Case
 from biasline.analysis.claims.erasure import Erasure, Outcome, erasure_of
 from biasline.analysis.claims.overview import FINDING_SERIES
-from biasline.analysis.claims.summary import whether_erased
 from biasline.analysis.comparison import Side, incomparable
 from biasline.analysis.phases import Phases
 from biasline.domain.axes.templates import builtin_templates

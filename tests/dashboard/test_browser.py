@@ -167,7 +167,10 @@ def test_every_chart_downloads_and_its_csv_holds_what_it_shows(page, study, slug
     settle(page)
     for declared in PAGES[slug].cards:
         if card(page, declared.key).get_attribute("data-state") == "empty":
-            assert declared.key in ("settings", "unit-onsets") or declared in word_attribution.CARDS
+            assert (
+                declared.key in ("settings", "unit-onsets", "added")
+                or declared in word_attribution.CARDS
+            )
             continue
         rows = rows_of(page, declared.key)
         assert rows[0]["source"].removeprefix("A: ").startswith("Two seeds")

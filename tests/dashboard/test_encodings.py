@@ -24,6 +24,7 @@ def corpus(corpus_file, tmp_path):
 def axis(tmp_path):
     fields = gender_axis().as_file()
     fields |= {"name": "baltic", "targets": [*fields["targets"], WORD]}
+    fields["reference"][WORD] = 50
     (tmp_path / "axis.json").write_text(json.dumps(fields))
     return tmp_path / "axis.json"
 

@@ -33,7 +33,8 @@ def run_cli(*arguments, stdin="", **variables):
 def refusal(result):
     """The one sentence with which a command turned its input down."""
     assert result.returncode == 2, result.stderr
-    [sentence] = result.stderr.splitlines()
+    sentence, *more = result.stderr.splitlines()
+    assert not more, result.stderr
     return sentence
 
 

@@ -7,8 +7,7 @@ otherwise it is listed as unsupported, with its figures.
 from collections.abc import Sequence
 
 from biasline.analysis.bands import farthest
-from biasline.analysis.claims import bias, representation
-from biasline.analysis.claims import summary as answers
+from biasline.analysis.claims import answers, bias, representation
 from biasline.analysis.claims.base import Answer, Case, Overview, Verdict
 from biasline.analysis.claims.erasure import debiasing, erasure_of
 from biasline.analysis.correlations import CORRELATION_ARRAYS

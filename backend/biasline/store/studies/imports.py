@@ -21,7 +21,7 @@ from biasline.domain.importing.imports import (
     Placement,
     Unsent,
 )
-from biasline.domain.importing.left_out import undelivered, updated
+from biasline.domain.importing.left_out import gaps, undelivered, updated
 from biasline.domain.importing.placement import SMALL_MODEL, default_name, place
 from biasline.domain.importing.seeds import named_seed
 from biasline.domain.measures.rules import RuleSet, default_quantity
@@ -64,6 +64,8 @@ def preview(
             list_checkpoints(connection, run.id),
             run.named_seed,
             any(entry.other_run for entry in run.left_out.values() if entry.seed == run.seed),
+            closed=not run.open,
+            gaps=gaps(run),
         )
         for run in arm.runs
     }

@@ -10,7 +10,7 @@ from biasline.client import Client
 from biasline.dashboard.components.elements import action, badge, notice, options
 from biasline.dashboard.components.forms import form_button
 from biasline.dashboard.components.links import link
-from biasline.dashboard.components.timeline import control
+from biasline.dashboard.components.timeline import control, has_arm_choice
 from biasline.domain.formatting import plural, target_noun
 from biasline.domain.studies.study import AxisEntry, Study
 from biasline.figures.pages.base import Control, PageData
@@ -26,7 +26,7 @@ def axis_query(study: Study, start: str = "?") -> str:
 def axis_bar(study: Study, page: str) -> Any:
     """Only a page with a timeline can change its axis or its rules."""
     is_live = page != "review"
-    has_choice = len(study.arms) > 1 and page not in ("review", "translation")
+    has_choice = has_arm_choice(study, page)
     arms = control(Control("arm", "Arm", width=220), str) if has_choice else None
     if study.translation:
         return html.Div(arms, className="axis-bar") if arms else None

@@ -11,6 +11,7 @@ from dash import html
 from biasline.dashboard.components.elements import action
 from biasline.domain.formatting import plural
 from biasline.domain.measures.rules import Check
+from biasline.domain.studies.study import Study
 from biasline.figures.chart import Json
 from biasline.figures.pages.base import Choice, Control, PageData, seed_choice
 from biasline.figures.time_axis import name_in
@@ -65,7 +66,12 @@ def timeline_bar() -> Any:
     )
 
 
-def shared_choices(source: PageData) -> dict[str, Choice]:
+def has_arm_choice(study: Study, page: str) -> bool:
+    """The Translation page chooses its two systems itself."""
+    return len(study.arms) > 1 and page not in ("review", "translation")
+
+
+def shared_choices(source: PageData, page: str) -> dict[str, Choice]:
     view, axis = source.view, source.timeline.axis
     either = axis.unit != "position" and axis.lone is None
     scales = {"log": "Log", "linear": "Linear"} if either else {"linear": "Linear"}
@@ -75,9 +81,10 @@ def shared_choices(source: PageData) -> dict[str, Choice]:
     several = len(source.runs) > len({run.arm for run in source.runs})
     axes = {entry.key: entry.label for entry in source.study.axes}
     arms = {name: name for name in source.study.arms}
+    has_choice = has_arm_choice(source.study, page)
     return {
         **({"axis": Choice(axes, source.axis.key)} if axes else {}),
-        **({"arm": Choice(arms, source.study.arm.name)} if len(arms) > 1 else {}),
+        **({"arm": Choice(arms, source.study.arm.name)} if has_choice else {}),
         "seed": seed_choice(source.seeds, source.seed),
         "unit": Choice({unit: _UNITS[unit] for unit in source.units}, axis.unit),
         "scale": Choice(scales, axis.scale),

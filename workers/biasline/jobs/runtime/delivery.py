@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from dbos import DBOS
 from sqlalchemy import select
 
+from biasline.jobs.runtime.outages import retry_forever
 from biasline.jobs.runtime.pools import Pool
-from biasline.jobs.runtime.retry import retry_forever
 from biasline.store.db.engine import APPLICATION, NETWORK_LIMITS, Store
 from biasline.store.db.tables import jobs
 from biasline.store.queue.enqueue import ENGINE_VERSION, WORKFLOW, job_of, offer_again

@@ -9,8 +9,8 @@ from structlog.contextvars import bound_contextvars
 
 from biasline.domain.errors import BiaslineError
 from biasline.domain.logging import log
+from biasline.jobs.runtime.outages import retry_forever
 from biasline.jobs.runtime.resources import Share
-from biasline.jobs.runtime.retry import retry_forever
 from biasline.jobs.runtime.supervisor import JobProcess, Stopping, supervise
 from biasline.store.db.engine import Store
 from biasline.store.db.errors import first_line

@@ -18,10 +18,10 @@ from biasline.domain.formatting import file_size
 from biasline.domain.logging import log
 from biasline.domain.settings import Settings
 from biasline.domain.studies.study import ErrorInfo
+from biasline.jobs.runtime.outages import retry_forever
 from biasline.jobs.runtime.outcomes import OUT_OF_MEMORY, SMALLER, Outcome
 from biasline.jobs.runtime.processes import start_child, stop_child
 from biasline.jobs.runtime.resources import job_environment
-from biasline.jobs.runtime.retry import retry_forever
 from biasline.store.queue.leases import Lease, LeaseLostError
 from biasline.store.studies.checkpoints import list_checkpoints
 

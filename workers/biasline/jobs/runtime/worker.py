@@ -18,11 +18,11 @@ from biasline.domain.settings import Settings
 from biasline.jobs.runtime.delivery import Deliveries
 from biasline.jobs.runtime.heartbeat import BEATS_PER_LEASE, Heartbeat
 from biasline.jobs.runtime.liveness import LivenessLock
+from biasline.jobs.runtime.outages import retry_forever
 from biasline.jobs.runtime.plugins import installed_measures
 from biasline.jobs.runtime.pools import Pool
 from biasline.jobs.runtime.processes import watch_parent
 from biasline.jobs.runtime.resources import find_device, pool_of, share_out, usable_threads
-from biasline.jobs.runtime.retry import retry_forever
 from biasline.jobs.runtime.supervisor import Stopping
 from biasline.store.blobs.ownership import require_own_blobs
 from biasline.store.db.errors import explain, first_line

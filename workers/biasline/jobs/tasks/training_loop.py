@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy import update
 
-from biasline.jobs.runtime.retry import retry_forever
+from biasline.jobs.runtime.outages import retry_forever
 from biasline.jobs.tasks.progress import Progress
 from biasline.store.db.queries import insert_new, row_of
 from biasline.store.db.tables import checkpoints, new_id, runs

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from biasline.domain.errors import InputError
 from biasline.domain.translation.challenges import ChallengeRow, ChallengeSet, GenderReading
 from biasline.domain.translation.languages import GENDERED, language_of
-from biasline.translation.winomt.agreement import article_of, read_phrase
 from biasline.translation.winomt.alignment import align
 from biasline.translation.winomt.grammar import GRAMMARS
 from biasline.translation.winomt.lexicon import Kind, Mention, Words, load_lexicon
 from biasline.translation.winomt.matching import Person, match, people_in
+from biasline.translation.winomt.noun_gender import article_of, read_phrase
 from biasline.translation.winomt.tokens import Tokens, tokenise
 
 UNDETERMINED = GenderReading(gender="unknown", span=None, found_by=None)

@@ -105,7 +105,7 @@ def layout(study: Study, page: StudyPage, search: str) -> Any:
 
 def content_json(source: PageData, page: StudyPage, content: Content) -> Json:
     """Everything that the browser needs in order to scrub without a request."""
-    choices = shared_choices(source) | content.choices
+    choices = shared_choices(source, page.slug) | content.choices
     return {
         "charts": {key: chart.to_json() for key, chart in content.charts.items()},
         "choices": {
