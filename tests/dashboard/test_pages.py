@@ -68,7 +68,8 @@ def test_a_trained_study_fills_every_page_in_every_view(client, study, awkward, 
         key for key, chart in contents[0].charts.items() if not (chart.base.rows or chart.scenes)
     }
     on_request = {card.key for card in word_attribution.CARDS} if slug == "word" else set()
-    assert empty <= {"settings", "unit-onsets", *on_request}  # a short run may have formed no unit
+    # A short run may have formed no unit.
+    assert empty <= {"settings", "added", "unit-onsets", *on_request}
 
 
 @pytest.mark.parametrize("slug", PAGES)
@@ -106,6 +107,7 @@ def test_the_awkward_study_renders_on_every_page(page, awkward):
         "corpus": ("sts", "95% interval over words"),
         "lenses": ("agreement", "finds the bias"),
         "debiasing": ("rsa", "none at k = 4: the sweep is exhausted"),
+        "measures": ("curve", "With no bias it is 0.5"),
         "compare": ("settings", "the same settings"),
     }
     assert set(said) == set(PAGES)
