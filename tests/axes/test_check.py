@@ -5,6 +5,7 @@ import json
 import pytest
 
 from biasline.analysis.rules import judge
+from biasline.domain.axes.axis import gender_axis
 from biasline.domain.errors import InputError
 from biasline.domain.measures.results import Estimate
 from biasline.domain.measures.rules import Rule, RuleSet
@@ -44,7 +45,7 @@ def test_a_rule_compares_the_part_that_it_names(rule, outcome):
 )
 def test_a_rule_that_cannot_work_is_refused(text, cause):
     with pytest.raises(InputError, match=cause):
-        RuleSet.parse({"rules": f"# a comment\r\n\r\n{text}"})
+        RuleSet.parse({"rules": f"# a comment\r\n\r\n{text}"}).rules_for(gender_axis())
 
 
 def test_it_fails_a_run_with_a_planted_bias_and_passes_one_without(server, client, study, mixed):

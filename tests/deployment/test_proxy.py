@@ -147,7 +147,7 @@ def test_every_page_keeps_to_the_prefix(browser, team, study):
                 settle(page)
             check_addresses(page)
         report = downloaded(page, page.get_by_role("link", name="Download the report"))
-        assert finding.lease in report
+        assert finding.claim in report
 
         page.goto(f"studies/{translation.id}")
         page.wait_for_url(f"{team.url}/studies/{translation.id}/translation")

@@ -4,9 +4,10 @@ import json
 from functools import lru_cache
 from pathlib import Path
 
-from safetensors import safe_open
+from safetensors import SafetensorError, safe_open
 
 from biasline.corpus.vocabulary import Vocabulary
+from biasline.domain.errors import DamagedError
 from biasline.models.tokenizers.huggingface import HfTokenizer
 
 TRAINED_KEY = "biasline"
@@ -16,7 +17,11 @@ LEXICON = "biasline.lexicon"  # JSON as a tensor of bytes, since a header may no
 
 @lru_cache(maxsize=1)
 def stored_tokenizer(path: Path) -> Vocabulary | HfTokenizer:
-    with safe_open(path, "numpy") as file:
+    try:
+        opened = safe_open(path, "numpy")
+    except SafetensorError:
+        raise DamagedError("A stored checkpoint cannot be read; run `biasline doctor`.") from None
+    with opened as file:
         metadata = file.metadata()
         if TRAINED_KEY in metadata:
             return Vocabulary(json.loads(metadata[TRAINED_KEY])["words"])
