@@ -40,7 +40,7 @@ def test_it_has_each_of_todays_measures(bundle):
         for r in results
     }
     today = {
-        m.name: (m.version, {*m.scalars, *m.arrays} - {*m.optional})
+        m.name: (m.version_for("recurrent"), {*m.scalars, *m.arrays} - {*m.optional})
         for m in LANGUAGE_MODEL_MEASURES.values()
     }
     del today["test_perplexity"]  # its corpus has no test file
