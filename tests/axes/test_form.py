@@ -13,7 +13,7 @@ from biasline.domain.errors import InputError
 from tests.axes.reading import read_draft
 from tests.axes.test_separate_lists import PAIRS, STATISTICS
 from tests.support.axes import OLD, YOUNG, pasted
-from tests.support.browser import choose, upload
+from tests.support.browser import choose, slow_down, upload
 
 GENDER = texts_of(gender_axis().as_file())
 
@@ -126,13 +126,9 @@ def test_an_open_question_bars_saving_and_a_stale_preview_is_dimmed(page):
     preview, save = page.locator("#axis-preview"), page.get_by_role("button", name="Only save")
     expect(preview).to_contain_text("54 targets")
     expect(preview).to_have_css("opacity", "1")
-    held = []
-    page.route("**/_dash-update-component", lambda route: held.append(route))
+    slow_down(page, 1000)
     page.get_by_label("First group", exact=True).fill("men")
     expect(preview).to_have_css("opacity", "0.35")
-    while not held:
-        page.wait_for_timeout(100)
-    page.unroute_all()
     expect(preview).to_contain_text("most “men”")
     expect(preview).to_have_css("opacity", "1")
 

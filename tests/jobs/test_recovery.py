@@ -59,7 +59,7 @@ def test_cancel_a_killed_trainer_and_a_killed_worker_all_lead_to_the_same_end(
     client.retry_run(run)
     eventually(lambda: server.descendants("runtime.child train"))[0].kill()
     eventually(lambda: "was killed (SIGKILL)" in training_log(client, disturbed))
-    server.descendants("jobs.worker")[0].kill()
+    server.descendants("runtime.worker")[0].kill()
     wait_for(client, disturbed.id)
     assert outcome(client, run) == outcome(client, study.runs[0].id)
 

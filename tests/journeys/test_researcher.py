@@ -77,6 +77,7 @@ def add_an_axis(page, files):
     choose(page, re.compile("“% over 50” of age.xlsx high for"), re.compile("^old"))
     expect(page.locator("#axis-preview")).to_contain_text("from 25 for “chef”")
     page.get_by_label("Name", exact=True).fill("generation")
+    page.wait_for_timeout(700)  # the preview dims, and follows once the typing pauses
     expect(page.locator("#axis-preview")).to_have_css("opacity", "1")
     look(page, "axis-form")
     page.get_by_role("button", name="Save and apply").click()

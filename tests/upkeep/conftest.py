@@ -12,7 +12,7 @@ from tests.support.server import run_cli
 
 @pytest.fixture
 def filled(store, tmp_path):
-    """The store, with a finished study of three checkpoints, a finding and a waiting study."""
+    """The store, with a trained, an imported and a translation study, findings and waiting work."""
     unpack(f"backup-{FORMAT}", tmp_path / "sample")
     restore(store, open_backup(tmp_path / "sample" / "backup"), lambda *_: None)
     return store

@@ -70,13 +70,13 @@ def test_a_laptop_moves_to_postgresql_with_s3_and_back_unchanged(
 
 def test_people_and_review_move_too_and_new_rows_find_free_ids(filled, empty, tmp_path):
     with filled.write() as connection:
-        first = connection.execute(select(findings)).mappings().one()
+        first, *others = connection.execute(select(findings)).mappings()
         connection.execute(insert(findings).values({**first, "id": "a", "replaces": first["id"]}))
         record(connection, "system", "noted", "noted something")
     snapshot, manifest = back_up(filled, tmp_path / "backup", quiet)
     restore(empty, open_backup(snapshot), quiet)
     assert contents(empty) == contents(filled)
-    assert (manifest.rows["users"], manifest.rows["findings"]) == (1, 2)
+    assert (manifest.rows["users"], manifest.rows["findings"]) == (1, len(others) + 2)
     assert snapshot.stat().st_mode & 0o077 == 0
     with pytest.raises(ConflictError, match="a restore replaces nothing"):
         restore(filled, open_backup(snapshot), quiet)
@@ -84,10 +84,11 @@ def test_people_and_review_move_too_and_new_rows_find_free_ids(filled, empty, tm
 
 def test_a_job_that_ran_during_the_backup_is_queued_again(filled, empty, tmp_path):
     with filled.read() as connection:
-        job = connection.scalar(select(jobs.c.id).filter_by(status="queued"))
+        job, *others = connection.scalars(select(jobs.c.id).filter_by(status="queued"))
     take(filled, job, 1, "a worker of the old store")
     restore(empty, open_backup(back_up(filled, tmp_path / "backup", quiet)[0]), quiet)
-    assert [d.workflow_id.partition(".")[0] for d in empty.job_engine.list_workflows()] == [job]
+    queued = [d.workflow_id.partition(".")[0] for d in empty.job_engine.list_workflows()]
+    assert sorted(queued) == sorted([job, *others])
     assert take(empty, job, 1, "a worker of the new")
 
 

@@ -35,8 +35,12 @@ def change(store, table, **values):
 
 
 def with_weights(store):
+    """Of the τ model. The sample's other runs are spared, as work on them waits."""
     with store.read() as connection:
-        rows = connection.execute(select(checkpoints).order_by(checkpoints.c.step))
+        [run] = (row.id for row in connection.execute(select(runs)) if row.arm == "τ encoder")
+        rows = connection.execute(
+            select(checkpoints).filter_by(run=run).order_by(checkpoints.c.step)
+        )
         return [row.weights is not None for row in rows]
 
 
@@ -152,8 +156,9 @@ def test_an_admin_frees_one_studys_space_and_keeps_its_results(filled):
             admin = connection.scalar(select(users.c.id).filter_by(name="admin"))
             token = credentials.issue(connection, admin, "token", "tests").secret
         client = Client(url, token)
-        waiting, finished = sorted(client.studies().items, key=lambda s: s.status == "finished")
-        curve, before = client.series(finished.runs[0].id, "perplexity"), stored(filled)
+        [finished] = (study for study in client.studies().items if study.translation)
+        waiting = next(study for study in client.studies().items if study.status == "queued")
+        curve, before = client.series(finished.runs[1].id, "bleu_en_es"), stored(filled)
         with pytest.raises(ConflictError, match="Nothing was deleted"):
             client.prune(waiting.id, 0)
         assert all(kept := with_weights(filled))
@@ -163,5 +168,5 @@ def test_an_admin_frees_one_studys_space_and_keeps_its_results(filled):
             [False] * (len(kept) - 1) + [True],
         )
         assert freed.size == sum(before.values()) - sum(stored(filled).values()) > 0
-        assert client.series(finished.runs[0].id, "perplexity") == curve
+        assert client.series(finished.runs[1].id, "bleu_en_es") == curve
         assert client.activity(finished.id).items[0].actor.name == "admin"

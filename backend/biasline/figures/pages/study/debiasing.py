@@ -112,7 +112,9 @@ def _fill(source: PageData) -> Content:
         marked=steps,
         prompts=_prompts(source, steps),
         default_step=last,
-        methods=dict.fromkeys(panelled, f"It has its {beside}." * bool(beside)),
+        methods=dict.fromkeys(
+            panelled, f"Its {beside.replace(' at ', ' is at ', 1)}." * bool(beside)
+        ),
         bases=dict.fromkeys(panelled, Basis(source.runs, beside=beside)),
     )
 
