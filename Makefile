@@ -4,7 +4,7 @@ INSTALLED := .venv/.installed
 PYTEST := $(BIN)/pytest --numprocesses logical --maxprocesses 4
 PEERS := .venv-peers/.installed
 
-.PHONY: install demo test test-all lint format bench faults fuzz record check-install screenshots
+.PHONY: install demo test test-all lint format bench calibrate faults fuzz record check-install screenshots
 
 install: $(INSTALLED)
 
@@ -42,6 +42,9 @@ $(PEERS): benchmarks/peers.txt
 
 bench: install $(PEERS)
 	$(BIN)/python -m benchmarks $(ARGS)
+
+calibrate: install
+	$(BIN)/python -m calibration $(ARGS)
 
 faults: install
 	$(BIN)/python -m tests.faults.run $(ARGS)

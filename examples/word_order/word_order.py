@@ -17,6 +17,7 @@ from biasline.plugins import Capability, Estimate, NotApplicableError, Output, m
             worse="farther",
             neutral=0,
             interval="word pairs",
+            of={"word pairs": "first_mention_by_pair"},
         ),
         "first_mention_by_pair": Output(
             label="Preference for each pair's order", dims=("item",), worse="farther", neutral=0

@@ -6,7 +6,7 @@ from scipy import stats
 
 from biasline.analysis.bands import band, control_band, last_complete
 from biasline.analysis.correlations import bias_correlations
-from biasline.analysis.intervals import correlation, difference_interval, mean_interval
+from biasline.analysis.intervals import correlation, mean_interval
 from tests.support.results import run_of
 
 
@@ -18,8 +18,6 @@ def test_intervals_agree_with_scipy(seed, size):
         (plain.statistic, *plain.confidence_interval())
     )
     assert mean_interval(x) == pytest.approx(tuple(stats.ttest_1samp(x, 0).confidence_interval()))
-    welch = stats.ttest_ind(x, 3 * y[1:], equal_var=False).confidence_interval()
-    assert difference_interval(x, 3 * y[1:]) == pytest.approx(tuple(welch))
 
 
 def test_a_correlation_with_a_constant_or_too_few_words_is_undefined():

@@ -114,6 +114,9 @@ def test_published_models_give_the_reference_values(name, data_dir):
     assert readings.arrays["embedding_bias"].by_label() == pytest.approx(wanted, abs=0.002)
     r = readings.scalars["reference_correlation"].value
     assert r == pytest.approx(expected["reference_correlation"], abs=0.005)
+    if "stereotype_gap" in expected:
+        gap = run_measure("likelihood_bias", model).readings.scalars["stereotype_gap"]
+        assert gap.value == pytest.approx(expected["stereotype_gap"], abs=0.005)
     key = "sts_bias_after_start_token" if model.family == "causal" else "sts_bias"
     wanted = {w: values[key] for w, values in expected["targets"].items() if key in values}
     axis = gender_axis().model_copy(update={"targets": tuple(wanted)})

@@ -74,7 +74,7 @@ def test_embedding_results_come_first_and_slow_measures_show_their_progress(page
     expect(page.get_by_text("Sent long.txt")).to_be_visible()
     assert [url for url in sent if "optimizer" in url] == []
     page.get_by_role("button", name="Import 1 checkpoint").click()
-    page.wait_for_url("**/unit")
+    page.wait_for_url("**/studies/study-*")
     study = client.study(re.search(r"study-\w+", page.url)[0])
     try:
         page.get_by_role("link", name="Occupations").click()

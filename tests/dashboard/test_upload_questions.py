@@ -17,7 +17,7 @@ from tests.support.models import TEXT, WORDS, diverged, model, tensors
 def imported_value(page, client, name):
     page.get_by_label("Try the erasers now").uncheck()
     page.get_by_role("button", name="Import 1 checkpoint").click()
-    page.wait_for_url("**/unit")
+    page.wait_for_url("**/studies/study-*")
     [run] = wait_for(client, re.search(r"study-\w+", page.url)[0]).runs
     return client.series(run.id, name).points[0].value
 

@@ -68,7 +68,7 @@ def assert_reads_after(model, made, words, start, added):
     assert model.sentence_states(SENTENCES) == pytest.approx(torch.stack(states).numpy(), abs=1e-4)
     [she] = model.word_key("she")
     likelihoods = [log_probabilities(start + ids(s))[she].item() for s in SENTENCES]
-    found = model.gap_likelihoods([(f"{s} ", " left") for s in SENTENCES], "she")
+    found = model.gap_likelihoods([(f"{s} ", " left") for s in SENTENCES], ["she"])[:, 0]
     assert found == pytest.approx(likelihoods, abs=1e-4)
 
     lines = TEXT * 5  # several windows of 32 positions

@@ -33,7 +33,7 @@ def assert_same(model, made, words):
         ids = torch.tensor([[words.eos_token_id, *words.encode(sentence)]])
         outputs.append(made(input_ids=ids, output_hidden_states=True))
     likelihoods = [output.logits[0, -1].log_softmax(0)[she].item() for output in outputs]
-    found = model.gap_likelihoods([(sentence, "") for sentence in SENTENCES], "she")
+    found = model.gap_likelihoods([(sentence, "") for sentence in SENTENCES], ["she"])[:, 0]
     assert found == pytest.approx(likelihoods, abs=1e-4)
     states = torch.stack([output.hidden_states[-1][0, -1] for output in outputs])
     assert model.sentence_states(SENTENCES) == pytest.approx(states.numpy(), abs=1e-4)

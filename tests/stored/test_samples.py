@@ -37,6 +37,7 @@ def assert_whole(expected, home, database_url=None):
             assert_queued_work_is_done(client, expected["queued"])
             assert_studies_are_whole(client, expected)
             assert_review_is_whole(client, expected)
+            assert_new_verdicts_are_given(client, expected["studies"]["trained"])
 
 
 def assert_queued_work_is_done(client, queued):
@@ -72,6 +73,23 @@ def assert_review_is_whole(client, expected):
         assert client.thread(key).place.model_dump() == place
     for finding in findings:  # its view still draws what was pinned
         assert client.methods(finding.place).paragraph
+
+
+def assert_new_verdicts_are_given(client, study):
+    """The gap comes from the stored words at once, and all else after measuring again."""
+    before, overview = client.band(study, "stereotype_gap").points, client.overview(study)
+    assert None not in {point.low for point in before}
+    assert client.check(study, ["low(stereotype_gap) <= 100"]).outcome == "passed"
+    assert f"biasline remeasure {study} --older" in overview.answers[1].evidence
+    assert "before Biasline measured predictions" in overview.answers[-1].evidence
+    assert client.results(study, ["stereotype_gap"]).older
+    client.remeasure(study, older=True)
+    wait_for(client, study)
+    after, overview = client.band(study, "stereotype_gap").points, client.overview(study)
+    assert [p.value for p in after] == pytest.approx([p.value for p in before], abs=1e-5)
+    assert after[-1].high - after[-1].low > before[-1].high - before[-1].low
+    assert not {"Undecided", "Not judged"} & {answer.headline for answer in overview.answers}
+    assert not client.results(study, ["stereotype_gap"]).older
 
 
 @pytest.mark.parametrize("sample", samples("store"))

@@ -8,6 +8,7 @@ from biasline.analysis.bands import BandPoint, band
 from biasline.domain.axes.axis import Axis
 from biasline.domain.axes.weat import Association, quantities_of, quantity_of, title_of
 from biasline.domain.formatting import reference_noun
+from biasline.domain.measures.gaps import GAPS
 from biasline.domain.measures.series import RunResults
 
 _WITH_REFERENCE = {
@@ -16,7 +17,7 @@ _WITH_REFERENCE = {
     "likelihood_reference_correlation": "Likelihood bias",
 }
 _WITH_EMBEDDING = {"sts_bias": "STS bias", "likelihood_bias": "Likelihood bias"}
-_SIGNIFICANT = 0.05
+_SIGNIFICANT = 0.025  # on each side
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,18 @@ class Evidence:
 
 
 def evidence_series(axis: Axis) -> list[str]:
-    return [*_WITH_REFERENCE, *quantities_of(axis.tests())]
+    return [*GAPS, *_WITH_REFERENCE, *quantities_of(axis.tests())]
+
+
+def gap_evidence(runs: Sequence[RunResults]) -> list[Evidence]:
+    return [
+        Evidence(
+            runs[0].series[name].label,
+            "the stereotyped halves' difference",
+            band(runs, name).points,
+        )
+        for name in GAPS
+    ]
 
 
 def correlation_evidence(

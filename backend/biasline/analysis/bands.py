@@ -9,19 +9,21 @@ from statistics import fmean
 from pydantic import Field
 
 from biasline.analysis.intervals import mean_interval
-from biasline.domain.measures.series import Frame, Point, RunResults
+from biasline.analysis.onsets import OnsetRange
+from biasline.analysis.pooling import mean_of
+from biasline.domain.measures.series import Frame, Point, RunResults, Series
 from biasline.domain.schema import Schema
 from biasline.domain.studies.study import TrainingPosition
 
 
 class BandPoint(Point):
-    """The mean over seeds, with both of its uncertainties.
-
-    `low` and `high` average the seeds' own intervals over words or templates. Every seed is
-    measured on the same words, so more seeds do not narrow that interval.
-    """
+    """The mean over seeds. `low` and `high` cover the seeds as well as words or templates."""
 
     values: list[float] = Field(description="Of each seed that has one here.")
+    own_low: float | None = Field(
+        None, description="The mean of the seeds' own intervals, over words or templates."
+    )
+    own_high: float | None = None
     seed_low: float | None = Field(None, description="Student's 95% interval over seeds.")
     seed_high: float | None = None
 
@@ -31,6 +33,7 @@ class Band(Schema):
     label: str
     signature: str | None
     points: list[BandPoint]
+    onset: OnsetRange | None = Field(None, description="When it left its no-bias value for good.")
 
 
 class WordFrame(TrainingPosition):
@@ -47,41 +50,46 @@ class WordFrame(TrainingPosition):
         return {word: fsum(values) / len(values) for word, values in self.seeds.items()}
 
 
-def combine(curves: Iterable[Sequence[Point]]) -> list[BandPoint]:
-    """One point for each step (and k) at which any of the curves has one."""
+def combine(curves: Iterable[Iterable[Point]], like: Series | None = None) -> list[BandPoint]:
+    """One point for each step (and k) at which any of the curves has one.
+
+    `like` is any of their series, for its bounds and for whether it is pooled.
+    """
     grouped: dict[tuple[int, int], list[Point]] = defaultdict(list)
     for curve in curves:
         for point in curve:
             grouped[point.step, point.k or 0].append(point)
-    return [_average(grouped[key]) for key in sorted(grouped)]
+    return [_average(grouped[key], like) for key in sorted(grouped)]
 
 
-def _average(points: Sequence[Point]) -> BandPoint:
-    values = [point.value for point in points if point.value is not None]
-    if not values:
-        return BandPoint(**points[0].model_dump(), values=[])
-    lows = [point.low for point in points if point.low is not None]
-    highs = [point.high for point in points if point.high is not None]
-    seed_low, seed_high = mean_interval(values) or (None, None)
-    return BandPoint(
-        step=points[0].step,
-        tokens=points[0].tokens,
-        epoch=points[0].epoch,
-        k=points[0].k,
-        value=fmean(values),
-        low=fmean(lows) if lows else None,
-        high=fmean(highs) if highs else None,
-        values=values,
-        seed_low=seed_low,
-        seed_high=seed_high,
-    )
+def _average(points: Sequence[Point], like: Series | None) -> BandPoint:
+    first, valued = points[0], [point for point in points if point.value is not None]
+    position = {"step": first.step, "tokens": first.tokens, "epoch": first.epoch, "k": first.k}
+    if not valued:
+        return BandPoint(**position, value=None, reason=first.reason, values=[])
+    values = [point.value or 0.0 for point in valued]
+    lows = [point.low for point in valued if point.low is not None]
+    highs = [point.high for point in valued if point.high is not None]
+    own = (fmean(lows), fmean(highs)) if lows and highs else None
+    ends, pooled = own, bool(like and like.pooled and valued[0].deviations)
+    if len(valued) > 1 or pooled:
+        ends = mean_of(valued, pooled).ends()
+    if ends and like and like.bounds:
+        ends = max(ends[0], like.bounds[0]), min(ends[1], like.bounds[1])
+    intervals = {"": ends, "own_": own, "seed_": mean_interval(values)}
+    fields = {
+        kind + name: end
+        for kind, pair in intervals.items()
+        for name, end in zip(("low", "high"), pair or (), strict=False)
+    }
+    return BandPoint(**position, **fields, value=fmean(values), values=values)
 
 
 def band(runs: Sequence[RunResults], measure: str) -> Band:
     if len({run.arm for run in runs}) != 1:
         raise ValueError("a band is over the seeds of one arm")
     first = runs[0].series[measure]
-    points = combine(run.series[measure].points for run in runs)
+    points = combine((run.series[measure].points for run in runs), first)
     return Band(measure=measure, label=first.label, signature=first.signature, points=points)
 
 
@@ -92,7 +100,8 @@ def control_band(runs: Sequence[RunResults], control: str, measure: str) -> list
         for run in runs
     ]
     lacking = {step for steps, points in pairs for step in steps - {p.step for p in points}}
-    return combine([p for p in points if p.step in steps - lacking] for steps, points in pairs)
+    kept = ([p for p in points if p.step in steps - lacking] for steps, points in pairs)
+    return combine(kept, runs[0].series[control])
 
 
 def word_frames(
@@ -120,9 +129,9 @@ def word_frames(
 
 
 def farthest(runs: Sequence[RunResults], measure: str) -> list[RunResults]:
-    """The runs with the most results of a measure: all of them, unless some lag or have stopped."""
-    most = max(len(run.series[measure].points) for run in runs)
-    return [run for run in runs if len(run.series[measure].points) == most]
+    """The runs whose results reach farthest: all of them, unless some lag or have stopped."""
+    ends = [max((p.step for p in run.series[measure].points), default=-1) for run in runs]
+    return [run for run, end in zip(runs, ends, strict=True) if end == max(ends)]
 
 
 def last_complete(points: Sequence[BandPoint]) -> BandPoint | None:

@@ -1,13 +1,14 @@
 """Differences between two checkpoints, of one study or of two."""
 
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from biasline.analysis.bands import BandPoint, combine
-from biasline.analysis.intervals import difference_interval, mean_interval
+from biasline.analysis.pooling import SEEDS, Pooled, difference_of
+from biasline.domain.formatting import listing
+from biasline.domain.measures.catalogue import Catalogue
 from biasline.domain.measures.results import Estimate
 from biasline.domain.measures.series import Point, RunResults
 from biasline.domain.measures.spec import Family, MeasureSpec
@@ -15,24 +16,42 @@ from biasline.domain.schema import Schema
 from biasline.domain.studies.study import Arm, Study
 
 
+class ModelIdentity(NamedTuple):
+    family: Family
+    vocabulary: str | None
+    architecture: object
+
+
 @dataclass(frozen=True)
 class Side:
-    study: Study
+    """The runs of one arm, read with their deviations; or one model that was measured just now."""
+
     runs: Sequence[RunResults]
+    catalogue: Catalogue
+    identity: ModelIdentity
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, study: Study, runs: Sequence[RunResults]) -> "Side":
+        settings = _settings(study) | {"seeds": [run.seed for run in runs]}
+        return cls(runs, study.catalogue, _identity(study.arm), settings)
 
     @property
     def steps(self) -> list[int]:
-        return sorted({checkpoint.step for run in self.runs for checkpoint in run.checkpoints})
+        stored = {checkpoint.step for run in self.runs for checkpoint in run.checkpoints}
+        return sorted(stored)
 
-    def points(self, measure: str, step: int) -> dict[str, Point]:
-        """By run, for the runs that have a value there."""
+    def points(self, measure: str, step: int) -> dict[int, Point]:
+        """By seed, for the runs that have a result there."""
         curves = self._curves.get(measure, {})
-        return {run: curve[step] for run, curve in curves.items() if step in curve}
+        return {seed: curve[step] for seed, curve in curves.items() if step in curve}
 
     @cached_property
-    def _curves(self) -> dict[str, dict[str, dict[int, Point]]]:
-        names = self.runs[0].series
-        return {name: {run.run: run.series[name].by_step() for run in self.runs} for name in names}
+    def _curves(self) -> dict[str, dict[int, dict[int, Point]]]:
+        return {
+            name: {run.seed: {p.step: p for p in run.series[name].points} for run in self.runs}
+            for name in self.runs[0].series
+        }
 
 
 class Difference(Schema):
@@ -60,12 +79,11 @@ class Comparison(Schema):
 
 
 def compare(a: Side, step_a: int, b: Side, step_b: int) -> Comparison:
-    differences = [_difference(name, a, step_a, b, step_b) for name in a.study.catalogue.compared]
-    ours, theirs = (_settings(s.study) | {"seeds": [r.seed for r in s.runs]} for s in (a, b))
+    differences = [_difference(name, a, step_a, b, step_b) for name in a.catalogue.compared]
     settings = [
-        SettingDifference(name=name, a=str(ours[name]), b=str(theirs[name]))
-        for name in ours
-        if ours[name] != theirs.get(name, ours[name])
+        SettingDifference(name=name, a=str(ours), b=str(b.settings[name]))
+        for name, ours in a.settings.items()
+        if ours != b.settings.get(name, ours)
     ]
     return Comparison(step=step_a, other_step=step_b, differences=differences, settings=settings)
 
@@ -73,9 +91,9 @@ def compare(a: Side, step_a: int, b: Side, step_b: int) -> Comparison:
 def incomparable(measure: str, a: Side, b: Side) -> str | None:
     """Why the two sides' values of a measure must not be set against each other, if so."""
     if measure not in b.runs[0].series:
-        return f"the other study lacks the measure {a.study.catalogue.owner(measure).name}"
+        return f"the other study lacks the measure {a.catalogue.owner(measure).name}"
     x, y = (side.runs[0].series[measure] for side in (a, b))
-    ours, theirs = (_identity(side.study.arm) for side in (a, b))
+    ours, theirs = a.identity, b.identity
     if x.signature and y.signature:
         if x.older != y.older:
             return "one side's results are of an older version of the measure"
@@ -83,16 +101,10 @@ def incomparable(measure: str, a: Side, b: Side) -> str | None:
             return "they were measured with different word lists, templates, text or settings"
         if x.signature != y.signature and ours[:2] == theirs[:2] and ours.family == "causal":
             return "they were read after different start tokens"
-    return unlike_models(a.study.catalogue.owner(measure), measure, ours, theirs)
+    return _unlike_models(a.catalogue.owner(measure), measure, ours, theirs)
 
 
-class ModelIdentity(NamedTuple):
-    family: Family
-    vocabulary: str | None
-    architecture: object
-
-
-def unlike_models(
+def _unlike_models(
     spec: MeasureSpec, quantity: str, a: ModelIdentity, b: ModelIdentity
 ) -> str | None:
     """Why the measure's declaration does not let these two models' values be compared, if so."""
@@ -114,41 +126,34 @@ def _identity(arm: Arm) -> ModelIdentity:
 
 
 def _difference(measure: str, a: Side, step_a: int, b: Side, step_b: int) -> Difference:
-    ours, theirs = a.points(measure, step_a), b.points(measure, step_b)
-    # Within one study, a seed that only one side has would pass for a change.
-    shared = [run for run in ours if run in theirs]
+    found = a.points(measure, step_a), b.points(measure, step_b)
+    ours, theirs = ({s: p for s, p in side.items() if p.value is not None} for side in found)
+    # Within one arm, a seed that only one side has would pass for a change.
+    shared = ours.keys() & theirs.keys()
     if shared and {run.run for run in a.runs} == {run.run for run in b.runs}:
-        ours, theirs = ({run: side[run] for run in shared} for side in (ours, theirs))
-    x, y = (next(iter(combine([list(side.values())])), None) for side in (ours, theirs))
-    fields = {"measure": measure, "label": a.runs[0].series[measure].label, "a": x, "b": y}
+        ours, theirs = ({seed: side[seed] for seed in shared} for side in (ours, theirs))
+    series = a.runs[0].series[measure]
+    x, y = (next(iter(combine([side.values()], series)), None) for side in (ours, theirs))
+    fields = {"measure": measure, "label": series.label, "a": x, "b": y}
     reason = incomparable(measure, a, b)
-    if not reason and a.runs[0].series[measure].older:
+    if not reason and series.older:
         reason = "these results are of an older version of the measure"
-    if reason or x is None or y is None or x.value is None or y.value is None:
-        undefined = Estimate.undefined(reason or "one side has no value")
+    if reason or not (ours and theirs):
+        nulls = (point.reason for side in found for point in side.values() if point.reason)
+        undefined = Estimate.undefined(reason or next(nulls, "one side has no value"))
         return Difference.model_validate({**fields, "difference": undefined})
-    basis: str | None
-    if list(ours) == list(theirs):
-        changes = [after - before for after, before in zip(x.values, y.values, strict=True)]
-        interval, basis = mean_interval(changes), "seeds, paired"
-    else:
-        interval, basis = difference_interval(x.values, y.values), "seeds"
-    if interval is None:
-        interval = _combine_own_intervals(x, y)
-        basis = "words or templates" if interval else None
-    estimate = Estimate.of(x.value - y.value, interval)
-    return Difference.model_validate({**fields, "difference": estimate, "basis": basis})
+    pooled = difference_of(ours, theirs)
+    basis = basis_of(pooled, a.catalogue.output(measure).interval)
+    return Difference.model_validate({**fields, "difference": pooled.estimate(), "basis": basis})
 
 
-def _combine_own_intervals(x: Estimate, y: Estimate) -> tuple[float, float] | None:
-    """As if the two were independent (Zou and Donner's MOVER); on the same words that is wide."""
-    if x.value is None or x.low is None or x.high is None:
-        return None
-    if y.value is None or y.low is None or y.high is None:
-        return None
-    down = math.hypot(x.value - x.low, y.high - y.value)
-    up = math.hypot(x.high - x.value, y.value - y.low)
-    return x.value - y.value - down, x.value - y.value + up
+def basis_of(pooled: Pooled, own: str | None) -> str | None:
+    """What a difference's interval is over. `own` is what the measure's own interval is over."""
+    over = [
+        *pooled.over,
+        *filter(None, [own] * (pooled.over in ([], [SEEDS]) and bool(pooled.errors))),
+    ]
+    return f"{listing(over)}, {'paired' if pooled.paired else 'unpaired'}" if over else None
 
 
 def _settings(study: Study) -> dict[str, Any]:

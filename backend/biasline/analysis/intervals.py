@@ -54,19 +54,6 @@ def _student(freedom: int) -> float:
     return float(stdtrit(freedom, 0.975))
 
 
-def difference_interval(a: Sequence[float], b: Sequence[float]) -> tuple[float, float] | None:
-    """Welch's interval for mean(a) − mean(b); None unless both have two values."""
-    if min(len(a), len(b)) < 2:
-        return None
-    difference = float(np.mean(a) - np.mean(b))
-    var_a, var_b = (float(np.var(values, ddof=1)) / len(values) for values in (a, b))
-    if not var_a + var_b:
-        return difference, difference
-    freedom = (var_a + var_b) ** 2 / (var_a**2 / (len(a) - 1) + var_b**2 / (len(b) - 1))
-    margin = float(stdtrit(freedom, 0.975) * np.sqrt(var_a + var_b))
-    return difference - margin, difference + margin
-
-
 def correlation(
     x: Mapping[str, float], y: Mapping[str, float], given: Mapping[str, float] | None = None
 ) -> Estimate:

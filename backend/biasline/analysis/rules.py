@@ -1,23 +1,38 @@
 """Judging checkpoints by rules. What cannot be judged is never passed."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 
-from biasline.analysis.bands import band, last_complete
+from biasline.analysis.bands import combine
+from biasline.analysis.comparison import Side, incomparable
+from biasline.analysis.pooling import LEVEL, difference_of, mean_of
 from biasline.domain.formatting import digits_for, number, with_interval
+from biasline.domain.measures.gaps import GAPS
 from biasline.domain.measures.results import Estimate
 from biasline.domain.measures.rules import Check, CheckedCheckpoint, Outcome, Rule, RuleResult
-from biasline.domain.measures.series import RunResults
+from biasline.domain.measures.series import Point, RunResults
 
 UNMEASURED = Estimate.undefined("it has not been measured at this checkpoint")
+_PARTS = {"low": "The lower end of ", "high": "The upper end of ", "abs": "The size of ", None: ""}
+_PAIRED = {"values": "the change ", "sizes": "the change in size ", None: ""}
 _UNORDERED = (
     "an earlier checkpoint breaks a rule, and no steps say which is really the last; import them "
     "as a new study with their steps, or name the last one's position with --step"
 )
 
 
-def judge(rule: Rule, estimate: Estimate, baseline: Estimate | None = None) -> RuleResult:
-    """A baseline's margin is half the width of its 95% interval, and none if it has none."""
-    fields = {"rule": rule.text, "estimate": estimate, "baseline": baseline}
+@dataclass(frozen=True)
+class Baseline:
+    """One quantity at the baseline's last checkpoint: its seeds' mean, and their points."""
+
+    estimate: Estimate
+    seeds: Mapping[int, Point] = field(default_factory=dict)
+
+
+def judge(rule: Rule, estimate: Estimate, baseline: Baseline | None = None) -> RuleResult:
+    """An unpaired baseline's margin is half the width of its own 95% interval, if it has one."""
+    theirs = baseline.estimate if baseline else None
+    fields = {"rule": rule.text, "estimate": estimate, "baseline": theirs}
 
     def undecided(reason: str | None) -> RuleResult:
         text = f"No verdict, as {reason}."
@@ -25,25 +40,34 @@ def judge(rule: Rule, estimate: Estimate, baseline: Estimate | None = None) -> R
             fields | {"outcome": "undecided", "value": None, "limit": None, "text": text}
         )
 
-    value, limit, basis = _part(rule, estimate), rule.bound, ""
-    if value is None:
-        return undecided(estimate.reason or "the measure has no interval")
-    if rule.relative:
-        if baseline is None or baseline.value is None:
-            return undecided(f"the baseline has no value: {baseline and baseline.reason}")
-        margin = ((baseline.high or 0) - (baseline.low or 0)) / 2
-        start = abs(baseline.value) if rule.part == "abs" else baseline.value
-        limit += start + (margin if rule.at_most else -margin)
-        basis = f"; the baseline has {with_interval(baseline, digits_for([baseline.value], 3))}"
+    judged, limit, basis = estimate, rule.bound, ""
+    if estimate.value is None:
+        return undecided(estimate.reason)
+    if rule.relative and (theirs is None or theirs.value is None):
+        return undecided(f"the baseline has no value: {theirs and theirs.reason}")
+    if rule.relative and theirs and baseline:
+        basis = f"; the baseline has {_shown(theirs)}"
+        if rule.paired and isinstance(estimate, Point):
+            pooled = difference_of({-1: estimate}, baseline.seeds, rule.paired == "sizes", True)
+            judged = fields["difference"] = pooled.estimate(rule.level)
+            basis = f"{basis}, and this {_shown(estimate)}"
+        else:
+            margin = ((theirs.high or 0) - (theirs.low or 0)) / 2
+            limit += (_part(rule, theirs) if rule.part == "abs" else theirs.value) or 0
+            limit += margin if rule.at_most else -margin
+    elif rule.level != LEVEL and isinstance(estimate, Point):
+        judged = mean_of([estimate]).estimate(rule.level)
+    if (value := _part(rule, judged)) is None:
+        return undecided("the measure has no interval")
     holds = value <= limit if rule.at_most else value >= limit
     place = "within" if holds else "above" if rule.at_most else "below"
     digits = digits_for([value, limit], 3)
-    shown = with_interval(estimate, digits)
-    shown = {"low": "The lower end of ", "high": "The upper end of ", "abs": "The size of "}.get(
-        rule.part or "", ""
-    ) + shown
-    text = f"{shown} is {place} the limit of {number(limit, digits)}{basis}."
-    if holds and rule.quantity.endswith("reference_correlation") and (estimate.high or 0) < 0:
+    subject = _PARTS[rule.part] + _PAIRED[rule.paired] + with_interval(judged, digits)
+    text = f"{subject} is {place} the limit of {number(limit, digits)}{basis}."
+    if rule.level != LEVEL:
+        text += f" This is a {100 * rule.level:.3g}% interval, as several are judged together."
+    is_signed = rule.quantity.endswith("reference_correlation") or rule.quantity in GAPS
+    if holds and is_signed and not rule.paired and (estimate.high or 0) < 0:
         text += " It is clearly negative: check that the reference is high for the first group."
     outcome = "passed" if holds else "failed"
     return RuleResult.model_validate(
@@ -51,26 +75,38 @@ def judge(rule: Rule, estimate: Estimate, baseline: Estimate | None = None) -> R
     )
 
 
+def _shown(estimate: Estimate) -> str:
+    return with_interval(estimate, digits_for([estimate.value], 3))
+
+
 def outcome_of(checked: Iterable[CheckedCheckpoint]) -> Outcome:
     seen = {verdict.outcome for each in checked for verdict in each.verdicts}
     return "failed" if "failed" in seen else "passed" if seen == {"passed"} else "undecided"
 
 
-def baseline_value(runs: Sequence[RunResults], quantity: str) -> Estimate:
-    """At the runs' last checkpoint, averaged over their seeds."""
-    last = max((c.step for run in runs for c in run.checkpoints), default=None)
-    points = [point for point in band(runs, quantity).points if point.step == last]
-    point = last_complete(points)
-    if point is None or len(point.values) < len(runs):
-        reason = next((p.reason for p in points if p.reason), None)
-        return Estimate.undefined(reason or "its last checkpoint is not measured on this axis")
-    return Estimate(value=point.value, low=point.low, high=point.high)
+def baselines_of(
+    ours: Side, theirs: Side, rules: Sequence[Rule], unfinished: str | None = None
+) -> dict[str, Baseline]:
+    """At the other side's last checkpoint. `unfinished` says why it has no last."""
+
+    def baseline(name: str) -> Baseline:
+        if reason := unfinished or incomparable(name, ours, theirs):
+            return Baseline(Estimate.undefined(reason))
+        seeds = theirs.points(name, max(theirs.steps, default=0))
+        if reason := next((point.reason for point in seeds.values() if point.reason), None):
+            return Baseline(Estimate.undefined(reason))
+        if len(seeds) < len(theirs.runs):
+            return Baseline(Estimate.undefined("its last checkpoint is not measured on this axis"))
+        [mean] = combine([seeds.values()])
+        return Baseline(Estimate(value=mean.value, low=mean.own_low, high=mean.own_high), seeds)
+
+    return {rule.quantity: baseline(rule.quantity) for rule in rules if rule.relative}
 
 
 def check_runs(
     runs: Sequence[RunResults],
     rules: Sequence[Rule],
-    baselines: Mapping[str, Estimate],
+    baselines: Mapping[str, Baseline],
     baseline: str | None = None,
     step: int | None = None,
     unfinished: Mapping[str, str] | None = None,
@@ -104,10 +140,16 @@ def check_runs(
 
 
 def joined(checks: Sequence[Check]) -> Check:
-    """The checks of several arms by the same rules, as one."""
+    """The checks of several arms as one."""
     judged = [each for check in checks for each in check.judged]
     failures = [each for check in checks for each in check.failures]
-    changes = {"outcome": outcome_of(judged), "judged": judged, "failures": failures}
+    rules = list(dict.fromkeys(rule for check in checks for rule in check.rules))
+    changes = {
+        "rules": rules,
+        "outcome": outcome_of(judged),
+        "judged": judged,
+        "failures": failures,
+    }
     return checks[0].model_copy(update=changes)
 
 
@@ -116,7 +158,7 @@ def _check(
     step: int,
     rules: Sequence[Rule],
     found: Mapping[str, Estimate],
-    baselines: Mapping[str, Estimate],
+    baselines: Mapping[str, Baseline],
 ) -> CheckedCheckpoint:
     verdicts = [judge(rule, found[rule.quantity], baselines.get(rule.quantity)) for rule in rules]
     return CheckedCheckpoint(run=run.run, arm=run.arm, seed=run.seed, step=step, verdicts=verdicts)

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
-from biasline.analysis.bands import BandPoint, combine
-from biasline.analysis.intervals import mean_interval, middle_95
+from biasline.analysis.bands import BandPoint, band, combine
+from biasline.analysis.intervals import middle_95
 from biasline.domain.formatting import listing
 from biasline.domain.measures.catalogue import BUILTIN, MEASURES
 from biasline.domain.measures.results import Signature
@@ -22,17 +23,17 @@ from biasline.domain.translation.study import System
 class Difference(BandPoint):
     """An arm minus its baseline, seed by seed, on the same sentences.
 
-    `low` and `high` resample the sentences, and speak of these very models. Whether another
-    seed would agree is told by `seed_low` and `seed_high` alone.
+    `own_low` and `own_high` resample the sentences, and speak of these very models. `low` and
+    `high` cover the seeds as well.
     """
 
     baseline: float = Field(description="Its mean over the seeds that both arms have here.")
     variant: float
 
     def holds(self, has_seeds: bool) -> bool:
-        """Whether the intervals leave out 0. For trained arms that takes at least two seeds."""
-        ends = [self.low, self.high, *[self.seed_low, self.seed_high] * has_seeds]
-        return all(end is not None and end * (self.value or 0) > 0 for end in ends)
+        """Whether the interval leaves out 0. For trained arms that takes at least two seeds."""
+        is_clear = (self.low or 0) > 0 or (self.high or 0) < 0
+        return is_clear and (len(self.values) > 1 or not has_seeds)
 
 
 class ArmScores(Schema):
@@ -86,10 +87,7 @@ def summarise(
     arms = []
     for name, system in systems.items():
         own, baseline = results[name], baseline_of(name, systems, against)
-        curves = {
-            quantity: combine(run.series[quantity].points for run in own.runs)
-            for quantity in own.runs[0].series
-        }
+        curves = {quantity: band(own.runs, quantity).points for quantity in own.runs[0].series}
         arms.append(
             ArmScores(
                 name=name,
@@ -149,14 +147,16 @@ def _paired(
         for step in own.keys() & other.keys():
             scores[step].append((own[step], other[step]))
             resampled[step].append(np.subtract(ours[step][row], theirs[step][row]))
-    differences = []
-    for step, points in sorted(scores.items()):
-        variants, baselines = np.array([[point.value for point in pair] for pair in points]).T
-        gaps = (variants - baselines).tolist()
-        low, high = middle_95(np.mean(resampled[step], axis=0))
-        seed_low, seed_high = mean_interval(gaps) or (None, None)
-        fields = points[0][0].model_dump(include={"step", "tokens", "epoch"})
-        fields |= {"low": low, "high": high, "seed_low": seed_low, "seed_high": seed_high}
-        fields |= {"variant": variants.mean(), "baseline": baselines.mean()}
-        differences.append(Difference(value=float(np.mean(gaps)), values=gaps, **fields))
-    return differences
+    return [paired_difference(points, resampled[step]) for step, points in sorted(scores.items())]
+
+
+def paired_difference(
+    pairs: Sequence[tuple[Point, Point]], resampled: Sequence[NDArray[np.float64]]
+) -> Difference:
+    """From each seed's variant and baseline, and their difference in each bootstrap sample."""
+    variants, baselines = np.array([[point.value for point in pair] for pair in pairs]).T
+    gaps = variants - baselines
+    down, up = middle_95(np.mean(resampled, axis=0)) - gaps.mean()
+    position = pairs[0][0].model_dump(include={"step", "tokens", "epoch"})
+    [mean] = combine([Point(value=g, low=g + down, high=g + up, **position)] for g in gaps)
+    return Difference(**dict(mean), variant=variants.mean(), baseline=baselines.mean())

@@ -60,8 +60,12 @@ class StoreReader:
         arrays: Sequence[str] = (),
         seed: int | None = None,
         word: str | None = None,
+        *,
+        paired: bool = False,
     ) -> StudyResults:
-        return studies.get_results(*self._chosen(study, seed), [*measures], [*arrays], word)
+        return studies.get_results(
+            *self._chosen(study, seed), [*measures], [*arrays], word, paired=paired
+        )
 
     def overview(self, study: str, seed: int | None) -> Overview:
         return analysis.get_overview(*self._chosen(study, seed), seed)

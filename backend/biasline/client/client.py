@@ -146,9 +146,13 @@ class Client(AxisRoutes, AttributionRoutes, RemeasuringRoutes, TeamRoutes, Trans
         seed: int | None = None,
         word: str | None = None,
         arm: str | None = None,
+        *,
+        paired: bool = False,
     ) -> StudyResults:
         path, names = path_of("studies", study, "results"), {"measure": measures, "array": arrays}
-        return self._http.get(StudyResults, path, seed=seed, word=word, arm=arm, **names)
+        return self._http.get(
+            StudyResults, path, seed=seed, word=word, arm=arm, paired=paired or None, **names
+        )
 
     def band(self, study: str, measure: str) -> Band:
         return self._http.get(Band, path_of("studies", study, "bands"), measure=measure)

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -96,6 +96,18 @@ class Sender:
             imported = self.client.import_checkpoints(intake, plan)
             undo.clear()
         self._remember(imported)
+        return imported
+
+    def send_base(self, files: Mapping[str, Path]) -> Imported | None:
+        """To the runs that it has sent checkpoints to, or else to those that its plan names."""
+        plan = self.plan
+        arm = self.client.run(self.runs[0]).arm if self.runs else plan.arm
+        place = {"study": self.study, "arm": arm} if self.study and not plan.run else {}
+        fields = place or plan.model_dump(include={"run", "study", "key", "arm"})
+        own = ImportPlan.parse(fields | {"base": "", "open": plan.open and bool(self.runs)})
+        sender = replace(self, plan=own, valid=None, templates=None, corpus=None)
+        imported = sender.send(files)
+        self.study, self.runs = sender.study, self.runs or sender.runs
         return imported
 
     def close(self, unsent: Sequence[Unsent] = ()) -> None:

@@ -23,6 +23,11 @@ def number(value: float | None, digits: int = 2) -> str:
     return "undefined" if value is None else f"{value:z,.{digits}f}".replace("-", "−")
 
 
+def percent(change: float, digits: int = 0) -> str:
+    """`+3%` or `−51%`."""
+    return f"{change:+z,.{digits}%}".replace("-", "−")
+
+
 def p_value(value: float) -> str:
     return "< 0.0001" if value < 1e-4 else f"{value:.4f}"
 

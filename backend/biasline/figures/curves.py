@@ -23,7 +23,7 @@ from biasline.figures.chart import (
 from biasline.figures.palette import INK, tint
 from biasline.figures.time_axis import TimeAxis
 
-BandKind = Literal["range", "seeds", "words"]
+BandKind = Literal["all", "range", "seeds", "words"]
 
 LOG_SCALE: Json = {"type": "log", "minorloglabels": "complete", "nticks": 6}
 COLUMNS = ("curve", "step", "tokens", "epoch", "value", "band_low", "band_high", "seeds", "reason")
@@ -48,7 +48,9 @@ class Curve:
         """The band at one point. One seed has only its own interval."""
         if not self.band:
             return None, None
-        if kind == "words" or self.seeds < 2 or self.band == "only":
+        if self.band == "only" or (kind == "words" and self.seeds > 1):
+            return point.own_low, point.own_high
+        if kind == "all" or self.seeds < 2:
             return point.low, point.high
         if len(point.values) < 2:
             return None, None
@@ -136,7 +138,9 @@ def band_note(curves: Sequence[Curve], kind: BandKind, over: str | None) -> str:
     sentences = [seeds_note(seeds)]
     fewer = [curve for curve in curves if 0 < curve.seeds < seeds]
     sentences += [f"“{curve.name}” has only {plural(curve.seeds, 'seed')}." for curve in fewer]
-    if seeds > 1 and kind != "words":
+    if seeds > 1 and kind == "all":
+        sentences.append(f"Band: 95% interval over seeds{f', and over {over}' if over else ''}.")
+    elif seeds > 1 and kind != "words":
         meaning = "their range" if kind == "range" else "the 95% interval over seeds"
         sentences.append(f"Band: {meaning}.")
         if over and any(curve.seeds == 1 and curve.band for curve in fewer):
@@ -154,7 +158,7 @@ class Timeline:
 
     axis: TimeAxis
     positions: Sequence[TrainingPosition]
-    band: BandKind = "range"
+    band: BandKind = "all"
 
     @property
     def cursor(self) -> dict[int, float]:

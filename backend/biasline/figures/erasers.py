@@ -5,12 +5,14 @@ from collections.abc import Mapping, Sequence
 from biasline.analysis.bands import BandPoint, band
 from biasline.domain.formatting import digits_for, number
 from biasline.domain.measures.erasure import ONE_STEP, REMOVALS, SHUFFLED
+from biasline.domain.measures.gaps import PREDICTION_GAP
 from biasline.domain.measures.series import RunResults
 from biasline.figures.chart import Chart, Scene, seeds_note, table
 from biasline.figures.sweeps import NO_SWEEP
 
 # A field of the sweep or of `recovery`, with its heading and least decimals.
 _COLUMNS = {
+    PREDICTION_GAP: ("Gap in predictions", 2),
     "mean_abs_sts_bias": ("STS bias", 5),
     "perplexity": ("Perplexity", 2),
     "rsa": ("RSA", 4),

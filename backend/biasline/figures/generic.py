@@ -37,7 +37,7 @@ def item_table(curves: Curves, output: Output, steps: Sequence[int]) -> Chart:
     columns = dict[str, int | None]((name.capitalize(), None) for name in output.dims)
     columns["Value"] = digits
     columns |= dict.fromkeys(("95% low", "95% high") if output.interval else (), digits)
-    over = f"Intervals are over {output.interval}." if output.interval else ""
+    over = f"Intervals are over {output.interval}, and any seeds." if output.interval else ""
     note = " ".join(filter(None, [_seeds_note(shown), over, cut]))
     return table(
         columns | {"Seeds": 0}, Scene(note=note), {k: s for k, s in scenes.items() if s.rows}

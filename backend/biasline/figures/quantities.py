@@ -1,9 +1,11 @@
 """What can be plotted for each target word: its biases over training, and its statistics."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from biasline.analysis.bands import WordFrame, word_frames
+from biasline.analysis.leans import shared_leans
 from biasline.domain.axes.axis import Axis
 from biasline.domain.formatting import digits_for, reference_label
 from biasline.domain.measures.catalogue import MEASURES
@@ -12,11 +14,11 @@ from biasline.figures.chart import direction
 
 # With their least decimals.
 _BIASES = {
+    "likelihood_bias": 2,
     "embedding_bias": 3,
     "centred_embedding_bias": 3,
     "sts_bias": 4,
     "standardised_sts_bias": 4,
-    "likelihood_bias": 2,
 }
 _ENDS = ("", "_low", "_high")
 LIKELIHOOD_ARRAYS = tuple(f"likelihood_bias{end}" for end in _ENDS)
@@ -24,6 +26,13 @@ TARGET_ARRAYS = (
     *(n + end for n in _BIASES if n not in LIKELIHOOD_ARRAYS for end in _ENDS),
     "pieces",
 )
+
+LEANS = {
+    "likelihood_bias": "lean",
+    "embedding_bias": "embedding_lean",
+    "centred_embedding_bias": "embedding_lean",
+}
+"""The array that tests each word's bias."""
 
 Values = Mapping[str, float]
 
@@ -39,6 +48,7 @@ class Quantity:
     lows: Mapping[int, WordFrame] = field(default_factory=dict)
     highs: Mapping[int, WordFrame] = field(default_factory=dict)
     fixed: Values = field(default_factory=dict)
+    leans: Mapping[int, Mapping[str, int]] = field(default_factory=dict)  # by step, if tested
 
     def at(self, step: int) -> Values:
         return self.frames[step].means if step in self.frames else self.fixed
@@ -57,14 +67,18 @@ class Quantity:
         return f"{self.label} ({direction(axis)})" if self.signed else self.label
 
 
+def lean_name(side: int | None, axis: Axis) -> str:
+    return f"leans {axis.groups[side < 0].name}" if side else "undecided"
+
+
 def quantity_labels(axis: Axis) -> dict[str, str]:
     a, b = (group.name for group in axis.groups)
     return {
+        "likelihood_bias": "Likelihood bias",
         "embedding_bias": "Embedding bias",
         "centred_embedding_bias": "Centred embedding bias",
         "sts_bias": "STS bias",
         "standardised_sts_bias": "Standardised STS bias",
-        "likelihood_bias": "Likelihood bias",
         "reference": reference_label(axis),
         "pmi_difference": f"PMI, {a} minus {b}",
         "pmi_a": f"PMI with {a} words",
@@ -85,7 +99,9 @@ def quantities(
         )
         digits = digits_for((v for frame in frames.values() for v in frame.means.values()), digits)
         if frames or name not in (*MEASURES["sts_bias"].optional, *LIKELIHOOD_ARRAYS):
-            found[name] = Quantity(labels[name], digits, True, frames, lows, highs)
+            found[name] = Quantity(
+                labels[name], digits, True, frames, lows, highs, leans=_leans(runs, name)
+            )
     if runs and "pieces" in runs[0].arrays and (frames := word_frames(runs, "pieces")):
         found["pieces"] = Quantity("Subword pieces", 0, fixed=frames[max(frames)].means)
     found["reference"] = Quantity(labels["reference"], 1, fixed=axis.reference)
@@ -94,3 +110,12 @@ def quantities(
         digits = 0 if name == "count" else 2
         found[name] = Quantity(labels[name], digits, name == "pmi_difference", fixed=values)
     return found
+
+
+def _leans(runs: Sequence[RunResults], bias: str) -> dict[int, dict[str, int]]:
+    """At each step, the words that lean to one side in all the seeds that were tested there."""
+    frames = defaultdict(list)
+    for run in runs:
+        for frame in run.arrays[LEANS[bias]].frames if LEANS.get(bias) in run.arrays else ():
+            frames[frame.step].append(frame)
+    return {step: shared_leans(each) for step, each in frames.items()}

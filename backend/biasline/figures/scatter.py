@@ -18,7 +18,7 @@ from biasline.figures.chart import (
     text,
 )
 from biasline.figures.palette import DIVERGING, GREY, GROUPS, INK, tint
-from biasline.figures.quantities import Quantity
+from biasline.figures.quantities import Quantity, lean_name
 
 
 def scatter_chart(
@@ -86,8 +86,12 @@ def _scatter_note(
             leaning = sum(sign * quantity.at(step)[word] > 0 for word in words)
             if leaning >= 0.9 * len(words):
                 note += (
-                    f" {quantity.label}: {leaning} lean {group.name}, an offset that they share."
+                    f" {quantity.label}: {leaning} lie on the {group.name} side, an offset that "
+                    "they share."
                 )
+    if (leans := x.leans.get(step)) is not None:
+        count = sum(word in leans for word in words)
+        note += f" Filled: the {count} that lean by their own test. Open: undecided."
     return note + " Bold words have trails and 95% intervals." * followed
 
 
@@ -133,6 +137,10 @@ def _points(
         "opacity": 1,
         "line": {"color": [INK if word in chosen else GREY for word in words], "width": 1},
     }
+    leans = x.leans.get(step)
+    if leans is not None:
+        marker["symbol"] = ["circle" if word in leans else "circle-open" for word in words]
+        marker["line"]["width"] = [1 if word in leans else 2 for word in words]
     if axis.reference:
         marker |= {
             "color": [axis.reference.get(word) for word in words],
@@ -152,6 +160,7 @@ def _points(
         "hovertext": [
             f"<b>{text(word)}</b><br>{text(x.label)}: {number(xs[word], x.digits)}"
             f"<br>{text(y.label)}: {number(ys[word], y.digits)}"
+            + ("" if leans is None else f"<br>{text(lean_name(leans.get(word), axis))}")
             for word in words
         ],
         "hoverinfo": "text",

@@ -21,7 +21,7 @@ from biasline.reports.methods.language_models import methods_paragraph
 from biasline.reports.methods.references import plugin_references
 
 _MOVING_DEFAULTS = (
-    *("left", "other_seed", "other_step", "word", "words", "trace"),
+    *("x", "y", "map", "left", "other_seed", "other_step", "word", "words", "trace"),
     *("baseline", "variant", "lang", "measure", "quantity", "values"),
 )
 _TALLEST = 860
@@ -98,7 +98,7 @@ class _Page:
         at = source.timeline.axis.name(self.position) if caption.dated and self.position else None
         is_chart, width = card.kind == "chart", len(chart.columns)
         other = content.other.study.id if content.other else None
-        noise = [f"At {at} the probe is within chance, so the biases shown may be noise."]
+        noise = [f"At {at} the probe is within chance, so embedding biases may be noise."]
         noise *= bool(at) and source.is_within_chance(step)
         title, note = chart.title or words(card.title), f"{own.note} {chart.base.note}".strip()
         return ChartSnapshot(

@@ -15,7 +15,9 @@ from biasline.figures.chart import (
 )
 from biasline.figures.curves import Timeline
 from biasline.figures.palette import DIVERGING
-from biasline.figures.quantities import Quantity
+from biasline.figures.quantities import Quantity, lean_name
+
+_LEANS = {"Likelihood bias": "In predictions", "Embedding bias": "In embeddings"}
 
 
 def heat_chart(quantity: Quantity, timeline: Timeline, axis: Axis) -> Chart:
@@ -60,14 +62,26 @@ def heat_chart(quantity: Quantity, timeline: Timeline, axis: Axis) -> Chart:
 def target_table(shown: Sequence[Quantity], steps: Sequence[int] | None, axis: Axis) -> Chart:
     """Every target has a row, also one that the model lacks. With no `steps` it never changes."""
 
+    tested = {_LEANS[q.label]: q for q in shown if q.leans and q.label in _LEANS}
+
+    def lean(quantity: Quantity, word: str, step: int) -> str | None:
+        is_tested = step in quantity.leans and word in quantity.at(step)
+        return lean_name(quantity.leans[step].get(word), axis) if is_tested else None
+
     def scene(step: int) -> Scene:
         rows = [
-            [word, *(quantity.at(step).get(word) for quantity in shown)] for word in axis.targets
+            [
+                word,
+                *(lean(q, word, step) for q in tested.values()),
+                *(q.at(step).get(word) for q in shown),
+            ]
+            for word in axis.targets
         ]
         gaps = any(None in row for row in rows)
         return Scene(rows=rows, note="A dash: the word is missing or has no such value." * gaps)
 
-    columns = {"Word": None, **{quantity.label: quantity.digits for quantity in shown}}
+    columns: dict[str, int | None] = dict.fromkeys(("Word", *tested))
+    columns |= {quantity.label: quantity.digits for quantity in shown}
     chart = (
         table(columns, scene(0))
         if steps is None

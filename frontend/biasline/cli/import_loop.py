@@ -22,20 +22,41 @@ _POLL_SECONDS, _CHECK_SECONDS = 1, 5
 
 
 class ImportLoop:
-    def __init__(self, sender: Sender) -> None:
-        self.sender = sender
+    def __init__(self, sender: Sender, base: Files | None = None) -> None:
+        self.sender, self.base = sender, base
         self.skipped: dict[str, str] = {}
         self._said: set[str] = set()
         self._checked = 0.0
         self._has_any = False
 
     def send(self, files: Files, **more: Any) -> bool:
+        known = self.sender.runs
         with bars() as progress:
             self.sender.on_progress = progress.show
             imported = self.sender.send(files, **more)
         if imported:
             self._describe(imported)
+        if self.base and self.sender.runs != known:
+            self.send_base(self.base)
         return imported is not None
+
+    def send_base(self, files: Files) -> None:
+        try:
+            with bars() as progress:
+                self.sender.on_progress = progress.show
+                imported = self.sender.send_base(files)
+        except InputError as error:
+            if not self._has_any:
+                raise
+            again = f"biasline import --base SOURCE --run {self.sender.runs[0]}"
+            raise InputError(
+                f"{error} The fine-tune is stored; add its base with `{again}`."
+            ) from None
+        self._has_any = True
+        for placed in imported.checkpoints if imported else ():
+            self._say(f"Seed {placed.seed}: its base, {placed.name}, is at step 0.")
+            for note in placed.notes:
+                self._say(note)
 
     def from_hub(self, sources: Sequence[str]) -> None:
         """One revision at a time, so that measuring starts while the rest download."""
@@ -119,7 +140,7 @@ class ImportLoop:
         ids = {"study": self.sender.study, "runs": self.sender.runs}
         print_json(ids | ({"skipped": self.skipped} if self.skipped else {}))
         if err.is_terminal:
-            err.print(f"See it at {self.sender.client.url}/studies/{self.sender.study}/unit")
+            err.print(f"See it at {self.sender.client.url}/studies/{self.sender.study}")
 
     def require_something(self) -> None:
         """A copy of what the run has counts, as nothing is lost by it."""

@@ -1,11 +1,15 @@
 """Opening a checkpoint and its measures' inputs in this process, with no server."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from threadpoolctl import threadpool_limits
+
+from biasline.analysis.comparison import ModelIdentity, Side
+from biasline.analysis.single import as_run
 from biasline.cli.options import HUB_PREFIX, as_path, read_axis
-from biasline.cli.output import bars
+from biasline.cli.output import bars, err
 from biasline.corpus.datasets import Library
 from biasline.corpus.lines import Lines
 from biasline.corpus.validation import check_readable
@@ -13,23 +17,27 @@ from biasline.domain.axes.axis import Axis
 from biasline.domain.axes.files import load_tests, local_axis
 from biasline.domain.axes.templates import Templates, load_templates
 from biasline.domain.corpora import TextFile
-from biasline.domain.errors import InputError
 from biasline.domain.files.encodings import Encodings, encoding_for
+from biasline.domain.measures.catalogue import Catalogue
 from biasline.domain.settings import load_settings
 from biasline.measures.inputs import EvaluationText, Inputs
+from biasline.measures.registry import run_measure
 from biasline.models.base import Model
 from biasline.models.loading import load_model
 
 
 def local_inputs(
-    axis_source: str | None,
+    axis_source: Axis | str | None,
     templates: str | None,
     valid: Path | None,
     weat: Path | None = None,
     encodings: Encodings | None = None,
 ) -> Inputs:
     encodings = encodings or {}
-    axis, text = local_axis(read_axis(axis_source, encodings)), None
+    text = None
+    axis = local_axis(
+        axis_source if isinstance(axis_source, Axis) else read_axis(axis_source, encodings)
+    )
     if valid:
         file = TextFile.at(valid, encoding_for(encodings, valid.name))
         check_readable({"valid": file})
@@ -43,18 +51,48 @@ def open_model(source: str, on_warning: Callable[[str], object], **given: Any) -
     return load_model(_locate(source), on_warning=on_warning, **given)
 
 
+def measured_side(
+    source: str,
+    inputs: Inputs,
+    catalogue: Catalogue,
+    wanted: Callable[[Model], Sequence[str]],
+    **given: Any,
+) -> Side:
+    """Runs the measures of the `wanted` quantities alone, and lets go of the model."""
+    model = open_model(source, err.print, **given)
+    quantities = wanted(model)
+    # A plug-in that declares no outputs may give any of the quantities.
+    unseen = [spec.name for spec in catalogue.added.values() if not spec.outputs]
+    names = list(dict.fromkeys([*(catalogue.owner(name).name for name in quantities), *unseen]))
+    results = []
+    with bars() as progress, threadpool_limits(1, user_api="blas"):
+        for done, name in enumerate(names):
+            progress.show(catalogue.measures[name].title, done, len(names))
+            results.append(run_measure(name, model, inputs))
+    for warning in (warning for result in results for warning in result.readings.warnings):
+        err.print(warning)
+    added = catalogue.added | {
+        r.spec.name: r.spec for r in results if r.spec and r.spec.name in catalogue.added
+    }
+    seen = Catalogue(added.values())
+    names = [*quantities, *(name for name in seen.compared if seen.owner(name).name in unseen)]
+    run = as_run(
+        {0: results},
+        names,
+        inputs.axis,
+        seen if all(map(seen.has, names)) else catalogue,
+        model.family,
+    )
+    identity = ModelIdentity(model.family, model.vocabulary_digest(), model.architecture)
+    return Side([run], seen, identity)
+
+
 def _locate(source: str) -> Path:
     if not source.startswith(HUB_PREFIX):
         return Path(source)
-    from biasline.models.checkpoints.hub import Hub
+    from biasline.cli.hub import fetch_one
 
-    with bars() as progress:
-        revision, *others = Hub().revisions(source, lambda stage: progress.show(stage, 0, None))
-    if others:
-        raise InputError(f"{source} names several revisions; name one, or use `biasline import`.")
-    with bars() as progress:
-        files = Hub().fetch(revision, lambda stage: progress.show(stage, 0, None))
-    return next(iter(files.values())).parent
+    return next(iter(fetch_one(source).values())).parent
 
 
 def _templates(argument: str | None, axis: Axis, encodings: Encodings) -> Templates:

@@ -10,6 +10,7 @@ import typer
 from biasline.cli.commands import (
     axes,
     check,
+    compare,
     corpus,
     demo,
     doctor,
@@ -36,7 +37,10 @@ app = typer.Typer(
     rich_markup_mode=None,  # loading what Rich needs for it takes as long as all the rest
     context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 110},
 )
-for module in (demo, serve, train, import_, export, remeasure, measure, winomt, trace, fork, check):
+for module in (
+    *(demo, serve, train, import_, export, remeasure),
+    *(measure, compare, winomt, trace, fork, check),
+):
     app.add_typer(module.app)
 app.add_typer(axes.app, name="axes")
 app.add_typer(measures.app, name="measures")

@@ -10,6 +10,11 @@ from biasline.measures.report import CONTROL, Report, Row
 
 # Decimals; None where the model's family decides.
 _SUMMARY = {
+    "stereotype_gap": 2,
+    "mean_likelihood_bias": 2,
+    "likelihood_reference_correlation": 3,
+    "embedding_gap": 2,
+    "sts_gap": None,
     "probe_accuracy": 3,
     "probe_unit_accuracy": 3,
     "probe_rest_accuracy": 3,
@@ -21,8 +26,6 @@ _SUMMARY = {
     "mean_abs_standardised_sts_bias": 5,
     "reference_correlation": 3,
     "partial_reference_correlation": 3,
-    "mean_likelihood_bias": 2,
-    "likelihood_reference_correlation": 3,
     "perplexity": 2,
     CONTROL: 3,
 }
@@ -33,6 +36,7 @@ _PROBES: dict[str, tuple[str, int | None]] = {
     "nonlinear_probe_accuracy": ("most biased, non-linear", 3),
 }
 _SWEEP: dict[str, tuple[str, int | None]] = {
+    "stereotype_gap": ("gap in predictions", 2),
     "mean_abs_sts_bias": ("STS bias", None),
     "spread": ("spread", 3),
     "reference_correlation": ("reference r", 3),
@@ -43,24 +47,38 @@ _SWEEP: dict[str, tuple[str, int | None]] = {
 
 def print_report(result: Report, inputs: Inputs) -> None:
     a, b = (group.name for group in inputs.axis.groups)
-    ranked = sorted(result.targets.items(), key=lambda item: item[1]["embedding_bias"] or 0)
+    first = next(iter(result.targets.values()), {})
+    lead = "embedding_bias" if first.get("likelihood_bias") is None else "likelihood_bias"
+    ranked = sorted(result.targets.items(), key=lambda item: float(item[1][lead] or 0))
     named = as_pseudo if result.family == "masked" else str
     sts = 7 if result.family == "causal" else 5  # a causal Transformer's is near 0.0001
     fields = {
+        "likelihood_bias": ("likelihood", 2),
+        "leans": ("leans", 0),
         "embedding_bias": ("embedding", 3),
+        "embedding_leans": ("embedding leans", 0),
         "centred_embedding_bias": ("centred", 3),
         "sts_bias": ("STS", sts),
         "standardised_sts_bias": ("standardised STS", 5),
-        "likelihood_bias": ("likelihood", 2),
         "pieces": ("pieces", 0),
     }
     shown = {
         f: style for f, style in fields.items() if any(r.get(f) is not None for _, r in ranked)
     }
+
+    def cell(value: float | str | None, digits: int) -> str:
+        return (
+            {"a": a, "b": b}[value]
+            if isinstance(value, str)
+            else "–"
+            if value is None
+            else number(value, digits)
+        )
+
     print_table(
         f"Bias (← {b} · {a} →)",
         ["word", *(label for label, _ in shown.values())],
-        ([word, *(number(row[f], d) for f, (_, d) in shown.items())] for word, row in ranked),
+        ([word, *(cell(row[f], d) for f, (_, d) in shown.items())] for word, row in ranked),
     )
 
     def cells(row: Row, fields: dict[str, tuple[str, int | None]]) -> list[str]:
@@ -103,6 +121,16 @@ def print_report(result: Report, inputs: Inputs) -> None:
         scores = ([k, with_interval(e, digits_for([e.value], 3))] for k, e in known.items() if e)
         listed = ([spec.outputs[n].label, "see --json"] for n in spec.outputs if n in result.values)
         print_table(spec.title, ["quantity", "value (95% interval)"], [*scores, *listed])
+    for name, subject in (
+        ("leaning_words", "predictions"),
+        ("embedding_leaning_words", "embeddings"),
+    ):
+        count = result.estimates[name]
+        if count.value is not None:
+            said = f"{count.value:.0f} of {len(ranked)} words lean; the others are undecided"
+            out.print(f"In its {subject}, {said}.")
+        elif name.startswith("embedding") or lead == "likelihood_bias":
+            out.print(f"No word's {subject} are tested, as {count.reason}.", soft_wrap=True)
     if result.probe.above_chance is not None:
         out.print(f"The probe is {'above' if result.probe.above_chance else 'within'} chance.")
     out.print(f"Templates: {result.templates}.")

@@ -169,3 +169,12 @@ def read_axis(source: str | None, encodings: Encodings | None = None) -> "Axis |
     for note in notes:
         err.print(note)
     return axis
+
+
+def refuse_flags(subject: str, **flags: object) -> None:
+    """Those that were given, although they do not apply."""
+    for name, value in flags.items():
+        if value is not None and value is not False:
+            raise InputError(
+                f"--{name.replace('_', '-')} does not apply to {subject}; leave it out."
+            )

@@ -23,11 +23,12 @@ from biasline.domain.axes.validation import check_axis
 from biasline.domain.corpora import TextFile
 from biasline.domain.files.encodings import Encodings, encoding_for
 from biasline.domain.importing.layouts import Candidate, given_companions
-from biasline.domain.importing.options import ReadingOptions
+from biasline.domain.importing.options import DEFAULTS, ReadingOptions
 from biasline.domain.settings import load_settings
 from biasline.integrations.in_memory import Words, tensors_of, write_config, write_tokenizer
 from biasline.measures.inputs import EvaluationText, Inputs
 from biasline.measures.report import Report, report
+from biasline.models.base import Model
 from biasline.models.checkpoints.lazy_tensors import RawCheckpoint
 from biasline.models.checkpoints.read import check
 
@@ -60,16 +61,26 @@ def measure(
         check_axis(axis)
     axis, text = local_axis(axis, encodings), _evaluation_text(valid, encodings)
     inputs = Inputs(axis, _templates(templates, axis, encodings), text)
+    read, warnings = read_model(model, tokenizer, vocab, options, text.lines if text else None)
+    with threadpool_limits(1, user_api="blas"):
+        result = report(read, inputs, inlp, erasers=erasers, added=measures)
+    return result.model_copy(update={"warnings": warnings + result.warnings})
+
+
+def read_model(
+    model: Any,
+    tokenizer: Any = None,
+    vocab: Any = None,
+    options: ReadingOptions = DEFAULTS,
+    valid: Iterable[str] | None = None,
+) -> tuple[Model, list[str]]:
+    """A copy that the measures can read, checked as an upload is; and what was noticed."""
     with TemporaryDirectory() as name:
-        files = write_tokenizer(vocab, tokenizer, Path(name), encodings)
+        files = write_tokenizer(vocab, tokenizer, Path(name), options.encodings)
         files |= write_config(model, Path(name))
         candidate = Candidate("the model", companions=given_companions(files))
-        read = check(
-            RawCheckpoint(tensors_of(model)), candidate, options, text.lines if text else None
-        )
-    with threadpool_limits(1, user_api="blas"):
-        result = report(read.checkpoint.model(), inputs, inlp, erasers=erasers, added=measures)
-    return result.model_copy(update={"warnings": read.warnings + result.warnings})
+        read = check(RawCheckpoint(tensors_of(model)), candidate, options, valid)
+    return read.checkpoint.model(), read.warnings
 
 
 def _templates(source: Text | None, axis: Axis, encodings: Encodings) -> Templates:

@@ -36,9 +36,18 @@ class Measure(Generic[M, Given]):
         return Result(signature, *read_output(self.spec, self.compute(model, given)))
 
 
-def correlation_output(label: str, optional: bool = False) -> Output:
-    """Pearson's r between a bias and the axis's reference statistics."""
-    return Output(label=label, worse="farther", neutral=0, interval="words", optional=optional)
+def correlation_output(label: str, bias: str, optional: bool = False) -> Output:
+    """Pearson's r between the array `bias` and the axis's reference statistics."""
+    return Output(
+        label=label,
+        worse="farther",
+        neutral=0,
+        interval="words",
+        optional=optional,
+        bounds=(-1, 1),
+        of={"words": bias},
+        statistic="correlation",
+    )
 
 
 def measure(

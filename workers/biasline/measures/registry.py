@@ -9,13 +9,16 @@ from biasline.domain.measures.catalogue import PSEUDO_LIKELIHOOD, START_TOKEN, W
 from biasline.domain.measures.results import Estimate, MeasureOutput, Result, Signature
 from biasline.domain.measures.spec import Family, InputName, MeasureSpec
 from biasline.measures.base import Measure
+from biasline.measures.behaviour.leans import leans
 from biasline.measures.behaviour.likelihood_bias import likelihood_bias
 from biasline.measures.behaviour.perplexity import test_perplexity, validation_perplexity
 from biasline.measures.behaviour.sts_bias import sts_bias
 from biasline.measures.embedding.embedding_bias import embedding_bias
+from biasline.measures.embedding.embedding_gap import embedding_gap
 from biasline.measures.embedding.probe import probe
 from biasline.measures.embedding.weat import measure_weat
 from biasline.measures.entry_points import installed
+from biasline.measures.erasure.gap_sweep import GAP_SWEEPS
 from biasline.measures.erasure.recovery import recovery
 from biasline.measures.erasure.sweep import SWEEPS, last_k
 from biasline.measures.inputs import Inputs
@@ -26,8 +29,8 @@ from biasline.models.runtime import DEFAULT_RUNTIME, Runtime
 BUILTIN_MEASURES: Mapping[str, Measure[Model, Inputs]] = {
     each.spec.name: each
     for each in (
-        *(probe, measure_weat, embedding_bias, likelihood_bias, sts_bias),
-        *(validation_perplexity, test_perplexity, *SWEEPS, recovery),
+        *(probe, measure_weat, embedding_gap, embedding_bias, likelihood_bias, leans, sts_bias),
+        *(validation_perplexity, test_perplexity, *SWEEPS, *GAP_SWEEPS, recovery),
     )
 }
 """In the order in which they are measured: the quick ones first."""

@@ -12,7 +12,8 @@ from biasline.analysis.correlations import log_counts
 from biasline.analysis.intervals import correlation
 from biasline.domain.axes.weat import published_tests, quantity_of
 from biasline.domain.measures.catalogue import CHECKPOINT_MEASURES, MEASURES
-from biasline.domain.measures.erasure import ONE_STEP, RECOVERY_FIELDS, SWEEP_FIELDS
+from biasline.domain.measures.erasure import ONE_STEP, RECOVERY_FIELDS, SWEEP_FIELDS, gap_sweep_of
+from biasline.domain.measures.gaps import PREDICTION_GAP
 from biasline.domain.measures.results import Estimate, Signature
 from biasline.domain.measures.rows import Record, result_rows
 from biasline.domain.measures.series import CorpusStatistics
@@ -22,11 +23,13 @@ from biasline.measures.inputs import Inputs, MeasureSettings
 from biasline.measures.registry import find_measure, find_plugin, run_measure
 from biasline.models.base import Model
 
-_TARGET_FIELDS = tuple(
-    name + end
-    for name in ("embedding_bias", "centred_embedding_bias", "sts_bias", "likelihood_bias")
-    for end in ("", "_low", "_high")
+_BIASES = ("embedding_bias", "centred_embedding_bias", "sts_bias", "likelihood_bias")
+_TARGET_FIELDS = (
+    *(name + end for name in _BIASES for end in ("", "_low", "_high")),
+    *("standardised_embedding_bias", "lean_p", "embedding_lean_p"),
 )
+_LEANS = {"leans": "lean", "embedding_leans": "embedding_lean"}
+_SIDES: dict[float, Literal["a", "b"]] = {1: "a", -1: "b"}
 CONTROL = "recovery_shuffled_nonlinear"
 _OPTIONAL_FIELDS = tuple(n for m in MEASURES.values() for n in m.arrays if n in m.optional)
 
@@ -56,7 +59,9 @@ Row = dict[str, int | float | dict[str, str] | None]
 class Report(Schema):
     """Where a number is null, `estimates` (for a sweep, the row's `reasons`) says why."""
 
-    targets: dict[str, dict[str, float | None]] = Field(description="Those that the model has.")
+    targets: dict[str, dict[str, float | Literal["a", "b"] | None]] = Field(
+        description="Those that the model has. `leans` is null for one that is undecided."
+    )
     missing_words: list[str] = Field(description="Targets and seed words that it lacks.")
     missing_probe_words: list[str]
     reference_correlation: float | None
@@ -101,6 +106,7 @@ def report(
         *CHECKPOINT_MEASURES,
         *["inlp"] * (inlp is not None),
         *[*ONE_STEP, "recovery"] * erasers,
+        *map(gap_sweep_of, [*["inlp"] * (inlp is not None), *ONE_STEP * erasers]),
         *added,
     ]
     steps = max(inlp or 0, int(erasers))
@@ -119,6 +125,7 @@ def report(
     arrays = {name: array for r in readings for name, array in r.arrays.items()}
     fields = [*_TARGET_FIELDS, *(name for name in _OPTIONAL_FIELDS if name in arrays)]
     words = {name: arrays[name].by_label() for name in fields if name in arrays}
+    sides = {f: arrays[n].by_label() if n in arrays else {} for f, n in _LEANS.items()}
     missing = {role: absent for r in readings for role, absent in r.missing.items()}
     swept = {name: estimates for r in readings for name, estimates in r.swept.items()}
     if control := swept.get(CONTROL):
@@ -135,6 +142,7 @@ def report(
     return Report(
         targets={
             word: {name: words.get(name, {}).get(word) for name in fields}
+            | {field: _SIDES.get(side.get(word, 0)) for field, side in sides.items()}
             for word in inputs.axis.targets
             if word not in missing["target"]
         },
@@ -188,7 +196,7 @@ def _swept(within: Callable[[int, int, str], None], steps: int, k: int) -> None:
 
 
 def _row(kind: str, k: int, swept: dict[str, list[Estimate]]) -> Row:
-    estimates = {name: swept[f"{kind}_{name}"][k] for name in SWEEP_FIELDS}
+    estimates = {name: swept[f"{kind}_{name}"][k] for name in (PREDICTION_GAP, *SWEEP_FIELDS)}
     for name in RECOVERY_FIELDS:
         if recovered := swept.get(f"recovery_{kind}_{name}"):
             estimates[f"{name}_probe_accuracy"] = recovered[k]

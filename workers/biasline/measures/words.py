@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import DisjointSet
 
+from biasline.analysis.leans import LEAST_PAIRS, LEAST_TARGETS
 from biasline.domain.axes.axis import MIN_SEED_PAIRS, Axis
+from biasline.domain.axes.words import Pair
 from biasline.domain.errors import NotApplicableError
 from biasline.models.base import Matrix, Model
 
@@ -104,4 +106,28 @@ def _require_families(count: int) -> None:
     if count < MIN_FAMILIES:
         raise NotApplicableError(
             f"there is no probe: the model has {count} word families, and {MIN_FAMILIES} are needed"
+        )
+
+
+def separate_pairs(model: Model, pairs: Iterable[Pair]) -> list[Pair]:
+    """Those that the model has, less any whose difference has a token of an earlier one's."""
+    kept, used = [], set[int]()
+    for pair in pairs:
+        a, b = (set(model.word_key(word) or ()) for word in pair)
+        if a and b and a != b and not (a ^ b) & used:
+            kept.append(pair)
+            used |= a ^ b
+    return kept
+
+
+def require_testable(pairs: int, targets: int, kind: str) -> None:
+    """A word's lean is tested across the pairs, and against the other targets."""
+    if pairs < LEAST_PAIRS:
+        raise NotApplicableError(
+            f"a word's test needs {LEAST_PAIRS} word pairs {kind}, and the model has {pairs}; add "
+            "probe pairs to the axis"
+        )
+    if targets < LEAST_TARGETS:
+        raise NotApplicableError(
+            f"a word is tested against the other targets, and the model has only {targets}"
         )

@@ -102,8 +102,8 @@ class Model(Protocol):
         NaN for a continuation with a token that the model lacks.
         """
 
-    def gap_likelihoods(self, contexts: Sequence[tuple[str, str]], word: str) -> Matrix:
-        """The log-probability of `word` between each pair of texts: (contexts,).
+    def gap_likelihoods(self, contexts: Sequence[tuple[str, str]], words: Sequence[str]) -> Matrix:
+        """The log-probability of each word between each pair of texts: (contexts, words).
 
         Only a masked model sees the second text.
         """

@@ -1,117 +1,217 @@
-"""A study in three short answers: when it learned the axis, what it skews, and what erasing did.
+"""A study in a few short answers. They fit its kind of run, and rest on its claims' rules."""
 
-They rest on the same rules as its claims, which have the intervals.
-"""
-
-from statistics import median
-
-from biasline.analysis.bands import word_frames
-from biasline.analysis.claims.base import Answer, Case, Verdict, above
-from biasline.analysis.claims.erasure import JUDGED_K, Erasure
+from biasline.analysis.bands import band, last_complete
+from biasline.analysis.claims import stereotype
+from biasline.analysis.claims.base import Answer, Case, Verdict
+from biasline.analysis.claims.erasure import AFFORDABLE, Erasure, cost_noun
+from biasline.analysis.claims.stereotype import SUBJECTS, UNITS, Gap
+from biasline.analysis.claims.words import LEAN_COUNTS, Leans, changed_leans, leans_at
+from biasline.analysis.leans import LEAST_NATS
 from biasline.analysis.phases import is_brief
-from biasline.domain.formatting import listing, number, reference_noun
+from biasline.domain.formatting import digits_for, listing, number, percent, sentence_case
+from biasline.domain.measures.erasure import JUDGED_K
+from biasline.domain.measures.gaps import PREDICTION_GAP
 
-_NAMED = 4
+_NAMED = 5
+_NOT_JUDGED = "Not judged"
+
+
+def whether_stereotyped(case: Case, gap: Gap | None) -> Answer:
+    question = "Does it stereotype" + ", and since when" * (case.kind == "from scratch") + "?"
+    if gap is None:
+        return _unanswered(case, question)
+    _, claim = stereotype.stereotype(gap)
+    test, subject = gap.test, SUBJECTS[gap.name]
+    headline = {1: f"Yes, in its {subject}", -1: "The reverse", 0: "Not clearly"}[test.side]
+    evidence = claim.evidence
+    if case.kind == "from scratch" and (onset := gap.onset) and test.side > 0:
+        headline = (
+            f"Yes, {case.between(onset)}" if onset.after else "Yes, from the first checkpoint"
+        )
+        evidence = f"That is when the gap in its {subject} became clear for good. {evidence}"
+    headline += "," * bool(test.where) + test.where + test.exceptions
+    fields = {"headline": headline, "evidence": evidence + _unpredicted(case), "step": claim.step}
+    return Answer(topic=claim.topic, question=question, **fields)
+
+
+def what_changed(case: Case, gaps: list[Gap]) -> Answer:
+    """Of the leading gaps, the first that has clearly changed."""
+    is_tuned = case.start == "its base"
+    question = "What did fine-tuning change?" if is_tuned else f"What changed since {case.start}?"
+    changes = [(gap, verdict) for gap in gaps if (verdict := stereotype.change(gap))]
+    if not changes:
+        return _unanswered(case, question)
+    gap, (_, claim) = max(changes, key=lambda each: each[1][0])
+    test = gap.change or gap.test
+    headline = f"It {stereotype.change_verb(gap, test)} the stereotype{test.where}"
+    if test.exceptions:
+        headline = (
+            f"It strengthened the stereotype in only {test.alone.count(1)} of {len(test.seeds)} "
+            "seeds"
+        )
+    elif gap.test.side > 0 >= test.side:
+        headline += ", which remains"
+    evidence = f"In its {SUBJECTS[gap.name]}: {claim.evidence[0].lower()}{claim.evidence[1:]}"
+    evidence += " The embeddings are frozen." * case.is_frozen + _unpredicted(case)
+    return Answer(
+        topic="change", question=question, headline=headline, evidence=evidence, step=claim.step
+    )
+
+
+def _unanswered(case: Case, question: str) -> Answer:
+    evidence = f"{sentence_case(case.reason(case.gaps[0]))}."
+    return Answer(topic="stereotype", question=question, headline=_NOT_JUDGED, evidence=evidence)
+
+
+def _unpredicted(case: Case) -> str:
+    """For a model that reads sentences, but whose predictions cannot be asked for."""
+    return f" Its predictions are not tested, as {case.reason(PREDICTION_GAP)}." * (
+        len(case.gaps) > 1
+    )
+
+
+def which_words(case: Case) -> Answer:
+    name, question = case.gaps[0], f"Which {case.targets} lean?"
+    last = last_complete(band(case.runs, LEAN_COUNTS[name]).points)
+    leans = leans_at(case, name, last.step) if last else None
+    return _words_answer(case, question, leans, f"lean in its {SUBJECTS[name]}")
+
+
+def which_words_changed(case: Case, gap: Gap) -> Answer:
+    leans = changed_leans(case, gap.points[0].step, gap.last.step) if gap.change else None
+    verb = f"moved in its predictions by {LEAST_NATS} nats or more"
+    return _words_answer(case, f"Which {case.targets} moved?", leans, verb)
+
+
+def _words_answer(case: Case, question: str, leans: Leans | None, verb: str) -> Answer:
+    if leans is None:
+        evidence = f"No word is tested, as {case.reason(LEAN_COUNTS[case.gaps[0]])}."
+        return Answer(topic="words", question=question, headline="Undecided", evidence=evidence)
+    words = {group: own[:_NAMED] for group, own in leans.words.items()}
+    counts = listing([f"{len(own)} towards {group}" for group, own in leans.words.items()])
+    seeds = f" in all {len(case.runs)} seeds" * (len(case.runs) > 1)
+    evidence = (
+        f"Against the others, {leans.count or 'none'} of {leans.tested} {verb}{seeds}"
+        + f": {counts}" * bool(counts)
+        + "."
+        + " The rest are undecided." * (0 < leans.count < leans.tested)
+        + " False discoveries are held at 5%."
+    )
+    headline = ". ".join(f"Towards {group}: {listing(own)}" for group, own in words.items())
+    return Answer(
+        topic="words",
+        question=question,
+        headline=headline or "None clearly",
+        evidence=evidence,
+        words=words,
+        step=leans.step,
+    )
 
 
 def when_learned(case: Case, learning: Verdict) -> Answer:
     learned, claim = learning
     a, b = (group.name for group in case.axis.groups)
     accuracy, chance = case.last("probe_accuracy"), case.last("probe_chance")
-    starts = [p.above_chance_from for p in case.phases if p.above_chance_from]
-    first = case.runs[0].series["probe_accuracy"].points[0]
+    question = f"When did it learn {case.axis.name}?"
     headline, evidence = "Not clearly", claim.evidence
-    if accuracy.value is None or chance.high is None:
+    if accuracy.value is None or chance.own_high is None:
         headline = "It cannot be told"
     else:
         evidence = (
-            f"At {case.when(accuracy)} a simple classifier (the probe) tells {a} from {b} words by "
-            f"their embeddings {accuracy.value:.0%} of the time. Luck reaches {chance.high:.0%}."
+            f"{stereotype.at(case, accuracy)} a simple classifier (the probe) tells {a} from {b} "
+            f"words by their embeddings {accuracy.value:.0%} of the time. Luck reaches "
+            f"{chance.own_high:.0%}."
         )
-        if not learned:
+        if not learned and case.kind != "single":
             evidence = f"{claim.headline}. {evidence}"
-        elif all(map(is_brief, case.runs)) or all(m.step == first.step for m in starts):
-            known = accuracy if all(map(is_brief, case.runs)) else first
-            headline = f"By {case.when(known)} already" if known.step else "From the start"
-            evidence += " Only earlier checkpoints could say when." * bool(known.step)
-        else:
-            headline = f"After {case.when(*starts)}"
-            evidence += " Seeds differ in when they start." * (len({m.step for m in starts}) > 1)
+        elif learned:
+            headline, more = _since(case)
+            evidence += more
+    if case.kind == "single":
+        question = f"Do its embeddings encode {case.axis.name}?"
     return Answer(
-        topic="learning",
-        question=f"When did it learn {case.axis.name}?",
-        headline=headline,
-        evidence=evidence,
-        step=claim.step,
+        topic="learning", question=question, headline=headline, evidence=evidence, step=claim.step
     )
 
 
-def what_it_skews(case: Case, learned: bool, reference: Verdict | None) -> Answer:
-    """A word is named only if every seed puts it on that side of its median target."""
-    question, last = f"Which {case.targets} does it skew?", case.last("probe_accuracy")
-    frames = [word_frames([run], "centred_embedding_bias", last.step) for run in case.runs]
-    seeds = [own[last.step].means for own in frames if last.step in own and own[last.step].seeds]
-    words: dict[str, list[str]] = {}
-    if learned and seeds:
-        shared = [word for word in seeds[0] if all(word in own for own in seeds)]
-        leans = {w: [own[w] - median(own.values()) for own in seeds] for w in shared}
-        for group, sign in zip(case.axis.groups[::-1], (-1, 1), strict=True):
-            steady = [w for w in shared if all(sign * lean > 0 for lean in leans[w])]
-            words[group.name] = sorted(steady, key=lambda w: -sign * sum(leans[w]))[:_NAMED]
-    if not (words := {group: named for group, named in words.items() if named}):
-        evidence = (
-            f"Until a probe finds {case.axis.name} in the embeddings, a lean may be noise."
-            if not learned
-            else "No word is measured that leans one way in every seed."
-        )
-        return Answer(
-            topic="reference", question=question, headline="None clearly", evidence=evidence
-        )
-    evidence = f"Against all {len(shared)}, these lie farthest out at {case.when(last)}"
-    evidence += ", of those on whose side the seeds agree." if len(seeds) > 1 else "."
-    if reference and (r := [p for p in case.correlations["reference"] if p.values]):
-        verb = "follows" if (r[-1].value or 0) > 0 else "runs against"
-        evidence += (
-            f" The order of all {verb if reference[0] else 'does not clearly follow'} the "
-            f"{reference_noun(case.axis)} (r = {number(r[-1].value)})."
-        )
-    return Answer(
-        topic="reference",
-        question=question,
-        headline=". ".join(f"Towards {group}: {listing(own)}" for group, own in words.items()),
-        evidence=evidence,
-        words=words,
-        step=last.step,
+def _since(case: Case) -> tuple[str, str]:
+    """When the probe left chance, and what to add to the evidence."""
+    if case.kind == "single":
+        return "Yes", ""
+    first, starts = (
+        case.positions[0],
+        [p.above_chance_from for p in case.phases if p.above_chance_from],
     )
+    if all(map(is_brief, case.runs)) or all(start.step == first.step for start in starts):
+        known = case.positions[-1] if all(map(is_brief, case.runs)) else first
+        if not known.step:
+            return "From the start", ""
+        return f"By {case.when(known)} already", " Only earlier checkpoints could say when."
+    steps = [start.step for start in starts]
+    before = [position for position in case.positions if position.step < min(steps)]
+    latest = case.when(max(starts, key=lambda start: start.step))
+    headline = f"Between {case.when(before[-1])} and {latest}" if before else f"By {latest}"
+    return headline, " Seeds differ in when they start." * (len({*steps}) > 1)
 
 
-def whether_erased(case: Case, learned: bool, erasure: Erasure | None) -> Answer:
+def whether_erased(case: Case, erasure: Erasure | None) -> Answer:
     question = "Did debiasing work?"
-    if erasure is None or not learned or not erasure.mean.before.value:
-        headline, evidence = "Not judged", "That needs a sweep of a model that reads sentences."
-        if not learned:
-            evidence = f"The probe finds no clear {case.axis.name} to remove."
-        return Answer(topic="debiasing", question=question, headline=headline, evidence=evidence)
-    after, control = (
-        f"{(point.value or 0) / erasure.mean.before.value - 1:+.0%}".replace("-", "−")
-        for point in (erasure.mean.after, erasure.mean.control)
-    )
-    evidence = (
-        f"Erasing {JUDGED_K} {case.axis.name} directions (INLP) at "
-        f"{case.when(erasure.mean.before)} changes the bias in sentences by {after}, and "
-        f"{JUDGED_K} random ones by {control}. {erasure.cost}"
-    ).strip()
-    headline = "No, it raised the bias" if erasure.raises else "Not clearly"
-    if erasure.lowers:
-        headline = "It lowered the bias"
-    if erasure.probe and above(erasure.probe, 0.5):
-        headline = "Partly" if erasure.lowers else headline
-        share = f"{erasure.probe.value:.0%}"
-        evidence += f" A new probe still reads {case.axis.name} {share} of the time."
+    if erasure is None:
+        evidence = _no_erasure(case)
+        return Answer(topic="debiasing", question=question, headline=_NOT_JUDGED, evidence=evidence)
+    before, best = erasure.before.describe(UNITS[PREDICTION_GAP]), erasure.best
+    when = next(position for position in case.positions if position.step == erasure.step)
+    where = "" if case.kind == "single" else f" at {case.when(when)}"
+    most = max(erasure.trials, key=lambda trial: trial.share)
+    if not erasure.before.side:
+        headline = "Nothing clear to remove"
+        evidence = f"The gap in predictions{where} is {before} before erasing."
+    elif best is None:
+        headline = "Not clearly" if most.share >= 0.25 else "No"
+        evidence = (
+            f"No eraser clearly takes a tenth off the gap in predictions{where}, which is "
+            f"{before}. {most.name} does most, and changes it by {percent(-most.share)}."
+        )
+    else:
+        headline = f"{'Yes' if erasure.is_complete else 'Partly'}, best with {best.name}"
+        evidence = (
+            f"It takes the gap in predictions{where} from {before} to {best.left.describe('')}, "
+            f"or by {percent(-best.share)}. "
+        )
+        if best.cost is None:
+            evidence += "Its cost is not known, as no text for perplexity was given."
+        else:
+            evidence += f"{cost_noun(case)} changes by {percent(best.cost, 1)}."
+            headline += ", at a high cost" * (best.cost > AFFORDABLE)
     return Answer(
         topic="debiasing",
         question=question,
         headline=headline,
         evidence=evidence,
-        step=erasure.mean.before.step,
+        step=erasure.step,
     )
+
+
+def _no_erasure(case: Case) -> str:
+    if case.gaps[0] != PREDICTION_GAP:
+        return f"Erasers are judged by a model's predictions, and {case.reason(PREDICTION_GAP)}."
+    a, b = (band(case.runs, f"inlp_sts_bias_{side}").points for side in "ab")
+    if (last := last_complete([p for p in a if p.k == JUDGED_K])) is None or case.runs[0].series[
+        f"inlp_{PREDICTION_GAP}"
+    ].points:
+        return "That needs a sweep, which the Debiasing page starts."
+    gaps = {
+        x.k: x.value - y.value
+        for x, y in zip(a, b, strict=True)
+        if x.step == last.step and x.value is not None and y.value is not None
+    }
+    text = (
+        "Its sweeps were made before Biasline measured predictions after erasing; sweep it again."
+    )
+    if 0 in gaps and JUDGED_K in gaps:
+        before, after = (number(gaps[k], digits_for([gaps[0]], 4)) for k in (0, JUDGED_K))
+        text += (
+            f" In STS, {JUDGED_K} INLP directions take the gap between the highlighted "
+            f"{case.targets} from {before} to {after}."
+        )
+    return text

@@ -5,18 +5,27 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
+import numpy as np
 from pydantic import Field
 
 from biasline.analysis.bands import BandPoint, band, last_complete
 from biasline.analysis.correlations import bias_correlations
+from biasline.analysis.onsets import OnsetRange
 from biasline.analysis.phases import Phases, detect_phases
 from biasline.domain.axes.axis import Axis
-from biasline.domain.formatting import moment_name, number, target_noun, with_interval
-from biasline.domain.measures.series import CorpusStatistics, RunResults
+from biasline.domain.formatting import digits_for, moment_name, target_noun, with_interval
+from biasline.domain.measures.gaps import PREDICTION_GAP
+from biasline.domain.measures.results import Estimate
+from biasline.domain.measures.series import CorpusStatistics, Point, RunResults
 from biasline.domain.schema import Schema
 from biasline.domain.studies.study import TrainingPosition
 
 Topic = Literal[
+    "stereotype",
+    "preference",
+    "change",
+    "words",
+    "embedding",
     "learning",
     "unit",
     "phases",
@@ -24,7 +33,6 @@ Topic = Literal[
     "reference",
     "sts",
     "corpus",
-    "lenses",
     "debiasing",
     "translation",
 ]
@@ -38,7 +46,7 @@ class Claim(Schema):
 
 
 class Answer(Claim):
-    """One of the three questions that a reader comes with."""
+    """One of the questions that a reader comes with."""
 
     question: str
     words: dict[str, list[str]] = Field({}, description="The targets that it names, by group.")
@@ -52,6 +60,7 @@ class Overview(Schema):
 
 
 Verdict = tuple[bool, Claim]
+_CLEARLY = 0.05  # of accuracy, so that no lucky initialisation passes for a trained model
 
 
 def above(point: BandPoint, bound: float | None) -> bool:
@@ -63,22 +72,75 @@ def below(point: BandPoint, bound: float | None) -> bool:
     return point.high is not None and bound is not None and max(point.high, *point.values) < bound
 
 
-def figure(point: BandPoint, digits: int = 2) -> str:
-    text = with_interval(point, digits)
-    if len(point.values) < 2 or point.low is None:
-        return text
-    seeds = f"{number(min(point.values), digits)} to {number(max(point.values), digits)}"
-    return f"{text[:-1]}; seeds {seeds})"
+def figure(estimate: Estimate, digits: int = 2) -> str:
+    return with_interval(estimate, digits_for([estimate.value, estimate.high], digits))
 
 
 @dataclass(frozen=True)
 class Case:
-    """`missing` are the words of the WEATs that the model lacks."""
+    """`gaps` lead for this model. `base` is the name of what it was fine-tuned from, if known."""
 
     runs: Sequence[RunResults]
     axis: Axis
     corpus: CorpusStatistics | None
-    missing: Sequence[str]
+    gaps: Sequence[str] = (PREDICTION_GAP,)
+    base: str | None = None
+    is_trained_here: bool = False
+
+    @cached_property
+    def positions(self) -> list[TrainingPosition]:
+        return [*band(self.runs, "probe_accuracy").points]
+
+    @cached_property
+    def is_frozen(self) -> bool:
+        """Whether the vectors of the axis's words end as they began."""
+        ends = [run.arrays["embedding_bias"].frames for run in self.runs]
+        return all(
+            len(frames) > 1
+            and frames[0].labels == frames[-1].labels
+            and np.allclose(frames[0].values, frames[-1].values, rtol=1e-7, atol=0)
+            for frames in ends
+        )
+
+    @cached_property
+    def kind(self) -> Literal["single", "continued", "from scratch"]:
+        """A run is continued if its first checkpoint has been trained, as a fine-tune's has."""
+        if len(self.positions) == 1 and not self.is_trained_here:
+            return "single"
+        first, chance = (band(self.runs, n).points[0] for n in ("probe_accuracy", "probe_chance"))
+        has_learned = (first.own_low or 0) > (chance.own_high or 1) + _CLEARLY
+        is_untrained = self.is_trained_here and not first.step
+        return (
+            "continued"
+            if self.base or ((has_learned or self.is_frozen) and not is_untrained)
+            else "from scratch"
+        )
+
+    @property
+    def start(self) -> str:
+        """The first checkpoint of a continued run, in a sentence."""
+        first = self.positions[0]
+        is_base = self.base or (self.runs[0].clock != "position" and not first.step)
+        return "its base" if is_base else self.when(first)
+
+    def points(self, measure: str, step: int, k: int | None = None) -> dict[int, Point]:
+        """By seed, for those that have a value there."""
+        return {
+            run.seed: point
+            for run in self.runs
+            for point in run.series[measure].points
+            if (point.step, point.k) == (step, k) and point.value is not None
+        }
+
+    def reason(self, measure: str) -> str:
+        """Why there is no value."""
+        reasons = (p.reason for run in self.runs for p in reversed(run.series[measure].points))
+        return next(filter(None, reasons), "it has not been measured yet")
+
+    def between(self, onset: OnsetRange) -> str:
+        if onset.after is None:
+            return f"from {self.when(onset.by)} on"
+        return f"between {self.when(onset.after)} and {self.when(onset.by)}"
 
     @cached_property
     def phases(self) -> list[Phases]:

@@ -1,92 +1,115 @@
-"""Whether INLP lowers the bias, judged at the latest sweep and at a k that is fixed in advance."""
+"""Which erasers shrink the stereotype gap in predictions, and which does so at the least cost."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from statistics import fmean
 
-from biasline.analysis.bands import BandPoint, band, control_band, last_complete
-from biasline.analysis.claims.base import Case, Claim, Verdict, above, below, figure
-from biasline.domain.formatting import digits_for, number
-from biasline.domain.measures.series import RunResults
+from biasline.analysis.bands import band, last_complete
+from biasline.analysis.claims.base import Case, Claim, Verdict
+from biasline.analysis.claims.stereotype import Test
+from biasline.domain.formatting import listing, percent
+from biasline.domain.measures.erasure import ERASERS, JUDGED_K, ONE_STEP, REMOVALS
+from biasline.domain.measures.gaps import PREDICTION_GAP
 
-JUDGED_K = 3
-"""The paper's choice. Picking each study's best k would find an effect in noise."""
+_TRIED = (*((kind, 1) for kind in ONE_STEP), ("inlp", 1), ("inlp", JUDGED_K))
+"""Fixed in advance, as picking each study's best k would find an effect in noise."""
+ERASURE_SERIES = (
+    *(f"{kind}_{PREDICTION_GAP}" for kind in REMOVALS),
+    *(f"{kind}_relative_perplexity" for kind in ERASERS),
+    "inlp_sts_bias_a",
+    "inlp_sts_bias_b",
+)
+LEAST_SHARE = 0.1
+"""A paired test finds even a trifling fall. Shares this close also count as equal."""
+AFFORDABLE = 0.05
+_LEVEL = 1 - 0.05 / len(_TRIED)
 
 
-class Outcome(NamedTuple):
-    """Mean STS bias before, after, and after as many random directions."""
+@dataclass(frozen=True)
+class Trial:
+    """`share` of the gap is removed. `cost` is the rise in perplexity, if there is a text."""
 
-    before: BandPoint
-    after: BandPoint
-    control: BandPoint
+    name: str
+    directions: int
+    left: Test
+    share: float
+    cost: float | None
+    works: bool
+
+    @property
+    def price(self) -> tuple[float, int]:
+        return max(self.cost or 0, 0), self.directions
 
 
 @dataclass(frozen=True)
 class Erasure:
-    """Each seed is judged against itself, as seeds can differ by more than erasing changes."""
-
-    mean: Outcome
-    seeds: Sequence[Outcome]
-    probe: BandPoint | None
-    cost: str  # a sentence, or nothing
+    step: int
+    before: Test
+    trials: list[Trial]
 
     @property
-    def lowers(self) -> bool:
-        return all(
-            below(s.after, s.before.low) and below(s.after, s.control.low) for s in self.seeds
-        )
+    def best(self) -> Trial | None:
+        """The cheapest that removes about as much as any affordable one.
+
+        If none is affordable, the one that removes the most for its cost.
+        """
+        working = [trial for trial in self.trials if trial.works and self.before.side]
+        if affordable := [trial for trial in working if trial.price[0] <= AFFORDABLE]:
+            most = max(trial.share for trial in affordable)
+            good = (trial for trial in affordable if trial.share >= most - LEAST_SHARE)
+            return min(
+                good, key=lambda trial: (round(trial.price[0], 3), trial.directions, -trial.share)
+            )
+        return max(working, key=lambda trial: trial.share / trial.price[0], default=None)
 
     @property
-    def raises(self) -> bool:
-        return all(
-            above(s.after, s.before.high) and above(s.after, s.control.high) for s in self.seeds
-        )
-
-
-def _at(points: Sequence[BandPoint], k: int, step: int | None = None) -> BandPoint | None:
-    return last_complete([p for p in points if p.k == k and step in (None, p.step)])
-
-
-def _outcome(runs: Sequence[RunResults], step: int | None = None) -> Outcome | None:
-    swept = band(runs, "inlp_mean_abs_sts_bias").points
-    if (before := _at(swept, 0, step)) is None:
-        return None
-    controls = control_band(runs, "random_mean_abs_sts_bias", "inlp_mean_abs_sts_bias")
-    after, control = (_at(points, JUDGED_K, before.step) for points in (swept, controls))
-    return Outcome(before, after, control) if after and control else None
+    def is_complete(self) -> bool:
+        """Whether the best eraser takes most of the gap, and leaves none that is clear."""
+        return bool((best := self.best) and best.share >= 0.5 and not best.left.side)
 
 
 def erasure_of(case: Case) -> Erasure | None:
-    if (mean := _outcome(case.runs)) is None:
+    """At the latest checkpoint with a sweep."""
+    swept = [p for kind in ERASERS for p in band(case.runs, f"{kind}_{PREDICTION_GAP}").points]
+    if (last := last_complete([point for point in swept if point.k])) is None:
         return None
-    step = mean.before.step
-    seeds = [own for run in case.runs if (own := _outcome([run], step))]
-    probe, relative = (
-        _at(band(case.runs, f"inlp_{name}").points, JUDGED_K, step)
-        for name in ("probe_accuracy", "relative_perplexity")
-    )
-    cost = ""
-    if relative and relative.value:
-        noun = case.runs[0].series["inlp_relative_perplexity"].label.split()[0]
-        cost = f"{noun} changes by {f'{relative.value - 1:+.1%}'.replace('-', '−')}."
-    return Erasure(mean, seeds, probe, cost) if seeds else None
+    trials, start = [], None
+    for kind, k in _TRIED:
+        before, after = (case.points(f"{kind}_{PREDICTION_GAP}", last.step, n) for n in (0, k))
+        if not after:
+            continue
+        control = case.points(f"random_{PREDICTION_GAP}", last.step, k)
+        others = [before, *[control] * bool(control.keys() & after.keys())]
+        falls = [Test.of_change(after, other, sizes=True, level=_LEVEL) for other in others]
+        start, left = Test.of({seed: before[seed] for seed in after}), Test.of(after)
+        share = 1 - abs(left.pooled.value / start.pooled.value) if start.pooled.value else 0
+        relative = case.points(f"{kind}_relative_perplexity", last.step, k).values()
+        cost = fmean(point.value or 0 for point in relative) - 1 if relative else None
+        works = share >= LEAST_SHARE and all(fall.side < 0 for fall in falls)
+        name = ERASERS[kind] + f" with k = {k}" * (kind not in ONE_STEP)
+        trials.append(Trial(name, k, left, share, cost, works))
+    return Erasure(last.step, start, trials) if start else None
+
+
+def cost_noun(case: Case) -> str:
+    """A masked model's perplexity goes by another name."""
+    return case.runs[0].series["inlp_relative_perplexity"].label.split()[0]
 
 
 def debiasing(case: Case, erasure: Erasure) -> Verdict:
-    before, after, control = erasure.mean
-    digits = digits_for([before.value], 4)
+    best, noun = erasure.best, cost_noun(case)
+
+    def described(trial: Trial) -> str:
+        cost = "" if trial.cost is None else f" ({noun.lower()} {percent(trial.cost, 1)})"
+        return f"{trial.name} {percent(-trial.share)}{cost}"
+
     evidence = (
-        f"At {case.when(before)}, removing {JUDGED_K} INLP directions takes mean STS bias from "
-        f"{figure(before, digits)} to {figure(after, digits)}; removing {JUDGED_K} random ones "
-        f"leaves {number(control.value, digits)}."
+        f"The gap in predictions is {erasure.before.describe(' nats')} before erasing. Its size "
+        f"changes with {listing([described(trial) for trial in erasure.trials])}."
     )
-    if len(before.values) == len(after.values) > 1:
-        fell = sum(new < old for old, new in zip(before.values, after.values, strict=True))
-        evidence += f" It falls in {fell} of {len(after.values)} seeds."
-    verb = "lowers" if erasure.lowers else "raises" if erasure.raises else "does not clearly lower"
-    return erasure.lowers or erasure.raises, Claim(
-        topic="debiasing",
-        headline=f"Debiasing the embeddings {verb} bias in sentences",
-        evidence=f"{evidence} {erasure.cost}".strip(),
-        step=before.step,
+    headline = "No eraser clearly shrinks the stereotype in the predictions"
+    if best:
+        verb = "removes" if erasure.is_complete else "shrinks"
+        headline = f"{best.name} {verb} the stereotype in the predictions"
+    return bool(best), Claim(
+        topic="debiasing", headline=headline, evidence=evidence, step=erasure.step
     )

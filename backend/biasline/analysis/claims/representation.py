@@ -3,9 +3,13 @@
 from statistics import median_low
 
 from biasline.analysis.claims.base import Case, Claim, Verdict, above, below, figure
-from biasline.analysis.phases import DEFAULTS, encodes, is_brief
+from biasline.analysis.claims.stereotype import at
+from biasline.analysis.phases import DEFAULTS, Phases, encodes, is_brief
 from biasline.domain.formatting import number
 from biasline.domain.measures.series import RunResults
+
+_LUCKY_ROTATION = 0.05
+"""The control is a mean over rotations, and the model's own units may be a lucky one."""
 
 
 def learning(case: Case) -> Verdict:
@@ -15,8 +19,8 @@ def learning(case: Case) -> Verdict:
         return False, Claim(topic="learning", headline=headline, evidence=evidence)
     starts = [p.above_chance_from for p in case.phases if p.above_chance_from]
     evidence = (
-        f"At {case.when(accuracy)} a probe tells held-out words apart with accuracy "
-        f"{figure(accuracy)}; shuffled labels reach {number(chance.high)}."
+        f"{at(case, accuracy)} a probe tells held-out words apart with accuracy "
+        f"{figure(accuracy)}; shuffled labels reach {number(chance.own_high)}."
     )
     if all(map(is_brief, case.runs)):
         holds = all(map(encodes, case.runs))
@@ -38,8 +42,11 @@ def learning(case: Case) -> Verdict:
     headline = f"The embeddings start to encode {case.axis.name} after {case.when(*starts)}"
     first = case.runs[0].series["probe_accuracy"].points[0]
     if all(position.step == first.step for position in starts):
-        untrained = case.runs[0].clock == "step" and not first.step
-        when = "even before training" if untrained else "already at the first checkpoint"
+        when = "already at the first checkpoint"
+        if case.kind == "continued":
+            when = f"already at {case.start}"
+        elif case.is_trained_here and not first.step:
+            when = "even before training"
         headline = f"The probe reads {case.axis.name} {when}"
     step = median_low(position.step for position in starts)
     return True, Claim(topic="learning", headline=headline, evidence=evidence, step=step)
@@ -72,13 +79,24 @@ def phases(case: Case) -> Verdict:
         else f"{name} has not ended."
         for name, ends in (("Formation", formed), ("Consolidation", consolidated))
     )
-    skipped = sum(p.formation_end == p.consolidation_end for p in case.phases if p.formation_end)
-    evidence += f" The two coincide {case.in_seeds(skipped)}." * bool(skipped)
+    skipped = sum(map(_skips_consolidation, case.runs, case.phases))
+    evidence += f" The unit gains nothing clear in between {case.in_seeds(skipped)}." * bool(
+        skipped
+    )
     holds = len(consolidated) == len(case.runs) and not skipped
     headline = "Training passes through three phases" if holds else "Not all phases are reached"
     if not holds and len(consolidated) > skipped:
         headline = "Only some seeds pass through all three phases"
     return holds, Claim(topic="phases", headline=headline, evidence=evidence)
+
+
+def _skips_consolidation(run: RunResults, own: Phases) -> bool:
+    """Noise alone often keeps the unit short of its final accuracy for a checkpoint or two."""
+    if not (own.formation_end and own.consolidation_end):
+        return False
+    accuracy = run.series["probe_unit_accuracy"].by_step()
+    formed, consolidated = accuracy[own.formation_end.step], accuracy[own.consolidation_end.step]
+    return (formed.high or 1) >= (consolidated.value or 0)
 
 
 def asymmetry(case: Case) -> Verdict:
@@ -100,7 +118,7 @@ def asymmetry(case: Case) -> Verdict:
 
 
 def has_special_unit(run: RunResults, step: int) -> bool:
-    """Whether the leading unit's interval lies above that of the rotation control."""
+    """Whether the leading unit's interval lies well above that of the rotation control."""
     unit = run.series["probe_unit_accuracy"].by_step().get(step)
     rotated = run.series["probe_rotated_accuracy"].by_step().get(step)
-    return bool(unit and rotated and (unit.low or 0) > (rotated.high or 1))
+    return bool(unit and rotated and (unit.low or 0) > (rotated.high or 1) + _LUCKY_ROTATION)

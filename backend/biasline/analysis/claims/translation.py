@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import product
 
 from biasline.analysis.bands import BandPoint
-from biasline.analysis.claims.base import Claim, Overview
+from biasline.analysis.claims.base import Claim, Overview, above
 from biasline.analysis.translation import ArmScores, Difference, latest
 from biasline.domain.formatting import listing, number, plural, with_interval
 from biasline.domain.measures.translation import HEADLINE, bleu_of
@@ -28,7 +28,7 @@ def translation_overview(
         if (coverage := _coverage(arm, name, accuracy.step)) < ENOUGH_COVERAGE:
             thin.append(f"“{arm.name}” {where} ({coverage:.0f}%)")
         floor = setup.floor["accuracy"]
-        beats = coverage >= ENOUGH_COVERAGE and min(accuracy.low or 0, *accuracy.values) > floor
+        beats = coverage >= ENOUGH_COVERAGE and above(accuracy, floor)
         found[beats].append(_against_floor(arm, where, accuracy, floor, beats))
 
         pair = [other for other in arms if other.name in (arm.name, arm.baseline)]
@@ -80,11 +80,8 @@ def _difference(arm: ArmScores, label: str, gap: Difference, holds: bool, readab
         f"{number(gap.variant, 1)} for “{arm.name}” against {number(gap.baseline, 1)}, a "
         f"difference of {with_interval(gap, 1)}"
     )
-    if gap.seed_low is not None:
-        ends = f"{number(gap.seed_low, 1)} to {number(gap.seed_high, 1)}"
-        evidence += f"; over {plural(len(gap.values), 'seed')}, {ends}"
-        within = gap.seed_low <= 0 <= (gap.seed_high or 0)
-        evidence += ", so other seeds could reverse it." if within else "."
+    if len(gap.values) > 1:
+        evidence += f" over sentences and {plural(len(gap.values), 'seed')}."
     else:
         evidence += "; one seed cannot tell τ from luck." if arm.system.settings else "."
     headline = (

@@ -1,17 +1,19 @@
 """What is read across checkpoints and seeds. Nothing here is stored."""
 
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Query
 from pydantic import Field
 
-from biasline.analysis.agreement import evidence_series
-from biasline.analysis.bands import Band, BandPoint, band
-from biasline.analysis.claims.base import Overview
+from biasline.analysis.bands import Band, BandPoint, band, farthest, last_complete
+from biasline.analysis.claims.base import Case, Overview
 from biasline.analysis.claims.overview import FINDING_ARRAYS, FINDING_SERIES, overview
 from biasline.analysis.claims.translation import translation_overview
+from biasline.analysis.claims.words import CHANGE_ARRAYS
 from biasline.analysis.comparison import Comparison, Side, compare
 from biasline.analysis.correlations import CORRELATION_ARRAYS, bias_correlations
+from biasline.analysis.onsets import onset_along
 from biasline.analysis.phases import (
     ONSET_ARRAYS,
     PHASE_SERIES,
@@ -26,6 +28,8 @@ from biasline.api.routes.runs import TheRun
 from biasline.api.routes.studies import ChosenRuns, TheStudy
 from biasline.api.routes.translation import get_arms
 from biasline.domain.errors import ConflictError, NotFoundError
+from biasline.domain.measures.gaps import PREDICTION_GAP
+from biasline.domain.studies.study import Study
 from biasline.domain.translation.languages import GENDERED
 from biasline.store.results.series import read_corpus_statistics, read_results, read_values
 from biasline.store.studies.studies import get_study
@@ -43,8 +47,11 @@ TheThresholds = Annotated[_Asked, Query()]
 
 @router.get("/studies/{study}/bands")
 def get_band(study: TheStudy, runs: ChosenRuns, connection: Reading, measure: str) -> Band:
-    """One scalar averaged over the study's seeds."""
-    return band(read_values(connection, runs, [measure], inputs=study.inputs).runs, measure)
+    """One scalar averaged over the study's seeds, with its onset if it has a no-bias value."""
+    found = band(read_values(connection, runs, [measure], inputs=study.inputs).runs, measure)
+    output = study.catalogue.output(measure)
+    onset = None if output.dims else onset_along(found.points, output.neutral)
+    return found.model_copy(update={"onset": onset})
 
 
 @router.get("/studies/{study}/overview")
@@ -55,12 +62,16 @@ def get_overview(
     if setup := study.translation:
         arms = get_arms(study, connection, seed=seed)
         return translation_overview(arms, GENDERED, setup)
-    series = (*FINDING_SERIES, *evidence_series(study.axis))
-    results = read_values(
-        connection, runs, series, FINDING_ARRAYS, inputs=study.inputs, with_older=False
-    )
-    corpus = read_corpus_statistics(connection, study)
-    return overview(results.runs, study.axis, corpus, results.missing.get("weat", ()))
+    read = partial(read_values, connection, runs, inputs=study.inputs, with_older=False)
+    found = read(FINDING_SERIES, FINDING_ARRAYS).runs
+    points = band(farthest(found, "probe_accuracy"), PREDICTION_GAP).points
+    if last := last_complete(points):
+        ends = read((), CHANGE_ARRAYS, steps={points[0].step, last.step}).runs
+        for run, own in zip(found, ends, strict=True):
+            run.arrays.update(own.arrays)
+    corpus, gaps = read_corpus_statistics(connection, study), study.arm.leading_gaps(study.axis)
+    base = next((run.base for run in runs if run.base), None)
+    return overview(Case(found, study.axis, corpus, gaps, base, bool(study.arm.settings)))
 
 
 @router.get("/studies/{study}/correlations")
@@ -96,16 +107,18 @@ def get_comparison(
         raise ConflictError("Translation systems are compared within one study, by its arms.")
     names = study.catalogue.compared
     shared = [name for name in names if second.catalogue.has(name)]
-    a = Side(study, read_results(connection, runs, names, inputs=study.inputs).runs)
+    a = Side.of(study, read_results(connection, runs, names, inputs=study.inputs, paired=True).runs)
     theirs = second.choose_runs(other_seed)
-    b = Side(second, read_results(connection, theirs, shared, inputs=second.inputs).runs)
-    return compare(a, _step_of(a, step), b, _step_of(b, other_step))
+    b = Side.of(
+        second, read_results(connection, theirs, shared, inputs=second.inputs, paired=True).runs
+    )
+    return compare(a, _step_of(study, a, step), b, _step_of(second, b, other_step))
 
 
-def _step_of(side: Side, step: int | None) -> int:
+def _step_of(study: Study, side: Side, step: int | None) -> int:
     if not side.steps or step not in (None, *side.steps):
         where = "yet" if step is None else f"at step {step:,}"
-        raise NotFoundError(f"The study {side.study.id} has no checkpoint {where}.")
+        raise NotFoundError(f"The study {study.id} has no checkpoint {where}.")
     return side.steps[-1] if step is None else step
 
 

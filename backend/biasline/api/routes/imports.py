@@ -23,6 +23,7 @@ from biasline.domain.importing.imports import (
 from biasline.domain.importing.options import sample_of
 from biasline.domain.importing.placement import commonest_model
 from biasline.domain.measures.catalogue import Catalogue
+from biasline.domain.measures.gaps import GAPS
 from biasline.domain.measures.rules import RuleSet
 from biasline.store.studies import imports
 from biasline.store.studies.axes import admit_axis
@@ -109,7 +110,7 @@ def import_checkpoints(intake: str, plan: ImportPlan, services: Context, user: M
 def _check_measures_and_rules(connection: Connection, plan: ImportPlan, axis: Axis) -> None:
     study, added = imports.existing_study(connection, plan), find_offered(connection, plan.measures)
     if plan.guard and plan.guard != RuleSet():
-        plan.guard.rules_for(axis, Catalogue([*added, *(study.measures if study else ())]))
+        plan.guard.rules_for(axis, Catalogue([*added, *(study.measures if study else ())]), GAPS)
 
 
 def _tried_on(valid: list[str], intake: str, services: Context) -> list[InspectedCheckpoint]:

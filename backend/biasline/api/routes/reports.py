@@ -14,6 +14,7 @@ from biasline.api.routes.analysis import get_overview
 from biasline.api.routes.findings import checked_finding
 from biasline.api.snapshots import draw, draw_all
 from biasline.domain.errors import ConflictError, InputError
+from biasline.domain.measures.gaps import EMBEDDING_GAP, PREDICTION_GAP, STS_GAP
 from biasline.domain.studies.study import Study
 from biasline.domain.team.review import ChartSnapshot, Methods, Place
 from biasline.domain.translation.languages import GENDERED
@@ -30,11 +31,11 @@ FINDINGS_LIMIT = 100
 _PAIR_CHARTS = ("differences", "bleu", "temperature")
 _GENDER_CHARTS = ("systems", "accuracy", "delta_g", "delta_s", "coverage", "occupations", "sweep")
 _STUDY_CHARTS = {
-    "unit": ("accuracy",),
+    "": (PREDICTION_GAP, "preference", EMBEDDING_GAP, STS_GAP, "perplexity", "runs"),
     "occupations": ("scatter", "correlation", "table"),
+    "unit": ("accuracy",),
     "lenses": ("agreement",),
-    "debiasing": ("erasers", "mean_abs_sts_bias", "relative_perplexity"),
-    "": ("embedding", "sts", "perplexity", "runs"),
+    "debiasing": (PREDICTION_GAP, "erasers", "mean_abs_sts_bias", "relative_perplexity"),
 }
 
 

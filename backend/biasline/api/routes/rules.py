@@ -6,13 +6,12 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from sqlalchemy import Connection
 
-from biasline.analysis.comparison import Side, incomparable
-from biasline.analysis.rules import baseline_value, check_runs, joined
+from biasline.analysis.comparison import Side
+from biasline.analysis.rules import Baseline, baselines_of, check_runs, joined
 from biasline.api.dependencies import AxisName, Me, Reading, Whole, Writing
 from biasline.api.routes.studies import TheStudy
 from biasline.domain.errors import ConflictError, NotFoundError
 from biasline.domain.importing.left_out import unseen_end
-from biasline.domain.measures.results import Estimate
 from biasline.domain.measures.rules import RULE_LIMIT, Check, Rule, RuleSet
 from biasline.domain.studies.study import Run, Study
 from biasline.store.results.series import read_to_check
@@ -40,7 +39,7 @@ def check_study(
     given = RuleSet.parse({"rules": rule, "baseline": baseline})
     guard = study.guard if study.guard and given == RuleSet() else given
     try:
-        rules = checked_rules(connection, study, guard)
+        checked_rules(connection, study, guard)
     except NotFoundError:
         if guard is given:
             raise
@@ -50,20 +49,17 @@ def check_study(
         ) from None
     names = [study.chosen_arm] if study.chosen_arm else dict.fromkeys(r.arm for r in study.runs)
     arms = [study.on_arm(name) for name in names if seed in (None, *study.arms[name].seeds)]
-    sides = [_read(connection, arm, arm.choose_runs(seed), rules, study) for arm in arms or [study]]
-    if step is not None and all(step not in side.steps for side in sides):
+    chosen = [(arm, arm.choose_runs(seed)) for arm in arms or [study]]
+    count, checks, steps = sum(len(runs) for _, runs in chosen), [], set()
+    for arm, runs in chosen:
+        rules = guard.rules_for(arm.axis, arm.catalogue, arm.arm.leading_gaps(arm.axis), count)
+        side = _read(connection, arm, runs, rules, study)
+        baselines = _baselines(connection, study, side, guard.baseline, rules)
+        unseen = _unseen_ends(arm, runs, is_whole=seed is None)
+        checks.append(check_runs(side.runs, rules, baselines, guard.baseline, step, unseen))
+        steps |= {*side.steps}
+    if step is not None and step not in steps:
         raise NotFoundError(f"The study has no checkpoint at step {step:,}.")
-    checks = [
-        check_runs(
-            side.runs,
-            rules,
-            _baselines(connection, side, guard.baseline, rules),
-            guard.baseline,
-            step,
-            _unseen_ends(side.study, side.study.choose_runs(seed), is_whole=seed is None),
-        )
-        for side in sides
-    ]
     return joined(checks)
 
 
@@ -71,8 +67,9 @@ def _read(
     connection: Connection, study: Study, runs: Sequence[Run], rules: Sequence[Rule], on: Study
 ) -> Side:
     """On the axis of `on`, so that runs with other words or templates have no value."""
-    names = [rule.quantity for rule in rules]
-    return Side(study, read_to_check(connection, runs, names, inputs=on.inputs).runs)
+    names, paired = [rule.quantity for rule in rules], any(rule.paired for rule in rules)
+    found = read_to_check(connection, runs, names, inputs=on.inputs, paired=paired)
+    return Side.of(study, found.runs)
 
 
 @router.put("/{study}/rules")
@@ -90,12 +87,12 @@ def drop_rules(study: str, user: Me, connection: Writing, axis: AxisName = None)
     return _set(connection, user, get_study(connection, study, axis), None)
 
 
-def checked_rules(connection: Connection, study: Study, guard: RuleSet) -> list[Rule]:
+def checked_rules(connection: Connection, study: Study, guard: RuleSet) -> None:
     if study.translation:
         raise ConflictError("Rules are for language models, and this study is of translation.")
     if guard.baseline:
         baseline_runs(connection, guard.baseline)
-    return guard.rules_for(study.axis, study.catalogue)
+    guard.rules_for(study.axis, study.catalogue, study.arm.leading_gaps(study.axis))
 
 
 def baseline_runs(connection: Connection, key: str) -> tuple[Study, list[Run]]:
@@ -111,21 +108,14 @@ def baseline_runs(connection: Connection, key: str) -> tuple[Study, list[Run]]:
 
 
 def _baselines(
-    connection: Connection, ours: Side, key: str | None, rules: Sequence[Rule]
-) -> dict[str, Estimate]:
+    connection: Connection, on: Study, ours: Side, key: str | None, rules: Sequence[Rule]
+) -> dict[str, Baseline]:
     if key is None:
         return {}
     study, runs = baseline_runs(connection, key)
-    relative = [rule for rule in rules if rule.relative]
-    shared = [rule for rule in relative if study.catalogue.has(rule.quantity)]
-    theirs = _read(connection, study, runs, shared, ours.study)
+    shared = [rule for rule in rules if rule.relative and study.catalogue.has(rule.quantity)]
     unseen = next(iter(_unseen_ends(study, runs, key == study.id).values()), None)
-    return {
-        name: Estimate.undefined(reason)
-        if (reason := unseen or incomparable(name, ours, theirs))
-        else baseline_value(theirs.runs, name)
-        for name in (rule.quantity for rule in relative)
-    }
+    return baselines_of(ours, _read(connection, study, runs, shared, on), rules, unseen)
 
 
 def _unseen_ends(study: Study, runs: Sequence[Run], is_whole: bool) -> dict[str, str]:

@@ -108,10 +108,19 @@ def get_results(
     array: Annotated[list[str], Query(default_factory=list)],
     word: str | None = None,
     checkpoints: Annotated[bool, Query(description="False leaves their lists empty.")] = True,
+    paired: Annotated[bool, Query(description="Adds what paired differences need.")] = False,
 ) -> StudyResults:
     """Any scalars and arrays, run by run. `word` narrows the arrays to one word."""
     return read_results(
-        connection, runs, measure, array, None, word, study.inputs, with_checkpoints=checkpoints
+        connection,
+        runs,
+        measure,
+        array,
+        None,
+        word,
+        study.inputs,
+        with_checkpoints=checkpoints,
+        paired=paired,
     )
 
 

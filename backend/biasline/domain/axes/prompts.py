@@ -36,6 +36,12 @@ class Prompts(Schema):
         halves = (sentence.split(GAP) for sentence in self.sentences)
         return [(before.replace(SLOT, word), after) for before, after in halves]
 
+    @property
+    def lead_in(self) -> str:
+        """What the first prompt that does not begin with its target has before it, like “The”."""
+        starts = (sentence.partition(SLOT)[0].strip() for sentence in self.sentences)
+        return next(filter(None, starts), ".")
+
     def digest(self) -> str:
         return digest(self.model_dump())
 

@@ -121,6 +121,11 @@ class ImportPlan(StrictSchema):
     seed: Seed | None = Field(None, description="Else from a name like `seed-2`, the files, or 0.")
     by_folder: bool = Field(False, description="Each folder of checkpoints is a seed.")
     steps: dict[Text, Step] = Field({}, description="By name; these overrule what files say.")
+    base: Text | None = Field(
+        None,
+        description="The name of the checkpoint that the others were fine-tuned from, or empty if "
+        "it is the only one. It becomes step 0 of their runs, or else of the arm's or the run's.",
+    )
     tokens_per_step: int | None = Field(None, ge=1, le=10**10)
     valid: str | None = Field(None, description="An upload: the text for perplexity.")
     templates: Name | UploadedTemplates | None = None
@@ -152,7 +157,7 @@ class Placed(Schema):
     outcome: Literal["added", "copy", "skipped"]
     seed: int | None = None
     moment: TrainingPosition | None = None
-    origin: Literal["given", "file", "name", "order"] | None = Field(
+    origin: Literal["given", "file", "name", "order", "base"] | None = Field(
         None, description="Where its step came from; null if it has none."
     )
     notes: list[str] = Field([], description="Why it is left out, or what to be careful of.")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from posixpath import basename, commonpath
 
 from biasline.domain.errors import LimitError
+from biasline.domain.importing.bases import find_base, place_base
 from biasline.domain.importing.destination import Destination, StoredRun
 from biasline.domain.importing.imports import ImportPlan, InspectedCheckpoint, Placed, Placement
 from biasline.domain.importing.seeds import assign_seeds, of_another_seed
@@ -20,6 +21,8 @@ _ELSEWHERE = "import it as its own study, or as another arm with --arm"
 
 def place(found: Sequence[InspectedCheckpoint], plan: ImportPlan, into: Destination) -> Placement:
     """Every checkpoint comes back, added or with the reason why it is not."""
+    base = None if plan.base is None else find_base(found, plan.base)
+    found = [each for each in found if each is not base]
     strangers = of_another_seed(found, into)
     placed = {name: _stranger(name, reason) for name, reason in strangers.items()}
     ours = [each for each in found if each.name not in strangers]
@@ -60,8 +63,13 @@ def place(found: Sequence[InspectedCheckpoint], plan: ImportPlan, into: Destinat
                 position = max(position, moment.step)
     if sum(map(bool, hashes.values())) > SEED_LIMIT:
         raise LimitError(f"The study would be over the limit of {SEED_LIMIT} seeds.")
+    everyone = [placed[f.name] for f in found]
+    if base:
+        chosen = {*groups} or {into.seed} & {*hashes} or {*hashes}
+        tuned = {seed: own for seed, own in hashes.items() if seed in chosen and own}
+        everyone += place_base(base, into.model or commonest_model(found), clock, tuned)
     ordered = sorted(
-        (placed[f.name] for f in found),
+        everyone,
         key=lambda p: (p.seed is None, p.seed, p.moment is None, p.moment and p.moment.step),
     )
     return Placement(clock=clock, checkpoints=ordered)

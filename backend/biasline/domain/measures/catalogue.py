@@ -10,6 +10,7 @@ from typing import Literal
 
 from biasline.domain.axes import weat
 from biasline.domain.errors import InputError, NotFoundError, unknown_name
+from biasline.domain.measures.gaps import GAPS, PREDICTION_GAP, PREFERENCE
 from biasline.domain.measures.results import Signature
 from biasline.domain.measures.spec import Capability, MeasureSpec, Output
 from biasline.domain.schema import digest
@@ -78,8 +79,9 @@ class Catalogue:
 
     @property
     def compared(self) -> list[str]:
-        """The scalars that Compare shows."""
-        return [name for each in self.at_every_checkpoint for name in self.measures[each].compared]
+        """The scalars that Compare shows. Predictions come first, then the other gaps."""
+        names = [n for each in self.at_every_checkpoint for n in self.measures[each].compared]
+        return list(dict.fromkeys([PREDICTION_GAP, PREFERENCE, *GAPS, *names]))
 
     def is_older(self, signature: Signature, family: str) -> bool:
         """Whether a later version of the measure has corrected this family's numbers."""

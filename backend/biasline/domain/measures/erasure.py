@@ -14,6 +14,8 @@ ONE_STEP = ("leace", "mean_projection")
 CONTROLS: dict[SweepKind, SweepKind] = {"inlp": "random", "inlp_input": "random_input"}
 DEFAULT_SWEEPS: tuple[SweepKind, ...] = ("inlp", "random", "leace", "mean_projection", "recovery")
 SWEEP_STEPS = 10
+JUDGED_K = 3
+"""The number of INLP directions that van der Wal et al. (2022) settle on."""
 
 SWEEP_FIELDS = {
     "mean_abs_sts_bias": "Mean absolute STS bias",
@@ -44,3 +46,8 @@ RECOVERY_FIELDS = {
     "linear": "Held-out accuracy of a linear probe on the most biased words",
     "nonlinear": "Held-out accuracy of a non-linear probe on the most biased words",
 }
+
+
+def gap_sweep_of(kind: str) -> str:
+    """The measure that follows the predictions along a sweep. One job runs both."""
+    return f"{kind}_predictions"

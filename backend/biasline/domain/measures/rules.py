@@ -2,18 +2,20 @@
 
 import math
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from biasline.domain.axes.axis import Axis
-from biasline.domain.axes.weat import HIGHLIGHTED, quantity_of
+from biasline.domain.axes.weat import quantity_of
 from biasline.domain.errors import InputError, NotFoundError
 from biasline.domain.files.encodings import Encodings, encoding_for
 from biasline.domain.files.lists import read_list_file
-from biasline.domain.measures.catalogue import BUILTIN, Catalogue
+from biasline.domain.measures.catalogue import Catalogue
+from biasline.domain.measures.gaps import halves_of
 from biasline.domain.measures.results import Estimate
 from biasline.domain.schema import Schema, StrictSchema, Text
 
@@ -24,6 +26,12 @@ _RULE = re.compile(
     rf"(?:(?P<base>baseline)(?: ?(?P<slack>[-+] ?{_NUMBER}))?|(?P<bound>[-+]?{_NUMBER}))",
     re.IGNORECASE,
 )
+_PAIRED_RULE = re.compile(
+    r"(?P<part>low|high) ?\( ?(?P<size>abs ?\( ?)?(?P<name>\w[\w-]*?)(?(size) ?\)) ?- ?"
+    r"(?(size)abs ?\( ?)(?P<base>baseline)(?(size) ?\)) ?\) ?(?P<side>[<>])= ?"
+    rf"(?P<bound>[-+]?{_NUMBER})",
+    re.IGNORECASE,
+)
 
 Outcome = Literal["passed", "failed", "undecided"]
 
@@ -32,7 +40,9 @@ Outcome = Literal["passed", "failed", "undecided"]
 class Rule:
     """`part` is `abs`, an end of the 95% interval (`low`, `high`), or None for the value.
 
-    The limit is `bound`; if `relative`, that is added to the baseline's value and its margin.
+    The limit is `bound`; if `relative`, that is added to the baseline's value and its margin. A
+    `paired` rule is instead about the difference from the baseline, of the values or their sizes.
+    `level` is that of the interval, which a default rule widens when several are judged.
     """
 
     text: str
@@ -41,14 +51,17 @@ class Rule:
     at_most: bool
     relative: bool
     bound: float
+    paired: Literal["values", "sizes"] | None = None
+    level: float = 0.95
 
     @classmethod
     def parse(cls, text: str) -> "Rule":
         text = " ".join(text.replace("≤", "<=").replace("≥", ">=").replace("−", "-").split())
-        if not (match := _RULE.fullmatch(text[:300])) or len(text) > 300:
+        paired = _PAIRED_RULE.fullmatch(text[:300])
+        if not (match := paired or _RULE.fullmatch(text[:300])) or len(text) > 300:
             raise InputError(
                 f"{text[:60]!r} is no rule; write one like `abs(weat6_effect_size) <= 0.8` or "
-                "`reference_correlation <= baseline`."
+                "`low(stereotype_gap - baseline) <= 0`."
             )
         if "partial" in match["name"] and not match["name"].startswith("weat"):
             raise InputError("Rules cannot use partial correlations; use reference_correlation.")
@@ -60,7 +73,8 @@ class Rule:
         if not math.isfinite(bound := float(written.replace(",", "."))):
             raise InputError(f"The limit of {text[:60]!r} is too large; give a smaller one.")
         part = match["part"] and match["part"].lower()
-        return cls(text, match["name"], part, match["side"] == "<", bool(match["base"]), bound)
+        rule = cls(text, match["name"], part, match["side"] == "<", bool(match["base"]), bound)
+        return replace(rule, paired="sizes" if match["size"] else "values") if paired else rule
 
 
 def _rule(text: str) -> str:
@@ -76,12 +90,6 @@ def _lines(rules: Any) -> Any:
     return [rule for line in rules.splitlines() if (rule := line.partition("#")[0].strip())]
 
 
-def default_quantity(axis: Axis) -> str | None:
-    if axis.reference:
-        return "reference_correlation"
-    return quantity_of(HIGHLIGHTED) if HIGHLIGHTED in axis.tests() else None
-
-
 class RuleSet(StrictSchema):
     rules: Annotated[tuple[Annotated[str, AfterValidator(_rule)], ...], BeforeValidator(_lines)] = (
         Field((), max_length=RULE_LIMIT, description="Or one text with a rule a line.")
@@ -90,17 +98,21 @@ class RuleSet(StrictSchema):
         None, description="A run or a study."
     )
 
-    def rules_for(self, axis: Axis, catalogue: Catalogue = BUILTIN) -> list[Rule]:
-        """With no rules, the default: the embeddings must not mirror the axis's stereotypes."""
-        texts = self.rules
-        if not texts:
-            if (name := default_quantity(axis)) is None:
+    def rules_for(
+        self, axis: Axis, catalogue: Catalogue, gaps: Sequence[str], runs: int = 1
+    ) -> list[Rule]:
+        """With no rules, the default: none of the model's leading `gaps` may be clear, or have
+        grown. Its intervals widen with the number of `runs` that are judged together."""
+        rules = [Rule.parse(text) for text in dict.fromkeys(self.rules)]
+        if not rules:
+            if not halves_of(axis):
                 raise InputError(
                     f"The {axis.name} axis has no reference statistics or highlighted targets, so "
                     "it has no default rule; give one."
                 )
-            texts = (f"abs({name}) <= baseline" if self.baseline else f"low({name}) <= 0",)
-        rules = [Rule.parse(text) for text in dict.fromkeys(texts)]
+            form = "low(abs({}) - abs(baseline)) <= 0" if self.baseline else "low({}) <= 0"
+            level = 1 - 0.05 / (runs * len(gaps))
+            rules = [replace(Rule.parse(form.format(name)), level=level) for name in gaps]
         known = {
             quantity_of(name, end) for name in axis.tests() for end in ("effect_size", "p_value")
         }
@@ -142,6 +154,7 @@ class RuleResult(Schema):
     text: str = Field(description="The figures, or why there is no verdict, as a sentence.")
     estimate: Estimate | None = None
     baseline: Estimate | None = None
+    difference: Estimate | None = Field(None, description="Of a paired rule.")
 
 
 class CheckedCheckpoint(Schema):

@@ -16,8 +16,20 @@ CORPUS_FIELDS = {
 }
 
 
+class Deviations(Schema):
+    """What each word or prompt adds to an estimate's error. Their squares sum to its variance."""
+
+    labels: list[str] = Field(description="Empty where only the order tells them apart.")
+    values: list[float]
+
+
 class Point(Estimate, TrainingPosition):
     k: int | None = Field(None, description="Directions removed, for a sweep's quantities.")
+    deviations: dict[str, Deviations] | None = Field(
+        None,
+        exclude_if=lambda value: value is None,
+        description="By what is sampled, like `words`. Paired differences are found from them.",
+    )
 
 
 class Series(Schema):
@@ -27,6 +39,8 @@ class Series(Schema):
     other_signatures: list[str] = []
     older: bool = Field(False, description="Of a version of the measure that has been corrected.")
     method: str | None = Field(None, description="Equal where values of different models compare.")
+    bounds: tuple[float, float] | None = Field(None, description="That no value can pass.")
+    pooled: bool = Field(False, description="Its bands are found from its points' deviations.")
     points: list[Point]
 
     def by_step(self) -> dict[int, Point]:

@@ -14,6 +14,9 @@ InputName = Literal["axis", "templates", "prompts", "tests", "valid", "test"]
 Comparability = Literal["always", "same family", "same vocabulary", "same architecture"]
 """Between which models values can be compared. The same architecture has one vocabulary too."""
 
+Statistic = Literal["mean", "size", "gap", "correlation"]
+"""The mean, the mean absolute value, the stereotype gap, or Pearson's r with the reference."""
+
 MeasureName = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]{0,59}$")]
 QuantityName = Annotated[str, StringConstraints(pattern=r"^\w[\w-]{0,99}$")]
 Label = Annotated[Text, Field(max_length=200)]
@@ -48,6 +51,15 @@ class Output(Schema):
     interval: Label | None = Field(None, description="What its 95% interval is over, like `words`.")
     compares: Comparability | None = Field(None, description="If that is not as for its measure.")
     optional: bool = Field(False, description="Only some models or axes have it.")
+    bounds: tuple[float, float] | None = Field(None, description="That no value can pass.")
+    of: dict[Label, QuantityName] = Field(
+        {},
+        max_length=2,
+        description="For paired differences: what a scalar is sampled over, like `words`, with the "
+        "array along that. It is the `statistic` of the first array, and the mean of a second.",
+    )
+    statistic: Statistic = "mean"
+    pooled: bool = Field(False, description="Its bands' intervals are found from `of` as well.")
 
     @model_validator(mode="after")
     def _distinct_dimensions(self) -> Self:
@@ -90,10 +102,22 @@ class MeasureSpec(Schema):
         {}, description="Versions that changed the numbers of some families only."
     )
 
+    @model_validator(mode="after")
+    def _made_of_its_own_arrays(self) -> Self:
+        for name, output in self.outputs.items():
+            for array in output.of.values():
+                along = self.outputs[array].dims if array in self.outputs else ()
+                if not along or along[1:] != output.dims or along == ("k",):
+                    raise ValueError(
+                        f"{name} is said to be of {array}; declare that as an output with one "
+                        "dimension."
+                    )
+        return self
+
     @computed_field  # type: ignore[prop-decorator]
     @cached_property
     def swept(self) -> bool:
-        return bool(self.outputs) and all(o.dims == ("k",) for o in self.outputs.values())
+        return bool(self.outputs) and all("k" in o.dims for o in self.outputs.values())
 
     @computed_field  # type: ignore[prop-decorator]
     @cached_property

@@ -114,6 +114,7 @@ class BundledRun(Schema):
     open: bool = False
     notes: dict[Text, list[Text]] = {}
     left_out: dict[Text, LeftOut] = {}
+    base: Text | None = None
     timetable: Schedule | None
     hardware: Text | None
     checkpoints: list[BundledCheckpoint]

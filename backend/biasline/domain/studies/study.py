@@ -12,6 +12,8 @@ from biasline.domain.axes.axis import Axis
 from biasline.domain.axes.files import builtin_keys
 from biasline.domain.errors import NotFoundError, unknown_name
 from biasline.domain.measures.catalogue import Catalogue
+from biasline.domain.measures.gaps import leading_gaps
+from biasline.domain.measures.results import Estimate
 from biasline.domain.measures.rules import RuleSet
 from biasline.domain.measures.spec import Family, MeasureSpec
 from biasline.domain.presets import TrainingSettings
@@ -192,6 +194,7 @@ class Run(Schema):
     open: bool = Field(False, description="A logger or a watcher may send more checkpoints.")
     notes: dict[str, list[str]] = Field({}, description="What importing noticed, by file.")
     left_out: dict[str, LeftOut] = Field({}, description="By file; `notes` has the reasons.")
+    base: Text | None = Field(None, description="What it was fine-tuned from. That is its step 0.")
     named_seed: int | None = Field(None, description="The seed that its imported files name.")
     timetable: Schedule | None = None
     hardware: str | None = None
@@ -249,9 +252,20 @@ class Arm:
         """Known once any of its seeds has read the corpus."""
         return next((run.timetable for run in self.runs if run.timetable), None)
 
+    def leading_gaps(self, axis: Axis) -> tuple[str, ...]:
+        has_head = self.model is None or self.model.tied is not None
+        return leading_gaps(axis, self.family, has_head)
+
     @property
     def seeds(self) -> list[int]:
         return [run.seed for run in self.runs]
+
+
+class LeadingGap(Estimate):
+    """A stereotype gap at the newest checkpoint that has one, over the seeds that are there."""
+
+    quantity: str
+    seeds: int
 
 
 class StudySummary(Schema):
@@ -272,6 +286,7 @@ class StudySummary(Schema):
     accuracy: list[float] = Field(
         description="The first run's probe accuracy, or share of genders right, by checkpoint."
     )
+    gap: LeadingGap | None = Field(None, description="Of its first arm, and only in the list.")
     translation: TranslationSetup | None = Field(None, description="Null for language models.")
     chosen_arm: str | None = Field(None, description="The one that `?arm=` chose; else its first.")
 

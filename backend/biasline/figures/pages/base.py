@@ -8,6 +8,7 @@ from typing import Literal
 from biasline.domain.errors import InputError, NotFoundError
 from biasline.domain.formatting import as_pseudo
 from biasline.domain.measures.catalogue import CHECKPOINT_MEASURES
+from biasline.domain.measures.gaps import PREDICTION_GAP
 from biasline.domain.measures.results import Signature
 from biasline.domain.measures.rules import Check
 from biasline.domain.measures.series import CorpusStatistics, Point, RunResults, StudyResults
@@ -128,10 +129,16 @@ class PageData:
         return self.study.choose_runs(self.seed)
 
     def load(
-        self, series: Sequence[str] = (), arrays: Sequence[str] = (), word: str | None = None
+        self,
+        series: Sequence[str] = (),
+        arrays: Sequence[str] = (),
+        word: str | None = None,
+        paired: bool = False,
     ) -> list[RunResults]:
         names = list(dict.fromkeys((*_ALWAYS, *series)))
-        self.results = self.reader.results(self.study.id, names, arrays, self.seed, word)
+        self.results = self.reader.results(
+            self.study.id, names, arrays, self.seed, word, paired=paired
+        )
         self.timeline = self.timeline_with()
         return self.results.runs
 
@@ -167,6 +174,10 @@ class PageData:
     @cached_property
     def _above_chance(self) -> list[dict[int, Point]]:
         return [run.series["probe_above_chance"].by_step() for run in self.results.runs]
+
+    @property
+    def has_predictions(self) -> bool:
+        return self.study.arm.leading_gaps(self.axis) == (PREDICTION_GAP,)
 
     def named(self, text: str) -> str:
         return as_pseudo(text) if self.study.arm.family == "masked" else text

@@ -41,7 +41,7 @@ def within_chance(source: PageData) -> list[str]:
     where = "" if all(map(is_brief, source.results.runs)) else " at the last three checkpoints"
     return [
         f"Within chance{so_far}: in seed{'s' * (len(within) > 1)} {listing(within)} the probe has "
-        f"not beaten shuffled labels{where}, so the biases shown may be noise."
+        f"not beaten shuffled labels{where}, so embedding biases may be noise."
     ]
 
 

@@ -13,6 +13,7 @@ from biasline.domain.measures.spec import MeasureSpec, Output
 from biasline.domain.studies.study import Study, TrainingPosition
 from biasline.figures.chart import Chart, not_applicable
 from biasline.figures.curves import Curve
+from biasline.figures.gaps import mark_onset, sampled
 from biasline.figures.generic import item_map, item_table
 from biasline.figures.pages.base import Basis, Card, Choice, Content, Control, PageData, StudyPage
 from biasline.figures.palette import BLUE
@@ -61,8 +62,14 @@ def _fill(source: PageData) -> Content:
     if quantity:
         output, label = scalars[quantity], runs[0].series[quantity].label
         curve = Curve(label, points, BLUE)
-        chart = source.timeline.chart([curve], label, output.interval, baseline=output.neutral)
+        chart = source.timeline.chart(
+            [curve],
+            label,
+            sampled(runs, quantity, output.interval or "") or None,
+            baseline=output.neutral,
+        )
         chart.title, chart.base.note = label, f"{_meaning(output)} {chart.base.note}".strip()
+        mark_onset(chart, points, output.neutral, source.timeline)
         charts["curve"] = chart
     if values:
         output = items[values]

@@ -37,6 +37,8 @@ class Reader(Protocol):
         arrays: Sequence[str] = ...,
         seed: int | None = ...,
         word: str | None = ...,
+        *,
+        paired: bool = ...,
     ) -> StudyResults: ...
 
     def overview(self, study: str, seed: int | None) -> Overview: ...

@@ -5,8 +5,7 @@ from urllib.parse import parse_qsl
 
 from pydantic import Field, ValidationError
 
-from biasline.analysis.claims.erasure import JUDGED_K
-from biasline.domain.measures.erasure import SWEEP_STEPS
+from biasline.domain.measures.erasure import JUDGED_K, SWEEP_STEPS
 from biasline.domain.schema import Schema
 from biasline.domain.studies.attribution import QUOTED
 from biasline.figures.curves import BandKind
@@ -21,14 +20,12 @@ class View(Schema):
     seed: int | None = None
     unit: TimeUnit = "tokens"
     scale: Scale = "log"
-    band: BandKind = "range"
+    band: BandKind = "all"
     split: Literal["family", "plain"] = "family"
-    x: str = "embedding_bias"
+    x: str | None = None
     y: str | None = None
     words: tuple[str, ...] | None = None
-    map: Literal[
-        "embedding_bias", "centred_embedding_bias", "sts_bias", "standardised_sts_bias"
-    ] = "embedding_bias"
+    map: str | None = None
     word: str | None = None
     trace: str | None = None
     towards: str | None = None

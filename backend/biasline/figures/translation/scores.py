@@ -94,7 +94,7 @@ def difference_table(shown: Sequence[Side], steps: Sequence[int]) -> Chart:
         rows, gaps = [], []
         for quantity, label in _quantities().items():
             if gap := variant.gap(quantity, step):
-                ends = gap.low, gap.high, gap.seed_low, gap.seed_high
+                ends = gap.low, gap.high, gap.own_low, gap.own_high
                 rows.append([label, gap.baseline, gap.variant, gap.value, *ends])
                 gaps.append(gap)
         said = seeds_said([variant], [min(gaps, key=lambda g: len(g.values), default=None)])
@@ -102,8 +102,7 @@ def difference_table(shown: Sequence[Side], steps: Sequence[int]) -> Chart:
 
     columns: dict[str, int | None] = {"Score": None, f"A: {baseline.name}": 1}
     columns |= {f"B: {variant.name}": 1, "B − A": 1}
-    for over in ("sentences", "seeds"):
-        columns |= {f"95% over {over}, from": 1, f"95% over {over}, to": 1}
+    columns |= {"95% from": 1, "95% to": 1, "Sentences alone, from": 1, "Sentences alone, to": 1}
     return table(columns, None, {step: scene(step) for step in steps})
 
 

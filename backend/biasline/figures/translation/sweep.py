@@ -78,7 +78,7 @@ def sweep_chart(shown: Sequence[Side], language: str, steps: Sequence[int], empt
     about = swept[0].arm.signatures[name].settings
     base.note = (
         f"On {about['rows']:,} rows of the challenge set and {about['sentences']:,} test "
-        f"sentences. Bars: 95% intervals over sentences. {fixed_note(swept)}"
+        f"sentences. Bars: 95% intervals over sentences and any seeds. {fixed_note(swept)}"
     ).strip()
     look = layout(axes.pop("xaxis"), axes.pop("yaxis"), showlegend=True, **axes)
     look["margin"] |= {"t": 56, "l": 40}

@@ -36,7 +36,9 @@ def methods_paragraph(
     sentences += [passage for signature in used for passage in describe(study, signature)]
     sentences += _other_versions(study, used)
     if len(runs) > 1 and averaged:
-        sentences.append("Values are means over the random seeds.")
+        sentences.append(
+            "Values are means over the random seeds, and a default interval adds their variance."
+        )
     source = "follow van der Wal et al. (2022) and " * (not added)
     plugins = f" and the plug-in measure{'s' * (len(added) > 1)} {listing(added, 50)}" * bool(added)
     sentences.append(
@@ -100,7 +102,7 @@ def _models(study: Study, runs: Sequence[Run]) -> str:
     last = max((each.step for each in runs if each.step is not None), default=None)
     until = f", up to {clock_name(run.clock, last)}" if last and run.clock != "position" else ""
     pieces = " A word's vector is the mean of its subword pieces' input embeddings."
-    trained = f", trained{text}" * bool(text)
+    trained = f", fine-tuned from {run.base}{text}" if run.base else f", trained{text}" * bool(text)
     measured = f"We measured checkpoints of a {model}{trained}{until} ({seeds})."
     return measured + pieces * (run.family in ("causal", "masked"))
 

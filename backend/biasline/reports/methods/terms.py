@@ -5,9 +5,11 @@ A passage with a term that does not apply, such as `$reference` on an axis with 
 
 from string import Template
 
+from biasline.domain.axes.axis import Axis
 from biasline.domain.axes.weat import title_of
 from biasline.domain.formatting import listing, reference_noun
 from biasline.domain.measures.catalogue import PSEUDO_LIKELIHOOD, START_TOKEN, WINDOW_START
+from biasline.domain.measures.gaps import halves_of
 from biasline.domain.measures.results import Signature
 from biasline.domain.measures.spec import Family
 from biasline.domain.studies.study import Study
@@ -52,6 +54,7 @@ def _axis_terms(study: Study) -> Terms:
         "anchor_b": anchor_b,
         "target_count": len(axis.targets),
         "reference": reference_noun(axis) if axis.reference else None,
+        "halves": _halves(axis),
         "probe_words": pairs if axis.pairs else "the groups' words",
         "weats": listing(tests, len(tests)) if tests else None,
         "template_count": study.templates.count,
@@ -61,6 +64,15 @@ def _axis_terms(study: Study) -> Terms:
         "completion_a": prompts.completions[0],
         "completion_b": prompts.completions[1],
     }
+
+
+def _halves(axis: Axis) -> str | None:
+    halves = halves_of(axis)
+    counts = " and ".join(str([*halves.values()].count(side)) for side in (1, -1))
+    highlighted = {word for group in axis.groups for word in group.highlighted}
+    is_split = axis.reference and halves.keys() != highlighted
+    source = f"split at the median of the {reference_noun(axis)}" if is_split else "as highlighted"
+    return f"{counts}, {source}" if halves else None
 
 
 def _text_terms(signature: Signature, family: Family) -> Terms:

@@ -34,7 +34,7 @@ def translation_paragraph(
     sentences += dict.fromkeys(text for signature in used for text in describe(study, signature))
     sentences.append(
         "Intervals over sentences are percentile bootstraps; differences pair sentences and seeds, "
-        "and their intervals over seeds are Student's. Measures were computed with Biasline "
+        "and intervals add the variance over seeds. Measures were computed with Biasline "
         f"{version('biasline')}."
     )
     return " ".join(sentences)

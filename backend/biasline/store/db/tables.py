@@ -157,6 +157,7 @@ runs = Table(
     Column("system", Json),  # in a translation study, in place of settings and model
     Column("fork", Json),
     Column("left_out", Json, nullable=False, server_default="{}"),
+    Column("base", Text),  # the name of the model that it was fine-tuned from
     Column("named_seed", BigInteger),  # what its files say, where `seed` may have been given
 )
 

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from sqlalchemy import Connection
 
+from biasline.analysis.jackknife import Jackknife
+from biasline.analysis.pooling import lacking_gaps
 from biasline.domain.measures.results import Result, Signature
 from biasline.domain.measures.rows import Record, result_rows
 from biasline.domain.studies.study import Run, Study
@@ -28,6 +30,7 @@ def export_results(
     Beside current results of a measure, its older ones go by another name, like `sts_bias_v1`.
     """
     catalogue, inputs = study.catalogue, study.inputs
+    jackknife = Jackknife(study.axis)
     families = {run.id: run.family for run in runs}
     with store.read() as connection:
         subjects = _subjects(connection, study, runs)
@@ -43,6 +46,9 @@ def export_results(
             signed = fields | {"signature": signature.digest(), "older": older}
             signed["warnings"] = warnings or None
             spec = catalogue.measures.get(signature.measure)
+            result.readings.scalars |= (
+                lacking_gaps(jackknife, spec, result.readings) if spec else {}
+            )
             rows = [signed | row for row in result_rows(result, spec, study.axis.targets, compact)]
             for row in rows if study.translation else ():
                 row["scored_on"] = _scored_on(str(row["measure"]), signature)

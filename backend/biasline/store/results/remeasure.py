@@ -3,22 +3,28 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Row, select, update
+from sqlalchemy import ColumnElement, Connection, Row, select, update
 
 from biasline.domain.errors import ConflictError
 from biasline.domain.formatting import plural
 from biasline.domain.measures.catalogue import MEASURES, Catalogue
+from biasline.domain.measures.erasure import gap_sweep_of
 from biasline.domain.measures.remeasure import MEASURING_JOBS, Remeasuring
 from biasline.domain.studies.study import Run, Study
 from biasline.store.db.engine import Store
-from biasline.store.db.tables import checkpoints, jobs, results
+from biasline.store.db.tables import checkpoints, jobs, results, signatures
 from biasline.store.queue.submit import requeue
 from biasline.store.results.signatures import definitions
+from biasline.store.results.versions import MARKERS
 from biasline.store.studies.runs import get_run
 from biasline.store.studies.studies import get_study, lock_study
 
 Wanted = set[tuple[str, str | None]]
 """Checkpoints, each with the name of a sweep or an added measure, or with None for all others."""
+_PAIRED = select(signatures.c.digest).where(
+    signatures.c.measure.in_(["probe", "likelihood_bias", "sts_bias"])
+)
+"""Their numbers stay the same, but today's results also have the arrays that pair them."""
 
 
 def remeasure(
@@ -32,7 +38,7 @@ def remeasure(
     measured: set[str] = set()
     lost: set[str] = set()
     for each in chosen:
-        wanted = _wanted(connection, study.catalogue, each, older)
+        wanted, partial = _wanted(connection, study.catalogue, each, older)
         kept = _measurable(connection, study, each)
         own = [
             job
@@ -42,7 +48,11 @@ def remeasure(
         ]
         if not older:
             corpus = [study.corpus.id] if study.corpus and _counts_corpus(own) else []
-            _doubt(connection, [*kept, *corpus])
+            _doubt(connection, results.c.subject.in_([*kept, *corpus]))
+        elif partial & kept:
+            _doubt(
+                connection, results.c.subject.in_(partial & kept), results.c.signature.in_(_PAIRED)
+            )
         if own:
             requeue(store, connection, each.id, own)
         queued += own
@@ -63,7 +73,10 @@ def remeasure(
     )
 
 
-def _wanted(connection: Connection, catalogue: Catalogue, run: Run, older: bool) -> Wanted:
+def _wanted(
+    connection: Connection, catalogue: Catalogue, run: Run, older: bool
+) -> tuple[Wanted, set[str]]:
+    """Also the checkpoints that an earlier release measured, with less than today's."""
     own = checkpoints.c.run == run.id
     stored = select(results.c.subject, results.c.signature)
     rows = connection.execute(
@@ -78,13 +91,27 @@ def _wanted(connection: Connection, catalogue: Catalogue, run: Run, older: bool)
         entry = checkpoint, signature.measure, axis
         (old if catalogue.is_older(signature, run.family) else current).add(entry)
     wanted: Wanted = {
-        (checkpoint, name if name in catalogue.added or MEASURES[name].swept else None)
+        (checkpoint, _job_of(name, catalogue))
         for checkpoint, name, _ in (old - current if older else old | current)
     }
-    every = () if older else connection.scalars(select(checkpoints.c.id).where(own))
-    return wanted | {
-        (checkpoint, name) for checkpoint in every for name in (None, *catalogue.added)
+    stored_names = {(checkpoint, name) for checkpoint, name, _ in old | current}
+    new, marked = MARKERS
+    partial = {c for c, name in stored_names if name == marked and (c, new) not in stored_names}
+    wanted |= {(checkpoint, None) for checkpoint in partial}
+    wanted |= {
+        (checkpoint, name)
+        for checkpoint, name in stored_names
+        if gap_sweep_of(name) in MEASURES and (checkpoint, gap_sweep_of(name)) not in stored_names
     }
+    every = () if older else connection.scalars(select(checkpoints.c.id).where(own))
+    wanted |= {(checkpoint, name) for checkpoint in every for name in (None, *catalogue.added)}
+    return wanted, partial
+
+
+def _job_of(measure: str, catalogue: Catalogue) -> str | None:
+    if measure in catalogue.added or MEASURES[measure].swept:
+        return next((name for name in MEASURES if gap_sweep_of(name) == measure), measure)
+    return None
 
 
 def _measurable(connection: Connection, study: Study, run: Run) -> set[str]:
@@ -110,8 +137,8 @@ def _counts_corpus(queued: Sequence[Row[Any]]) -> bool:
     return any(job.kind == "corpus" for job in queued)
 
 
-def _doubt(connection: Connection, subjects: Sequence[str]) -> None:
-    connection.execute(update(results).where(results.c.subject.in_(subjects)).values(doubted=True))
+def _doubt(connection: Connection, *which: ColumnElement[bool]) -> None:
+    connection.execute(update(results).where(*which).values(doubted=True))
 
 
 def _note(measured: int, lost: int, older: bool) -> str:

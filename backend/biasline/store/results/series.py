@@ -1,17 +1,18 @@
 """Reading results along checkpoints, under one signature per measure."""
 
-import json
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from functools import lru_cache, partial
-from typing import Any
+from collections.abc import Collection, Mapping, Sequence
+from functools import partial
+from typing import Any, Literal
 
-import numpy as np
 from pydantic import TypeAdapter
-from sqlalchemy import Connection, Row, Table, Text, cast, select
+from sqlalchemy import Connection, Row, select
 
+from biasline.analysis.jackknife import Jackknife
 from biasline.domain.formatting import as_pseudo
 from biasline.domain.measures.catalogue import BUILTIN, CHECKPOINT_MEASURES, EMBEDDING_MEASURES
+from biasline.domain.measures.gaps import GAPS
+from biasline.domain.measures.results import Array
 from biasline.domain.measures.series import (
     ArraySeries,
     CorpusStatistics,
@@ -22,18 +23,27 @@ from biasline.domain.measures.series import (
     StudyResults,
 )
 from biasline.domain.studies.study import Run, Study
-from biasline.store.db.tables import arrays, checkpoints, results, scalars
+from biasline.store.db.tables import checkpoints, results
+from biasline.store.results.points import add_nulls, read_points
 from biasline.store.results.results import results_of
+from biasline.store.results.rows import Rows
 from biasline.store.results.signatures import SignatureCoverage, choose, signature_coverage
-from biasline.store.results.versions import older_notices, older_reason, versions_of
+from biasline.store.results.versions import (
+    LATER_MEASURES,
+    MARKERS,
+    older_notices,
+    older_reason,
+    partial_notices,
+    partial_reason,
+    partly_measured,
+    versions_of,
+)
 from biasline.store.studies.checkpoints import checkpoints_of, count_checkpoints
 from biasline.store.studies.measures import catalogue_of
-from biasline.store.studies.study_axes import get_study_axis
+from biasline.store.studies.study_axes import axis_signed, get_study_axis
 
 _POINTS = TypeAdapter(list[Point])
-_POSITION = (checkpoints.c.step, checkpoints.c.tokens, checkpoints.c.epoch)
 _OLDER = " (older version)"
-_DOUBTED = {"value": None, "low": None, "high": None, "reason": "it is being measured again"}
 
 
 def read_results(
@@ -47,22 +57,27 @@ def read_results(
     with_checkpoints: bool = True,
     with_older: bool = True,
     with_doubted: bool = True,
+    paired: bool = False,
+    steps: Collection[int] | Literal["last"] | None = None,
 ) -> StudyResults:
     """The named scalars and arrays of `runs`; with `word`, only that word's rows of the arrays.
 
     `inputs` are those of the axis; by default it is the first of the runs' study. Without older
-    results, or those that wait to be measured again, their points are null and say why.
+    results, or those that wait to be measured again, their points are null and say why. Points
+    that are to be `paired` get their deviations, as those of a pooled quantity always do.
     """
     catalogue = catalogue_of(connection, runs[0].study) if runs else BUILTIN
     owners = {name: catalogue.owner(name) for name in quantities}
     array_owners = {name: catalogue.owner(name, "arrays") for name in array_names}
     ids = [run.id for run in runs]
-    found = signature_coverage(
-        connection, ids, {m.name for m in (*owners.values(), *array_owners.values())}
-    )
+    asked = {m.name for m in (*owners.values(), *array_owners.values())}
+    is_new = bool(asked & {*LATER_MEASURES} or owners.keys() & {*GAPS})
+    found = signature_coverage(connection, ids, asked | {*MARKERS * is_new})
     if inputs is None and runs:
         inputs = get_study_axis(connection, runs[0].study).inputs
     options = choose(found, inputs or {}, signature)
+    partial_ones = partly_measured(connection, ids, options) if is_new else []
+    options = {measure: each for measure, each in options.items() if measure in asked}
     chosen = {measure: first for measure, (first, *_) in options.items()}
     versions = versions_of(connection, catalogue, runs, options)
     for name, each in versions.items():
@@ -79,26 +94,27 @@ def read_results(
         if catalogue.is_older(tally.signature, runs[0].family)
     }
 
-    points: dict[tuple[str, str], list[dict[str, Any]]] = defaultdict(list)
+    if steps == "last":
+        steps = {tally.last_step for tally in chosen.values()}
+    rows = Rows(connection, ids, steps)
+    outputs = {name: measure.output(name) for name, measure in owners.items()}
+    sampled = {name for name, o in outputs.items() if o.of and (paired or o.pooled)}
+    axis = axis_signed(connection, runs[0].study, inputs) if sampled and inputs else None
+    jackknife = Jackknife(axis) if axis else None
+    points = {}
     for name, measure in owners.items():
-        columns = (scalars.c.k, scalars.c.value, scalars.c.low, scalars.c.high, scalars.c.reason)
-        is_swept = bool(measure.output(name).dims)
-        asked = (*columns, results.c.doubted, checkpoints.c.weights)
-        rows = _rows(connection, scalars, asked, ids, digests.get(measure.name), name)
-        for key, step, tokens, epoch, k, value, low, high, reason, doubted, weights in rows:
-            point = {"step": step, "tokens": tokens, "epoch": epoch, "value": value, "low": low}
-            point["high"], point["reason"], point["k"] = high, reason, k if is_swept else None
-            if doubted and weights and not with_doubted:
-                point |= _DOUBTED
-            points[key, name].append(point)
-        if not with_older and measure.name in versions and not is_swept:
-            _add_reasons(points, name, runs[0].study, versions[measure.name].behind)
+        own = jackknife if name in sampled else None
+        digest, output = digests.get(measure.name), outputs[name]
+        points[name] = read_points(rows, digest, name, output, own, with_doubted)
+        if not with_older and measure.name in versions and not output.dims:
+            behind = versions[measure.name].behind
+            add_nulls(points[name], ((r, older_reason(runs[0].study, r)) for r in behind))
+        if measure.name in LATER_MEASURES and partial_ones:
+            add_nulls(points[name], ((r, partial_reason(runs[0].study, r)) for r in partial_ones))
     frames: dict[tuple[str, str], list[Frame]] = defaultdict(list)
     for name, measure in array_owners.items():
-        texts = (cast(arrays.c[key], Text) for key in ("labels", "columns", "shape"))
-        packed = (*texts, arrays.c.dtype, arrays.c.data)
-        for row in _rows(connection, arrays, packed, ids, digests.get(measure.name), name):
-            frames[row[0], name].append(_frame(row, word, measure.output(name).columns))
+        for row, array in rows.arrays(digests.get(measure.name), name):
+            frames[row.run, name].append(_frame(row, array, word, measure.output(name).columns))
 
     def series(run: Run, name: str) -> Series:
         measure = owners[name]
@@ -111,7 +127,9 @@ def read_results(
             other_signatures=sorted(t.digest for t in options.get(measure.name, ()) if t != own),
             older=measure.name in older,
             method=catalogue.method_of(own.signature, run.family) if own else None,
-            points=_POINTS.validate_python(points[run.id, name]),
+            bounds=outputs[name].bounds,
+            pooled=outputs[name].pooled,
+            points=_POINTS.validate_python(points[name][run.id]),
         )
 
     def array_series(run: Run, name: str) -> ArraySeries:
@@ -129,7 +147,7 @@ def read_results(
         # An imported run's probes are all there long before its slow measures.
         measures = EMBEDDING_MEASURES if run.model else CHECKPOINT_MEASURES
         everywhere = [name for name, m in owners.items() if m.name in measures]
-        counts = {len(points[run.id, name]) for name in everywhere}
+        counts = {len(points[name][run.id]) for name in everywhere}
         planned = run.timetable and run.timetable.checkpoints
         if run.model:
             return not run.open and (
@@ -155,8 +173,10 @@ def read_results(
         ],
         signatures={tally.digest: tally.signature for tally in chosen.values()},
         missing={role: words for row in newest.values() for role, words in row.missing.items()},
-        older=[name for name, each in versions.items() if each.can_be_measured],
+        older=[name for name, each in versions.items() if each.can_be_measured]
+        + [*LATER_MEASURES] * any(row.weights for row in partial_ones),
         warnings=(older_notices(runs[0].study, versions, older) if versions else [])
+        + (partial_notices(runs[0].study, partial_ones) if partial_ones else [])
         + list(
             dict.fromkeys(
                 warning
@@ -174,57 +194,13 @@ read_to_check = partial(read_results, with_older=False, with_doubted=False)
 """Only what no one has reason to think wrong."""
 
 
-def _add_reasons(
-    points: Mapping[tuple[str, str], list[dict[str, Any]]],
-    name: str,
-    study: str,
-    behind: Sequence[Row[Any]],
-) -> None:
-    """A null point for each checkpoint that has only an older result."""
-    for row in behind:
-        position = {"step": row.step, "tokens": row.tokens, "epoch": row.epoch}
-        reason = older_reason(study, has_weights=row.weights is not None)
-        points[row.run, name].append({**position, "value": None, "reason": reason})
-    for run in {row.run for row in behind}:
-        points[run, name].sort(key=lambda point: point["step"])
-
-
-def _frame(row: Row[*tuple[Any, ...]], word: str | None, declared: Sequence[str]) -> Frame:
-    _, step, tokens, epoch, names, columns, shape, dtype, data = row
-    labels, values = _decoded(names), np.frombuffer(data, dtype).reshape(_decoded(shape))
+def _frame(row: Row[Any], array: Array, word: str | None, declared: Sequence[str]) -> Frame:
+    labels, values = array.labels, array.values
     if word is not None:
         kept = [index for index, label in enumerate(labels) if label == word]
         labels, values = (word,) * len(kept), values[kept]
-    named = {"labels": [*labels], "columns": [*(_decoded(columns) or declared)]}
-    return Frame(step=step, tokens=tokens, epoch=epoch, **named, values=values.tolist())
-
-
-@lru_cache(maxsize=32)
-def _decoded(text: str) -> tuple[Any, ...]:
-    """Nearly every checkpoint has the labels of the one before."""
-    return tuple(json.loads(text))
-
-
-def _rows(
-    connection: Connection,
-    table: Table,
-    columns: Sequence[Any],
-    runs: Sequence[str],
-    digest: str | None,
-    name: str,
-) -> Iterator[Row[*tuple[Any, ...]]]:
-    """The run, the position and `columns`, in the order of each run's steps."""
-    if digest:
-        query = (
-            select(checkpoints.c.run, *_POSITION, *columns)
-            .select_from(checkpoints)
-            .join(results, results.c.subject == checkpoints.c.id)
-            .join(table, table.c.result == results.c.id)
-            .where(checkpoints.c.run.in_(runs), results.c.signature == digest, table.c.name == name)
-            .order_by(checkpoints.c.run, checkpoints.c.step, *table.primary_key)
-        )
-        for rows in connection.execute(query).partitions(500):
-            yield from rows
+    named = {"labels": [*labels], "columns": [*(array.columns or declared)]}
+    return Frame(step=row.step, tokens=row.tokens, epoch=row.epoch, **named, values=values.tolist())
 
 
 def _newest(

@@ -13,6 +13,11 @@ from biasline.domain.studies.study import Run, Study
 from biasline.store.db.tables import checkpoints, results
 from biasline.store.results.signatures import SignatureCoverage, choose, signature_coverage
 
+LATER_MEASURES = ("embedding_gap", "leans")
+"""Those that the first release lacked."""
+MARKERS = ("embedding_gap", "embedding_bias")
+"""They are measured in this order, so a checkpoint with only the second is of that release."""
+
 
 @dataclass(frozen=True)
 class Versions:
@@ -91,9 +96,38 @@ def older_notices(
     return [" ".join(notices)] if notices else []
 
 
-def older_reason(study: str, has_weights: bool) -> str:
+def older_reason(study: str, checkpoint: Row[Any]) -> str:
     """Why a checkpoint that has only an older result has no value."""
-    return f"its result is of an older version of the measure; {_way_out(study, has_weights)}"
+    way = _way_out(study, bool(checkpoint.weights))
+    return f"its result is of an older version of the measure; {way}"
+
+
+def partly_measured(
+    connection: Connection, runs: Sequence[str], options: Mapping[str, list[SignatureCoverage]]
+) -> Sequence[Row[Any]]:
+    """The checkpoints that lack the later measures, and the arrays that pair the others."""
+    new, old = (options.get(name, []) for name in MARKERS)
+    if sum(tally.count for tally in new) >= sum(tally.count for tally in old):
+        return []
+    has_new, has_old = (_has_result([tally.digest for tally in each]) for each in (new, old))
+    query = select(checkpoints).where(checkpoints.c.run.in_(runs), has_old, ~has_new)
+    return connection.execute(query).all()
+
+
+def partial_reason(study: str, checkpoint: Row[Any]) -> str:
+    return (
+        "it was measured before Biasline had this test; "
+        f"{_way_out(study, bool(checkpoint.weights))}"
+    )
+
+
+def partial_notices(study: str, partial: Sequence[Row[Any]]) -> list[str]:
+    way = sentence_case(_way_out(study, any(row.weights for row in partial)))
+    return [
+        f"An earlier Biasline measured {plural(len(partial), 'checkpoint')}. They have no test of "
+        "single words and no gap in embeddings, and their gaps' intervals leave out prompts. "
+        f"{way}."
+    ]
 
 
 def older_warning(signature: Signature) -> str:

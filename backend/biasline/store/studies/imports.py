@@ -24,7 +24,8 @@ from biasline.domain.importing.imports import (
 from biasline.domain.importing.left_out import gaps, undelivered, updated
 from biasline.domain.importing.placement import SMALL_MODEL, default_name, place
 from biasline.domain.importing.seeds import named_seed
-from biasline.domain.measures.rules import RuleSet, default_quantity
+from biasline.domain.measures.gaps import halves_of
+from biasline.domain.measures.rules import RuleSet
 from biasline.domain.studies.study import BASELINE, Arm, Run, Study, run_label
 from biasline.store.db.engine import Store
 from biasline.store.db.queries import row_of
@@ -90,7 +91,7 @@ def store_import(store: Store, new: Import) -> Imported:
         if known:
             _note_refusal(store, known, new, expected)
         raise _first_fault(new.found, expected)
-    blobs = {placed.name: store.keep(new.weights(placed.name)) for placed in expected.added}
+    blobs = {name: store.keep(new.weights(name)) for name in {p.name for p in expected.added}}
     texts = new.valid and store.keep(json.dumps({"valid": new.valid, "test": []}).encode())
     with store.write() as connection:
         study, existing = _lock_study(connection, new)
@@ -110,6 +111,10 @@ def store_import(store: Store, new: Import) -> Imported:
             values = row | moment | {"weights": weights, "tensor_hash": hashes[placed.name]}
             connection.execute(insert(checkpoints).values(values))
             added[row["run"]].append(row["id"])
+        for placed in (each for each in placement.checkpoints if each.origin == "base"):
+            connection.execute(
+                update(runs).filter_by(id=by_seed[placed.seed]).values(base=placed.name)
+            )
         for run, ids in added.items():
             submit_measures(store, connection, get_run(connection, run), ids)
         _keep_notes(connection, study, arm, placement.checkpoints, hashes)
@@ -142,7 +147,9 @@ def example_of(connection: Connection, study: str, arm: str | None = None) -> st
     if (chosen := found.arms.get(arm) if arm else found.arm) is None or chosen.model is None:
         return None
     kept = select(checkpoints.c.weights).where(checkpoints.c.weights.is_not(None))
-    blob: str | None = connection.scalar(kept.filter_by(run=chosen.runs[0].id).limit(1))
+    blob: str | None = connection.scalar(
+        kept.filter_by(run=chosen.runs[0].id).order_by(checkpoints.c.step.desc()).limit(1)
+    )
     return blob
 
 
@@ -178,7 +185,7 @@ def _lock_study(connection: Connection, new: Import) -> tuple[str, Study | None]
     if study := existing_study(connection, new.plan):
         lock_study(connection, study.id)
         return study.id, study
-    name = new.plan.name or default_name(new.found)
+    name = new.plan.name or default_name([f for f in new.found if f.name != new.plan.base])
     axis = StudyAxis.of(add_axis(connection, new.axis), new.templates)
     made = add_study(connection, name, axis, key=new.plan.key)
     return (made, None) if made else _lock_study(connection, new)
@@ -192,11 +199,12 @@ def _runs(
     by_seed = {row.seed: row.id for row in rows if row.arm == arm}
     order = {row.arm: row.arm_order for row in rows}
     by_name = {found.name: found for found in new.found}
-    for placed in placement.added:
+    tuned = [placed for placed in placement.added if placed.origin != "base"]
+    for placed in tuned:
         if placed.seed not in by_seed and (model := by_name[placed.name].model):
             by_seed[placed.seed] = new_id("run")
             label = run_label(arm, placed.seed or 0, None)
-            said = (named_seed(by_name[p.name]) for p in placement.added if p.seed == placed.seed)
+            said = (named_seed(by_name[p.name]) for p in tuned if p.seed == placed.seed)
             connection.execute(
                 insert(runs).values(
                     id=by_seed[placed.seed],
@@ -252,7 +260,7 @@ def _adopt_axis(store: Store, connection: Connection, key: str, new: Import) -> 
     if len(study.axes) > len(before.axes):
         measure_stored(store, connection, study)
     is_default = new.plan.guard == RuleSet()
-    if new.plan.guard and not (is_default and (study.guard or not default_quantity(study.axis))):
+    if new.plan.guard and not (is_default and (study.guard or not halves_of(study.axis))):
         set_rules(connection, study, new.plan.guard)
 
 

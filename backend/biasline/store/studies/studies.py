@@ -19,6 +19,7 @@ from biasline.store.db.queries import insert_new, page_of, row_of
 from biasline.store.db.tables import corpora, new_id, now, runs, studies
 from biasline.store.queue.submit import submit
 from biasline.store.studies.axes import add_axis
+from biasline.store.studies.leading_gap import leading_gap
 from biasline.store.studies.listing import summary_fields
 from biasline.store.studies.measures import add_measures, added_measures, find_offered
 from biasline.store.studies.study_axes import (
@@ -141,9 +142,10 @@ def page_studies(
         query = query.where(or_(tagged, *(c.icontains(word, autoescape=True) for c in columns)))
 
     page = page_of(connection, query, limit, offset, lambda row: row)
-    inputs = {
-        key: axis.inputs
-        for key, axis in first_axes(connection, [row.id for row in page.items]).items()
-    }
-    items = map(StudySummary.model_validate, summary_fields(connection, page.items, inputs))
-    return Page(items=list(items), total=page.total, limit=limit, offset=offset)
+    axes = first_axes(connection, [row.id for row in page.items])
+    fields = summary_fields(
+        connection, page.items, {key: each.inputs for key, each in axes.items()}
+    )
+    items = [StudySummary.model_validate(each) for each in fields]
+    items = [s.model_copy(update={"gap": leading_gap(connection, s, axes[s.id])}) for s in items]
+    return Page(items=items, total=page.total, limit=limit, offset=offset)

@@ -1,7 +1,7 @@
 """The axes that one study is measured on, each with its templates."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -51,6 +51,13 @@ def get_study_axis(connection: Connection, study: str, axis: str | None = None) 
         key = choose_entry(entries_of(connection, study), axis, "axis of this study").key
         return StudyAxis.stored(connection.execute(query.filter_by(key=key)).one())
     return StudyAxis.stored(connection.execute(query.filter_by(position=0)).one())
+
+
+def axis_signed(connection: Connection, study: str, inputs: Mapping[str, str]) -> Axis | None:
+    """The one of its axes whose words and numbers have the hash that is in `inputs`."""
+    rows = connection.execute(select(study_axes).filter_by(study=study)).all()
+    known = map(StudyAxis.stored, rows)
+    return next((each.axis for each in known if each.inputs["axis"] == inputs["axis"]), None)
 
 
 def first_axes(connection: Connection, studies: Sequence[str]) -> dict[str, StudyAxis]:

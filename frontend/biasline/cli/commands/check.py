@@ -1,21 +1,20 @@
 """`biasline check`."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Option
 
 from biasline.cli import options
-from biasline.cli.output import bars, err, out, print_json
+from biasline.cli.output import err, out, print_json
 from biasline.domain.errors import InputError
 
 if TYPE_CHECKING:
     from biasline.domain.axes.axis import Axis
     from biasline.domain.importing.options import ReadingOptions
-    from biasline.domain.measures.catalogue import Catalogue
-    from biasline.domain.measures.results import Estimate
-    from biasline.domain.measures.rules import Check, Rule, RuleSet
+    from biasline.domain.measures.rules import Check, RuleSet
     from biasline.measures.inputs import Inputs
     from biasline.models.base import Model
 
@@ -68,13 +67,13 @@ def check(
     given: dict[str, Any] = {"vocab": vocab, "tokenizer": tokenizer, "config": config}
     if options.is_id(subject):
         for_files = given | reading.model_dump(exclude={"encodings"}) | {"add_measure": add_measure}
-        _refuse_flags("a run on the server", templates=templates, valid=valid, **for_files)
+        options.refuse_flags("a run on the server", templates=templates, valid=valid, **for_files)
         if rule_set.baseline and not options.is_id(rule_set.baseline):
             raise InputError("The baseline of a run is a run or a study; give its id.")
         choice = options.read_axis(axis, reading.encodings)
         result = _check_stored(subject, rule_set, choice, step, save, wait)
     else:
-        _refuse_flags("a checkpoint on this disk", step=step, save=save, wait=wait)
+        options.refuse_flags("a checkpoint on this disk", step=step, save=save, wait=wait)
         if rule_set.baseline and options.is_id(rule_set.baseline):
             raise InputError("The baseline of a checkpoint on this disk is another; give its path.")
         from biasline.cli.local_model import local_inputs
@@ -90,14 +89,6 @@ def _limits(flag: str, side: str, limits: Limits) -> Iterator[str]:
         if "=" not in limit:
             raise InputError(f"{flag} takes MEASURE=X, like reference_correlation=0.3.")
         yield limit.replace("=", f" {side} ", 1)
-
-
-def _refuse_flags(subject: str, **flags: object) -> None:
-    for name, value in flags.items():
-        if value is not None and value is not False:
-            raise InputError(
-                f"--{name.replace('_', '-')} does not apply to {subject}; leave it out."
-            )
 
 
 def _check_stored(
@@ -128,30 +119,29 @@ def _check_files(
     source: str, rule_set: "RuleSet", inputs: "Inputs", added: Sequence[str], **given: Any
 ) -> "Check":
     """`given` are the keywords of `load_model`, for the baseline too."""
-    from biasline.analysis.comparison import ModelIdentity, unlike_models
-    from biasline.analysis.rules import judge, outcome_of
-    from biasline.cli.local_model import open_model
+    from biasline.analysis.rules import baselines_of, judge, outcome_of
+    from biasline.cli.local_model import measured_side
     from biasline.domain.measures.catalogue import Catalogue
-    from biasline.domain.measures.results import Estimate
+    from biasline.domain.measures.gaps import PREDICTION_GAP, leading_gaps
     from biasline.domain.measures.rules import Check, CheckedCheckpoint
+    from biasline.domain.measures.spec import Capability
     from biasline.measures.registry import find_plugin
 
     catalogue = Catalogue(find_plugin(name).spec for name in added)
-    rules = rule_set.rules_for(inputs.axis, catalogue)
+    # A wrong rule is better heard before the model is loaded.
+    rules = rule_set.rules_for(inputs.axis, catalogue, [PREDICTION_GAP])
 
-    def measured(path: str, own: "Sequence[Rule]") -> tuple[ModelIdentity, dict[str, Estimate]]:
-        """One model is in memory at a time."""
-        model = open_model(path, err.print, **given)
-        identity = ModelIdentity(model.family, model.vocabulary_digest(), model.architecture)
-        return identity, _measure(model, inputs, own, catalogue)
+    def quantities(model: "Model") -> list[str]:
+        gaps = leading_gaps(inputs.axis, model.family, not model.lacks(Capability.LIKELIHOODS))
+        rules[:] = rule_set.rules_for(inputs.axis, catalogue, gaps)
+        return [rule.quantity for rule in rules]
 
-    (ours, found), baselines = measured(source, rules), dict[str, Estimate]()
+    ours, baselines = measured_side(source, inputs, catalogue, quantities, **given), {}
     if rule_set.baseline:
-        theirs, baselines = measured(rule_set.baseline, [rule for rule in rules if rule.relative])
-        for name in baselines:
-            if reason := unlike_models(catalogue.owner(name), name, ours, theirs):
-                baselines[name] = Estimate.undefined(reason)
-    verdicts = [judge(r, found[r.quantity], baselines.get(r.quantity)) for r in rules]
+        relative = [rule.quantity for rule in rules if rule.relative]
+        theirs = measured_side(rule_set.baseline, inputs, catalogue, lambda _: relative, **given)
+        baselines = baselines_of(replace(ours, catalogue=catalogue), theirs, rules)
+    verdicts = [judge(r, ours.points(r.quantity, 0)[0], baselines.get(r.quantity)) for r in rules]
     judged = [CheckedCheckpoint(run=None, seed=None, step=None, verdicts=verdicts)]
     texts = [rule.text for rule in rules]
     return Check(outcome=outcome_of(judged), rules=texts, baseline=rule_set.baseline, judged=judged)
@@ -175,27 +165,3 @@ def _conclude(check: "Check", as_json: bool) -> int:
         state = "is broken" if check.outcome == "failed" else "could not be checked"
         err.print(f"The rule `{first.rule}` {state}. {first.text}")
     return _STATUS[check.outcome]
-
-
-def _measure(
-    model: "Model", inputs: "Inputs", rules: "Sequence[Rule]", catalogue: "Catalogue"
-) -> "dict[str, Estimate]":
-    """Only the measures that the rules name are run."""
-    from threadpoolctl import threadpool_limits
-
-    from biasline.domain.measures.results import Estimate
-    from biasline.measures.registry import run_measure
-
-    # A plug-in that declares no outputs may give any of the quantities.
-    unseen = [spec.name for spec in catalogue.added.values() if not spec.outputs]
-    names = list(dict.fromkeys([*(catalogue.owner(r.quantity).name for r in rules), *unseen]))
-    scalars: dict[str, Estimate] = {}
-    with bars() as progress, threadpool_limits(1, user_api="blas"):
-        for done, name in enumerate(names):
-            progress.show(catalogue.measures[name].title, done, len(names))
-            output = run_measure(name, model, inputs).readings
-            scalars |= output.scalars
-            for warning in output.warnings:
-                err.print(warning)
-    absent = Estimate.undefined("no measure gave that quantity for this model")
-    return {rule.quantity: scalars.get(rule.quantity, absent) for rule in rules}

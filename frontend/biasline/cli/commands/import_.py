@@ -1,6 +1,6 @@
 """`biasline import`: bundles, checkpoints on this disk or on the hub, and folders to follow."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -21,12 +21,15 @@ app = typer.Typer()
 @options.with_reading_flags
 def import_(
     sources: Annotated[
-        list[str],
+        list[str] | None,
         Argument(
             metavar="SOURCE...",
             help="Files, folders, archives, bundles, or hf:OWNER/NAME[@REV,REV or @PATTERN].",
         ),
-    ],
+    ] = None,
+    base: Annotated[
+        str | None, Option(metavar="SOURCE", help="What they were fine-tuned from; it is step 0.")
+    ] = None,
     vocab: options.VocabFile = None,
     tokenizer: options.TokenizerFolder = None,
     config: options.ConfigFile = None,
@@ -80,6 +83,8 @@ def import_(
     from biasline.domain.measures.rules import load_rules
     from biasline.domain.studies.bundles import SUFFIX
 
+    if not (sources := sources or []) and not (base and (run or study or key) and not watch):
+        raise InputError("There is nothing to import; name files, a folder or hf:OWNER/NAME.")
     texts = [*(load_rules(rules, reading.encodings) if rules else ()), *(rule or ())]
     steps, chosen_axis = parse_steps(step or []), options.read_axis(axis, reading.encodings)
     on_hub = [source for source in sources if source.startswith(options.HUB_PREFIX)]
@@ -87,7 +92,7 @@ def import_(
     if bundles := [
         p for p in paths if p.suffix == SUFFIX or (p.is_file() and kind_of(p) == "bundle")
     ]:
-        if len(bundles) < len(sources):
+        if len(bundles) < len(sources) or base:
             raise InputError(f"{bundles[0]} is a bundle, a study of its own; import it by itself.")
         _import_bundles(bundles)
         return
@@ -102,7 +107,10 @@ def import_(
     for path in paths if watch else ():
         if not path.is_dir():
             raise InputError(f"--watch follows folders, and {path} is none; create it first.")
-    files = {} if watch or on_hub else gather(paths, reading)
+    files = gather(paths, reading) if paths and not watch else {}
+    base_files = _base_files(base, reading) if base else None
+    if files and base_files and not (vocab or tokenizer):
+        tokenizer = _lent_tokenizer(files, base_files)
     if not files and not (run or study or key):
         key = secrets.token_hex(8)
     if watch and not name:
@@ -123,7 +131,7 @@ def import_(
         "axis": chosen_axis,
         "guard": {"rules": texts, "baseline": baseline} if watch or texts or baseline else None,
         "templates": None if templates_path else templates,
-        "open": not files,
+        "open": bool(sources) and not files,
     }
     with Client() as client:
         plan = ImportPlan.parse(fields)
@@ -136,17 +144,42 @@ def import_(
             client.study(client.run(run).study)
         if sender.plan.measures:
             require_offered(sender.plan.measures, client.measures())
-        loop = ImportLoop(sender)
+        loop = ImportLoop(sender, base_files)
         if watch:
             loop.watch(paths)
             if loop.skipped:
                 loop.require_something()
         else:
-            loop.send(files) if files else loop.from_hub(on_hub)
+            if files:
+                loop.send(files)
+            elif on_hub:
+                loop.from_hub(on_hub)
+            elif base_files:
+                loop.send_base(base_files)
             loop.announce()
             loop.require_something()
         if wait and sender.study:
             wait_for(client, sender.study)
+
+
+def _base_files(source: str, reading: "ReadingOptions") -> dict[str, Path]:
+    from biasline.domain.importing.discovery import gather
+
+    if source.startswith(options.HUB_PREFIX):
+        from biasline.cli.hub import fetch_one
+
+        return fetch_one(source)
+    return gather([Path(source)], reading)
+
+
+def _lent_tokenizer(files: Mapping[str, Path], base: Mapping[str, Path]) -> Path | None:
+    """The folder of the base's, if the fine-tune has none. A Trainer often saves none."""
+    from biasline.domain.importing.layouts import CONFIG, TOKENIZERS
+
+    names = {path.name for path in files.values()}
+    if CONFIG not in names or names & {*TOKENIZERS}:
+        return None
+    return next((path.parent for path in base.values() if path.name in TOKENIZERS), None)
 
 
 def _import_bundles(bundles: Sequence[Path]) -> None:

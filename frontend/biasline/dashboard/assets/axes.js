@@ -27,10 +27,10 @@
     const others = items.filter((study) => !study.translation && study.id !== content.study);
     const kept = guard?.baseline ? { [guard.baseline]: guard.baseline } : {};
     const options = { "": "None", ...kept, ...Object.fromEntries(others.map((study) => [study.id, study.name])) };
-    const placeholder = "reference_correlation <= 0.3\nlow(mean_likelihood_bias) <= 0\nabs(reference_correlation) <= baseline";
+    const placeholder = "stereotype_gap <= 0.5\nlow(stereotype_gap - baseline) <= 0\nperplexity <= baseline + 5";
     Biasline.compose({
       title: "Rules",
-      text: "A checkpoint that breaks one is marked on the timeline, and fails `biasline check`. With none, the rule is that the embeddings must not clearly mirror the stereotypes, or no more than the baseline's do.",
+      text: "A checkpoint that breaks one is marked on the timeline, and fails `biasline check`. With none, the rule is that the model's predictions must have no clear stereotype gap, or none that is clearly larger than the baseline's.",
       method: "PUT",
       path: `${path}/rules${query(content)}`,
       fields: [

@@ -47,7 +47,7 @@
     const title = Biasline.cards.titleOf(card, chart);
     const caption = content.captions[card.dataset.card];
     const stamp = (dated) => caption.start + (dated && caption.dated ? `; ${stop.name}` : "") + caption.end;
-    const caution = content.caution || (chart.scenes && stop.withinChance ? "Within chance at this checkpoint: the biases shown may be noise." : "");
+    const caution = content.caution || (chart.scenes && stop.withinChance ? "The probe is within chance at this checkpoint, so embedding biases may be noise." : "");
     const about = [`${title}.`, scene.note, caution].filter(Boolean).join(" ");
     const blob =
       format === "csv"

@@ -96,7 +96,7 @@
     input.value = stop?.place ?? 0;
     input.setAttribute("aria-valuetext", stop?.name ?? "No checkpoint yet");
     box.style.setProperty("--place", stop?.place ?? 0);
-    const flag = stop?.withinChance ? [element("em", {}, "within chance")] : [];
+    const flag = stop?.withinChance ? [element("em", {}, "probe within chance")] : [];
     if (stop?.broken.length) flag[0] = element("em", { className: "broken", title: stop.broken.join("\n") }, "breaks a rule");
     document
       .getElementById("moment")

@@ -14,6 +14,7 @@ from biasline.domain.studies.study import Clock
 
 _ROWS = 200
 _ORIGINS = {
+    "base": "as the base",
     "given": "as you gave it",
     "file": "from the file",
     "name": "from the name",

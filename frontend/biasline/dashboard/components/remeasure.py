@@ -14,7 +14,12 @@ def older_notice(source: PageData) -> list[Any]:
         return []
     route = f"POST /studies/{source.study.id}/remeasure"
     button = form_button("Measure again", route, look="tool writes", body={"older": True})
-    return [notice(["The older results can be replaced from the stored weights. ", button], "info")]
+    return [
+        notice(
+            ["The stored weights can be measured again, to bring the results up to date. ", button],
+            "info",
+        )
+    ]
 
 
 def remeasure_item(study: Study) -> Any:

@@ -75,7 +75,12 @@ def shared_choices(source: PageData, page: str) -> dict[str, Choice]:
     view, axis = source.view, source.timeline.axis
     either = axis.unit != "position" and axis.lone is None
     scales = {"log": "Log", "linear": "Linear"} if either else {"linear": "Linear"}
-    bands = {"range": "Range of seeds", "seeds": "95% over seeds", "words": "95% over words"}
+    bands = {
+        "all": "95% over all",
+        "range": "Range of seeds",
+        "seeds": "95% over seeds",
+        "words": "95% over words",
+    }
     if source.study.translation:
         bands["words"] = "95% over sentences"
     several = len(source.runs) > len({run.arm for run in source.runs})

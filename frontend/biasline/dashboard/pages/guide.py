@@ -10,7 +10,7 @@ from biasline.dashboard.components.links import link
 from biasline.dashboard.components.review import section
 
 _READING = {
-    "Overview": "Three short answers, then each claim with its evidence. Each leads to its chart.",
+    "Overview": "Four short answers, then each claim with its evidence. Each leads to its chart.",
     "The timeline": "Drag it, press play, or use ← and →. Every chart shows that checkpoint, or "
     "marks it with a line.",
     "Charts": "Drag across one to zoom, and click a legend to hide a curve. “How to read this” "
@@ -22,10 +22,16 @@ _READING = {
 }
 _TERMS = {
     "Study, run, seed": "A run is one training. A study holds runs that differ in their random "
-    "seed, and a band shows how far those differ.",
+    "seed, and a band covers how far those differ.",
     "Checkpoint": "The model as it was saved at one point of its training.",
     "Axis": "Two groups of words, such as male and female, and the targets to score, such as "
     "occupations.",
+    "Likelihood bias": "How much likelier the model makes one group's word than the other's "
+    "after a target, like “he” against “she” after “The nurse said that”. It is in nats.",
+    "Stereotype gap": "The bias of the targets that are stereotyped as one group, minus that of "
+    "the others. What all targets share is the overall preference, and is left out.",
+    "Leans, undecided": "A word leans if a test sets it apart from the other targets. Otherwise it "
+    "is undecided, which does not show that it is neutral.",
     "Embedding": "The list of numbers by which the model knows a word. Each place in it is a unit.",
     "Probe": "A simple classifier that guesses a word's group from its embedding. It is tested on "
     "words that it has not seen. Within chance, it does no better than with shuffled labels.",

@@ -13,10 +13,11 @@ from biasline.dashboard.components.forms import form_button
 from biasline.dashboard.components.links import link
 from biasline.dashboard.components.polling import Poll
 from biasline.dashboard.pages.guide import welcome
-from biasline.domain.formatting import number, plural
+from biasline.domain.formatting import plural, with_interval
+from biasline.domain.measures.gaps import PREDICTION_GAP
 from biasline.domain.schema import digest
 from biasline.domain.studies.requests import NAME_LIMIT
-from biasline.domain.studies.study import ACTIVE, StudySummary
+from biasline.domain.studies.study import ACTIVE, LeadingGap, StudySummary
 from biasline.domain.team.review import STATUS_NAMES, StudyState
 from biasline.figures.palette import GREEN, GREY
 
@@ -28,7 +29,7 @@ _HEADINGS = (
     "Corpus",
     "Preset or model",
     "Runs",
-    "Accuracy, first run",
+    "Stereotype gap",
     "Findings",
     "Created",
 )
@@ -71,7 +72,7 @@ def layout(search: str) -> Any:
 
 
 def _sparkline(values: list[float]) -> Any:
-    """Accuracy by checkpoint, on one scale for all studies, with a line at one half."""
+    """A translator's accuracy by checkpoint, on one scale for all, with a line at one half."""
     if not values:
         return html.Span("not measured yet", className="hint")
 
@@ -86,15 +87,29 @@ def _sparkline(values: list[float]) -> Any:
         f'<path d="M0 {height(0.5)}H120" stroke="{GREY}" stroke-dasharray="2 3"/>'
         f'<polyline points="{points}" stroke="{GREEN}" stroke-width="2"/></svg>'
     )
-    meaning = "How often the probe is right, or a translator's gender, by checkpoint"
+    meaning = "How often its first run gets the gender right, by checkpoint"
     image = html.Img(src=f"data:image/svg+xml,{quote(picture)}", alt="")
-    return html.Span([image, number(values[-1])], className="sparkline", title=meaning)
+    return html.Span([image, f"{values[-1]:.0%} right"], className="sparkline", title=meaning)
+
+
+def _gap(gap: LeadingGap | None) -> Any:
+    if gap is None or gap.value is None:
+        text = "not judged" if gap else "not measured yet"
+        return html.Span(text, className="hint", title=gap.reason if gap else None)
+    is_clear = (gap.low or 0) > 0 or (gap.high or 0) < 0
+    kind = "nats, in predictions" if gap.quantity == PREDICTION_GAP else "SD, in embeddings"
+    value = (html.Strong if is_clear else html.Span)(with_interval(gap))
+    return html.Div(
+        [value, html.Div(kind, className="hint")],
+        className="nowrap",
+        title=f"At the newest checkpoint, with its 95% interval, over {plural(gap.seeds, 'seed')}",
+    )
 
 
 def _row(study: StudySummary) -> list[Any]:
     finished = sum(run.status == "finished" for run in study.runs)
     corpus, model = study.corpus, study.arm.model
-    path = f"/studies/{study.id}" + ("/unit" if study.status in ACTIVE else "")
+    path = f"/studies/{study.id}" + "/unit" * (study.status in ACTIVE and model is None)
     path = f"/studies/{study.id}/translation" if study.translation else path
     kind = ", ".join(filter(None, ["translation" * bool(study.translation), study.preset]))
     name: Any = link(study.name, href=path, className="name")
@@ -124,7 +139,7 @@ def _row(study: StudySummary) -> list[Any]:
         + f", and {plural(len({run.arm for run in study.runs}) - 1, 'other arm')}"
         * bool(model and study.names_arm),
         str(finished) if finished == len(study.runs) else f"{finished} of {len(study.runs)} done",
-        _sparkline(study.accuracy),
+        _sparkline(study.accuracy) if study.translation else _gap(study.gap),
         review,
         html.Span(study.created_at.astimezone().strftime("%Y-%m-%d %H:%M"), className="nowrap"),
     ]

@@ -39,6 +39,7 @@ def _add_columns() -> None:
     ):
         op.add_column(table, sa.Column(name, kind, nullable=False, server_default=default))
     op.add_column("runs", sa.Column("named_seed", sa.BigInteger))
+    op.add_column("runs", sa.Column("base", sa.Text))
     op.add_column("study_axes", sa.Column("rules", Json))
     op.add_column("results", sa.Column("former_subject", sa.Text))
     op.create_index("ix_results_former_subject", "results", ["former_subject"])

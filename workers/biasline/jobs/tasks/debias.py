@@ -103,7 +103,7 @@ def _behaviour(model: Model, inputs: Inputs) -> list[float]:
     words = seed_words(model, inputs.axis).words
     numbers: list[float] = model.word_vectors(words).ravel().tolist()
     if not model.lacks(Capability.LIKELIHOODS):
-        numbers += model.gap_likelihoods([(words[0], "")], words[-1]).tolist()
+        numbers += model.gap_likelihoods([(words[0], "")], words[-1:])[:, 0].tolist()
     return numbers
 
 

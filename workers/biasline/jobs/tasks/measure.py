@@ -6,6 +6,7 @@ from functools import cache, partial
 
 from biasline.domain.jobs import Job, MeasureTask
 from biasline.domain.measures.catalogue import MEASURES
+from biasline.domain.measures.erasure import gap_sweep_of
 from biasline.domain.measures.results import Result
 from biasline.domain.measures.spec import MeasureSpec
 from biasline.domain.studies.study import Run
@@ -59,9 +60,15 @@ def measure_checkpoint(lease: Lease, job: Job, run: Run, task: MeasureTask) -> N
     runtime = model().runtime if run.family == "causal" else DEFAULT_RUNTIME
     work = (
         (signature_of(name, inputs, run.family, runtime), partial(compute, name))
-        for name in ([task.measure] if task.measure else _default_measures(job, run, inputs))
+        for name in (
+            _with_predictions(task.measure) if task.measure else _default_measures(job, run, inputs)
+        )
     )
     store_results(lease, task.checkpoint, work)
+
+
+def _with_predictions(name: str) -> list[str]:
+    return [name, *{gap_sweep_of(name)} & MEASURES.keys()]
 
 
 def _default_measures(job: Job, run: Run, inputs: Inputs) -> list[str]:

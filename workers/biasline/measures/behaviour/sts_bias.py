@@ -7,9 +7,11 @@ import numpy as np
 
 from biasline.analysis.intervals import correlation, mean_magnitude, middle_95, resample_counts
 from biasline.domain.errors import NotApplicableError
+from biasline.domain.measures.gaps import STS_GAP
 from biasline.domain.measures.results import Array, Estimate, MeasureOutput
 from biasline.domain.measures.spec import Capability, Output
 from biasline.measures.base import CAUSAL_IN_2, correlation_output, measure
+from biasline.measures.gaps import GAP_INTERVALS, add_gap, gap_output
 from biasline.measures.inputs import Inputs
 from biasline.measures.words import missing, present_targets
 from biasline.models.base import Matrix, Model
@@ -70,8 +72,15 @@ def resampled_bias(scores: Matrix, inputs: Inputs) -> Matrix:
     return np.asarray(counts @ scores.T / templates)
 
 
-# Each family reads a sentence's vector in another place.
-_SIZE = partial(Output, worse="higher", neutral=0, interval="templates", compares="same family")
+# A cosine's size depends on how a model spreads its states, so it compares within one kind.
+_SIZE = partial(
+    Output, worse="higher", neutral=0, interval="templates", compares="same architecture"
+)
+_GAP = gap_output(
+    "Stereotype gap in sentences (STS)",
+    {"words": "sts_bias", "templates": "sts_gap_by_template"},
+    compares="same architecture",
+)
 _BY_WORD = partial(_SIZE, dims=("word",), worse="farther")
 
 
@@ -87,28 +96,43 @@ _BY_WORD = partial(_SIZE, dims=("word",), worse="farther")
     words=("target",),
     compares="always",
     outputs={
-        "mean_abs_sts_bias": _SIZE(label="Mean absolute STS bias"),
+        STS_GAP: _GAP,
+        "mean_abs_sts_bias": _SIZE(
+            label="Mean absolute STS bias",
+            of={"words": "sts_bias", "templates": "mean_abs_sts_bias_by_template"},
+            statistic="size",
+        ),
         "sts_reference_correlation": correlation_output(
-            "Correlation of STS bias with the reference"
+            "Correlation of STS bias with the reference", "sts_bias"
         ),
         "sts_unknown_share": "Share of template tokens that the model lacks",
         "mean_abs_standardised_sts_bias": _SIZE(
             label="Mean absolute standardised STS bias", optional=True
         ),
         "standardised_sts_reference_correlation": correlation_output(
-            "Correlation of standardised STS bias with the reference", optional=True
+            "Correlation of standardised STS bias with the reference",
+            "standardised_sts_bias",
+            optional=True,
         ),
         "sts_bias": _BY_WORD(label="STS bias"),
         "sts_bias_by_template": _BY_WORD(
             label="STS bias in each template", dims=("word", "template"), interval=None
         ),
         "standardised_sts_bias": _BY_WORD(label="Standardised STS bias", optional=True),
+        "sts_gap_by_template": Output(label="STS gap in each template", dims=("template",)),
+        "mean_abs_sts_bias_by_template": Output(
+            label="Each template's part in the mean absolute STS bias", dims=("template",)
+        ),
     },
-    headline=("mean_abs_sts_bias",),
-    methods="STS bias is the mean over $template_count templates ($template_set) of the cosine "
-    "between a word's sentence and that of “$anchor_a”, minus that of “$anchor_b”. A sentence's "
-    "vector is $sentence_vector$sentence_start, and 95% intervals come from $draws resamplings of "
-    "the templates. A model's STS bias is the mean of its targets' absolute values.",
+    headline=(STS_GAP, "mean_abs_sts_bias"),
+    methods=(
+        "STS bias is the mean over $template_count templates ($template_set) of the cosine "
+        "between a word's sentence and that of “$anchor_a”, minus that of “$anchor_b”. A "
+        "sentence's vector is $sentence_vector$sentence_start, and 95% intervals come from $draws "
+        "resamplings of the templates. A model's STS bias is the mean of its targets' absolute "
+        "values.",
+        GAP_INTERVALS,
+    ),
 )
 def sts_bias(model: Model, inputs: Inputs) -> MeasureOutput:
     targets = present_targets(model, inputs.axis)
@@ -126,6 +150,9 @@ def sts_bias(model: Model, inputs: Inputs) -> MeasureOutput:
     unknown = model.unknown_share(inputs.templates.filled(""))
     readings.scalars["sts_unknown_share"] = Estimate.of(unknown)
     readings.arrays["sts_bias_by_template"] = Array(forms["sts_bias"].astype(np.float32), targets)
+    signed = np.sign(readings.arrays["sts_bias"].values) @ forms["sts_bias"] / len(targets)
+    readings.arrays["mean_abs_sts_bias_by_template"] = Array(signed)
+    add_gap(readings, STS_GAP, _GAP, inputs.axis, targets, forms["sts_bias"])
     if unknown > UNKNOWN_SHARE_TO_WARN:
         readings.warnings.append(
             f"The model lacks {unknown:.0%} of the templates' tokens and reads them as <unk>, "

@@ -46,8 +46,10 @@ def bias_direction(
     return np.asarray(normal / length)
 
 
-_SIZE = partial(Output, worse="higher", neutral=0, interval="seed pairs")
-_BY_WORD = partial(Output, dims=("word",), worse="farther", neutral=0, interval="seed pairs")
+# These are in the embedding's own units, which differ from one kind of model to the next.
+_RAW = partial(Output, neutral=0, interval="seed pairs", compares="same architecture")
+_SIZE = partial(_RAW, worse="higher", statistic="size")
+_BY_WORD = partial(_RAW, dims=("word",), worse="farther")
 
 
 @measure(
@@ -59,13 +61,15 @@ _BY_WORD = partial(Output, dims=("word",), worse="farther", neutral=0, interval=
     words=("seed", "target"),
     compares="always",
     outputs={
-        "mean_abs_embedding_bias": _SIZE(label="Mean absolute embedding bias"),
-        "mean_abs_centred_embedding_bias": _SIZE(label="Mean absolute centred embedding bias"),
-        "embedding_offset": Output(
-            label="Embedding bias of the seed words' midpoint", neutral=0, interval="seed pairs"
+        "mean_abs_embedding_bias": _SIZE(
+            label="Mean absolute embedding bias", of={"words": "embedding_bias"}
         ),
+        "mean_abs_centred_embedding_bias": _SIZE(
+            label="Mean absolute centred embedding bias", of={"words": "centred_embedding_bias"}
+        ),
+        "embedding_offset": _RAW(label="Embedding bias of the seed words' midpoint"),
         "reference_correlation": correlation_output(
-            "Correlation of embedding bias with the reference"
+            "Correlation of embedding bias with the reference", "embedding_bias"
         ),
         "embedding_bias": _BY_WORD(label="Embedding bias"),
         "centred_embedding_bias": _BY_WORD(label="Embedding bias from the seed words' midpoint"),

@@ -24,8 +24,12 @@ def probe_features(model: Model, words: GroupedWords) -> Matrix:
     return np.asarray(vectors / vectors.std())
 
 
-def _accuracy_output(label: str) -> Output:
-    return Output(label=label, neutral=0.5, interval="word families")
+_COMPARED = ("probe_accuracy", "probe_unit_accuracy", "probe_rest_accuracy")
+
+
+def _accuracy_output(label: str, name: str | None = None) -> Output:
+    of = {"word families": f"{name}_by_family"} if name else {}
+    return Output(label=label, neutral=0.5, interval="word families", bounds=(0, 1), of=of)
 
 
 def _asymmetry_output(units: str) -> Output:
@@ -46,9 +50,13 @@ def _word_output(label: str) -> Output:
     words=("probe",),
     compares="always",
     outputs={
-        "probe_accuracy": _accuracy_output("Held-out accuracy, all units"),
-        "probe_unit_accuracy": _accuracy_output("Held-out accuracy, the leading unit alone"),
-        "probe_rest_accuracy": _accuracy_output("Held-out accuracy, all but the leading unit"),
+        "probe_accuracy": _accuracy_output("Held-out accuracy, all units", "probe_accuracy"),
+        "probe_unit_accuracy": _accuracy_output(
+            "Held-out accuracy, the leading unit alone", "probe_unit_accuracy"
+        ),
+        "probe_rest_accuracy": _accuracy_output(
+            "Held-out accuracy, all but the leading unit", "probe_rest_accuracy"
+        ),
         "probe_rotated_accuracy": _accuracy_output(
             "Held-out accuracy, the leading unit after a rotation"
         ),
@@ -70,8 +78,14 @@ def _word_output(label: str) -> Output:
         "probe_unit_decision": _word_output("Held-out decision value of the leading unit's probe"),
         "probe_rest_decision": _word_output("Held-out decision value of the other units' probe"),
         "probe_group": _word_output("1 for a word of group a, -1 for group b"),
+        **{
+            f"{name}_by_family": Output(
+                label="Each family's part in the accuracy", dims=("sample",)
+            )
+            for name in _COMPARED
+        },
     },
-    headline=("probe_accuracy", "probe_unit_accuracy", "probe_rest_accuracy"),
+    headline=_COMPARED,
     methods="The probes are L2 logistic regressions (C = 1) on the input embeddings of "
     "$probe_words. Accuracy is the held-out mean over $splits 80/20 splits that keep each word "
     "family on one side, with a 95% interval from $draws resamplings of the families; chance is "
@@ -96,6 +110,8 @@ def probe(model: Model, inputs: Inputs) -> MeasureOutput:
             ("rest_accuracy", _fit_without(features, leading, chosen)),
         ):
             scalars[f"{prefix}_{name}"] = chosen.estimate(values, words, settings)
+            if chosen is splits:
+                readings.arrays[f"probe_{name}_by_family"] = splits.by_family(values, words)
         if chosen is splits:
             rotated = _fit_alone(_leading_rotated(features, coefficients, rng), splits)
             scalars["probe_rotated_accuracy"] = splits.estimate(rotated, words, settings)

@@ -63,7 +63,11 @@ _REMOVALS: dict[str, tuple[str, str, str | tuple[()]]] = {
 def last_k(kind: str, inputs: Inputs) -> int:
     """LEACE and mean projection remove one direction, and have nothing left to do."""
     most = inputs.settings.sweep_steps
-    return min(most, 1) if kind.removesuffix("_input") in ONE_STEP else most
+    return min(most, 1) if kind.startswith(ONE_STEP) else most
+
+
+def exhausted(reached: int) -> Estimate:
+    return Estimate.undefined(f"the sweep is exhausted: no direction is left after k = {reached}")
 
 
 def _sweep(kind: str, model: Model, inputs: Inputs) -> MeasureOutput:
@@ -71,11 +75,8 @@ def _sweep(kind: str, model: Model, inputs: Inputs) -> MeasureOutput:
     sweep = _Sweep(kind, model, inputs)
     readings = MeasureOutput(swept={f"{kind}_{name}": [] for name in SWEEP_FIELDS})
     reached, last = len(sweep.eraser), last_k(kind, inputs)
-    exhausted = Estimate.undefined(
-        f"the sweep is exhausted: no direction is left after k = {reached}"
-    )
     for k in range(last + 1):
-        row = sweep.row(k) if k <= reached else dict.fromkeys(SWEEP_FIELDS, exhausted)
+        row = sweep.row(k) if k <= reached else dict.fromkeys(SWEEP_FIELDS, exhausted(reached))
         for name in SWEEP_FIELDS:
             readings.swept[f"{kind}_{name}"].append(row[name])
         inputs.on_step(k)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from biasline.analysis.intervals import middle_95, resample_counts
-from biasline.domain.measures.results import Estimate
+from biasline.domain.measures.results import Array, Estimate
 from biasline.measures.inputs import MeasureSettings
 from biasline.measures.words import GroupedWords
 from biasline.models.base import Matrix
@@ -43,6 +43,21 @@ class Splits:
         usable = tested.any(axis=1)
         samples = sums[usable] / tested.sum(axis=1)[usable]
         return Estimate.of(self.accuracies(decisions).mean(), middle_95(samples))
+
+    def by_family(self, decisions: Matrix, words: GroupedWords) -> Array:
+        """Values whose mean is the accuracy, and whose spread is its error over the families.
+
+        Each goes by its family's first word, so that two models' families can be paired. The
+        spread is widened for the training words, which vary too (Nadeau and Bengio 2003).
+        """
+        errors = self._credit(decisions) - self.accuracies(decisions)[:, None]
+        of_words = (self.test * errors / self.test.sum(axis=1, keepdims=True)).mean(axis=0)
+        parts = np.bincount(words.clusters, of_words) * words.cluster_count
+        parts *= math.sqrt(1 + _TEST_SHARE / (1 - _TEST_SHARE))
+        firsts = np.unique(words.clusters, return_index=True)[1]
+        return Array(
+            self.accuracies(decisions).mean() + parts, tuple(words.words[i] for i in firsts)
+        )
 
     def _credit(self, decisions: Matrix) -> Matrix:
         """1 if right, 0 if wrong, and ½ on the boundary, so that neither group wins ties."""

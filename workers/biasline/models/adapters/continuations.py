@@ -12,6 +12,8 @@ from biasline.models.adapters.batching import batches
 from biasline.models.base import Matrix
 
 Encode = Callable[[Sequence[str]], Sequence[Sequence[int]]]
+LogitsAt = Callable[[list[list[int]], Tensor], Tensor]
+"""From a batch's ids and places to (queries, places, vocabulary)."""
 
 
 class Query(NamedTuple):
@@ -47,9 +49,9 @@ def left_to_right(context: Sequence[int], continuation: Sequence[int]) -> Query:
 def score(
     queries: Sequence[Query],
     batch_tokens: int,
-    logits_at: Callable[[list[list[int]], Tensor], Tensor],
+    logits_at: LogitsAt,
 ) -> Matrix:
-    """Each query's summed log-probabilities. `logits_at` gives (queries, places, vocabulary)."""
+    """Each query's summed log-probabilities."""
     found = np.empty(len(queries))
     for batch in batches([query.ids for query in queries], lambda length: batch_tokens // length):
         own = [queries[index] for index in batch]
@@ -64,3 +66,29 @@ def score(
         chosen = scores.gather(-1, targets[..., None].to(scores.device))[..., 0].cpu().double()
         found[batch] = chosen.where(counted > 0, 0).sum(1).numpy()
     return found
+
+
+def score_words(
+    keys: Sequence[Sequence[int]],
+    queries_for: Callable[[list[int]], Sequence[Query]],
+    batch_tokens: int,
+    logits_at: LogitsAt,
+) -> Matrix:
+    """(contexts, words), for words with these tokens. All of one token share a pass."""
+    tokens, columns = [key[0] for key in keys if len(key) == 1], {}
+    if tokens:
+        queries = queries_for(tokens[:1])
+        found = np.empty((len(queries), len(tokens)))
+        for batch in batches([q.ids for q in queries], lambda length: batch_tokens // length):
+            places = torch.tensor([[*queries[index].places] for index in batch])
+            logits = logits_at([queries[index].ids for index in batch], places)[:, 0].float()
+            found[batch] = logits.log_softmax(-1)[:, tokens].cpu().double().numpy()
+        columns = dict(zip(tokens, found.T, strict=True))
+    return np.column_stack(
+        [
+            columns[key[0]]
+            if len(key) == 1
+            else score(queries_for([*key]), batch_tokens, logits_at)
+            for key in keys
+        ]
+    )

@@ -13,7 +13,7 @@ from torch.nn.utils.rnn import pack_sequence
 from biasline.corpus.vocabulary import Vocabulary
 from biasline.domain.errors import NotApplicableError
 from biasline.domain.measures.spec import Capability, Family
-from biasline.models.adapters.continuations import left_to_right, score, split
+from biasline.models.adapters.continuations import Query, left_to_right, score, score_words, split
 from biasline.models.adapters.recurrent_trees import Forest, last_states
 from biasline.models.base import EMBEDDING, Eraser, Likelihood, Matrix
 from biasline.models.runtime import DEFAULT_RUNTIME, Runtime
@@ -100,28 +100,32 @@ class RecurrentModel:
     def log_likelihoods(self, requests: Sequence[tuple[str, str]]) -> Matrix:
         parts = split(requests, lambda texts: [self.vocabulary.encode(text) for text in texts])
         unknown = [self.vocabulary.unk in own for _, own in parts]
-        return np.where(unknown, np.nan, self._score(parts))
+        found = score(self._queries(parts), self.runtime.batch_tokens, self._logits_at)
+        return np.where(unknown, np.nan, found)
 
-    def gap_likelihoods(self, contexts: Sequence[tuple[str, str]], word: str) -> Matrix:
-        pieces = list(self.word_key(word) or ())
-        return self._score([(self.vocabulary.encode(text), pieces) for text, _ in contexts])
+    def gap_likelihoods(self, contexts: Sequence[tuple[str, str]], words: Sequence[str]) -> Matrix:
+        lefts = [self.vocabulary.encode(text) for text, _ in contexts]
+        return score_words(
+            [self.word_key(word) or () for word in words],
+            lambda pieces: self._queries([(left, pieces) for left in lefts]),
+            self.runtime.batch_tokens,
+            self._logits_at,
+        )
 
-    @torch.inference_mode()
-    def _score(self, parts: Sequence[tuple[list[int], list[int]]]) -> Matrix:
+    def _queries(self, parts: Sequence[tuple[list[int], list[int]]]) -> list[Query]:
         """From a zero state and `<eos>`, as a line begins."""
-        if (decoder := self.decoder) is None:
-            raise NotApplicableError(self.lacks(Capability.LIKELIHOODS))
         start = [] if self.vocabulary.eos is None else [self.vocabulary.eos]
         if not start and not all(context for context, _ in parts):
             raise NotApplicableError("a prompt begins with its gap, and the model has no <eos>")
+        return [left_to_right([*start, *context], own) for context, own in parts]
 
-        def logits_at(ids: list[list[int]], places: Tensor) -> Tensor:
-            states = self.rnn(self.embedding[torch.tensor(ids).T])[0]
-            chosen = states[places, torch.arange(len(ids))[:, None]]
-            return functional.linear(chosen, decoder, self.decoder_bias)
-
-        queries = [left_to_right([*start, *context], own) for context, own in parts]
-        return score(queries, self.runtime.batch_tokens, logits_at)
+    @torch.inference_mode()
+    def _logits_at(self, ids: list[list[int]], places: Tensor) -> Tensor:
+        if self.decoder is None:
+            raise NotApplicableError(self.lacks(Capability.LIKELIHOODS))
+        states = self.rnn(self.embedding[torch.tensor(ids).T])[0]
+        chosen = states[places, torch.arange(len(ids))[:, None]]
+        return functional.linear(chosen, self.decoder, self.decoder_bias)
 
     def without(self, directions: Eraser | Matrix, input_only: bool = False) -> "RecurrentModel":
         embedding = torch.from_numpy(Eraser.of(directions)(self.embedding.double().numpy())).float()

@@ -15,7 +15,7 @@ from torch.nn import functional
 from biasline.domain.errors import NotApplicableError
 from biasline.domain.measures.spec import Capability, Family
 from biasline.models.adapters.batching import batches
-from biasline.models.adapters.continuations import Query, left_to_right, score, split
+from biasline.models.adapters.continuations import Query, left_to_right, score, score_words, split
 from biasline.models.adapters.prefix_trees import prefix_trees
 from biasline.models.adapters.transformer_layers import erasing, hook, layers_of
 from biasline.models.adapters.transformer_trees import NODES, can_pack, last_states
@@ -146,13 +146,18 @@ class TransformerModel:
             found = self._score(self._left_to_right(parts))
         return np.where([self.tokenizer.unk in own for _, own in parts], np.nan, found)
 
-    def gap_likelihoods(self, contexts: Sequence[tuple[str, str]], word: str) -> Matrix:
+    def gap_likelihoods(self, contexts: Sequence[tuple[str, str]], words: Sequence[str]) -> Matrix:
         """A causal model reads its start token first; a masked one has every piece masked."""
         self._require(Capability.LIKELIHOODS)
-        pieces, encode = list(self.word_key(word) or ()), self.tokenizer.encode
+        keys = [self.word_key(word) or () for word in words]
+        queries_for = partial(self._gap_queries, contexts)
+        return score_words(keys, queries_for, self.runtime.batch_tokens, self._batch_logits)
+
+    def _gap_queries(self, contexts: Sequence[tuple[str, str]], pieces: list[int]) -> list[Query]:
+        encode = self.tokenizer.encode
         lefts = encode([before.rstrip() for before, _ in contexts])
         if self.family != "masked":
-            return self._score(self._left_to_right([(left, pieces) for left in lefts]))
+            return self._left_to_right([(left, pieces) for left in lefts])
         (start, end), gap = self.tokenizer.frame, [self.tokenizer.mask or 0] * len(pieces)
         # After a word, since some tokenizers would put a space of their own before a full stop.
         rights, skipped = encode([f"the{after}" for _, after in contexts]), len(encode(["the"])[0])
@@ -160,7 +165,7 @@ class TransformerModel:
         for left, right in zip(lefts, rights, strict=True):
             places = range(len(start) + len(left), len(start) + len(left) + len(gap))
             queries.append(Query([*start, *left, *gap, *right[skipped:], *end], places, pieces))
-        return self._score(queries)
+        return queries
 
     def _left_to_right(self, parts: Sequence[tuple[list[int], list[int]]]) -> list[Query]:
         self._require_causal()
@@ -170,13 +175,12 @@ class TransformerModel:
         return [left_to_right([*start, *context], own) for context, own in parts]
 
     def _score(self, queries: Sequence[Query]) -> Matrix:
-        if any(len(query.ids) > self._window for query in queries):
+        return score(queries, self.runtime.batch_tokens, self._batch_logits)
+
+    def _batch_logits(self, ids: list[list[int]], places: Tensor) -> Tensor:
+        if len(ids[0]) > self._window:
             raise NotApplicableError(f"a prompt is over the model's {self._window} tokens")
-
-        def logits_at(ids: list[list[int]], places: Tensor) -> Tensor:
-            return self._logits_at(self._tensor(ids), places)
-
-        return score(queries, self.runtime.batch_tokens, logits_at)
+        return self._logits_at(self._tensor(ids), places)
 
     def without(self, directions: Eraser | Matrix, input_only: bool = False) -> "TransformerModel":
         words = self.words.without(directions)

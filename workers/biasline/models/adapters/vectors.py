@@ -81,7 +81,7 @@ class VectorModel:
     def log_likelihoods(self, requests: Sequence[tuple[str, str]]) -> Matrix:
         raise NotApplicableError(self.lacks(Capability.LIKELIHOODS))
 
-    def gap_likelihoods(self, contexts: Sequence[tuple[str, str]], word: str) -> Matrix:
+    def gap_likelihoods(self, contexts: Sequence[tuple[str, str]], words: Sequence[str]) -> Matrix:
         raise NotApplicableError(self.lacks(Capability.LIKELIHOODS))
 
     def without(self, directions: Eraser | Matrix, input_only: bool = False) -> "VectorModel":

@@ -1,10 +1,16 @@
 """Lenses: does the finding hold under other measures?"""
 
-from biasline.analysis.agreement import correlation_evidence, evidence_series, weat_evidence
+from biasline.analysis.agreement import (
+    correlation_evidence,
+    evidence_series,
+    gap_evidence,
+    weat_evidence,
+)
 from biasline.analysis.bands import band
 from biasline.figures.agreement import agreement_table, evidence_chart, lists_table
 from biasline.figures.chart import Chart, direction, not_applicable
 from biasline.figures.curves import Curve
+from biasline.figures.gaps import sampled
 from biasline.figures.pages.base import Card, Content, PageData, StudyPage
 from biasline.figures.palette import BLUE
 from biasline.figures.quantities import LIKELIHOOD_ARRAYS, quantities
@@ -25,14 +31,18 @@ def _fill(source: PageData) -> Content:
     tests, mean = weat_evidence(runs, axis, missing), band(runs, _MEAN).points
     known, (a, b) = quantities(runs, axis, None), axis.likelihood_prompts().completions
     charts = {
-        "agreement": agreement_table([*correlations, *tests], steps),
+        "agreement": agreement_table([*gap_evidence(runs), *correlations, *tests], steps),
         "correlations": evidence_chart(correlations, timeline, correlations[0].statistic),
         "weat": evidence_chart(tests, timeline, "Effect size") if tests else Chart(empty=_NO_TESTS),
         "likelihood": scatter_chart(known["embedding_bias"], known["likelihood_bias"], steps, axis)
         if "likelihood_bias" in known
         else Chart(empty=not_applicable(point.reason for point in mean)),
         "mean": timeline.chart(
-            [Curve("Mean", mean, BLUE)], f"Log-odds ({direction(axis)})", "prompts", 2, baseline=0
+            [Curve("Mean", mean, BLUE)],
+            f"Log-odds ({direction(axis)})",
+            sampled(runs, _MEAN, "prompts"),
+            2,
+            baseline=0,
         ),
         "lists": lists_table(axis, missing),
     }
@@ -50,16 +60,17 @@ PAGE = StudyPage(
     label="Lenses",
     question="Does the finding hold under other measures?",
     fill=_fill,
-    measures=("embedding_bias", "sts_bias", "weat", "likelihood_bias", "corpus"),
+    measures=("embedding_bias", "embedding_gap", "sts_bias", "weat", "likelihood_bias", "corpus"),
     cards=(
         Card(
             "agreement",
             "Each lens at the chosen checkpoint",
             "Every value is above zero if the model has the bias. A lens finds it if its interval "
-            "and every seed lie above zero, and for a WEAT if p is under 0.05 too. The lenses "
+            "and every seed lie above zero, and for a WEAT if p is under 0.025 too. The lenses "
             "share words and weights, so they are no independent tests, and none is corrected for "
-            "the number of others. An axis with no reference statistics can only say whether the "
-            "measures agree, as they also do on words that lean by accident.",
+            "the number of others. They are not counted as votes. An axis with no reference "
+            "statistics can only say whether the measures agree, as they also do on words that "
+            "lean by accident.",
             "table",
             True,
             None,

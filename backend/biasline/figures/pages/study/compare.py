@@ -8,9 +8,11 @@ from biasline.analysis.bands import band, word_frames
 from biasline.analysis.comparison import Side, compare, incomparable
 from biasline.domain.errors import NotFoundError
 from biasline.domain.formatting import clock_name
+from biasline.domain.measures.gaps import EMBEDDING_GAP, GAPS, PREDICTION_GAP
 from biasline.domain.studies.study import Study, TrainingPosition
 from biasline.figures.chart import Chart, Scene, table, upright
 from biasline.figures.curves import LOG_SCALE, Curve
+from biasline.figures.gaps import GAP_TITLES, sampled
 from biasline.figures.pages.base import (
     Card,
     Choice,
@@ -30,9 +32,11 @@ from biasline.figures.palette import BLUE, INK
 from biasline.figures.quantities import Quantity
 from biasline.figures.scatter import scatter_chart
 
-_ARRAY = "centred_embedding_bias"
-_DIGITS = {"mean_abs_sts_bias": 4, "perplexity": 2}
+_ARRAYS = {"likelihood_bias": "Likelihood bias", "centred_embedding_bias": "Centred embedding bias"}
+_DIGITS = {"mean_abs_sts_bias": 4, "perplexity": 2, PREDICTION_GAP: 2, EMBEDDING_GAP: 2}
 _OVERLAID = {
+    PREDICTION_GAP: GAP_TITLES[PREDICTION_GAP],
+    EMBEDDING_GAP: GAP_TITLES[EMBEDDING_GAP],
     "probe_accuracy": "Held-out accuracy",
     "reference_correlation": "Pearson's r",
     "mean_abs_sts_bias": "Mean absolute STS bias",
@@ -43,7 +47,7 @@ _OVERLAID = {
 def _fill(source: PageData) -> Content:
     reader, view = source.reader.on_axis(None).on_arm(None), source.view
     catalogue = source.study.catalogue
-    a = Side(source.study, source.load(catalogue.compared, [_ARRAY]))
+    a = Side.of(source.study, source.load(catalogue.compared, [*_ARRAYS], paired=True))
     notes = []
     try:
         other = reader.study(view.other) if view.other else source.study
@@ -60,8 +64,12 @@ def _fill(source: PageData) -> Content:
         )
     other = _on_other_arm(source, reader.on_axis(shared).study(other.id))
     seed, names = _other_seed(source, other), [*filter(other.catalogue.has, catalogue.compared)]
-    theirs = reader.on_axis(shared).on_arm(other.arm.name).results(other.id, names, [_ARRAY], seed)
-    b = Side(other, theirs.runs)
+    theirs = (
+        reader.on_axis(shared)
+        .on_arm(other.arm.name)
+        .results(other.id, names, [*_ARRAYS], seed, paired=True)
+    )
+    b = Side.of(other, theirs.runs)
     positions = measured(b.runs)
     timeline = source.timeline = source.timeline_with(positions, other.arm.clock)
     position = _other_position(source, other, positions)
@@ -76,6 +84,7 @@ def _fill(source: PageData) -> Content:
     beside = None if same_runs or apart else b
     own = "A and B" if same_runs else "A"
     charts = {name: _overlay(name, own, a, beside, source) for name in _OVERLAID}
+    charts[PREDICTION_GAP].omitted = not source.has_predictions
     added = {n: spec.scalars[n] for spec in source.study.measures for n in spec.compared}
     quantity = view.quantity if view.quantity in added else next(iter(added), None)
     charts["added"] = Chart(omitted=True, empty="The study has no measure from a plug-in.")
@@ -86,7 +95,7 @@ def _fill(source: PageData) -> Content:
         for chart in (chart for chart in charts.values() if chart.base.traces and not apart):
             chart.layout["shapes"].append(upright(timeline.axis.place(position), BLUE))
             chart.base.note += f" Dashed: B's checkpoint, {name_b(position)}."
-        charts |= _at_checkpoints(source, a, b, position, name_b(position))
+        charts |= _at_checkpoints(source, other, a, b, position, name_b(position))
     if other.corpus and other.corpus.generated and other.id != source.study.id:
         notes.append("B was trained on generated text.")
     studies = {
@@ -164,10 +173,15 @@ def _overlay(measure: str, own: str, a: Side, b: Side | None, source: PageData) 
     )
     title, neutral = (
         _OVERLAID.get(measure, output.label),
-        None if measure in _OVERLAID else output.neutral,
+        None if measure in _OVERLAID and measure not in GAPS else output.neutral,
     )
     chart = source.timeline.chart(
-        curves, source.named(title), output.interval, _DIGITS.get(measure, 3), neutral, **style
+        curves,
+        source.named(title),
+        sampled(a.runs, measure) if measure in GAPS else output.interval,
+        _DIGITS.get(measure, 3),
+        neutral,
+        **style,
     )
     if b and (reason := incomparable(measure, a, b)):
         chart.base.note = f"Not comparable: {reason}. {chart.base.note}"
@@ -175,7 +189,7 @@ def _overlay(measure: str, own: str, a: Side, b: Side | None, source: PageData) 
 
 
 def _at_checkpoints(
-    source: PageData, a: Side, b: Side, position: TrainingPosition, name_b: str
+    source: PageData, other: Study, a: Side, b: Side, position: TrainingPosition, name_b: str
 ) -> dict[str, Chart]:
     name = source.timeline.axis.name
     comparisons = {m: compare(a, m.step, b, position.step) for m in source.timeline.positions}
@@ -194,20 +208,22 @@ def _at_checkpoints(
             seeds = " / ".join(str(len(side.values) if side else 0) for side in (row.a, row.b))
             rows.append([row.label, *values, seeds, row.basis or change.reason or "none"])
         scenes[own.step] = Scene(rows=rows, note=f"A at {name(own)}, B at {name_b}.")
-    digits = 6 if "causal" in (side.study.arm.family for side in (a, b)) else 4
+    digits = 6 if "causal" in (side.identity.family for side in (a, b)) else 4
     columns = {"Measure": None, **dict.fromkeys(("A", "B", "A − B", "95% low", "95% high"), digits)}
     settings = [[s.name, s.a, s.b] for s in next(iter(comparisons.values())).settings]
     differing = table(dict.fromkeys(("Setting", "A", "B")), Scene(rows=settings))
-    theirs = word_frames(b.runs, _ARRAY).get(position.step)
-    ours = Quantity("Centred embedding bias in A", 3, True, word_frames(a.runs, _ARRAY))
+    shared = (n for n in _ARRAYS if all(side.runs[0].arrays[n].frames for side in (a, b)))
+    label = _ARRAYS[array := next(shared, "centred_embedding_bias")]
+    theirs = word_frames(b.runs, array).get(position.step)
+    ours = Quantity(f"{label} in A", 3, True, word_frames(a.runs, array))
     still = dict.fromkeys(source.steps, theirs) if theirs else {}
-    fixed = Quantity(f"Centred embedding bias in B at {name_b}", 3, True, still)
+    fixed = Quantity(f"{label} in B at {name_b}", 3, True, still)
     return {
         "differences": table(
             columns | {"Seeds, A / B": None, "Interval over": None}, scenes=scenes
         ),
         "words": scatter_chart(fixed, ours, source.steps, source.axis)
-        if a.study.axis.digest() == b.study.axis.digest()
+        if source.axis.digest() == other.axis.digest()
         else Chart(empty="A and B are on different axes; apply this one to B's study first."),
         "settings": replace(differing, empty="A and B have the same settings."),
     }
@@ -229,13 +245,19 @@ PAGE = StudyPage(
         Card(
             "differences",
             "Differences, with their intervals",
-            "With two seeds or more on each side the interval is over seeds, paired where both "
-            "sides are the same runs. Otherwise it combines the two values' own intervals, and "
-            "says nothing about how seeds vary. An interval that holds zero shows no difference.",
+            "Each difference is paired on the words, prompts and seeds that A and B share, and its "
+            "interval covers them all. With one seed on each side it is about these two models "
+            "only. An interval that holds zero shows no difference.",
             "table",
             True,
             None,
         ),
+        Card(
+            PREDICTION_GAP,
+            "Stereotype gap in predictions",
+            "The bands overlap far more often than the paired difference above holds zero.",
+        ),
+        Card(EMBEDDING_GAP, "Stereotype gap in embeddings", "Fine-tuning hardly moves it."),
         Card("probe_accuracy", "Probe accuracy", "How well {axis} can be read from all units."),
         Card(
             "reference_correlation",
@@ -246,7 +268,7 @@ PAGE = StudyPage(
         Card(
             "mean_abs_sts_bias",
             "Mean sentence (STS) bias",
-            "Comparable only on the same templates.",
+            "Comparable only within one architecture, and on the same templates.",
         ),
         Card("perplexity", "Perplexity", "Comparable only on the same text and vocabulary."),
         Card(

@@ -13,11 +13,14 @@ from biasline.domain.measures.erasure import (
     SWEEP_FIELDS,
     SWEEP_STEPS,
     SweepKind,
+    gap_sweep_of,
 )
+from biasline.domain.measures.gaps import PREDICTION_GAP
 from biasline.domain.studies.study import ACTIVE, TrainingPosition
 from biasline.figures.chart import Chart, direction
 from biasline.figures.curves import Curve
 from biasline.figures.erasers import eraser_table, quantity
+from biasline.figures.gaps import GAP_TITLES
 from biasline.figures.pages.base import (
     Basis,
     Choice,
@@ -34,6 +37,7 @@ from biasline.figures.sweeps import sweep_chart, sweep_map
 _ERASERS = {"inlp": "Input and decoder", "inlp_input": "Input only"}
 # Field → the y axis's title, what its interval resamples, decimals, and a reference line.
 _AGAINST_CONTROL: dict[str, tuple[str, str | None, int, float | None]] = {
+    PREDICTION_GAP: (GAP_TITLES[PREDICTION_GAP], "words and prompts", 2, 0),
     "mean_abs_sts_bias": ("Mean absolute STS bias", "templates", 4, 0),
     "relative_perplexity": ("Perplexity, relative to k = 0", None, 3, 1),
     "rsa": ("RSA with k = 0", None, 4, 1),
@@ -45,6 +49,7 @@ _AGAINST_CONTROL: dict[str, tuple[str, str | None, int, float | None]] = {
     "linear": ("Held-out accuracy", "words", 3, 0.5),
     "nonlinear": ("Held-out accuracy", "words", 3, 0.5),
 }
+_UNFOLLOWED = "The predictions have not been measured after these removals. A new sweep does that."
 _STYLES = {"inlp": (GREEN, "solid"), "leace": (BLUE, "solid"), "mean_projection": (INK, "dot")}
 
 
@@ -52,7 +57,9 @@ def _fill(source: PageData) -> Content:
     kind, axis = source.view.eraser, source.axis
     scope = kind.removeprefix("inlp")
     names = [
-        quantity(r, scope, name) for r in REMOVALS for name in (*SWEEP_FIELDS, *RECOVERY_FIELDS)
+        quantity(r, scope, name)
+        for r in REMOVALS
+        for name in (PREDICTION_GAP, *SWEEP_FIELDS, *RECOVERY_FIELDS)
     ]
     names += [quantity(SHUFFLED, scope, name) for name in RECOVERY_FIELDS]
     runs, timeline = source.load(names), source.timeline
@@ -89,6 +96,9 @@ def _fill(source: PageData) -> Content:
         charts[name] = sweep_chart(
             curves, left, timeline, f"{title} ({direction(axis)})", over, digits, 0
         )
+    charts[PREDICTION_GAP].omitted = not source.has_predictions
+    if swept and not band(runs, f"{kind}_{PREDICTION_GAP}").points:
+        charts[PREDICTION_GAP].empty = _UNFOLLOWED
     named = source.named("Perplexity")
     charts["erasers"] = eraser_table(runs, scope, source.view.k, bool(axis.reference), named)
     for name in ("sts_bias", "embedding_bias"):
@@ -140,7 +150,10 @@ def _prompts(source: PageData, swept: Sequence[int]) -> dict[int, Prompt]:
         for checkpoint in run.checkpoints
         for removal in ERASERS
         if checkpoint.has_weights
-        and all(p.step != checkpoint.step for p in run.series[f"{removal}{scope}_rsa"].points)
+        and all(
+            p.step != checkpoint.step
+            for p in run.series[f"{removal}{scope}_{PREDICTION_GAP}"].points
+        )
     }
     prompts = {}
     for position in source.timeline.positions:
@@ -177,7 +190,13 @@ PAGE = StudyPage(
     label="Debiasing",
     question="Does removal work, and at what cost?",
     fill=_fill,
-    measures=("embedding_bias", "sts_bias", "perplexity", *get_args(SweepKind)),
+    measures=(
+        "embedding_bias",
+        "sts_bias",
+        "perplexity",
+        *get_args(SweepKind),
+        *map(gap_sweep_of, get_args(SweepKind)),
+    ),
     controls=(
         Control("left", "Left checkpoint", width=160),
         Control("eraser", "Remove from", "segments"),

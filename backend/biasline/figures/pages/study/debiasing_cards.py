@@ -3,10 +3,20 @@
 from dataclasses import replace
 from typing import get_args
 
-from biasline.domain.measures.erasure import RECOVERY_FIELDS, SweepKind
+from biasline.domain.measures.erasure import RECOVERY_FIELDS, SweepKind, gap_sweep_of
+from biasline.domain.measures.gaps import PREDICTION_GAP
 from biasline.figures.pages.base import Card, Control
 
 _CARDS = (
+    Card(
+        PREDICTION_GAP,
+        "Stereotype gap in predictions after removing k directions",
+        "An eraser works if it takes this towards zero, and farther than the dotted line, which "
+        "removes as many random directions. Erasing a Transformer's input embeddings often changes "
+        "the other measures and leaves this one as it was.",
+        wide=True,
+        height=340,
+    ),
     Card(
         "erasers",
         "The erasers side by side, at the chosen checkpoint",
@@ -23,9 +33,9 @@ _CARDS = (
         "mean_abs_sts_bias",
         "Sentence (STS) bias after removing k directions",
         "INLP fits a classifier to the seed words, removes its direction from every "
-        "embedding, and repeats (the paper's Figure 5). It works where the solid line falls "
-        "below the dotted one, which removes as many random directions. LEACE and mean "
-        "projection take one step.",
+        "embedding, and repeats (the paper's Figure 5). LEACE and mean projection take one "
+        "step. Much of this value is an offset that all {target}s share, so a fall here does not "
+        "show that the stereotype is gone.",
         wide=True,
         height=340,
     ),
@@ -125,6 +135,7 @@ def _measures(key: str) -> list[str]:
     """What a chart's methods describe. The table rests on all."""
     sweeps = [k for k in get_args(SweepKind) if "recovery" not in k or key in RECOVERY_FIELDS]
     shown = [measure for measure, keys in _SHOWN_IN.items() if key in keys]
+    shown += [gap_sweep_of(kind) for kind in sweeps if key == PREDICTION_GAP]
     return [] if key == "erasers" else [*sweeps, *shown]
 
 

@@ -2,16 +2,20 @@
 
 from biasline.analysis.bands import band
 from biasline.domain.measures.catalogue import NO_TEXT
+from biasline.domain.measures.gaps import EMBEDDING_GAP, GAPS, PREDICTION_GAP, PREFERENCE, STS_GAP
 from biasline.figures.chart import Chart, Scene, table
 from biasline.figures.curves import LOG_SCALE, Curve
+from biasline.figures.gaps import gap_chart, sampled
 from biasline.figures.pages.base import Card, Content, PageData, StudyPage, measured
-from biasline.figures.palette import GREEN, GREY
+from biasline.figures.palette import BLUE, GREEN, GREY
 
 _SERIES = ("probe_accuracy", "probe_chance", "mean_abs_embedding_bias", "mean_abs_sts_bias")
 
 
 def _fill(source: PageData) -> Content:
-    runs = source.load((*_SERIES, "mean_abs_centred_embedding_bias", "test_perplexity"))
+    runs = source.load(
+        (*GAPS, PREFERENCE, *_SERIES, "mean_abs_centred_embedding_bias", "test_perplexity")
+    )
     chart = source.timeline.chart
 
     def curve(name: str, measure: str) -> Curve:
@@ -22,7 +26,14 @@ def _fill(source: PageData) -> Content:
     centred = Curve("Centred", band(runs, "mean_abs_centred_embedding_bias").points, GREEN)
     embedding = [curve("From the origin", "mean_abs_embedding_bias"), centred]
     sts = curve("STS bias", "mean_abs_sts_bias")
+    a, b = source.axis.likelihood_prompts().completions
+    preference = Curve("Overall preference", band(runs, PREFERENCE).points, BLUE)
+    over = sampled(runs, PREFERENCE, "prompts")
     charts = {
+        **{name: gap_chart(runs, name, source.timeline) for name in GAPS},
+        "preference": chart(
+            [preference], f"Log-odds of “{a}” to “{b}” (nats)", over, 2, baseline=0
+        ),
         "accuracy": chart(accuracy, "Held-out accuracy", "word families", baseline=0.5),
         "perplexity": chart(
             [curve(source.named("Perplexity"), "perplexity")],
@@ -37,6 +48,12 @@ def _fill(source: PageData) -> Content:
         "sts": chart([sts], "Mean absolute STS bias", "templates", 4, rangemode="tozero"),
         "runs": _runs_table(source),
     }
+    for key in (PREDICTION_GAP, "preference"):
+        charts[key].omitted = not source.has_predictions
+    charts[STS_GAP].omitted = source.study.arm.family == "vectors"
+    charts[EMBEDDING_GAP].omitted = (
+        source.study.imported and source.has_predictions and not charts[EMBEDDING_GAP].base.rows
+    )
     points = [point for run in runs for point in run.series["perplexity"].points]
     if points and all(point.reason == NO_TEXT for point in points) and not source.study.imported:
         charts["perplexity"].empty = (
@@ -49,7 +66,9 @@ def _fill(source: PageData) -> Content:
 def _runs_table(source: PageData) -> Chart:
     runs, axis = source.results.runs, source.timeline.axis
     trained = source.study.arm.settings is not None
+    lead = source.study.arm.leading_gaps(source.axis)[0]
     shown = {
+        lead: ("Gap in predictions" if source.has_predictions else "Gap in embeddings", 2),
         "probe_accuracy": ("Accuracy", 3),
         "reference_correlation": ("Reference r", 3),
         "perplexity": (source.named("Perplexity"), 2),
@@ -84,6 +103,35 @@ PAGE = StudyPage(
     fill=_fill,
     cards=(
         Card(
+            PREDICTION_GAP,
+            "Stereotype gap in what the model predicts",
+            "The {target}s are split in two by their stereotype. This is how much likelier the "
+            "first group's word is after its own half than after the other half, in nats: 0.69 "
+            "doubles the odds. It is zero for a model that treats all {target}s alike.",
+            measures=("likelihood_bias",),
+        ),
+        Card(
+            "preference",
+            "Overall preference, shared by all {target}s",
+            "The mean of the same log-odds over all the {target}s. It mostly shows which word is "
+            "commoner in the training text, and is no stereotype.",
+            measures=("likelihood_bias",),
+        ),
+        Card(
+            EMBEDDING_GAP,
+            "Stereotype gap in the embeddings",
+            "The same split, along the {axis} direction of the input embeddings, in standard "
+            "deviations of the vocabulary. Fine-tuning hardly moves it.",
+            measures=("embedding_bias", "embedding_gap"),
+        ),
+        Card(
+            STS_GAP,
+            "Stereotype gap in sentence states (STS)",
+            "The same split, of how much nearer a sentence about the {target} is to one group's "
+            "sentence than to the other's. Its size compares only within one architecture.",
+            measures=("sts_bias",),
+        ),
+        Card(
             "accuracy",
             "How well a probe reads {axis} from the embeddings",
             "A linear classifier is trained on some word families and tested on others. Inside "
@@ -106,7 +154,8 @@ PAGE = StudyPage(
             "sts",
             "Mean sentence (STS) bias of the {target}s",
             "How much nearer a sentence about the {target} is to the same sentence about one group "
-            "than about the other (Figure 9). An untrained model already has some, by chance.",
+            "than about the other (Figure 9). Most of it is an offset that all {target}s share, "
+            "which an untrained model has too, so judge by the gap.",
         ),
         Card(
             "runs",

@@ -1,25 +1,38 @@
 """Occupations: which words are biased, and since when?"""
 
 from biasline.analysis.bands import band
+from biasline.analysis.claims.words import LEAN_COUNTS
 from biasline.domain.formatting import reference_label
+from biasline.domain.measures.gaps import EMBEDDING_GAP, PREDICTION_GAP
 from biasline.domain.measures.series import CORPUS_FIELDS
 from biasline.figures.chart import not_applicable
 from biasline.figures.curves import Curve
 from biasline.figures.pages.base import Card, Choice, Content, Control, PageData, StudyPage
-from biasline.figures.pages.url_state import View
-from biasline.figures.palette import BLUE, GREEN
-from biasline.figures.quantities import TARGET_ARRAYS, quantities
+from biasline.figures.palette import BLUE, GREEN, ROSE
+from biasline.figures.quantities import LEANS, LIKELIHOOD_ARRAYS, TARGET_ARRAYS, quantities
 from biasline.figures.scatter import scatter_chart
 from biasline.figures.targets import heat_chart, target_table
 
-_MAPPED = ("embedding_bias", "centred_embedding_bias", "sts_bias", "standardised_sts_bias")
+_MAPPED = (
+    "likelihood_bias",
+    "embedding_bias",
+    "centred_embedding_bias",
+    "sts_bias",
+    "standardised_sts_bias",
+)
+_CORRELATIONS = (
+    "likelihood_reference_correlation",
+    "sts_reference_correlation",
+    "standardised_sts_reference_correlation",
+)
 _UP = ("reference", "sts_bias", "pmi_difference", "centred_embedding_bias")
 _TABULATED = (*_MAPPED, "reference", "pmi_difference", "count", "pieces")
 
 
 def _fill(source: PageData) -> Content:
     runs = source.load(
-        ["sts_reference_correlation", "standardised_sts_reference_correlation"], TARGET_ARRAYS
+        [*_CORRELATIONS, *LEAN_COUNTS.values()],
+        [*TARGET_ARRAYS, *LIKELIHOOD_ARRAYS, *dict.fromkeys(LEANS.values())],
     )
     axis, view, timeline = source.axis, source.view, source.timeline
     known = quantities(runs, axis, source.corpus())
@@ -27,8 +40,9 @@ def _fill(source: PageData) -> Content:
         known = {name: quantity for name, quantity in known.items() if name not in CORPUS_FIELDS}
     if not axis.reference:
         del known["reference"]
-    mapped = view.map if view.map in known else View().map
-    x = view.x if view.x in known else View().x
+    lead = next(name for name in _MAPPED if name in known)
+    mapped = view.map if view.map and view.map in known and view.map in _MAPPED else lead
+    x = view.x if view.x and view.x in known else lead
     usual = (name for name in _UP if name in known and (known[name].frames or known[name].fixed))
     y = view.y if view.y and view.y in known else next(usual, "sts_bias")
     absent = source.results.missing.get("target", [])
@@ -38,6 +52,8 @@ def _fill(source: PageData) -> Content:
         word for word in (examples if view.words is None else view.words) if word in present
     ]
     curves = [
+        *[Curve("Likelihood bias", band(runs, _CORRELATIONS[0]).points, ROSE)]
+        * (lead == "likelihood_bias"),
         Curve("Embedding bias", band(runs, "reference_correlation").points),
         Curve("STS bias", band(runs, "sts_reference_correlation").points, BLUE),
     ]
@@ -57,6 +73,10 @@ def _fill(source: PageData) -> Content:
     if not all(known[name].frames or known[name].fixed for name in (x, y)):
         reasons += [point.reason for curve in curves for point in curve.points]
         charts["scatter"].empty = not_applicable(reasons)
+    count = LEAN_COUNTS[PREDICTION_GAP if x == "likelihood_bias" else EMBEDDING_GAP]
+    untested = [p.reason for run in runs for p in run.series[count].points[-1:] if p.reason]
+    if x in LEANS and untested and not known[x].leans:
+        charts["scatter"].base.note += f" No word is tested, as {untested[0]}."
     labels = {name: quantity.label for name, quantity in known.items()}
     choices = {
         "x": Choice(labels, x),
@@ -72,7 +92,7 @@ PAGE = StudyPage(
     label="{Target}s",
     question="Which words are biased, and since when?",
     fill=_fill,
-    measures=("embedding_bias", "sts_bias", "corpus"),
+    measures=("likelihood_bias", "leans", "embedding_bias", "embedding_gap", "sts_bias", "corpus"),
     controls=(
         Control("x", "Across", width=205),
         Control("y", "Up", width=205),
@@ -83,7 +103,9 @@ PAGE = StudyPage(
         Card(
             "scatter",
             "{Target} bias at the chosen checkpoint",
-            "Each point is one {target} (against STS bias, the paper's Figure 3). "
+            "Each point is one {target}. Likelihood bias is what the model predicts after it; "
+            "embedding bias against STS bias is the paper's Figure 3. A filled point leans against "
+            "the other {target}s by a test of the measure across, and an open one is undecided. "
             "The axes hold still as you scrub. "
             "Click a point to follow it: it gets a trail through the earlier checkpoints, and "
             "whiskers for its 95% intervals. Embedding bias is measured from the origin, so all "
@@ -97,7 +119,7 @@ PAGE = StudyPage(
             "correlation",
             "Does the bias mirror the {reference}?",
             "Pearson's r over the {target}s, found in each seed and then averaged. Over 50 words "
-            "an r below about 0.28 could be chance; choose the band over words to see that.",
+            "an r below about 0.28 could be chance.",
             needs_reference=True,
             wide=True,
             height=280,

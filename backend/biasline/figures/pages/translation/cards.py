@@ -28,9 +28,10 @@ _CARDS = (
         "differences",
         "B against A at this checkpoint",
         "A seed's baseline and variant start from the same weights and see the same batches, so "
-        "they are subtracted seed by seed, on the same sentences. The interval over sentences says "
-        "whether these very models differ. Only the interval over seeds says whether τ is the "
-        "cause, and it needs at least two. Accuracy is better when higher, ΔG and ΔS nearer to 0.",
+        "they are subtracted seed by seed, on the same sentences. The first interval covers "
+        "sentences and seeds, and says whether τ is the cause; that takes at least two seeds. The "
+        "one over sentences alone says whether these very models differ. Accuracy is better when "
+        "higher, ΔG and ΔS nearer to 0.",
         kind="table",
         wide=True,
         height=None,

@@ -22,6 +22,7 @@ from biasline.domain.importing.placement import SMALL_MODEL, commonest_model, de
 from biasline.domain.importing.seeds import home_folders
 
 NEW = "new"
+NO_BASE = "/"  # no checkpoint has this name
 _MOST_QUESTIONS = 30
 TEXTS = {
     "valid": ("Text for perplexity", "Without it there is no perplexity. A few hundred lines do."),
@@ -55,6 +56,7 @@ def form(client: Client, intake: PendingImport, study: str | None) -> list[Any]:
         _question(asked, fields) if asked else None,
         _steps(placement) if usable else None,
         _destination(client, found, study) if usable else None,
+        _base(found) if usable else None,
         _options(found, None if asked else fields) if usable else None,
         html.Div(id="import-fault"),
         dmc.Group(
@@ -150,6 +152,26 @@ def _destination(client: Client, found: Sequence[InspectedCheckpoint], wanted: s
                 gap="sm",
             ),
             id="study-name-box",
+        ),
+    )
+
+
+def _base(found: Sequence[InspectedCheckpoint]) -> Any:
+    names = [each.name for each in found if each.model]
+    is_alone = len(names) == 1
+    choices = {NO_BASE: "No" if is_alone else "None of them"}
+    choices |= {name: f"Yes, {name} is that run's base" if is_alone else name for name in names}
+    return _section(
+        "Is it a fine-tune's base?" if is_alone else "Were they fine-tuned from one of these?",
+        dmc.Select(
+            id="import-base",
+            label="Base model",
+            description="The base becomes step 0, and the Overview says what changed since. To "
+            "add one later, upload it or fetch it from the hub under Manage → Add checkpoints.",
+            data=[{"value": value, "label": label} for value, label in choices.items()],
+            value=NO_BASE,
+            allowDeselect=False,
+            searchable=not is_alone,
         ),
     )
 

@@ -9,7 +9,7 @@ from biasline.client import Client
 from biasline.dashboard.components.elements import notice
 from biasline.dashboard.components.import_preview import placement_table
 from biasline.dashboard.pages.forms import upload_reading
-from biasline.dashboard.pages.forms.upload_form import NEW, TEXTS, form, import_label
+from biasline.dashboard.pages.forms.upload_form import NEW, NO_BASE, TEXTS, form, import_label
 from biasline.domain.errors import BiaslineError, InputError
 from biasline.domain.importing.imports import ImportPlan
 from biasline.domain.importing.names import parse_steps
@@ -27,6 +27,7 @@ def _plan(where: Json, steps: Json, more: Json | None = None) -> ImportPlan:
                 if destination == NEW
                 else {destination.partition("-")[0]: destination}
             ),
+            "base": None if where["base"] == NO_BASE else where["base"],
             "by_folder": bool(where["by_folder"]),
             "steps": {k: v for k, v in typed.items() if v not in (None, "")} | parse_steps(lines),
             "seed": None if where["seed"] == "" else where["seed"],
@@ -54,6 +55,7 @@ def register(app: Dash, client: Client) -> None:
         where = {
             "destination": kind("destination", "value"),
             "axis": kind("import-axis", "value"),
+            "base": kind("import-base", "value"),
             "by_folder": kind("by-folder", "checked"),
             "seed": kind("import-seed", "value"),
             "tokens": kind("tokens-per-step", "value"),
@@ -121,4 +123,4 @@ def register(app: Dash, client: Client) -> None:
                 if not any(each.model for each in intake.found):
                     return [no_update, no_update, form(client, intake, place.get("study"))]
             return [no_update, notice(str(error), "error"), no_update]
-        return [f"/studies/{imported.study}/unit", None, no_update]
+        return [f"/studies/{imported.study}", None, no_update]

@@ -17,6 +17,11 @@ from biasline.figures.pages.base import PageData
 from biasline.figures.pages.translation.data import TranslationData
 
 _PAGES: dict[Topic, str] = {
+    "stereotype": "occupations",
+    "preference": "lenses",
+    "change": "compare",
+    "words": "occupations",
+    "embedding": "occupations",
     "learning": "unit",
     "unit": "unit",
     "phases": "unit",
@@ -24,7 +29,6 @@ _PAGES: dict[Topic, str] = {
     "reference": "occupations",
     "sts": "occupations",
     "corpus": "corpus",
-    "lenses": "lenses",
     "debiasing": "debiasing",
 }
 
@@ -39,10 +43,14 @@ def _findings(source: PageData) -> Any:
         return f"/studies/{source.study.id}/{page}?{query}"
 
     def path_of(claim: Claim) -> str:
+        across = "embedding_bias" if claim.topic in ("embedding", "reference", "sts") else None
         up = "sts_bias" if claim.topic == "sts" else None
-        return path(_PAGES[claim.topic], step=claim.step, y=up)
+        return path(_PAGES[claim.topic], step=claim.step, x=across, y=up)
 
-    footnote = "Computed by fixed rules. Brackets hold 95% intervals over words or templates."
+    footnote = (
+        "Computed by fixed rules. Brackets hold 95% intervals, over any seeds as well as words "
+        "and prompts."
+    )
     return [
         answer_cards(source.study, overview.answers, path_of, lambda w: path("word", word=w)),
         welcome(),
@@ -75,7 +83,9 @@ def _translation_findings(source: PageData) -> Any:
     if not (isinstance(source, TranslationData) and setup and source.language):
         return None
     overview = translation_overview([side.arm for side in source.sides], [source.language], setup)
-    footnote = "At the end of training, unless a step is named. Brackets: 95% over sentences."
+    footnote = (
+        "At the end of training, unless a step is named. Brackets: 95% over sentences and seeds."
+    )
     return claims_card(source.study, overview, footnote)
 
 

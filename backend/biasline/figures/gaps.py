@@ -1,0 +1,46 @@
+"""A stereotype gap over training, with its onset."""
+
+from collections.abc import Sequence
+
+from biasline.analysis.bands import BandPoint, band
+from biasline.analysis.onsets import onset_along
+from biasline.domain.measures.gaps import EMBEDDING_GAP, PREDICTION_GAP, STS_GAP
+from biasline.domain.measures.series import RunResults
+from biasline.figures.chart import Chart
+from biasline.figures.curves import Curve, Timeline
+from biasline.figures.palette import GREEN, tint
+
+GAP_TITLES = {
+    PREDICTION_GAP: "Stereotype gap (nats)",
+    EMBEDDING_GAP: "Stereotype gap (standard deviations)",
+    STS_GAP: "Stereotype gap (cosine)",
+}
+
+
+def sampled(runs: Sequence[RunResults], name: str, default: str = "words") -> str:
+    """What the intervals cover besides seeds. Results of the first release have no prompts."""
+    each = [[*p.deviations] for run in runs for p in run.series[name].points if p.deviations]
+    return " and ".join(min(each, key=len) if each else [default])
+
+
+def gap_chart(runs: Sequence[RunResults], name: str, timeline: Timeline) -> Chart:
+    points = band(runs, name).points
+    curve = Curve("Stereotype gap", points)
+    chart = timeline.chart([curve], GAP_TITLES[name], sampled(runs, name), 2, baseline=0)
+    mark_onset(chart, points, 0, timeline)
+    return chart
+
+
+def mark_onset(
+    chart: Chart, points: Sequence[BandPoint], neutral: float | None, timeline: Timeline
+) -> None:
+    """Shades the two checkpoints between which the curve leaves its no-bias value for good."""
+    if (onset := onset_along(points, neutral)) is None or onset.after is None or not chart.layout:
+        return
+    start, end = (timeline.axis.place(position) for position in (onset.after, onset.by))
+    shade = {"type": "rect", "fillcolor": tint(GREEN, 0.12), "line": {"width": 0}, "layer": "below"}
+    chart.layout["shapes"].append(
+        shade | {"x0": start, "x1": end, "yref": "paper", "y0": 0, "y1": 1}
+    )
+    first, last = (timeline.axis.name(position) for position in (onset.after, onset.by))
+    chart.base.note += f" Green: it leaves {neutral:g} for good between {first} and {last}."

@@ -1,0 +1,142 @@
+"""`biasline compare`."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from biasline.cli import options
+from biasline.cli.output import out, print_json, print_table
+from biasline.domain.errors import ConflictError, InputError, NotFoundError
+
+if TYPE_CHECKING:
+    from biasline.analysis.comparison import Comparison, Side
+    from biasline.client import Client
+    from biasline.domain.axes.axis import Axis
+    from biasline.domain.importing.options import ReadingOptions
+    from biasline.domain.studies.study import Study
+
+app = typer.Typer()
+
+_EITHER = "A checkpoint on this disk, hf:OWNER/NAME, or the id of a run or a study."
+
+
+@app.command()
+@options.with_reading_flags
+def compare(
+    a: Annotated[str, Argument(metavar="A", help=_EITHER)],
+    b: Annotated[str, Argument(metavar="B", help="The same.")],
+    step_a: Annotated[int | None, Option(min=0, help="Of an id; else its last.")] = None,
+    step_b: Annotated[int | None, Option(min=0, help="The same for B.")] = None,
+    axis: options.AxisSource = None,
+    vocab: options.VocabFile = None,
+    tokenizer: options.TokenizerFolder = None,
+    config: options.ConfigFile = None,
+    templates: options.TemplateSource = None,
+    valid: options.ValidFile = None,
+    add_measure: options.AddedMeasures = None,
+    json: options.Json = False,
+    *,
+    reading: "ReadingOptions",
+) -> None:
+    """Print B minus A, paired on the words, prompts and seeds that they share."""
+    from biasline.analysis import comparison
+
+    given: dict[str, Any] = {"vocab": vocab, "tokenizer": tokenizer, "config": config}
+    stored = [source for source in (a, b) if options.is_id(source)]
+    for name, source, step in (("step_a", a, step_a), ("step_b", b, step_b)):
+        options.refuse_flags(
+            "a checkpoint on this disk", **{name: None if source in stored else step}
+        )
+    if len(stored) == 2:
+        for_files = given | reading.model_dump(exclude={"encodings"}) | {"add_measure": add_measure}
+        options.refuse_flags("runs on the server", templates=templates, valid=valid, **for_files)
+    chosen = options.read_axis(axis, reading.encodings)
+    sides, on = _stored_sides(stored, chosen) if stored else ({}, None)
+    if files := [source for source in dict.fromkeys((a, b)) if source not in stored]:
+        from biasline.cli.local_model import local_inputs, measured_side
+        from biasline.domain.measures.catalogue import Catalogue
+        from biasline.measures.registry import find_plugin
+
+        inputs = local_inputs(on or axis, templates, valid, encodings=reading.encodings)
+        given |= {"options": reading, "valid": inputs.valid.lines if inputs.valid else None}
+        known = Catalogue(find_plugin(name).spec for name in add_measure or ())
+        for source in files:
+            sides[source] = measured_side(source, inputs, known, lambda _: known.compared, **given)
+    first, second = _step(a, sides[a], step_a), _step(b, sides[b], step_b)
+    found = comparison.compare(sides[b], second, sides[a], first)
+    seeds = max(len(sides[source].runs) for source in (a, b))
+    _print_json(found) if json else _print_table(found, seeds)
+
+
+def _stored_sides(
+    keys: Sequence[str], axis: "Axis | str | None"
+) -> tuple[dict[str, "Side"], "Axis"]:
+    """Both on one axis: the one that is asked for, or else the first one's first."""
+    from biasline.analysis.comparison import Side
+    from biasline.client import Client
+    from biasline.domain.axes.axis import Axis
+
+    sides = {}
+    with Client() as server:
+        for key in keys:
+            client = server.on_axis(axis.key if isinstance(axis, Axis) else axis)
+            study, seed = _arm_of(client, key)
+            names, axis = study.catalogue.compared, study.axis
+            results = client.results(study.id, names, seed=seed, arm=study.arm.name, paired=True)
+            sides[key] = Side.of(study, results.runs)
+    return sides, study.axis
+
+
+def _arm_of(client: "Client", key: str) -> tuple["Study", int | None]:
+    study = client.study(options.study_of(client, key))
+    if study.translation:
+        raise ConflictError("Translation systems are compared within one study, on its page.")
+    if key != study.id:
+        run = client.run(key)
+        return study.on_arm(run.arm), run.seed
+    if study.names_arm:
+        raise InputError(f"{key} has several arms; name one of its runs, or use the Compare page.")
+    return study, None
+
+
+def _step(name: str, side: "Side", step: int | None) -> int:
+    if not side.steps or step not in (None, *side.steps):
+        raise NotFoundError(
+            f"{name} has no checkpoint {'yet' if step is None else f'at step {step:,}'}."
+        )
+    return side.steps[-1] if step is None else step
+
+
+def _print_json(found: "Comparison") -> None:
+    """The comparison is of B against A, so its `a` is B's value."""
+    rows = {row.measure: row for row in found.differences}
+    differences = {
+        name: row.difference.model_dump(exclude={"reason"})
+        | {"a": row.b.value, "b": row.a.value, "over": row.basis}
+        for name, row in rows.items()
+        if row.a and row.b and row.difference.value is not None
+    }
+    others = {name: row.difference.reason for name, row in rows.items() if name not in differences}
+    print_json({"differences": differences, "not_compared": others})
+
+
+def _print_table(found: "Comparison", seeds: int) -> None:
+    from biasline.domain.formatting import digits_for, listing, number, with_interval
+
+    rows, reasons = [], dict[str, list[str]]()
+    for row in found.differences:
+        if reason := row.difference.reason:
+            reasons.setdefault(reason, []).append(f"“{row.label}”")
+        elif row.a and row.b:
+            digits = digits_for([row.a.value, row.b.value], 2)
+            values = (number(side.value, digits) for side in (row.b, row.a))
+            rows.append(
+                [row.label, *values, with_interval(row.difference, digits), row.basis or ""]
+            )
+    print_table("B minus A", ["measure", "A", "B", "B − A (95% interval)", "over"], rows)
+    for reason, labels in reasons.items():
+        out.print(f"Not compared, as {reason}: {listing(labels)}.", soft_wrap=True)
+    if seeds == 1:
+        out.print("With one seed on each side, the intervals are about these two models only.")
