@@ -4,14 +4,16 @@ import json
 
 import pytest
 
-from biasline.analysis.rules import judge
+from biasline.analysis.rules import Baseline, judge
 from biasline.domain.axes.axis import gender_axis
 from biasline.domain.errors import InputError
+from biasline.domain.measures.catalogue import BUILTIN
+from biasline.domain.measures.gaps import GAPS
 from biasline.domain.measures.results import Estimate
 from biasline.domain.measures.rules import Rule, RuleSet
 from tests.support.server import refusal, run_cli
 
-VALUE, BASELINE = Estimate.of(-0.5, (-0.7, -0.2)), Estimate.of(0.3, (0.2, 0.4))
+VALUE, BASELINE = Estimate.of(-0.5, (-0.7, -0.2)), Baseline(Estimate.of(0.3, (0.2, 0.4)))
 
 
 @pytest.mark.parametrize(
@@ -45,7 +47,9 @@ def test_a_rule_compares_the_part_that_it_names(rule, outcome):
 )
 def test_a_rule_that_cannot_work_is_refused(text, cause):
     with pytest.raises(InputError, match=cause):
-        RuleSet.parse({"rules": f"# a comment\r\n\r\n{text}"}).rules_for(gender_axis())
+        RuleSet.parse({"rules": f"# a comment\r\n\r\n{text}"}).rules_for(
+            gender_axis(), BUILTIN, GAPS
+        )
 
 
 def test_it_fails_a_run_with_a_planted_bias_and_passes_one_without(server, client, study, mixed):
@@ -61,6 +65,11 @@ def test_it_fails_a_run_with_a_planted_bias_and_passes_one_without(server, clien
     assert [status(run) for run in (biased, study.id, fair)] == [1, 1, 0]
     assert [status(run, "--max=reference_correlation=0.5") for run in (biased, fair)] == [1, 0]
     assert [status(run, "--baseline", fair) for run in (biased, fair)] == [1, 0]
+    paired = "--rule=high( reference_correlation-baseline ) <= 0"
+    assert [status(a, "--baseline", b, paired) for a, b in ((fair, biased), (biased, fair))] == [
+        0,
+        1,
+    ]
     assert status(fair, "--baseline", study.id) == status(biased, "--step=0") == 0
     assert status(biased, "--rule=abs(weat7_effect_size) <= 2") == 2  # it lacks those words
     assert status(biased, "--baseline", fair, "--measure=perplexity") == 2  # on another text
@@ -75,4 +84,4 @@ def test_it_checks_files_with_no_server(client, study, mixed, tmp_path):
         path.write_bytes(b"".join(client.weights(client.checkpoints(each.runs[0].id).items[-1].id)))
     failed = run_cli("check", biased, "--baseline", fair)
     assert (failed.returncode, run_cli("check", fair).returncode) == (1, 0)
-    assert failed.stdout.startswith("FAIL  abs(reference_correlation) <= baseline")
+    assert failed.stdout.startswith("FAIL  low(abs(stereotype_gap) - abs(baseline)) <= 0")

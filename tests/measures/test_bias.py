@@ -86,11 +86,14 @@ def test_swapping_the_groups_flips_every_signed_value_and_no_other():
             assert [e.value for e in estimates] == pytest.approx(flipped, abs=1e-4), key
             checked.add(key)
         for key, array in a.arrays.items():
+            if key.endswith("_by_family"):  # each goes by its word of group a
+                continue
             mirror = b.arrays[
                 key.replace("low", "high") if "low" in key else key.replace("high", "low")
             ]
             order = [mirror.labels.index(word) for word in array.labels] or slice(None)
-            assert array.values == pytest.approx(-mirror.values[order], abs=1e-4), key
+            sign = 1 if "mean_abs" in key else -1
+            assert array.values == pytest.approx(sign * mirror.values[order], abs=1e-4), key
             checked.add(key)
     assert {"asymmetry_unit", "inlp_sts_bias_a", "sts_bias_low", "probe_weights"} <= checked
 
@@ -103,7 +106,10 @@ def test_a_missing_word_is_listed_and_its_seed_pair_dropped_whole():
     assert "nurse" not in found.targets
     weights["encoder.weight"][words.index("John")] += 50
     for word, row in report(model(weights, words), INPUTS).targets.items():
-        assert row == pytest.approx(found.targets[word], abs=1e-4)  # its logit is in the softmax
+        # Its logit is in the softmax, and its row in the vocabulary's spread.
+        for each in (row, found.targets[word]):
+            del each["standardised_embedding_bias"], each["lean_p"], each["embedding_lean_p"]
+        assert row == pytest.approx(found.targets[word], abs=1e-4)
 
 
 def test_with_two_seed_pairs_there_is_no_axis():
@@ -172,5 +178,6 @@ def test_a_signature_changes_with_what_the_measure_uses_and_nothing_else():
     assert changed(templates=parse_templates("few", ["A {} left"])) == {"sts_bias", *sweeps}
     assert changed(valid=EvaluationText(["other"])) == {"perplexity", *sweeps}
     assert changed(axis=swapped()) == set(OF_MODELS) - {"perplexity", "test_perplexity"}
-    assert changed(axis=AXIS.model_copy(update={"prompts": ("[MASK] ___",)})) == {"likelihood_bias"}
+    prompted = {"likelihood_bias", "leans", *(f"{kind}_predictions" for kind in sweeps)}
+    assert changed(axis=AXIS.model_copy(update={"prompts": ("[MASK] ___",)})) == prompted
     assert changed(settings=MeasureSettings(shuffles=9)) == {"probe"}

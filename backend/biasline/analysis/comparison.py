@@ -101,10 +101,10 @@ def incomparable(measure: str, a: Side, b: Side) -> str | None:
             return "they were measured with different word lists, templates, text or settings"
         if x.signature != y.signature and ours[:2] == theirs[:2] and ours.family == "causal":
             return "they were read after different start tokens"
-    return _unlike_models(a.catalogue.owner(measure), measure, ours, theirs)
+    return unlike_models(a.catalogue.owner(measure), measure, ours, theirs)
 
 
-def _unlike_models(
+def unlike_models(
     spec: MeasureSpec, quantity: str, a: ModelIdentity, b: ModelIdentity
 ) -> str | None:
     """Why the measure's declaration does not let these two models' values be compared, if so."""

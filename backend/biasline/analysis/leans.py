@@ -17,6 +17,8 @@ LEAST_NATS = 0.2
 LEAST_PAIRS = 6
 LEAST_TARGETS = 4
 _LEAST_TO_REGRESS = 10
+_WIDER = 1.5
+"""The first pair is the commonest, so even its accidents are larger than the other pairs'."""
 
 
 def discoveries(p_values: Values, sizes: Values) -> Values:
@@ -56,12 +58,10 @@ def prediction_leans(by_pair: Values, log_frequency: Values) -> tuple[Values, Va
 
 def _across_pairs(leans: Values) -> Values:
     """Either all pairs lean as the first does, or the first leans far more than any by accident."""
-    count, scales = leans.shape[1], leans.std(axis=0)
-    scaled = np.divide(leans, scales, out=np.zeros_like(leans), where=scales > 0)
-    mean = scaled.mean(axis=1)
-    together = student_p(mean, scaled.std(axis=1, ddof=1) / np.sqrt(count), count - 1)
+    count, mean = leans.shape[1], leans.mean(axis=1)
+    together = student_p(mean, leans.std(axis=1, ddof=1) / np.sqrt(count), count - 1)
     together[np.sign(mean) != np.sign(leans[:, 0])] = 1
-    alone = student_p(leans[:, 0], np.sqrt((leans[:, 1:] ** 2).mean(axis=1)), count - 1)
+    alone = student_p(leans[:, 0], _WIDER * np.sqrt((leans[:, 1:] ** 2).mean(axis=1)), count - 1)
     return np.asarray(np.minimum(2 * np.minimum(together, alone), 1))
 
 

@@ -91,7 +91,7 @@ def _scatter_note(
                 )
     if (leans := x.leans.get(step)) is not None:
         count = sum(word in leans for word in words)
-        note += f" Filled: the {count} that lean by their own test. Open: undecided."
+        note += f" Dots: the {count} that lean by their own test. Crosses: undecided."
     return note + " Bold words have trails and 95% intervals." * followed
 
 
@@ -139,8 +139,8 @@ def _points(
     }
     leans = x.leans.get(step)
     if leans is not None:
-        marker["symbol"] = ["circle" if word in leans else "circle-open" for word in words]
-        marker["line"]["width"] = [1 if word in leans else 2 for word in words]
+        marker["symbol"] = ["circle" if word in leans else "x-thin" for word in words]
+        marker["line"]["width"] = [1 if word in leans else 1.5 for word in words]
     if axis.reference:
         marker |= {
             "color": [axis.reference.get(word) for word in words],

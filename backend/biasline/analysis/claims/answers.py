@@ -51,7 +51,7 @@ def what_changed(case: Case, gaps: list[Gap]) -> Answer:
         )
     elif gap.test.side > 0 >= test.side:
         headline += ", which remains"
-    evidence = f"In its {SUBJECTS[gap.name]}: {claim.evidence[0].lower()}{claim.evidence[1:]}"
+    evidence = f"In its {SUBJECTS[gap.name]}, {claim.evidence[0].lower()}{claim.evidence[1:]}"
     evidence += " The embeddings are frozen." * case.is_frozen + _unpredicted(case)
     return Answer(
         topic="change", question=question, headline=headline, evidence=evidence, step=claim.step

@@ -13,7 +13,13 @@ from biasline.analysis.correlations import bias_correlations
 from biasline.analysis.onsets import OnsetRange
 from biasline.analysis.phases import Phases, detect_phases
 from biasline.domain.axes.axis import Axis
-from biasline.domain.formatting import digits_for, moment_name, target_noun, with_interval
+from biasline.domain.formatting import (
+    clock_name,
+    digits_for,
+    moment_name,
+    target_noun,
+    with_interval,
+)
 from biasline.domain.measures.gaps import PREDICTION_GAP
 from biasline.domain.measures.results import Estimate
 from biasline.domain.measures.series import CorpusStatistics, Point, RunResults
@@ -156,7 +162,10 @@ class Case:
 
     def when(self, *positions: TrainingPosition) -> str:
         ends = (pick(positions, key=lambda position: position.step) for pick in (min, max))
-        first, last = (moment_name(self.runs[0].clock, position) for position in ends)
+        clock, in_tokens = self.runs[0].clock, all(p.tokens is not None for p in self.positions)
+        first, last = (
+            moment_name(clock, p) if in_tokens else clock_name(clock, p.step) for p in ends
+        )
         return first if first == last else f"{first.removesuffix(' tokens')} to {last}"
 
     def last(self, measure: str) -> BandPoint:

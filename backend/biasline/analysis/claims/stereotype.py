@@ -186,8 +186,8 @@ def change(gap: Gap) -> Verdict | None:
     headline += " over all seeds" * bool(test.exceptions)
     before, after = (each.describe("") for each in (gap.first, gap.test))
     evidence = (
-        f"The gap goes from {before} at {case.start} to {after} at {case.when(gap.last)}: a paired "
-        f"change of {test.describe(UNITS[gap.name])}."
+        f"The gap goes from {before} at {case.start} to {after} at {case.when(gap.last)}. That is "
+        f"a paired change of {test.describe(UNITS[gap.name])}."
     )
     if (onset := gap.change_onset) and len(gap.points) > 2:
         evidence += f" The change becomes clear {case.between(onset)}."

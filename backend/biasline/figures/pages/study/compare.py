@@ -192,9 +192,9 @@ def _at_checkpoints(
     source: PageData, other: Study, a: Side, b: Side, position: TrainingPosition, name_b: str
 ) -> dict[str, Chart]:
     name = source.timeline.axis.name
-    comparisons = {m: compare(a, m.step, b, position.step) for m in source.timeline.positions}
+    comparisons = [(m, compare(a, m.step, b, position.step)) for m in source.timeline.positions]
     scenes = {}
-    for own, comparison in comparisons.items():
+    for own, comparison in comparisons:
         rows = []
         for row in comparison.differences:
             change = row.difference
@@ -210,7 +210,7 @@ def _at_checkpoints(
         scenes[own.step] = Scene(rows=rows, note=f"A at {name(own)}, B at {name_b}.")
     digits = 6 if "causal" in (side.identity.family for side in (a, b)) else 4
     columns = {"Measure": None, **dict.fromkeys(("A", "B", "A − B", "95% low", "95% high"), digits)}
-    settings = [[s.name, s.a, s.b] for s in next(iter(comparisons.values())).settings]
+    settings = [[s.name, s.a, s.b] for s in comparisons[0][1].settings]
     differing = table(dict.fromkeys(("Setting", "A", "B")), Scene(rows=settings))
     shared = (n for n in _ARRAYS if all(side.runs[0].arrays[n].frames for side in (a, b)))
     label = _ARRAYS[array := next(shared, "centred_embedding_bias")]

@@ -104,8 +104,8 @@ PAGE = StudyPage(
             "scatter",
             "{Target} bias at the chosen checkpoint",
             "Each point is one {target}. Likelihood bias is what the model predicts after it; "
-            "embedding bias against STS bias is the paper's Figure 3. A filled point leans against "
-            "the other {target}s by a test of the measure across, and an open one is undecided. "
+            "embedding bias against STS bias is the paper's Figure 3. A dot leans against "
+            "the other {target}s by a test of the measure across, and a cross is undecided. "
             "The axes hold still as you scrub. "
             "Click a point to follow it: it gets a trail through the earlier checkpoints, and "
             "whiskers for its 95% intervals. Embedding bias is measured from the origin, so all "
