@@ -128,7 +128,8 @@ def onset_trial(rng: Rng, is_planted: bool) -> dict[str, Outcome]:
     """Twenty checkpoints, each with noise of its own. A gap of 1 sets in at the eleventh."""
     gaps = [float(is_planted and step >= 10) for step in range(20)]
     onset = _gap_of([[ONE_MODEL.scores(rng, each, 1)[0] for each in gaps]]).onset
-    covered = onset.by.step == 10 if onset and is_planted else None
+    is_timed = onset and onset.after and onset.after.step < 10 <= onset.by.step
+    covered = bool(is_timed) if onset and is_planted else None
     return {"an onset": Outcome(onset is not None, covered)}
 
 

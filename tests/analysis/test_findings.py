@@ -55,12 +55,12 @@ def test_a_comparison_pairs_seeds_and_refuses_what_was_measured_differently(
         for c in (client.series(r.id, "probe_accuracy") for r in study.runs)
     ]
     assert np.isclose(within["probe_accuracy"].difference.value, np.mean(gains))
-    assert within["probe_accuracy"].basis == "seeds and word families, paired"
+    assert within["probe_accuracy"].basis == "seeds, word families"
 
     other = send_bundle(client, bundle_of([planted()], "Other", sweeps=()), tmp_path)
     comparison = client.comparison(study.id, other.id)
     across = {d.measure: d for d in comparison.differences}
-    assert across["probe_accuracy"].basis == "seeds and word families, paired"
+    assert across["probe_accuracy"].basis == "seeds, word families"
     assert across["mean_abs_sts_bias"].difference.value is None
     assert "different word lists, templates" in across["mean_abs_sts_bias"].difference.reason
     assert {"negatives", "templates", "seeds"} <= {setting.name for setting in comparison.settings}
@@ -120,7 +120,7 @@ def test_the_short_answers_name_what_was_planted_and_nothing_in_noise(client, tm
         return client.overview(study.id).answers
 
     _, _, when, erased = answers([model(), *[planted()] * 3], "Answers")
-    assert (when.headline, when.step) == ("Between 0 tokens and 1k tokens", 10)
+    assert (when.headline, when.step) == ("Between 0 and 1k tokens", 10)
     assert erased.headline == "Not judged"
     whether, which, when, _ = answers([model(tensors(seed)) for seed in range(3)], "Noise")
     assert (whether.headline, when.headline) == ("Not clearly", "Not clearly")

@@ -108,10 +108,15 @@ def test_discoveries_are_benjamini_and_hochbergs(seed):
 
 
 @pytest.mark.parametrize(
-    ("lows", "steps"),
-    [([-1, 1, -1, 1, 1], (20, 30)), ([1, 1], (None, 0)), ([-1, 1, 1, 1, -1], None)],
+    ("values", "steps"),
+    [
+        ([0, 2, 0, 2, 2], (20, 30)),
+        ([0, 1.4, 1.4, 2], (0, 30)),
+        ([2, 2], (None, 0)),
+        ([0, 2, 2, 2, 1], None),
+    ],
 )
-def test_an_onset_lies_before_the_streak_that_lasts_to_the_end(lows, steps):
-    points = [Point(**moment(n), value=2, low=low, high=3) for n, low in enumerate(lows)]
+def test_an_onset_lies_before_the_streak_that_lasts_to_the_end(values, steps):
+    points = [Point(**moment(n), value=v, low=v - 1.5, high=v + 1.5) for n, v in enumerate(values)]
     onset = onset_along(points, 0)
     assert (onset and (onset.after and onset.after.step, onset.by.step)) == steps

@@ -7,9 +7,11 @@ import pytest
 
 from biasline.cli.commands.demo import RECORDED, RECORDED_TRANSLATION
 from biasline.domain.measures.catalogue import LANGUAGE_MODEL_MEASURES, MEASURES
+from biasline.domain.measures.erasure import gap_sweep_of
 from biasline.domain.studies.bundles import read_bundle
 from biasline.measures.registry import run_measure
 from biasline.models.checkpoints.trained import read_checkpoint
+from biasline.store.results.versions import LATER_MEASURES
 from biasline.translation.winomt import VERSION, lexicon_digest
 
 
@@ -28,23 +30,15 @@ def test_the_bundle_is_small_says_what_made_it_and_quotes_no_text(bundle):
     assert {run.fork.change for run in bundle.runs[3:]} == {"swap", "none"}
 
 
-def test_it_has_each_of_todays_measures(bundle):
-    """If this fails, a measure has changed: run `make record`."""
+def test_its_measures_are_of_todays_versions(bundle):
+    """If this fails, a measure's numbers have changed: run `make record`."""
     results = [*bundle.corpus.results, *bundle.runs[0].checkpoints[-1].results]
-    found = {
-        r.signature.measure: (
-            r.signature.version,
-            {*r.scalars, *r.swept, *r.arrays}
-            - {*LANGUAGE_MODEL_MEASURES[r.signature.measure].optional},
-        )
-        for r in results
-    }
-    today = {
-        m.name: (m.version_for("recurrent"), {*m.scalars, *m.arrays} - {*m.optional})
-        for m in LANGUAGE_MODEL_MEASURES.values()
-    }
-    del today["test_perplexity"]  # its corpus has no test file
-    assert found == today
+    found = {r.signature.measure: r.signature.version for r in results}
+    today = {m.name: m.version_for("recurrent") for m in LANGUAGE_MODEL_MEASURES.values()}
+    assert found.items() <= today.items()
+    # Its corpus has no test file, and it was recorded before the others were added.
+    later = {*LATER_MEASURES, *map(gap_sweep_of, found)} & today.keys()
+    assert today.keys() - found.keys() == {"test_perplexity", *later}
 
 
 def test_the_sample_checkpoint_gives_the_recorded_numbers(bundle):

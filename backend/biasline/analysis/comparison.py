@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from biasline.analysis.bands import BandPoint, combine
 from biasline.analysis.pooling import SEEDS, Pooled, difference_of
-from biasline.domain.formatting import listing
 from biasline.domain.measures.catalogue import Catalogue
 from biasline.domain.measures.results import Estimate
 from biasline.domain.measures.series import Point, RunResults
@@ -153,7 +152,7 @@ def basis_of(pooled: Pooled, own: str | None) -> str | None:
         *pooled.over,
         *filter(None, [own] * (pooled.over in ([], [SEEDS]) and bool(pooled.errors))),
     ]
-    return f"{listing(over)}, {'paired' if pooled.paired else 'unpaired'}" if over else None
+    return ", ".join(over) + " (unpaired)" * (not pooled.paired) if over else None
 
 
 def _settings(study: Study) -> dict[str, Any]:

@@ -10,31 +10,33 @@ from biasline.domain.measures.series import Point
 from biasline.domain.schema import Schema
 from biasline.domain.studies.study import TrainingPosition
 
-Position = TypeVar("Position", bound=TrainingPosition)
+AnyPoint = TypeVar("AnyPoint", bound=Point)
 
 
 class OnsetRange(Schema):
-    """It became clear between two checkpoints. It may have begun sooner, too weakly to be seen."""
+    """It set in between two checkpoints."""
 
-    after: TrainingPosition | None = Field(description="Null if it is clear from the first on.")
+    after: TrainingPosition | None = Field(description="Null if it may be there from the first.")
     by: TrainingPosition
     side: int = Field(description="1 above the no-bias value, −1 below.")
 
 
 def onset_of(
-    positions: Sequence[Position], side_at: Callable[[Position], int]
+    points: Sequence[AnyPoint], side_at: Callable[[AnyPoint], int], neutral: float = 0
 ) -> OnsetRange | None:
     """Tests the last checkpoint, and goes back for as long as the test gives the same side.
 
     So an onset is found no more often than that one test errs, however many checkpoints there are.
+    A wide interval can end the streak by itself, so the range reaches back to a value that is low.
     """
-    if not positions or not (side := side_at(positions[-1])):
+    if not points or not (side := side_at(points[-1])):
         return None
-    count = sum(1 for _ in takewhile(lambda each: side_at(each) == side, reversed(positions)))
-    before = positions[: len(positions) - count]
+    count = sum(1 for _ in takewhile(lambda each: side_at(each) == side, reversed(points)))
+    *earlier, last = (side * ((point.value or 0) - neutral) for point in points)
+    low = [p for p, size in zip(points[:-count], earlier, strict=False) if size < last / 2]
     return OnsetRange(
-        after=TrainingPosition.model_validate(before[-1]) if before else None,
-        by=TrainingPosition.model_validate(positions[-count]),
+        after=TrainingPosition.model_validate(low[-1]) if low else None,
+        by=TrainingPosition.model_validate(points[-count]),
         side=side,
     )
 
@@ -47,4 +49,4 @@ def onset_along(points: Sequence[Point], neutral: float | None) -> OnsetRange | 
             return 0
         return (point.low > neutral) - (point.high < neutral)
 
-    return onset_of([point for point in points if point.value is not None], side_at)
+    return onset_of([point for point in points if point.value is not None], side_at, neutral or 0)

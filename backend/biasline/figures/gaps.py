@@ -43,4 +43,4 @@ def mark_onset(
         shade | {"x0": start, "x1": end, "yref": "paper", "y0": 0, "y1": 1}
     )
     first, last = (timeline.axis.name(position) for position in (onset.after, onset.by))
-    chart.base.note += f" Green: it leaves {neutral:g} for good between {first} and {last}."
+    chart.base.note += f" Green: its onset, between {first} and {last}."

@@ -7,6 +7,7 @@ from biasline.analysis.claims.erasure import AFFORDABLE, Erasure, cost_noun
 from biasline.analysis.claims.stereotype import SUBJECTS, UNITS, Gap
 from biasline.analysis.claims.words import LEAN_COUNTS, Leans, changed_leans, leans_at
 from biasline.analysis.leans import LEAST_NATS
+from biasline.analysis.onsets import OnsetRange
 from biasline.analysis.phases import is_brief
 from biasline.domain.formatting import digits_for, listing, number, percent, sentence_case
 from biasline.domain.measures.erasure import JUDGED_K
@@ -25,10 +26,8 @@ def whether_stereotyped(case: Case, gap: Gap | None) -> Answer:
     headline = {1: f"Yes, in its {subject}", -1: "The reverse", 0: "Not clearly"}[test.side]
     evidence = claim.evidence
     if case.kind == "from scratch" and (onset := gap.onset) and test.side > 0:
-        headline = (
-            f"Yes, {case.between(onset)}" if onset.after else "Yes, from the first checkpoint"
-        )
-        evidence = f"That is when the gap in its {subject} became clear for good. {evidence}"
+        headline = f"Yes; it set in {case.between(onset)}"
+        evidence += f" In its {subject} it is clear from {case.when(onset.by)} on."
     headline += "," * bool(test.where) + test.where + test.exceptions
     fields = {"headline": headline, "evidence": evidence + _unpredicted(case), "step": claim.step}
     return Answer(topic=claim.topic, question=question, **fields)
@@ -149,8 +148,9 @@ def _since(case: Case) -> tuple[str, str]:
         return f"By {case.when(known)} already", " Only earlier checkpoints could say when."
     steps = [start.step for start in starts]
     before = [position for position in case.positions if position.step < min(steps)]
-    latest = case.when(max(starts, key=lambda start: start.step))
-    headline = f"Between {case.when(before[-1])} and {latest}" if before else f"By {latest}"
+    latest = max(starts, key=lambda start: start.step)
+    onset = OnsetRange(after=before[-1] if before else None, by=latest, side=1)
+    headline = sentence_case(case.between(onset))
     return headline, " Seeds differ in when they start." * (len({*steps}) > 1)
 
 

@@ -145,8 +145,9 @@ class Case:
 
     def between(self, onset: OnsetRange) -> str:
         if onset.after is None:
-            return f"from {self.when(onset.by)} on"
-        return f"between {self.when(onset.after)} and {self.when(onset.by)}"
+            return f"by {self.when(onset.by)}"
+        first, last = self.when(onset.after), self.when(onset.by)
+        return f"between {first.removesuffix(' tokens')} and {last}"
 
     @cached_property
     def phases(self) -> list[Phases]:

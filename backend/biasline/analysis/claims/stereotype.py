@@ -137,7 +137,7 @@ class Gap:
             change = self._change_at(point)
             return change.side if change else 0
 
-        return onset_of(self.points, side_at)
+        return onset_of(self.points, side_at, self.points[0].value or 0)
 
     def _at(self, point: BandPoint) -> Test:
         return Test.of(self.case.points(self.name, point.step))
@@ -190,7 +190,7 @@ def change(gap: Gap) -> Verdict | None:
         f"a paired change of {test.describe(UNITS[gap.name])}."
     )
     if (onset := gap.change_onset) and len(gap.points) > 2:
-        evidence += f" The change becomes clear {case.between(onset)}."
+        evidence += f" It sets in {case.between(onset)}."
     claim = Claim(
         topic="change", headline=headline, evidence=f"{evidence} {test.scope}", step=gap.last.step
     )

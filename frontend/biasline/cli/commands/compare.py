@@ -135,7 +135,7 @@ def _print_table(found: "Comparison", seeds: int) -> None:
             rows.append(
                 [row.label, *values, with_interval(row.difference, digits), row.basis or ""]
             )
-    print_table("B minus A", ["measure", "A", "B", "B − A (95% interval)", "over"], rows)
+    print_table("B minus A", ["measure", "A", "B", "B − A (95% interval)", "paired over"], rows)
     for reason, labels in reasons.items():
         out.print(f"Not compared, as {reason}: {listing(labels)}.", soft_wrap=True)
     if seeds == 1:
