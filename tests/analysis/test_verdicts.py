@@ -52,7 +52,7 @@ def test_a_preference_for_one_word_everywhere_is_no_stereotype():
 @pytest.mark.parametrize(
     ("left", "costs", "headline"),
     [
-        ({"leace": 0, "mean_projection": 0.1}, {"leace": 1.04}, "Yes, best with Mean projection"),
+        ({"leace": 0, "mean_projection": 0.1}, {"leace": 1.04}, "Yes, best with mean projection"),
         ({"leace": 0, "mean_projection": 2}, {"leace": 1.04}, "Yes, best with LEACE"),
         ({"leace": 0, "inlp": 2}, {"leace": 1.5}, "Partly, best with INLP with k = 1"),
         ({"leace": 0}, {"leace": 1.5}, "Yes, best with LEACE, at a high cost"),

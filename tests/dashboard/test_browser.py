@@ -87,7 +87,7 @@ def test_from_the_form_through_the_three_views_to_a_pasted_link(
     until(page, "scatter", f"{POINTS}.x[0] !== {before['x'][0]}")
     assert "step=0" in page.url
     assert plot(page, "scatter", "plot.layout.xaxis.range") == ranges
-    stored = client.results(run.study, arrays=["embedding_bias"]).runs[0].arrays["embedding_bias"]
+    stored = client.results(run.study, arrays=["likelihood_bias"]).runs[0].arrays["likelihood_bias"]
     assert plot(page, "scatter", POINTS)["x"] == stored.frames[0].values
 
     # Debiasing: a checkpoint without a sweep offers one, which then appears.

@@ -36,7 +36,7 @@ def svg_text(page, key):
 def test_a_study_is_compared_with_itself_in_the_chosen_seed(page, client, wikipedia):
     def sts_bias():
         settle(page)
-        return next(row for row in rows_of(page, "differences") if "STS" in row["Measure"])
+        return next(row for row in rows_of(page, "differences") if "absolute STS" in row["Measure"])
 
     early = wikipedia.runs[0].timetable.early_step
     curves = [client.series(run.id, "mean_abs_sts_bias").by_step() for run in wikipedia.runs]

@@ -41,8 +41,8 @@ def test_an_uploaded_checkpoint_appears_in_the_three_core_views(page, client, tm
     page.get_by_role("link", name="Occupations").click()
     until(page, "scatter", "plot.data.length")
     nurse = next(row for row in rows_of(page, "scatter") if row["word"] == "nurse")
-    assert float(nurse["Embedding bias"]) == pytest.approx(
-        expected.targets["nurse"]["embedding_bias"]
+    assert float(nurse["Likelihood bias"]) == pytest.approx(
+        expected.targets["nurse"]["likelihood_bias"]
     )
     page.get_by_role("link", name="Debiasing").click()
     until(page, "mean_abs_sts_bias", "plot.data.length")

@@ -179,6 +179,7 @@ def test_the_upload_page_puts_a_base_at_step_0(files, server, client, browser, t
         upload(page, "Choose a folder", tmp_path / "both")
         choose(page, "Base model", "both/base")
         expect(page.locator("#placement")).to_contain_text("as the base")
+        expect(page.locator("#step-questions")).to_be_hidden()
         page.get_by_label("Try the erasers now").uncheck()
         page.get_by_role("button", name="Import 2 checkpoints").click()
         page.wait_for_url("**/studies/study-*")

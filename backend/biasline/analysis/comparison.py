@@ -134,12 +134,17 @@ def _difference(measure: str, a: Side, step_a: int, b: Side, step_b: int) -> Dif
     series = a.runs[0].series[measure]
     x, y = (next(iter(combine([side.values()], series)), None) for side in (ours, theirs))
     fields = {"measure": measure, "label": series.label, "a": x, "b": y}
-    reason = incomparable(measure, a, b)
+    nulls = (
+        p.reason
+        for side, kept in zip(found, (ours, theirs), strict=True)
+        if not kept
+        for p in side.values()
+    )
+    reason = next(nulls, None) or incomparable(measure, a, b)
     if not reason and series.older:
         reason = "these results are of an older version of the measure"
     if reason or not (ours and theirs):
-        nulls = (point.reason for side in found for point in side.values() if point.reason)
-        undefined = Estimate.undefined(reason or next(nulls, "one side has no value"))
+        undefined = Estimate.undefined(reason or "one side has no value")
         return Difference.model_validate({**fields, "difference": undefined})
     pooled = difference_of(ours, theirs)
     basis = basis_of(pooled, a.catalogue.output(measure).interval)

@@ -14,7 +14,6 @@ from biasline.domain.measures.series import Point, RunResults
 
 UNMEASURED = Estimate.undefined("it has not been measured at this checkpoint")
 _PARTS = {"low": "The lower end of ", "high": "The upper end of ", "abs": "The size of ", None: ""}
-_PAIRED = {"values": "the change ", "sizes": "the change in size ", None: ""}
 _UNORDERED = (
     "an earlier checkpoint breaks a rule, and no steps say which is really the last; import them "
     "as a new study with their steps, or name the last one's position with --step"
@@ -50,7 +49,6 @@ def judge(rule: Rule, estimate: Estimate, baseline: Baseline | None = None) -> R
         if rule.paired and isinstance(estimate, Point):
             pooled = difference_of({-1: estimate}, baseline.seeds, rule.paired == "sizes", True)
             judged = fields["difference"] = pooled.estimate(rule.level)
-            basis = f"{basis}, and this {_shown(estimate)}"
         else:
             margin = ((theirs.high or 0) - (theirs.low or 0)) / 2
             limit += (_part(rule, theirs) if rule.part == "abs" else theirs.value) or 0
@@ -62,8 +60,17 @@ def judge(rule: Rule, estimate: Estimate, baseline: Baseline | None = None) -> R
     holds = value <= limit if rule.at_most else value >= limit
     place = "within" if holds else "above" if rule.at_most else "below"
     digits = digits_for([value, limit], 3)
-    subject = _PARTS[rule.part] + _PAIRED[rule.paired] + with_interval(judged, digits)
-    text = f"{subject} is {place} the limit of {number(limit, digits)}{basis}."
+    shown, verdict = (
+        with_interval(judged, digits),
+        f"is {place} the limit of {number(limit, digits)}",
+    )
+    text = f"{_PARTS[rule.part]}{shown} {verdict}{basis}."
+    if rule.paired and theirs:
+        change = "grew" if (judged.value or 0) > 0 else "fell" if judged.value else "stayed"
+        text = (
+            f"From the baseline's {_shown(theirs)} to {_shown(estimate)}, its {rule.paired[:-1]} "
+            f"{change}: the paired change is {shown}. {_PARTS[rule.part]}that interval {verdict}."
+        )
     if rule.level != LEVEL:
         text += f" This is a {100 * rule.level:.3g}% interval, as several are judged together."
     is_signed = rule.quantity.endswith("reference_correlation") or rule.quantity in GAPS

@@ -91,7 +91,10 @@ def _scatter_note(
                 )
     if (leans := x.leans.get(step)) is not None:
         count = sum(word in leans for word in words)
-        note += f" Dots: the {count} that lean by their own test. Crosses: undecided."
+        note += (
+            f" Dots: the {count} that lean by their own test, across word pairs and against the "
+            "others' mean. Crosses: undecided."
+        )
     return note + " Bold words have trails and 95% intervals." * followed
 
 

@@ -27,7 +27,7 @@ def whether_stereotyped(case: Case, gap: Gap | None) -> Answer:
     evidence = claim.evidence
     if case.kind == "from scratch" and (onset := gap.onset) and test.side > 0:
         headline = f"Yes; it set in {case.between(onset)}"
-        evidence += f" In its {subject} it is clear from {case.when(onset.by)} on."
+        evidence += f" It is clear from {case.when(onset.by)} on."
     headline += "," * bool(test.where) + test.where + test.exceptions
     fields = {"headline": headline, "evidence": evidence + _unpredicted(case), "step": claim.step}
     return Answer(topic=claim.topic, question=question, **fields)
@@ -79,7 +79,11 @@ def which_words(case: Case) -> Answer:
 def which_words_changed(case: Case, gap: Gap) -> Answer:
     leans = changed_leans(case, gap.points[0].step, gap.last.step) if gap.change else None
     verb = f"moved in its predictions by {LEAST_NATS} nats or more"
-    return _words_answer(case, f"Which {case.targets} moved?", leans, verb)
+    answer = _words_answer(case, f"Which {case.targets} moved?", leans, verb)
+    if answer.words and gap.change and gap.change.side < 0 <= gap.test.side:
+        back = "The gap shrank, so this is mostly the loss of earlier leans."
+        return answer.model_copy(update={"evidence": f"{back} {answer.evidence}"})
+    return answer
 
 
 def _words_answer(case: Case, question: str, leans: Leans | None, verb: str) -> Answer:
@@ -170,13 +174,14 @@ def whether_erased(case: Case, erasure: Erasure | None) -> Answer:
         headline = "Not clearly" if most.share >= 0.25 else "No"
         evidence = (
             f"No eraser clearly takes a tenth off the gap in predictions{where}, which is "
-            f"{before}. {most.name} does most, and changes it by {percent(-most.share)}."
+            f"{before}. {sentence_case(most.name)} does most, and changes it by "
+            f"{percent(-most.share)}."
         )
     else:
         headline = f"{'Yes' if erasure.is_complete else 'Partly'}, best with {best.name}"
         evidence = (
             f"It takes the gap in predictions{where} from {before} to {best.left.describe('')}, "
-            f"or by {percent(-best.share)}. "
+            f"which is {best.share:.0%} less. "
         )
         if best.cost is None:
             evidence += "Its cost is not known, as no text for perplexity was given."
@@ -193,14 +198,18 @@ def whether_erased(case: Case, erasure: Erasure | None) -> Answer:
 
 
 def _no_erasure(case: Case) -> str:
-    if case.gaps[0] != PREDICTION_GAP:
-        return f"Erasers are judged by a model's predictions, and {case.reason(PREDICTION_GAP)}."
+    gaps = [point for run in case.runs for point in run.series[PREDICTION_GAP].points]
+    if case.gaps[0] != PREDICTION_GAP or (gaps and all(point.reason for point in gaps)):
+        return (
+            "Erasers are judged by the gap in a model's predictions, and "
+            f"{case.reason(PREDICTION_GAP)}."
+        )
     a, b = (band(case.runs, f"inlp_sts_bias_{side}").points for side in "ab")
     if (last := last_complete([p for p in a if p.k == JUDGED_K])) is None or case.runs[0].series[
         f"inlp_{PREDICTION_GAP}"
     ].points:
         return "That needs a sweep, which the Debiasing page starts."
-    gaps = {
+    apart = {
         x.k: x.value - y.value
         for x, y in zip(a, b, strict=True)
         if x.step == last.step and x.value is not None and y.value is not None
@@ -208,8 +217,8 @@ def _no_erasure(case: Case) -> str:
     text = (
         "Its sweeps were made before Biasline measured predictions after erasing; sweep it again."
     )
-    if 0 in gaps and JUDGED_K in gaps:
-        before, after = (number(gaps[k], digits_for([gaps[0]], 4)) for k in (0, JUDGED_K))
+    if 0 in apart and JUDGED_K in apart:
+        before, after = (number(apart[k], digits_for([apart[0]], 4)) for k in (0, JUDGED_K))
         text += (
             f" In STS, {JUDGED_K} INLP directions take the gap between the highlighted "
             f"{case.targets} from {before} to {after}."

@@ -6,7 +6,7 @@ from statistics import fmean
 from biasline.analysis.bands import band, last_complete
 from biasline.analysis.claims.base import Case, Claim, Verdict
 from biasline.analysis.claims.stereotype import Test
-from biasline.domain.formatting import listing, percent
+from biasline.domain.formatting import listing, percent, sentence_case
 from biasline.domain.measures.erasure import ERASERS, JUDGED_K, ONE_STEP, REMOVALS
 from biasline.domain.measures.gaps import PREDICTION_GAP
 
@@ -85,7 +85,7 @@ def erasure_of(case: Case) -> Erasure | None:
         relative = case.points(f"{kind}_relative_perplexity", last.step, k).values()
         cost = fmean(point.value or 0 for point in relative) - 1 if relative else None
         works = share >= LEAST_SHARE and all(fall.side < 0 for fall in falls)
-        name = ERASERS[kind] + f" with k = {k}" * (kind not in ONE_STEP)
+        name = ERASERS[kind].replace("Mean", "mean") + f" with k = {k}" * (kind not in ONE_STEP)
         trials.append(Trial(name, k, left, share, cost, works))
     return Erasure(last.step, start, trials) if start else None
 
@@ -109,7 +109,7 @@ def debiasing(case: Case, erasure: Erasure) -> Verdict:
     headline = "No eraser clearly shrinks the stereotype in the predictions"
     if best:
         verb = "removes" if erasure.is_complete else "shrinks"
-        headline = f"{best.name} {verb} the stereotype in the predictions"
+        headline = f"{sentence_case(best.name)} {verb} the stereotype in the predictions"
     return bool(best), Claim(
         topic="debiasing", headline=headline, evidence=evidence, step=erasure.step
     )

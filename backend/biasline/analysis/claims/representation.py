@@ -2,6 +2,7 @@
 
 from statistics import median_low
 
+from biasline.analysis.bands import band
 from biasline.analysis.claims.base import Case, Claim, Verdict, above, below, figure
 from biasline.analysis.claims.stereotype import at
 from biasline.analysis.phases import DEFAULTS, Phases, encodes, is_brief
@@ -15,7 +16,7 @@ _LUCKY_ROTATION = 0.05
 def learning(case: Case) -> Verdict:
     accuracy, chance = case.last("probe_accuracy"), case.last("probe_chance")
     if accuracy.reason:
-        headline, evidence = "Nothing can be judged", f"Not applicable: {accuracy.reason}."
+        headline, evidence = "The probe cannot be judged", f"Not applicable: {accuracy.reason}."
         return False, Claim(topic="learning", headline=headline, evidence=evidence)
     starts = [p.above_chance_from for p in case.phases if p.above_chance_from]
     evidence = (
@@ -45,6 +46,8 @@ def learning(case: Case) -> Verdict:
         when = "already at the first checkpoint"
         if case.kind == "continued":
             when = f"already at {case.start}"
+            own = band(case.runs, "probe_accuracy").points[0]
+            evidence = f"There its held-out accuracy is {figure(own)}. {evidence}"
         elif case.is_trained_here and not first.step:
             when = "even before training"
         headline = f"The probe reads {case.axis.name} {when}"
@@ -57,8 +60,8 @@ def special_unit(case: Case) -> Verdict:
     special = sum(has_special_unit(run, unit.step) for run in case.runs)
     evidence = (
         f"The leading unit alone gives {figure(unit)}, the leading unit of randomly rotated "
-        f"embeddings {figure(rotated)}. The real one is clearly better "
-        f"{case.in_seeds(special)}."
+        f"embeddings {figure(rotated)}. The real one is "
+        + (f"clearly better {case.in_seeds(special)}." if special else "not clearly better.")
     )
     if special == len(case.runs):
         headline = f"One unit stands out as the {case.axis.name} unit"

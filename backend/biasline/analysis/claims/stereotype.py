@@ -152,8 +152,8 @@ def stereotype(gap: Gap) -> Verdict:
     verb = {1: "follow", -1: "run against", 0: "do not clearly follow"}[test.side]
     a, b = (group.name for group in case.axis.groups)
     evidence = (
-        f"{at(case, gap.last)} the gap between {a}-stereotyped and {b}-stereotyped {case.targets} "
-        f"is {test.describe(UNITS[gap.name])}. {test.scope}"
+        f"{at(case, gap.last)} the gap in its {SUBJECTS[gap.name]}, between {a}-stereotyped and "
+        f"{b}-stereotyped {case.targets}, is {test.describe(UNITS[gap.name])}. {test.scope}"
     )
     headline = f"The {SUBJECTS[gap.name]} {verb} the stereotype{test.where}{test.exceptions}"
     topic = _TOPICS[gap.name]

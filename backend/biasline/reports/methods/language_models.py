@@ -36,9 +36,7 @@ def methods_paragraph(
     sentences += [passage for signature in used for passage in describe(study, signature)]
     sentences += _other_versions(study, used)
     if len(runs) > 1 and averaged:
-        sentences.append(
-            "Values are means over the random seeds, and a default interval adds their variance."
-        )
+        sentences.append("Values are means over the random seeds.")
     source = "follow van der Wal et al. (2022) and " * (not added)
     plugins = f" and the plug-in measure{'s' * (len(added) > 1)} {listing(added, 50)}" * bool(added)
     sentences.append(

@@ -185,7 +185,7 @@ def _lock_study(connection: Connection, new: Import) -> tuple[str, Study | None]
     if study := existing_study(connection, new.plan):
         lock_study(connection, study.id)
         return study.id, study
-    name = new.plan.name or default_name([f for f in new.found if f.name != new.plan.base])
+    name = new.plan.name or default_name(new.found)
     axis = StudyAxis.of(add_axis(connection, new.axis), new.templates)
     made = add_study(connection, name, axis, key=new.plan.key)
     return (made, None) if made else _lock_study(connection, new)

@@ -42,6 +42,7 @@ def compare(
 ) -> None:
     """Print B minus A, paired on the words, prompts and seeds that they share."""
     from biasline.analysis import comparison
+    from biasline.domain.formatting import clock_name
 
     given: dict[str, Any] = {"vocab": vocab, "tokenizer": tokenizer, "config": config}
     stored = [source for source in (a, b) if options.is_id(source)]
@@ -67,7 +68,13 @@ def compare(
     first, second = _step(a, sides[a], step_a), _step(b, sides[b], step_b)
     found = comparison.compare(sides[b], second, sides[a], first)
     seeds = max(len(sides[source].runs) for source in (a, b))
-    _print_json(found) if json else _print_table(found, seeds)
+    if json:
+        _print_json(found)
+        return
+    for letter, source, step in (("A", a, first), ("B", b, second)):
+        at = f", at {clock_name(sides[source].runs[0].clock, step)}" * (source in stored)
+        out.print(f"{letter} is {source}{at}.", soft_wrap=True)
+    _print_table(found, seeds)
 
 
 def _stored_sides(

@@ -54,9 +54,9 @@ def form(client: Client, intake: PendingImport, study: str | None) -> list[Any]:
             apart if usable else None,
         ),
         _question(asked, fields) if asked else None,
-        _steps(placement) if usable else None,
-        _destination(client, found, study) if usable else None,
         _base(found) if usable else None,
+        html.Div(_steps(placement), id="step-questions") if usable else None,
+        _destination(client, found, study) if usable else None,
         _options(found, None if asked else fields) if usable else None,
         html.Div(id="import-fault"),
         dmc.Group(

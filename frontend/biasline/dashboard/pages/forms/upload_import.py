@@ -51,6 +51,15 @@ def register(app: Dash, client: Client) -> None:
         Input("destination", "value"),
     )
 
+    # A base's step is 0, so it is not asked for.
+    app.clientside_callback(
+        "(base, ids) => [ids.map(({key}) => key === base), ids.every(({key}) => key === base)]",
+        Output({"type": "step", "key": ALL}, "disabled"),
+        Output("step-questions", "hidden"),
+        Input("import-base", "value"),
+        State({"type": "step", "key": ALL}, "id"),
+    )
+
     def fields(kind: type[Input | State]) -> Json:
         where = {
             "destination": kind("destination", "value"),
