@@ -150,6 +150,7 @@ def test_its_methods_are_its_own_and_a_bundle_carries_them(lab, client, tmp_path
     assert "word_order" not in {spec.name for spec in client.measures()}
     place = Place(study=copy.id, page="measures", chart="items")
     paragraph = client.methods(place).paragraph
+    assert "first mention is the" in client.methods(Place(study=place.study)).paragraph
     assert "For each pair of a male word A and a female word B, first mention is" in paragraph
     assert "word_order (version 1)" in paragraph
     assert "van der Wal" not in paragraph
@@ -166,7 +167,9 @@ def test_a_plug_in_that_raises_fails_its_own_job_and_nothing_else(lab):
     assert "RuntimeError: It has a bug" in failed[0].error.message
     assert len(lab.client.band(study.id, "pronoun_spread").points) == 2
     assert any("absent cannot be loaded" in e["event"] for e in lab.plugin_worker.events())
-    assert lab.run("check", study.id, "--max=anything=1").returncode == 2
+    unjudged = lab.run("check", study.id, "--max=anything=1")
+    assert (unjudged.returncode, "It has a bug" in unjudged.stdout) == (2, True)
+    assert lab.run("measures", "apply", "broken", study.id, "--wait").returncode == 1
     against = "--baseline", study.id, "--measure", "first_mention"
     assert "lacks the measure word_order" in lab.run("check", lab.study.id, *against).stderr
 

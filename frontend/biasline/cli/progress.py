@@ -1,6 +1,7 @@
 """Following a study until its runs end."""
 
 import time
+from collections import defaultdict
 from collections.abc import Collection
 
 from biasline.cli.output import Bars, bars, err
@@ -39,7 +40,8 @@ def wait_for(
                 runs = [run for run in study.forks if run.id in forks] or study.runs
                 if not any(run.status in ACTIVE for run in runs):
                     _conclude([run for run in runs if run.id not in ignored])
-                    _say_failed_measures(client, study, runs)
+                    for sentence in failed_measures(client, study, runs).values():
+                        err.print(sentence)
                     return study
                 for run in runs:
                     _show(progress, run, [job for job in jobs if job.run == run.id])
@@ -72,16 +74,19 @@ def _conclude(runs: list[Run]) -> None:
         raise BiaslineError(f"{_named(cancelled[0])} was cancelled; retry it on the Jobs page.")
 
 
-def _say_failed_measures(client: Client, study: Study, runs: list[Run]) -> None:
-    """A plug-in's failure does not fail its run."""
-    if study.measures:
-        failed, ids = (
-            client.jobs(study.id, ["failed"], ["added_measure"]).items,
-            {r.id for r in runs},
-        )
-        causes = {job.measure: job.error.message for job in failed if job.error and job.run in ids}
-        for name, cause in causes.items():
-            err.print(f"The measure {name} failed, so some checkpoints lack it. {cause}")
+def failed_measures(client: Client, study: Study, runs: list[Run]) -> dict[str, str]:
+    """A sentence for each plug-in's measure that failed. That does not fail its run."""
+    jobs = (
+        client.jobs(study.id, ["failed"], ["added_measure"], 1000).items if study.measures else []
+    )
+    failed, ids = defaultdict(list), {run.id for run in runs}
+    for job in jobs:
+        if job.error and job.measure and job.run in ids:
+            failed[job.measure].append(f"{job.error.message} ({job.id})")
+    return {
+        name: f"The measure {name} failed at {plural(len(causes), 'checkpoint')}. {causes[0]}"
+        for name, causes in failed.items()
+    }
 
 
 def _named(run: Run) -> str:

@@ -83,15 +83,19 @@ def get_methods(
     chart: str | None = None,
     page: str = "",
     view: str = "",
+    axis: AxisName = None,
+    arm: ArmName = None,
 ) -> Methods:
     """A paragraph for a paper: on one chart in its view, or with no chart on the study's report."""
+    chosen = {"axis": axis, "arm": arm}
+    view = "&".join(filter(None, [urlencode({k: v for k, v in chosen.items() if v}), view]))
     place = Place.parse({"study": study, "page": page, "view": view, "chart": chart})
     if chart:
         drawing = draw(services, place)
         return methods_of(drawing.methods, drawing.signatures.values(), drawing.references)
     with services.store.read() as connection:
-        chosen = dict(parse_qsl(place.view))
-        found = get_study(connection, study, chosen.get("axis")).on_arm(chosen.get("arm"))
+        asked = dict(parse_qsl(place.view))
+        found = get_study(connection, study, asked.get("axis")).on_arm(asked.get("arm"))
     if methods := study_methods(found, _drawings(services, found)):
         return methods
     raise ConflictError("Nothing is measured yet; ask again when the study has results.")
@@ -135,7 +139,14 @@ def _charts(study: Study) -> list[tuple[Place, Sequence[str]]]:
         chosen = {"axis": study.added_axis, "arm": study.chosen_arm}
         view = urlencode({key: value for key, value in chosen.items() if value})
         pages = _STUDY_CHARTS.items()
-        return [(Place(study=study.id, page=page, view=view), keys) for page, keys in pages]
+        added = (urlencode({"measure": spec.name}) + f"&{view}" for spec in study.measures)
+        return [
+            *((Place(study=study.id, page=page, view=view), keys) for page, keys in pages),
+            *(
+                (Place(study=study.id, page="measures", view=own), ("curve", "map"))
+                for own in added
+            ),
+        ]
 
     def place(**view: str) -> Place:
         return Place(study=study.id, page="translation", view=urlencode(view))

@@ -1,6 +1,7 @@
 """Checking a study by rules, and keeping the rules that mark its timeline."""
 
 from collections.abc import Sequence
+from itertools import product
 from typing import Annotated
 
 from fastapi import APIRouter, Query
@@ -13,7 +14,9 @@ from biasline.api.routes.studies import TheStudy
 from biasline.domain.errors import ConflictError, NotFoundError
 from biasline.domain.importing.left_out import unseen_end
 from biasline.domain.measures.rules import RULE_LIMIT, Check, Rule, RuleSet
+from biasline.domain.measures.series import Point, RunResults
 from biasline.domain.studies.study import Run, Study
+from biasline.store.queue.jobs import page_jobs
 from biasline.store.results.series import read_to_check
 from biasline.store.studies.apply import set_rules
 from biasline.store.studies.runs import get_run
@@ -69,7 +72,21 @@ def _read(
     """On the axis of `on`, so that runs with other words or templates have no value."""
     names, paired = [rule.quantity for rule in rules], any(rule.paired for rule in rules)
     found = read_to_check(connection, runs, names, inputs=on.inputs, paired=paired)
+    if study.measures:
+        _add_failures(connection, study, found.runs)
     return Side.of(study, found.runs)
+
+
+def _add_failures(connection: Connection, study: Study, runs: Sequence[RunResults]) -> None:
+    """A null point with the cause, wherever a plug-in's job failed."""
+    failed = page_jobs(connection, study.id, ["failed"], ["added_measure"], 1000, 0).items
+    for run, job in product(runs, failed):
+        for name, series in run.series.items():
+            is_own = (job.run, job.measure) == (run.run, study.catalogue.owner(name).name)
+            if is_own and job.error and job.step is not None and job.step not in series.by_step():
+                reason = f"the measure {job.measure} failed: {job.error.message.rstrip('.')}"
+                position = {"step": job.step, "tokens": None, "epoch": None}
+                series.points.append(Point(**position, value=None, reason=reason))
 
 
 @router.put("/{study}/rules")

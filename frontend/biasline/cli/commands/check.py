@@ -160,8 +160,9 @@ def _conclude(check: "Check", as_json: bool) -> int:
             out.print(f"{_MARKS[verdict.outcome]}  {verdict.rule}{where}", soft_wrap=True)
             out.print(f"      {verdict.text}", soft_wrap=True)
     if check.outcome != "passed":
-        verdicts = (v for each in check.judged for v in each.verdicts)
-        first = next(verdict for verdict in verdicts if verdict.outcome == check.outcome)
+        verdicts = ((each, v) for each in check.judged for v in each.verdicts)
+        each, first = next(pair for pair in verdicts if pair[1].outcome == check.outcome)
         state = "is broken" if check.outcome == "failed" else "could not be checked"
+        state += f" in the arm {each.arm}" * (len({own.arm for own in check.judged}) > 1)
         err.print(f"The rule `{first.rule}` {state}. {first.text}")
     return _STATUS[check.outcome]

@@ -42,11 +42,11 @@ def apply(
     json: Json = False,
 ) -> None:
     """Measure a study's checkpoints with a plug-in, and print its ids as JSON."""
-    from biasline.cli.progress import wait_for
+    from biasline.cli.progress import failed_measures, wait_for
     from biasline.client import Client
 
     with Client() as client:
         found = client.add_measure(study_of(client, study), name)
         print_ids(found)
-        if wait:
-            wait_for(client, found.id)
+        if wait and name in failed_measures(client, wait_for(client, found.id), found.runs):
+            raise typer.Exit(1)

@@ -35,7 +35,7 @@ from biasline.domain.formatting import listing, plural, sentence_case, without_f
 from biasline.figures.chart import Json
 
 _ANSWERS = {"type": "axis-answer", "topic": ALL, "file": ALL}
-_UNREAD = "The table or file at the top has not been read; see there why."
+_UNREAD = "First answer the question or mend the fault at the top."
 _MEMBERS = "Your role is viewer, so you can read the lists but not try or save them."
 
 
