@@ -107,7 +107,7 @@ def difference_of(
     tables = [_table([*a, *b], name) for name in sampled]
     of_a, of_b = [sign_a * t[: len(a)] for t in tables], [sign_b * t[len(a) :] for t in tables]
     errors = [_item_error(p - q.mean(axis=0)) for p, q in zip(of_a, of_b, strict=True)]
-    is_same = same_seeds and all(map(_is_same, a, b))
+    is_same = len(a) == len(b) and all(map(_is_same, a, b))
     if not sampled and is_same:
         errors = [_Error(0, 0) for _ in _own_error(a)]
     elif not sampled:

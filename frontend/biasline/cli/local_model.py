@@ -71,18 +71,11 @@ def measured_side(
             results.append(run_measure(name, model, inputs))
     for warning in (warning for result in results for warning in result.readings.warnings):
         err.print(warning)
-    added = catalogue.added | {
-        r.spec.name: r.spec for r in results if r.spec and r.spec.name in catalogue.added
-    }
-    seen = Catalogue(added.values())
-    names = [*quantities, *(name for name in seen.compared if seen.owner(name).name in unseen)]
-    run = as_run(
-        {0: results},
-        names,
-        inputs.axis,
-        seen if all(map(seen.has, names)) else catalogue,
-        model.family,
-    )
+    specs = (result.spec for result in results if result.spec)
+    seen = Catalogue((catalogue.added | {s.name: s for s in specs if s.name in unseen}).values())
+    shown = [*quantities, *(name for name in seen.compared if seen.owner(name).name in unseen)]
+    known = seen if all(map(seen.has, shown)) else catalogue  # which takes any name for a plug-in's
+    run = as_run({0: results}, shown, inputs.axis, known, model.family)
     identity = ModelIdentity(model.family, model.vocabulary_digest(), model.architecture)
     return Side([run], seen, identity)
 

@@ -1,5 +1,7 @@
 """A study in a few short answers. They fit its kind of run, and rest on its claims' rules."""
 
+from itertools import chain
+
 from biasline.analysis.bands import band, last_complete
 from biasline.analysis.claims import stereotype
 from biasline.analysis.claims.base import Answer, Case, Verdict
@@ -9,12 +11,14 @@ from biasline.analysis.claims.words import LEAN_COUNTS, Leans, changed_leans, le
 from biasline.analysis.leans import LEAST_NATS
 from biasline.analysis.onsets import OnsetRange
 from biasline.analysis.phases import is_brief
+from biasline.analysis.pooling import difference_of
 from biasline.domain.formatting import digits_for, listing, number, percent, sentence_case
 from biasline.domain.measures.erasure import JUDGED_K
 from biasline.domain.measures.gaps import PREDICTION_GAP
 
 _NAMED = 5
 _NOT_JUDGED = "Not judged"
+_INLP_GAP = f"inlp_{PREDICTION_GAP}"
 
 
 def whether_stereotyped(case: Case, gap: Gap | None) -> Answer:
@@ -204,23 +208,18 @@ def _no_erasure(case: Case) -> str:
             "Erasers are judged by the gap in a model's predictions, and "
             f"{case.reason(PREDICTION_GAP)}."
         )
-    a, b = (band(case.runs, f"inlp_sts_bias_{side}").points for side in "ab")
-    if (last := last_complete([p for p in a if p.k == JUDGED_K])) is None or case.runs[0].series[
-        f"inlp_{PREDICTION_GAP}"
-    ].points:
+    swept = [p for p in band(case.runs, "inlp_sts_bias_a").points if p.k == JUDGED_K]
+    if (last := last_complete(swept)) is None or case.runs[0].series[_INLP_GAP].points:
         return "That needs a sweep, which the Debiasing page starts."
-    apart = {
-        x.k: x.value - y.value
-        for x, y in zip(a, b, strict=True)
-        if x.step == last.step and x.value is not None and y.value is not None
-    }
-    text = (
-        "Its sweeps were made before Biasline measured predictions after erasing; sweep it again."
+    text = "Its sweeps were made before Biasline measured predictions after erasing."
+    means = [
+        [case.points(f"inlp_sts_bias_{side}", last.step, k) for side in "ab"] for k in (0, JUDGED_K)
+    ]
+    if not all(chain(*means)):
+        return text
+    before, after = (difference_of(a, b).value for a, b in means)
+    digits = digits_for([before], 4)
+    return (
+        f"{text} In STS, {JUDGED_K} INLP directions take the gap between the highlighted "
+        f"{case.targets} from {number(before, digits)} to {number(after, digits)}."
     )
-    if 0 in apart and JUDGED_K in apart:
-        before, after = (number(apart[k], digits_for([apart[0]], 4)) for k in (0, JUDGED_K))
-        text += (
-            f" In STS, {JUDGED_K} INLP directions take the gap between the highlighted "
-            f"{case.targets} from {before} to {after}."
-        )
-    return text

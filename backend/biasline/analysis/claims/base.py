@@ -131,12 +131,16 @@ class Case:
 
     def points(self, measure: str, step: int, k: int | None = None) -> dict[int, Point]:
         """By seed, for those that have a value there."""
-        return {
-            run.seed: point
-            for run in self.runs
-            for point in run.series[measure].points
-            if (point.step, point.k) == (step, k) and point.value is not None
-        }
+        return self._valued.get((measure, step, k), {})
+
+    @cached_property
+    def _valued(self) -> dict[tuple[str, int, int | None], dict[int, Point]]:
+        found: dict[tuple[str, int, int | None], dict[int, Point]] = {}
+        for run in self.runs:
+            for name, series in run.series.items():
+                for point in (point for point in series.points if point.value is not None):
+                    found.setdefault((name, point.step, point.k), {})[run.seed] = point
+        return found
 
     def reason(self, measure: str) -> str:
         """Why there is no value."""

@@ -67,7 +67,9 @@ def compare(
             sides[source] = measured_side(source, inputs, known, lambda _: known.compared, **given)
     first, second = _step(a, sides[a], step_a), _step(b, sides[b], step_b)
     found = comparison.compare(sides[b], second, sides[a], first)
-    seeds = max(len(sides[source].runs) for source in (a, b))
+    seeds = max(
+        (len(p.values) for row in found.differences for p in (row.a, row.b) if p), default=0
+    )
     if json:
         _print_json(found)
         return
