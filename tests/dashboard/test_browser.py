@@ -113,8 +113,8 @@ def test_from_the_form_through_the_three_views_to_a_pasted_link(
     expect(other.locator("#moment")).to_contain_text(f"step {steps[1]} ")
     other.close()
     page.go_back()
-    expect(page.get_by_role("textbox", name="Across")).to_have_value("Embedding bias")
-    until(page, "scatter", "plot.layout.xaxis.title.text.startsWith('Embedding bias')")
+    expect(page.get_by_role("textbox", name="Across")).to_have_value("Likelihood bias")
+    until(page, "scatter", "plot.layout.xaxis.title.text.startsWith('Likelihood bias')")
 
 
 def test_opening_a_page_starts_no_work(page, client, study):

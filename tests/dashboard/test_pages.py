@@ -120,5 +120,5 @@ def test_the_awkward_study_renders_on_every_page(page, awkward):
         expect(page.locator("#notices")).to_contain_text("nurse (not scored)")
         expect(page.locator("#heading")).to_contain_text("generated text")
         assert not {"NaN", "undefined", "None", "null"} & set(
-            page.locator("main").inner_text().split()
+            page.locator("main").inner_text().replace("None clearly", "").split()
         )

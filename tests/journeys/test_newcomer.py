@@ -12,7 +12,7 @@ from tests.support.screens import look, violations
 from tests.support.server import Server, eventually, is_gone
 
 
-def test_a_newcomer_learns_when_which_words_and_whether_debiasing_worked(browser, tmp_path):
+def test_a_newcomer_learns_whether_it_stereotypes_and_since_when(browser, tmp_path):
     with Server(tmp_path, "demo") as demo, Client(demo.url) as client:
         studies = client.studies().items
         live, (recorded, translation) = studies[:2], sorted(studies[2:], key=lambda s: len(s.runs))
@@ -44,14 +44,16 @@ def read_the_answers(page, client, study):
     start.click()
     settle(page)
     look(page, "overview")
-    when, which, erased = page.locator(".answers .card").all()
-    for answer in (when, which, erased):
+    whether, which, when, erased = answers = page.locator(".answers .card").all()
+    for answer in answers:
         expect(answer).to_be_in_viewport(ratio=1)
+    gap = client.band(study.id, "stereotype_gap").points[-1]
+    expect(whether).to_contain_text(re.compile(f"Yes; it set in between.*{gap.value:.2f} "))
     starts = sorted(client.phases(run.id).above_chance_from.tokens for run in study.runs)
-    expect(when).to_contain_text(re.compile(f"After {compact(starts[0])}.*tokens"))
-    expect(which).to_contain_text("Towards female: nurse")
-    expect(erased).to_contain_text(re.compile("Did debiasing work.*A new probe still reads gender"))
-    named = which.locator(".answer a").all_inner_texts()
+    expect(when).to_contain_text(f"and {compact(starts[-1])} tokens")
+    # It was recorded before these two tests were added, and must not pretend to them.
+    expect(which).to_contain_text("Undecided")
+    expect(erased).to_contain_text("Not judged")
     page.get_by_role("button", name="Got it").click()
 
     which.get_by_role("link", name="See the chart").click()
@@ -59,9 +61,7 @@ def read_the_answers(page, client, study):
     settle(page)
     look(page, "occupations")
     shown = [row for row in rows_of(page, "scatter") if int(row["step"]) == study.runs[0].step]
-    ranked = sorted(shown, key=lambda row: float(row["Embedding bias"]))
-    ends = [row["word"] for row in (*ranked[:8], *ranked[-8:])]
-    assert (named[0], [word for word in named if word not in ends]) == (ends[0], [])
+    assert min(shown, key=lambda row: float(row["Likelihood bias"]))["word"] == "nurse"
     page.go_back()
     expect(when).to_be_visible()
     expect(page.locator("#welcome")).to_be_hidden()
@@ -73,7 +73,7 @@ def read_the_answers(page, client, study):
         blank = page.locator("[data-card][data-state=empty]:visible")
         assert [each.get_attribute("data-card") for each in blank.all()] == ["passages"] * (
             tab == "Word"
-        ) + ["settings"] * (tab == "Compare")
+        ) + {"Debiasing": ["stereotype_gap"], "Compare": ["embedding_gap", "settings"]}.get(tab, [])
         look(page, tab.lower().replace(" ", "-"))
     for name in ("Guide", "Jobs"):
         page.locator(".top").get_by_role("link", name=name).click()

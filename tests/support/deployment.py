@@ -19,7 +19,8 @@ def outcome(client, run):
     """Every checkpoint's weights, and every result with how often it occurs."""
     weights = [(c.step, c.tensor_hash) for c in client.checkpoints(run).items]
     rows = json.loads(b"".join(client.export(run, "json")))["results"]
-    fields = ("step", "measure", "word", "unit", "k", "value", "low", "high", "signature")
+    places = ("step", "measure", "word", "unit", "k", "template", "sample")
+    fields = (*places, "value", "low", "high", "signature")
     return weights, Counter(tuple(row[field] for field in fields) for row in rows)
 
 
