@@ -53,7 +53,8 @@ def test_an_answer_is_kept_until_the_revision_of_any_study_in_it_rises(client, s
     ours, other = pair
 
     def seen():
-        compared = client.comparison(other.id, ours.id).differences[0]
+        differences = client.comparison(other.id, ours.id).differences
+        compared = next(each for each in differences if each.measure == "probe_accuracy")
         [listed] = client.studies(ours.id).items
         return {
             client.series(ours.runs[0].id, "probe_accuracy").points[0].value,
