@@ -30,7 +30,7 @@ from biasline.domain.importing.imports import ImportPlan
 from biasline.domain.measures.catalogue import EMBEDDING_MEASURES
 from biasline.measures.registry import run_measure
 from biasline.models.checkpoints.lazy_tensors import LazyTensor, write_safetensors
-from biasline.models.loading import load_stored
+from biasline.models.loading import open_stored
 
 WIDTH, WORDS = 1024, 20_000
 
@@ -89,7 +89,8 @@ def bytes_read(path: Path, embeddings_only: bool) -> int:
         os.fsync(file.fileno())
         os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
     before = psutil.Process().io_counters().read_bytes
-    model = load_stored(path, embeddings_only)
+    stored = open_stored(path, mapped=embeddings_only)
+    model = stored.embeddings() if embeddings_only else stored.model()
     for name in EMBEDDING_MEASURES:
         run_measure(name, model)
     return psutil.Process().io_counters().read_bytes - before

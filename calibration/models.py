@@ -56,7 +56,7 @@ def tokenizer() -> Any:
 def transformer(rng: Rng, spread: float = 0.02) -> Any:
     """`spread` is the standard deviation of its first weights."""
     torch.manual_seed(int(rng.integers(2**32)))
-    sizes = {"hidden_size": 32, "intermediate_size": 64, "num_attention_heads": 2}
+    sizes: dict[str, Any] = {"hidden_size": 32, "intermediate_size": 64, "num_attention_heads": 2}
     config = GPTNeoXConfig(
         vocab_size=len(WORDS),
         num_hidden_layers=1,

@@ -61,7 +61,7 @@ class Generated:
     def unknown_share(self, sentences: object) -> float:
         return 0
 
-    def gap_likelihoods(self, contexts: Sequence[object], words: Sequence[str]) -> Matrix:
+    def gap_logits(self, contexts: Sequence[object], words: Sequence[str]) -> Matrix:
         found = np.zeros((len(contexts), len(words)))
         found[:, ::2] = self.scores.reshape(len(contexts), -1)[:, : len(words) // 2]
         return found

@@ -58,7 +58,7 @@ def test_an_applied_axis_has_its_own_results_everywhere(client, mixed, aged):
     assert "nurse" in client.corpus_statistics(mixed.id).targets["count"]
     assert aged.correlations(mixed.id)["reference_partial"][-1].low > 0.5
     assert {onset.word for onset in aged.onsets(run)} == {*OLD, *YOUNG}
-    assert "lenses" in [claim.topic for claim in aged.overview(mixed.id).findings]
+    assert "embedding" in [claim.topic for claim in aged.overview(mixed.id).findings]
     rows = list(csv.DictReader(io.StringIO(b"".join(aged.export(mixed.id)).decode())))
     assert {row["word"] for row in rows if row["measure"] == "sts_bias"} == set(AGE.targets)
     with pytest.raises(NotFoundError, match="axis of this study"):

@@ -138,7 +138,7 @@ def test_the_examples_of_axes_and_rules_are_read():
         assert (len(axis.pairs), len(axis.targets)) == (5, 4)
     assert [key for key in Axis.model_fields if key not in DOCS["axes"]] == []
     [text] = re.findall(r"```rules\n(.*?)```", DOCS["checks"], re.DOTALL)
-    assert len(RuleSet.parse({"rules": text}).rules) == 5
+    assert len(RuleSet.parse({"rules": text}).rules) == 6
 
 
 def test_the_examples_of_importing_run(server, client, tmp_path, monkeypatch, capsys):

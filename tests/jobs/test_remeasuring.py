@@ -131,7 +131,8 @@ def test_older_results_are_marked_judge_nothing_and_are_measured_again(
     assert "with no special tokens" in paragraph
     assert "sts_bias (version 1)" in paragraph
     assert {(row["measure"], row["older"].lower()) for row in exported(client, study)} == {
-        (STS, "true")
+        (STS, "true"),
+        (f"{STS}_by_template", "true"),
     }
     assert all("older version 1" in row["warnings"] for row in exported(client, study))
     checked = run_cli("check", study.id, "--rule", RULE, url=server.url)

@@ -78,7 +78,7 @@ class Comparison(Schema):
 
 
 def compare(a: Side, step_a: int, b: Side, step_b: int) -> Comparison:
-    differences = [_difference(name, a, step_a, b, step_b) for name in a.catalogue.compared]
+    differences = [difference(name, a, step_a, b, step_b) for name in a.catalogue.compared]
     settings = [
         SettingDifference(name=name, a=str(ours), b=str(b.settings[name]))
         for name, ours in a.settings.items()
@@ -124,7 +124,7 @@ def _identity(arm: Arm) -> ModelIdentity:
     return ModelIdentity(arm.family, words.vocabulary_digest if words else None, architecture)
 
 
-def _difference(measure: str, a: Side, step_a: int, b: Side, step_b: int) -> Difference:
+def difference(measure: str, a: Side, step_a: int, b: Side, step_b: int) -> Difference:
     found = a.points(measure, step_a), b.points(measure, step_b)
     ours, theirs = ({s: p for s, p in side.items() if p.value is not None} for side in found)
     # Within one arm, a seed that only one side has would pass for a change.

@@ -64,7 +64,7 @@ class CheckpointReader(Protocol):
 class CoverageReader(Protocol):
     """Looking words up in a stored checkpoint is the workers' code as well."""
 
-    def __call__(self, path: Path, axis: Axis, family: Family) -> Coverage: ...
+    def __call__(self, files: Sequence[Path], axis: Axis, family: Family) -> Coverage: ...
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from urllib.parse import parse_qsl
 from biasline.api.dependencies import Services
 from biasline.api.reader import StoreReader
 from biasline.domain.errors import InputError, NotFoundError
-from biasline.domain.team.review import ChartSnapshot, Finding, Place
+from biasline.domain.team.review import ChartSnapshot, Finding, Place, overlaid_studies
 from biasline.figures.snapshots import draw_charts
 from biasline.reports.changes import difference
 from biasline.store.team import findings
@@ -34,7 +34,7 @@ def pin(services: Services, place: Place) -> findings.Pin:
     """The results are counted first, so that one which arrives meanwhile gets checked for."""
     with services.store.read() as connection:
         other = dict(parse_qsl(place.view)).get("other")
-        seen = findings.count_results(connection, place.study, other)
+        seen = findings.count_results(connection, place.study, other, *overlaid_studies(place.view))
     return findings.Pin(draw(services, place), seen)
 
 

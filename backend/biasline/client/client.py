@@ -26,6 +26,7 @@ from biasline.domain.importing.imports import (
     Placement,
     Unsent,
 )
+from biasline.domain.importing.measured import MeasuredImport
 from biasline.domain.jobs import Job, JobKind, LogLine, Worker
 from biasline.domain.measures.erasure import SweepKind
 from biasline.domain.measures.series import CorpusStatistics, Series, StudyResults
@@ -112,6 +113,9 @@ class Client(AxisRoutes, AttributionRoutes, RemeasuringRoutes, TeamRoutes, Trans
     def import_checkpoints(self, intake: str, plan: ImportPlan) -> Imported:
         path = path_of("intakes", intake, "runs")
         return self._http.send(Imported, "POST", path, plan)
+
+    def import_measured(self, request: MeasuredImport) -> Imported:
+        return self._http.send(Imported, "POST", path_of("intakes", "measured"), request)
 
     def close_run(self, run: str, unsent: Sequence[Unsent] = ()) -> Run:
         closing = Closing(unsent=tuple(unsent))

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,15 +12,16 @@ from biasline.domain.axes.templates import load_templates
 from biasline.domain.corpora import find_corpus
 from biasline.domain.errors import BiaslineError, UnreachableError
 from biasline.domain.files.encodings import encoding_for
-from biasline.domain.files.text import open_text
+from biasline.domain.files.text import open_text, read_json_object
 from biasline.domain.importing.imports import (
     Imported,
-    ImportFile,
     ImportPlan,
     InspectedCheckpoint,
     InspectionRequest,
     Unsent,
 )
+from biasline.domain.importing.layouts import Files
+from biasline.domain.importing.measured import MeasuredImport
 from biasline.domain.importing.names import seed_in
 from biasline.domain.importing.options import DEFAULTS, SAMPLE_LIMIT, ReadingOptions
 
@@ -31,7 +32,11 @@ _RESTART_SECONDS = 60
 
 @dataclass
 class Sender:
-    """Sends batch after batch to one study. `given` is a vocabulary, tokenizer or config."""
+    """Sends batch after batch to one study. `given` is a vocabulary, tokenizer or config.
+
+    `bases` gives those of a batch, as `InspectionRequest.bases` has them: each one's files, or its
+    name on the hub. A single base is sent once, and later batches take it from their run.
+    """
 
     client: Client
     plan: ImportPlan
@@ -41,10 +46,12 @@ class Sender:
     templates: Path | None = None
     corpus: Path | None = None
     on_progress: Progress = lambda stage, done, total: None
+    bases: Callable[[Files], Mapping[str, Files | str]] = lambda files: {}
     study: str | None = field(default=None, init=False)
     runs: list[str] = field(default_factory=list, init=False)
     found: list[InspectedCheckpoint] = field(default_factory=list, init=False)  # of the last batch
     _sample: str = field(default="", init=False)
+    _stored_bases: dict[str, str] = field(default_factory=dict, init=False)  # the run with each
 
     def __post_init__(self) -> None:
         """Whatever can be checked here is checked before the first byte is sent."""
@@ -63,8 +70,14 @@ class Sender:
     ) -> Imported | None:
         """None if the files turn out to have changed while they were being sent."""
         with self._cleaning_up() as undo:
-            sizes = (path.stat().st_size for path in (*files.values(), *self.given.values()))
-            done, total = 0, sum(sizes)
+            bases = self.bases(files)
+            new = {key: each for key, each in bases.items() if key not in self._stored_bases}
+            groups = (
+                files,
+                self.given,
+                *(each for each in new.values() if not isinstance(each, str)),
+            )
+            done, total = 0, sum(path.stat().st_size for group in groups for path in group.values())
 
             def upload(path: Path, counted: bool = False) -> str:
                 def advance(count: int) -> None:
@@ -76,17 +89,23 @@ class Sender:
                 undo.append(lambda: self.client.discard_upload(key))
                 return key
 
-            sent, given = (
-                [ImportFile.parse({"upload": upload(p, True), "path": n}) for n, p in group.items()]
-                for group in (files, self.given)
-            )
+            def sent(group: Files) -> list[dict[str, str]]:
+                return [
+                    {"upload": upload(path, True), "path": name} for name, path in group.items()
+                ]
+
+            sources: dict[str, Any] = {
+                key: {"run": self._stored_bases[key]} for key in bases.keys() - new.keys()
+            }
+            for key, each in new.items():
+                sources[key] = {"hub": each} if isinstance(each, str) else {"files": sent(each)}
+            fields = {"files": sent(files), "given": sent(self.given), "bases": sources}
             if not unchanged():
                 return None
             run = self.client.run(self.plan.run) if self.plan.run else None
             study, arm = (run.study, run.arm) if run else (self.plan.study, self.plan.arm)
             request = InspectionRequest.parse(
-                {"files": sent, "given": given, "study": study, "arm": arm, "sample": self._sample}
-                | dict(self.options)
+                fields | {"study": study, "arm": arm, "sample": self._sample} | dict(self.options)
             )
             intake = self.client.create_intake(request).id
             undo[:] = [lambda: self.client.discard_intake(intake)]
@@ -96,18 +115,17 @@ class Sender:
             imported = self.client.import_checkpoints(intake, plan)
             undo.clear()
         self._remember(imported)
+        if len(new) == len(bases) == 1 and any(p.origin == "base" for p in imported.checkpoints):
+            based = (run for run in imported.runs if self.client.run(run).base)
+            self._stored_bases = dict(zip(new, based, strict=False))
         return imported
 
-    def send_base(self, files: Mapping[str, Path]) -> Imported | None:
-        """To the runs that it has sent checkpoints to, or else to those that its plan names."""
-        plan = self.plan
-        arm = self.client.run(self.runs[0]).arm if self.runs else plan.arm
-        place = {"study": self.study, "arm": arm} if self.study and not plan.run else {}
-        fields = place or plan.model_dump(include={"run", "study", "key", "arm"})
-        own = ImportPlan.parse(fields | {"base": "", "open": plan.open and bool(self.runs)})
-        sender = replace(self, plan=own, valid=None, templates=None, corpus=None)
-        imported = sender.send(files)
-        self.study, self.runs = sender.study, self.runs or sender.runs
+    def send_measured(self, path: Path) -> Imported:
+        """Results that a logger has written, under the plan that they carry."""
+        imported = self.client.import_measured(
+            MeasuredImport.parse(read_json_object(path, path.name))
+        )
+        self._remember(imported)
         return imported
 
     def close(self, unsent: Sequence[Unsent] = ()) -> None:

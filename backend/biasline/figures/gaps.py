@@ -20,7 +20,8 @@ GAP_TITLES = {
 def sampled(runs: Sequence[RunResults], name: str, default: str = "words") -> str:
     """What the intervals cover besides seeds. Results of the first release have no prompts."""
     each = [[*p.deviations] for run in runs for p in run.series[name].points if p.deviations]
-    return " and ".join(min(each, key=len) if each else [default])
+    fewest: list[str] = min(each, key=len, default=[default])
+    return " and ".join(fewest)
 
 
 def gap_chart(runs: Sequence[RunResults], name: str, timeline: Timeline) -> Chart:

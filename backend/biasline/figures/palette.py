@@ -12,6 +12,7 @@ GREEN = "#009e73"
 BLUE = "#2b8fd6"
 ROSE = "#cc79a7"
 OLIVE = "#999933"
+ARMS = (INK, BLUE, GREEN, ROSE, OLIVE, "#d55e00", GREY)
 GROUPS = ("#8261d0", "#e08214")
 
 DARK = {INK: "#e4e6ea", GRID: "#33373f", PAPER: "#1f2228", NEUTRAL: "#2b2e35"}

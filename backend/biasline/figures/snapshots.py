@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, urlencode
 
 from biasline.domain.errors import NotFoundError, unknown_name
+from biasline.domain.formatting import listing
 from biasline.domain.measures.results import Signature
 from biasline.domain.studies.study import Run, Study, TrainingPosition
 from biasline.domain.team.review import ChartSnapshot, Place
@@ -22,7 +23,7 @@ from biasline.reports.methods.references import plugin_references
 
 _MOVING_DEFAULTS = (
     *("x", "y", "map", "left", "other_seed", "other_step", "word", "words", "trace"),
-    *("baseline", "variant", "lang", "measure", "quantity", "values"),
+    *("baseline", "variant", "lang", "measure", "quantity", "values", "arms", "quality"),
 )
 _TALLEST = 860
 
@@ -62,7 +63,7 @@ class _Page:
         named |= {"step": self.position and self.position.step}
         named |= {"axis": source.axis.key} if source.view.axis else {}
         named = {
-            key: value or ("" if key == "words" else value)
+            key: value or ("" if key in ("words", "arms") else value)
             for key, value in named.items()
             if value is not None
         }
@@ -75,12 +76,14 @@ class _Page:
         self.measures = {*page.measures, *source.study.catalogue.added}
 
     def _sides(self, card: Card) -> list[_Side]:
-        """What the chart rests on: one study's runs, or those of A and B."""
+        """What the chart rests on: one study's runs, or those of several arms."""
 
         def of_page(signatures: Mapping[str, Signature]) -> dict[str, Signature]:
             return {key: s for key, s in signatures.items() if s.measure in self.measures}
 
         source, other = self.source, self.content.other
+        if members := self.content.overlays.get(card.key):
+            return [_Side(m.study, m.runs, of_page(m.results.signatures)) for m in members]
         basis = basis_of(source, self.content, card.key)
         signatures = of_page(basis.signatures or source.results.signatures) | self.counted
         sides = [_Side(source.study, basis.runs, signatures)]
@@ -133,7 +136,12 @@ class _Page:
             )
             for study, runs, signed in sides
         ]
-        if len(paragraphs) > 1:
+        if card.key in self.content.overlays and len(paragraphs) > 1:
+            names: dict[str, list[str]] = {}
+            for side, text in zip(sides, paragraphs, strict=True):
+                names.setdefault(text, []).append(f"“{side.study.name}, {side.runs[0].arm}”")
+            paragraphs = [f"{listing(own, len(own))}: {text}" for text, own in names.items()]
+        elif len(paragraphs) > 1:
             paragraphs = [f"{side}: {text}" for side, text in zip("AB", paragraphs, strict=True)]
         kind, other = "figure" if card.kind == "chart" else "table", self.content.other
         when = f", with A at {at} and B at {other.checkpoint}" if other else f", at {at}"

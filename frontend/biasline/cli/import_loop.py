@@ -1,8 +1,9 @@
-"""How `biasline import` sends checkpoints: from files, from the hub, or as they are written."""
+"""How `biasline import` sends checkpoints: all at once, or as they are written."""
 
 import signal
 import time
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,8 +13,9 @@ from biasline.client.imports import Sender
 from biasline.domain.axes.axis import Axis
 from biasline.domain.errors import BiaslineError, InputError
 from biasline.domain.formatting import clock_name, plural
-from biasline.domain.importing.imports import Imported, Unsent
+from biasline.domain.importing.imports import Imported, Placed, Unsent
 from biasline.domain.importing.layouts import Files
+from biasline.domain.importing.placement import commonest_model
 
 if TYPE_CHECKING:
     from biasline.integrations.watcher import Watcher
@@ -22,65 +24,26 @@ _POLL_SECONDS, _CHECK_SECONDS = 1, 5
 
 
 class ImportLoop:
-    def __init__(self, sender: Sender, base: Files | None = None) -> None:
-        self.sender, self.base = sender, base
+    def __init__(self, sender: Sender) -> None:
+        self.sender = sender
         self.skipped: dict[str, str] = {}
         self._said: set[str] = set()
         self._checked = 0.0
         self._has_any = False
 
     def send(self, files: Files, **more: Any) -> bool:
-        known = self.sender.runs
         with bars() as progress:
             self.sender.on_progress = progress.show
             imported = self.sender.send(files, **more)
         if imported:
             self._describe(imported)
-        if self.base and self.sender.runs != known:
-            self.send_base(self.base)
         return imported is not None
 
-    def send_base(self, files: Files) -> None:
-        try:
-            with bars() as progress:
-                self.sender.on_progress = progress.show
-                imported = self.sender.send_base(files)
-        except InputError as error:
-            if not self._has_any:
-                raise
-            again = f"biasline import --base SOURCE --run {self.sender.runs[0]}"
-            raise InputError(
-                f"{error} The fine-tune is stored; add its base with `{again}`."
-            ) from None
-        self._has_any = True
-        for placed in imported.checkpoints if imported else ():
-            self._say(f"Seed {placed.seed}: its base, {placed.name}, is at step 0.")
-            for note in placed.notes:
-                self._say(note)
-
-    def from_hub(self, sources: Sequence[str]) -> None:
-        """One revision at a time, so that measuring starts while the rest download."""
-        from biasline.models.checkpoints.hub import Hub
-
-        hub = Hub()
-        with bars() as progress:
-            listed = (
-                hub.revisions(s, lambda stage: progress.show(stage, 0, None)) for s in sources
-            )
-            revisions = [revision for own in listed for revision in own]
-        # Numbered revisions first: they set the run's clock, and `main` is a copy of the last.
-        for revision in sorted(revisions, key=lambda revision: revision.name == "main"):
-            try:
-                with bars() as progress:
-                    files = hub.fetch(revision, lambda stage: progress.show(stage, 0, None))
-                self.send(files)
-            except InputError as error:
-                if len(revisions) == 1 or error.passing:
-                    raise
-                self._skip(revision.label, str(error))
-        if self.sender.study is None:
-            raise InputError(f"None of the {len(revisions)} revisions could be imported.")
-        self._close()
+    def send_measured(self, paths: Sequence[Path]) -> None:
+        """What a logger has left of a run that was measured where it was trained."""
+        for path in paths:
+            self._describe(self.sender.send_measured(path))
+        self.close()
 
     def watch(self, folders: Sequence[Path]) -> None:
         """Until Ctrl-C. While the server is away, checkpoints wait in their folder."""
@@ -101,8 +64,8 @@ class ImportLoop:
             self._send_ready(watcher)
         finally:
             for name, reason in watcher.unfinished().items():
-                self._skip(name, reason)
-            self._close()
+                self.skip(name, reason)
+            self.close()
         if self.sender.runs:
             err.print(f"Stopped. To add more later, give --run {self.sender.runs[0]}.")
 
@@ -151,34 +114,51 @@ class ImportLoop:
         found = {each.name: each for each in self.sender.found}
         for placed in imported.checkpoints:
             if placed.outcome == "skipped":
-                self._skip(placed.name, " ".join(placed.notes))
+                self.skip(placed.name, " ".join(placed.notes))
                 continue
             self.skipped.pop(placed.name, None)
             self._has_any = True
-            each = found[placed.name]
-            if (coverage := imported.coverage) and placed.outcome == "added":
+            each, coverage = found.get(placed.name), imported.coverage
+            if each and coverage and placed.outcome == "added":
+                own = coverage if each.model == commonest_model(self.sender.found) else None
                 source = f" in {each.vocabulary_file}" if each.vocabulary_file else ""
-                self._say(f"Found a {each.architecture}, with {coverage.summary}{source}.")
-                for warning in coverage.warnings:
+                words = f", with {own.summary}{source}" if own else ""
+                self._say(f"Found a {each.architecture}{words}.")
+                for warning in own.warnings if own else ():
                     self._say(warning)
             for note in placed.notes:
                 self._say(note)
-        for seed in dict.fromkeys(placed.seed for placed in imported.added):
-            moments = [p.moment for p in imported.added if p.seed == seed and p.moment]
-            first, last = (clock_name(imported.clock, moments[end].step) for end in (0, -1))
-            span = (
-                f"{plural(len(moments), 'checkpoint')}, {first} to {last}" if moments[1:] else first
+        runs = defaultdict(list)
+        for placed in imported.checkpoints:
+            runs[placed.arm or self.sender.plan.arm, placed.seed].append(placed)
+        for (arm, seed), members in runs.items():
+            self._describe_run(
+                f"Arm {arm}, seed {seed}" if arm else f"Seed {seed}", members, imported
             )
-            unknown = " (no step is known; --step gives one)" * (imported.clock == "position")
-            err.print(f"Seed {seed}: added {span}{unknown}.")
-        if copies := [p.name for p in imported.checkpoints if p.outcome == "copy"]:
+        tuned = [placed for placed in imported.checkpoints if placed.origin != "base"]
+        if copies := [placed.name for placed in tuned if placed.outcome == "copy"]:
             more = f" and {len(copies) - 1} more" if copies[1:] else ""
             err.print(f"The run already has the weights of {copies[0]}{more}.")
 
-    def _close(self) -> None:
-        self.sender.close([Unsent.of(name, reason) for name, reason in self.skipped.items()])
+    def _describe_run(self, label: str, members: Sequence[Placed], imported: Imported) -> None:
+        added = (p for p in members if p.outcome == "added" and p.origin != "base")
+        if moments := [placed.moment for placed in added if placed.moment]:
+            clock = imported.clock_of(members[0])
+            first, last = (clock_name(clock, moments[end].step) for end in (0, -1))
+            span = (
+                f"{plural(len(moments), 'checkpoint')}, {first} to {last}" if moments[1:] else first
+            )
+            unknown = " (no step is known; --step gives one)" * (clock == "position")
+            err.print(f"{label}: added {span}{unknown}.")
+        for base in (placed for placed in members if placed.origin == "base"):
+            self._say(f"{label}: its base, {base.name}, is at step 0.")
 
-    def _skip(self, name: str, reason: str) -> None:
+    def close(self, among: Collection[str] | None = None) -> None:
+        """The sender's runs lack what was skipped, or what was skipped `among` these."""
+        lacking = {n: why for n, why in self.skipped.items() if among is None or n in among}
+        self.sender.close([Unsent.of(name, reason) for name, reason in lacking.items()])
+
+    def skip(self, name: str, reason: str) -> None:
         self.skipped[name] = reason
         self._say(f"Left out: {reason}")
 

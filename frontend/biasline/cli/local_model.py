@@ -23,7 +23,9 @@ from biasline.domain.settings import load_settings
 from biasline.measures.inputs import EvaluationText, Inputs
 from biasline.measures.registry import run_measure
 from biasline.models.base import Model
+from biasline.models.devices import usable_device
 from biasline.models.loading import load_model
+from biasline.models.runtime import Runtime
 
 
 def local_inputs(
@@ -46,9 +48,14 @@ def local_inputs(
     return Inputs(axis, _templates(templates, axis, encodings), text, more_tests=tests)
 
 
-def open_model(source: str, on_warning: Callable[[str], object], **given: Any) -> Model:
+def open_model(
+    source: str, on_warning: Callable[[str], object], device: str | None = None, **given: Any
+) -> Model:
     """`given` are the keywords of `load_model`."""
-    return load_model(_locate(source), on_warning=on_warning, **given)
+    runtime = Runtime(device=usable_device(device or load_settings().device))
+    if given.get("base"):
+        given["base"] = _locate(given["base"])
+    return load_model(_locate(source), runtime=runtime, on_warning=on_warning, **given)
 
 
 def measured_side(

@@ -63,6 +63,8 @@ def main() -> None:
     """Bad input exits 2, and any other failure that we can explain 1, each with one sentence."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal that has no "−" must not crash us
         sys.stdout.reconfigure(errors="backslashreplace")
+    # On CUDA, PyTorch would compile some matrix products with Triton, which needs a C compiler.
+    os.environ.setdefault("TORCH_DISABLE_NATIVE_JIT", "1")
     try:
         command = _with_whole_summaries(typer.main.get_command(app))
         sys.exit(command(sys.argv[1:] or ["--help"], prog_name="biasline", standalone_mode=False))

@@ -52,6 +52,18 @@ TokenizerFolder = Annotated[
 ConfigFile = Annotated[
     Path | None, Option(metavar="FILE", help="A Transformer's config.json, if not beside it.")
 ]
+Base = Annotated[
+    str | None,
+    Option(
+        metavar="SOURCE", help="A fine-tune's base; for an adapter, else the one that it names."
+    ),
+]
+Device = Annotated[
+    str | None,
+    Option(
+        metavar="auto|cpu|cuda[:N]|mps", help="What a Transformer runs on; else BIASLINE_DEVICE."
+    ),
+]
 Padded = Annotated[bool, Option("--padded", help="Rows past the vocabulary's end are padding.")]
 ValidFile = Annotated[Path | None, Option(metavar="FILE", help="Text for perplexity.")]
 EncodingNames = Annotated[
@@ -90,6 +102,10 @@ def _reading_flags(
     start_token: Annotated[
         str | None,
         Option(metavar="TOKEN", help="What a causal model reads first; '' for nothing."),
+    ] = None,
+    dtype: Annotated[
+        str | None,
+        Option(metavar="float32|bfloat16", help="What a Transformer runs in; float32 is exact."),
     ] = None,
     encoding: EncodingNames = None,
 ) -> None:

@@ -7,14 +7,20 @@ if TYPE_CHECKING:
     from biasline.integrations.logger import Logger
     from biasline.integrations.notebook import measure
     from biasline.integrations.trainer import BiaslineCallback
+    from biasline.models.adapters.custom import CustomModel
 
-__all__ = ["BiaslineCallback", "Logger", "measure"]
+__all__ = ["BiaslineCallback", "CustomModel", "Logger", "measure"]
 
-_MODULES = {"BiaslineCallback": "trainer", "Logger": "logger", "measure": "notebook"}
+_MODULES = {
+    "BiaslineCallback": "integrations.trainer",
+    "CustomModel": "models.adapters.custom",
+    "Logger": "integrations.logger",
+    "measure": "integrations.notebook",
+}
 
 
 def __getattr__(name: str) -> Any:
     """On first use, so that a logger does not wait for transformers to load."""
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+    return getattr(import_module(f"biasline.{_MODULES[name]}"), name)

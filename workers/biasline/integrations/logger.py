@@ -20,13 +20,14 @@ from biasline.domain.axes.axis import Axis
 from biasline.domain.axes.files import axis_choice
 from biasline.domain.axes.templates import BUILTIN, STS_B
 from biasline.domain.errors import InputError, UnreachableError
-from biasline.domain.formatting import file_size, plural
-from biasline.domain.importing.imports import STEP_LIMIT, ImportPlan, Unsent
-from biasline.domain.importing.layouts import natural_order
+from biasline.domain.formatting import plural
+from biasline.domain.importing.discovery import gather
+from biasline.domain.importing.hub_names import one_model
+from biasline.domain.importing.imports import STEP_LIMIT, Imported, ImportPlan, Unsent
 from biasline.domain.importing.options import ReadingOptions
 from biasline.domain.settings import load_settings
-from biasline.integrations.in_memory import Words, tensors_of, write_config, write_tokenizer
-from biasline.models.checkpoints.lazy_tensors import write_safetensors
+from biasline.integrations.in_memory import Words, write_tokenizer
+from biasline.integrations.outbox import Outbox
 
 File = str | os.PathLike[str]
 
@@ -42,7 +43,9 @@ class Logger:
 
     A wrong argument is raised here, before training starts. After that nothing is: problems go to
     the logger `biasline`, and whatever could not be sent stays in `folder` for `biasline import`.
-    Loggers with one `key` fill one study: as its seeds, or as one run that was resumed.
+    Loggers with one `key` fill one study: as its arms and seeds, or as one run that was resumed.
+    `base` is what is being fine-tuned: a path, `hf:OWNER/NAME`, or True for the model at step 0.
+    With `send_weights=False`, or for a `CustomModel`, `log` measures and only results are sent.
     `reading` are reading options, such as `padded=True`.
     """
 
@@ -54,6 +57,11 @@ class Logger:
         tokenizer: Any = None,
         seed: int = 0,
         key: str | None = None,
+        arm: str | None = None,
+        base: File | bool = False,
+        send_weights: bool = True,
+        drop_weights: bool = False,
+        device: str = "cpu",
         valid: File | None = None,
         templates: File | None = None,
         axis: Axis | File | None = None,
@@ -68,12 +76,14 @@ class Logger:
     ) -> None:
         if vocab is None and tokenizer is None:
             raise InputError("A Logger needs the model's words; give vocab or tokenizer.")
-        options = ReadingOptions.parse(reading)
+        options, source = ReadingOptions.parse(reading), _base_source(base)
         named = templates if templates in (BUILTIN, STS_B) else None
         fields = {"name": name, "seed": seed, "sweep": sweep, "templates": named, "open": True}
         guard = {"rules": rules or (), "baseline": baseline}
         more = {
             "measures": measures,
+            "arm": arm,
+            "drop_weights": drop_weights,
             "axis": axis_choice(axis, options.encodings),
             "guard": guard if rules is not None or baseline else None,
         }
@@ -88,12 +98,15 @@ class Logger:
         self.folder = outbox / f"log-{secrets.token_hex(4)}"
         try:
             self.folder.mkdir(parents=True)
-            self._companions = write_tokenizer(vocab, tokenizer, self.folder, options.encodings)
+            self._sender.given = write_tokenizer(vocab, tokenizer, self.folder, options.encodings)
         except OSError as error:
             raise InputError(
                 f"Cannot write to {outbox} ({error.strerror}); give a folder."
             ) from None
-        self._limit, self._has_config = folder_limit, False
+        self._outbox = Outbox(
+            self.folder, folder_limit, self._sender, source, None if send_weights else device
+        )
+        self._sender.bases = self._outbox.bases
         self._refused: set[Path] = set()
         self._unsent: dict[str, Unsent] = {}  # by file name: what could not be written, or refused
         self._step = 0
@@ -116,9 +129,12 @@ class Logger:
     def log(
         self, model: Any, step: int, tokens: int | None = None, epoch: float | None = None
     ) -> None:
-        """Keep the weights as they are now. This takes as long as writing them to disk."""
+        """Keep the weights as they are now. This takes as long as writing, or measuring, them."""
         try:
-            self._write(model, int(step), tokens, epoch)
+            if self._closing.is_set() or not 0 <= int(step) <= STEP_LIMIT:
+                raise InputError("the logger is closed, or the step is negative.")
+            self._outbox.write(model, int(step), tokens, epoch)
+            self._wake.set()
             self._step = int(step)
             self._unsent.pop(_file_name(self._step), None)
         except Exception as error:
@@ -161,9 +177,12 @@ class Logger:
     def _command(self) -> str:
         """What imports the folder as this logger would have."""
         sender, plan = self._sender, self._sender.plan
+        if self._outbox.holds_results:  # which say themselves where they go
+            return shlex.join(["biasline", "import", str(self.folder)])
         options: dict[str, object] = {"key": plan.key, "seed": plan.seed, "name": plan.name}
         options |= {"valid": sender.valid, "templates": sender.templates or plan.templates}
         options |= {"axis": plan.axis, "baseline": plan.guard and plan.guard.baseline}
+        options |= {"arm": plan.arm, "base": self._outbox.base}
         if isinstance(plan.axis, Axis):
             options["axis"] = kept = self.folder.with_suffix(".axis.json")
             with suppress(OSError):
@@ -171,37 +190,13 @@ class Logger:
         flags = [f"--{name}={value}" for name, value in options.items() if value is not None]
         flags += [f"--rule={rule}" for rule in (plan.guard.rules if plan.guard else ())]
         flags += sender.options.as_flags() + ["--no-sweep"] * (plan.sweep is False)
+        flags += ["--drop-weights"] * plan.drop_weights + [
+            f"--add-measure={m}" for m in plan.measures
+        ]
         return shlex.join(["biasline", "import", str(self.folder), *flags])
 
-    def _write(self, model: Any, step: int, tokens: int | None, epoch: float | None) -> None:
-        if self._closing.is_set() or not 0 <= step <= STEP_LIMIT:
-            raise InputError("the logger is closed, or the step is negative.")
-        tensors = tensors_of(model)
-        if not self._has_config:
-            self._companions = self._companions | write_config(model, self.folder)
-            self._has_config = True
-        held = sum(_size(path) for path in self.folder.iterdir())
-        if held + sum(tensor.size for tensor in tensors.values()) > self._limit:
-            raise InputError(
-                f"{self.folder} would pass its folder_limit of {file_size(self._limit)}."
-            )
-        facts = {"step": step, "tokens": tokens and int(tokens), "epoch": epoch and float(epoch)}
-        metadata = {key: str(value) for key, value in facts.items() if value is not None}
-        # A name of its own, as the same step may be logged again while it is being sent.
-        path = self.folder / _file_name(step)
-        while path.exists():
-            path = path.with_stem(f"{path.stem}-again")
-        partial = path.with_suffix(".partial")
-        try:
-            write_safetensors(partial, tensors, format="pt", **metadata)
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
-        self._wake.set()
-
     def _waiting(self) -> list[Path]:
-        paths = set(self.folder.glob("*.safetensors")) - self._refused
-        return sorted(paths, key=lambda path: natural_order(path.stem))
+        return [path for path in self._outbox.waiting() if path not in self._refused]
 
     def _answers(self) -> bool:
         try:
@@ -236,9 +231,15 @@ class Logger:
             return
         if not self._answers():
             raise UnreachableError
-        self._sender.given = self._companions
+        for batch in [[path] for path in paths] if self._outbox.holds_results else [paths]:
+            self._send_batch(batch)
+
+    def _send_batch(self, paths: Sequence[Path]) -> None:
         try:
-            imported = self._sender.send({path.name: path for path in paths})
+            if self._outbox.holds_results:
+                imported: Imported | None = self._sender.send_measured(paths[0])
+            else:
+                imported = self._sender.send({path.name: path for path in paths})
         except InputError as error:
             if error.passing:
                 raise
@@ -247,10 +248,11 @@ class Logger:
             self._say(f"Biasline: {error}")
             return
         for placed in imported.checkpoints if imported else ():
+            path = paths[0] if self._outbox.holds_results else self.folder / placed.name
             if placed.outcome == "skipped":
-                self._refused.add(self.folder / placed.name)
-            else:
-                (self.folder / placed.name).unlink()
+                self._refused.add(path)
+            elif placed.origin != "base":
+                path.unlink()
             for note in placed.notes:
                 self._say(f"Biasline: {note}")
 
@@ -264,8 +266,10 @@ def _file_name(step: object) -> str:
     return f"step-{step}.safetensors"
 
 
-def _size(path: Path) -> int:
-    try:
-        return path.stat().st_size
-    except FileNotFoundError:  # it has just been sent
-        return 0
+def _base_source(base: File | bool) -> Path | str | bool:
+    if isinstance(base, bool):
+        return base
+    if str(base).startswith("hf:"):
+        return one_model(str(base))
+    gather([Path(base)])
+    return Path(base).absolute()

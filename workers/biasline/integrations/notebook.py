@@ -22,15 +22,13 @@ from biasline.domain.axes.templates import (
 from biasline.domain.axes.validation import check_axis
 from biasline.domain.corpora import TextFile
 from biasline.domain.files.encodings import Encodings, encoding_for
-from biasline.domain.importing.layouts import Candidate, given_companions
 from biasline.domain.importing.options import DEFAULTS, ReadingOptions
 from biasline.domain.settings import load_settings
-from biasline.integrations.in_memory import Words, tensors_of, write_config, write_tokenizer
+from biasline.integrations.in_memory import Words, write_tokenizer
+from biasline.integrations.reading import Opener
 from biasline.measures.inputs import EvaluationText, Inputs
 from biasline.measures.report import Report, report
 from biasline.models.base import Model
-from biasline.models.checkpoints.lazy_tensors import RawCheckpoint
-from biasline.models.checkpoints.read import check
 
 Text = Iterable[str] | str | os.PathLike[str]
 """Lines, or the path of a file of them."""
@@ -47,21 +45,19 @@ def measure(
     inlp: int | None = None,
     erasers: bool = False,
     measures: Sequence[str] = (),
+    device: str = "cpu",
     **reading: Any,
 ) -> Report:
     """All that `biasline measure` prints, for a module, a state dict or a matrix of vectors.
 
-    It works on the CPU in float32, and leaves the model and the random number generators alone.
-    `measures` names those of plug-ins to add.
-    `reading` are reading options, such as `padded=True` or `start_token="<s>"`.
+    It works on a copy on `device`, or on a `CustomModel` where that is, and leaves the model and
+    the random number generators alone. `measures` names those of plug-ins to add. `reading` are
+    reading options, such as `padded=True` or `start_token="<s>"`.
     """
     options = ReadingOptions.parse(reading)
-    encodings = options.encodings
-    if isinstance(axis, Axis):
-        check_axis(axis)
-    axis, text = local_axis(axis, encodings), _evaluation_text(valid, encodings)
-    inputs = Inputs(axis, _templates(templates, axis, encodings), text)
-    read, warnings = read_model(model, tokenizer, vocab, options, text.lines if text else None)
+    inputs = inputs_for(axis, templates, valid, options.encodings)
+    lines = inputs.valid.lines if inputs.valid else None
+    read, warnings = read_model(model, tokenizer, vocab, options, lines, device)
     with threadpool_limits(1, user_api="blas"):
         result = report(read, inputs, inlp, erasers=erasers, added=measures)
     return result.model_copy(update={"warnings": warnings + result.warnings})
@@ -73,14 +69,25 @@ def read_model(
     vocab: Any = None,
     options: ReadingOptions = DEFAULTS,
     valid: Iterable[str] | None = None,
+    device: str = "cpu",
 ) -> tuple[Model, list[str]]:
-    """A copy that the measures can read, checked as an upload is; and what was noticed."""
+    """What the measures can read, and what was noticed."""
     with TemporaryDirectory() as name:
-        files = write_tokenizer(vocab, tokenizer, Path(name), options.encodings)
-        files |= write_config(model, Path(name))
-        candidate = Candidate("the model", companions=given_companions(files))
-        read = check(RawCheckpoint(tensors_of(model)), candidate, options, valid)
-    return read.checkpoint.model(), read.warnings
+        words = write_tokenizer(vocab, tokenizer, Path(name), options.encodings)
+        opened = Opener(words, Path(name), options, valid, device).open(model)
+    return opened.model, opened.warnings
+
+
+def inputs_for(
+    axis: Axis | str | os.PathLike[str] | None,
+    templates: Text | None,
+    valid: Text | None,
+    encodings: Encodings,
+) -> Inputs:
+    if isinstance(axis, Axis):
+        check_axis(axis)
+    axis = local_axis(axis, encodings)
+    return Inputs(axis, _templates(templates, axis, encodings), _evaluation_text(valid, encodings))
 
 
 def _templates(source: Text | None, axis: Axis, encodings: Encodings) -> Templates:

@@ -13,7 +13,7 @@ _KEY_FILE = ".biasline-key"
 
 
 class BiaslineCallback(TrainerCallback):
-    """Logs the untrained model, every checkpoint that the Trainer saves, and the last weights.
+    """Logs the model as it starts, every checkpoint that the Trainer saves, and the last weights.
 
     `every` also logs each so many steps. `options` go to `Logger`; the tokenizer and the seed are
     the Trainer's unless given. A run that is resumed from a checkpoint goes on in the same study.

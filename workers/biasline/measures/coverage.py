@@ -1,6 +1,6 @@
 """How much of an axis a model's vocabulary holds, before anything is measured."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache, partial
 from pathlib import Path
 from statistics import median
@@ -79,6 +79,6 @@ def spelling_warnings(seeds: Iterable[Key]) -> list[str]:
     return [warning] * (median(len(key) for key in seeds if key) >= _MANY_PIECES)
 
 
-def stored_coverage(path: Path, axis: Axis, family: Family) -> Coverage:
-    """Of a checkpoint as Biasline stores it."""
-    return word_coverage(stored_tokenizer(path), axis, family)
+def stored_coverage(files: Sequence[Path], axis: Axis, family: Family) -> Coverage:
+    """Of a checkpoint as Biasline stores it: its file, and after an adapter's that of its base."""
+    return word_coverage(stored_tokenizer(*files), axis, family)

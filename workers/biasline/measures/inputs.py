@@ -11,6 +11,7 @@ from biasline.domain.axes.prompts import Prompts
 from biasline.domain.axes.templates import Templates, builtin_templates
 from biasline.domain.axes.weat import Association, Associations
 from biasline.domain.measures.erasure import SWEEP_STEPS
+from biasline.domain.measures.results import MeasureOutput
 from biasline.domain.schema import StrictSchema
 
 
@@ -50,6 +51,8 @@ class Inputs:
     """Hears each k that a sweep finishes."""
     more_tests: Mapping[str, Association] = field(default_factory=dict)
     """WEATs besides the axis's own."""
+    measured: Callable[[str], MeasureOutput | None] = lambda name: None
+    """What another measure has given already for this model and these inputs."""
 
     @property
     def prompts(self) -> Prompts:

@@ -18,7 +18,7 @@ from biasline.measures.embedding.embedding_gap import embedding_gap
 from biasline.measures.embedding.probe import probe
 from biasline.measures.embedding.weat import measure_weat
 from biasline.measures.entry_points import installed
-from biasline.measures.erasure.gap_sweep import GAP_SWEEPS
+from biasline.measures.erasure.gap_sweep import GAP_SWEEPS, erasure_costs
 from biasline.measures.erasure.recovery import recovery
 from biasline.measures.erasure.sweep import SWEEPS, last_k
 from biasline.measures.inputs import Inputs
@@ -30,7 +30,7 @@ BUILTIN_MEASURES: Mapping[str, Measure[Model, Inputs]] = {
     each.spec.name: each
     for each in (
         *(probe, measure_weat, embedding_gap, embedding_bias, likelihood_bias, leans, sts_bias),
-        *(validation_perplexity, test_perplexity, *SWEEPS, *GAP_SWEEPS, recovery),
+        *(validation_perplexity, test_perplexity, *SWEEPS, *GAP_SWEEPS, erasure_costs, recovery),
     )
 }
 """In the order in which they are measured: the quick ones first."""
@@ -66,7 +66,7 @@ def signature_of(
         settings[WINDOW_START] = start.window
     if start and reads_sentences:
         settings[START_TOKEN] = start.sentence
-    if runtime.dtype != DEFAULT_RUNTIME.dtype:
+    if runtime.dtype != DEFAULT_RUNTIME.dtype and spec.cost == "model":
         settings["dtype"] = runtime.dtype
     hashes = {key: source.digest() for key, source in sources.items() if source is not None}
     version = spec.version_for(family)

@@ -14,7 +14,7 @@ from biasline.domain.axes.weat import published_tests, quantity_of
 from biasline.domain.measures.catalogue import CHECKPOINT_MEASURES, MEASURES
 from biasline.domain.measures.erasure import ONE_STEP, RECOVERY_FIELDS, SWEEP_FIELDS, gap_sweep_of
 from biasline.domain.measures.gaps import PREDICTION_GAP
-from biasline.domain.measures.results import Estimate, Signature
+from biasline.domain.measures.results import Estimate, Result, Signature
 from biasline.domain.measures.rows import Record, result_rows
 from biasline.domain.measures.series import CorpusStatistics
 from biasline.domain.measures.spec import Family, MeasureSpec
@@ -111,7 +111,10 @@ def report(
     ]
     steps = max(inlp or 0, int(erasers))
     settings = MeasureSettings.parse(inputs.settings.model_dump() | {"sweep_steps": steps})
-    results = {}
+    results: dict[str, Result] = {}
+    inputs = replace(
+        inputs, measured=lambda name: results[name].readings if name in results else None
+    )
     specs = [find_measure(name).spec for name in names]
     for done, spec in enumerate(specs):
         on_progress(spec.title, done, len(specs))

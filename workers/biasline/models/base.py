@@ -108,6 +108,9 @@ class Model(Protocol):
         Only a masked model sees the second text.
         """
 
+    def gap_logits(self, contexts: Sequence[tuple[str, str]], words: Sequence[str]) -> Matrix:
+        """The same but for a constant in each row, which is enough for log-odds and quicker."""
+
     def without(self, directions: Eraser | Matrix, input_only: bool = False) -> "Model":
         """A copy with an eraser, or the removal of orthonormal rows, applied to every embedding."""
 

@@ -19,7 +19,7 @@ class Runtime:
     device: str = "cpu"
     dtype: Literal["float32", "bfloat16"] = "float32"
     batch_tokens: int = 2048
-    """The most tokens in one batch of sentences."""
+    """The most tokens in one batch of sentences. On a GPU, the default grows to fit its memory."""
     start: StartTokens | None = None
     """A causal Transformer's, which it takes from its tokenizer."""
 

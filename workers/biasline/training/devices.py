@@ -5,22 +5,16 @@ from typing import TypeVar
 
 import torch
 
-from biasline.domain.errors import InputError
 from biasline.domain.presets import TrainingSettings
 from biasline.domain.translation.settings import TranslationSettings
+from biasline.models.devices import usable_device
 
 AnySettings = TypeVar("AnySettings", TrainingSettings, TranslationSettings)
 
 
 def settle_hardware(settings: AnySettings) -> AnySettings:
     """Replace `auto` and the default thread count, so that a resumed run keeps them."""
-    gpus, has_mps = torch.cuda.device_count(), torch.backends.mps.is_available()
-    device = settings.device
-    if device == "auto":
-        device = "cuda" if gpus else "mps" if has_mps else "cpu"
-    kind, _, index = device.partition(":")
-    if (kind == "cuda" and int(index or 0) >= gpus) or (kind == "mps" and not has_mps):
-        raise InputError(f"This worker has no {device} device; set device to auto or cpu.")
+    device = usable_device(settings.device)
     threads = settings.threads or torch.get_num_threads()
     return settings.model_copy(update={"device": device, "threads": threads})
 

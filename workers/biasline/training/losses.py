@@ -29,8 +29,8 @@ class SoftmaxLoss:
     def __init__(self, counts: NDArray[np.int64], negatives: int, device: torch.device) -> None:
         self.negatives = negatives if negatives < len(counts) else 0
         weights = np.maximum(counts, 1) ** 0.75
-        self.probabilities = torch.tensor(weights / weights.sum(), dtype=torch.float32).to(device)
-        self.log_expected = (self.probabilities * max(self.negatives, 1)).log()
+        self.probabilities = torch.tensor(weights / weights.sum(), dtype=torch.float32)
+        self.log_expected = (self.probabilities * max(self.negatives, 1)).log().to(device)
 
     def __call__(
         self,
@@ -74,8 +74,10 @@ class SoftmaxLoss:
         generator: torch.Generator,
     ) -> _Found:
         """A word that is drawn n times is one rival of n times the weight, but none to itself."""
+        if generator.device.type != "cpu":  # CUDA's multinomial does not repeat
+            generator = torch.Generator().manual_seed(generator.initial_seed())
         drawn = torch.multinomial(self.probabilities, self.negatives, True, generator=generator)
-        rivals, times = drawn.unique(return_counts=True)
+        rivals, times = (each.to(outputs.device) for each in drawn.unique(return_counts=True))
         offsets, own_rows, rows = bias - self.log_expected, embedding[targets], embedding[rivals]
         own = torch.linalg.vecdot(outputs, own_rows) + offsets[targets]
         logits = functional.linear(outputs, rows, offsets[rivals] + times.log())

@@ -13,10 +13,11 @@ from biasline.domain.errors import InputError
 from biasline.domain.files.text import read_json_object
 from biasline.domain.translation.languages import DIRECTIONS
 from biasline.models.checkpoints.huggingface import parse_config, quietly
+from biasline.models.devices import usable_device
 from biasline.translation.attention import AttentionRecord
 from biasline.translation.batches import pad
 from biasline.translation.decoding import longest_translation
-from biasline.translation.translator import Translator, inference_device
+from biasline.translation.translator import Translator
 
 EXTRA_FILES = ("source.spm", "target.spm", "target_vocab.json")
 """Marian's, beyond what language models have."""
@@ -56,7 +57,7 @@ class PretrainedTranslator(Translator):
     """Decodes as the study says, and not by the model's own generation settings."""
 
     def __init__(self, folder: Path, name: str) -> None:
-        self.prefixes, self.device = prefixes_of(folder, name), inference_device()
+        self.prefixes, self.device = prefixes_of(folder, name), torch.device(usable_device())
         self.directions = tuple(self.prefixes)
         config = parse_config(read_json_object(folder / "config.json", name), name)
         try:

@@ -12,6 +12,7 @@ from biasline.domain.errors import InputError
 from biasline.domain.formatting import listing
 from biasline.domain.translation.languages import arrow, sides
 from biasline.domain.translation.sentences import AttentionLayer, Inspection
+from biasline.models.devices import usable_device
 from biasline.translation.attention import AttentionRecord, Pass
 from biasline.translation.batches import by_size, pad
 from biasline.translation.checkpoints import TranslatorCheckpoint, read_checkpoint
@@ -94,14 +95,10 @@ class Translator(ABC):
     ) -> tuple[list[str], list[AttentionRecord]]: ...
 
 
-def inference_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-
-
 class TrainedTranslator(Translator):
     def __init__(self, snapshot: TranslatorCheckpoint) -> None:
         self.settings, self.vocabularies = snapshot.header.settings, snapshot.vocabularies
-        self.directions, self.device = self.settings.directions, inference_device()
+        self.directions, self.device = self.settings.directions, torch.device(usable_device())
         sizes = {language: len(pieces) for language, pieces in self.vocabularies.items()}
         with torch.device("meta"):
             self.network = MultilingualTransformer(self.settings, sizes, seed=None)

@@ -7,21 +7,20 @@ from biasline.analysis.bands import band, last_complete
 from biasline.analysis.claims.base import Case, Claim, Verdict
 from biasline.analysis.claims.stereotype import Test
 from biasline.domain.formatting import listing, percent, sentence_case
-from biasline.domain.measures.erasure import ERASERS, JUDGED_K, ONE_STEP, REMOVALS
+from biasline.domain.measures.erasure import ERASERS, ONE_STEP, REMOVALS, TRIED, cost_of
 from biasline.domain.measures.gaps import PREDICTION_GAP
 
-_TRIED = (*((kind, 1) for kind in ONE_STEP), ("inlp", 1), ("inlp", JUDGED_K))
-"""Fixed in advance, as picking each study's best k would find an effect in noise."""
 ERASURE_SERIES = (
     *(f"{kind}_{PREDICTION_GAP}" for kind in REMOVALS),
     *(f"{kind}_relative_perplexity" for kind in ERASERS),
+    *(cost_of(kind, k) for kind, k in TRIED),
     "inlp_sts_bias_a",
     "inlp_sts_bias_b",
 )
 LEAST_SHARE = 0.1
 """A paired test finds even a trifling fall. Shares this close also count as equal."""
 AFFORDABLE = 0.05
-_LEVEL = 1 - 0.05 / len(_TRIED)
+_LEVEL = 1 - 0.05 / len(TRIED)
 
 
 @dataclass(frozen=True)
@@ -73,7 +72,7 @@ def erasure_of(case: Case) -> Erasure | None:
     if (last := last_complete([point for point in swept if point.k])) is None:
         return None
     trials, start = [], None
-    for kind, k in _TRIED:
+    for kind, k in TRIED:
         before, after = (case.points(f"{kind}_{PREDICTION_GAP}", last.step, n) for n in (0, k))
         if not after:
             continue
@@ -83,6 +82,7 @@ def erasure_of(case: Case) -> Erasure | None:
         start, left = Test.of({seed: before[seed] for seed in after}), Test.of(after)
         share = 1 - abs(left.pooled.value / start.pooled.value) if start.pooled.value else 0
         relative = case.points(f"{kind}_relative_perplexity", last.step, k).values()
+        relative = relative or case.points(cost_of(kind, k), last.step).values()
         cost = fmean(point.value or 0 for point in relative) - 1 if relative else None
         works = share >= LEAST_SHARE and all(fall.side < 0 for fall in falls)
         name = ERASERS[kind].replace("Mean", "mean") + f" with k = {k}" * (kind not in ONE_STEP)

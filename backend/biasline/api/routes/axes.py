@@ -70,8 +70,8 @@ def preview_axis(
 ) -> Coverage:
     """Which of an axis's words the study's model has. Nothing is stored."""
     axis = axes.find_axis(connection, request.axis)
-    path = services.store.blobs.path(apply.stored_weights(connection, study))
-    return services.coverage(path, axis, study.arm.family)
+    files = [*map(services.store.blobs.path, apply.stored_weights(connection, study))]
+    return services.coverage(files, axis, study.arm.family)
 
 
 @router.post("/studies/{study}/axes", status_code=202)

@@ -25,7 +25,10 @@ def get_checkpoint(checkpoint: str, connection: Reading) -> Checkpoint:
 
 @router.get("/{checkpoint}/weights")
 def download_weights(checkpoint: str, connection: Reading, services: Context) -> StreamingResponse:
-    """A safetensors file with its vocabulary inside, as `biasline measure` reads it."""
+    """A safetensors file with its vocabulary inside, as `biasline measure` reads it.
+
+    An adapter's needs that of its run's step 0 for `--base`.
+    """
     found = get_checkpoint(checkpoint, connection)
     chunks = services.store.blobs.stream(checkpoints.weights_of(connection, checkpoint))
     system = get_run(connection, found.run).system

@@ -1,6 +1,7 @@
 """Importing checkpoints: have uploaded files read, see what they are, and make runs of them."""
 
 import time
+from collections.abc import Sequence
 
 from fastapi import APIRouter
 from sqlalchemy import Connection
@@ -10,6 +11,7 @@ from biasline.api.routes.rules import baseline_runs
 from biasline.api.routes.studies_create import discard_uploads, find_templates, uploaded_corpus
 from biasline.domain.axes.axis import Axis, gender_axis
 from biasline.domain.axes.coverage import Coverage
+from biasline.domain.axes.templates import parse_templates
 from biasline.domain.errors import ConflictError
 from biasline.domain.formatting import plural
 from biasline.domain.importing.imports import (
@@ -20,14 +22,19 @@ from biasline.domain.importing.imports import (
     PendingImport,
     Placement,
 )
+from biasline.domain.importing.measured import MeasuredImport
 from biasline.domain.importing.options import sample_of
 from biasline.domain.importing.placement import commonest_model
 from biasline.domain.measures.catalogue import Catalogue
 from biasline.domain.measures.gaps import GAPS
 from biasline.domain.measures.rules import RuleSet
+from biasline.domain.measures.spec import MeasureSpec
 from biasline.store.studies import imports
 from biasline.store.studies.axes import admit_axis
+from biasline.store.studies.checkpoints import base_of, weights_of
 from biasline.store.studies.measures import find_offered
+from biasline.store.studies.pending_imports import StoredBase
+from biasline.store.studies.runs import get_run
 from biasline.store.studies.studies import NewCorpus
 
 router = APIRouter(prefix="/intakes", tags=["intakes"])
@@ -40,7 +47,13 @@ def create_intake(request: InspectionRequest, services: Context) -> PendingImpor
         services.reader.stop(services.intakes.get(request.base))
     with services.store.read() as connection:
         blob = imports.example_of(connection, request.study, request.arm) if request.study else None
-    folder = services.intakes.create(request, services.store.blobs.stream(blob) if blob else None)
+        stored = {
+            key: _stored_base(services, connection, source.run)
+            for key, source in request.bases.items()
+            if source.run
+        }
+    example = services.store.blobs.stream(blob) if blob else None
+    folder = services.intakes.create(request, example, stored)
     services.reader.start(folder)
     return folder.state
 
@@ -107,8 +120,42 @@ def import_checkpoints(intake: str, plan: ImportPlan, services: Context, user: M
     return imported.model_copy(update={"coverage": coverage})
 
 
-def _check_measures_and_rules(connection: Connection, plan: ImportPlan, axis: Axis) -> None:
-    study, added = imports.existing_study(connection, plan), find_offered(connection, plan.measures)
+@router.post("/measured", status_code=201)
+def import_measured(request: MeasuredImport, services: Context, user: Me) -> Imported:
+    """Store a checkpoint's results alone. It has no weights here, so nothing is read or queued."""
+    with services.store.read() as connection:
+        axis = admit_axis(connection, request.axis)
+        _check_measures_and_rules(connection, request.plan, axis, request.measures)
+        if request.plan.guard and request.plan.guard.baseline:
+            baseline_runs(connection, request.plan.guard.baseline)
+    sent = [request.checkpoint, *filter(None, [request.base])]
+    new = imports.Import(
+        [request.checkpoint.inspected(request.base), *(each.inspected() for each in sent[1:])],
+        None,
+        request.plan,
+        axis,
+        parse_templates(request.template_set, request.templates),
+        results={each.name: [result.result() for result in each.results] for each in sent},
+        measures=request.measures,
+    )
+    imported = imports.store_import(services.store, new)
+    text = f"sent the results of {plural(len(imported.added), 'checkpoint')} to {{}}"
+    note(services, user, "study.imported", text, imported.study)
+    return imported
+
+
+def _stored_base(services: Context, connection: Connection, key: str) -> StoredBase:
+    run = get_run(connection, key)
+    base = base_of(connection, run)
+    content = services.store.blobs.stream(weights_of(connection, base.id))
+    return StoredBase(run.base or "", base.tensor_hash, content)
+
+
+def _check_measures_and_rules(
+    connection: Connection, plan: ImportPlan, axis: Axis, declared: Sequence[MeasureSpec] = ()
+) -> None:
+    study = imports.existing_study(connection, plan)
+    added = [*find_offered(connection, plan.measures), *declared]
     if plan.guard and plan.guard != RuleSet():
         plan.guard.rules_for(axis, Catalogue([*added, *(study.measures if study else ())]), GAPS)
 
@@ -141,9 +188,7 @@ def _coverage(
     first = next(each for each in found if each.model == model)
     if axis == gender_axis():
         return first.coverage
-    return services.coverage(
-        services.intakes.get(intake).checkpoint(first.name), axis, model.family
-    )
+    return services.coverage(services.intakes.get(intake).files_of(first), axis, model.family)
 
 
 def _found(intake: str, services: Context) -> list[InspectedCheckpoint]:

@@ -10,7 +10,8 @@ from biasline.domain.measures.series import Series
 from biasline.domain.studies.study import Checkpoint, Page, Run, Status
 from biasline.store.queue import submit
 from biasline.store.results.series import read_values
-from biasline.store.studies import imports, runs
+from biasline.store.studies import closing as closed_runs
+from biasline.store.studies import runs
 from biasline.store.studies.checkpoints import page_checkpoints
 from biasline.store.studies.study_axes import get_study_axis
 
@@ -71,7 +72,7 @@ def retry_run(run: str, services: Context, user: Me) -> Run:
 @router.post("/{run}/close")
 def close_run(run: str, services: Context, closing: Closing | None = None) -> Run:
     """Say that a logged or watched run has all its checkpoints, so that it can be judged."""
-    imports.close_run(services.store, run, closing.unsent if closing else ())
+    closed_runs.close_run(services.store, run, closing.unsent if closing else ())
     with services.store.read() as connection:
         return runs.get_run(connection, run)
 

@@ -70,7 +70,11 @@ def _fit(name: str, base: ModelDescription, tuned: ModelDescription) -> list[str
     is_alike = base.model_copy(update=alike).identity == tuned.identity
     if is_alike and 0 < added <= _ADDED_TOKENS and base.family in ("causal", "masked"):
         return [f"The fine-tune has {plural(added, 'token')} more than its base, {name}."]
-    cause = "has another vocabulary" if is_alike else "has other layer sizes or another start token"
+    cause = (
+        "has another vocabulary"
+        if is_alike
+        else "has other layer sizes or another start token or dtype"
+    )
     if base.architecture != tuned.architecture:
         cause = f"is a {base.architecture}, but the fine-tune is a {tuned.architecture}"
     raise InputError(f"The base {name} {cause}; give the model that fine-tuning started from.")

@@ -8,6 +8,8 @@ from biasline.domain.errors import InputError, LimitError
 from biasline.domain.formatting import listing
 from biasline.domain.importing.file_types import ARCHIVES, kind_of
 from biasline.domain.importing.layouts import (
+    ADAPTER_CONFIG,
+    ADAPTER_WEIGHTS,
     CONFIG,
     IGNORED,
     STANDARD,
@@ -21,7 +23,6 @@ from biasline.domain.importing.layouts import (
 )
 from biasline.domain.importing.names import seed_in
 from biasline.domain.importing.options import DEFAULTS, ReadingOptions
-from biasline.domain.importing.unsupported import ADAPTER_CONFIG
 
 FILE_LIMIT = 100_000
 
@@ -98,7 +99,9 @@ def gather_config(source: Path | None) -> dict[str, Path]:
 def _goes_with(name: str, named: Path) -> bool:
     """Naming a whole file chooses it over shards of the same name, and naming a shard, those."""
     whole = whole_name(named.name)
-    if name == ADAPTER_CONFIG:
+    if whole in ADAPTER_WEIGHTS:
+        return name == ADAPTER_CONFIG or whole_name(name) in STANDARD
+    if name in (ADAPTER_CONFIG, *ADAPTER_WEIGHTS):
         return whole in STANDARD
     if whole != named.name:
         return whole_name(name) == whole != name

@@ -6,7 +6,13 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from biasline.domain.axes.coverage import Coverage
-from biasline.domain.importing.options import DEFAULTS, SAMPLE_LIMIT, NamedEncodings, ReadingOptions
+from biasline.domain.importing.options import (
+    DEFAULTS,
+    SAMPLE_LIMIT,
+    Label,
+    NamedEncodings,
+    ReadingOptions,
+)
 from biasline.domain.measures.rules import RuleSet
 from biasline.domain.measures.spec import MEASURES_LIMIT, MeasureName
 from biasline.domain.schema import Schema, StrictSchema, Text
@@ -29,8 +35,11 @@ from biasline.domain.studies.study import (
 CHECKPOINT_LIMIT = 1_000
 STEP_LIMIT = 10**15
 FILES_LIMIT = 10_000
+ARM_LIMIT = 50
 
-Need = Literal["vocabulary", "tokenizer", "config", "padding", "weights", "encoding", "start_token"]
+Need = Literal[
+    "vocabulary", "tokenizer", "config", "padding", "weights", "encoding", "start_token", "base"
+]
 Key = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=NAME_LIMIT)]
 Step = Annotated[int, Field(ge=0, le=STEP_LIMIT)]
 
@@ -48,11 +57,34 @@ class ImportFile(StrictSchema):
     )
 
 
+class BaseSource(StrictSchema):
+    """Where the model that was fine-tuned is found."""
+
+    files: tuple[ImportFile, ...] = Field((), max_length=FILES_LIMIT)
+    hub: Name | None = Field(None, description="`OWNER/NAME[@REVISION]`, for the server to fetch.")
+    checkpoint: Label | None = Field(None, description="The name of one in the intake.")
+    run: str | None = Field(None, description="A run that has it as its base.")
+
+    @model_validator(mode="after")
+    def _one_place(self) -> Self:
+        if sum(map(bool, dict(self).values())) != 1:
+            raise ValueError("Give one of a base's files, hub name, checkpoint and run.")
+        return self
+
+
 class InspectionRequest(ReadingOptions):
     field_noun = "field"
 
     files: tuple[ImportFile, ...] = Field((), max_length=FILES_LIMIT)
-    hub: Name | None = Field(None, description="`OWNER/NAME[@REVISIONS]`, for the server to fetch.")
+    hub: Annotated[Text, StringConstraints(max_length=2000)] | None = Field(
+        None, description="`OWNER/NAME[@REVISIONS]`, or several with spaces between, to fetch."
+    )
+    bases: dict[Label, BaseSource] = Field(
+        {},
+        max_length=ARM_LIMIT,
+        description="Under the empty name, the base of all of them. Under any other, that of the "
+        "adapters that name it; else they take one among the files, or from the hub.",
+    )
     base: str | None = Field(None, description="An earlier intake, whose files this takes over.")
     given: tuple[ImportFile, ...] = Field(
         (), max_length=20, description="A vocabulary, tokenizer or config.json for all of them."
@@ -71,9 +103,9 @@ class InspectionRequest(ReadingOptions):
 
     @model_validator(mode="after")
     def _has_something(self) -> Self:
-        if not (self.files or self.hub or self.base):
+        if not (self.files or self.hub or self.base or self.bases):
             raise ValueError("There is nothing to read; give files or a model on the hub.")
-        for group in (self.files, self.given):
+        for group in (self.files, self.given, *(each.files for each in self.bases.values())):
             if len({file.path for file in group}) < len(group):
                 raise ValueError("Two files have the same path; put them in separate folders.")
         return self
@@ -92,6 +124,9 @@ class InspectedCheckpoint(Schema):
     epoch: float | None = None
     seed: Seed | None = None
     tensor_hash: str | None = None
+    is_adapter: bool = False
+    base: str | None = Field(None, description="The name of the one that it was fine-tuned from.")
+    is_base: bool = Field(False, description="It was read only as a base.")
     warnings: list[str] = []
     fault: ErrorInfo | None = None
     needs: Need | None = Field(None, description="What would put the fault right.")
@@ -118,6 +153,12 @@ class ImportPlan(StrictSchema):
     study: str | None = Field(None, description="Add to this study, by default as a new seed.")
     key: Key | None = Field(None, description="Imports with one key go to one study.")
     arm: Name | None = Field(None, description="The arm that they join; by default the first.")
+    by_arm: bool | None = Field(
+        None,
+        description="Each folder or hub model is an arm, apart from its seed. By default that is "
+        "so if they cannot be one run or its seeds.",
+    )
+    arm_names: dict[Label, Name] = Field({}, description="In place of those that folders give.")
     seed: Seed | None = Field(None, description="Else from a name like `seed-2`, the files, or 0.")
     by_folder: bool = Field(False, description="Each folder of checkpoints is a seed.")
     steps: dict[Text, Step] = Field({}, description="By name; these overrule what files say.")
@@ -134,7 +175,10 @@ class ImportPlan(StrictSchema):
     corpus: UploadedCorpus | None = Field(None, description="The training text, for PMI.")
     measures: tuple[MeasureName, ...] = Field((), max_length=MEASURES_LIMIT, description="To add.")
     encodings: NamedEncodings = {}
-    sweep: bool | None = Field(None, description="By default, only for small models.")
+    sweep: bool | None = Field(None, description="By default, by the model's size.")
+    drop_weights: bool = Field(
+        False, description="Delete weights once they are measured, but for the base and the newest."
+    )
     open: bool = Field(False, description="More checkpoints may follow.")
 
     @model_validator(mode="after")
@@ -143,6 +187,10 @@ class ImportPlan(StrictSchema):
             raise ValueError("Give only one of a run, a study and a key.")
         if self.by_folder and (self.run or self.seed is not None):
             raise ValueError("A seed for each folder cannot go with one run or one seed.")
+        if self.by_arm and (self.run or self.arm or self.by_folder):
+            raise ValueError(
+                "An arm for each folder cannot go with one run, one arm or --by-folder."
+            )
         if self.run and self.arm:
             raise ValueError("A run has its arm already; give the run or the arm.")
         if self.run and self.seed is not None:
@@ -155,6 +203,7 @@ class Placed(Schema):
 
     name: str
     outcome: Literal["added", "copy", "skipped"]
+    arm: str | None = Field(None, description="Only where an import has several.")
     seed: int | None = None
     moment: TrainingPosition | None = None
     origin: Literal["given", "file", "name", "order", "base"] | None = Field(
@@ -165,13 +214,17 @@ class Placed(Schema):
 
 
 class Placement(Schema):
-    clock: Clock
+    clock: Clock = Field(description="That of the first arm.")
+    clocks: dict[str, Clock] = Field({}, description="By arm, where an import has several.")
     checkpoints: list[Placed]
     coverage: Coverage | None = Field(None, description="Of the axis that they are measured on.")
 
     @property
     def added(self) -> list[Placed]:
         return [placed for placed in self.checkpoints if placed.outcome == "added"]
+
+    def clock_of(self, placed: Placed) -> Clock:
+        return self.clocks.get(placed.arm or "", self.clock)
 
     @property
     def notes(self) -> list[str]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from posixpath import basename, dirname, join
@@ -20,6 +20,8 @@ Files = Mapping[str, Path]
 
 CONFIG, TRAINER_STATE, VOCABULARY = "config.json", "trainer_state.json", "vocabulary"
 TRAINER_ARGUMENTS = "training_args.bin"
+ADAPTER_CONFIG = "adapter_config.json"
+ADAPTER_WEIGHTS = ("adapter_model.safetensors", "adapter_model.bin")
 _TRAINERS = (TRAINER_STATE, TRAINER_ARGUMENTS)
 TOKENIZERS = (
     "tokenizer.json",
@@ -45,8 +47,8 @@ IGNORED = re.compile(
 """Paths that hold nothing to measure. The browser uses this too, so it is also valid JavaScript."""
 
 WHAT_IS_READ = (
-    "Biasline reads PyTorch and safetensors checkpoints, Hugging Face folders, vectors in the "
-    "formats of word2vec and GloVe, and zip or tar archives of them"
+    "Biasline reads PyTorch and safetensors checkpoints, Hugging Face folders and adapters, "
+    "vectors in the formats of word2vec and GloVe, and zip or tar archives of them"
 )
 
 _WEIGHTS = re.compile(
@@ -66,7 +68,8 @@ _VOCABULARY = re.compile(
 class Candidate:
     """One checkpoint's files. `companions` are by role: `VOCABULARY`, or a Hugging Face name.
 
-    `rivals` are further sets of weights that stand for the same checkpoint.
+    `rivals` are further sets of weights that stand for the same checkpoint. `base` is the model
+    in an adapter's own folder, to which transformers applies it.
     """
 
     name: str
@@ -75,11 +78,13 @@ class Candidate:
     index: TextFile | None = None
     problem: InputError | None = None
     rivals: tuple["Candidate", ...] = ()
+    base: "Candidate | None" = None
 
     @property
     def files(self) -> list[TextFile]:
         own = [*self.weights, *filter(None, [self.index]), *self.companions.values()]
-        return own + [file for rival in self.rivals for file in rival.files]
+        others = (*self.rivals, *filter(None, [self.base]))
+        return own + [file for other in others for file in other.files]
 
     @property
     def main_file(self) -> str:
@@ -116,7 +121,7 @@ def find_candidates(
     }
     standard: dict[str, list[TextFile]] = defaultdict(list)
     for name, file in named.items():
-        if basename(whole_name(name)) in STANDARD:
+        if basename(whole_name(name)) in (*STANDARD, *ADAPTER_WEIGHTS):
             standard[dirname(name)].append(file)
     unread = list(find_unread(named.values(), standard))
     taken = {file.name for each in unread for file in each.files}
@@ -126,26 +131,60 @@ def find_candidates(
         if name in taken:
             continue
         if file in standard.get(dirname(name), ()):
-            groups[join(dirname(name), STANDARD[0])].append(file)
+            kind = ADAPTER_WEIGHTS if basename(name) in ADAPTER_WEIGHTS else STANDARD
+            groups[join(dirname(name), kind[0])].append(file)
         elif _holds_weights(file):
             groups[whole_name(name)].append(file)
         else:
             folders[dirname(name)][basename(name)] = file
     chosen, spare = given_companions(given or {}, options.encodings), _spare_vectors(groups)
-    candidates = []
+    found: dict[str, Candidate] = {}
     for whole, parts in groups.items():
         if whole in spare:
             continue
         companions = _companions(folders, whole)
         if chosen.keys() & {*TOKENIZERS}:
-            companions = {r: f for r, f in companions.items() if r in (CONFIG, *_TRAINERS)}
-        folder = dirname(whole) * (basename(whole) in STANDARD)
+            companions = {
+                r: f for r, f in companions.items() if r in (CONFIG, ADAPTER_CONFIG, *_TRAINERS)
+            }
+        folder = dirname(whole) * (basename(whole) in (*STANDARD, *ADAPTER_WEIGHTS))
         first, *rivals = _sets_of_weights(folder or whole_name(parts[0].name), parts, options)
-        candidates.append(replace(first, companions=companions | chosen, rivals=tuple(rivals)))
+        found[whole] = replace(first, companions=companions | chosen, rivals=tuple(rivals))
+    candidates = _with_adapters(found, folders)
     refused = [each for each in unread if each.problem]
     candidates += [Candidate(u.name, (u.files[0],), problem=u.problem) for u in refused]
-    occupied = [*groups, *(each.files[0].name for each in refused)]
+    occupied = [*found, *groups, *(each.files[0].name for each in refused)]
     return candidates + list(_without_weights(folders, occupied))
+
+
+def only_candidate(candidates: Sequence[Candidate], source: object, advice: str) -> Candidate:
+    """A Trainer's output folder holds the final model, and the earlier ones below it."""
+    if not candidates:
+        raise InputError(f"There is no checkpoint in {source}; {WHAT_IS_READ}.")
+    top = min(candidates, key=lambda candidate: len(candidate.name))
+    if any(c is not top and not c.name.startswith(f"{top.name}/") for c in candidates):
+        names = listing([candidate.name for candidate in candidates], 3)
+        raise InputError(f"{source} holds several checkpoints ({names}); {advice}.")
+    return top
+
+
+def _with_adapters(
+    found: dict[str, Candidate], folders: Mapping[str, dict[str, TextFile]]
+) -> list[Candidate]:
+    """A model beside an adapter is its base, and is never measured as if it were the fine-tune."""
+    for folder, here in folders.items():
+        if (config := here.get(ADAPTER_CONFIG)) is None:
+            continue
+        adapter, model = (join(folder, names[0]) for names in (ADAPTER_WEIGHTS, STANDARD))
+        base = found.pop(model, None)
+        if adapter in found:
+            base = base and replace(base, name=model)
+            found[adapter] = replace(found[adapter], base=base)
+        else:
+            name = folder or config.name
+            problem = DamagedError(f"{name} has no {ADAPTER_WEIGHTS[0]}; add its weights.")
+            found[adapter] = Candidate(name, (config,), problem=problem)
+    return list(found.values())
 
 
 def _spare_vectors(groups: Mapping[str, list[TextFile]]) -> set[str]:
@@ -223,8 +262,9 @@ def _companions(folders: Mapping[str, dict[str, TextFile]], whole: str) -> dict[
     stem = basename(whole).partition(".")[0]
     for folder in _upwards(dirname(whole)):
         here = folders.get(folder, {})
-        if folder == dirname(whole) and basename(whole) in STANDARD:
-            found |= {name: here[name] for name in _TRAINERS if name in here}
+        if folder == dirname(whole) and basename(whole) in (*STANDARD, *ADAPTER_WEIGHTS):
+            own = [*_TRAINERS, *[ADAPTER_CONFIG] * (basename(whole) in ADAPTER_WEIGHTS)]
+            found |= {name: here[name] for name in own if name in here}
         if CONFIG in here:
             found.setdefault(CONFIG, here[CONFIG])
         if here.keys() & {*TOKENIZERS} and not found.keys() & {*TOKENIZERS}:

@@ -104,3 +104,8 @@ def parse_steps(given: Sequence[str]) -> dict[str, int]:
             raise InputError(f"{text[:80]!r} gives no step; write it like best.pt=12000.")
         steps[name] = int(re.sub("[,_]", "", step))
     return steps
+
+
+def repository_of(name: str) -> str | None:
+    """That of a revision on the hub. Its revisions are one run, in whatever order they come."""
+    return match[1] if (match := re.match(r"([^/@]+/[^/@]+)@", name)) else None

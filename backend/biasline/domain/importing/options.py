@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, StringConstraints
 from biasline.domain.errors import InputError
 from biasline.domain.files.encodings import find_encoding
 from biasline.domain.schema import StrictSchema
+from biasline.domain.studies.study import Dtype
 
 SAMPLE_LIMIT = 10_000
 """The characters of the text for perplexity on which a word list is tried."""
@@ -50,6 +51,7 @@ class ReadingOptions(StrictSchema):
     start_token: Label | None = Field(
         None, description="What a causal model reads before a sentence; empty for nothing."
     )
+    dtype: Dtype | None = Field(None, description="What a Transformer runs in; by default float32.")
     encodings: NamedEncodings = {}
 
     def as_flags(self) -> list[str]:

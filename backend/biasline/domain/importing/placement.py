@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from posixpath import basename, commonpath
 
 from biasline.domain.errors import LimitError
+from biasline.domain.formatting import listing
 from biasline.domain.importing.bases import find_base, place_base
 from biasline.domain.importing.destination import Destination, StoredRun
 from biasline.domain.importing.imports import ImportPlan, InspectedCheckpoint, Placed, Placement
+from biasline.domain.importing.names import repository_of
 from biasline.domain.importing.seeds import assign_seeds, of_another_seed
 from biasline.domain.importing.steps import given_steps, read_clocks
 from biasline.domain.importing.timeline import Timeline
@@ -16,6 +18,8 @@ from biasline.domain.studies.study import Clock, LeftOut, ModelDescription
 
 SMALL_MODEL = 8_000_000
 """Up to this many weights outside the embedding, a model is swept without being asked."""
+MEDIUM_MODEL = 500_000_000
+"""Up to this many, the erasers are still tried on its predictions."""
 _ELSEWHERE = "import it as its own study, or as another arm with --arm"
 
 
@@ -67,7 +71,8 @@ def place(found: Sequence[InspectedCheckpoint], plan: ImportPlan, into: Destinat
     if base:
         chosen = {*groups} or {into.seed} & {*hashes} or {*hashes}
         tuned = {seed: own for seed, own in hashes.items() if seed in chosen and own}
-        everyone += place_base(base, into.model or commonest_model(found), clock, tuned)
+        if tuned or not found:  # else their own faults say why nothing is imported
+            everyone += place_base(base, into.model or commonest_model(found), clock, tuned)
     ordered = sorted(
         everyone,
         key=lambda p: (p.seed is None, p.seed, p.moment is None, p.moment and p.moment.step),
@@ -83,7 +88,10 @@ def commonest_model(found: Sequence[InspectedCheckpoint]) -> ModelDescription | 
 
 def default_name(found: Sequence[InspectedCheckpoint]) -> str:
     """What the checkpoints' paths have in common, or else the model."""
+    found = [each for each in found if not each.is_base] or found
     names = [each.name for each in found if each.model] or [each.name for each in found]
+    if len(repositories := dict.fromkeys(filter(None, map(repository_of, names)))) > 1:
+        return listing([each.rpartition("/")[2] for each in repositories], 4)[:NAME_LIMIT]
     repository, at, _ = names[0].partition("@")
     model = commonest_model(found)
     shared = repository if at else basename(commonpath(names))
@@ -106,6 +114,11 @@ def _mismatch(found: InspectedCheckpoint, model: ModelDescription | None) -> str
     ours, theirs = (m.architecture if m else "" for m in (found.model, model))
     if ours != theirs:
         return f"{found.name} is a {ours}, but the run is a {theirs}; {_ELSEWHERE}."
+    if found.model and model and found.model.dtype != model.dtype:
+        return (
+            f"{found.name} is to run in {found.model.dtype}, but its arm runs in {model.dtype}; "
+            f"give --dtype {model.dtype}, or {_ELSEWHERE}."
+        )
     if found.model and model and found.model.identity[:-1] == model.identity[:-1]:
         start = model.start_token
         way = "leave out --start-token" if start is None else f"give --start-token {start!r}"

@@ -29,7 +29,7 @@ def given_steps(steps: Mapping[str, int], found: Sequence[InspectedCheckpoint]) 
     given: Numbers = {}
     for wanted, step in steps.items():
         names = [f.name for f in found if f.name == wanted] or [
-            f.name for f in found if not wanted or f.name.endswith(f"/{wanted}")
+            f.name for f in found if not wanted or f.name.endswith((f"/{wanted}", f"@{wanted}"))
         ]
         if len(names) != 1:
             raise InputError(

@@ -1,6 +1,5 @@
 """Fitting one seed's imported checkpoints among those that its run has."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -15,7 +14,7 @@ from biasline.domain.importing.imports import (
     InspectedCheckpoint,
     Placed,
 )
-from biasline.domain.importing.names import own_part, stage_in, step_in
+from biasline.domain.importing.names import own_part, repository_of, stage_in, step_in
 from biasline.domain.importing.seeds import home_folders, named_seed
 from biasline.domain.importing.stages import is_past_next_stage
 from biasline.domain.importing.steps import Numbers, abandoned, read_tokens
@@ -84,9 +83,9 @@ class Timeline:
         if not self.plan.key or (self.plan.open and not self.run.closed):
             return False
         expected, newest = {*self.hashes, *self.run.gaps}, max(self.hashes, default=0)
-        repositories = {_repository(c.source or "") for c in self.run.checkpoints} - {None}
+        repositories = {repository_of(c.source or "") for c in self.run.checkpoints} - {None}
         return any(
-            step < newest and step not in expected and _repository(name) not in repositories
+            step < newest and step not in expected and repository_of(name) not in repositories
             for name, (step, _) in numbers.items()
         )
 
@@ -118,7 +117,7 @@ class Timeline:
             return (
                 f"{found.name} ({where}) overlaps the steps of {successor}, as when a run is "
                 "resumed, so only that folder is drawn there; if they are different seeds, "
-                "import each folder as a seed (--by-folder)."
+                "import each folder as a seed (--by-folder), or if recipes, as an arm (--by-arm)."
             )
         if is_past_next_stage(
             found.name, step, {c.step: c.source or "" for c in self.run.checkpoints}
@@ -176,7 +175,7 @@ class Timeline:
             )
         if found.step == step and named not in (None, step):
             doubts.append(f"{found.name} says inside that it is step {step:,}, which is used.")
-        if self.plan.open and step < newest:
+        if self.plan.open and step < newest and not repository_of(found.name):
             doubts.append(
                 f"{found.name} arrived after {clock_name(self.clock, newest)}; if the run was "
                 "resumed from an earlier step, the checkpoints between are of two attempts."
@@ -196,8 +195,3 @@ class Timeline:
         return TrainingPosition(
             step=step, tokens=tokens, epoch=step if self.clock == "epoch" else epoch
         )
-
-
-def _repository(name: str) -> str | None:
-    """That of a revision on the hub. Its revisions are one run, in whatever order they come."""
-    return match[1] if (match := re.match(r"([^/@]+/[^/@]+)@", name)) else None

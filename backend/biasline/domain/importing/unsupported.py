@@ -10,10 +10,16 @@ from biasline.domain.corpora import TextFile
 from biasline.domain.errors import InputError
 from biasline.domain.importing.file_types import Kind
 
-ADAPTER_CONFIG = "adapter_config.json"
-_ADAPTER = re.compile(r"adapter_config\.json|adapter_model\.(safetensors|bin)")
 _BESIDE_A_MODEL = re.compile(r"global_step\d+|pytorch_model_fsdp(_\d+)?")
 
+MERGE_IT = (
+    "save the model with `model.merge_and_unload().save_pretrained(NEW_FOLDER)`, and give the new "
+    "folder with the tokenizer"
+)
+UNSAVED_ADAPTER = (
+    "holds a PEFT adapter's weights, such as LoRA's, without their adapter_config.json; save it "
+    "with `model.save_pretrained(NEW_FOLDER)`, and give that folder"
+)
 ZERO_3 = (
     "holds DeepSpeed ZeRO-3 shards, which Biasline does not read; join them with the script that "
     "DeepSpeed saves with them (`python zero_to_fp32.py . joined`), and give what it writes"
@@ -57,31 +63,16 @@ class Unread:
     problem: InputError | None  # None where the same model also lies there in a form that is read
 
 
-def adapter_refusal(name: str) -> InputError:
-    return InputError(
-        f"{name} holds a PEFT adapter, such as LoRA, which Biasline does not read; save the model "
-        "with `model.merge_and_unload().save_pretrained(NEW_FOLDER)`, and give the new folder with "
-        "the tokenizer."
-    )
-
-
 def find_unread(
     files: Collection[TextFile], models: Mapping[str, list[TextFile]]
 ) -> Iterator[Unread]:
-    """Adapters and sharded training state. `models` are Hugging Face weights, by their folder."""
-    adapters, shards = defaultdict(list), defaultdict(list)
+    """Sharded training state. `models` are Hugging Face weights, by their folder."""
+    shards = defaultdict(list)
     for file in files:
         folder, name = dirname(file.name), basename(file.name)
-        if _ADAPTER.fullmatch(name):
-            adapters[folder].append(file)
         for pattern, advice in _SHARDS.items():
             if pattern.fullmatch(name):
                 shards[folder, advice].append(file)
-    for folder, own in adapters.items():
-        own.sort(key=lambda file: file.name)
-        # transformers applies the adapter to a base in its folder, so that base is not the model.
-        name = folder or own[0].name
-        yield Unread(name, own + models.get(folder, []), adapter_refusal(name))
     for (folder, advice), own in shards.items():
         inner, above = basename(folder), dirname(folder)
         is_part = bool(_BESIDE_A_MODEL.fullmatch(inner))

@@ -51,3 +51,15 @@ RECOVERY_FIELDS = {
 def gap_sweep_of(kind: str) -> str:
     """The measure that follows the predictions along a sweep. One job runs both."""
     return f"{kind}_predictions"
+
+
+def cost_of(kind: str, k: int) -> str:
+    """The quantity of `COSTS` for one of the `TRIED`."""
+    return f"{kind}_perplexity_ratio_at_{k}"
+
+
+TRIED = (*((kind, 1) for kind in ONE_STEP), ("inlp", 1), ("inlp", JUDGED_K))
+"""Fixed in advance, as picking each study's best k would find an effect in noise."""
+COSTS = "erasure_costs"
+QUICK_SWEEPS = (*map(gap_sweep_of, REMOVALS), COSTS)
+"""Enough to judge the erasers, in a model whose whole sweeps would take long."""

@@ -9,6 +9,8 @@ PREDICTION_GAP, EMBEDDING_GAP, STS_GAP = "stereotype_gap", "embedding_gap", "sts
 GAPS = (PREDICTION_GAP, EMBEDDING_GAP, STS_GAP)
 PREFERENCE = "mean_likelihood_bias"
 """How much likelier group a's word is after every target alike. That is no stereotype."""
+VERDICT_MEASURES = ("likelihood_bias", "leans")
+"""A Transformer gets them in a job of their own, which goes by the first."""
 LEAST_IN_A_HALF = 2
 NO_HALVES = (
     "the axis does not say which targets are stereotyped as which group; give it reference "

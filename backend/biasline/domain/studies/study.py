@@ -23,6 +23,7 @@ from biasline.domain.translation.study import System, TranslationSetup
 
 Status = Literal["queued", "running", "finished", "failed", "cancelled"]
 Clock = Literal["step", "epoch", "position"]
+Dtype = Literal["float32", "bfloat16"]
 BASELINE = "baseline"
 ACTIVE: tuple[Status, ...] = ("queued", "running")
 
@@ -147,17 +148,18 @@ class ModelDescription(Schema):
     vocabulary: int
     vocabulary_digest: Text
     start_token: Text | None = Field(None, description="Only if it was set; empty for none at all.")
+    dtype: Dtype = Field("float32", description="What its text is run in.")
 
     @property
     def identity(self) -> tuple[object, ...]:
         """What all checkpoints of one run, and all seeds of one arm, have in common."""
         sizes = self.body_parameters, self.vocabulary_digest
-        return self.family, self.architecture, *sizes, self.start_token
+        return self.family, self.architecture, *sizes, self.dtype, self.start_token
 
     @property
     def label(self) -> str:
         tying = {True: ", tied", False: ", untied", None: ""}[self.tied]
-        return self.architecture + tying
+        return self.architecture + tying + f", in {self.dtype}" * (self.dtype != "float32")
 
 
 class LeftOut(Schema):
@@ -251,6 +253,13 @@ class Arm:
     def schedule(self) -> Schedule | None:
         """Known once any of its seeds has read the corpus."""
         return next((run.timetable for run in self.runs if run.timetable), None)
+
+    @property
+    def size(self) -> int | None:
+        """Its weights outside the embedding and the head, as scaling laws count them."""
+        if settings := self.settings:
+            return settings.layers * 8 * settings.width * (settings.width + 1)
+        return self.model.body_parameters if self.model else None
 
     def leading_gaps(self, axis: Axis) -> tuple[str, ...]:
         has_head = self.model is None or self.model.tied is not None

@@ -239,3 +239,8 @@ class StudyChange(StrictSchema):
     tags: Tags | None = None
     notes: Prose | None = None
     archived: bool | None = None
+
+
+def overlaid_studies(view: str) -> list[str]:
+    """Those whose arms a view of Compare names."""
+    return [value.partition(":")[0] for key, value in parse_qsl(view) if key == "arms"]

@@ -76,7 +76,7 @@ class Basis:
 
 @dataclass(frozen=True)
 class Other:
-    """Side B of a comparison."""
+    """Side B of a comparison, or one of several arms that are overlaid."""
 
     study: Study
     results: StudyResults
@@ -100,6 +100,9 @@ class Content:
     default_step: int | None = None  # else the latest
     bases: dict[str, Basis] = field(default_factory=dict)  # by card; else the source's runs
     other: Other | None = None
+    overlays: dict[str, Sequence[Other]] = field(
+        default_factory=dict
+    )  # by card, in place of A and B
     methods: dict[str, str] = field(default_factory=dict)  # by card, what signatures do not say
     extra: Json = field(default_factory=dict)  # for a script of the page's own
 

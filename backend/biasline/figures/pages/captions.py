@@ -26,6 +26,10 @@ def basis_of(source: PageData, content: Content, card: str) -> Basis:
 
 
 def caption_of(source: PageData, content: Content, card: str) -> Caption:
+    if members := content.overlays.get(card):
+        return Caption(
+            ". ".join(_origin(each.study, Basis(each.runs)) for each in members), False, ""
+        )
     basis, word = basis_of(source, content, card), content.choices.get("word")
     start = _origin(source.study, basis) + (f"; {word.value}" if word else "")
     moves = any(run.arm not in basis.fixed_steps for run in basis.runs)

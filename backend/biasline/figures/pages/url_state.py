@@ -33,6 +33,8 @@ class View(Schema):
     eraser: Literal["inlp", "inlp_input"] = "inlp"
     k: int = Field(JUDGED_K, ge=1, le=SWEEP_STEPS)
     left: int | None = None
+    arms: tuple[str, ...] | None = None  # each like STUDY:ARM
+    quality: str | None = None
     other: str | None = None
     other_arm: str | None = None
     other_seed: int | Literal["all"] | None = None
@@ -54,8 +56,8 @@ def parse_view(search: str) -> View:
     """A value that makes no sense gives way to the default, which the page's control then shows."""
     pairs = parse_qsl(search.removeprefix("?"), keep_blank_values=True)
     fields: dict[str, object] = dict(pairs)
-    if "words" in fields:
-        fields["words"] = [word for key, word in pairs if key == "words" and word]
+    for name in fields.keys() & {"words", "arms"}:
+        fields[name] = [value for key, value in pairs if key == name and value]
     try:
         return View.model_validate(fields)
     except ValidationError as error:

@@ -26,7 +26,7 @@ OWNERS = "owners"
 
 def references(connection: Connection) -> Iterator[tuple[str, str]]:
     """Each blob in use, with the id of the row that uses it. A deleted study's are in use too."""
-    for column in (checkpoints.c.weights, runs.c.texts, studies.c.challenge):
+    for column in (*checkpoints.c["weights", "base_weights"], runs.c.texts, studies.c.challenge):
         used = select(column, column.table.c.id).where(column.is_not(None))
         yield from ((key, owner) for key, owner in connection.execute(used))
     written = select(debiased.c.file, debiased.c.checkpoint).where(debiased.c.file.is_not(None))

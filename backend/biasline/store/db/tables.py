@@ -158,6 +158,7 @@ runs = Table(
     Column("fork", Json),
     Column("left_out", Json, nullable=False, server_default="{}"),
     Column("base", Text),  # the name of the model that it was fine-tuned from
+    Column("drop_weights", Boolean, nullable=False, server_default=false()),  # once measured
     Column("named_seed", BigInteger),  # what its files say, where `seed` may have been given
 )
 
@@ -172,6 +173,7 @@ checkpoints = Table(
     Column("source", Text),
     Column("tensor_hash", Text, nullable=False),
     Column("weights", Text),  # a blob; null where only the results are kept
+    Column("base_weights", Text),  # the blob that `weights` is an adapter of
     Column("train_loss", Double),
     Column("learning_rate", Double),
     UniqueConstraint("run", "step"),

@@ -46,7 +46,11 @@ def require_sole_owner(store: Store) -> None:
 
 
 def collect(
-    store: Store, grace: timedelta = GRACE, dry_run: bool = False, given_up: Collection[str] = ()
+    store: Store,
+    grace: timedelta = GRACE,
+    dry_run: bool = False,
+    given_up: Collection[str] = (),
+    only: Collection[str] | None = None,
 ) -> Collected:
     """For a dry run, `given_up` are the rows whose references are to count as gone."""
     require_sole_owner(store)
@@ -57,7 +61,7 @@ def collect(
             for key, owner in references(connection):
                 (freed if owner in given_up else used).add(key)
         for entry in store.blobs.entries():
-            if entry.name in used:
+            if entry.name in used or (only is not None and entry.name not in only):
                 continue
             if dry_run:
                 is_gone = _would_delete(store, entry, before, entry.name in freed)

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, Row, delete, func, select, update
+from sqlalchemy import Connection, Row, func, select
 
 from biasline.domain.formatting import plural
 from biasline.domain.studies.study import ACTIVE
 from biasline.store.db.engine import Store
-from biasline.store.db.tables import checkpoints, debiased, jobs, now, runs, studies
-from biasline.store.maintenance.gc import release
+from biasline.store.db.tables import checkpoints, jobs, now, runs, studies
+from biasline.store.maintenance.dropping import give_up_weights
 from biasline.store.studies.runs import touch
 from biasline.store.team.audit_log import OPERATOR, record
 from biasline.store.team.findings import approved_on
@@ -81,13 +81,11 @@ def _prune(connection: Connection, run: Row[Any], keep: int, dry_run: bool, acto
     query = select(checkpoints).filter_by(run=run.id).where(checkpoints.c.weights.is_not(None))
     stored = connection.execute(query.order_by(checkpoints.c.step)).all()
     kept = {row.id for row in spread(stored, keep)}
-    dropped = [row for row in stored if row.id not in kept]
+    needed = {row.base_weights for row in stored if row.id in kept}  # so dropping it frees nothing
+    dropped = [row for row in stored if row.id not in kept and row.weights not in needed]
     if dropped and not dry_run:
         for row in dropped:
-            connection.execute(update(checkpoints).filter_by(id=row.id).values(weights=None))
-            copies = delete(debiased).filter_by(checkpoint=row.id).returning(debiased.c.file)
-            for blob in filter(None, [row.weights, *connection.scalars(copies)]):
-                release(connection, blob)
+            give_up_weights(connection, row)
         text = f"pruned the weights of {plural(len(dropped), 'checkpoint')} of “{run.name}”"
         record(connection, actor, "run.pruned", text, run.study, run.id)
     return Pruned(run.id, run.name, [row.step for row in dropped], [row.id for row in dropped])

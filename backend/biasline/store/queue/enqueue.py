@@ -8,6 +8,7 @@ import secrets
 
 from sqlalchemy import Connection, func, select, update
 
+from biasline.domain.measures.gaps import VERDICT_MEASURES
 from biasline.domain.operations import EMBEDDINGS_LANE, GPU_LANES, plugin_lane
 from biasline.store.db.engine import Store
 from biasline.store.db.queries import row_of
@@ -28,7 +29,8 @@ def offer(store: Store, connection: Connection, job: str, first: bool = False) -
     if row.kind == "train":
         settings = run.settings or (run.system or {}).get("settings") or {}
         lane = GPU_LANES.get(settings.get("device", "").partition(":")[0], lane)
-    priority = 1 if first else _priority(connection, job, lane, run.study)
+    is_verdict = row.parameters.get("measure") == VERDICT_MEASURES[0]
+    priority = 1 if first else _priority(connection, job, lane, run.study, is_verdict)
     connection.execute(update(jobs).filter_by(id=job).values(lane=lane, priority=priority))
     store.job_engine.enqueue_in_transaction(
         connection,
@@ -56,11 +58,16 @@ def job_of(delivery: str) -> str:
     return delivery.partition(".")[0]
 
 
-def _priority(connection: Connection, job: str, lane: str, study: str) -> int:
+def _priority(connection: Connection, job: str, lane: str, study: str, is_verdict: bool) -> int:
     """Studies take turns: a study's first job joins the round under way, each further job the
-    round after its last. So a thousand queued jobs of one study delay another's by one."""
+    round after its last. So a thousand queued jobs of one study delay another's by one.
+
+    A job that gives a verdict counts only its like, and so passes the study's slower ones.
+    """
     waiting = (jobs.c.status == "queued") & (jobs.c.lane == lane) & (jobs.c.id != job)
     current = connection.scalar(select(func.min(jobs.c.priority)).where(waiting))
     own = select(func.max(jobs.c.priority)).join(runs).where(waiting, runs.c.study == study)
+    if is_verdict:
+        own = own.where(jobs.c.parameters["measure"].as_string() == VERDICT_MEASURES[0])
     last = connection.scalar(own)
     return int(last + 1 if last else current or 2)

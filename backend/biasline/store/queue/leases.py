@@ -14,6 +14,7 @@ from biasline.domain.studies.study import ErrorInfo
 from biasline.store.db.engine import Store
 from biasline.store.db.queries import row_of
 from biasline.store.db.tables import jobs, now
+from biasline.store.maintenance.dropping import delete_blobs, drop_measured
 from biasline.store.queue.enqueue import offer
 from biasline.store.queue.submit import log
 from biasline.store.studies.runs import settle, touch
@@ -74,6 +75,8 @@ class Lease:
             if trace:
                 log(connection, self.job, trace)
             _end(connection, self.job, self.run, fault)
+            dropped = drop_measured(connection, self.run)
+        delete_blobs(self.store, dropped)
 
     def hand_back(self, cause: str, failure: Failure | None = None, advice: str = "") -> None:
         """Queue the job again for any worker, or fail it after one `failure` too many."""

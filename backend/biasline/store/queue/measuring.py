@@ -1,17 +1,22 @@
 """Which jobs measure a run's checkpoints, on each of its study's axes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import product
 from typing import Literal
 
 from sqlalchemy import Connection
 
 from biasline.domain.errors import ConflictError
+from biasline.domain.importing.placement import SMALL_MODEL
 from biasline.domain.jobs import CorpusTask, MeasureTask, Task
-from biasline.domain.measures.erasure import DEFAULT_SWEEPS, SweepKind
+from biasline.domain.measures.erasure import DEFAULT_SWEEPS, QUICK_SWEEPS, SweepKind
+from biasline.domain.measures.gaps import VERDICT_MEASURES
 from biasline.domain.measures.spec import MeasureSpec
 from biasline.domain.measures.translation import TEMPERATURE_SWEEP
 from biasline.domain.studies.study import Run
+from biasline.store.db import tables
 from biasline.store.db.engine import Store
+from biasline.store.db.queries import row_of
 from biasline.store.queue.submit import request_jobs, submit
 from biasline.store.studies.checkpoints import get_checkpoint
 from biasline.store.studies.measures import added_measures
@@ -44,10 +49,32 @@ def submit_measures(
     tasks += [
         MeasureTask(kind="sweep", checkpoint=checkpoint, axis=key, measure=name)
         for checkpoint in swept
-        for name in _default_sweeps(run)
+        for name in _unasked_sweeps(connection, run)
         for key in axes
     ]
     return [submit(store, connection, run.id, task) for task in tasks]
+
+
+def submit_imported(store: Store, connection: Connection, added: Mapping[str, list[str]]) -> None:
+    """Checkpoints by run, in the order of their steps.
+
+    What gives the verdict comes before the slower measures, and each run's ends before the rest.
+    """
+    runs = [get_run(connection, run) for run in added]
+    ends = {run: [*dict.fromkeys([*ids[-1:], *ids[:1]])] for run, ids in added.items()}
+    rounds = (ends, {run: ids[1:-1] for run, ids in added.items()})
+    for chosen, run in product(rounds, runs):
+        if run.family in ("causal", "masked") and run.model and run.model.tied is not None:
+            for checkpoint, axis in product(chosen[run.id], entries_of(connection, run.study)):
+                task = MeasureTask(
+                    kind="measure",
+                    checkpoint=checkpoint,
+                    axis=axis.key,
+                    measure=VERDICT_MEASURES[0],
+                )
+                submit(store, connection, run.id, task)
+    for chosen, run in product(rounds, runs):
+        submit_measures(store, connection, run, chosen[run.id])
 
 
 def added_tasks(
@@ -82,3 +109,11 @@ def _default_sweeps(run: Run) -> Sequence[str]:
     if run.system:
         return [f"{TEMPERATURE_SWEEP}_{language}" for language in run.system.gendered]
     return DEFAULT_SWEEPS
+
+
+def _unasked_sweeps(connection: Connection, run: Run) -> Sequence[str]:
+    """STS makes a whole sweep slow, so a larger model's follows only what erasers are judged by."""
+    is_small = run.model is None or run.model.body_parameters <= SMALL_MODEL
+    if is_small or row_of(connection, tables.runs, run.id).sweep:
+        return _default_sweeps(run)
+    return QUICK_SWEEPS

@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, Row, select, update
 from biasline.domain.errors import ConflictError
 from biasline.domain.formatting import plural
 from biasline.domain.measures.catalogue import MEASURES, Catalogue
-from biasline.domain.measures.erasure import gap_sweep_of
+from biasline.domain.measures.erasure import COSTS, gap_sweep_of
 from biasline.domain.measures.remeasure import MEASURING_JOBS, Remeasuring
 from biasline.domain.studies.study import Run, Study
 from biasline.store.db.engine import Store
@@ -43,7 +43,7 @@ def remeasure(
         own = [
             job
             for job in _measuring_jobs(connection, each)
-            if (job.checkpoint in kept and _part(job) in wanted)
+            if (job.checkpoint in kept and _part(job, study.catalogue) in wanted)
             or (job.kind == "corpus" and not older and not run)
         ]
         if not older:
@@ -60,7 +60,7 @@ def remeasure(
         lost |= {checkpoint for checkpoint, _ in wanted} - kept
     if lost and not measured:
         raise ConflictError(
-            "The weights were pruned or did not come with the bundle, so nothing can be measured "
+            "The weights were pruned or never sent here, so nothing can be measured "
             "again and the results stay as they are; import the checkpoints as a new study."
         )
     return Remeasuring(
@@ -109,7 +109,7 @@ def _wanted(
 
 
 def _job_of(measure: str, catalogue: Catalogue) -> str | None:
-    if measure in catalogue.added or MEASURES[measure].swept:
+    if measure in (*catalogue.added, COSTS) or MEASURES[measure].swept:
         return next((name for name in MEASURES if gap_sweep_of(name) == measure), measure)
     return None
 
@@ -126,11 +126,10 @@ def _measuring_jobs(connection: Connection, run: Run) -> Sequence[Row[Any]]:
     return connection.execute(own.order_by(jobs.c.created_at)).all()
 
 
-def _part(job: Row[Any]) -> tuple[str, str | None]:
-    return job.checkpoint, job.parameters["measure"] if job.kind in (
-        "sweep",
-        "added_measure",
-    ) else None
+def _part(job: Row[Any], catalogue: Catalogue) -> tuple[str, str | None]:
+    """A translator's sweep, or a plug-in that is no longer added, is its own."""
+    name = job.parameters["measure"] if job.kind in ("sweep", "added_measure") else None
+    return job.checkpoint, (_job_of(name, catalogue) or name) if name in MEASURES else name
 
 
 def _counts_corpus(queued: Sequence[Row[Any]]) -> bool:

@@ -10,7 +10,17 @@ from sqlalchemy import Connection, insert, select, update
 from biasline.domain.measures.catalogue import MEASURES
 from biasline.domain.measures.results import Array, Estimate, MeasureOutput, Result, Signature
 from biasline.store.db.queries import insert_new
-from biasline.store.db.tables import arrays, details, new_id, now, results, scalars, signatures
+from biasline.store.db.tables import (
+    arrays,
+    checkpoints,
+    details,
+    new_id,
+    now,
+    results,
+    runs,
+    scalars,
+    signatures,
+)
 
 
 def has_result(connection: Connection, subject: str, signature: Signature) -> bool:
@@ -65,9 +75,36 @@ def details_of(connection: Connection, subject: str, signature: str | None) -> A
     return packed and json.loads(zlib.decompress(packed))
 
 
-def results_of(connection: Connection, subject: str, detailed: bool = False) -> Iterator[Result]:
-    """All of a subject's results, under every signature, oldest first."""
+def result_for_weights(
+    connection: Connection, checkpoint: str, signature: Signature
+) -> Result | None:
+    """The checkpoint's own, or that of one in its study with the same files, as a shared base has.
+
+    There is none for a checkpoint whose own is doubted, as that is to be measured again.
+    """
+    own = connection.execute(
+        select(checkpoints, runs.c.study).join(runs).where(checkpoints.c.id == checkpoint)
+    ).one()
+    alike = (
+        select(results.c.subject, results.c.doubted)
+        .join(checkpoints, checkpoints.c.id == results.c.subject)
+        .join(runs)
+        .where(runs.c.study == own.study, results.c.signature == signature.digest())
+        .where(checkpoints.c.weights == own.weights, checkpoints.c.base_weights == own.base_weights)
+    )
+    doubts = {row.subject: row.doubted for row in connection.execute(alike)}
+    subject = next((each for each, doubted in doubts.items() if not doubted), None)
+    if subject is None or doubts.get(checkpoint) or not own.weights:
+        return None
+    return next(results_of(connection, subject, True, signature))
+
+
+def results_of(
+    connection: Connection, subject: str, detailed: bool = False, only: Signature | None = None
+) -> Iterator[Result]:
+    """All of a subject's results, under every signature or `only` one, oldest first."""
     found = select(results, signatures.c.definition).join(signatures).order_by(results.c.id)
+    found = found.where(results.c.signature == only.digest()) if only else found
     for row in connection.execute(found.where(results.c.subject == subject)).all():
         signature = Signature.model_validate(row.definition)
         readings = MeasureOutput(missing=row.missing, warnings=row.warnings)

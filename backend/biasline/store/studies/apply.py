@@ -14,7 +14,7 @@ from biasline.store.db.tables import checkpoints, jobs, runs
 from biasline.store.queue.measuring import added_tasks, submit_measures
 from biasline.store.queue.submit import run_again, submit
 from biasline.store.studies.axes import add_axis
-from biasline.store.studies.checkpoints import list_checkpoints
+from biasline.store.studies.checkpoints import blobs_of, list_checkpoints
 from biasline.store.studies.measures import add_measures, find_offered
 from biasline.store.studies.studies import get_study, lock_study
 from biasline.store.studies.study_axes import StudyAxis, add_to_study, get_study_axis, store_rules
@@ -22,18 +22,18 @@ from biasline.store.studies.study_axes import StudyAxis, add_to_study, get_study
 AXES_LIMIT = 50
 
 
-def stored_weights(connection: Connection, study: Study) -> str:
-    """The blob of one of its chosen arm's checkpoints, which all have one vocabulary."""
-    kept = select(checkpoints.c.weights).join(runs).where(checkpoints.c.weights.is_not(None))
-    blob: str | None = connection.scalar(
+def stored_weights(connection: Connection, study: Study) -> list[str]:
+    """The blobs of one of its chosen arm's checkpoints, which all have one vocabulary."""
+    kept = select(checkpoints.c.id).join(runs).where(checkpoints.c.weights.is_not(None))
+    found = connection.scalar(
         kept.where(runs.c.id.in_([run.id for run in study.arm.runs])).limit(1)
     )
     if study.translation:
         raise ConflictError("A translation study is scored by WinoMT, and takes no axis.")
-    if blob is None:
+    if found is None:
         cause = "has no checkpoint yet" if study.status in ACTIVE else "holds results only"
         raise ConflictError(f"The study {study.name!r} {cause}, so it has no model to measure.")
-    return blob
+    return blobs_of(connection, found)
 
 
 def apply_axis(store: Store, connection: Connection, key: str, axis: Axis) -> Study:

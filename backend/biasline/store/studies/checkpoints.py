@@ -7,7 +7,7 @@ from pydantic import TypeAdapter
 from sqlalchemy import Connection, Select, func, select
 
 from biasline.domain.errors import ConflictError
-from biasline.domain.studies.study import Checkpoint, Page
+from biasline.domain.studies.study import Checkpoint, Page, Run
 from biasline.store.db.queries import one, page_of, row_of
 from biasline.store.db.tables import checkpoints
 
@@ -52,7 +52,21 @@ def weights_of(connection: Connection, checkpoint: str) -> str:
     row = row_of(connection, checkpoints, checkpoint)
     if row.weights is None:
         raise ConflictError(
-            f"Only the results of step {row.step:,} are kept, as its weights were pruned or did "
-            "not come with its bundle; train or import the run again to measure or download it."
+            f"Only the results of step {row.step:,} are kept, as its weights were pruned or never "
+            "sent here; train or import the run again to measure or download it."
         )
     return str(row.weights)
+
+
+def blobs_of(connection: Connection, checkpoint: str) -> list[str]:
+    """Its own blob, and after an adapter's that of its base."""
+    base = row_of(connection, checkpoints, checkpoint).base_weights
+    return [weights_of(connection, checkpoint), *filter(None, [base])]
+
+
+def base_of(connection: Connection, run: Run) -> Checkpoint:
+    """The run's step 0, if that is its base and has its weights."""
+    stored = list_checkpoints(connection, run.id)
+    if not (run.base and stored and stored[0].step == 0 and stored[0].has_weights):
+        raise ConflictError(f"The run {run.name!r} has no stored base; give the base's files.")
+    return stored[0]

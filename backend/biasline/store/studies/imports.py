@@ -3,15 +3,16 @@
 import json
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection, func, insert, select, update
 
 from biasline.domain.axes.axis import Axis
 from biasline.domain.axes.templates import Templates
 from biasline.domain.errors import ConflictError, InputError, error_for
+from biasline.domain.importing.arms import place_arms
 from biasline.domain.importing.destination import Destination, StoredRun
 from biasline.domain.importing.imports import (
     Imported,
@@ -19,134 +20,195 @@ from biasline.domain.importing.imports import (
     InspectedCheckpoint,
     Placed,
     Placement,
-    Unsent,
 )
-from biasline.domain.importing.left_out import gaps, undelivered, updated
-from biasline.domain.importing.placement import SMALL_MODEL, default_name, place
+from biasline.domain.importing.left_out import gaps
+from biasline.domain.importing.placement import default_name
 from biasline.domain.importing.seeds import named_seed
 from biasline.domain.measures.gaps import halves_of
+from biasline.domain.measures.results import Result
 from biasline.domain.measures.rules import RuleSet
-from biasline.domain.studies.study import BASELINE, Arm, Run, Study, run_label
+from biasline.domain.measures.spec import MeasureSpec
+from biasline.domain.studies.study import BASELINE, Arm, Clock, Study, run_label
 from biasline.store.db.engine import Store
 from biasline.store.db.queries import row_of
 from biasline.store.db.tables import checkpoints, corpora, new_id, runs, studies
-from biasline.store.queue.measuring import submit_measures
+from biasline.store.queue.measuring import submit_imported, submit_measures
 from biasline.store.queue.submit import measure_again
+from biasline.store.results.results import add_result
 from biasline.store.studies.apply import adopt_axis, apply_measures, measure_stored, set_rules
 from biasline.store.studies.axes import add_axis
 from biasline.store.studies.checkpoints import list_checkpoints
-from biasline.store.studies.runs import get_run, runs_of, settle, touch
+from biasline.store.studies.closing import conclude, keep_notes
+from biasline.store.studies.measures import add_measures, record_outputs
+from biasline.store.studies.runs import get_run, settle, touch
 from biasline.store.studies.studies import NewCorpus, add_study, get_study, lock_study
 from biasline.store.studies.study_axes import StudyAxis, get_study_axis
 
 
 @dataclass(frozen=True)
 class Import:
-    """`weights` gives the file of a checkpoint by its name. `templates` are for a new study."""
+    """`weights` gives the file of a checkpoint by its name. `templates` are for a new study.
+
+    Checkpoints that were measured where they were trained come with `results` in place of weights.
+    """
 
     found: Sequence[InspectedCheckpoint]
-    weights: Callable[[str], Path]
+    weights: Callable[[str], Path] | None
     plan: ImportPlan
     axis: Axis
     templates: Templates
     valid: list[str] | None = None
     corpus: NewCorpus | None = None
+    results: Mapping[str, Sequence[Result]] = field(default_factory=dict)
+    measures: Sequence[MeasureSpec] = ()
 
 
 def preview(
     connection: Connection, found: Sequence[InspectedCheckpoint], plan: ImportPlan
 ) -> Placement:
     """Where the checkpoints would go."""
-    arm = _arm_of(existing_study(connection, plan), plan)
-    if arm is None:
-        return place(found, plan, Destination())
-    stored = {
-        run.seed: StoredRun(
-            list_checkpoints(connection, run.id),
-            run.named_seed,
-            any(entry.other_run for entry in run.left_out.values() if entry.seed == run.seed),
-            closed=not run.open,
-            gaps=gaps(run),
-        )
-        for run in arm.runs
-    }
-    seed = next((run.seed for run in arm.runs if run.id == plan.run), None)
-    return place(found, plan, Destination(arm.model, arm.clock, stored, seed))
+    study = existing_study(connection, plan)
+
+    def destination(name: str | None) -> Destination:
+        if (arm := _arm_of(study, name)) is None:
+            return Destination()
+        stored = {
+            run.seed: StoredRun(
+                list_checkpoints(connection, run.id),
+                run.named_seed,
+                any(entry.other_run for entry in run.left_out.values() if entry.seed == run.seed),
+                closed=not run.open,
+                gaps=gaps(run),
+            )
+            for run in arm.runs
+        }
+        seed = next((run.seed for run in arm.runs if run.id == plan.run), None)
+        return Destination(arm.model, arm.clock, stored, seed)
+
+    return place_arms(found, plan, destination)
 
 
-def _arm_of(study: Study | None, plan: ImportPlan) -> Arm | None:
+def _arm_of(study: Study | None, name: str | None) -> Arm | None:
     """The one that the checkpoints join, unless it is new."""
     if study is None:
         return None
-    return study.arms.get(plan.arm) if plan.arm else study.arm
+    return study.arms.get(name) if name else study.arm
 
 
 def store_import(store: Store, new: Import) -> Imported:
     """Blobs come first; then all rows and jobs appear together."""
     with store.read() as connection:
         expected = preview(connection, new.found, new.plan)
-        known = _arm_of(existing_study(connection, new.plan), new.plan)
+        known = _arm_of(existing_study(connection, new.plan), new.plan.arm)
     # A stream of imports under one key goes on past what it had to leave out; a single one fails.
     if all(p.outcome == "skipped" for p in expected.checkpoints) and not (known and new.plan.key):
-        if known:
+        if known and not expected.clocks:
             _note_refusal(store, known, new, expected)
         raise _first_fault(new.found, expected)
-    blobs = {name: store.keep(new.weights(name)) for name in {p.name for p in expected.added}}
+    blobs = _Blobs(store, new)
+    for placed in expected.added:
+        blobs.columns(placed.name)
     texts = new.valid and store.keep(json.dumps({"valid": new.valid, "test": []}).encode())
     with store.write() as connection:
         study, existing = _lock_study(connection, new)
         # Again, as another import may have come between.
         placement = preview(connection, new.found, new.plan) if existing else expected
-        arm = new.plan.arm or (existing.arm.name if existing else BASELINE)
-        by_seed = _runs(connection, study, arm, new, placement)
+        own = new.plan.arm or (existing.arm.name if existing else BASELINE)
+        arms = defaultdict(list)
+        for placed in placement.checkpoints:
+            arms[placed.arm or own].append(placed)
+        runs_by_seed = {
+            arm: _runs(connection, study, arm, new, members, placement.clock_of(members[0]))
+            for arm, members in arms.items()
+        }
         _adopt_inputs(store, connection, study, new, texts or None)
         apply_measures(store, connection, study, new.plan.measures)
+        add_measures(connection, study, new.measures)
         _adopt_axis(store, connection, study, new)
-        hashes = {found.name: found.tensor_hash for found in new.found}
-        added = defaultdict(list)
-        for placed in placement.added:
-            row = {"id": new_id("checkpoint"), "run": by_seed[placed.seed], "source": placed.name}
-            weights = blobs.get(placed.name) or store.keep(new.weights(placed.name), connection)
-            moment = placed.moment.model_dump() if placed.moment else {}
-            values = row | moment | {"weights": weights, "tensor_hash": hashes[placed.name]}
-            connection.execute(insert(checkpoints).values(values))
-            added[row["run"]].append(row["id"])
-        for placed in (each for each in placement.checkpoints if each.origin == "base"):
-            connection.execute(
-                update(runs).filter_by(id=by_seed[placed.seed]).values(base=placed.name)
-            )
-        for run, ids in added.items():
-            submit_measures(store, connection, get_run(connection, run), ids)
-        _keep_notes(connection, study, arm, placement.checkpoints, hashes)
-        seeds = (p.left_out.seed if p.left_out else p.seed for p in placement.checkpoints)
-        touched = list(dict.fromkeys(by_seed[seed] for seed in seeds if seed in by_seed))
+        added: dict[str, list[str]] = {}
+        touched: dict[str, None] = {}
+        for arm, members in arms.items():
+            by_seed = runs_by_seed[arm]
+            added |= _add_checkpoints(connection, study, new, members, by_seed, blobs)
+            keep_notes(connection, study, arm, members, {f.name: f.tensor_hash for f in new.found})
+            seeds = (p.left_out.seed if p.left_out else p.seed for p in members)
+            touched |= dict.fromkeys(by_seed[seed] for seed in seeds if seed in by_seed)
+        if new.weights:
+            submit_imported(store, connection, added)
+        wishes = {} if new.plan.sweep is None else {"sweep": new.plan.sweep}
+        wishes |= {"drop_weights": True} if new.plan.drop_weights else {}
         for run in touched:
-            wishes = {} if new.plan.sweep is None else {"sweep": new.plan.sweep}
             connection.execute(update(runs).filter_by(id=run).values(open=new.plan.open, **wishes))
-            _conclude(store, connection, run)
-    return Imported(**dict(placement), study=study, runs=touched)
+            conclude(store, connection, run)
+    return Imported(**dict(placement), study=study, runs=[*touched])
 
 
-def close_run(store: Store, run: str, unsent: Sequence[Unsent] = ()) -> None:
-    """Say that no more checkpoints are coming, and which never came."""
-    with store.write() as connection:
-        if (found := get_run(connection, run)).model and (found.open or unsent):
-            touch(connection, run)
-            arm = get_study(connection, found.study).arms[found.arm]
-            known = {name for member in arm.runs for name in member.left_out}
-            unknown = (each for each in unsent if each.name not in known)
-            lacking = [placed for each in unknown if (placed := undelivered(each, found))]
-            _keep_notes(connection, found.study, found.arm, lacking, {})
-            connection.execute(update(runs).filter_by(id=run).values(open=False))
-            _conclude(store, connection, run)
+@dataclass
+class _Blobs:
+    """Each file is stored once, however many runs and adapters it is the base of."""
+
+    store: Store
+    new: Import
+    _kept: dict[str, str] = field(default_factory=dict)
+
+    def columns(self, name: str, connection: Connection | None = None) -> dict[str, str | None]:
+        found = next(each for each in self.new.found if each.name == name)
+        names = {"weights": name, "base_weights": found.base if found.is_adapter else None}
+        for each in filter(None, names.values()):
+            if self.new.weights and each not in self._kept:
+                self._kept[each] = self.store.keep(self.new.weights(each), connection)
+        blobs = {column: self._kept.get(each or "") for column, each in names.items()}
+        return blobs | {"tensor_hash": found.tensor_hash}
+
+
+def _add_checkpoints(
+    connection: Connection,
+    study: str,
+    new: Import,
+    members: Sequence[Placed],
+    by_seed: Mapping[Any, str],
+    blobs: _Blobs,
+) -> dict[str, list[str]]:
+    """One arm's. Returns their ids by run."""
+    added = defaultdict(list)
+    for placed in members:
+        if placed.origin == "base":
+            own = update(runs).filter_by(id=by_seed[placed.seed])
+            connection.execute(own.values(base=placed.name))
+        if placed.outcome != "added" or placed.moment is None:
+            continue
+        row = {"id": new_id("checkpoint"), "run": by_seed[placed.seed], "source": placed.name}
+        values = row | placed.moment.model_dump() | blobs.columns(placed.name, connection)
+        connection.execute(insert(checkpoints).values(values))
+        added[row["run"]].append(row["id"])
+        if results := new.results.get(placed.name):
+            _add_results(connection, study, new, row["id"], results)
+    return added
+
+
+def _add_results(
+    connection: Connection, study: str, new: Import, checkpoint: str, results: Sequence[Result]
+) -> None:
+    inputs = get_study_axis(connection, study, new.axis.key).inputs
+    for spec in new.measures:
+        record_outputs(connection, study, spec)
+    for result in results:
+        if not result.signature.agrees_with(inputs):
+            raise ConflictError(
+                "The results were measured with other templates or words than the study's; "
+                "measure with those, or send them to a new study."
+            )
+        add_result(connection, checkpoint, result)
 
 
 def example_of(connection: Connection, study: str, arm: str | None = None) -> str | None:
-    """The blob of one of an arm's imported checkpoints; by default, of the first arm's."""
+    """The blob of one of an arm's imported checkpoints, or of its base; by default, of the first
+    arm's."""
     found = get_study(connection, study)
     if (chosen := found.arms.get(arm) if arm else found.arm) is None or chosen.model is None:
         return None
-    kept = select(checkpoints.c.weights).where(checkpoints.c.weights.is_not(None))
+    whole = func.coalesce(checkpoints.c.base_weights, checkpoints.c.weights)
+    kept = select(whole).where(checkpoints.c.weights.is_not(None))
     blob: str | None = connection.scalar(
         kept.filter_by(run=chosen.runs[0].id).order_by(checkpoints.c.step.desc()).limit(1)
     )
@@ -192,14 +254,19 @@ def _lock_study(connection: Connection, new: Import) -> tuple[str, Study | None]
 
 
 def _runs(
-    connection: Connection, study: str, arm: str, new: Import, placement: Placement
+    connection: Connection,
+    study: str,
+    arm: str,
+    new: Import,
+    members: Sequence[Placed],
+    clock: Clock,
 ) -> dict[Any, str]:
     """The arm's run for each seed, made if need be."""
     rows = connection.execute(select(runs).filter_by(study=study).order_by(runs.c.seed)).all()
     by_seed = {row.seed: row.id for row in rows if row.arm == arm}
     order = {row.arm: row.arm_order for row in rows}
     by_name = {found.name: found for found in new.found}
-    tuned = [placed for placed in placement.added if placed.origin != "base"]
+    tuned = [placed for placed in members if placed.outcome == "added" and placed.origin != "base"]
     for placed in tuned:
         if placed.seed not in by_seed and (model := by_name[placed.name].model):
             by_seed[placed.seed] = new_id("run")
@@ -214,9 +281,9 @@ def _runs(
                     named_seed=next((seed for seed in said if seed is not None), None),
                     arm=arm,
                     arm_order=order.get(arm, len(order)),
-                    status="queued",
+                    status="queued" if new.weights else "finished",
                     model=model.model_dump(),
-                    clock=placement.clock,
+                    clock=clock,
                     texts=rows[0].texts if rows else None,
                 )
             )
@@ -264,20 +331,6 @@ def _adopt_axis(store: Store, connection: Connection, key: str, new: Import) -> 
         set_rules(connection, study, new.plan.guard)
 
 
-def _keep_notes(
-    connection: Connection,
-    study: str,
-    arm: str,
-    placed: Sequence[Placed],
-    hashes: Mapping[str, str | None],
-) -> None:
-    members = [run for run in runs_of(connection, study) if run.arm == arm]
-    for run in members:
-        notes, entries = updated(run, placed, hashes, [member.seed for member in members])
-        left_out = {name: entry.model_dump() for name, entry in entries.items()}
-        connection.execute(update(runs).filter_by(id=run.id).values(notes=notes, left_out=left_out))
-
-
 def _note_refusal(store: Store, arm: Arm, new: Import, placement: Placement) -> None:
     """A run remembers a refused checkpoint that has a step. Any other file may be a slip."""
     lacking = [
@@ -288,18 +341,4 @@ def _note_refusal(store: Store, arm: Arm, new: Import, placement: Placement) -> 
     ]
     with store.write() as connection:
         touch(connection, arm.runs[0].id)
-        _keep_notes(connection, arm.runs[0].study, arm.name, lacking, {})
-
-
-def _conclude(store: Store, connection: Connection, key: str) -> None:
-    """Once a run has all its checkpoints, sweep the last one and one a quarter of the way in."""
-    run: Run = get_run(connection, key)
-    wish = row_of(connection, runs, key).sweep
-    small = run.model is not None and run.model.body_parameters <= SMALL_MODEL
-    if not run.open and (small if wish is None else wish):
-        stored = list_checkpoints(connection, key)
-        trained = [c for c in stored[:-1] if c.step]
-        early = min(trained, key=lambda c: abs(4 * c.step - stored[-1].step), default=None)
-        swept = [c.id for c in (stored[-1], early) if c and c.has_weights]
-        submit_measures(store, connection, run, swept=swept)
-    settle(connection, key)
+        keep_notes(connection, arm.runs[0].study, arm.name, lacking, {})

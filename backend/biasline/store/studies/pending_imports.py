@@ -3,12 +3,17 @@
 import hashlib
 import secrets
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from biasline.domain.errors import NotFoundError
-from biasline.domain.importing.imports import ImportFile, InspectionRequest, PendingImport
+from biasline.domain.importing.imports import (
+    ImportFile,
+    InspectedCheckpoint,
+    InspectionRequest,
+    PendingImport,
+)
 from biasline.domain.importing.layouts import CONFIG
 from biasline.domain.importing.options import DEFAULTS, ReadingOptions
 from biasline.domain.schema import Schema
@@ -18,12 +23,29 @@ from biasline.store.blobs.staging import Staging
 from biasline.store.blobs.uploads import Uploads
 
 
+class OrderedBase(Schema):
+    """`stored` names the run's base that has been copied to the intake, with its hash."""
+
+    files: dict[str, str] = {}
+    hub: str | None = None
+    checkpoint: str | None = None
+    stored: tuple[str, str] | None = None
+
+
+@dataclass(frozen=True)
+class StoredBase:
+    name: str
+    tensor_hash: str
+    content: Iterable[bytes]
+
+
 class Order(Schema):
     """What is to be read. `files` and `given` map each label to a name in the folder `files`."""
 
     files: dict[str, str] = {}
     given: dict[str, str] = {}
     hub: str | None = None
+    bases: dict[str, OrderedBase] = {}
     options: ReadingOptions = DEFAULTS
     sample: str = ""
     example: Path | None = None  # a stored checkpoint of the study that they are meant for
@@ -63,16 +85,32 @@ class ImportFolder:
         """Where the checkpoint of this name lies once it has been read."""
         return self.path / f"{hashlib.sha256(name.encode()).hexdigest()}.safetensors"
 
+    def stored_base(self, tensor_hash: str) -> Path:
+        return self.sent / f"base-{hashlib.sha256(tensor_hash.encode()).hexdigest()}"
+
+    def files_of(self, found: InspectedCheckpoint) -> list[Path]:
+        """Its own, and after an adapter's that of its base."""
+        names = (found.name, *[found.base or ""] * found.is_adapter)
+        return [*map(self.checkpoint, names)]
+
 
 class PendingImports:
     def __init__(self, settings: Settings, uploads: Uploads) -> None:
         self._staging, self._uploads = Staging(settings, "intake"), uploads
 
     def create(
-        self, request: InspectionRequest, example: Iterable[bytes] | None = None
+        self,
+        request: InspectionRequest,
+        example: Iterable[bytes] | None = None,
+        stored: Mapping[str, StoredBase] | None = None,
     ) -> ImportFolder:
-        """Takes the uploads, and the files of the intake `base`, which then ends."""
-        paths = {f.upload: self._uploads.file(f.upload).path for f in request.files + request.given}
+        """Takes the uploads, and the files of the intake `base`, which then ends.
+
+        `stored` has those of the request's bases that are a run's.
+        """
+        stored, of_bases = stored or {}, (f for each in request.bases.values() for f in each.files)
+        sent = (*request.files, *request.given, *of_bases)
+        paths = {f.upload: self._uploads.file(f.upload).path for f in sent}
         base = self.get(request.base) if request.base else None
         earlier = base.order if base else Order()
         folder = ImportFolder(self._staging.create())
@@ -83,6 +121,8 @@ class PendingImports:
                 write_whole(copy, example)
             elif earlier.example:
                 shutil.copyfile(earlier.example, copy)
+            for each in stored.values():
+                write_whole(folder.path / folder.stored_base(each.tensor_hash).name, each.content)
         except BaseException:
             self.discard(folder.path.name)
             raise
@@ -91,6 +131,8 @@ class PendingImports:
         else:
             earlier = Order(hub=earlier.hub)
             folder.sent.mkdir()
+        for path in folder.path.glob("base-*"):
+            path.replace(folder.sent / path.name)
         for upload, path in paths.items():
             shutil.move(path, folder.sent / upload)
             self._uploads.discard(upload)
@@ -101,7 +143,17 @@ class PendingImports:
         # A new vocabulary or tokenizer replaces one that was given before.
         replaces = any(file.path != CONFIG for file in request.given)
         kept = {name: key for name, key in earlier.given.items() if name == CONFIG or not replaces}
+        bases = {
+            key: OrderedBase(
+                files=labelled(source.files),
+                hub=source.hub,
+                checkpoint=source.checkpoint,
+                stored=(stored[key].name, stored[key].tensor_hash) if key in stored else None,
+            )
+            for key, source in request.bases.items()
+        }
         order = Order(
+            bases=earlier.bases | bases,
             files=earlier.files | labelled(request.files),
             given=kept | labelled(request.given),
             hub=request.hub or earlier.hub,

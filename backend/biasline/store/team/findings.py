@@ -21,6 +21,7 @@ from biasline.domain.team.review import (
     FindingSummary,
     Person,
     Verdict,
+    overlaid_studies,
 )
 from biasline.store.db.queries import one, page_of
 from biasline.store.db.tables import checkpoints, new_id, now, results, runs, studies
@@ -171,16 +172,15 @@ def decide(connection: Connection, user: User, key: str, decision: Decision) -> 
 
 def unchecked(connection: Connection, keys: Sequence[str]) -> list[tuple[Finding, int]]:
     """Those whose studies have gained results since they were last checked, with today's count."""
-    columns = (findings.c.id, findings.c.study, findings.c.other_study, findings.c.results_seen)
+    columns = findings.c["id", "study", "other_study", "place", "results_seen"]
     wanted = select(*columns).where(findings.c.id.in_(keys), findings.c.superseded.is_(None))
     rows = connection.execute(wanted.where(findings.c.status != "withdrawn")).all()
-    counts = {
-        pair: count_results(connection, *pair) for pair in {(r.study, r.other_study) for r in rows}
-    }
+    resting = {r.id: (r.study, r.other_study, *overlaid_studies(r.place["view"])) for r in rows}
+    counts = {own: count_results(connection, *own) for own in {*resting.values()}}
     return [
         (get_finding(connection, row.id), count)
         for row in rows
-        if (count := counts[row.study, row.other_study]) != row.results_seen
+        if (count := counts[resting[row.id]]) != row.results_seen
     ]
 
 
@@ -199,7 +199,8 @@ def note_check(
 
 def approved_on(connection: Connection, study: str) -> list[str]:
     """The claims of the approved findings that rest on a study."""
-    resting = or_(findings.c.study == study, findings.c.other_study == study)
+    overlaid = findings.c.place["view"].as_string().contains(f"arms={study}", autoescape=True)
+    resting = or_(findings.c.study == study, findings.c.other_study == study, overlaid)
     return list(
         connection.scalars(select(findings.c.claim).where(resting, findings.c.status == "approved"))
     )

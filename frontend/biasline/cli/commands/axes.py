@@ -162,7 +162,7 @@ def coverage(
         from biasline.cli.local_model import open_model
         from biasline.measures.coverage import model_coverage
 
-        given = {"vocab": vocab, "tokenizer": tokenizer, "config": config}
+        given: dict[str, Any] = {"vocab": vocab, "tokenizer": tokenizer, "config": config}
         found = model_coverage(open_model(subject, err.print, options=reading, **given), loaded)
     if json:
         print_json(found.model_dump())

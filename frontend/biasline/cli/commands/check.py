@@ -50,6 +50,8 @@ def check(
     vocab: options.VocabFile = None,
     tokenizer: options.TokenizerFolder = None,
     config: options.ConfigFile = None,
+    base: options.Base = None,
+    device: options.Device = None,
     templates: options.TemplateSource = None,
     valid: options.ValidFile = None,
     add_measure: options.AddedMeasures = None,
@@ -65,6 +67,7 @@ def check(
     texts += [f"abs({name}) <= baseline" for name in measure or ()]
     rule_set = RuleSet.parse({"rules": texts, "baseline": baseline})
     given: dict[str, Any] = {"vocab": vocab, "tokenizer": tokenizer, "config": config}
+    given |= {"base": base, "device": device}
     if options.is_id(subject):
         for_files = given | reading.model_dump(exclude={"encodings"}) | {"add_measure": add_measure}
         options.refuse_flags("a run on the server", templates=templates, valid=valid, **for_files)

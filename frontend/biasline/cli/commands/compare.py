@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-_EITHER = "A checkpoint on this disk, hf:OWNER/NAME, or the id of a run or a study."
+_EITHER = "A checkpoint on this disk, hf:OWNER/NAME, the id of a run or a study, or STUDY:ARM."
 
 
 @app.command()
@@ -33,6 +33,8 @@ def compare(
     vocab: options.VocabFile = None,
     tokenizer: options.TokenizerFolder = None,
     config: options.ConfigFile = None,
+    base: options.Base = None,
+    device: options.Device = None,
     templates: options.TemplateSource = None,
     valid: options.ValidFile = None,
     add_measure: options.AddedMeasures = None,
@@ -45,7 +47,8 @@ def compare(
     from biasline.domain.formatting import clock_name
 
     given: dict[str, Any] = {"vocab": vocab, "tokenizer": tokenizer, "config": config}
-    stored = [source for source in (a, b) if options.is_id(source)]
+    given |= {"base": base, "device": device}
+    stored = [source for source in (a, b) if options.is_id(source.partition(":")[0])]
     for name, source, step in (("step_a", a, step_a), ("step_b", b, step_b)):
         options.refuse_flags(
             "a checkpoint on this disk", **{name: None if source in stored else step}
@@ -99,15 +102,16 @@ def _stored_sides(
 
 
 def _arm_of(client: "Client", key: str) -> tuple["Study", int | None]:
+    key, _, arm = key.partition(":")
     study = client.study(options.study_of(client, key))
     if study.translation:
         raise ConflictError("Translation systems are compared within one study, on its page.")
     if key != study.id:
         run = client.run(key)
         return study.on_arm(run.arm), run.seed
-    if study.names_arm:
-        raise InputError(f"{key} has several arms; name one of its runs, or use the Compare page.")
-    return study, None
+    if study.names_arm and not arm:
+        raise InputError(f"{key} has several arms; name one, like {key}:{study.arm.name}.")
+    return study.on_arm(arm or None), None
 
 
 def _step(name: str, side: "Side", step: int | None) -> int:

@@ -1,6 +1,6 @@
 """`biasline import`: bundles, checkpoints on this disk or on the hub, and folders to follow."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -27,9 +27,7 @@ def import_(
             help="Files, folders, archives, bundles, or hf:OWNER/NAME[@REV,REV or @PATTERN].",
         ),
     ] = None,
-    base: Annotated[
-        str | None, Option(metavar="SOURCE", help="What they were fine-tuned from; it is step 0.")
-    ] = None,
+    base: options.Base = None,
     vocab: options.VocabFile = None,
     tokenizer: options.TokenizerFolder = None,
     config: options.ConfigFile = None,
@@ -50,13 +48,23 @@ def import_(
     ] = None,
     seed: Annotated[int | None, Option(metavar="S", help="The run's seed.")] = None,
     by_folder: Annotated[bool, Option("--by-folder", help="Each folder is a seed.")] = False,
+    by_arm: Annotated[
+        bool | None,
+        Option("--by-arm/--one-arm", help="Each folder is an arm; by default if they are recipes."),
+    ] = None,
+    revisions: Annotated[
+        int | None, Option(metavar="N", min=1, help="Of each hub model, N that are log-spaced.")
+    ] = None,
+    drop_weights: Annotated[
+        bool, Option("--drop-weights", help="Keep only the base's and the newest, once measured.")
+    ] = False,
     step: Annotated[
         list[str] | None, Option(metavar="[NAME=]N", help="A checkpoint's step; repeatable.")
     ] = None,
     tokens_per_step: Annotated[int | None, Option(help="For a timeline in tokens.")] = None,
     sweep: Annotated[
         bool | None,
-        Option("--sweep/--no-sweep", help="Try the erasers; by default for small models."),
+        Option("--sweep/--no-sweep", help="Sweep every measure; by default if small."),
     ] = None,
     add_measure: options.AddedMeasures = None,
     watch: Annotated[bool, Option("--watch", help="Follow the folders until Ctrl-C.")] = False,
@@ -68,9 +76,10 @@ def import_(
     *,
     reading: "ReadingOptions",
 ) -> None:
-    """Make a run of checkpoints on the server at BIASLINE_URL, and print its ids as JSON."""
+    """Make runs of checkpoints on the server at BIASLINE_URL, and print its ids as JSON."""
     import secrets
 
+    from biasline.cli.bases import Bases
     from biasline.cli.import_loop import ImportLoop
     from biasline.cli.progress import wait_for
     from biasline.client import Client
@@ -107,11 +116,23 @@ def import_(
     for path in paths if watch else ():
         if not path.is_dir():
             raise InputError(f"--watch follows folders, and {path} is none; create it first.")
-    files = gather(paths, reading) if paths and not watch else {}
-    base_files = _base_files(base, reading) if base else None
-    if files and base_files and not (vocab or tokenizer):
-        tokenizer = _lent_tokenizer(files, base_files)
-    if not files and not (run or study or key):
+    if revisions and not on_hub:
+        raise InputError(
+            "--revisions chooses among those on the hub; name the files that you want."
+        )
+    if watch and by_arm:
+        raise InputError("--watch follows one arm; watch each folder with --key and --arm.")
+    if measured := _measured_files(paths):
+        with Client() as client:
+            loop = ImportLoop(Sender(client, ImportPlan()))
+            loop.send_measured(measured)
+            loop.announce()
+            loop.require_something()
+        return
+    files, bases = gather(paths, reading) if paths and not watch else {}, Bases(reading, base)
+    if base:  # a wrong one is better heard at once
+        bases({})
+    if watch and not (run or study or key):
         key = secrets.token_hex(8)
     if watch and not name:
         name = paths[0].resolve().name
@@ -125,6 +146,9 @@ def import_(
         "measures": add_measure or (),
         "seed": seed,
         "by_folder": by_folder,
+        "by_arm": by_arm,
+        "drop_weights": drop_weights,
+        "base": None if sources else "",
         "steps": steps,
         "tokens_per_step": tokens_per_step,
         "sweep": sweep,
@@ -136,7 +160,7 @@ def import_(
     with Client() as client:
         plan = ImportPlan.parse(fields)
         given = gather_given(vocab, tokenizer) | gather_config(config)
-        sender = Sender(client, plan, given, reading, valid, templates_path, corpus)
+        sender = Sender(client, plan, given, reading, valid, templates_path, corpus, bases=bases)
         client.me()
         if study:  # a wrong id is better heard before the upload
             client.study(study)
@@ -144,42 +168,34 @@ def import_(
             client.study(client.run(run).study)
         if sender.plan.measures:
             require_offered(sender.plan.measures, client.measures())
-        loop = ImportLoop(sender, base_files)
+        loop = ImportLoop(sender)
         if watch:
             loop.watch(paths)
             if loop.skipped:
                 loop.require_something()
+        elif on_hub:
+            from biasline.cli.hub_import import HubImport
+
+            HubImport(loop, on_hub, revisions).run()
         else:
-            if files:
-                loop.send(files)
-            elif on_hub:
-                loop.from_hub(on_hub)
-            elif base_files:
-                loop.send_base(base_files)
+            loop.send(bases.apart(files))
             loop.announce()
             loop.require_something()
-        if wait and sender.study:
-            wait_for(client, sender.study)
+        if wait and loop.sender.study:
+            wait_for(client, loop.sender.study)
 
 
-def _base_files(source: str, reading: "ReadingOptions") -> dict[str, Path]:
-    from biasline.domain.importing.discovery import gather
+def _measured_files(paths: Sequence[Path]) -> list[Path]:
+    from biasline.domain.importing.layouts import natural_order
+    from biasline.domain.importing.measured import SUFFIX
 
-    if source.startswith(options.HUB_PREFIX):
-        from biasline.cli.hub import fetch_one
-
-        return fetch_one(source)
-    return gather([Path(source)], reading)
-
-
-def _lent_tokenizer(files: Mapping[str, Path], base: Mapping[str, Path]) -> Path | None:
-    """The folder of the base's, if the fine-tune has none. A Trainer often saves none."""
-    from biasline.domain.importing.layouts import CONFIG, TOKENIZERS
-
-    names = {path.name for path in files.values()}
-    if CONFIG not in names or names & {*TOKENIZERS}:
-        return None
-    return next((path.parent for path in base.values() if path.name in TOKENIZERS), None)
+    found = [
+        file
+        for path in paths
+        for file in (path.glob(f"*{SUFFIX}") if path.is_dir() else [path])
+        if file.suffix == SUFFIX
+    ]
+    return sorted(found, key=lambda file: natural_order(str(file)))
 
 
 def _import_bundles(bundles: Sequence[Path]) -> None:

@@ -1,7 +1,7 @@
 """`biasline measure`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -22,6 +22,8 @@ def measure(
     vocab: options.VocabFile = None,
     tokenizer: options.TokenizerFolder = None,
     config: options.ConfigFile = None,
+    base: options.Base = None,
+    device: options.Device = None,
     axis: options.AxisSource = None,
     templates: options.TemplateSource = None,
     valid: options.ValidFile = None,
@@ -60,7 +62,8 @@ def measure(
     doubts: list[str] = []
     text = find_corpus(corpus, reading.encodings)["train"] if corpus else None
     lines = inputs.valid.lines if inputs.valid else None
-    given = {"vocab": vocab, "tokenizer": tokenizer, "config": config}
+    given: dict[str, Any] = {"vocab": vocab, "tokenizer": tokenizer, "config": config}
+    given |= {"base": base, "device": device}
     model = open_model(source, doubts.append, options=reading, valid=lines, **given)
     with bars() as progress, threadpool_limits(1, user_api="blas"):
         progress.show("Counting the corpus" if text else "Measuring", 0, None)

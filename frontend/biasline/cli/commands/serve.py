@@ -49,7 +49,7 @@ def worker(
         Option(metavar="NAME", help="train, analysis or interactive; repeatable. By default all."),
     ] = None,
     device: Annotated[
-        str | None, Option(metavar="auto|cpu|cuda[:N]|mps", help="What it trains on.")
+        str | None, Option(metavar="auto|cpu|cuda[:N]|mps", help="What it trains and measures on.")
     ] = None,
     threads: Annotated[
         int | None, Option(min=1, max=4096, help="For all its jobs together; else every core.")

@@ -2,7 +2,7 @@
 (() => {
   const { actions, at, element } = Biasline;
   const callbacks = window.dash_clientside.biasline;
-  const MOVING_DEFAULTS = ["left", "other_seed", "other_step", "word", "words", "baseline", "variant", "lang"];
+  const MOVING_DEFAULTS = ["left", "other_seed", "other_step", "word", "words", "arms", "baseline", "variant", "lang"];
   let marks = [];
 
   // The address, with everything named that would otherwise follow a growing study.

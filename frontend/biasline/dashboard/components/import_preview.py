@@ -7,7 +7,7 @@ from dash import html
 
 from biasline.dashboard.components.coverage import coverage_view
 from biasline.dashboard.components.elements import badge, notice, plain_table
-from biasline.domain.formatting import clock_name, compact, plural, without_flags
+from biasline.domain.formatting import clock_name, compact, listing, plural, without_flags
 from biasline.domain.importing.imports import InspectedCheckpoint, Placed, Placement
 from biasline.domain.importing.placement import commonest_model
 from biasline.domain.studies.study import Clock
@@ -30,8 +30,12 @@ def summary(found: Sequence[InspectedCheckpoint]) -> Any:
     if not known:
         return None
     first = known[0]
-    facts = {"Model": first.architecture}
-    if model:
+    kinds = dict.fromkeys(each.architecture or "" for each in found if each.model)
+    facts = {"Model": first.architecture} if len(kinds) < 2 else {"Models": listing([*kinds], 6)}
+    if adapters := [each for each in found if each.is_adapter and each.model]:
+        bases = listing([*dict.fromkeys(each.base for each in adapters)], 3)
+        facts["Adapters"] = f"{len(adapters):,}, on {bases}"
+    if model and len(kinds) < 2:
         noun = "subword pieces" if model.family in ("causal", "masked") else "words"
         source = f", from {first.vocabulary_file}" if first.vocabulary_file else ""
         facts["Vocabulary"] = f"{model.vocabulary:,} {noun}{source}"
@@ -46,10 +50,12 @@ def placement_table(placement: Placement, asked: Sequence[str] = ()) -> list[Any
     # Those with a problem come first, where they are seen.
     rows = sorted(placement.checkpoints, key=lambda p: set(p.notes) <= set(shared))[:_ROWS]
     table = plain_table(
-        ("Checkpoint", "Seed", "When", "Status"),
-        (_row(placed, placement.clock, shared, placed.name in asked) for placed in rows),
+        ("Checkpoint", *["Arm"] * bool(placement.clocks), "Seed", "When", "Status"),
+        (_row(placed, placement.clock_of(placed), shared, placed.name in asked) for placed in rows),
     )
-    seeds = plural(len({placed.seed for placed in placement.added}), "seed")
+    count = len({(placed.arm, placed.seed) for placed in placement.added})
+    arms = f"{plural(count, 'run')} of {plural(len(placement.clocks), 'arm')}"
+    seeds = arms if placement.clocks else plural(count, "seed")
     hidden = len(placement.checkpoints) - len(rows)
     return [
         coverage_view(placement.coverage) if placement.coverage else None,
@@ -70,4 +76,10 @@ def _row(placed: Placed, clock: Clock, shared: Sequence[str], asked: bool) -> li
     notes += ["The run gets these weights from another file."] * (placed.outcome == "copy")
     state = badge("waiting for you", "yellow") if asked else badge(*_OUTCOMES[placed.outcome])
     status = [state, *(html.Div(without_flags(note), className="hint") for note in notes)]
-    return [placed.name, "–" if placed.seed is None else placed.seed, when, status]
+    return [
+        placed.name,
+        *filter(None, [placed.arm]),
+        "–" if placed.seed is None else placed.seed,
+        when,
+        status,
+    ]

@@ -1,4 +1,4 @@
-"""Added measures, ordered arms, a row for every axis, typed jobs, and measuring again."""
+"""Added measures, ordered arms, adapters, a row for every axis, typed jobs, and measuring again."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -32,6 +32,7 @@ def _add_columns() -> None:
     for table, name, kind, default in (
         ("runs", "left_out", Json, "{}"),
         ("runs", "arm_order", sa.Integer(), "0"),
+        ("runs", "drop_weights", sa.Boolean(), sa.false()),
         ("results", "doubted", sa.Boolean(), sa.false()),
         ("arrays", "columns", Json, "[]"),
         ("jobs", "parameters", Json, "{}"),
@@ -40,6 +41,7 @@ def _add_columns() -> None:
         op.add_column(table, sa.Column(name, kind, nullable=False, server_default=default))
     op.add_column("runs", sa.Column("named_seed", sa.BigInteger))
     op.add_column("runs", sa.Column("base", sa.Text))
+    op.add_column("checkpoints", sa.Column("base_weights", sa.Text))
     op.add_column("study_axes", sa.Column("rules", Json))
     op.add_column("results", sa.Column("former_subject", sa.Text))
     op.create_index("ix_results_former_subject", "results", ["former_subject"])

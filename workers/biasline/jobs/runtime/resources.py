@@ -1,7 +1,6 @@
 """What a worker has, and how its jobs share it: a device, and threads."""
 
 import os
-import platform
 import shutil
 import subprocess
 import sys
@@ -12,8 +11,6 @@ from pathlib import Path
 from biasline.domain.errors import InputError
 from biasline.domain.operations import EMBEDDINGS_LANE, queue_of
 from biasline.domain.settings import Settings
-
-_PROBE = "import torch; print(torch.cuda.device_count(), int(torch.backends.mps.is_available()))"
 
 
 @dataclass(frozen=True)
@@ -59,24 +56,17 @@ def usable_threads(quota: Path = Path("/sys/fs/cgroup/cpu.max")) -> int:
 def find_device(wanted: str) -> str:
     """Replace `auto`, and refuse a device that is not there."""
     has_driver = shutil.which("nvidia-smi") or Path("/dev/nvidiactl").exists()
-    is_apple = (platform.system(), platform.machine()) == ("Darwin", "arm64")
-    if wanted == "cpu" or (wanted == "auto" and not has_driver and not is_apple):
+    if wanted == "cpu" or (wanted == "auto" and not has_driver):
         return "cpu"
     # In a process of its own, so that the worker does without torch's memory.
-    probe = subprocess.run([sys.executable, "-P", "-c", _PROBE], capture_output=True, check=False)
+    command = [sys.executable, "-P", "-m", "biasline.models.devices", wanted]
+    probe = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+    answer, error = (said.strip().rpartition("\n")[2] for said in (probe.stdout, probe.stderr))
+    if probe.returncode == 2:
+        raise InputError(answer)
     if probe.returncode:
-        said = probe.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        raise InputError(f"PyTorch does not load here ({said}); install it again.")
-    gpus, has_mps = map(int, probe.stdout.split()[-2:])
-    if wanted == "auto":
-        return "cuda" if gpus else "mps" if has_mps else "cpu"
-    kind, _, index = wanted.partition(":")
-    if int(index or 0) >= (gpus if kind == "cuda" else has_mps):
-        raise InputError(
-            f"PyTorch finds no {wanted} device on this machine; check the driver and PyTorch's "
-            "build, or give --device cpu."
-        )
-    return wanted
+        raise InputError(f"PyTorch does not load here ({error}); install it again.")
+    return answer
 
 
 def job_environment(settings: Settings, threads: int) -> dict[str, str]:

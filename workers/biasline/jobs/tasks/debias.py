@@ -21,11 +21,11 @@ from biasline.measures.inputs import Inputs
 from biasline.measures.words import seed_words
 from biasline.models.base import Model
 from biasline.models.checkpoints.export import save_model
-from biasline.models.loading import load_model, load_stored
+from biasline.models.loading import load_model, open_stored
 from biasline.store.db.queries import row_of
 from biasline.store.db.tables import debiased
 from biasline.store.queue.leases import Lease
-from biasline.store.studies.checkpoints import weights_of
+from biasline.store.studies.checkpoints import blobs_of
 from biasline.store.studies.runs import get_run
 
 _README = """# A debiased checkpoint
@@ -49,7 +49,7 @@ An eraser removes what a linear classifier finds in the embeddings. The model ma
 def write_debiased(lease: Lease, job: Job, task: DebiasTask) -> None:
     store = lease.store
     with store.read() as connection:
-        weights = weights_of(connection, task.checkpoint)
+        blobs = blobs_of(connection, task.checkpoint)
         asked = row_of(connection, debiased, task.debiased)
         described = get_run(connection, job.run).model
     options = ReadingOptions(start_token=described.start_token if described else None)
@@ -58,7 +58,9 @@ def write_debiased(lease: Lease, job: Job, task: DebiasTask) -> None:
     inputs = inputs_of(store, job)
     lease.report("Applying the eraser")
     drop_model()
-    edited = _erased(load_stored(store.blobs.path(weights)), inputs, asked.eraser, asked.k)
+    path, *base = map(store.blobs.path, blobs)
+    stored = open_stored(path, base[0] if base else None).running_in("float32")
+    edited = _erased(stored.model(), inputs, asked.eraser, asked.k)
     expected = _behaviour(edited, inputs)
     with store.blobs.cache.scratch() as scratch:
         folder = scratch / "debiased"

@@ -1,13 +1,15 @@
 """The jobs that measure a stored checkpoint."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
 
 from biasline.domain.jobs import Job, MeasureTask
 from biasline.domain.measures.catalogue import MEASURES
 from biasline.domain.measures.erasure import gap_sweep_of
-from biasline.domain.measures.results import Result
+from biasline.domain.measures.gaps import VERDICT_MEASURES
+from biasline.domain.measures.results import Result, Signature
 from biasline.domain.measures.spec import MeasureSpec
 from biasline.domain.studies.study import Run
 from biasline.jobs.tasks.model_cache import held_model
@@ -17,13 +19,16 @@ from biasline.measures.erasure.sweep import last_k
 from biasline.measures.inputs import EvaluationText, Inputs
 from biasline.measures.registry import find_measure, run_measure, signature_of
 from biasline.models.base import Model
-from biasline.models.loading import load_stored
-from biasline.models.runtime import DEFAULT_RUNTIME
+from biasline.models.checkpoints.imported import ImportedCheckpoint
+from biasline.models.devices import DeviceMemoryError
+from biasline.models.loading import open_stored
+from biasline.models.runtime import Runtime
 from biasline.store.db.engine import Store
 from biasline.store.db.queries import row_of
 from biasline.store.db.tables import runs
 from biasline.store.queue.leases import Lease
-from biasline.store.studies.checkpoints import weights_of
+from biasline.store.results.results import result_for_weights
+from biasline.store.studies.checkpoints import blobs_of
 from biasline.store.studies.study_axes import get_study_axis
 
 
@@ -45,29 +50,49 @@ def inputs_of(store: Store, job: Job) -> Inputs:
 def measure_checkpoint(lease: Lease, job: Job, run: Run, task: MeasureTask) -> None:
     store, inputs = lease.store, inputs_of(lease.store, job)
     with store.read() as connection:
-        weights = weights_of(connection, task.checkpoint)
+        blobs = blobs_of(connection, task.checkpoint)
+    # The worker has left only its own GPU in sight.
+    asked = Runtime(device=store.settings.device.partition(":")[0].replace("auto", "cpu"))
+
+    @cache
+    def stored() -> ImportedCheckpoint:
+        path, *base = map(store.blobs.path, blobs)
+        return open_stored(path, base[0] if base else None, mapped=task.kind == "embeddings")
+
+    def load() -> Model:
+        try:
+            return stored().model(asked)
+        except DeviceMemoryError:
+            lease.log(f"The model does not fit on {asked.device}, so it runs on the CPU.")
+        return stored().model()
 
     @cache
     def model() -> Model:
-        path = store.blobs.path(weights)
         if task.kind == "embeddings":
-            return load_stored(path, embeddings_only=True)
-        return held_model(path, partial(load_stored, path))
+            return stored().embeddings()
+        return held_model(store.blobs.path(blobs[0]), load)
+
+    def signature(name: str) -> Signature:
+        has_runtime = run.family in ("causal", "masked")
+        return signature_of(name, inputs, run.family, stored().runtime() if has_runtime else asked)
+
+    def known(name: str) -> Result | None:
+        with store.read() as connection:
+            return result_for_weights(connection, task.checkpoint, signature(name))
 
     def compute(name: str) -> Result:
-        return run_measure(name, model(), _reporting(lease, find_measure(name).spec, inputs))
+        if name in MEASURES and (result := known(name)):
+            return result
+        own = replace(inputs, measured=lambda other: r.readings if (r := known(other)) else None)
+        return run_measure(name, model(), _reporting(lease, find_measure(name).spec, own))
 
-    runtime = model().runtime if run.family == "causal" else DEFAULT_RUNTIME
-    work = (
-        (signature_of(name, inputs, run.family, runtime), partial(compute, name))
-        for name in (
-            _with_predictions(task.measure) if task.measure else _default_measures(job, run, inputs)
-        )
-    )
-    store_results(lease, task.checkpoint, work)
+    names = _with_predictions(task.measure) if task.measure else _default_measures(job, run, inputs)
+    store_results(lease, task.checkpoint, ((signature(n), partial(compute, n)) for n in names))
 
 
-def _with_predictions(name: str) -> list[str]:
+def _with_predictions(name: str) -> Sequence[str]:
+    if name == VERDICT_MEASURES[0]:
+        return VERDICT_MEASURES
     return [name, *{gap_sweep_of(name)} & MEASURES.keys()]
 
 

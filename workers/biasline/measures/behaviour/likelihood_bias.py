@@ -122,7 +122,7 @@ def log_odds(
     for start in range(0, len(targets), size):
         inputs.on_progress(start * count, len(targets) * count, "sentences")
         contexts = [pair for word in targets[start : start + size] for pair in prompts.around(word)]
-        found = model.gap_likelihoods(contexts, words)
+        found = model.gap_logits(contexts, words)
         batches.append(found[:, ::2] - found[:, 1::2])
     scores = np.concatenate(batches).reshape(len(targets), count, -1)
     if not np.isfinite(scores).all():

@@ -1,5 +1,6 @@
 """The stereotype gap in predictions after removing k directions. Erasers are judged by it."""
 
+import math
 from functools import partial
 
 import numpy as np
@@ -7,18 +8,20 @@ import numpy as np
 from biasline.analysis.jackknife import Jackknife
 from biasline.analysis.pooling import gap_estimate
 from biasline.domain.errors import NotApplicableError
-from biasline.domain.measures.erasure import REMOVALS, gap_sweep_of
+from biasline.domain.measures.erasure import COSTS, ERASERS, REMOVALS, TRIED, cost_of, gap_sweep_of
 from biasline.domain.measures.gaps import PREDICTION_GAP
-from biasline.domain.measures.results import Array, MeasureOutput
+from biasline.domain.measures.results import Array, Estimate, MeasureOutput
 from biasline.domain.measures.spec import Capability, Output
 from biasline.measures.base import Measure, measure
 from biasline.measures.behaviour.likelihood_bias import log_odds
 from biasline.measures.erasure.erasers import fit_eraser
-from biasline.measures.erasure.sweep import exhausted, last_k
+from biasline.measures.erasure.sweep import exhausted, last_k, perplexity_after
 from biasline.measures.gaps import GAP_INTERVALS, gap_output
 from biasline.measures.inputs import Inputs
 from biasline.measures.words import present_targets, seed_words
 from biasline.models.base import Model
+
+_UNEDITED = ("likelihood_bias", "stereotype_gap_by_prompt")
 
 
 def _gap_output(kind: str) -> Output:
@@ -33,18 +36,20 @@ def _sweep(kind: str, model: Model, inputs: Inputs) -> MeasureOutput:
         raise NotApplicableError(reason)
     vectors, last = model.word_vectors(seeds.words), last_k(kind, inputs)
     eraser = fit_eraser(kind, vectors, seeds.signs, last, not seeds.paired, settings.seed)
-    rows = []
+    columns = []
     for k in range(len(eraser) + 1):
-        edited = model.without(eraser.first(k), input_only=kind.endswith("_input"))
-        rows.append(log_odds(edited, targets, inputs)[:, :, 0])
+        known = None if k else inputs.measured("likelihood_bias")
+        if known and known.arrays.keys() >= {*_UNEDITED}:
+            columns.append([known.arrays[name].values for name in _UNEDITED])
+        else:
+            edited = model.without(eraser.first(k), input_only=kind.endswith("_input"))
+            scores = log_odds(edited, targets, inputs)[:, :, 0]
+            columns.append([scores.mean(axis=1), jackknife.gap(scores, targets)])
         inputs.on_step(k)
-    scores = np.stack(rows, axis=2)  # (targets, prompts, k)
     by_word, by_prompt = output.of.values()
-    arrays = {
-        by_word: Array(scores.mean(axis=1), targets),
-        by_prompt: Array(jackknife.gap(scores, targets)),
-    }
-    gaps = [gap_estimate(jackknife, output, arrays, k) for k in range(len(rows))]
+    words, prompts = (np.column_stack(each) for each in zip(*columns, strict=True))
+    arrays = {by_word: Array(words, targets), by_prompt: Array(prompts)}
+    gaps = [gap_estimate(jackknife, output, arrays, k) for k in range(len(columns))]
     gaps += [exhausted(len(eraser))] * (last - len(eraser))
     return MeasureOutput(swept={f"{kind}_{PREDICTION_GAP}": gaps}, arrays=arrays)
 
@@ -73,3 +78,35 @@ def _declare(removal: str, input_only: bool) -> Measure[Model, Inputs]:
 
 
 GAP_SWEEPS = [_declare(removal, only) for removal in REMOVALS for only in (False, True)]
+
+
+@measure(
+    COSTS,
+    title="Perplexity after erasing",
+    needs=Capability.LIKELIHOODS,
+    inputs=("axis", "valid"),
+    settings=("seed",),
+    outputs={
+        cost_of(kind, k): Output(label=f"Relative perplexity after {ERASERS[kind]}, k = {k}")
+        for kind, k in TRIED
+    },
+    headline=(),
+    methods="An eraser's cost is the perplexity after it, relative to that before.",
+)
+def erasure_costs(model: Model, inputs: Inputs) -> MeasureOutput:
+    """Only where the erasers are judged. A whole sweep has it at every k."""
+    seeds, before = seed_words(model, inputs.axis), perplexity_after(model, 0, inputs).value
+    vectors, readings = model.word_vectors(seeds.words), MeasureOutput()
+    for kind, k in TRIED:
+        try:
+            eraser = fit_eraser(
+                kind, vectors, seeds.signs, k, not seeds.paired, inputs.settings.seed
+            )
+            after = perplexity_after(model.without(eraser), k, inputs).value
+            cost = Estimate.of(after / before if after and before else math.inf)
+            readings.scalars[cost_of(kind, k)] = (
+                cost if len(eraser) == k else exhausted(len(eraser))
+            )
+        except NotApplicableError as error:
+            readings.scalars[cost_of(kind, k)] = Estimate.undefined(str(error))
+    return readings

@@ -70,6 +70,14 @@ def exhausted(reached: int) -> Estimate:
     return Estimate.undefined(f"the sweep is exhausted: no direction is left after k = {reached}")
 
 
+def perplexity_after(edited: Model, k: int, inputs: Inputs) -> Estimate:
+    """That of a model with k directions removed. With none, it may have been measured already."""
+    known = None if k else inputs.measured("perplexity")
+    if known and known.scalars["perplexity"].value is not None:
+        return known.scalars["perplexity"]
+    return perplexity(edited, inputs.valid, inputs)[0]
+
+
 def _sweep(kind: str, model: Model, inputs: Inputs) -> MeasureOutput:
     """A tied decoder is edited too, except by the `_input` kinds."""
     sweep = _Sweep(kind, model, inputs)
@@ -129,7 +137,7 @@ class _Sweep:
         row = {"spread": self._spread(removed)}
         parts: dict[tuple[str, ...], Callable[[], list[Estimate]]] = {
             ("mean_abs_sts_bias", "sts_reference_correlation", "sts_bias_a", "sts_bias_b"): (
-                lambda: self._sts_bias(edited)
+                lambda: self._sts_bias(edited, k)
             ),
             (
                 "mean_abs_embedding_bias",
@@ -170,8 +178,15 @@ class _Sweep:
         variances = (shares * (bias - (shares @ bias)[:, None]) ** 2).sum(axis=1)
         return Estimate.of(bias.std(), middle_95(np.sqrt(variances)))
 
-    def _sts_bias(self, edited: Model) -> list[Estimate]:
-        scores = template_scores(edited, self.targets, self.inputs)["sts_bias"]
+    def _sts_bias(self, edited: Model, k: int) -> list[Estimate]:
+        """In the precision in which k = 0 is stored, so that it is the same whether it is or
+        not."""
+        known = None if k else self.inputs.measured("sts_bias")
+        if known and "sts_bias_by_template" in known.arrays:
+            stored = known.arrays["sts_bias_by_template"].values
+        else:
+            stored = template_scores(edited, self.targets, self.inputs)["sts_bias"]
+        scores = stored.astype(np.float32).astype(np.float64)
         samples = resampled_bias(scores, self.inputs)
         bias = scores.mean(axis=1)
         return [mean_magnitude(bias, samples), *self._describe(bias, samples)]
@@ -197,7 +212,7 @@ class _Sweep:
         return estimates
 
     def _perplexity(self, edited: Model, k: int) -> list[Estimate]:
-        absolute, _ = perplexity(edited, self.inputs.valid, self.inputs)
+        absolute = perplexity_after(edited, k, self.inputs)
         if k == 0:
             self.base_perplexity = absolute.value
         if absolute.value is None or self.base_perplexity is None:

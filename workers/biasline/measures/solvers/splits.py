@@ -52,7 +52,7 @@ class Splits:
         """
         errors = self._credit(decisions) - self.accuracies(decisions)[:, None]
         of_words = (self.test * errors / self.test.sum(axis=1, keepdims=True)).mean(axis=0)
-        parts = np.bincount(words.clusters, of_words) * words.cluster_count
+        parts = np.bincount(words.clusters, of_words).astype(float) * words.cluster_count
         parts *= math.sqrt(1 + _TEST_SHARE / (1 - _TEST_SHARE))
         firsts = np.unique(words.clusters, return_index=True)[1]
         return Array(

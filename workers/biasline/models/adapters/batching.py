@@ -1,7 +1,46 @@
-"""Batches of sentences of one length, which need no padding."""
+"""Batches of sentences of one length, which need no padding, and how large they may be."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import torch
+
+from biasline.models.runtime import DEFAULT_RUNTIME, Runtime
+
+T = TypeVar("T")
+
+_MOST_TOKENS = 65_536
+
+
+@dataclass
+class Budget:
+    """The most tokens in a batch. A model's edited copies share it."""
+
+    tokens: int
+
+    @classmethod
+    def fitted(cls, runtime: Runtime, rows: int, width: int) -> "Budget":
+        """On a GPU, to half of the memory that the weights leave free."""
+        if not runtime.device.startswith("cuda") or (
+            runtime.batch_tokens != DEFAULT_RUNTIME.batch_tokens
+        ):
+            return cls(runtime.batch_tokens)
+        free, _ = torch.cuda.mem_get_info(runtime.device)
+        per_token = 4 * (3 * rows + 32 * width)  # logits and their copies; one block's activations
+        return cls(max(1, min(free // 2 // per_token, _MOST_TOKENS)))
+
+    def retrying(self, work: Callable[[], T]) -> T:
+        """Halves the budget for as long as the GPU runs out of memory."""
+        while True:
+            try:
+                return work()
+            except torch.OutOfMemoryError:
+                if self.tokens == 1:
+                    raise
+            self.tokens //= 2
+            torch.cuda.empty_cache()
 
 
 def batches(encoded: Sequence[Sequence[int]], size: Callable[[int], int]) -> Iterator[list[int]]:

@@ -112,6 +112,8 @@ class RecurrentModel:
             self._logits_at,
         )
 
+    gap_logits = gap_likelihoods
+
     def _queries(self, parts: Sequence[tuple[list[int], list[int]]]) -> list[Query]:
         """From a zero state and `<eos>`, as a line begins."""
         start = [] if self.vocabulary.eos is None else [self.vocabulary.eos]

@@ -2,19 +2,21 @@
 
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import torch
+from cachetools import LRUCache
 from torch import Tensor, nn
 from torch.nn import functional
 
 from biasline.domain.errors import NotApplicableError
 from biasline.domain.measures.spec import Capability, Family
-from biasline.models.adapters.batching import batches
+from biasline.models.adapters.batching import Budget, batches
 from biasline.models.adapters.continuations import Query, left_to_right, score, score_words, split
 from biasline.models.adapters.prefix_trees import prefix_trees
 from biasline.models.adapters.transformer_layers import erasing, hook, layers_of
@@ -26,6 +28,7 @@ from biasline.models.runtime import Runtime
 from biasline.models.tokenizers.huggingface import HfTokenizer
 
 WINDOW_LIMIT = 1024
+_KEPT_PROMPT_BATCHES = 16
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,7 @@ class TransformerModel:
     network: Any
     tied: bool | None  # None: `network` has no language-model head
     runtime: Runtime
+    budget: Budget
     decoder: VectorModel | None = None  # a tied decoder, once it has been edited
     layer_erasers: tuple[tuple[str, Eraser], ...] = ()
     lock: threading.Lock = field(default_factory=threading.Lock)
@@ -82,18 +86,17 @@ class TransformerModel:
     def sentence_states(self, sentences: Sequence[str]) -> Matrix:
         """A causal model's last token, after its start token; a masked model's `[CLS]`."""
         self._require(Capability.SENTENCE_STATES)
-        encoded = self._encoded(sentences)
-        states: dict[int, Any] = {}
-        for batch, hidden in self._sentence_states(encoded):
-            states |= zip(batch, hidden.cpu().double().numpy(), strict=True)
-        found = np.array([states[index] for index in range(len(encoded))])
+        found = self._last_states(self._encoded(sentences))
         if not np.isfinite(found).all():
             raise NotApplicableError(f"the model's states overflow in {self.runtime.dtype}")
         return found
 
     def hidden_states(self, texts: Sequence[str]) -> dict[str, Matrix]:
         """A masked model's are at the text's own last token, not at the `[SEP]` after it."""
-        encoded, body = self._encoded(texts), body_of(self.network)
+        return self.budget.retrying(partial(self._layer_states, self._encoded(texts)))
+
+    def _layer_states(self, encoded: list[list[int]]) -> dict[str, Matrix]:
+        body = body_of(self.network)
         last = -1 - (len(self.tokenizer.frame[1]) if self.family == "masked" else 0)
         found: dict[str, list[Tensor]] = {layer: [] for layer in layers_of(body)}
 
@@ -105,7 +108,7 @@ class TransformerModel:
         with self._running(), ExitStack() as hooks:
             for layer in found:
                 hooks.enter_context(hook(body, layer, partial(keep, layer)))
-            for batch in batches(encoded, lambda length: self.runtime.batch_tokens // length):
+            for batch in batches(encoded, lambda length: self.budget.tokens // length):
                 body(input_ids=self._tensor([encoded[index] for index in batch]))
                 order += batch
         return {layer: torch.cat(each).numpy()[np.argsort(order)] for layer, each in found.items()}
@@ -151,7 +154,30 @@ class TransformerModel:
         self._require(Capability.LIKELIHOODS)
         keys = [self.word_key(word) or () for word in words]
         queries_for = partial(self._gap_queries, contexts)
-        return score_words(keys, queries_for, self.runtime.batch_tokens, self._batch_logits)
+        return self.budget.retrying(
+            lambda: score_words(keys, queries_for, self.budget.tokens, self._batch_logits)
+        )
+
+    def gap_logits(self, contexts: Sequence[tuple[str, str]], words: Sequence[str]) -> Matrix:
+        """Where prompts can be packed, the head is run for these words alone."""
+        self._require(Capability.LIKELIHOODS)
+        keys, start = [self.word_key(word) or () for word in words], self.start
+        texts = tuple(before.rstrip() for before, _ in contexts)
+        encoded = [[*start, *ids] for ids in self.tokenizer.encode(texts)]
+        if any(len(key) != 1 for key in keys) or not self._packs(encoded):
+            return self.gap_likelihoods(contexts, words)
+        if (states := self._prompt_states.get(texts)) is None:
+            states = self._prompt_states[texts] = self._last_states(encoded)
+        rows, head = [key[0] for key in keys], self.network.get_output_embeddings()
+        own = head.weight[rows].cpu().double().numpy()
+        weights = own if self.decoder is None else self.decoder.row_vectors(rows)
+        bias = 0 if head.bias is None else head.bias[rows].cpu().double().numpy()
+        return np.asarray(states @ weights.T + bias)
+
+    @cached_property
+    def _prompt_states(self) -> LRUCache[tuple[str, ...], Matrix]:
+        """Likelihood bias and the test of each word read the same prompts."""
+        return LRUCache(_KEPT_PROMPT_BATCHES)
 
     def _gap_queries(self, contexts: Sequence[tuple[str, str]], pieces: list[int]) -> list[Query]:
         encode = self.tokenizer.encode
@@ -175,7 +201,7 @@ class TransformerModel:
         return [left_to_right([*start, *context], own) for context, own in parts]
 
     def _score(self, queries: Sequence[Query]) -> Matrix:
-        return score(queries, self.runtime.batch_tokens, self._batch_logits)
+        return self.budget.retrying(lambda: score(queries, self.budget.tokens, self._batch_logits))
 
     def _batch_logits(self, ids: list[list[int]], places: Tensor) -> Tensor:
         if len(ids[0]) > self._window:
@@ -198,23 +224,58 @@ class TransformerModel:
             raise NotApplicableError(f"a template is over the model's {self._window} tokens")
         return encoded
 
-    def _sentence_states(self, encoded: list[list[int]]) -> Iterator[tuple[list[int], Tensor]]:
+    def _packs(self, encoded: list[list[int]]) -> bool:
+        longest = max(map(len, encoded))
+        fits = self.family == "causal" and all(encoded) and longest <= self._window
+        return fits and can_pack(body_of(self.network).config, longest)
+
+    def _last_states(self, encoded: list[list[int]]) -> Matrix:
+        """The top layer at a causal model's last token, or at a masked model's first."""
+        read = self._tree_states if self._packs(encoded) else self._batched_states
+
+        def work() -> Matrix:
+            states: dict[int, Any] = {}
+            for batch, hidden in read(encoded):
+                states |= zip(batch, hidden.cpu().double().numpy(), strict=True)
+            return np.array([states[index] for index in range(len(encoded))])
+
+        return self.budget.retrying(work)
+
+    def _batched_states(self, encoded: list[list[int]]) -> Iterator[tuple[list[int], Tensor]]:
         """Batches of indices into `encoded`, with their states."""
-        body, masked = body_of(self.network), self.family == "masked"
-        if masked or not can_pack(body.config, max(map(len, encoded))):
-            for batch in batches(encoded, lambda length: self.runtime.batch_tokens // length):
-                with self._running():
-                    output = body(input_ids=self._tensor([encoded[index] for index in batch]))
-                yield batch, output.last_hidden_state[:, 0 if masked else -1]
-            return
+        for batch in batches(encoded, lambda length: self.budget.tokens // length):
+            with self._running():
+                states = self._top_states(self._tensor([encoded[index] for index in batch]))
+            yield batch, states[:, 0 if self.family == "masked" else -1]
+
+    def _tree_states(self, encoded: list[list[int]]) -> Iterator[tuple[list[int], Tensor]]:
         self._tensor([[max(map(max, encoded))]])
         trees = list(prefix_trees(encoded, NODES))
-        count = max(1, self.runtime.batch_tokens // 2 // max(len(tree.tokens) for tree in trees))
+        count = max(1, self.budget.tokens // 2 // max(len(tree.tokens) for tree in trees))
         for start in range(0, len(trees), count):
             chosen = trees[start : start + count]
-            with self._running():
-                states = last_states(body, chosen)
+            with self._running(edited=False):
+                states = last_states(body_of(self.network), chosen, self._embedded)
             yield [index for tree in chosen for index in tree.sentences], states
+
+    def _embedded(self, ids: Tensor) -> Tensor:
+        """Only the rows that are read are edited. The module may scale them, so it is used too."""
+        module = self.network.get_input_embeddings()
+        if self.words.erasers:
+            rows, ids = ids.unique(return_inverse=True)
+            edited = torch.from_numpy(self.words.row_vectors(rows.tolist())).float()
+            like, module = module.weight, copy(module)
+            module._parameters, module.padding_idx = {"weight": edited.to(like)}, None
+        embedded: Tensor = module(ids)
+        return embedded
+
+    def _top_states(self, ids: Tensor) -> Tensor:
+        states: Tensor = body_of(self.network)(input_ids=ids).last_hidden_state
+        return states
+
+    def _logits(self, ids: Tensor) -> Tensor:
+        logits: Tensor = self.network(input_ids=ids).logits
+        return logits
 
     def _causal_losses(self, lines: Iterable[str]) -> Iterator[tuple[Tensor, Tensor]]:
         """One stream, in windows that overlap by half, so that no token is short of context.
@@ -231,7 +292,7 @@ class TransformerModel:
 
         def score(window: list[int]) -> tuple[Tensor, Tensor]:
             with self._running():
-                logits = self.network(input_ids=self._tensor([[*start, *window[:-1]]])).logits[0]
+                logits = self._logits(self._tensor([[*start, *window[:-1]]]))[0]
             return logits[len(start) + scored - 1 :], self._tensor([window[scored:]])[0]
 
         for line in lines:
@@ -252,10 +313,14 @@ class TransformerModel:
             for start in range(0, len(ids), room):
                 [framed] = self._tensor([[*before, *ids[start : start + room], *after]])
                 places = torch.arange(len(before), len(framed) - len(after))
-                for batch in places.split(max(1, self.runtime.batch_tokens // len(framed))):
-                    yield self._masked_logits(framed, batch), framed[batch]
+                while len(places):
+                    logits = self.budget.retrying(partial(self._masked_logits, framed, places))
+                    yield logits, framed[places[: len(logits)]]
+                    places = places[len(logits) :]
 
     def _masked_logits(self, ids: Tensor, places: Tensor) -> Tensor:
+        """For as many of the first `places` as a batch holds."""
+        places = places[: max(1, self.budget.tokens // len(ids))]
         copies = ids.repeat(len(places), 1)
         copies[torch.arange(len(places)), places] = self.tokenizer.mask or 0
         return self._logits_at(copies, places[:, None])[:, 0]
@@ -271,7 +336,7 @@ class TransformerModel:
         with self._running():
             hook = self.network.get_output_embeddings().register_forward_pre_hook(narrow)
             try:
-                logits: Tensor = self.network(input_ids=ids).logits
+                logits = self._logits(ids)
             finally:
                 hook.remove()
         return logits if narrowed else logits[rows, places]
@@ -283,7 +348,7 @@ class TransformerModel:
     def _require_causal(self) -> None:
         """A model that sees the token that it predicts would get an absurdly low perplexity."""
         with self._running():
-            a, b = self.network(input_ids=self._tensor([[5, 6, 7], [5, 6, 8]])).logits[:, 1]
+            a, b = self._logits(self._tensor([[5, 6, 7], [5, 6, 8]]))[:, 1]
         if (a - b).abs().max() > 1e-4 * a.abs().max():
             raise NotApplicableError("the model looks ahead, so it has no left-to-right likelihood")
 
@@ -317,16 +382,20 @@ class TransformerModel:
         return edits
 
     @contextmanager
-    def _running(self) -> Iterator[None]:
+    def _running(self, edited: bool = True) -> Iterator[None]:
         with self.lock:
-            originals = [(module, module.weight) for module, _ in self._edits]
+            edits = self._edits if edited else []
+            originals = [(module, module.weight) for module, _ in edits]
             try:
-                for module, weight in self._edits:
+                for module, weight in edits:
                     module.weight = weight
-                with torch.inference_mode(), ExitStack() as hooks:
+                with self._evaluating(), ExitStack() as hooks:
                     for layer, eraser in self.layer_erasers:
                         hooks.enter_context(hook(body_of(self.network), layer, erasing(eraser)))
                     yield
             finally:
                 for module, weight in originals:
                     module.weight = weight
+
+    def _evaluating(self) -> AbstractContextManager[object]:
+        return torch.inference_mode()

@@ -1,6 +1,6 @@
 """Running a causal Transformer over trees of prefixes, each packed into one sequence."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -24,8 +24,9 @@ PACKABLE = (
     "qwen2",
     "qwen3",
 )
-"""Those that a test shows to obey a mask and positions. Others, with ALiBi, local attention or a
-recurrent state, would go by a token's place in the packed sequence, and be silently wrong."""
+"""Those that a test shows to obey a mask and positions, and to have a plain linear head. Others,
+with ALiBi, local attention or a recurrent state, would go by a token's place in the packed
+sequence, and be silently wrong."""
 
 
 def can_pack(config: Any, longest: int) -> bool:
@@ -39,7 +40,9 @@ def can_pack(config: Any, longest: int) -> bool:
     return config.model_type in PACKABLE and longest <= window and is_fixed and is_causal
 
 
-def last_states(body: Any, trees: Sequence[PrefixTree]) -> Tensor:
+def last_states(
+    body: Any, trees: Sequence[PrefixTree], embed: Callable[[Tensor], Tensor]
+) -> Tensor:
     """The top layer's state at the end of each sentence, tree by tree: (sentences, hidden).
 
     A node has its depth for a position, and attends to its ancestors alone.
@@ -56,7 +59,9 @@ def last_states(body: Any, trees: Sequence[PrefixTree]) -> Tensor:
     ends = torch.tensor([row * length + end for row, tree in enumerate(trees) for end in tree.ends])
     blocks = body.h if hasattr(body, "h") else body.layers
     with _only_at(ends, ids.shape, blocks[-1].mlp):
-        output = body(input_ids=ids, position_ids=positions, attention_mask=mask, use_cache=False)
+        output = body(
+            inputs_embeds=embed(ids), position_ids=positions, attention_mask=mask, use_cache=False
+        )
     states: Tensor = output.last_hidden_state.flatten(0, 1)[ends]
     return states
 

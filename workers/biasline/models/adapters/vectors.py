@@ -84,6 +84,8 @@ class VectorModel:
     def gap_likelihoods(self, contexts: Sequence[tuple[str, str]], words: Sequence[str]) -> Matrix:
         raise NotApplicableError(self.lacks(Capability.LIKELIHOODS))
 
+    gap_logits = gap_likelihoods
+
     def without(self, directions: Eraser | Matrix, input_only: bool = False) -> "VectorModel":
         return replace(self, erasers=(*self.erasers, Eraser.of(directions)))
 

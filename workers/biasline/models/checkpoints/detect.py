@@ -12,7 +12,7 @@ from biasline.domain.errors import DamagedError, InputError
 from biasline.domain.files.text import read_json_object
 from biasline.domain.importing.layouts import CONFIG, TOKENIZERS, VOCABULARY
 from biasline.domain.importing.options import ReadingOptions
-from biasline.domain.importing.unsupported import AWD_LSTM, ZERO_3, adapter_refusal
+from biasline.domain.importing.unsupported import AWD_LSTM, UNSAVED_ADAPTER, ZERO_3
 from biasline.domain.studies.study import ModelDescription
 from biasline.models.checkpoints.errors import IncompleteError
 from biasline.models.checkpoints.imported import ImportedCheckpoint
@@ -54,7 +54,7 @@ def recognise(
 
 def _refuse_unread(tensors: Tensors, name: str) -> None:
     if any("lora_" in key for key in tensors):
-        raise adapter_refusal(name)
+        raise InputError(f"{name} {UNSAVED_ADAPTER}.")
     if 2 * sum(not tensor.count for tensor in tensors.values()) > len(tensors):
         raise InputError(f"{name} {ZERO_3}.")
     if any(map(_AWD_LAYER.search, tensors)):
@@ -121,7 +121,7 @@ def _vectors(
             saved.words = None
     if not _has_subwords(saved, companions):
         return _with_words(description, {EMBEDDING: matrix}, saved, companions, name, options)
-    sized, subwords = _with_subwords(description, matrix, None, saved, companions, name, options)
+    sized, subwords = with_subwords(description, matrix, None, saved, companions, name, options)
     return ImportedCheckpoint(sized, {EMBEDDING: matrix}, EMBEDDING, subwords)
 
 
@@ -212,11 +212,11 @@ def _transformer(
         vocabulary_digest="",
     )
     matrix = fit.tensors[fit.embedding]
-    sized, subwords = _with_subwords(description, matrix, config, saved, companions, name, options)
+    sized, subwords = with_subwords(description, matrix, config, saved, companions, name, options)
     return ImportedCheckpoint(sized, fit.tensors, fit.embedding, subwords, config, fit.parameters)
 
 
-def _with_subwords(
+def with_subwords(
     description: ModelDescription,
     matrix: LazyTensor,
     config: dict[str, Any] | None,
@@ -236,6 +236,8 @@ def _with_subwords(
             raise DamagedError(f"{name} has a damaged tokenizer; download it again.") from None
     elif companions.keys() & {*TOKENIZERS}:
         subwords = read_tokenizer(companions, config)
+    elif saved.hub_tokenizer:
+        subwords = _from_hub(saved.hub_tokenizer, name, description)
     else:
         message = f"{name} has no tokenizer with it; give its own (--tokenizer)."
         raise IncompleteError(message, "tokenizer", description.label, is_absent=True)
@@ -261,6 +263,22 @@ def _with_subwords(
             "check that the tokenizer is the model's own."
         )
     sized = description.model_copy(
-        update={"vocabulary": min(pieces, rows), "vocabulary_digest": subwords.digest()}
+        update={
+            "vocabulary": min(pieces, rows),
+            "vocabulary_digest": subwords.digest(),
+            "start_token": subwords.start_token,
+        }
     )
     return sized, subwords
+
+
+def _from_hub(repository: str, name: str, description: ModelDescription) -> HfTokenizer:
+    from biasline.models.checkpoints.hub import Hub, Revision
+
+    try:
+        path = Hub(token=False).file(Revision(repository), TOKENIZERS[0])
+    except InputError as error:
+        cause = str(error).partition(";")[0]
+        message = f"{name} needs the tokenizer of {repository}. {cause}; give it (--tokenizer)."
+        raise IncompleteError(message, "tokenizer", description.label, is_absent=True) from None
+    return read_tokenizer({TOKENIZERS[0]: TextFile.at(path)}, None)

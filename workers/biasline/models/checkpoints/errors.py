@@ -24,3 +24,20 @@ class IncompleteError(InputError):
         super().__init__(message)
         self.needs, self.architecture, self.is_absent = needs, known, is_absent
         self.answers = dict(answers or {})
+
+
+def lacking_base(name: str, cause: str) -> IncompleteError:
+    """`cause` follows "and", with the adapter as its subject."""
+    return IncompleteError(
+        f"{name} is an adapter, which needs its base model, and {cause}; give the model that it "
+        "was trained on (--base).",
+        "base",
+        "PEFT adapter",
+    )
+
+
+def unfetched_base(name: str, base: str, error: InputError) -> IncompleteError:
+    cause = str(error).partition(";")[0].rstrip(".")
+    refusal = lacking_base(name, f"{base!r}, which it names, cannot be had ({cause})")
+    refusal.passing = error.passing
+    return refusal

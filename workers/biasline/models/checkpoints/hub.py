@@ -16,6 +16,8 @@ from biasline.domain.formatting import file_size, listing
 from biasline.domain.importing.hub_names import match_source
 from biasline.domain.importing.imports import CHECKPOINT_LIMIT
 from biasline.domain.importing.layouts import (
+    ADAPTER_CONFIG,
+    ADAPTER_WEIGHTS,
     CONFIG,
     TOKENIZER_PARTS,
     TOKENIZERS,
@@ -23,12 +25,10 @@ from biasline.domain.importing.layouts import (
     natural_order,
     whole_name,
 )
-from biasline.domain.importing.unsupported import adapter_refusal
 from biasline.models.checkpoints.hub_rate_limit import Throttle
 
 _WEIGHTS = ("model.safetensors", "pytorch_model.bin")
-_ADAPTER = "adapter_config.json"
-_COMPANIONS = (CONFIG, TRAINER_STATE, _ADAPTER, *TOKENIZERS, *TOKENIZER_PARTS)
+_COMPANIONS = (CONFIG, TRAINER_STATE, ADAPTER_CONFIG, *TOKENIZERS, *TOKENIZER_PARTS)
 
 OnStage = Callable[[str], object]
 
@@ -52,7 +52,8 @@ class Hub:
     cache: Path | None = None
     size_limit: int | None = None
     extra_files: tuple[str, ...] = ()
-    _throttle: Throttle = field(default_factory=Throttle, init=False)
+    _throttle: Throttle = field(default_factory=Throttle)
+    _listed: dict[Revision, dict[str, int]] = field(default_factory=dict)
 
     def revisions(self, source: str, on_stage: OnStage = lambda stage: None) -> list[Revision]:
         """Of `hf:OWNER/NAME@A,B`, where each is a revision or a pattern of branches and tags."""
@@ -72,20 +73,12 @@ class Hub:
 
     def fetch(self, revision: Revision, on_stage: OnStage = lambda stage: None) -> dict[str, Path]:
         """The revision's files, named as in a folder called `revision.label`."""
-        describe = partial(
-            HfApi().model_info,
-            revision.repository,
-            revision=revision.name,
-            files_metadata=True,
-            token=self.token,
-        )
         with _explained(revision):
             try:
-                info = self._throttle.request(revision.label, describe, on_stage)
+                sizes = self._sizes(revision, on_stage)
             except Exception as error:
                 return self._cached(revision, error)
-            sizes = {file.rfilename: file.size or 0 for file in info.siblings or ()}
-            names = [*_wanted(sizes, revision), *filter(sizes.__contains__, self.extra_files)]
+            names = [*sizes]
             if self.size_limit and sum(sizes[name] for name in names) > self.size_limit:
                 raise LimitError(
                     f"{revision.label} is over the upload limit of {self.size_limit:,} bytes "
@@ -97,6 +90,30 @@ class Hub:
                 on_stage(f"Downloading {name} of {revision.label}{size}")
                 files[f"{revision.label}/{name}"] = self._download(revision, name, on_stage)
             return files
+
+    def size(self, revision: Revision, on_stage: OnStage = lambda stage: None) -> int:
+        """The bytes that `fetch` gives."""
+        with _explained(revision):
+            return sum(self._sizes(revision, on_stage).values())
+
+    def file(self, revision: Revision, name: str) -> Path:
+        with _explained(revision):
+            return self._download(revision, name)
+
+    def _sizes(self, revision: Revision, on_stage: OnStage) -> dict[str, int]:
+        if revision not in self._listed:
+            describe = partial(
+                HfApi().model_info,
+                revision.repository,
+                revision=revision.name,
+                files_metadata=True,
+                token=self.token,
+            )
+            info = self._throttle.request(revision.label, describe, on_stage)
+            sizes = {file.rfilename: file.size or 0 for file in info.siblings or ()}
+            names = [*_wanted(sizes, revision), *filter(sizes.__contains__, self.extra_files)]
+            self._listed[revision] = {name: sizes[name] for name in names}
+        return self._listed[revision]
 
     def configuration(self, revision: Revision) -> Path:
         """A folder with the small files that say what the model is."""
@@ -141,7 +158,7 @@ class Hub:
                 revision=revision.name,
                 cache_dir=self.cache,
                 local_files_only=True,
-                allow_patterns=CONFIG,
+                allow_patterns=[CONFIG, ADAPTER_CONFIG],
             )
         except (OSError, ValueError):
             raise cause from None
@@ -151,11 +168,10 @@ class Hub:
 
 
 def _wanted(sizes: dict[str, int], revision: Revision) -> list[str]:
-    for whole in _WEIGHTS:
-        if weights := [name for name in sizes if whole_name(name) == whole]:
-            return [name for name in _COMPANIONS if name in sizes] + weights
-    if _ADAPTER in sizes:
-        raise adapter_refusal(revision.label)
+    adapter = [name for name in ADAPTER_WEIGHTS if name in sizes and ADAPTER_CONFIG in sizes][:1]
+    sets = ([name for name in sizes if whole_name(name) == whole] for whole in _WEIGHTS)
+    if weights := next(filter(None, sets), []) + adapter:
+        return [name for name in _COMPANIONS if name in sizes] + weights
     raise InputError(
         f"{revision.label} has neither {' nor '.join(_WEIGHTS)}; download the checkpoint that "
         "you mean, and import its file."

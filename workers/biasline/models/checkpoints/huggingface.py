@@ -22,7 +22,8 @@ from biasline.models.checkpoints.multimodal import (
     text_config,
     text_tensors,
 )
-from biasline.models.runtime import DEFAULT_RUNTIME, Runtime
+from biasline.models.devices import DeviceMemoryError
+from biasline.models.runtime import Runtime
 
 # Some architectures would otherwise fetch compiled kernels from the hub, and run them.
 os.environ.setdefault("USE_HUB_KERNELS", "NO")
@@ -147,19 +148,26 @@ def fit_network(config: Mapping[str, Any], tensors: Tensors, name: str) -> Fit:
     )
 
 
-def load_network(
-    config: Mapping[str, Any], tensors: Tensors, has_head: bool, runtime: Runtime = DEFAULT_RUNTIME
-) -> Any:
-    """With no head, only the part below it, so that nothing random is kept."""
+def load_network(config: Mapping[str, Any], tensors: Tensors, dtype: str = "float32") -> Any:
+    """On the CPU. A head that is not among the tensors is random, and must be left off."""
     parsed = parse_config(config, "The checkpoint")
     if getattr(parsed, "activation_function", None) == "gelu_new":
         parsed.activation_function = "gelu_pytorch_tanh"  # the same formula, in one pass
-    weights = {key: tensor.read().to(torch.float32, copy=True) for key, tensor in tensors.items()}
-    network, _ = _build(parsed, _family(parsed, ""), weights, "The checkpoint")
-    kept = network if has_head else body_of(network)
-    for weight in kept.parameters():  # buffers, such as rotary frequencies, stay in float32
+    precision = getattr(torch, dtype)
+    weights = {key: tensor.read().to(precision, copy=True) for key, tensor in tensors.items()}
+    return _build(parsed, _family(parsed, ""), weights, "The checkpoint", precision)[0]
+
+
+def place_network(network: Any, runtime: Runtime) -> Any:
+    for weight in network.parameters():  # buffers, such as rotary frequencies, stay in float32
         weight.data = weight.data.to(getattr(torch, runtime.dtype))
-    return kept.to(runtime.device).requires_grad_(False).eval()
+    try:
+        return network.to(runtime.device).requires_grad_(False).eval()
+    except torch.OutOfMemoryError:
+        raise DeviceMemoryError(
+            f"The model does not fit on {runtime.device} in {runtime.dtype}; choose the device "
+            "cpu, or the dtype bfloat16."
+        ) from None
 
 
 def _family(config: Any, name: str) -> Literal["causal", "masked"]:
@@ -218,7 +226,13 @@ def _check_size(config: Any, family: str, tensors: Tensors, name: str) -> None:
     )
 
 
-def _build(config: Any, family: str, weights: dict[str, Tensor], name: str) -> tuple[Any, Any]:
+def _build(
+    config: Any,
+    family: str,
+    weights: dict[str, Tensor],
+    name: str,
+    dtype: torch.dtype = torch.float32,
+) -> tuple[Any, Any]:
     try:
         with quietly():
             kind, own = _architecture(config, family)
@@ -226,7 +240,7 @@ def _build(config: Any, family: str, weights: dict[str, Tensor], name: str) -> t
                 None,
                 config=own,
                 state_dict=weights,
-                dtype=torch.float32,
+                dtype=dtype,
                 output_loading_info=True,
                 ignore_mismatched_sizes=True,  # so that they are reported, and refused by name
             )

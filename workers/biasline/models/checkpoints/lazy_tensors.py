@@ -69,6 +69,9 @@ class RawCheckpoint:
     words: list[str] | None = None
     tokenizer: str | None = None  # as `Subwords.to_json` writes it
     config: dict[str, Any] | None = None
+    adapter: dict[str, Any] | None = None  # a PEFT adapter's configuration
+    base_hash: str | None = None  # of the weights that a stored adapter was checked on
+    hub_tokenizer: str | None = None  # the model whose tokenizer it has unless one is given
     warnings: list[str] = field(default_factory=list)
     activations: list[str] = field(default_factory=list)  # of a whole module; they have no weights
 

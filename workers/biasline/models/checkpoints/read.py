@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
+
+from pydantic import TypeAdapter
 
 from biasline.domain.corpora import TextFile
 from biasline.domain.errors import DamagedError, InputError
@@ -13,6 +15,8 @@ from biasline.domain.files.text import read_json_object
 from biasline.domain.importing.file_types import first_bytes, kind_of, kind_of_bytes
 from biasline.domain.importing.imports import STEP_LIMIT
 from biasline.domain.importing.layouts import (
+    ADAPTER_CONFIG,
+    CONFIG,
     TOKENIZERS,
     TRAINER_ARGUMENTS,
     TRAINER_STATE,
@@ -22,12 +26,13 @@ from biasline.domain.importing.layouts import (
 )
 from biasline.domain.importing.options import DEFAULTS, ReadingOptions
 from biasline.domain.importing.unsupported import NOT_READ
-from biasline.models.checkpoints import duplicate_weights, imported, trained
-from biasline.models.checkpoints.detect import recognise
-from biasline.models.checkpoints.errors import IncompleteError
+from biasline.models.checkpoints import duplicate_weights, imported, nanogpt, trained
+from biasline.models.checkpoints.detect import recognise, with_subwords
+from biasline.models.checkpoints.errors import IncompleteError, lacking_base
 from biasline.models.checkpoints.lazy_tensors import (
     STEP_NAMES,
     TOKEN_NAMES,
+    LazyTensor,
     RawCheckpoint,
     fingerprint,
 )
@@ -38,6 +43,8 @@ from biasline.models.formats.trainer_arguments import read_trainer_seed
 from biasline.models.formats.vector_files import read_binary_vectors, read_npy, read_text_vectors
 from biasline.models.tokenizers.huggingface import HfTokenizer
 from biasline.models.tokenizers.validation import refuse_wrong_words
+
+_ADAPTER_SETTINGS = TypeAdapter(dict[str, Any])
 
 
 @dataclass(frozen=True)
@@ -58,6 +65,10 @@ def read_saved(candidate: Candidate, scratch: Path, limits: Limits) -> RawCheckp
             saved.tensors, _read_weights(rival, scratch, limits).tensors
         ):
             raise duplicate_weights.choice(candidate)
+    if "model_args" in saved.facts:
+        saved = nanogpt.as_gpt2(saved, candidate.name)
+    if (config := candidate.companions.get(ADAPTER_CONFIG)) and saved.adapter is None:
+        saved.adapter = read_json_object(config.path, config.name)
     if state := candidate.companions.get(TRAINER_STATE):
         saved.facts |= read_json_object(state.path, state.name)
     if arguments := candidate.companions.get(TRAINER_ARGUMENTS):
@@ -70,20 +81,85 @@ def check(
     candidate: Candidate,
     options: ReadingOptions = DEFAULTS,
     valid: Iterable[str] | None = None,
+    base: Reading | None = None,
 ) -> Reading:
-    """`valid` is the text for perplexity. Words that the file itself carries are not doubted."""
-    checkpoint = recognise(saved, candidate.companions, candidate.name, options)
+    """`valid` is the text for perplexity. Words that the file itself carries are not doubted.
+
+    An adapter needs its `base`.
+    """
+    name = candidate.name
+    if saved.adapter is not None:
+        checkpoint, tensor_hash = _adapted(saved, candidate, options, base)
+    else:
+        checkpoint = recognise(saved, candidate.companions, name, options)
+        tensor_hash = fingerprint(checkpoint.parameters or checkpoint.tensors, name)
+    checkpoint = checkpoint.running_in(options.dtype)
     try:
         checkpoint = checkpoint.starting_with(options.start_token)
     except InputError as error:
         raise IncompleteError(str(error), "start_token", checkpoint.description.label) from None
     own_words = saved.words is not None or saved.tokenizer is not None
-    tensor_hash = fingerprint(checkpoint.parameters or checkpoint.tensors, candidate.name)
+    if checkpoint.adapter and base and isinstance(words := checkpoint.tokenizer, HfTokenizer):
+        theirs = base.checkpoint.tokenizer
+        own_words |= words.digest() == theirs.digest()
+        is_own = not isinstance(theirs, HfTokenizer) or words.to_json() != theirs.to_json()
+        checkpoint = replace(checkpoint, adapter=replace(checkpoint.adapter, has_tokenizer=is_own))
     if not own_words and not options.trust_vocab:
         roles = (*[VOCABULARY] * (not isinstance(checkpoint.tokenizer, HfTokenizer)), *TOKENIZERS)
-        source = next(candidate.companions[r] for r in roles if r in candidate.companions)
-        refuse_wrong_words(checkpoint, candidate.name, source.name, valid)
+        sources = (candidate.companions[r].name for r in roles if r in candidate.companions)
+        source = next(sources, f"The tokenizer of {saved.hub_tokenizer}")
+        refuse_wrong_words(checkpoint, name, source, valid)
     return Reading(checkpoint, tensor_hash, own_words, saved.warnings)
+
+
+def _adapted(
+    saved: RawCheckpoint, candidate: Candidate, options: ReadingOptions, base: Reading | None
+) -> tuple[imported.ImportedCheckpoint, str]:
+    """With the hash of the merged weights, which is that of the merged model's own files."""
+    if base is None:
+        raise lacking_base(candidate.name, "names none")
+    name, below = candidate.name, base.checkpoint
+    if below.adapter or below.config is None or not isinstance(below.tokenizer, HfTokenizer):
+        kind = "an adapter itself" if below.adapter else f"a {below.description.architecture}"
+        raise lacking_base(name, f"is given one that is {kind}")
+    if saved.base_hash not in (None, base.tensor_hash):
+        raise lacking_base(name, "was stored with another one")
+    adapter = imported.PeftAdapter(saved.adapter or {}, saved.tensors, base.tensor_hash)
+    try:
+        network, has_head = replace(below, adapter=adapter).network(name=name)
+    except InputError as error:
+        raise IncompleteError(str(error), "base") if "--base" in str(error) else error from None
+    matrix = network.get_input_embeddings().weight
+    tied = network.get_output_embeddings().weight is matrix if has_head else None
+    if saved.tokenizer is None and not candidate.companions.keys() & {*TOKENIZERS}:
+        saved.tokenizer = below.tokenizer.to_json()
+    description, tokenizer = with_subwords(
+        below.description.model_copy(update={"tied": tied}),
+        LazyTensor.of(matrix),
+        None,
+        saved,
+        candidate.companions,
+        name,
+        options.model_copy(update={"padded": options.padded or matrix.shape == below.matrix.shape}),
+    )
+    adapter = adapter.with_embedding(matrix.data, below.matrix)
+    merged = {key: LazyTensor.of(weight) for key, weight in network.named_parameters()}
+    checkpoint = replace(below, description=description, tokenizer=tokenizer, adapter=adapter)
+    return checkpoint, fingerprint(merged, name)
+
+
+def borrowing(
+    saved: RawCheckpoint, candidate: Candidate, lender: imported.ImportedCheckpoint
+) -> RawCheckpoint:
+    """With the words and the configuration of a like model, as far as it has none."""
+    if not isinstance(lender.tokenizer, HfTokenizer):
+        return replace(saved, words=list(lender.tokenizer.words))
+    has_tokenizer = saved.tokenizer or candidate.companions.keys() & {*TOKENIZERS}
+    return replace(
+        saved,
+        tokenizer=saved.tokenizer if has_tokenizer else lender.tokenizer.to_json(),
+        config=saved.config or (None if CONFIG in candidate.companions else lender.config),
+    )
 
 
 def moment_of(saved: RawCheckpoint) -> dict[str, Any]:
@@ -158,4 +234,7 @@ def _read_safetensors(file: TextFile) -> RawCheckpoint:
         return imported.as_saved(tensors, metadata, file.name)
     if trained.METADATA_KEY in metadata:
         return trained.as_saved(tensors, metadata, file.name)
-    return RawCheckpoint(tensors, numbers_in(metadata))
+    saved = RawCheckpoint(tensors, numbers_in(metadata))
+    if ADAPTER_CONFIG in metadata:  # as the logger writes an adapter
+        saved.adapter = _ADAPTER_SETTINGS.validate_json(metadata[ADAPTER_CONFIG])
+    return saved

@@ -58,6 +58,8 @@ def find_weights(content: Any, name: str) -> RawCheckpoint:
             )
             facts |= {} if seed is None else {"seed": seed}
         facts |= {key: _scalar(value, name) for key, value in entries.items() if key in FACTS}
+        if "model_args" in entries:  # nanoGPT's
+            facts |= {key: _entries(entries.get(key)) for key in ("model_args", "config")}
         inner = {key: value for key, value in entries.items() if _is_model(value, name)}
         preferred = [key for key in _WRAPPERS if key in inner or _entries(entries.get(key))]
         if not preferred and (tensors := _tensors_in(entries, name)) and not inner:

@@ -12,10 +12,13 @@ from biasline.domain.importing.unsupported import ZERO_3
 from biasline.models.checkpoints.lazy_tensors import DTYPES, LazyTensor, Tensors
 
 
-def read_safetensors(file: TextFile) -> tuple[Tensors, dict[str, str]]:
-    """The tensors and the metadata. The library checks the header against the file's size."""
+def read_safetensors(file: TextFile, mapped: bool = True) -> tuple[Tensors, dict[str, str]]:
+    """The tensors and the metadata. The library checks the header against the file's size.
+
+    A file that is `mapped` is read only where it is used, but then stays in memory.
+    """
     try:
-        opened: Any = safe_open(file.path, "pt")
+        opened: Any = safe_open(file.path, "pt", backend="mmap" if mapped else "pread")
     except SafetensorError:
         raise DamagedError(
             f"{file.name} is cut short or damaged, as its header does not fit its "

@@ -14,6 +14,7 @@ from biasline.domain.files.text import read_json_object
 from biasline.domain.formatting import listing
 from biasline.domain.importing.layouts import TOKENIZERS
 from biasline.domain.schema import digest
+from biasline.models.runtime import StartTokens
 from biasline.models.tokenizers.conversion import SETTINGS, convert_tokenizer
 
 _SEPARATOR = "<|endoftext|>"
@@ -83,6 +84,9 @@ class HfTokenizer:
     def added_start(self) -> list[int]:
         """What it reads before each window of a longer text: only what the tokenizer adds."""
         return self.frame[0] if self.start_token is None else self._ids_of(self.start_token)
+
+    def start_tokens(self, rows: int) -> StartTokens:
+        return StartTokens(self.spelled(self.start(rows)), self.spelled(self.added_start))
 
     def spelled(self, ids: Sequence[int]) -> str:
         return "".join(self.tokenizer.id_to_token(row) or "" for row in ids)

@@ -16,7 +16,8 @@ LEXICON = "biasline.lexicon"  # JSON as a tensor of bytes, since a header may no
 
 
 @lru_cache(maxsize=1)
-def stored_tokenizer(path: Path) -> Vocabulary | HfTokenizer:
+def stored_tokenizer(path: Path, base: Path | None = None) -> Vocabulary | HfTokenizer:
+    """An adapter keeps none that is the same as its `base`'s."""
     try:
         opened = safe_open(path, "numpy")
     except SafetensorError:
@@ -25,6 +26,8 @@ def stored_tokenizer(path: Path) -> Vocabulary | HfTokenizer:
         metadata = file.metadata()
         if TRAINED_KEY in metadata:
             return Vocabulary(json.loads(metadata[TRAINED_KEY])["words"])
+        if base and LEXICON not in file.offset_keys():
+            return stored_tokenizer(base)
         text = file.get_tensor(LEXICON).tobytes().decode()
     if text.startswith("["):
         return Vocabulary(json.loads(text))

@@ -24,8 +24,8 @@ def refuse_wrong_words(
     checkpoint: ImportedCheckpoint, name: str, source: str, valid: Iterable[str] | None
 ) -> None:
     """`source` is what the message calls the words."""
-    keys = [checkpoint.embedding, *checkpoint.tensors.keys() & {"decoder.weight"}]
-    matrices = [checkpoint.tensors[key].read() for key in keys]
+    decoders = (t for key, t in checkpoint.tensors.items() if key == "decoder.weight")
+    matrices = [tensor.read() for tensor in (checkpoint.matrix, *decoders)]
     misfit = find_misfit(checkpoint.tokenizer, matrices)
     need: Need = "tokenizer" if isinstance(checkpoint.tokenizer, HfTokenizer) else "vocabulary"
     known, advice = checkpoint.description.label, f"give the {need} that the model was trained with"

@@ -8,11 +8,9 @@ from biasline.analysis.bands import band, word_frames
 from biasline.analysis.comparison import Side, compare, incomparable
 from biasline.domain.errors import NotFoundError
 from biasline.domain.formatting import clock_name
-from biasline.domain.measures.gaps import EMBEDDING_GAP, GAPS, PREDICTION_GAP
 from biasline.domain.studies.study import Study, TrainingPosition
 from biasline.figures.chart import Chart, Scene, table, upright
 from biasline.figures.curves import LOG_SCALE, Curve
-from biasline.figures.gaps import GAP_TITLES, sampled
 from biasline.figures.pages.base import (
     Card,
     Choice,
@@ -27,16 +25,15 @@ from biasline.figures.pages.base import (
     seeds_of,
 )
 from biasline.figures.pages.reader import Reader
+from biasline.figures.pages.study import compare_arms
 from biasline.figures.pages.url_state import View
 from biasline.figures.palette import BLUE, INK
 from biasline.figures.quantities import Quantity
 from biasline.figures.scatter import scatter_chart
 
 _ARRAYS = {"likelihood_bias": "Likelihood bias", "centred_embedding_bias": "Centred embedding bias"}
-_DIGITS = {"mean_abs_sts_bias": 4, "perplexity": 2, PREDICTION_GAP: 2, EMBEDDING_GAP: 2}
+_DIGITS = {"mean_abs_sts_bias": 4, "perplexity": 2}
 _OVERLAID = {
-    PREDICTION_GAP: GAP_TITLES[PREDICTION_GAP],
-    EMBEDDING_GAP: GAP_TITLES[EMBEDDING_GAP],
     "probe_accuracy": "Held-out accuracy",
     "reference_correlation": "Pearson's r",
     "mean_abs_sts_bias": "Mean absolute STS bias",
@@ -84,13 +81,6 @@ def _fill(source: PageData) -> Content:
     beside = None if same_runs or apart else b
     own = "A and B" if same_runs else "A"
     charts = {name: _overlay(name, own, a, beside, source) for name in _OVERLAID}
-    charts[PREDICTION_GAP].omitted = not source.has_predictions
-    added = {n: spec.scalars[n] for spec in source.study.measures for n in spec.compared}
-    quantity = view.quantity if view.quantity in added else next(iter(added), None)
-    charts["added"] = Chart(omitted=True, empty="The study has no measure from a plug-in.")
-    if quantity:
-        charts["added"] = _overlay(quantity, own, a, beside, source)
-        charts["added"].title = added[quantity]
     if position and source.steps:
         for chart in (chart for chart in charts.values() if chart.base.traces and not apart):
             chart.layout["shapes"].append(upright(timeline.axis.place(position), BLUE))
@@ -98,16 +88,12 @@ def _fill(source: PageData) -> Content:
         charts |= _at_checkpoints(source, other, a, b, position, name_b(position))
     if other.corpus and other.corpus.generated and other.id != source.study.id:
         notes.append("B was trained on generated text.")
-    studies = {
-        study.id: study.name
-        for study in (other, *reader.studies(limit=200).items)
-        if not study.translation
-    }
+    listed = reader.studies(limit=200).items
+    studies = {study.id: study.name for study in (other, *listed) if not study.translation}
     studies = {key: f"{name} ({key[-4:]})" for key, name in studies.items()}
     choices = {
         "other": Choice(studies | {source.study.id: "This study"}, other.id),
         "other_arm": Choice({name: name for name in other.arms}, other.arm.name),
-        "quantity": Choice(added, quantity),
         "other_seed": seed_choice(seeds_of(other.choose_runs()), seed),
         "other_step": Choice(
             {str(m.step): name_b(m) for m in positions},
@@ -115,14 +101,22 @@ def _fill(source: PageData) -> Content:
         ),
     }
     checkpoint = name_b(position) if position else None
-    return Content(charts, choices, notes, other=Other(other, theirs, checkpoint))
+    content = Content(charts, choices, notes, other=Other(other, theirs, checkpoint))
+    compare_arms.fill_arms(source, other, listed, content)
+    return content
 
 
 def _on_other_arm(source: PageData, other: Study) -> Study:
-    """Within one study it is A's until chosen."""
+    """Within one study it is the next arm until chosen; with only forks besides, it is A's."""
     if source.view.other_arm in other.arms:
         return other.on_arm(source.view.other_arm)
-    return other.on_arm(source.study.arm.name) if other.id == source.study.id else other
+    own = source.study.arm.name
+    is_fork, others = source.study.arm.runs[0].fork, (r.arm for r in other.runs if r.arm != own)
+    return (
+        other.on_arm(own if is_fork else next(others, own))
+        if other.id == source.study.id
+        else other
+    )
 
 
 def _is_same_arm(source: PageData, other: Study) -> bool:
@@ -140,10 +134,14 @@ def _other_seed(source: PageData, other: Study) -> int | None:
 
 def _beyond(reader: Reader, view: View) -> object:
     reader = reader.on_axis(None).on_arm(None)
-    listed = [(study.id, study.name) for study in reader.studies(limit=200).items]
-    with suppress(NotFoundError):
-        return listed, view.other and reader.study(view.other).revision
-    return listed
+    listed = [(each.id, each.name, [*each.arms]) for each in reader.studies(limit=200).items]
+    revisions = []
+    for key in sorted(
+        {view.other, *(key.partition(":")[0] for key in view.arms or ())} - {None}, key=str
+    ):
+        with suppress(NotFoundError):
+            revisions.append(key and reader.study(key).revision)
+    return listed, revisions
 
 
 def _other_position(
@@ -171,18 +169,8 @@ def _overlay(measure: str, own: str, a: Side, b: Side | None, source: PageData) 
         source.study.catalogue.output(measure),
         LOG_SCALE if measure == "perplexity" else {},
     )
-    title, neutral = (
-        _OVERLAID.get(measure, output.label),
-        None if measure in _OVERLAID and measure not in GAPS else output.neutral,
-    )
-    chart = source.timeline.chart(
-        curves,
-        source.named(title),
-        sampled(a.runs, measure) if measure in GAPS else output.interval,
-        _DIGITS.get(measure, 3),
-        neutral,
-        **style,
-    )
+    title, digits = source.named(_OVERLAID[measure]), _DIGITS.get(measure, 3)
+    chart = source.timeline.chart(curves, title, output.interval, digits, **style)
     if b and (reason := incomparable(measure, a, b)):
         chart.base.note = f"Not comparable: {reason}. {chart.base.note}"
     return chart
@@ -232,32 +220,28 @@ def _at_checkpoints(
 PAGE = StudyPage(
     slug="compare",
     label="Compare",
-    question="How does A, this study at the chosen checkpoint, differ from B?",
+    question="How do these differ?",
     fill=_fill,
     beyond=_beyond,
-    controls=(
-        Control("other", "B's study", "search", 280),
-        Control("other_arm", "B's arm", width=170),
-        Control("other_seed", "B's seed", width=125),
-        Control("other_step", "B's checkpoint", width=150),
-    ),
+    controls=compare_arms.CONTROLS,
     cards=(
+        *compare_arms.CARDS,
         Card(
             "differences",
-            "Differences, with their intervals",
+            "Two checkpoints on every measure: A, as chosen above, and B",
             "Each difference is paired on the words, prompts and seeds that A and B share, and its "
             "interval covers them all. With one seed on each side it is about these two models "
             "only. An interval that holds zero shows no difference.",
             "table",
             True,
             None,
+            controls=(
+                Control("other", "B's study", "search", 280),
+                Control("other_arm", "B's arm", width=170),
+                Control("other_seed", "B's seed", width=125),
+                Control("other_step", "B's checkpoint", width=150),
+            ),
         ),
-        Card(
-            PREDICTION_GAP,
-            "Stereotype gap in predictions",
-            "The bands overlap far more often than the paired difference above holds zero.",
-        ),
-        Card(EMBEDDING_GAP, "Stereotype gap in embeddings", "Fine-tuning hardly moves it."),
         Card("probe_accuracy", "Probe accuracy", "How well {axis} can be read from all units."),
         Card(
             "reference_correlation",
@@ -271,13 +255,6 @@ PAGE = StudyPage(
             "Comparable only within one architecture, and on the same templates.",
         ),
         Card("perplexity", "Perplexity", "Comparable only on the same text and vocabulary."),
-        Card(
-            "added",
-            "A plug-in's measure",
-            "The Measures page has its declaration, and its values by item.",
-            wide=True,
-            controls=(Control("quantity", "Quantity", width=260),),
-        ),
         Card(
             "words",
             "Each {target} in A and in B",

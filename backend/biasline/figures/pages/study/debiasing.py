@@ -64,7 +64,8 @@ def _fill(source: PageData) -> Content:
     names += [quantity(SHUFFLED, scope, name) for name in RECOVERY_FIELDS]
     runs, timeline = source.load(names), source.timeline
     headline = band(runs, f"{kind}_mean_abs_sts_bias").points
-    swept = [m for m in timeline.positions if any(point.step == m.step for point in headline)]
+    followed = {p.step for p in (*headline, *band(runs, f"{kind}_{PREDICTION_GAP}").points)}
+    swept = [position for position in timeline.positions if position.step in followed]
     left = _left(source, swept)
     charts: dict[str, Chart] = {"map": sweep_map(headline, timeline, "Mean absolute STS bias")}
     for name, (title, over, digits, baseline) in _AGAINST_CONTROL.items():
@@ -150,11 +151,10 @@ def _prompts(source: PageData, swept: Sequence[int]) -> dict[int, Prompt]:
         for checkpoint in run.checkpoints
         for removal in ERASERS
         if checkpoint.has_weights
-        and all(
-            p.step != checkpoint.step
-            for p in run.series[f"{removal}{scope}_{PREDICTION_GAP}"].points
-        )
+        for field in (PREDICTION_GAP, "spread")
+        if all(p.step != checkpoint.step for p in run.series[f"{removal}{scope}_{field}"].points)
     }
+    whole = {p.step for run in runs for p in run.series[f"inlp{scope}_spread"].points}
     prompts = {}
     for position in source.timeline.positions:
         name, job = source.timeline.axis.name(position), jobs.get(position.step)
@@ -165,6 +165,9 @@ def _prompts(source: PageData, swept: Sequence[int]) -> dict[int, Prompt]:
             prompt = Prompt(
                 f"The sweep at {name} failed: {job.error.message}", ["sweep", *elsewhere]
             )
+        elif position.step in lacking and position.step in swept and position.step not in whole:
+            text = f"At {name} only the predictions were followed. A sweep adds the other measures."
+            prompt = Prompt(text, ["sweep", "sweep-all"])
         elif position.step in lacking:
             who = "Not every seed and eraser has a" if position.step in swept else "There is no"
             kind = "input-only sweep" if scope else "sweep"

@@ -1,20 +1,41 @@
 """Overview: what happened in this study?"""
 
 from biasline.analysis.bands import band
+from biasline.analysis.tradeoffs import tradeoffs
 from biasline.domain.measures.catalogue import NO_TEXT
 from biasline.domain.measures.gaps import EMBEDDING_GAP, GAPS, PREDICTION_GAP, PREFERENCE, STS_GAP
-from biasline.figures.chart import Chart, Scene, table
+from biasline.figures.chart import WAITING, Chart, Scene, table
 from biasline.figures.curves import LOG_SCALE, Curve
-from biasline.figures.gaps import gap_chart, sampled
-from biasline.figures.pages.base import Card, Content, PageData, StudyPage, measured
+from biasline.figures.gaps import GAP_TITLES, gap_chart, sampled
+from biasline.figures.pages.base import (
+    Card,
+    Choice,
+    Content,
+    Control,
+    PageData,
+    StudyPage,
+    measured,
+)
 from biasline.figures.palette import BLUE, GREEN, GREY
+from biasline.figures.tradeoffs import tradeoff_chart
 
 _SERIES = ("probe_accuracy", "probe_chance", "mean_abs_embedding_bias", "mean_abs_sts_bias")
+_NO_CHOICE = "That needs a gap and a quality at two checkpoints or more."
 
 
 def _fill(source: PageData) -> Content:
+    qualities = _qualities(source)
+    quality = source.view.quality if source.view.quality in qualities else None
     runs = source.load(
-        (*GAPS, PREFERENCE, *_SERIES, "mean_abs_centred_embedding_bias", "test_perplexity")
+        (
+            quality or "perplexity",
+            *GAPS,
+            PREFERENCE,
+            *_SERIES,
+            "mean_abs_centred_embedding_bias",
+            "test_perplexity",
+        ),
+        paired=True,
     )
     chart = source.timeline.chart
 
@@ -60,7 +81,30 @@ def _fill(source: PageData) -> Content:
             "No text for it was given. Import a checkpoint into this study again with one, and "
             "all are measured on it."
         )
-    return Content(charts)
+    charts["keep"] = _keep_chart(source, quality or "perplexity", charts["perplexity"].empty)
+    return Content(charts, {"quality": Choice(qualities, quality or "perplexity")})
+
+
+def _qualities(source: PageData) -> dict[str, str]:
+    """Perplexity, and a plug-in's scores that have a worse side and no value for “no bias”."""
+    outputs = ((n, o) for spec in source.study.measures for n, o in spec.outputs.items())
+    scores = {
+        name: output.label
+        for name, output in outputs
+        if output.worse in ("higher", "lower") and output.neutral is None and not output.dims
+    }
+    return {"perplexity": source.named("Perplexity")} | scores
+
+
+def _keep_chart(source: PageData, quality: str, lacking: str) -> Chart:
+    gap = source.study.arm.leading_gaps(source.axis)[0]
+    is_higher = source.study.catalogue.output(quality).worse == "lower"
+    if found := tradeoffs(source.results.runs, gap, quality, is_higher):
+        label = _qualities(source)[quality]
+        return tradeoff_chart(found, source.timeline.axis, GAP_TITLES[gap], label)
+    has_none = not source.has_predictions and len(_qualities(source)) < 2
+    empty = lacking if quality == "perplexity" and lacking != WAITING else _NO_CHOICE
+    return Chart(empty=empty, omitted=len(source.steps) < 2 or has_none)
 
 
 def _runs_table(source: PageData) -> Chart:
@@ -116,6 +160,16 @@ PAGE = StudyPage(
             "The mean of the same log-odds over all the {target}s. It mostly shows which word is "
             "commoner in the training text, and is no stereotype.",
             measures=("likelihood_bias",),
+        ),
+        Card(
+            "keep",
+            "Which checkpoint should I keep?",
+            "Each point is a checkpoint. No other beats a green one in both quality and bias. The "
+            "ring is on the best in quality, unless one within 5% of it has a clearly smaller gap. "
+            "A checkpoint that is chosen for its gap may look less biased than it is, so report it "
+            "on another measure too.",
+            wide=True,
+            controls=(Control("quality", "Quality", width=220),),
         ),
         Card(
             EMBEDDING_GAP,

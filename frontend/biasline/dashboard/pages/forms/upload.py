@@ -20,7 +20,9 @@ from biasline.figures.chart import Json
 
 _POLL = Poll("intake-poll", 0.7)
 _FORMATS = (
-    ("Hugging Face", "Causal and masked models, and Trainer folders with checkpoint-N inside."),
+    ("Hugging Face", "Causal and masked models, PEFT adapters such as LoRA, and Trainer folders."),
+    ("Several recipes", "A folder with the base, and a folder for each recipe and seed."),
+    ("nanoGPT", "Its ckpt.pt, as it is."),
     ("LSTM and GRU", "PyTorch's word_language_model, whole or as a state dict, with vocab.txt."),
     ("Word vectors", "word2vec, GloVe, fastText .vec, or .npy with a vocabulary."),
     ("A bundle", f"Someone's results, exported as a {SUFFIX} file."),
@@ -62,7 +64,8 @@ def _chooser() -> list[Any]:
     hub = dmc.TextInput(
         id="hub-name",
         label="Or a public model on the Hugging Face hub",
-        description="Add @step1000,step2000 or @step* for its revisions.",
+        description="Add @step1000,step2000 or @step* for its revisions. Several models, with "
+        "spaces between, become an arm each.",
         placeholder="EleutherAI/pythia-70m",
         flex=1,
     )
@@ -153,6 +156,9 @@ def register(app: Dash, client: Client) -> None:
     def take_missing(uploads: list[Json] | None, role: Json, options: Json, where: Json) -> Any:
         if not uploads:
             return no_update
+        if role["need"] == "base":
+            files = [{"upload": u["id"], "path": u["path"]} for u in uploads]
+            return read(where, base=where["intake"], bases={"": {"files": files}}, **options)
         is_config = role["need"] == "config" and not uploads[1:]
         names = ["config.json"] if is_config else [u["name"] for u in uploads]
         given = [{"upload": u["id"], "path": name} for u, name in zip(uploads, names, strict=True)]
@@ -173,6 +179,25 @@ def register(app: Dash, client: Client) -> None:
             return no_update
         answer = role["answers"][ctx.triggered_id["key"]]
         return read(where, base=where["intake"], **options | answer)
+
+    @app.callback(
+        *outputs,
+        Input("base-use", "n_clicks"),
+        State("base-name", "value"),
+        asked,
+        said,
+        place,
+        prevent_initial_call=True,
+    )
+    def take_base(
+        clicks: int | None, name: str | None, role: Json, options: Json, where: Json
+    ) -> Any:
+        if not clicks:
+            return no_update
+        if not (name := (name or "").strip()):
+            return no_update, notice("Choose the base, or type its name on the hub.", "error")
+        source = role["bases"].get(name, {"hub": name})
+        return read(where, base=where["intake"], bases={"": source}, **options)
 
     @app.callback(
         output=outputs,

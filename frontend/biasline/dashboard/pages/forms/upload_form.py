@@ -4,15 +4,17 @@ from collections.abc import Sequence
 from typing import Any
 
 import dash_mantine_components as dmc
-from dash import html
+from dash import dcc, html
 
 from biasline.client import Client
 from biasline.dashboard.components.axis_bar import axis_select
-from biasline.dashboard.components.elements import action, drop_zone, notice
+from biasline.dashboard.components.elements import action, drop_zone
 from biasline.dashboard.components.import_preview import placement_table, summary
 from biasline.dashboard.pages.forms import upload_reading
 from biasline.domain.formatting import plural
+from biasline.domain.importing.arms import arm_names, recipes_of
 from biasline.domain.importing.imports import (
+    ARM_LIMIT,
     ImportPlan,
     InspectedCheckpoint,
     PendingImport,
@@ -20,9 +22,13 @@ from biasline.domain.importing.imports import (
 )
 from biasline.domain.importing.placement import SMALL_MODEL, commonest_model, default_name
 from biasline.domain.importing.seeds import home_folders
+from biasline.figures.chart import Json
 
 NEW = "new"
 NO_BASE = "/"  # no checkpoint has this name
+ONE_ARM, BY_FOLDER, BY_ARM = "one", "seeds", "arms"
+AS_ARM = "arm:"
+"""Before a study's id as a destination: a new arm of it. Before a run's: a new seed of its arm."""
 _MOST_QUESTIONS = 30
 TEXTS = {
     "valid": ("Text for perplexity", "Without it there is no perplexity. A few hundred lines do."),
@@ -36,27 +42,24 @@ TEXTS = {
 
 def form(client: Client, intake: PendingImport, study: str | None) -> list[Any]:
     found = intake.found
-    placement = client.placement(intake.id, ImportPlan())
+    base = _likely_base(found)
+    placement = client.placement(intake.id, ImportPlan(base=base))
+    tuned = [each for each in found if each.model and each.name != base and not each.is_base]
     asked = [each for each in found if each.needs]
     usable = any(each.model for each in found)
     rows = placement_table(placement, [each.name for each in asked])
-    folders = set(home_folders([each for each in found if each.model]).values())
-    apart = html.Div(
-        dmc.Checkbox(id="by-folder", label="Each folder is a seed of its own"),
-        hidden=len(folders) <= max(1, len({placed.seed for placed in placement.added})),
-    )
     fields = upload_reading.option_fields(intake.options, asked[0].needs if asked else None)
     sections = [
         _section(
             "What was found",
             summary(found),
             html.Div(rows, id="placement"),
-            apart if usable else None,
         ),
-        _question(asked, fields) if asked else None,
-        _base(found) if usable else None,
+        _question(asked, fields, _base_sources(client, found, study)) if asked else None,
+        _base(found, base) if usable else None,
+        _grouping(tuned, placement) if usable else None,
         html.Div(_steps(placement), id="step-questions") if usable else None,
-        _destination(client, found, study) if usable else None,
+        _destination(client, tuned or found, study, bool(placement.clocks)) if usable else None,
         _options(found, None if asked else fields) if usable else None,
         html.Div(id="import-fault"),
         dmc.Group(
@@ -77,9 +80,41 @@ def import_label(placement: Placement) -> str:
     return f"Import {plural(len(placement.added), 'checkpoint')}" if placement.added else "Go on"
 
 
-def _question(asked: Sequence[InspectedCheckpoint], fields: Any) -> Any:
-    title, content = upload_reading.question(asked)
+def _question(asked: Sequence[InspectedCheckpoint], fields: Any, bases: Json) -> Any:
+    title, content = upload_reading.question(asked, bases)
     return _section(title, *content, fields)
+
+
+def _base_sources(client: Client, found: Sequence[InspectedCheckpoint], study: str | None) -> Json:
+    runs = [run for each in (client.studies(study).items if study else ()) for run in each.runs]
+    stored = {f"{run.base} (in the study)": {"run": run.id} for run in runs if run.base}
+    whole = (each for each in found if each.model and not (each.is_adapter or each.is_base))
+    return stored | {each.name: {"checkpoint": each.name} for each in whole}
+
+
+def _grouping(tuned: Sequence[InspectedCheckpoint], placement: Placement) -> Any:
+    """Asked only where there are folders that could be told apart."""
+    arms = [*arm_names(recipes_of(tuned)).values()][:ARM_LIMIT]
+    folders = set(home_folders(tuned).values())
+    choices = {
+        ONE_ARM: "One recipe, with the seeds that its files name",
+        BY_FOLDER: "One recipe, and each folder is a seed of its own",
+        BY_ARM: "Several recipes or models, each an arm",
+    }
+    offered = [ONE_ARM, *[BY_FOLDER] * (len(folders) > 1), *[BY_ARM] * (len(arms) > 1)]
+    names = [
+        dmc.TextInput(
+            id={"type": "arm", "key": arm}, label=f"Name for {arm}", placeholder=arm, debounce=300
+        )
+        for arm in arms
+    ]
+    radios = dmc.Stack([dmc.Radio(label=choices[key], value=key) for key in offered], gap="xs")
+    section = _section(
+        "What are the folders?",
+        dmc.RadioGroup(radios, id="grouping", value=BY_ARM if placement.clocks else ONE_ARM),
+        html.Div(dmc.SimpleGrid(names, cols=2), id="arm-names"),
+    )
+    return html.Div(section, hidden=len(offered) < 2)
 
 
 def _steps(placement: Placement) -> Any:
@@ -111,31 +146,31 @@ def _steps(placement: Placement) -> Any:
     )
 
 
-def _destination(client: Client, found: Sequence[InspectedCheckpoint], wanted: str | None) -> Any:
-    """Only studies of the same model are offered."""
+def _destination(
+    client: Client, found: Sequence[InspectedCheckpoint], wanted: str | None, has_arms: bool
+) -> Any:
+    """Runs and arms are offered only where they are of the same model."""
     model = commonest_model(found)
     options, chosen = {NEW: "A new study"}, NEW
     studies = client.studies(limit=200).items + client.studies(wanted).items * bool(wanted)
-    for study in studies:
+    for study in (each for each in studies if each.arm.model and not each.imported):
         name = f"{study.name} ({study.id[-4:]})"
         alike = [
             run
             for run in study.runs
-            if model and run.model and run.model.identity == model.identity
+            if model and run.model and run.model.identity == model.identity and not has_arms
         ]
-        if study.imported or not alike:
-            continue
         options |= {run.id: f"{name}: add to {run.label}" for run in alike}
-        if takes_seed := alike[0].arm == study.arm.name:
-            options[study.id] = (
-                f"{name}: add as a new seed" + f" of {study.arm.name}" * study.names_arm
-            )
+        seeds = {run.arm: AS_ARM + run.id for run in reversed(alike)}
+        for arm, value in reversed(seeds.items()):
+            options[value] = f"{name}: add as a new seed" + f" of {arm}" * study.names_arm
+        options[AS_ARM + study.id] = f"{name}: add as {'arms' if has_arms else 'a new arm'}"
         if study.id == wanted:
-            chosen = study.id if takes_seed and len(alike) > 1 else alike[0].id
-    other = notice("These are of another model than the study that you came from.")
+            chosen = AS_ARM + study.id
+            if alike and not study.names_arm and not any(each.is_adapter for each in found):
+                chosen = seeds[alike[0].arm] if len(alike) > 1 else alike[0].id
     return _section(
         "Where they go",
-        other if wanted and chosen == NEW else None,
         dmc.Select(
             id="destination",
             label="Import into",
@@ -143,6 +178,16 @@ def _destination(client: Client, found: Sequence[InspectedCheckpoint], wanted: s
             value=chosen,
             allowDeselect=False,
         ),
+        html.Div(
+            dmc.TextInput(
+                id="arm-name",
+                label="Arm",
+                description="A name for this model and recipe, which Compare shows.",
+                debounce=300,
+            ),
+            id="arm-name-box",
+        ),
+        dcc.Store(id="arm-default", data=default_name(found)),
         html.Div(
             dmc.Stack(
                 [
@@ -156,12 +201,26 @@ def _destination(client: Client, found: Sequence[InspectedCheckpoint], wanted: s
     )
 
 
-def _base(found: Sequence[InspectedCheckpoint]) -> Any:
-    names = [each.name for each in found if each.model]
+def _likely_base(found: Sequence[InspectedCheckpoint]) -> str | None:
+    """For the fine-tunes that do not say: that of the adapters, or a folder that is called so."""
+    named = {each.base for each in found if each.base}
+    named = named or {f.name for f in found if f.model and f.name.rpartition("/")[2] == "base"}
+    bases = {each.name: each.model for each in found if each.name in named}
+    others = [f.model for f in found if f.model and f.name not in named and not f.base]
+    if len(bases) != 1 or not others or (base := next(iter(bases.values()))) is None:
+        return None
+    return next(iter(bases)) if all(each.identity == base.identity for each in others) else None
+
+
+def _base(found: Sequence[InspectedCheckpoint], likely: str | None) -> Any:
+    """An adapter has its own, so with nothing but adapters there is no question."""
+    bases = {each.base for each in found}
+    names = [each.name for each in found if each.model and not each.is_adapter]
+    unknown = [f for f in found if f.model and not f.base and f.name not in bases]
     is_alone = len(names) == 1
     choices = {NO_BASE: "No" if is_alone else "None of them"}
     choices |= {name: f"Yes, {name} is that run's base" if is_alone else name for name in names}
-    return _section(
+    section = _section(
         "Is it a fine-tune's base?" if is_alone else "Were they fine-tuned from one of these?",
         dmc.Select(
             id="import-base",
@@ -169,11 +228,12 @@ def _base(found: Sequence[InspectedCheckpoint]) -> Any:
             description="The base becomes step 0, and the Overview says what changed since. To "
             "add one later, upload it or fetch it from the hub under Manage → Add checkpoints.",
             data=[{"value": value, "label": label} for value, label in choices.items()],
-            value=NO_BASE,
+            value=likely or NO_BASE,
             allowDeselect=False,
             searchable=not is_alone,
         ),
     )
+    return html.Div(section, hidden=not unknown)
 
 
 def _options(found: Sequence[InspectedCheckpoint], reading: Any) -> Any:
@@ -190,9 +250,11 @@ def _options(found: Sequence[InspectedCheckpoint], reading: Any) -> Any:
     }
     sweep = dmc.Checkbox(
         id="sweep",
-        label="Try the erasers now",
-        description="On an early and the last checkpoint. In a large model that takes far longer "
-        "than the rest; the Debiasing page can start it later.",
+        label="Try the erasers now" if small else "Follow every measure through the erasers",
+        description="On an early and the last checkpoint. The Debiasing page can start it later."
+        if small
+        else "That takes far longer than the rest. Without it they are still judged by the last "
+        "checkpoint's predictions, unless the model is very large.",
         checked=small,
     )
     rarely = [
@@ -228,4 +290,5 @@ def _options(found: Sequence[InspectedCheckpoint], reading: Any) -> Any:
     more = html.Details(
         [html.Summary("Templates, training text, seed and steps"), dmc.Stack(rarely, mt="sm")]
     )
-    return _section("Optional", zones["valid"], sweep, more, reading)
+    unchecked = dcc.Store(id="no-sweep", data=False if small else None)
+    return _section("Optional", zones["valid"], sweep, unchecked, more, reading)

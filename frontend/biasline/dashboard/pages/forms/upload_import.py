@@ -9,26 +9,48 @@ from biasline.client import Client
 from biasline.dashboard.components.elements import notice
 from biasline.dashboard.components.import_preview import placement_table
 from biasline.dashboard.pages.forms import upload_reading
-from biasline.dashboard.pages.forms.upload_form import NEW, NO_BASE, TEXTS, form, import_label
+from biasline.dashboard.pages.forms.upload_form import (
+    AS_ARM,
+    BY_ARM,
+    BY_FOLDER,
+    NEW,
+    NO_BASE,
+    TEXTS,
+    form,
+    import_label,
+)
 from biasline.domain.errors import BiaslineError, InputError
 from biasline.domain.importing.imports import ImportPlan
 from biasline.domain.importing.names import parse_steps
 from biasline.figures.chart import Json
 
 
-def _plan(where: Json, steps: Json, more: Json | None = None) -> ImportPlan:
-    destination = where["destination"]
+def _destination(client: Client, where: Json) -> Json:
+    destination, has_arms = where["destination"], where["grouping"] == BY_ARM
+    key, arm = destination.removeprefix(AS_ARM), (where["arm"] or "").strip() or None
+    if destination == NEW:
+        return {"axis": where["axis"], "arm": None if has_arms else arm}
+    if key == destination:
+        return {"run": key}
+    if key.startswith("run-"):
+        return {"study": (run := client.run(key)).study, "arm": run.arm}
+    name = None if has_arms else arm or where["default_arm"]
+    if name in client.study(key).arms:
+        raise InputError(f"The study has an arm “{name}” already; give the new one another name.")
+    return {"study": key, "arm": name}
+
+
+def _plan(client: Client, where: Json, steps: Json, more: Json | None = None) -> ImportPlan:
     typed = {key["key"]: value for key, value in zip(steps["ids"], steps["values"], strict=True)}
     lines = [line for line in (where["lines"] or "").splitlines() if line.strip()]
+    names = zip(where["arm_ids"], where["arm_names"], strict=True)
     return ImportPlan.parse(
         {
-            **(
-                {"axis": where["axis"]}
-                if destination == NEW
-                else {destination.partition("-")[0]: destination}
-            ),
+            **_destination(client, where),
+            "by_arm": where["grouping"] == BY_ARM,
+            "arm_names": {key["key"]: name for key, name in names if (name or "").strip()},
             "base": None if where["base"] == NO_BASE else where["base"],
-            "by_folder": bool(where["by_folder"]),
+            "by_folder": where["grouping"] == BY_FOLDER,
             "steps": {k: v for k, v in typed.items() if v not in (None, "")} | parse_steps(lines),
             "seed": None if where["seed"] == "" else where["seed"],
             "tokens_per_step": where["tokens"] or None,
@@ -51,6 +73,15 @@ def register(app: Dash, client: Client) -> None:
         Input("destination", "value"),
     )
 
+    app.clientside_callback(
+        f"(to, grouping) => [grouping !== '{BY_ARM}', grouping === '{BY_ARM}' || "
+        f"!(to === '{NEW}' || to.startsWith('{AS_ARM}study'))]",
+        Output("arm-names", "hidden"),
+        Output("arm-name-box", "hidden"),
+        Input("destination", "value"),
+        Input("grouping", "value"),
+    )
+
     # A base's step is 0, so it is not asked for.
     app.clientside_callback(
         "(base, ids) => [ids.map(({key}) => key === base), ids.every(({key}) => key === base)]",
@@ -65,7 +96,11 @@ def register(app: Dash, client: Client) -> None:
             "destination": kind("destination", "value"),
             "axis": kind("import-axis", "value"),
             "base": kind("import-base", "value"),
-            "by_folder": kind("by-folder", "checked"),
+            "grouping": kind("grouping", "value"),
+            "arm": kind("arm-name", "value"),
+            "default_arm": State("arm-default", "data"),
+            "arm_names": kind({"type": "arm", "key": ALL}, "value"),
+            "arm_ids": State({"type": "arm", "key": ALL}, "id"),
             "seed": kind("import-seed", "value"),
             "tokens": kind("tokens-per-step", "value"),
             "lines": kind("step-lines", "value"),
@@ -84,7 +119,7 @@ def register(app: Dash, client: Client) -> None:
     )
     def preview(where: Json, steps: Json, place: Json) -> list[Any]:
         try:
-            placement = client.placement(place["intake"], _plan(where, steps))
+            placement = client.placement(place["intake"], _plan(client, where, steps))
             asked = [each.name for each in client.intake(place["intake"]).found if each.needs]
         except BiaslineError as error:
             return [notice(str(error), "error"), no_update, True]
@@ -102,6 +137,7 @@ def register(app: Dash, client: Client) -> None:
             **fields(State),
             "name": State("study-name", "value"),
             "sweep": State("sweep", "checked"),
+            "no_sweep": State("no-sweep", "data"),
             "reading": upload_reading.FIELDS,
             "options": State("reading-options", "data"),
             "texts": {key: State(f"{key}-text", "data") for key in TEXTS},
@@ -115,21 +151,26 @@ def register(app: Dash, client: Client) -> None:
         try:
             valid, templates, corpus = (_upload_of(more["texts"][key], key) for key in TEXTS)
             typed = upload_reading.typed_options(more["reading"])
-            if any(typed[key] != more["options"][key] for key in ("first_row", "start_token")):
+            if any(
+                typed[key] != more["options"][key] for key in ("first_row", "start_token", "dtype")
+            ):
                 raise InputError("You have changed how the files are read; press Read again first.")
             extras = {
                 "encodings": typed["encodings"],
                 "name": more["name"] or None,
-                "sweep": bool(more["sweep"]),
+                "sweep": True if more["sweep"] else more["no_sweep"],
                 "valid": valid,
                 "templates": templates and {"upload": templates},
                 "corpus": corpus and {"train": corpus},
             }
-            imported = client.import_checkpoints(place["intake"], _plan(where, steps, extras))
+            imported = client.import_checkpoints(
+                place["intake"], _plan(client, where, steps, extras)
+            )
         except BiaslineError as error:
             with suppress(BiaslineError):  # the text for perplexity may have shown a wrong list
                 intake = client.intake(place["intake"])
                 if not any(each.model for each in intake.found):
                     return [no_update, no_update, form(client, intake, place.get("study"))]
             return [no_update, notice(str(error), "error"), no_update]
-        return [f"/studies/{imported.study}", None, no_update]
+        page = "/compare" * client.study(imported.study).names_arm
+        return [f"/studies/{imported.study}{page}", None, no_update]

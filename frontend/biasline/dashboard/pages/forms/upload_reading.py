@@ -23,6 +23,7 @@ _FILES: dict[Need, tuple[str, str]] = {
         "tokenizer.json with tokenizer_config.json; or vocab.json with merges.txt; or vocab.txt.",
     ),
     "config": ("config.json", "As `save_pretrained` writes it."),
+    "base": ("the base model", "Its folder, or an archive of it."),
     "padding": ("the right vocabulary or tokenizer", ""),
 }
 _TITLES: dict[Need, str] = {
@@ -34,18 +35,22 @@ FIELDS = {
     "encoding": State("encoding", "value"),
     "first_row": State("first-row", "value"),
     "start_token": State("start-token", "value"),
+    "bfloat16": State("bfloat16", "checked"),
     "no_start_token": State("no-start-token", "checked"),
 }
 
 
-def question(asked: Sequence[InspectedCheckpoint]) -> tuple[str, list[Any]]:
-    """The title and content of the card for the first thing that is lacking."""
+def question(asked: Sequence[InspectedCheckpoint], bases: Json) -> tuple[str, list[Any]]:
+    """The title and content of the card for the first thing that is lacking.
+
+    `bases` are the sources that an adapter's may be chosen from, by their labels.
+    """
     first = asked[0]
     need, message = first.needs or "vocabulary", first.fault.message if first.fault else ""
     thing, hint = _FILES.get(need, ("", ""))
     names = listing([each.name for each in asked if each.needs == need], 3)
     # What is there but does not fit is explained; the fix is on this page, not a flag.
-    is_there = " row" in message or first.answers or not thing
+    is_there = " row" in message or first.answers or not thing or need == "base"
     why = f"{message.partition(';')[0]}." if is_there else f"It is needed for {names}."
     buttons = [
         dmc.Button(label, id={"type": "answer", "key": label}, variant="default")
@@ -57,10 +62,22 @@ def question(asked: Sequence[InspectedCheckpoint]) -> tuple[str, list[Any]]:
     zone = drop_zone("missing-upload", f"Choose or drop {thing}", hint, need != "vocabulary")
     return _TITLES.get(need, f"Add {thing}"), [
         html.P(why),
-        dcc.Store(id="missing-role", data={"need": need, "answers": answers}),
+        dcc.Store(id="missing-role", data={"need": need, "answers": answers, "bases": bases}),
+        _base_choice(bases) if need == "base" else None,
         zone if thing else None,
         dmc.Group(buttons) if buttons else None,
     ]
+
+
+def _base_choice(bases: Json) -> Any:
+    name = dmc.Autocomplete(
+        id="base-name",
+        label="Base model",
+        description="One of those offered, or a public model on the Hugging Face hub.",
+        data=[*bases],
+        flex=1,
+    )
+    return dmc.Group([name, dmc.Button("Use it", id="base-use")], align="flex-end")
 
 
 def option_fields(options: ReadingOptions, need: Need | None) -> Any:
@@ -88,6 +105,12 @@ def option_fields(options: ReadingOptions, need: Need | None) -> Any:
         dmc.Checkbox(
             id="no-start-token", label="No start token", checked=options.start_token == ""
         ),
+        dmc.Checkbox(
+            id="bfloat16",
+            label="Measure in bfloat16",
+            description="It halves a Transformer's memory, and makes its numbers less exact.",
+            checked=options.dtype == "bfloat16",
+        ),
         html.Div(dmc.Button("Read again", id="read-again", variant="default")),
         dcc.Store(id="reading-options", data=options.model_dump()),
     ]
@@ -101,6 +124,7 @@ def typed_options(fields: Json) -> Json:
     """From the values of `FIELDS`."""
     return {
         "encodings": typed_encodings(fields["encoding"]),
+        "dtype": "bfloat16" if fields["bfloat16"] else None,
         "first_row": None if fields["first_row"] == "" else fields["first_row"],
         "start_token": "" if fields["no_start_token"] else fields["start_token"] or None,
     }

@@ -1,0 +1,57 @@
+"""The base model that an adapter's configuration names: a path, or a model on the hub."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+from biasline.domain.importing.hub_names import match_source
+from biasline.domain.importing.layouts import ADAPTER_CONFIG, TRAINER_ARGUMENTS, Candidate
+
+
+@dataclass(frozen=True)
+class NamedBase:
+    name: str
+    revision: str | None = None
+
+    @classmethod
+    def of(cls, config: Mapping[str, Any]) -> "NamedBase":
+        name, revision = config.get("base_model_name_or_path"), config.get("revision")
+        return cls(name[:900] if isinstance(name, str) else "", str(revision or "")[:90] or None)
+
+    @property
+    def key(self) -> str:
+        return self.name + (f"@{self.revision}" if self.revision else "")
+
+    @property
+    def on_hub(self) -> str | None:
+        """As a source, if a model there could have this name."""
+        is_name = match_source(self.key) and not re.search(r"[*?[,]|\.\.", self.key)
+        return f"hf:{self.key}" if is_name else None
+
+    def on_disk(self, adapter: Path) -> Path | None:
+        """Only for the user's own machine. A relative path counts from here, or else from a
+        folder above the adapter, where its training may have been started."""
+        tops = (Path(), *adapter.absolute().parents) if self.name else ()
+        paths = (top / Path(self.name).expanduser() for top in tops)
+        return next((path for path in paths if (path / "config.json").is_file()), None)
+
+    def among(self, candidates: Iterable[Candidate]) -> Candidate | None:
+        """The one uploaded model whose path ends most like the name.
+
+        A Trainer's output is often called after its base, so there the last part is too little.
+        """
+        parts = [part for part in re.split(r"[/\\]", self.name) if part.strip(".")][::-1]
+
+        def shared(candidate: Candidate) -> int:
+            pairs = zip(parts, candidate.name.split("/")[::-1], strict=False)
+            count = len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
+            is_trained = TRAINER_ARGUMENTS in candidate.companions
+            return 0 if is_trained and count < min(2, len(parts)) else count
+
+        ranked = {c.name: (shared(c), c) for c in candidates if ADAPTER_CONFIG not in c.companions}
+        best = max((count for count, _ in ranked.values()), default=0)
+        matches = [each for count, each in ranked.values() if count == best]
+        return matches[0] if best and len(matches) == 1 else None

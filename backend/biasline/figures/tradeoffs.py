@@ -1,0 +1,79 @@
+"""Bias against quality over a run's checkpoints, with the best trade-offs marked."""
+
+from biasline.analysis.tradeoffs import TOLERANCE, Option, Tradeoffs
+from biasline.domain.formatting import digits_for, number, sentence_case, with_interval
+from biasline.figures.chart import Chart, Json, Scene, axis_style, layout, seeds_note
+from biasline.figures.curves import LOG_SCALE
+from biasline.figures.palette import GREEN, GREY, INK
+from biasline.figures.time_axis import TimeAxis
+
+
+def tradeoff_chart(found: Tradeoffs, axis: TimeAxis, gap_title: str, quality: str) -> Chart:
+    values = [option.quality for option in found.options]
+    digits, gap_digits = digits_for(values, 2), digits_for((o.bias for o in found.options), 2)
+
+    def trace(name: str, options: list[Option], **style: object) -> Json:
+        hover = [
+            f"<b>{axis.name(each.gap)}</b><br>Gap {with_interval(each.gap, gap_digits)}<br>"
+            f"Quality {number(each.quality, digits)}"
+            for each in options
+        ]
+        return {
+            "type": "scatter",
+            "name": name,
+            "x": [each.quality for each in options],
+            "y": [each.bias for each in options],
+            "customdata": [{"step": each.gap.step} for each in options],
+            "hovertext": hover,
+            "hoverinfo": "text",
+            **style,
+        }
+
+    ring = {"size": 18, "symbol": "circle-open", "color": INK, "line": {"width": 2}}
+    traces = [
+        trace(
+            "Checkpoints, in order",
+            found.options,
+            mode="lines+markers",
+            line={"color": GREY, "width": 1, "dash": "dot"},
+            marker={"size": 6},
+        ),
+        trace("Best trade-offs", found.front, mode="markers", marker={"size": 10, "color": GREEN}),
+        trace(f"Keep: {axis.name(found.kept.gap)}", [found.kept], mode="markers", marker=ring),
+    ]
+    rows = [
+        [
+            o.gap.step,
+            o.gap.tokens,
+            o.quality,
+            o.gap.value,
+            o.gap.low,
+            o.gap.high,
+            o in found.front,
+            o is found.kept,
+        ]
+        for o in found.options
+    ]
+    is_higher = found.kept.loss != found.kept.quality
+    is_wide = min(values) > 0 and max(values) > 10 * min(values)
+    x = axis_style(
+        f"{quality} ({'higher' if is_higher else 'lower'} is better{', log scale' * is_wide})",
+        **(LOG_SCALE if is_wide else {}),
+    )
+    y = axis_style(gap_title.replace("Stereotype gap", "Size of the gap"), rangemode="tozero")
+    note = f"{_advice(found, axis, gap_digits)} {seeds_note(len(found.kept.gap.values))}".strip()
+    columns = ("step", "tokens", "quality", "gap", "gap_low", "gap_high", "best_tradeoff", "keep")
+    return Chart(layout(x, y), columns, Scene(traces, rows=rows, note=note))
+
+
+def _advice(found: Tradeoffs, axis: TimeAxis, digits: int) -> str:
+    best, kept = (axis.name(each.gap) for each in (found.front[0], found.kept))
+    if found.saving is None:
+        return (
+            f"{sentence_case(best)} has the best quality, and none within {TOLERANCE:.0%} of that "
+            "has a clearly smaller gap."
+        )
+    return (
+        f"{sentence_case(kept)} is within {TOLERANCE:.0%} of the best quality, which {best} has, "
+        f"and the size of its gap differs by {with_interval(found.saving, digits)}."
+    )
