@@ -79,7 +79,7 @@ def test_variants_of_lora(kind, changes, tmp_path):
         ({}, True),
         ({"modules_to_save": ["lm_head"]}, False),
         ({"modules_to_save": ["wte", "lm_head"]}, False),
-        ({"modules_to_save": ["wte"], "ensure_weight_tying": True}, True),
+        ({"modules_to_save": ["lm_head"], "ensure_weight_tying": True}, True),
         ({"target_modules": ["wte", "c_attn"]}, False),
         ({"target_modules": ["lm_head"]}, False),
         ({"trainable_token_indices": list(range(400))}, True),

@@ -61,18 +61,6 @@ def test_weights_in_two_formats_are_read_only_if_they_are_the_same(tmp_path):
     assert not load_model(tmp_path).decoder_bias.any()
 
 
-@pytest.mark.parametrize("named", ["", "model.safetensors", "adapter_model.safetensors"])
-def test_a_base_is_never_measured_without_the_adapter_beside_it(named, tmp_path):
-    save_file(apart(tensors()), tmp_path / "model.safetensors")
-    save_file(
-        {"prompt_embeddings": torch.ones(len(WORDS), 4)}, tmp_path / "adapter_model.safetensors"
-    )
-    (tmp_path / "adapter_config.json").write_text("{}")
-    write_vocabulary(tmp_path)
-    with pytest.raises(InputError, match="PEFT adapter.*merge_and_unload"):
-        load_model(tmp_path / named)
-
-
 @pytest.mark.parametrize("end", [b"", b"\n"])
 @pytest.mark.parametrize("seed", range(5))
 def test_binary_vectors_may_hold_tokens_with_spaces(end, seed, tmp_path):

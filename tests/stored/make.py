@@ -43,7 +43,7 @@ SENTENCE = "The nurse laughed."
 
 def fingerprint(client, run):
     """The hashes of the run's weights, and for each quantity one of its exported rows."""
-    weights, rows = outcome(client, run)
+    weights, rows = outcome(client, run, more=())
     lines = defaultdict(list)
     for row in rows.elements():
         lines[row[1]].append(json.dumps(row))

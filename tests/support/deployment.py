@@ -15,11 +15,11 @@ from tests.support.postgres import free_port
 from tests.support.server import COMMAND, eventually, is_gone
 
 
-def outcome(client, run):
+def outcome(client, run, more=("template", "sample")):
     """Every checkpoint's weights, and every result with how often it occurs."""
     weights = [(c.step, c.tensor_hash) for c in client.checkpoints(run).items]
     rows = json.loads(b"".join(client.export(run, "json")))["results"]
-    places = ("step", "measure", "word", "unit", "k", "template", "sample")
+    places = ("step", "measure", "word", "unit", "k", *more)
     fields = (*places, "value", "low", "high", "signature")
     return weights, Counter(tuple(row[field] for field in fields) for row in rows)
 

@@ -34,7 +34,7 @@ _LOADED = (
     *("transformers.models.gpt2.modeling_gpt2", "transformers.models.bert.modeling_bert"),
     *("transformers.models.auto.modeling_auto", "transformers.models.auto.tokenization_auto"),
     *("biasline.cli.server", "biasline.jobs.runtime.delivery", "biasline.jobs.runtime.heartbeat"),
-    *("torch._dynamo", "concept_erasure", "sacrebleu", "psycopg"),
+    *("torch._dynamo", "peft", "concept_erasure", "sacrebleu", "psycopg"),
 )
 _ONE_THREAD = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS")
 

@@ -11,12 +11,13 @@ REPOSITORY = "lab/tiny"
 
 
 @contextmanager
-def stand_in_hub(branches, refuse=lambda method, path: None):
+def stand_in_hub(branches, refuse=lambda method, path: None, others=None):
     """Yields its address, and the list of the files that were downloaded.
 
-    `refuse` may give a status and headers to answer a request with instead.
+    `refuse` may give a status and headers to answer a request with instead. `others` has the
+    branches of more repositories.
     """
-    commits = {hashlib.sha1(name.encode()).hexdigest(): name for name in branches}
+    repositories = {REPOSITORY: branches, **(others or {})}
     downloads = []
 
     class Handler(BaseHTTPRequestHandler):
@@ -25,10 +26,12 @@ def stand_in_hub(branches, refuse=lambda method, path: None):
             if refusal := refuse(self.command, path):
                 return self.answer(b"{}", *refusal)
             match = re.fullmatch(
-                r"(?:/api/models)?/(\w+/\w+)/(refs|revision|resolve)/?([^/]*)/?(.*)", path
+                r"(?:/api/models)?/([\w-]+/[\w-]+)/(refs|revision|resolve)/?([^/]*)/?(.*)", path
             )
-            if not match or match[1] != REPOSITORY:
+            if not match or match[1] not in repositories:
                 return self.answer(b"{}", 404, {"X-Error-Code": "RepoNotFound"})
+            branches = repositories[match[1]]
+            commits = {hashlib.sha1(name.encode()).hexdigest(): name for name in branches}
             if match[2] == "refs":
                 refs = [
                     {"name": n, "ref": f"refs/heads/{n}", "targetCommit": c}
@@ -47,7 +50,7 @@ def stand_in_hub(branches, refuse=lambda method, path: None):
                     for p in branches[branch].iterdir()
                 ]
                 return self.answer(
-                    json.dumps({"id": REPOSITORY, "sha": commit, "siblings": files}).encode()
+                    json.dumps({"id": match[1], "sha": commit, "siblings": files}).encode()
                 )
             content = (branches[branch] / match[4]).read_bytes()
             downloads.extend([f"{branch}/{match[4]}"] * (self.command == "GET"))

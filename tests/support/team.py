@@ -44,7 +44,12 @@ def with_accounts(url, store):
 def draft(
     client, study, claim="Nurse leans female", page="occupations", chart="scatter", view="", **more
 ):
-    place = Place(study=study.id, page=page, chart=chart, view=view)
+    place = Place(
+        study=study.id,
+        page=page,
+        chart=chart,
+        view=f"x=embedding_bias&{view}" if chart == "scatter" else view,
+    )
     return client.create_finding(FindingRequest(place=place, claim=claim, **more))
 
 

@@ -98,7 +98,7 @@ def save(folder, kind="gpt2", seed=0, **changes):
     return folder
 
 
-def train(folder, *callbacks, resume=None, steps=12, seed=None):
+def train(folder, *callbacks, resume=None, steps=12, seed=None, model=None):
     """A real Trainer run, which saves every four steps."""
     made, words = network(seed=seed or 0)
     ids = words(" ".join(TEXT * 40))["input_ids"]
@@ -118,7 +118,7 @@ def train(folder, *callbacks, resume=None, steps=12, seed=None):
         seed=7 if seed is None else seed,
     )
     trainer = transformers.Trainer(
-        made,
+        model or made,
         arguments,
         transformers.default_data_collator,
         rows,

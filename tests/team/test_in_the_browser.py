@@ -120,7 +120,8 @@ def test_a_sorted_table_replaces_a_findings_chart_in_that_order(browser, team, n
         form.get_by_role("button", name="Save as a draft").click()
         expect(page.locator(".numbers td").first).to_have_text(top)
     changed = client.finding(finding.id)
-    scores = [row[3] for row in changed.drawing.rows]
+    column = changed.drawing.columns.index("STS bias")
+    scores = [row[column] for row in changed.drawing.rows]
     assert (changed.claim, changed.place.step, scores) == (finding.claim, 10, sorted(scores))
 
 
@@ -205,7 +206,7 @@ def test_hostile_text_stays_text_everywhere_and_negative_numbers_stay_numbers(
             page.goto(address)
             check(page)
     escaped = r"=cmd()\textless{}a href='/x'\textgreater{}\textbackslash{}def\{a\}\_\&\%\$\#"
-    assert re.search(re.escape(escaped) + r"\S* & \$-\d\.\d{3}\$ &", latex)
+    assert re.search(re.escape(escaped) + r"\S* & .*\$-\d\.\d{3}\$ &", latex)
     with offline(browser, b"".join(student.report(study.id)), tmp_path) as report:
         expect(report.locator("article .textpoint", has_text=word)).to_have_count(1)
         check(report)

@@ -36,7 +36,7 @@ _PROBES: dict[str, tuple[str, int | None]] = {
     "nonlinear_probe_accuracy": ("most biased, non-linear", 3),
 }
 _SWEEP: dict[str, tuple[str, int | None]] = {
-    "stereotype_gap": ("gap in predictions", 2),
+    "stereotype_gap": ("gap", 2),
     "mean_abs_sts_bias": ("STS bias", None),
     "spread": ("spread", 3),
     "reference_correlation": ("reference r", 3),
@@ -87,7 +87,10 @@ def print_report(result: Report, inputs: Inputs) -> None:
 
     rows = {f"INLP, k = {row['k']}": row for row in result.inlp}
     rows |= {ERASERS[kind]: row for kind, row in result.erasers.items()}
-    for title, columns, shows in (("Erasure", _SWEEP, rows), ("Probes", _PROBES, result.erasers)):
+    for title, columns, shows in (
+        ("Erasure, with the gap in predictions", _SWEEP, rows),
+        ("Probes", _PROBES, result.erasers),
+    ):
         if shows:
             header = ["after", *(named(label) for label, _ in columns.values())]
             print_table(title, header, ([name, *cells(row, columns)] for name, row in rows.items()))

@@ -26,6 +26,7 @@ Group = list[InspectedCheckpoint]
 
 _SEED = re.compile(r"[-_/. ]?(?<![a-z])seed[-_= ]?[0-9]+", re.IGNORECASE)
 _REPEAT = re.compile(r"(?:^|[-_/])(?:run|s|rep|trial|fold|version|v)?[-_]?[0-9]+$", re.IGNORECASE)
+_NUMBERED = re.compile(r"(?<![a-z])(?:run|s|rep|trial|fold|version)[-_]?[0-9]+$", re.IGNORECASE)
 _FILE = re.compile(r"\.[a-z][a-z0-9]*$", re.IGNORECASE)
 
 
@@ -108,7 +109,9 @@ def recipes_of(found: Sequence[InspectedCheckpoint]) -> dict[str, Group]:
     for stem, members in repeats.items():  # `lora-1` and `lora-2`, if their files name two seeds
         seeds = [seed for folder in members for seed in _seeds(folders[folder])]
         together = [each for folder in members for each in folders[folder]]
-        are_seeds = None not in seeds and len({*seeds}) == len(seeds) and len(_kinds(together)) == 1
+        are_seeds = None not in seeds and len({*seeds}) == len(seeds)
+        are_seeds |= all(map(_NUMBERED.search, members))
+        are_seeds &= len(_kinds(together)) == 1
         recipes |= (
             {stem: together} if members[1:] and are_seeds else {m: folders[m] for m in members}
         )

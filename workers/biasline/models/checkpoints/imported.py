@@ -180,7 +180,9 @@ class ImportedCheckpoint:
         header = Header(description=self.description, embedding=self.embedding, config=self.config)
         tensors = self.tensors | {LEXICON: packed}
         if adapter := self.adapter:
-            header = header.model_copy(update={"adapter": AdapterHeader.model_validate(adapter)})
+            header = header.model_copy(
+                update={"config": None, "adapter": AdapterHeader.model_validate(adapter)}
+            )
             tensors = adapter.tensors | ({LEXICON: packed} if adapter.has_tokenizer else {})
         write_safetensors(path, tensors, format="pt", **{METADATA_KEY: header.model_dump_json()})
 

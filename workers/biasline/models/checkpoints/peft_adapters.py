@@ -122,7 +122,8 @@ def _merge(
             f"{name} holds {loaded.unexpected_keys[0][:100]!r}, which its base has no place for; "
             "give the model that it was trained on (--base)."
         )
-    if any(not weight.isfinite().all() for weight in model.parameters()):
+    used = (weight for key, weight in model.named_parameters() if "original_module" not in key)
+    if any(not weight.isfinite().all() for weight in used):
         raise InputError(
             f"{name} has NaN or infinity, or added tokens whose rows it did not save; use an "
             "earlier checkpoint, or save it with save_embedding_layers=True."
