@@ -41,10 +41,16 @@ $(PEERS): benchmarks/peers.txt
 	touch $@
 
 bench: install $(PEERS)
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[bench]'
 	$(BIN)/python -m benchmarks $(ARGS)
 
 calibrate: install
 	$(BIN)/python -m calibration $(ARGS)
+
+gpu-check: install
+	$(BIN)/python -m biasline.models.devices cuda
+	$(BIN)/pytest -m cuda $(ARGS)
+	$(BIN)/python -m benchmarks --repeats 1 paper on_the_gpu
 
 faults: install
 	$(BIN)/python -m tests.faults.run $(ARGS)

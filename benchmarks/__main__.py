@@ -9,6 +9,14 @@ from tempfile import TemporaryDirectory
 
 MODULES = {
     "measuring": ("sts_lstm", "sts_distilgpt2", "probes", "sweep"),
+    "language_models": (
+        "likelihood_bias",
+        "gap_sweep",
+        "first_verdict",
+        "half_precision",
+        "on_the_gpu",
+    ),
+    "measuring_memory": ("measuring_memory",),
     "training": ("small", "paper", "measuring_share"),
     "corpus": ("corpus",),
     "peers": ("wefe", "mlflow"),
@@ -25,7 +33,7 @@ def main():
         "names",
         nargs="*",
         metavar="NAME",
-        help=f"of {', '.join(homes)}; by default all, which takes about an hour",
+        help=f"of {', '.join(homes)}; by default all but on_the_gpu, which takes about 90 minutes",
     )
     parser.add_argument("--repeats", type=int, default=3, help="of each pair; 3 by default")
     given = parser.parse_args()
@@ -43,7 +51,7 @@ def main():
     print(f"{os.cpu_count()} cores, {kind}, {versions}")
     with TemporaryDirectory() as folder:
         material = Material(Path(folder), given.repeats)
-        for name in given.names or homes:
+        for name in given.names or [name for name in homes if name != "on_the_gpu"]:
             benchmark = getattr(import_module(f"benchmarks.{homes[name]}"), name)
             print(f"{name}: {benchmark.__doc__}", flush=True)
             benchmark(material)

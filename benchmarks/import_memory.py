@@ -35,6 +35,10 @@ from biasline.models.loading import open_stored
 WIDTH, WORDS = 1024, 20_000
 
 
+def _small(shape: torch.Size) -> torch.Tensor:
+    return torch.randn(shape) * 0.02
+
+
 def write_checkpoint(folder: Path, gigabytes: float) -> None:
     layers = round((gigabytes * 10**9 / 4 - WORDS * WIDTH) / (12 * WIDTH**2))
     sizes = {"n_embd": WIDTH, "n_layer": layers, "n_head": 16, "vocab_size": WORDS}
@@ -43,7 +47,7 @@ def write_checkpoint(folder: Path, gigabytes: float) -> None:
     with torch.device("meta"):
         shapes = transformers.GPT2Model(config).state_dict()
     tensors = {
-        key: LazyTensor(tuple(meta.shape), torch.float32, partial(torch.randn, meta.shape))
+        key: LazyTensor(tuple(meta.shape), torch.float32, partial(_small, meta.shape))
         for key, meta in shapes.items()
     }
     write_safetensors(folder / "model.safetensors", tensors, format="pt")

@@ -130,7 +130,7 @@ def test_ten_adapters_cost_little_more_than_their_base_and_outlive_pruning(files
         ids, _ = imported(server, files, tmp_path / "out")
         imported(server, files, tmp_path / "out/checkpoint-3")
         *small, whole = stored()
-        assert (len(small), sum(small) < whole / 4) == (10, True)
+        assert (len(small), max(small) < whole / 20) == (10, True)
         client.prune(ids["study"], 1)
         kept = [c.step for c in client.checkpoints(ids["runs"][0]).items if c.has_weights]
         assert (kept, len(stored())) == ([0, 10], 3)
@@ -200,8 +200,9 @@ def zipped(folder, target, *parts):
 
 
 def test_in_a_browser_two_recipes_become_one_figure(files, browser, server, client, tmp_path):
-    with watched_page(browser, f"{server.url}/upload") as page:
-        upload(page, re.compile("Drop checkpoints"), zipped(files, tmp_path / "exp.zip", "exp"))
+    with watched_page(browser, server.url) as page:
+        page.goto("/upload")
+        upload(page, "Drop checkpoints", zipped(files, tmp_path / "exp.zip", "exp"))
         expect(page.locator("#placement")).to_contain_text("12 checkpoints in 4 runs of 2 arms")
         page.get_by_label("Name for lora").fill("LoRA <r=2>")
         expect(page.locator("#placement")).to_contain_text("LoRA <r=2>")
@@ -233,10 +234,11 @@ def test_in_a_browser_an_adapter_is_asked_for_its_base_and_joins_as_an_arm(
     recipes, files, browser, server, client, tmp_path
 ):
     ids, _ = imported(server, files, files / "exp/full/seed-0", "--base", files / "exp/base")
-    with watched_page(browser, f"{server.url}/upload?study={ids['study']}") as page:
+    with watched_page(browser, server.url) as page:
+        page.goto(f"/upload?study={ids['study']}")
         upload(
             page,
-            re.compile("Drop checkpoints"),
+            "Drop checkpoints",
             zipped(files, tmp_path / "a.zip", "exp/lora/seed-0"),
         )
         expect(page.get_by_role("heading", name="Add the base model")).to_be_visible()

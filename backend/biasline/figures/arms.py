@@ -108,7 +108,7 @@ def _add_differences(chart: Chart, arms: Sequence[ArmLine]) -> None:
             position = (arm.last.step, arm.last.tokens, arm.last.epoch)
             values = (found.value, found.low, found.high, len(arm.last.values), None)
             scene.rows.append([f"{arm.name} minus {first.name}", *position, *values])
-    scene.note = " ".join([scene.note, _PAIRED, *_reasons(others)]).strip()
+    scene.note = " ".join([scene.note, _PAIRED, *_early_ends(arms), *_reasons(others)]).strip()
 
 
 def differences_table(arms: Sequence[ArmLine]) -> Chart:
@@ -175,6 +175,11 @@ def _bars_note(arms: Sequence[ArmLine], over: str | None) -> str:
     has_seeds = any(arm.last and len(arm.last.values) > 1 for arm in arms)
     covered = ", and over ".join([*["any seeds"] * has_seeds, *filter(None, [over])])
     return "Each arm's last checkpoint." + f" Bars: 95% intervals over {covered}." * bool(covered)
+
+
+def _early_ends(arms: Sequence[ArmLine]) -> list[str]:
+    early = (arm for arm in arms if arm.last and arm.last.step < arm.curve.points[-1].step)
+    return [f"“{arm.name}” is taken at {arm.when}, as fewer seeds go farther." for arm in early]
 
 
 def _reasons(arms: Sequence[ArmLine]) -> list[str]:

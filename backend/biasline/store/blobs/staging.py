@@ -11,6 +11,7 @@ from biasline.store.db.tables import new_id
 
 _KEEP_SECONDS = 24 * 3600
 _CLEAR_EVERY = 600
+_JUST_NOW = 2
 
 
 class Staging:
@@ -31,6 +32,14 @@ class Staging:
         folder = self._root / new_id(self._kind)
         folder.mkdir(parents=True)
         return folder
+
+    def is_busy(self) -> bool:
+        """Whether a folder has been made within the last few seconds."""
+        with suppress(OSError):
+            return time.time() - self._root.stat().st_mtime < _JUST_NOW and any(
+                self._root.iterdir()
+            )
+        return False
 
     def find(self, key: str) -> Path | None:
         well_formed = re.fullmatch(rf"{self._kind}-[0-9a-f]{{12}}", key)

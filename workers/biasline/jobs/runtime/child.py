@@ -1,13 +1,16 @@
 """The process in which jobs run. It reads `JOB RUN TOKEN` lines, and answers each with an outcome.
 
 Its argument names the worker's pool that it serves, for whoever reads a list of processes.
+Any further ones name modules to load at once.
 """
 
 import os
 import queue
 import signal
+import sys
 import threading
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 
 
@@ -32,6 +35,8 @@ def main() -> None:
 
     store = Store(Settings(), for_worker=True)
     start_logging(store.settings)
+    for module in sys.argv[2:]:
+        import_module(module)
     while True:
         lease = Lease(store, *orders.get())
         with bound_contextvars(job=lease.job):

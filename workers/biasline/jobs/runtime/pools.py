@@ -9,6 +9,7 @@ from structlog.contextvars import bound_contextvars
 
 from biasline.domain.errors import BiaslineError
 from biasline.domain.logging import log
+from biasline.domain.operations import EMBEDDINGS_LANE
 from biasline.jobs.runtime.outages import retry_forever
 from biasline.jobs.runtime.resources import Share
 from biasline.jobs.runtime.supervisor import JobProcess, Stopping, supervise
@@ -19,6 +20,10 @@ from biasline.store.queue.leases import Lease, LeaseLostError, new_token, take
 # A process is kept for the next job, which then finds torch and the model loaded.
 _KEPT_SECONDS = {"train": 0, "interactive": 900}
 _KEPT_SECONDS_OTHERWISE = 120
+_MEASURING = {
+    EMBEDDINGS_LANE: ("biasline.jobs.tasks.measure",),
+    "analysis": ("biasline.jobs.tasks.measure", "transformers.modeling_utils"),
+}
 
 
 @dataclass
@@ -56,6 +61,13 @@ class Pool:
     def wait_for_room(self) -> None:
         with self._changed:
             self._changed.wait_for(self._has_room)
+
+    def warm_up(self) -> None:
+        """Checkpoints are being read, so a process loads its libraries meanwhile."""
+        with self._changed:
+            if self.name in _MEASURING and not (self._idle or self.tokens):
+                settings, modules = self.store.settings, _MEASURING[self.name]
+                self._idle.append(JobProcess(settings, self.name, self.share.threads, *modules))
 
     def retire_idle(self) -> None:
         due = time.monotonic() - _KEPT_SECONDS.get(self.name, _KEPT_SECONDS_OTHERWISE)

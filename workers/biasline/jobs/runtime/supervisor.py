@@ -37,12 +37,14 @@ class Stopping:
 
 
 class JobProcess:
-    def __init__(self, settings: Settings, pool: str, threads: int) -> None:
+    def __init__(self, settings: Settings, pool: str, threads: int, *modules: str) -> None:
+        """It loads `modules` before it has a job."""
         self.pool, self.used_at = pool, time.monotonic()
         self.child = start_child(
             "biasline.jobs.runtime.child",
             settings,
             pool,
+            *modules,
             talks=True,
             environment=job_environment(settings, threads),
         )

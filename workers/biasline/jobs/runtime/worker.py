@@ -25,6 +25,7 @@ from biasline.jobs.runtime.processes import watch_parent
 from biasline.jobs.runtime.resources import find_device, pool_of, share_out, usable_threads
 from biasline.jobs.runtime.supervisor import Stopping
 from biasline.store.blobs.ownership import require_own_blobs
+from biasline.store.blobs.staging import Staging
 from biasline.store.db.errors import explain, first_line
 from biasline.store.db.migrate import NewerSchemaError, open_store
 from biasline.store.queue.workers import Identity, sign_off
@@ -54,6 +55,7 @@ class Worker:
         ]
         self._deliveries = Deliveries(store, liveness.id, self._pools)
         self._heartbeat = Heartbeat(store, self.identity, liveness, self._pools, self._deliveries)
+        self._intakes = Staging(settings, "intake")
         self._pause = settings.takeover_seconds / BEATS_PER_LEASE
         self._ended, self._beating = threading.Event(), threading.Lock()
 
@@ -69,6 +71,11 @@ class Worker:
         for spec in self._measures:
             with self.store.write() as connection:
                 offer_measure(connection, spec)
+
+    def expect_imports(self) -> None:
+        """Only a worker that shares the server's home sees them coming."""
+        for pool in self._pools if self._intakes.is_busy() else ():
+            pool.warm_up()
 
     def finish(self, drain: float) -> None:
         """Give the jobs `drain` seconds to end or reach a checkpoint, then hand them back."""
@@ -145,6 +152,8 @@ def run_worker(
     worker.start()
     on_ready(worker.identity)
     while not stopping.begun.is_set():  # waiting on it could deadlock with the handler's `set`
+        with suppress(OSError):
+            worker.expect_imports()
         time.sleep(0.1)
     worker.finish(drain)
     sys.stderr.flush()

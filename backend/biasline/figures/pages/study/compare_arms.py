@@ -148,7 +148,8 @@ def _results(source: PageData, study: Study, name: str) -> Other:
 def _lines(source: PageData, members: Sequence[Other], name: str) -> tuple[list[ArmLine], Timeline]:
     sides = [Side.of(each.study, each.results.runs) for each in members]
     curves = [band(side.runs, name).points if name in side.runs[0].series else [] for side in sides]
-    lasts = [*map(last_complete, curves)]
+    # Seeds that stop at different steps may share only their start, which is no result of theirs.
+    lasts = [last_complete([p for p in points if p.step] or points) for points in curves]
     # Tokens or epochs may be known in only some of the arms, which then share their steps.
     positions = [measured(side.runs) for side in sides]
     units = [

@@ -1,0 +1,138 @@
+"""What must hold on a GPU. Each test runs on the CPU too, so that the test itself is known to
+work."""
+
+import json
+import os
+import sys
+from dataclasses import replace
+
+import pytest
+import torch
+
+from biasline.client import Client
+from biasline.corpus.encoding import encode_corpus
+from biasline.domain.axes.templates import parse_templates
+from biasline.domain.corpora import TextFile
+from biasline.domain.presets import settings_for
+from biasline.domain.translation.settings import Temperature
+from biasline.integrations import CustomModel, measure
+from biasline.measures.inputs import EvaluationText, Inputs
+from biasline.measures.report import report
+from biasline.models.loading import load_model
+from biasline.models.runtime import Runtime
+from biasline.training.trainer import Trainer
+from biasline.translation import trainer as translation
+from biasline.translation.translator import TrainedTranslator
+from tests.support import adapters, transformers
+from tests.support.models import TEXT
+from tests.support.nanogpt import Decoder
+from tests.support.server import Server, run_cli
+from tests.support.translation import small_settings, text
+
+_NO_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA GPU")
+pytestmark = pytest.mark.parametrize(
+    "device", ["cpu", pytest.param("cuda", marks=[pytest.mark.cuda, _NO_GPU])]
+)
+TEMPLATES = ["A {} is singing", "The {} is reading"]
+INPUTS = Inputs(templates=parse_templates("two", TEMPLATES), valid=EvaluationText(TEXT))
+NAMES = ("stereotype_gap", "mean_likelihood_bias", "sts_gap", "embedding_gap", "perplexity")
+
+
+def numbers(found):
+    swept = [row[name] for row in found.inlp for name in ("stereotype_gap", "perplexity")]
+    return [found.estimates[name].value for name in NAMES] + swept
+
+
+@pytest.mark.parametrize("kind", ["gpt2", "llama", "bert"])
+def test_an_adapters_measures_are_those_of_the_cpu_in_any_batches(device, kind, tmp_path):
+    folder = adapters.save_lora(
+        tmp_path / "tuned", transformers.save(tmp_path / "base", kind), kind
+    )
+    expected = report(load_model(folder, runtime=Runtime(batch_tokens=64)), INPUTS, inlp=1)
+    found = report(load_model(folder, runtime=Runtime(device)), INPUTS, inlp=1)
+    assert numbers(found) == pytest.approx(numbers(expected), rel=1e-3, abs=1e-5)
+    half = report(load_model(folder, dtype="bfloat16", runtime=Runtime(device)), INPUTS)
+    assert half.estimates["embedding_gap"] == expected.estimates["embedding_gap"]
+    assert half.perplexity == pytest.approx(expected.perplexity, rel=0.05)
+    assert half.perplexity != expected.perplexity
+
+
+@pytest.mark.parametrize("kind", ["llama", "bert"])
+def test_batches_shrink_when_memory_runs_out(device, kind, tmp_path):
+    model = load_model(transformers.save(tmp_path, kind), runtime=Runtime(device))
+    expected = report(replace(model), INPUTS)
+
+    def limited(module, arguments):
+        if arguments[0].numel() > 200 and len(arguments[0]) > 1:
+            if device == "cuda":
+                torch.empty(2**45, device=device)
+            raise torch.OutOfMemoryError
+
+    model.network.get_input_embeddings().register_forward_pre_hook(limited)
+    assert numbers(report(model, INPUTS)) == pytest.approx(numbers(expected), rel=1e-3, abs=1e-5)
+    assert model.budget.tokens < 800
+
+
+def test_a_custom_model_is_measured_where_it_is(device):
+    tokenizer = transformers.tokenizer("bytes")
+    module = Decoder(len(tokenizer))
+    found = [
+        numbers(
+            measure(
+                CustomModel(module.to(each), module.transformer.wte, 32),
+                tokenizer,
+                templates=TEMPLATES,
+                valid=TEXT,
+                inlp=1,
+            )
+        )
+        for each in ("cpu", device)
+    ]
+    assert found[1] == pytest.approx(found[0], rel=1e-3, abs=1e-5)
+    assert module.transformer.wte.weight.device.type == device
+
+
+@pytest.mark.parametrize("negatives", [32, 0])
+def test_training_repeats_and_resumes(device, negatives, corpus_file, tmp_path):
+    changes = {
+        "width": 8,
+        "batch_size": 8,
+        "checkpoints": 3,
+        "max_tokens": 20_000,
+        "valid_tokens": 300,
+    }
+    settings = settings_for("tiny", changes | {"negatives": negatives, "device": device})
+    corpus = encode_corpus({"train": TextFile.at(corpus_file)}, settings, (), tmp_path)
+    first, again = ([*Trainer(corpus, settings, 0).run()] for _ in range(2))
+    *_, resumed = Trainer(corpus, settings, 0, first[1]).run()
+    assert first[-1].tensor_hash() == again[-1].tensor_hash() == resumed.tensor_hash()
+    assert first[-1].header.train_loss < first[1].header.train_loss
+
+
+def test_a_translator_trains_and_decodes(device):
+    settings = small_settings(
+        Temperature(placement="encoder+decoder+cross", pool_size=4), steps=24, device=device
+    )
+    first, *_, last = translation.Trainer(text(), settings, seed=3).run()
+    assert first.tensor_hash() != last.tensor_hash()
+    model, direction = TrainedTranslator(last), settings.directions[0]
+    for beam in (1, 4):
+        together = model.translate(["The cook slept.", "Who?"], direction, beam=beam)
+        assert together[1:] == model.translate(["Who?"], direction, beam=beam)
+
+
+def test_a_worker_measures_with_no_c_compiler(device, templates_file, tmp_path, monkeypatch):
+    folder = transformers.save(tmp_path / "model", "llama")
+    monkeypatch.setenv("PATH", os.path.dirname(sys.executable))  # noqa: PTH120
+    monkeypatch.setenv("CC", str(tmp_path / "absent"))
+    local = run_cli("measure", folder, "--device", device, "--templates", templates_file, "--json")
+    with Server(tmp_path / "home", device=device) as server, Client(server.url) as client:
+        done = run_cli(
+            "import", folder, "--templates", templates_file, "--no-sweep", "--wait", url=server.url
+        )
+        assert done.returncode == 0, done.stderr
+        [point] = client.series(json.loads(done.stdout)["runs"][0], "stereotype_gap").points
+        assert [worker.device for worker in client.workers().items] == [device]
+    assert point.value == pytest.approx(
+        json.loads(local.stdout)["estimates"]["stereotype_gap"]["value"], abs=1e-5
+    )
