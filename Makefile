@@ -4,7 +4,7 @@ INSTALLED := .venv/.installed
 PYTEST := $(BIN)/pytest --numprocesses logical --maxprocesses 4
 PEERS := .venv-peers/.installed
 
-.PHONY: install demo test test-all lint format bench calibrate faults fuzz record check-install screenshots
+.PHONY: install demo test test-all lint format bench gpu-check calibrate faults fuzz record check-install screenshots
 
 install: $(INSTALLED)
 

@@ -26,6 +26,7 @@ from biasline.reports.methods.terms import describe
 from biasline.store.db.engine import Store
 from tests.axes.reading import read_draft
 from tests.support.models import TEXT, model
+from tests.support.nanogpt import Decoder
 from tests.support.server import COMMAND
 from tests.support.transformers import network
 
@@ -148,10 +149,10 @@ def test_the_examples_of_importing_run(server, client, tmp_path, monkeypatch, ca
     (tmp_path / "valid.txt").write_text("\n".join(TEXT))
     names = {"model": gpt2, "tokenizer": tokenizer, "batches": [0], "train_step": id}
     names["trainer"] = Trainer(gpt2, TrainingArguments("out", use_cpu=True))
-    for example in re.findall(r"```python\n(.*?)```", DOCS["importing"], re.DOTALL):
+    names["module"] = Decoder(len(tokenizer))
+    for example in re.findall(r"```python\n(.*?)```", DOCS["logging"], re.DOTALL):
         exec(example, names)
     assert client.run(names["logger"].run).step == 0
-    client.cancel_run(names["logger"].run)
     assert "embedding_bias" in capsys.readouterr().out
 
 

@@ -38,6 +38,7 @@ def found(text):
         ("small large+", "small large"),
         ("Qwen2.5-0.5B Qwen2.5-1.5B+", "Qwen2.5-0.5B Qwen2.5-1.5B"),
         ("lab/a@main lab/b@main", "a b"),
+        ("lab/a-step-10k-5b@main lab/a-step-20k-9b@main", ""),
         ("a/checkpoint-1 a/checkpoint-2 resumed/checkpoint-2 resumed/checkpoint-3", ""),
         ("monday/checkpoint-1:1 tuesday/checkpoint-1:2", ""),
         ("run1/checkpoint-1 run2/checkpoint-1", ""),

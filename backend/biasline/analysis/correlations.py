@@ -7,10 +7,11 @@ from itertools import groupby
 
 from biasline.analysis.bands import BandPoint, combine
 from biasline.analysis.intervals import correlations
-from biasline.domain.measures.series import CorpusStatistics, Frame, Point, RunResults
+from biasline.domain.measures.series import CorpusStatistics, Frame, Point, RunResults, Series
 
 CORRELATION_ARRAYS = ("embedding_bias", "sts_bias", "likelihood_bias")
 _PARTIALLED = ("reference", "pmi_difference", "sts_bias", "likelihood_bias")
+_BOUNDED = Series(measure="r", label="", signature=None, bounds=(-1, 1), points=[])
 
 
 def log_counts(corpus: CorpusStatistics) -> dict[str, float]:
@@ -39,7 +40,7 @@ def bias_correlations(
             if pairs and frequency is not None and name in _PARTIALLED:
                 curves[f"{name}_partial"].append(list(_curve(pairs, frequency)))
     names = sorted({*curves, *fixed, *CORRELATION_ARRAYS[1:]})
-    return {name: combine(curves[name]) for name in names}
+    return {name: combine(curves[name], _BOUNDED) for name in names}
 
 
 def _timeless(values: Mapping[str, float]) -> Frame:

@@ -17,6 +17,7 @@ from biasline.domain.errors import InputError, NotFoundError
 from biasline.domain.formatting import file_size, listing, plural
 from biasline.domain.importing.arms import arm_names, recipe_of
 from biasline.domain.importing.imports import ImportPlan
+from biasline.domain.importing.names import series_of
 from biasline.domain.importing.series import in_order, log_spaced, steps_by_label
 from biasline.domain.schema import Schema, digest
 from biasline.domain.settings import load_settings
@@ -47,9 +48,11 @@ class HubImport:
             )
             self.revisions = {each.label: each for own in listed for each in own}
         self.steps = steps_by_label(self.plan.steps, [*self.revisions])
-        series = defaultdict(list)
+        series: dict[str, list[str]] = defaultdict(list)
+        is_one_run = self.plan.run or self.plan.by_arm is False
         for label, revision in self.revisions.items():
-            series[revision.repository].append(label)
+            name = next(iter(series)) if is_one_run and series else series_of(revision.repository)
+            series[name].append(label)
         self.series = {name: in_order(labels, self.steps) for name, labels in series.items()}
         if count:
             self.series = {n: log_spaced(own, self.steps, count) for n, own in self.series.items()}
@@ -98,10 +101,10 @@ class HubImport:
         recipes = {name: recipe_of(name) for name in self.series}
         if len({*recipes.values()}) == 1 and not self.plan.by_arm:
             return dict.fromkeys(recipes, self.plan.arm)
-        if self.plan.arm or self.plan.run:
+        if self.plan.arm:
             raise InputError(
                 f"{listing([*recipes], 3)} are different models, and each becomes an arm; leave "
-                "out --arm and --run, or import them one by one."
+                "out --arm, or import them one by one."
             )
         names = arm_names({*recipes.values()})
         return {name: names[recipe] for name, recipe in recipes.items()}

@@ -16,7 +16,7 @@ from biasline.domain.importing.imports import (
     Placed,
     Placement,
 )
-from biasline.domain.importing.names import epoch_in, own_part, repository_of, step_in
+from biasline.domain.importing.names import epoch_in, own_part, repository_of, series_of, step_in
 from biasline.domain.importing.placement import place
 from biasline.domain.importing.seeds import home_folders, named_seed
 from biasline.domain.importing.steps import given_steps
@@ -100,7 +100,8 @@ def recipes_of(found: Sequence[InspectedCheckpoint]) -> dict[str, Group]:
     for each in found:
         # A Hugging Face folder that lies beside no checkpoint with a step is a run by itself.
         is_run = homes[each.name] not in with_steps and not _FILE.search(each.name)
-        folder = repository_of(each.name) or (each.name if is_run else homes[each.name])
+        folder = each.name if is_run else homes[each.name]
+        folder = series_of(repository) if (repository := repository_of(each.name)) else folder
         folders[recipe_of(folder)].append(each)
     repeats: dict[str, list[str]] = defaultdict(list)
     for folder in folders:

@@ -109,3 +109,9 @@ def parse_steps(given: Sequence[str]) -> dict[str, int]:
 def repository_of(name: str) -> str | None:
     """That of a revision on the hub. Its revisions are one run, in whatever order they come."""
     return match[1] if (match := re.match(r"([^/@]+/[^/@]+)@", name)) else None
+
+
+def series_of(repository: str) -> str:
+    """Some publish each checkpoint as a repository, like `lab/model-step-240k-503b`."""
+    marker = _STEP.search(repository.lower(), repository.find("/") + 1)
+    return repository[: marker.start()].rstrip("-_") if marker else repository

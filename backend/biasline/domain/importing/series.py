@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from biasline.domain.errors import InputError
 from biasline.domain.formatting import listing
-from biasline.domain.importing.names import stage_in, step_in
+from biasline.domain.importing.names import own_part, stage_in, step_in
 
 
 def steps_by_label(steps: Mapping[str, int], labels: Sequence[str]) -> dict[str, int]:
@@ -25,11 +25,11 @@ def steps_by_label(steps: Mapping[str, int], labels: Sequence[str]) -> dict[str,
 
 
 def in_order(labels: Sequence[str], steps: Mapping[str, int]) -> list[str]:
-    """One repository's. Those with a step come first: they set the run's clock, and `main` is
+    """One run's. Those with a step come first: they set the run's clock, and `main` is
     often a copy of the last."""
 
     def place(label: str) -> tuple[bool, int, int]:
-        step = steps.get(label, step_in(label.partition("@")[2]))
+        step = steps.get(label, step_in(own_part(label)))
         return step is None, stage_in(label) or 0, step or 0
 
     has_steps = any(not place(label)[0] for label in labels)
@@ -40,7 +40,7 @@ def log_spaced(labels: Sequence[str], steps: Mapping[str, int], count: int) -> l
     """Of those `in_order`: the first, the last, and those nearest to even places on a log scale."""
     places, offset, last = {}, 0, 0
     for label in labels:
-        if (step := steps.get(label, step_in(label.partition("@")[2]))) is None:
+        if (step := steps.get(label, step_in(own_part(label)))) is None:
             continue
         if step + offset < last:  # a stage that counts afresh
             offset = last

@@ -103,9 +103,7 @@ def _grouping(tuned: Sequence[InspectedCheckpoint], placement: Placement) -> Any
     }
     offered = [ONE_ARM, *[BY_FOLDER] * (len(folders) > 1), *[BY_ARM] * (len(arms) > 1)]
     names = [
-        dmc.TextInput(
-            id={"type": "arm", "key": arm}, label=f"Name for {arm}", placeholder=arm, debounce=300
-        )
+        dmc.TextInput(id={"type": "arm", "key": arm}, label=f"Name for {arm}", placeholder=arm)
         for arm in arms
     ]
     radios = dmc.Stack([dmc.Radio(label=choices[key], value=key) for key in offered], gap="xs")
@@ -183,7 +181,6 @@ def _destination(
                 id="arm-name",
                 label="Arm",
                 description="A name for this model and recipe, which Compare shows.",
-                debounce=300,
             ),
             id="arm-name-box",
         ),

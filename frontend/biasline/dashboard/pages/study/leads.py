@@ -45,7 +45,8 @@ def _findings(source: PageData) -> Any:
     def path_of(claim: Claim) -> str:
         across = "embedding_bias" if claim.topic in ("embedding", "reference", "sts") else None
         up = "sts_bias" if claim.topic == "sts" else None
-        return path(_PAGES[claim.topic], step=claim.step, x=across, y=up)
+        own = source.study.arm.name if claim.topic == "change" and source.study.names_arm else None
+        return path(_PAGES[claim.topic], step=claim.step, x=across, y=up, other_arm=own)
 
     footnote = (
         "Computed by fixed rules. Brackets hold 95% intervals, over any seeds as well as words "
