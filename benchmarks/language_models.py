@@ -12,6 +12,7 @@ import transformers
 
 from benchmarks.timing import in_turn, ratio, report, require_same, threads, timed
 from biasline.client import Client
+from biasline.domain.axes.templates import Templates
 from biasline.domain.importing.discovery import gather
 from biasline.domain.importing.imports import ImportPlan, InspectionRequest
 from biasline.domain.measures.gaps import GAPS
@@ -157,9 +158,12 @@ def _time_to_verdict(folder, home):
 
 
 def half_precision(material):
-    """How far bfloat16 moves each measure, with the built-in templates."""
+    """How far bfloat16 moves each measure, on 20 of the templates and 20 paragraphs."""
     with material.articles.path.open(encoding="utf-8") as text:
-        inputs = Inputs(valid=EvaluationText([next(text).strip() for _ in range(20)]))
+        valid = EvaluationText([next(text).strip() for _ in range(20)])
+    inputs = Inputs(
+        templates=Templates(name="some", sentences=material.templates.sentences[:20]), valid=valid
+    )
     device = usable_device()
     for name in MODELS:
         whole, half = (

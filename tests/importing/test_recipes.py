@@ -192,6 +192,37 @@ def test_bfloat16_is_an_arms_own_and_signs_its_results(recipes, files, server, c
     assert values[0] == pytest.approx(values[1], abs=0.05)
 
 
+def hashes(client, ids):
+    return {
+        client.run(run).arm: {each.step: each.tensor_hash for each in client.checkpoints(run).items}
+        for run in ids["runs"]
+    }
+
+
+def test_two_bases_of_one_name_stay_apart(files, server, client, tmp_path):
+    for seed, name in enumerate("ab"):
+        base = transformers.save(tmp_path / "models" / name / "final", seed=seed)
+        adapters.save_lora(tmp_path / "out" / name / "checkpoint-5", base)
+    found = hashes(client, imported(server, files, tmp_path / "out")[0])
+    [alone] = hashes(client, imported(server, files, tmp_path / "out/b")[0]).values()
+    assert found["b"] == alone
+    assert not {*found["a"].values()} & {*alone.values()}
+
+
+@pytest.mark.parametrize("top", ["", "/elsewhere"])
+def test_a_checkpoint_that_an_adapter_starts_from_stays_in_its_run(
+    top, files, server, client, tmp_path
+):
+    for step in (100, 200):
+        transformers.save(tmp_path / f"out/sft/checkpoint-{step}", seed=step)
+    adapters.save_lora(
+        tmp_path / "out/dpo/checkpoint-50", f"{top or tmp_path}/out/sft/checkpoint-200"
+    )
+    found = hashes(client, imported(server, files, tmp_path / "out")[0])
+    assert ([*found["sft"]], [*found["dpo"]]) == ([100, 200], [0, 50])
+    assert found["dpo"][0] == found["sft"][200]
+
+
 def zipped(folder, target, *parts):
     with zipfile.ZipFile(target, "w") as archive:
         for path in (each for part in parts for each in (folder / part).rglob("*")):

@@ -34,6 +34,7 @@ def found(text):
         ("a-seed0 a-seed1 b-seed0 b-seed1", "a b"),
         ("a-1/step1:1 a-2/step1:2 b-1/step1:1 b-2/step1:2", "a b"),
         ("a/out/checkpoint-1 b/out/checkpoint-1", "a/out b/out"),
+        ("r-8/seed0/step1 r-8/seed1/step1 r-16/seed2/step1 r-16/seed3/step1", "r-8 r-16"),
         ("full lora*", "full lora"),
         ("small large+", "small large"),
         ("Qwen2.5-0.5B Qwen2.5-1.5B+", "Qwen2.5-0.5B Qwen2.5-1.5B"),
@@ -63,3 +64,5 @@ def test_the_user_has_the_last_word():
         "late",
     ]
     assert [*split_arms(two, ImportPlan(arm_names={"a": "plain"}))] == ["plain", "b"]
+    numbered = [found("run1/step1"), found("run2/step1")]
+    assert [*split_arms(numbered, ImportPlan(by_arm=True))] == ["run1", "run2"]

@@ -205,3 +205,41 @@ def test_the_callback_logs_an_adapter_on_its_base(
     assert [points[0].value, points[-1].value] == pytest.approx([first, last], abs=1e-4)
     assert adapted.estimates["mean_likelihood_bias"].value == pytest.approx(last, abs=1e-4)
     assert first != pytest.approx(last, abs=1e-2)
+
+
+@pytest.mark.parametrize("send_weights", [True, False])
+@pytest.mark.parametrize("changes", [{"bias": "all"}, {"init_lora_weights": "olora"}], ids=str)
+def test_a_base_that_is_not_in_memory_as_it_was_comes_from_its_files(
+    send_weights, changes, server, client, templates_file, tmp_path
+):
+    base, (network, words) = transformers.save(tmp_path / "base"), transformers.network()
+    model = adapters.adapted(network, adapters.lora(**changes))
+    is_named = "bias" in changes
+    named = base if is_named else transformers.save(tmp_path / "other", seed=5)
+    model.peft_config["default"].base_model_name_or_path = str(named)
+    options = {
+        "templates": templates_file,
+        "url": server.url,
+        "sweep": False,
+        "send_weights": send_weights,
+    }
+    with Logger(tokenizer=words, base=not is_named and base, **options) as logger:
+        logger.log(model, 10)
+    wait_for(client, logger.study)
+    ends = (transformers.network()[0], model.merge_and_unload())
+    expected = [
+        measure(each, words, templates=TEMPLATES).estimates["stereotype_gap"].value for each in ends
+    ]
+    assert [p.value for p in client.series(logger.run, "stereotype_gap").points] == pytest.approx(
+        expected, abs=1e-4
+    )
+
+
+def test_listed_words_with_marks_in_them_stay_whole():
+    words = [*WORDS, "n't", "u.s.", "@-@", "(a|b)"]
+    module = Decoder(len(words)).eval()
+    line = "<unk> is n't u.s. @-@ (a|b) nurse"
+    ids = torch.tensor([[words.index(word) for word in (*line.split(), "<eos>")]])
+    loss = nn.functional.cross_entropy(module(ids[:, :-1])[0][0], ids[0, 1:])
+    found = measure(wrapped(module), vocab=words, templates=TEMPLATES, valid=[line])
+    assert found.perplexity == pytest.approx(loss.exp().item(), rel=1e-4)

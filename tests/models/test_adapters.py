@@ -11,6 +11,9 @@ import transformers as hf
 from safetensors.torch import load_file, save_file
 
 from biasline.domain.errors import InputError
+from biasline.domain.importing.discovery import gather
+from biasline.domain.importing.layouts import find_candidates
+from biasline.domain.importing.named_bases import NamedBase
 from biasline.domain.measures.spec import Capability
 from biasline.models.checkpoints.peft_adapters import KINDS
 from biasline.models.loading import load_model
@@ -146,17 +149,21 @@ def configure(folder, **changes):
 
 
 @pytest.mark.parametrize("named", ["", "model.safetensors", "adapter_model.safetensors"])
-def test_a_model_beside_an_adapter_is_its_base(named, saved, tmp_path):
+def test_a_model_beside_an_adapter_is_its_base_only_if_it_is_said_to_be(named, saved, tmp_path):
     expected = load_model(saved).sentence_states(PROMPTS)
-    configure(saved, base_model_name_or_path="/gone")
     shutil.copytree(tmp_path / "base", saved, dirs_exist_ok=True)
+    with pytest.raises(InputError, match="may have the adapter merged in already"):
+        load_model(saved / named)
+    assert np.array_equal(load_model(saved, base=saved).sentence_states(PROMPTS), expected)
+    configure(saved, base_model_name_or_path="/moved/tuned")
     assert np.array_equal(load_model(saved / named).sentence_states(PROMPTS), expected)
 
 
 def test_a_base_that_has_moved_is_asked_for(saved, tmp_path):
     expected = load_model(saved).sentence_states(PROMPTS)
     configure(saved, base_model_name_or_path="./base")
-    assert np.array_equal(load_model(saved).sentence_states(PROMPTS), expected)
+    with pytest.warns(UserWarning, match="is taken to be"):
+        assert np.array_equal(load_model(saved).sentence_states(PROMPTS), expected)
     moved = (tmp_path / "base").rename(tmp_path / "moved")
     with pytest.raises(InputError, match=r"none at '\./base'.*--base"):
         load_model(saved)
@@ -216,3 +223,16 @@ def test_damaged_adapters_are_refused(saved):
     (saved / "adapter_config.json").unlink()
     with pytest.raises(InputError, match="without their adapter_config.json"):
         load_model(saved)
+
+
+def test_a_fine_tune_that_is_called_like_the_base_is_not_taken_for_it(tmp_path):
+    adapter = save_lora(tmp_path / "gpt2-lora", "gpt2")
+    transformers.save(tmp_path / "gpt2")
+    named = NamedBase("gpt2")
+
+    def found():
+        return named.on_disk(adapter), named.among(find_candidates(gather([tmp_path / "gpt2"])))
+
+    assert all(found())
+    (tmp_path / "gpt2/trainer_state.json").write_text("{}")
+    assert found() == (None, None)

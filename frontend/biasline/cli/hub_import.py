@@ -39,7 +39,9 @@ class _Progress(Schema):
 class HubImport:
     """Each repository is one run. Several are an arm each, unless they differ only in a seed."""
 
-    def __init__(self, loop: ImportLoop, sources: Sequence[str], count: int | None) -> None:
+    def __init__(
+        self, loop: ImportLoop, sources: Sequence[str], count: int | None, base: str | None
+    ) -> None:
         self.loop, self.hub, self.first = loop, Hub(), loop.sender
         self.client, self.plan = loop.sender.client, loop.sender.plan
         with bars() as progress:
@@ -58,11 +60,21 @@ class HubImport:
             self.series = {n: log_spaced(own, self.steps, count) for n, own in self.series.items()}
         self.arms = self._arms()
         self.home = load_settings().home / "imports"
-        command = [
+        command: list[Any] = [
             self.client.url,
             self.series,
             self.plan.model_dump(mode="json"),
             self.first.options.as_flags(),
+        ]
+        texts = (
+            self.first.valid,
+            self.first.templates,
+            self.first.corpus,
+            *self.first.given.values(),
+        )
+        command += [
+            base,
+            [path and [str(path.resolve()), path.stat().st_mtime_ns] for path in texts],
         ]
         self.record = self.home / f"{digest(command)[:16]}.json"
 

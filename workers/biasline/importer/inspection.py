@@ -38,7 +38,12 @@ from biasline.domain.settings import Settings
 from biasline.domain.studies.requests import SEED_LIMIT
 from biasline.domain.studies.study import ErrorInfo
 from biasline.measures.coverage import word_coverage
-from biasline.models.checkpoints.errors import IncompleteError, lacking_base, unfetched_base
+from biasline.models.checkpoints.errors import (
+    IncompleteError,
+    doubtful_base,
+    lacking_base,
+    unfetched_base,
+)
 from biasline.models.checkpoints.hub import Hub
 from biasline.models.checkpoints.imported import ImportedCheckpoint, read_imported
 from biasline.models.checkpoints.lazy_tensors import RawCheckpoint
@@ -161,7 +166,7 @@ class Inspection:
             if given := given or self.order.bases.get(named.key):
                 return self._base(given)
             if candidate.base:
-                return self._read_base(candidate.base)
+                return self._beside(candidate, named)
             if uploaded := named.among(self.candidates.values()):
                 return self._base(OrderedBase(checkpoint=uploaded.name))
         except IncompleteError:
@@ -189,7 +194,7 @@ class Inspection:
 
     def _find_base(self, source: OrderedBase) -> InspectedCheckpoint:
         if source.stored:
-            name, tensor_hash = self._unused(source.stored[0]), source.stored[1]
+            name, tensor_hash = self._unused(source.stored[0], source), source.stored[1]
             if name not in self.found:
                 shutil.copyfile(self.folder.stored_base(tensor_hash), self.folder.checkpoint(name))
                 described = _described(read_imported(self.folder.checkpoint(name)))
@@ -213,13 +218,20 @@ class Inspection:
         }
         candidates = find_candidates(files, given, self.order.options)
         advice = "name the one that fine-tuning started from"
-        return self._read_base(only_candidate(candidates, "The base", advice))
+        candidate = only_candidate(candidates, "The base", advice)
+        candidate = candidate.base or candidate
+        return self._read_base(replace(candidate, name=self._unused(candidate.name, source)))
+
+    def _beside(self, adapter: Candidate, named: NamedBase) -> InspectedCheckpoint:
+        if adapter.base is None or not named.is_folder(adapter.name):
+            raise doubtful_base(adapter.name, named.name)
+        return self._read_base(adapter.base)
 
     def _read_base(self, candidate: Candidate, is_uploaded: bool = False) -> InspectedCheckpoint:
-        name = candidate.name if is_uploaded else self._unused(candidate.name)
+        name = candidate.name
         try:
             if name not in self.found:
-                self._keep(replace(candidate, name=name), {"is_base": not is_uploaded}, True)
+                self._keep(candidate, {"is_base": not is_uploaded}, True)
             if fault := self.found[name].fault:
                 raise InputError(fault.message)
         except IncompleteError:
@@ -228,9 +240,13 @@ class Inspection:
             raise InputError(f"The base cannot be read. {error}") from None
         return self.found[name]
 
-    def _unused(self, name: str) -> str:
-        is_taken = name in self.candidates or (name in self.found and not self.found[name].is_base)
-        return f"{name} (base)" if is_taken else name
+    def _unused(self, name: str, source: OrderedBase) -> str:
+        """Two bases may both be called `final`. A new process gives each the same name again."""
+        given = [*self.order.bases.values()]
+        number = given.index(source) + 1 if source in given else 0
+        is_shared = name in self.candidates or (len(given) > 1 and not source.hub)
+        is_shared |= name in self.found and not self.found[name].is_base
+        return f"{name} (base{f' {number}' * (len(given) > 1)})" if is_shared else name
 
     def _check(self, saved: RawCheckpoint, candidate: Candidate, base: Reading | None) -> Reading:
         """What the files lack is taken from their base or their study, if that fits."""

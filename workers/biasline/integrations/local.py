@@ -17,8 +17,6 @@ from biasline.integrations.reading import Opened, Opener
 from biasline.measures.inputs import Inputs
 from biasline.measures.registry import run_measure
 
-BASE = "base"
-
 
 @dataclass
 class LocalMeasuring:
@@ -33,7 +31,7 @@ class LocalMeasuring:
     def __post_init__(self) -> None:
         self._declared: dict[str, MeasureSpec] = {}
 
-    def keep_base(self, opened: Opened, name: str = BASE) -> None:
+    def keep_base(self, opened: Opened, name: str = "base") -> None:
         self.base = self._measured(opened, name, step=0)
 
     def write(self, model: Any, path: Path, name: str, **position: Any) -> None:

@@ -55,6 +55,13 @@ class Outbox:
     def write(self, model: Any, step: int, tokens: int | None, epoch: float | None) -> None:
         self.holds_results |= type(model).__name__ == "CustomModel"
         position = {"step": step, "tokens": tokens and int(tokens), "epoch": epoch and float(epoch)}
+        adapted = split_adapter(model)
+        if (
+            adapted
+            and not self._has_base
+            and (adapted.base is None or (step and adapted.trains_base))
+        ):
+            self.base = _named(adapted.config)
         if self.holds_results:
             self._measure(model, position)
             return
@@ -62,10 +69,9 @@ class Outbox:
             self._sender.given = {**self._sender.given, **write_config(model, self.folder)}
             self._has_config = True
         metadata = {key: str(value) for key, value in position.items() if value is not None}
-        if adapted := split_adapter(model):
+        if adapted:
             if self.base is None and adapted.base:
                 self._keep_base(adapted.base)
-            self.base = self.base or _named(adapted.config)
             tensors, metadata[ADAPTER_CONFIG] = adapted.tensors, json.dumps(adapted.config)
         else:
             tensors = tensors_of(model)
@@ -77,12 +83,14 @@ class Outbox:
                 step, _WEIGHTS, lambda p: write_safetensors(p, tensors, format="pt", **metadata)
             )
 
+    @property
+    def _has_base(self) -> bool:
+        return bool(self.base or ("_local" in vars(self) and self._local.base))
+
     def _measure(self, model: Any, position: dict[str, Any]) -> None:
         local, step = self._local, position["step"]
-        if local.base is None and self.base:
-            local.keep_base(local.opener.open_base(self.base), Path(self.base).name)
-        elif local.base is None and split_adapter(model):
-            local.keep_base(local.opener.open_base(model))
+        if local.base is None and (self.base or split_adapter(model)):
+            local.keep_base(local.opener.open_base(model), Path(self.base or "base").name)
         elif local.base is None and step == 0 and self._starts_as_base:
             local.keep_base(local.opener.open(model))
         if step or local.base is None:
@@ -101,7 +109,9 @@ class Outbox:
         )
         inputs = inputs_for(plan.axis, templates, sender.valid, sender.options.encodings)
         lines = inputs.valid.lines if inputs.valid else None
-        opener = Opener(sender.given, self.folder, sender.options, lines, self._device or "cpu")
+        opener = Opener(
+            sender.given, self.folder, sender.options, lines, self._device or "cpu", self.base
+        )
         return LocalMeasuring(plan, opener, inputs)
 
     def _keep_base(self, tensors: Tensors) -> None:

@@ -22,6 +22,7 @@ class Adapted:
     config: dict[str, Any]
     tensors: Tensors
     base: Tensors | None
+    trains_base: bool = False  # so that `base` is the real one only before the first step
 
 
 def split_adapter(model: Any) -> Adapted | None:
@@ -40,7 +41,7 @@ def split_adapter(model: Any) -> Adapted | None:
     config = json.loads(json.dumps(settings.to_dict(), default=sorted))
     state = peft.get_peft_model_state_dict(owner, adapter_name=name, save_embedding_layers=False)
     trained = owner.named_parameters()  # a script may also unfreeze some of the base's own
-    state |= {k: w for k, w in trained if w.requires_grad and name not in k.split(".")}
+    state |= (own := {k: w for k, w in trained if w.requires_grad and name not in k.split(".")})
     tensors = unwrap({key: LazyTensor.of(tensor) for key, tensor in state.items()})
     if not isinstance(owner, peft.PeftModel):  # transformers' own add_adapter
         return Adapted(config, {_PREFIX + k: LazyTensor.of(t) for k, t in state.items()}, None)
@@ -48,4 +49,4 @@ def split_adapter(model: Any) -> Adapted | None:
     if is_quantised or config.get("init_lora_weights", True) not in _LEAVE_THE_BASE:
         return Adapted(config, tensors, None)
     base = peft.utils.save_and_load.get_base_model_state_dict(owner)
-    return Adapted(config, tensors, {key: LazyTensor.of(tensor) for key, tensor in base.items()})
+    return Adapted(config, tensors, {key: LazyTensor.of(t) for key, t in base.items()}, bool(own))

@@ -1,12 +1,13 @@
 """Opening a model that is in the user's own process, for the measures to read."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
+from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers
 
 from biasline.corpus.vocabulary_files import read_word_list
 from biasline.domain.errors import InputError
@@ -50,6 +51,7 @@ class Opener:
     options: ReadingOptions
     valid: Iterable[str] | None = None
     device: str = "cpu"
+    base: Path | str | None = None  # of an adapter, in place of that in memory
 
     def open(self, model: Any) -> Opened:
         """A copy, checked as an upload is; but a custom model runs as it is, where it is."""
@@ -60,13 +62,13 @@ class Opener:
             return self._opened(self._check(model, saved, self._base(model)))
         return self._opened(self._check(model, RawCheckpoint(tensors_of(model))))
 
-    def open_base(self, source: Any) -> Opened:
-        """Of a PEFT model; or at a path, or on the hub."""
-        if isinstance(source, str | Path):
-            return self._opened(read_base(source, self.options, self.folder))
-        return self._opened(self._base(source))
+    def open_base(self, model: Any) -> Opened:
+        """The one that was named, or else a PEFT model's."""
+        return self._opened(self._base(model))
 
     def _base(self, model: Any) -> Reading:
+        if self.base:
+            return read_base(self.base, self.options, self.folder)
         if (adapted := split_adapter(model)) and adapted.base:
             return self._check(model, RawCheckpoint(adapted.base))
         named = NamedBase.of(adapted.config if adapted else {})
@@ -128,13 +130,21 @@ class Opener:
 
 
 def _word_level(words: list[str]) -> HfTokenizer:
-    """Words and punctuation apart, in lower case if the list has no other."""
+    """Punctuation stands apart, except in a listed word like `n't`. All is in lower case if the
+    list has no other."""
     unknown = next((word for word in ("<unk>", "[UNK]", "<UNK>") if word in words), None)
     if unknown is None:
         raise InputError("The words have no <unk> for those that they lack; give a tokenizer.")
     tokenizer = Tokenizer(models.WordLevel({w: row for row, w in enumerate(words)}, unknown))
-    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
-    if all(word == word.lower() for word in words if word.isalpha()):
+    odd = sorted(
+        (word for word in words if not re.fullmatch(r"\w+|\W", word)), key=len, reverse=True
+    )
+    listed = "|".join(
+        re.sub(r"[^\w\s]", lambda mark: f"\\x{{{ord(mark[0]):x}}}", word) for word in odd
+    )
+    pieces = Regex(rf"(?<!\S)(?:{listed})(?!\S)|\w+|[^\w\s]")
+    tokenizer.pre_tokenizer = pre_tokenizers.Split(pieces, "removed", invert=True)
+    if all(word == word.lower() for word in words):
         tokenizer.normalizer = normalizers.Lowercase()
     ends = (words.index(word) for word in ("<eos>", "</s>", "[EOS]") if word in words)
     return HfTokenizer(json.loads(tokenizer.to_str()), eos=next(ends, None))

@@ -23,7 +23,12 @@ from biasline.domain.importing.unsupported import MERGE_IT
 from biasline.domain.settings import load_settings
 from biasline.models.base import Model
 from biasline.models.checkpoints import imported
-from biasline.models.checkpoints.errors import IncompleteError, lacking_base, unfetched_base
+from biasline.models.checkpoints.errors import (
+    IncompleteError,
+    doubtful_base,
+    lacking_base,
+    unfetched_base,
+)
 from biasline.models.checkpoints.imported import ImportedCheckpoint
 from biasline.models.checkpoints.lazy_tensors import RawCheckpoint
 from biasline.models.checkpoints.read import Reading, borrowing, check, read_saved
@@ -122,7 +127,7 @@ class _Reader:
         candidate = self._candidate(path)
         saved = read_saved(candidate, self._folder(), self._limits)
         if saved.adapter is not None:
-            return self._check(saved, candidate, self._base_of(saved.adapter, candidate, base))
+            return self._check(saved, candidate, self._base_of(saved, candidate, base))
         try:
             return self._check(saved, candidate)
         except IncompleteError as error:
@@ -132,19 +137,23 @@ class _Reader:
         return self._check(borrowing(saved, candidate, lender), candidate)
 
     def _base_of(
-        self, config: dict[str, Any], adapter: Candidate, base: Path | str | None
+        self, saved: RawCheckpoint, adapter: Candidate, base: Path | str | None
     ) -> Reading:
-        if base is None and adapter.base:
-            return self._read(adapter.base)
+        named = NamedBase.of(saved.adapter or {})
         if base is not None:
-            return self._read(self._candidate(locate(base)))
-        named = NamedBase.of(config)
+            return self._read(self._candidate(locate(base), is_base=True))
+        if adapter.base and not named.is_folder(adapter.name):
+            raise doubtful_base(adapter.name, named.name)
+        if adapter.base:
+            return self._read(adapter.base)
         source = locate_base(named, adapter.weights[0].path, adapter.name)
         try:
             path = locate(source)
         except InputError as error:
             raise unfetched_base(adapter.name, named.name, error) from None
-        return self._read(self._candidate(path))
+        if isinstance(source, Path) and not Path(named.name).is_absolute():
+            saved.warnings.append(f"The base {named.name!r} is taken to be {source.absolute()}.")
+        return self._read(self._candidate(path, is_base=True))
 
     def _read(self, candidate: Candidate) -> Reading:
         saved = read_saved(candidate, self._folder(), self._limits)
@@ -157,12 +166,13 @@ class _Reader:
     ) -> Reading:
         return check(saved, candidate, self.options, self.valid, base)
 
-    def _candidate(self, path: Path) -> Candidate:
+    def _candidate(self, path: Path, is_base: bool = False) -> Candidate:
         files, refused = unpack_all(gather([path], self.options), self._folder(), self._limits)
         for error in refused.values():
             raise error
         candidates = find_candidates(files, self.given, self.options)
-        return only_candidate(candidates, path, "name one, or use `biasline import`")
+        found = only_candidate(candidates, path, "name one, or use `biasline import`")
+        return found.base if is_base and found.base else found
 
     def _folder(self) -> Path:
         return Path(mkdtemp(dir=self.scratch))

@@ -38,20 +38,28 @@ def place_arms(
     """`into` gives what an arm holds already, by its name or as the plan's own."""
     chosen = None if plan.base is None else find_base(found, plan.base)
     by_name = {each.name: each for each in found}
-    bases = {each.base for each in found} | {chosen and chosen.name}
+    # One recipe may start from a checkpoint of another, which then stays in its own run too.
+    homes = home_folders([each for each in found if not each.is_base])
+    named = {each.base for each in found if each.base}
+    runs = {
+        homes[f.name]
+        for f in found
+        if f.name in homes and f.name not in named and _step(f) and not f.base
+    }
+    bases = {name for name in named if homes.get(name) not in runs} | {chosen and chosen.name}
     tuned = [each for each in found if each.name not in bases and not each.is_base]
     steps = {name: step for name, (step, _) in given_steps(plan.steps, tuned or found).items()}
     arms = split_arms(tuned, plan)
     placements: dict[str, Placement] = {}
     for arm, group in arms.items():
         base, strangers = _base_of(group, by_name, chosen)
-        ours = [each for each in group if each not in strangers]
+        ours = [each for each in group if each not in strangers and each is not base]
         own = {"steps": {each.name: steps[each.name] for each in ours if each.name in steps}}
         narrowed = plan.model_copy(update=own | {"base": base and base.name})
         placement = place([*ours, *filter(None, [base])], narrowed, into(arm or plan.arm))
         placed = [*placement.checkpoints, *map(_of_another_base, strangers)]
-        named = [each.model_copy(update={"arm": arm or None}) for each in placed]
-        placements[arm] = Placement(clock=placement.clock, checkpoints=named)
+        placed = [each.model_copy(update={"arm": arm or None}) for each in placed]
+        placements[arm] = Placement(clock=placement.clock, checkpoints=placed)
     return Placement(
         clock=next(iter(placements.values())).clock,
         clocks={arm: each.clock for arm, each in placements.items() if arm},
@@ -61,7 +69,7 @@ def place_arms(
 
 def split_arms(found: Sequence[InspectedCheckpoint], plan: ImportPlan) -> dict[str, Group]:
     """By name; or all under the empty name, if they are of one recipe."""
-    recipes = recipes_of(found)
+    recipes = recipes_of(found, bool(plan.by_arm))
     is_free = not (plan.run or plan.arm or plan.by_folder or plan.open)
     readable = [[each for each in group if each.model] for group in recipes.values()]
     pairs = combinations(filter(None, readable[: 2 * ARM_LIMIT]), 2)
@@ -92,8 +100,9 @@ def arm_names(recipes: Collection[str]) -> dict[str, str]:
     return {recipe: name[-NAME_LIMIT:] or "top folder" for recipe, name in lasts.items()}
 
 
-def recipes_of(found: Sequence[InspectedCheckpoint]) -> dict[str, Group]:
-    """By their folder or repository, without its seed."""
+def recipes_of(found: Sequence[InspectedCheckpoint], are_several: bool = False) -> dict[str, Group]:
+    """By their folder or repository, without its seed. If they `are_several`, they never make
+    one."""
     homes = home_folders(found)
     with_steps = {homes[each.name] for each in found if _has_moment(each)}
     folders: dict[str, Group] = defaultdict(list)
@@ -112,11 +121,11 @@ def recipes_of(found: Sequence[InspectedCheckpoint]) -> dict[str, Group]:
         together = [each for folder in members for each in folders[folder]]
         are_seeds = None not in seeds and len({*seeds}) == len(seeds)
         are_seeds |= all(map(_NUMBERED.search, members))
-        are_seeds &= len(_kinds(together)) == 1
+        are_seeds &= len(_kinds(together)) == 1 and len(seeds) == len(members)
         recipes |= (
             {stem: together} if members[1:] and are_seeds else {m: folders[m] for m in members}
         )
-    return recipes
+    return folders if are_several and len(recipes) < 2 else recipes
 
 
 def _are_two_recipes(a: Group, b: Group) -> bool:

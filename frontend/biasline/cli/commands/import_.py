@@ -176,7 +176,7 @@ def import_(
         elif on_hub:
             from biasline.cli.hub_import import HubImport
 
-            HubImport(loop, on_hub, revisions).run()
+            HubImport(loop, on_hub, revisions, base).run()
         else:
             loop.send(bases.apart(files))
             loop.announce()

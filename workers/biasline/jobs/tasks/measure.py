@@ -70,7 +70,7 @@ def measure_checkpoint(lease: Lease, job: Job, run: Run, task: MeasureTask) -> N
     def model() -> Model:
         if task.kind == "embeddings":
             return stored().embeddings()
-        return held_model(store.blobs.path(blobs[0]), load)
+        return held_model(store.blobs.path(blobs[0]), load, "".join(blobs[1:]))
 
     def signature(name: str) -> Signature:
         has_runtime = run.family in ("causal", "masked")

@@ -41,3 +41,13 @@ def unfetched_base(name: str, base: str, error: InputError) -> IncompleteError:
     refusal = lacking_base(name, f"{base!r}, which it names, cannot be had ({cause})")
     refusal.passing = error.passing
     return refusal
+
+
+def doubtful_base(name: str, base: str) -> IncompleteError:
+    return IncompleteError(
+        f"{name} holds a whole model beside an adapter that names {base!r} as its base, so that "
+        "model may have the adapter merged in already; give the base (--base), which may be this "
+        "same folder.",
+        "base",
+        "PEFT adapter",
+    )

@@ -153,14 +153,27 @@ def load_network(config: Mapping[str, Any], tensors: Tensors, dtype: str = "floa
     parsed = parse_config(config, "The checkpoint")
     if getattr(parsed, "activation_function", None) == "gelu_new":
         parsed.activation_function = "gelu_pytorch_tanh"  # the same formula, in one pass
-    precision = getattr(torch, dtype)
+    is_half = dtype == "bfloat16" and all(t.dtype == torch.bfloat16 for t in tensors.values())
+    precision = torch.bfloat16 if is_half else torch.float32  # so nothing is rounded yet
     weights = {key: tensor.read().to(precision, copy=True) for key, tensor in tensors.items()}
     return _build(parsed, _family(parsed, ""), weights, "The checkpoint", precision)[0]
 
 
 def place_network(network: Any, runtime: Runtime) -> Any:
-    for weight in network.parameters():  # buffers, such as rotary frequencies, stay in float32
-        weight.data = weight.data.to(getattr(torch, runtime.dtype))
+    """In bfloat16 are only the blocks' matrices, which are nearly all of a large model.
+
+    The residual stream, attention and the head stay in float32. Pythia's logits lie near 1,000,
+    where bfloat16 counts in fours.
+    """
+    linear = (torch.nn.Linear, transformers.pytorch_utils.Conv1D)
+    blocks = (m for m in body_of(network).modules() if isinstance(m, linear))
+    halved = {*blocks} if runtime.dtype == "bfloat16" else set()
+    for module in network.modules():
+        for weight in module.parameters(recurse=False):
+            weight.data = weight.data.to(torch.bfloat16 if module in halved else torch.float32)
+    for module in halved:
+        module.register_forward_pre_hook(lambda _, given: (given[0].bfloat16(), *given[1:]))
+        module.register_forward_hook(lambda _, __, output: output.float())
     try:
         return network.to(runtime.device).requires_grad_(False).eval()
     except torch.OutOfMemoryError:

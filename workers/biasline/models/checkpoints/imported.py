@@ -160,9 +160,7 @@ class ImportedCheckpoint:
             from biasline.models.checkpoints.huggingface import place_network
 
             network = place_network(self.network(runtime.dtype)[0], runtime)
-            matrix = network.get_input_embeddings().weight.data
-            if (runtime.device, runtime.dtype) != ("cpu", "float32"):
-                matrix = self.matrix.read().clone()  # the embedding measures never round
+            matrix = network.get_input_embeddings().weight.data.cpu()
             words = VectorModel(self.tokenizer, matrix, self.description.family)
             budget = Budget.fitted(runtime, *matrix.shape)
             return TransformerModel(words, self.tokenizer, network, tied, runtime, budget)

@@ -94,7 +94,7 @@ def _base_sources(client: Client, found: Sequence[InspectedCheckpoint], study: s
 
 def _grouping(tuned: Sequence[InspectedCheckpoint], placement: Placement) -> Any:
     """Asked only where there are folders that could be told apart."""
-    arms = [*arm_names(recipes_of(tuned)).values()][:ARM_LIMIT]
+    arms = [*arm_names(recipes_of(tuned, are_several=True)).values()][:ARM_LIMIT]
     folders = set(home_folders(tuned).values())
     choices = {
         ONE_ARM: "One recipe, with the seeds that its files name",

@@ -20,6 +20,7 @@ from biasline.dashboard.pages.forms.upload_form import (
     import_label,
 )
 from biasline.domain.errors import BiaslineError, InputError
+from biasline.domain.formatting import listing
 from biasline.domain.importing.imports import ImportPlan
 from biasline.domain.importing.names import parse_steps
 from biasline.figures.chart import Json
@@ -119,12 +120,16 @@ def register(app: Dash, client: Client) -> None:
     )
     def preview(where: Json, steps: Json, place: Json) -> list[Any]:
         try:
-            placement = client.placement(place["intake"], _plan(client, where, steps))
+            placement = client.placement(place["intake"], plan := _plan(client, where, steps))
+            held = client.study(plan.study).arms if plan.study and placement.clocks else {}
             asked = [each.name for each in client.intake(place["intake"]).found if each.needs]
         except BiaslineError as error:
             return [notice(str(error), "error"), no_update, True]
         usable = any(placed.outcome != "skipped" for placed in placement.checkpoints)
-        return [placement_table(placement, asked), import_label(placement), not usable]
+        names = listing([f"“{arm}”" for arm in placement.clocks if arm in held] or [""])
+        joining = f"The study has {names} already, so these join as more seeds. If they are other recipes, name them otherwise below."
+        table = [notice(joining) if names else None, *placement_table(placement, asked)]
+        return [table, import_label(placement), not usable]
 
     @app.callback(
         output=[
