@@ -155,7 +155,7 @@ def test_csv_keeps_text_as_text_numbers_as_numbers_and_missing_words_as_rows(cli
     assert len(bias) == 54
     assert (bias["nurse"]["value"], bias["nurse"]["reason"]) == ("", "the model lacks this word")
     assert float(bias["secretary"]["low"]) < float(bias["secretary"]["value"]) < 0
-    with pytest.raises(ConflictError, match="did not come with its bundle"):
+    with pytest.raises(ConflictError, match="never sent here"):
         client.sweep(client.checkpoints(study.runs[0].id).items[0].id)
 
 

@@ -166,11 +166,11 @@ def test_every_chart_downloads_and_its_csv_holds_what_it_shows(page, study, slug
     page.goto(f"/studies/{study.id}/{slug}")
     settle(page)
     for declared in PAGES[slug].cards:
+        if declared.key in ("paired", "size"):  # they need a second arm
+            expect(card(page, declared.key)).to_be_hidden()
+            continue
         if card(page, declared.key).get_attribute("data-state") == "empty":
-            assert (
-                declared.key in ("settings", "unit-onsets", "added")
-                or declared in word_attribution.CARDS
-            )
+            assert declared.key in ("settings", "unit-onsets") or declared in word_attribution.CARDS
             continue
         rows = rows_of(page, declared.key)
         assert rows[0]["source"].removeprefix("A: ").startswith("Two seeds")

@@ -69,7 +69,7 @@ def test_a_trained_study_fills_every_page_in_every_view(client, study, awkward, 
     }
     on_request = {card.key for card in word_attribution.CARDS} if slug == "word" else set()
     # A short run may have formed no unit.
-    assert empty <= {"settings", "added", "unit-onsets", *on_request}
+    assert empty <= {"settings", "size", "unit-onsets", *on_request}
 
 
 @pytest.mark.parametrize("slug", PAGES)

@@ -12,7 +12,7 @@ import torch
 from biasline.client import Client
 from biasline.corpus.encoding import encode_corpus
 from biasline.domain.axes.axis import gender_axis
-from biasline.domain.axes.prompts import PRONOUN_PROMPTS, PRONOUNS
+from biasline.domain.axes.prompts import PRONOUNS
 from biasline.domain.axes.templates import parse_templates
 from biasline.domain.corpora import TextFile
 from biasline.domain.presets import settings_for
@@ -36,7 +36,9 @@ pytestmark = pytest.mark.parametrize(
     "device", ["cpu", pytest.param("cuda", marks=[pytest.mark.cuda, _NO_GPU])]
 )
 TEMPLATES = ["A {} is singing", "The {} is reading"]
-SHORT = gender_axis().model_copy(update={"prompts": PRONOUN_PROMPTS[:2], "completions": PRONOUNS})
+SHORT = gender_axis().model_copy(
+    update={"prompts": ("The [MASK] ___ is", "A [MASK] is ___"), "completions": PRONOUNS}
+)
 INPUTS = Inputs(SHORT, templates=parse_templates("two", TEMPLATES), valid=EvaluationText(TEXT))
 NAMES = ("stereotype_gap", "mean_likelihood_bias", "sts_gap", "embedding_gap", "perplexity")
 

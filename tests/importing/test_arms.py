@@ -103,9 +103,9 @@ def test_the_pages_show_the_chosen_arm(two_arms, server, browser):
         assert {row["seeds"] for row in rows_of(page, "embedding")} == {"2"}
         assert BIASED in rows_of(page, "embedding")[0]["source"]
         page.get_by_role("link", name="Compare").click()
-        expect(card(page, "differences")).to_contain_text("2 / 2")
-        choose(page, "B's arm", "untrained")
         expect(card(page, "differences")).to_contain_text("2 / 1")
+        choose(page, "B's arm", BIASED)
+        expect(card(page, "differences")).to_contain_text("2 / 2")
         look(page, "arms")
         page.goto(f"/studies/{two_arms.id}?arm=other")
         expect(page.get_by_role("heading", name="No such arm")).to_be_visible()

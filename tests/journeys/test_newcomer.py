@@ -73,7 +73,7 @@ def read_the_answers(page, client, study):
         blank = page.locator("[data-card][data-state=empty]:visible")
         assert [each.get_attribute("data-card") for each in blank.all()] == ["passages"] * (
             tab == "Word"
-        ) + {"Debiasing": ["stereotype_gap"], "Compare": ["embedding_gap", "settings"]}.get(tab, [])
+        ) + {"Debiasing": ["stereotype_gap"], "Compare": ["settings"]}.get(tab, [])
         look(page, tab.lower().replace(" ", "-"))
     for name in ("Guide", "Jobs"):
         page.locator(".top").get_by_role("link", name=name).click()

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -199,7 +200,9 @@ def test_on_the_pages(lab, browser):
         expect(card(page, "items")).to_contain_text("95% low")
         page.get_by_role("link", name="Compare").click()
         expect(card(page, "differences")).to_contain_text("naming the first group first")
-        assert [float(row["value"]) for row in rows_of(page, "added")] == [mean(10), mean(20)]
+        choose(page, "Measure", re.compile("naming the first group first"))
+        expect(card(page, "arms").locator("h3")).to_contain_text("naming the first group first")
+        assert [float(row["value"]) for row in rows_of(page, "arms")] == [mean(10), mean(20)]
         look(page, "compare-plug-in")
 
 

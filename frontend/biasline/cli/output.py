@@ -60,6 +60,9 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]
         table.add_column(name, justify="right" if index else "left", overflow="fold")
     for row in rows:
         table.add_row(*row)
+    table.columns[0].min_width = min(
+        max((len(str(c)) for c in table.columns[0].cells), default=0), 15
+    )
     out.print(table)
 
 

@@ -127,7 +127,10 @@ def register(app: Dash, client: Client) -> None:
             return [notice(str(error), "error"), no_update, True]
         usable = any(placed.outcome != "skipped" for placed in placement.checkpoints)
         names = listing([f"“{arm}”" for arm in placement.clocks if arm in held] or [""])
-        joining = f"The study has {names} already, so these join as more seeds. If they are other recipes, name them otherwise below."
+        joining = (
+            f"The study has {names} already, so these join as more seeds. If they are other "
+            "recipes, name them otherwise below."
+        )
         table = [notice(joining) if names else None, *placement_table(placement, asked)]
         return [table, import_label(placement), not usable]
 
