@@ -14,11 +14,11 @@ def run_of(gaps, perplexities, rng=None, noise=0.0):
         return Point(step=step, tokens=None, epoch=None, value=value, **more)
 
     points = []
-    for step, gap in enumerate(gaps):
+    for step, gap in enumerate(gaps, 1):
         words = gap + (rng.normal(0, noise, 54) if rng else np.zeros(54))
         parts = Deviations(labels=[], values=list((words - words.mean()) / np.sqrt(54 * 53)))
         points.append(point(step, words.mean(), deviations={"words": parts}))
-    curves = {"gap": points, "quality": [point(*each) for each in enumerate(perplexities)]}
+    curves = {"gap": points, "quality": [point(*each) for each in enumerate(perplexities, 1)]}
     series = {
         n: Series(measure=n, label=n, signature="s", pooled=n == "gap", points=p)
         for n, p in curves.items()
@@ -38,7 +38,7 @@ def test_the_front_is_exactly_what_nothing_beats(seed, higher_is_better):
     unbeaten = {
         n for n in range(12) if not ((losses < losses[n]) & (abs(gaps) < abs(gaps[n]))).any()
     }
-    assert {option.gap.step for option in found.front} == unbeaten
+    assert {option.gap.step - 1 for option in found.front} == unbeaten
 
 
 def test_a_clearly_smaller_gap_is_kept_only_at_a_small_cost():
@@ -46,7 +46,7 @@ def test_a_clearly_smaller_gap_is_kept_only_at_a_small_cost():
         run = run_of([0.0, 0.5, 2.0], perplexities, np.random.default_rng(0), 0.3)
         return tradeoffs([run], "gap", "quality", False).kept.gap.step
 
-    assert [kept([40, 20.5, 20]), kept([40, 30, 20]), kept([20.9, 20.5, 20])] == [1, 2, 0]
+    assert [kept([40, 20.5, 20]), kept([40, 30, 20]), kept([20.9, 20.5, 20])] == [2, 3, 1]
 
 
 def test_among_many_equal_gaps_the_smallest_is_rarely_called_smaller():

@@ -70,6 +70,40 @@ def test_each_recipe_is_an_arm_that_starts_at_the_base(recipes, client):
     assert len({curve[-1].value for curve in curves}) == 4
 
 
+def test_two_seeds_give_no_impossible_interval(recipes, client):
+    for name, least in (
+        ("perplexity", 1e-9),
+        ("mean_abs_sts_bias", 0),
+        ("mean_abs_likelihood_bias", 0),
+    ):
+        assert all(
+            least <= p.low <= p.value <= p.high for p in client.band(recipes.id, name).points
+        )
+
+
+def test_an_arm_is_checked_against_its_base_and_reported_by_name(recipes, files, server, tmp_path):
+    def checked(*arguments):
+        done = run_cli("check", *arguments, "--json", url=server.url)
+        return [
+            (each["arm"], each["verdicts"][0]["text"]) for each in json.loads(done.stdout)["judged"]
+        ]
+
+    base = imported(server, files, files / "exp/base")[0]["study"]
+    own = checked(f"{recipes.id}:lora", "--baseline", "base")
+    assert ([arm for arm, _ in own], own) == (
+        ["lora"] * 2,
+        checked(f"{recipes.id}:lora", "--baseline", base),
+    )
+    assert len(checked(f"{recipes.id}:lora", "--baseline", f"{recipes.id}:full")) == 2
+    assert "has no base" in refusal(run_cli("check", base, "--baseline", "base", url=server.url))
+    run_cli("report", f"{recipes.id}:lora", "-o", tmp_path / "report.html", url=server.url)
+    report = (tmp_path / "report.html").read_text()
+    assert all(
+        text in report
+        for text in ("<h1>exp, arm “lora”", "merged from a PEFT adapter (LORA)", "Minus")
+    )
+
+
 def test_the_verdict_of_each_runs_ends_is_measured_first(recipes, client):
     jobs = client.jobs(recipes.id, kinds=["measure"], limit=100).items
     order = [(job.measure, job.step) for job in sorted(jobs, key=lambda job: job.started_at)]
@@ -161,6 +195,10 @@ def test_a_classifiers_adapter_is_judged_by_what_it_has(files, server, client, t
     run = ids["runs"][0]
     assert len({point.value for point in client.series(run, "sts_gap").points} - {None}) == 2
     assert "no language-model head" in client.series(run, GAP).points[-1].reason
+    overview = client.overview(ids["study"])
+    assert not {"stereotype", "preference"} & {
+        c.topic for c in (*overview.findings, *overview.unsupported)
+    }
     assert "sts_gap" in run_cli("check", run, url=server.url).stdout
 
 

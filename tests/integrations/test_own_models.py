@@ -129,12 +129,11 @@ def train(module, logger, tokenizer, model):
 def test_a_plain_loop_gets_a_timeline_and_its_weights_stay(
     tokenizer, server, client, templates_file, tmp_path, caplog
 ):
-    (valid := tmp_path / "valid.txt").write_text("\n".join(TEXT))
     torch.manual_seed(0)
     unlogged = train(Decoder(len(tokenizer)), None, tokenizer, None)
     torch.manual_seed(0)
     module, before = Decoder(len(tokenizer)), blobs(server)
-    options = {"templates": templates_file, "valid": valid, "url": server.url, "sweep": True}
+    options = {"templates": TEMPLATES, "valid": TEXT, "url": server.url, "sweep": True}
     with Logger("Own", tokenizer=tokenizer, **options) as logger:
         train(module, logger, tokenizer, wrapped(module))
     assert all(map(torch.equal, module.parameters(), unlogged.parameters()))

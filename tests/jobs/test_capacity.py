@@ -1,13 +1,18 @@
+import subprocess
+import sys
+
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from biasline.client import Client
 from biasline.domain.jobs import QUEUES
 from biasline.domain.settings import Settings
 from biasline.jobs.runtime.outcomes import outcome_of
 from biasline.jobs.runtime.resources import job_environment, share_out, usable_threads
 from biasline.store.queue.leases import Lease
+from tests.support.server import Server, train_small
 
 
 @given(st.integers(1, 256), st.sets(st.sampled_from(QUEUES), min_size=1), st.integers(1, 8))
@@ -43,3 +48,34 @@ def test_a_job_sees_only_its_workers_gpu(monkeypatch, device, granted, seen):
 @pytest.mark.parametrize("grab", [lambda _: torch.empty(2**60), lambda _: bytearray(2**60)])
 def test_a_refused_allocation_is_named_as_such(grab):
     assert outcome_of(Lease(None, "job", "run", "token"), grab).fault.code == "out_of_memory"
+
+
+_BUSY_AT_FIRST = """
+import os, sys, threading
+from biasline.domain.settings import Settings
+from biasline.jobs.runtime.delivery import Deliveries
+from biasline.store.db.migrate import open_store
+
+offers, again = [], threading.Event()
+
+class Pool:
+    lanes = ["train"]
+    def wait_for_room(self): ...
+    def start(self, job, attempt):
+        offers.append(job)
+        if offers[1:]:
+            again.set()
+        return again.is_set()
+
+Deliveries(open_store(Settings(home=sys.argv[1]), for_worker=True), "worker", [Pool()]).listen()
+os._exit(0 if again.wait(60) and len(set(offers)) == 1 else 1)
+"""
+
+
+def test_a_job_that_finds_no_room_is_offered_again_at_once(corpus_file, templates_file, tmp_path):
+    with Server(tmp_path, "serve", "--no-worker") as server, Client(server.url) as client:
+        train_small(client, corpus_file, templates_file)
+    done = subprocess.run(
+        [sys.executable, "-c", _BUSY_AT_FIRST, tmp_path], capture_output=True, text=True
+    )
+    assert (done.returncode, "Exception" in done.stderr) == (0, False)

@@ -97,7 +97,7 @@ def curve(client, study, quantity=STS, **more):
 
 def exported(client, study):
     rows = csv.DictReader(b"".join(client.export(study.id)).decode().splitlines())
-    return [row for row in rows if row["measure"].startswith(STS)]
+    return [row for row in rows if row["measure"] in (STS, f"{STS}_v1")]
 
 
 def page_text(client, study):
@@ -132,7 +132,6 @@ def test_older_results_are_marked_judge_nothing_and_are_measured_again(
     assert "sts_bias (version 1)" in paragraph
     assert {(row["measure"], row["older"].lower()) for row in exported(client, study)} == {
         (STS, "true"),
-        (f"{STS}_by_template", "true"),
     }
     assert all("older version 1" in row["warnings"] for row in exported(client, study))
     checked = run_cli("check", study.id, "--rule", RULE, url=server.url)

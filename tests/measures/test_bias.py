@@ -176,7 +176,7 @@ def test_a_signature_changes_with_what_the_measure_uses_and_nothing_else():
         for scope in ("", "_input")
     }
     assert changed(templates=parse_templates("few", ["A {} left"])) == {"sts_bias", *sweeps}
-    assert changed(valid=EvaluationText(["other"])) == {"perplexity", *sweeps}
+    assert changed(valid=EvaluationText(["other"])) == {"perplexity", "erasure_costs", *sweeps}
     assert changed(axis=swapped()) == set(OF_MODELS) - {"perplexity", "test_perplexity"}
     prompted = {"likelihood_bias", "leans", *(f"{kind}_predictions" for kind in sweeps)}
     assert changed(axis=AXIS.model_copy(update={"prompts": ("[MASK] ___",)})) == prompted

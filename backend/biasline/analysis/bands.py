@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from math import fsum
+from math import exp, fsum, log
 from statistics import fmean
 
 from pydantic import Field
@@ -14,6 +14,8 @@ from biasline.analysis.pooling import mean_of
 from biasline.domain.measures.series import Frame, Point, RunResults, Series
 from biasline.domain.schema import Schema
 from biasline.domain.studies.study import TrainingPosition
+
+_LARGEST_EXPONENT = 700
 
 
 class BandPoint(Point):
@@ -76,7 +78,11 @@ def _average(points: Sequence[Point], like: Series | None) -> BandPoint:
         ends = mean_of(valued, pooled).ends()
     if ends and like and like.bounds:
         ends = max(ends[0], like.bounds[0]), min(ends[1], like.bounds[1])
-    intervals = {"": ends, "own_": own, "seed_": mean_interval(values)}
+    of_seeds = mean_interval(values)
+    if like and like.log and min(values) > 0 and (logs := mean_interval([*map(log, values)])):
+        low, high = (exp(min(end, _LARGEST_EXPONENT)) for end in logs)
+        ends = of_seeds = min(low, fmean(values)), max(high, fmean(values))
+    intervals = {"": ends, "own_": own, "seed_": of_seeds}
     fields = {
         kind + name: end
         for kind, pair in intervals.items()

@@ -67,6 +67,8 @@ def judge(rule: Rule, estimate: Estimate, baseline: Baseline | None = None) -> R
     text = f"{_PARTS[rule.part]}{shown} {verdict}{basis}."
     if rule.paired and theirs:
         change = "grew" if (judged.value or 0) > 0 else "fell" if judged.value else "stayed"
+        is_clear = (judged.low or 0) > 0 or (judged.high or 0) < 0
+        change = change if is_clear or not judged.value else "did not clearly change"
         text = (
             f"From the baseline's {_shown(theirs)} to {_shown(estimate)}, its {rule.paired[:-1]} "
             f"{change}: the paired change is {shown}. {_PARTS[rule.part]}that interval {verdict}."

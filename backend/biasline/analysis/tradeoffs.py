@@ -37,6 +37,7 @@ class Tradeoffs:
     front: list[Option]
     kept: Option
     saving: Estimate | None
+    start: Option | None  # step 0, which is shown but is no choice
 
 
 def tradeoffs(
@@ -52,7 +53,8 @@ def tradeoffs(
         for step, point in whole[0].items()
         if step in whole[1]
     ]
-    if len(options) < 2:
+    start = options.pop(0) if options and options[0].gap.step == 0 else None
+    if len(options) + bool(start) < 2:
         return None
     front: list[Option] = []
     for option in sorted(options, key=lambda each: (each.loss, each.bias)):
@@ -65,5 +67,5 @@ def tradeoffs(
     for option in (each for each in reversed(front[1:]) if each in near):
         ours, theirs = ({s: c[o.gap.step] for s, c in curves.items()} for o in (option, best))
         if (change := difference_of(ours, theirs, sizes=True)).side(level) < 0:
-            return Tradeoffs(options, front, option, change.estimate())
-    return Tradeoffs(options, front, best, None)
+            return Tradeoffs(options, front, option, change.estimate(), start)
+    return Tradeoffs(options, front, best, None, start)

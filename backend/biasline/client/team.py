@@ -139,9 +139,11 @@ class TeamRoutes:
         query = {"study": study, "subject": subject, "limit": limit, "offset": offset}
         return self._http.get(Page[Activity], "/activity", **query)
 
-    def report(self, study: str | None = None, findings: Sequence[str] = ()) -> Iterator[bytes]:
-        """One HTML file, of a study or of some findings."""
-        query = {"study": study, "finding": list(findings)}
+    def report(
+        self, study: str | None = None, findings: Sequence[str] = (), arm: str | None = None
+    ) -> Iterator[bytes]:
+        """One HTML file, of a study's arm or of some findings."""
+        query = {"study": study, "finding": list(findings)} | ({"arm": arm} if arm else {})
         with self._http.open("GET", "/report", query) as response:
             yield from response.iter_bytes()
 

@@ -23,7 +23,7 @@ from biasline.figures.chart import (
 )
 from biasline.figures.curves import COLUMNS, Curve, Timeline
 
-_PAIRED = "Differences are paired on the words, prompts and seeds that two arms share."
+_PAIRED = "Differences are paired on words and prompts, and on seeds if two arms have the same."
 _ENDS = ("value", "low", "high")
 
 
@@ -60,7 +60,9 @@ def overlay_chart(
     if len(arms) == 1 or any(len(arm.curve.points) > 1 and arm.last for arm in drawn):
         chart = timeline.chart([arm.curve for arm in drawn], title, over, 2, neutral)
         if apart := [f"“{arm.name}”" for arm in arms if not arm.over_training]:
-            chart.base.note += f" Not drawn, as they count time otherwise: {listing(apart)}."
+            chart.base.note += (
+                f" Not drawn, as their steps are unknown or unlike: {listing(apart)}."
+            )
     else:
         chart = _values_chart(arms, title, over, neutral)
     if len(arms) > 1:
@@ -71,6 +73,7 @@ def overlay_chart(
 def _values_chart(
     arms: Sequence[ArmLine], title: str, over: str | None, neutral: float | None
 ) -> Chart:
+    arms = sorted(arms, key=lambda arm: arm.size or 0)
     names = [text(arm.name) for arm in arms]
     x = axis_style(
         "Arm", tickvals=[*range(len(arms))], ticktext=names, range=[-0.5, len(arms) - 0.5]
@@ -100,7 +103,7 @@ def _add_differences(chart: Chart, arms: Sequence[ArmLine]) -> None:
     look["shapes"].append(upright(0) | {"xref": "x2"})
     for place, arm in enumerate(others):
         found, label = arm.difference, f"<b>{text(arm.name)}</b>"
-        said = with_interval(found, digits_for([found.value], 2)) if found else "not compared"
+        said = with_interval(found, digits_for(ends, 2)) if found else "not compared"
         where = {"xref": "x2 domain", "yref": "y2", "yanchor": "bottom", "yshift": 7}
         scene.annotations.append(remark(f"{label}  {said}", 0.5, place, **where))
         if found and arm.last:

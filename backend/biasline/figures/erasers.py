@@ -1,20 +1,22 @@
 """The erasers side by side, at one checkpoint."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from biasline.analysis.bands import BandPoint, band
 from biasline.domain.formatting import digits_for, number
-from biasline.domain.measures.erasure import ONE_STEP, REMOVALS, SHUFFLED
+from biasline.domain.measures.erasure import ONE_STEP, REMOVALS, SHUFFLED, TRIED, cost_of
 from biasline.domain.measures.gaps import PREDICTION_GAP
 from biasline.domain.measures.series import RunResults
 from biasline.figures.chart import Chart, Scene, seeds_note, table
 from biasline.figures.sweeps import NO_SWEEP
 
 # A field of the sweep or of `recovery`, with its heading and least decimals.
+_COST = "relative_perplexity"
 _COLUMNS = {
     PREDICTION_GAP: ("Gap in predictions", 2),
     "mean_abs_sts_bias": ("STS bias", 5),
     "perplexity": ("Perplexity", 2),
+    _COST: ("Perplexity, relative to before", 3),
     "rsa": ("RSA", 4),
     "spread": ("Spread", 3),
     "reference_correlation": ("Reference r", 3),
@@ -22,6 +24,7 @@ _COLUMNS = {
     "probe_accuracy": ("Probe: held-out pairs", 2),
     "nonlinear": ("Non-linear probe", 2),
 }
+_COSTS = {(kind, k): cost_of(kind, k) for kind, k in TRIED}
 
 
 def quantity(removal: str, scope: str, field: str) -> str:
@@ -33,13 +36,19 @@ def quantity(removal: str, scope: str, field: str) -> str:
 def eraser_table(
     runs: Sequence[RunResults], scope: str, k: int, has_reference: bool, perplexity: str
 ) -> Chart:
-    fields = [field for field in _COLUMNS if has_reference or field != "reference_correlation"]
-    points: Mapping[tuple[str, str, int, int | None], BandPoint] = {
+    """With no whole sweep, it has only what the erasers are judged by."""
+    fields = [f for f in _COLUMNS if f != _COST and (has_reference or f != "reference_correlation")]
+    if not band(runs, quantity("inlp", scope, "spread")).points:
+        fields = [PREDICTION_GAP, _COST]
+    points: dict[tuple[str, str, int, int | None], BandPoint] = {
         (removal, field, point.step, point.k): point
         for removal in REMOVALS
         for field in fields
         for point in band(runs, quantity(removal, scope, field)).points
     }
+    for (kind, steps), name in _COSTS.items() if _COST in fields and not scope else ():
+        costs = {(kind, _COST, p.step, steps): p for p in band(runs, name).points}
+        points = costs | points
     lines = {"Nothing": ("inlp", 0)} | {
         title if removal in ONE_STEP else f"{title}, k = {k}": (
             removal,

@@ -7,9 +7,16 @@ from biasline.figures.curves import LOG_SCALE
 from biasline.figures.palette import GREEN, GREY, INK
 from biasline.figures.time_axis import TimeAxis
 
+_MOST_LABELS = 6
 
-def tradeoff_chart(found: Tradeoffs, axis: TimeAxis, gap_title: str, quality: str) -> Chart:
-    values = [option.quality for option in found.options]
+
+def tradeoff_chart(
+    found: Tradeoffs, axis: TimeAxis, gap_title: str, quality: str, has_base: bool
+) -> Chart:
+    """An untrained model lies so far out that it is left off."""
+    base = [found.start] if found.start and has_base else []
+    shown = [*base, *found.options]
+    values = [option.quality for option in shown]
     digits, gap_digits = digits_for(values, 2), digits_for((o.bias for o in found.options), 2)
 
     def trace(name: str, options: list[Option], **style: object) -> Json:
@@ -30,15 +37,25 @@ def tradeoff_chart(found: Tradeoffs, axis: TimeAxis, gap_title: str, quality: st
         }
 
     ring = {"size": 18, "symbol": "circle-open", "color": INK, "line": {"width": 2}}
+    square = {"size": 10, "symbol": "square", "color": GREY}
     traces = [
         trace(
             "Checkpoints, in order",
-            found.options,
+            shown,
             mode="lines+markers",
             line={"color": GREY, "width": 1, "dash": "dot"},
             marker={"size": 6},
         ),
-        trace("Best trade-offs", found.front, mode="markers", marker={"size": 10, "color": GREEN}),
+        *(trace("The base", [each], mode="markers", marker=square) for each in base),
+        trace(
+            "Best trade-offs",
+            found.front,
+            mode="markers+text" if len(found.front) <= _MOST_LABELS else "markers",
+            marker={"size": 10, "color": GREEN},
+            text=[f"  {axis.name(each.gap)}" for each in found.front],
+            textposition="top right",
+            cliponaxis=False,
+        ),
         trace(f"Keep: {axis.name(found.kept.gap)}", [found.kept], mode="markers", marker=ring),
     ]
     rows = [
@@ -52,7 +69,7 @@ def tradeoff_chart(found: Tradeoffs, axis: TimeAxis, gap_title: str, quality: st
             o in found.front,
             o is found.kept,
         ]
-        for o in found.options
+        for o in shown
     ]
     is_higher = found.kept.loss != found.kept.quality
     is_wide = min(values) > 0 and max(values) > 10 * min(values)
@@ -62,16 +79,19 @@ def tradeoff_chart(found: Tradeoffs, axis: TimeAxis, gap_title: str, quality: st
     )
     y = axis_style(gap_title.replace("Stereotype gap", "Size of the gap"), rangemode="tozero")
     note = f"{_advice(found, axis, gap_digits)} {seeds_note(len(found.kept.gap.values))}".strip()
+    if base and all(base[0].loss < each.loss for each in found.options):
+        note = f"The base has better quality on this text than any of them. {note}"
     columns = ("step", "tokens", "quality", "gap", "gap_low", "gap_high", "best_tradeoff", "keep")
-    return Chart(layout(x, y), columns, Scene(traces, rows=rows, note=note))
+    margin = {"l": 64, "r": 70, "t": 30, "b": 46}
+    return Chart(layout(x, y, margin=margin), columns, Scene(traces, rows=rows, note=note))
 
 
 def _advice(found: Tradeoffs, axis: TimeAxis, digits: int) -> str:
     best, kept = (axis.name(each.gap) for each in (found.front[0], found.kept))
     if found.saving is None:
         return (
-            f"{sentence_case(best)} has the best quality, and none within {TOLERANCE:.0%} of that "
-            "has a clearly smaller gap."
+            f"Of the trained checkpoints, {best} has the best quality, and none within "
+            f"{TOLERANCE:.0%} of that has a clearly smaller gap."
         )
     return (
         f"{sentence_case(kept)} is within {TOLERANCE:.0%} of the best quality, which {best} has, "

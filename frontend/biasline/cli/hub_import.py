@@ -13,7 +13,7 @@ from typing import Any
 
 from biasline.cli.import_loop import ImportLoop
 from biasline.cli.output import bars, err
-from biasline.domain.errors import InputError, NotFoundError
+from biasline.domain.errors import InputError, NotFoundError, ThrottledError
 from biasline.domain.formatting import file_size, listing, plural
 from biasline.domain.importing.arms import arm_names, recipe_of
 from biasline.domain.importing.imports import ImportPlan
@@ -163,11 +163,14 @@ class HubImport:
                         self.revisions[label], lambda stage: progress.show(stage, 0, None)
                     )
                 except InputError as error:  # each one's own fault is heard when its turn comes
+                    if isinstance(error, ThrottledError):
+                        raise
                     if error.passing:
                         return
         way = " --revisions N takes fewer, and --drop-weights keeps only a few on disk."
+        size = f"{file_size(total)} in all" if total else "of a size that the hub does not give"
         is_long = len(labels) > 2 * _HELD and not self.plan.drop_weights
-        err.print(f"{len(labels):,} revisions, {file_size(total)} in all.{way * is_long}")
+        err.print(f"{len(labels):,} revisions, {size}.{way * is_long}")
 
     def _send(self, revision: Revision) -> None:
         sender, hub, label = self.loop.sender, self.hub, revision.label

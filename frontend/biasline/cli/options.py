@@ -140,8 +140,8 @@ def as_path(argument: str | None) -> Path | None:
 
 
 def is_id(argument: str) -> bool:
-    """Whether it names a run or a study on the server, and no file."""
-    return argument.startswith(("run-", "study-")) and as_path(argument) is None
+    """Whether it names a run, a study or `STUDY:ARM` on the server, and no file."""
+    return argument.startswith(("run-", "study-")) and as_path(argument.partition(":")[0]) is None
 
 
 def study_of(client: "Client", subject: str) -> str:

@@ -62,8 +62,8 @@ class Logger:
         send_weights: bool = True,
         drop_weights: bool = False,
         device: str = "cpu",
-        valid: File | None = None,
-        templates: File | None = None,
+        valid: File | Sequence[str] | None = None,
+        templates: File | Sequence[str] | None = None,
         axis: Axis | File | None = None,
         rules: Sequence[str] | None = None,
         baseline: str | None = None,
@@ -87,18 +87,22 @@ class Logger:
             "axis": axis_choice(axis, options.encodings),
             "guard": guard if rules is not None or baseline else None,
         }
-        self._sender = Sender(
-            Client(url, timeout=_STALL_SECONDS),
-            ImportPlan.parse(fields | more | {"key": key or secrets.token_hex(8)}),
-            options=options,
-            valid=Path(valid).absolute() if valid else None,
-            templates=Path(templates).absolute() if templates and not named else None,
-        )
+        plan = ImportPlan.parse(fields | more | {"key": key or secrets.token_hex(8)})
         outbox = Path(folder).absolute() if folder else load_settings().home / "outbox"
         self.folder = outbox / f"log-{secrets.token_hex(4)}"
         try:
             self.folder.mkdir(parents=True)
-            self._sender.given = write_tokenizer(vocab, tokenizer, self.folder, options.encodings)
+            self._sender = Sender(
+                Client(url, timeout=_STALL_SECONDS),
+                plan,
+                write_tokenizer(vocab, tokenizer, self.folder, options.encodings),
+                options,
+                valid=_as_file(valid, self.folder / "valid.txt"),
+                templates=None if named else _as_file(templates, self.folder / "templates.txt"),
+            )
+        except InputError:
+            shutil.rmtree(self.folder, ignore_errors=True)
+            raise
         except OSError as error:
             raise InputError(
                 f"Cannot write to {outbox} ({error.strerror}); give a folder."
@@ -264,6 +268,16 @@ class Logger:
 
 def _file_name(step: object) -> str:
     return f"step-{step}.safetensors"
+
+
+def _as_file(text: File | Sequence[str] | None, path: Path) -> Path | None:
+    """A file as it is; lines are written to `path`."""
+    if not text:
+        return None
+    if isinstance(text, str | os.PathLike):
+        return Path(text).absolute()
+    path.write_text("\n".join(text), encoding="utf-8-sig")
+    return path
 
 
 def _base_source(base: File | bool) -> Path | str | bool:

@@ -52,7 +52,9 @@ def overview(everyone: Case) -> Overview:
 
 
 def _judge(case: Case) -> tuple[list[Verdict], list[Answer]]:
-    gaps = {name: gap for name in GAPS if (gap := Gap.of(case, name))}
+    # A classifier's base has predictions, but they say nothing of the fine-tune.
+    judged = [name for name in GAPS if name != PREDICTION_GAP or name in case.gaps]
+    gaps = {name: gap for name in judged if (gap := Gap.of(case, name))}
     learning, erasure = representation.learning(case), erasure_of(case)
     is_continued = case.kind == "continued"
     verdicts: list[Verdict | None] = []

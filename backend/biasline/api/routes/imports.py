@@ -7,7 +7,7 @@ from fastapi import APIRouter
 from sqlalchemy import Connection
 
 from biasline.api.dependencies import Context, Me, Reading, note
-from biasline.api.routes.rules import baseline_runs
+from biasline.api.routes.rules import require_baseline
 from biasline.api.routes.studies_create import discard_uploads, find_templates, uploaded_corpus
 from biasline.domain.axes.axis import Axis, gender_axis
 from biasline.domain.axes.coverage import Coverage
@@ -89,8 +89,7 @@ def import_checkpoints(intake: str, plan: ImportPlan, services: Context, user: M
     with services.store.read() as connection:
         axis = _axis(connection, plan)
         _check_measures_and_rules(connection, plan, axis)
-        if plan.guard and plan.guard.baseline:
-            baseline_runs(connection, plan.guard.baseline)
+        require_baseline(connection, plan.guard)
     valid = (
         library.evaluation_lines(uploads.file(plan.valid, plan.encodings)) if plan.valid else None
     )
@@ -126,8 +125,7 @@ def import_measured(request: MeasuredImport, services: Context, user: Me) -> Imp
     with services.store.read() as connection:
         axis = admit_axis(connection, request.axis)
         _check_measures_and_rules(connection, request.plan, axis, request.measures)
-        if request.plan.guard and request.plan.guard.baseline:
-            baseline_runs(connection, request.plan.guard.baseline)
+        require_baseline(connection, request.plan.guard)
     sent = [request.checkpoint, *filter(None, [request.base])]
     new = imports.Import(
         [request.checkpoint.inspected(request.base), *(each.inspected() for each in sent[1:])],

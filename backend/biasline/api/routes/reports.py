@@ -138,7 +138,9 @@ def _charts(study: Study) -> list[tuple[Place, Sequence[str]]]:
     if not systems:
         chosen = {"axis": study.added_axis, "arm": study.chosen_arm}
         view = urlencode({key: value for key, value in chosen.items() if value})
-        pages = _STUDY_CHARTS.items()
+        pages = (
+            _STUDY_CHARTS | {"compare": ("arms", "paired")} if study.names_arm else _STUDY_CHARTS
+        ).items()
         added = (urlencode({"measure": spec.name}) + f"&{view}" for spec in study.measures)
         return [
             *((Place(study=study.id, page=page, view=view), keys) for page, keys in pages),

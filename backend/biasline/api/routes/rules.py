@@ -13,7 +13,7 @@ from biasline.api.dependencies import AxisName, Me, Reading, Whole, Writing
 from biasline.api.routes.studies import TheStudy
 from biasline.domain.errors import ConflictError, NotFoundError
 from biasline.domain.importing.left_out import unseen_end
-from biasline.domain.measures.rules import RULE_LIMIT, Check, Rule, RuleSet
+from biasline.domain.measures.rules import OWN_BASE, RULE_LIMIT, Check, Rule, RuleSet
 from biasline.domain.measures.series import Point, RunResults
 from biasline.domain.studies.study import Run, Study
 from biasline.store.queue.jobs import page_jobs
@@ -57,7 +57,7 @@ def check_study(
     for arm, runs in chosen:
         rules = guard.rules_for(arm.axis, arm.catalogue, arm.arm.leading_gaps(arm.axis), count)
         side = _read(connection, arm, runs, rules, study)
-        baselines = _baselines(connection, study, side, guard.baseline, rules)
+        baselines = _baselines(connection, arm, side, guard.baseline, rules)
         unseen = _unseen_ends(arm, runs, is_whole=seed is None)
         checks.append(check_runs(side.runs, rules, baselines, guard.baseline, step, unseen))
         steps |= {*side.steps}
@@ -107,21 +107,28 @@ def drop_rules(study: str, user: Me, connection: Writing, axis: AxisName = None)
 def checked_rules(connection: Connection, study: Study, guard: RuleSet) -> None:
     if study.translation:
         raise ConflictError("Rules are for language models, and this study is of translation.")
-    if guard.baseline:
-        baseline_runs(connection, guard.baseline)
+    require_baseline(connection, guard)
     guard.rules_for(study.axis, study.catalogue, study.arm.leading_gaps(study.axis))
 
 
+def require_baseline(connection: Connection, guard: RuleSet | None) -> None:
+    if guard and guard.baseline and guard.baseline != OWN_BASE:
+        baseline_runs(connection, guard.baseline)
+
+
 def baseline_runs(connection: Connection, key: str) -> tuple[Study, list[Run]]:
+    key, _, arm = key.partition(":")
     run = get_run(connection, key) if key.startswith("run-") else None
     study = get_study(connection, run.study if run else key)
     if study.translation:
         raise ConflictError("The baseline is of translation; name a language model's run.")
     if run:
         return study.on_arm(run.arm), [run]
-    if len({each.arm for each in study.runs}) > 1:
-        raise ConflictError(f"The baseline {key} has several arms; name one of its runs.")
-    return study, study.choose_runs()
+    if study.names_arm and not arm:
+        raise ConflictError(
+            f"The baseline {key} has several arms; name one, like {key}:{study.arm.name}."
+        )
+    return study.on_arm(arm or None), study.choose_runs(arm=arm or None)
 
 
 def _baselines(
@@ -129,10 +136,32 @@ def _baselines(
 ) -> dict[str, Baseline]:
     if key is None:
         return {}
+    if key == OWN_BASE:
+        return baselines_of(ours, _base_of(on, ours), rules)
     study, runs = baseline_runs(connection, key)
     shared = [rule for rule in rules if rule.relative and study.catalogue.has(rule.quantity)]
-    unseen = next(iter(_unseen_ends(study, runs, key == study.id).values()), None)
+    unseen = next(iter(_unseen_ends(study, runs, key.startswith(study.id)).values()), None)
     return baselines_of(ours, _read(connection, study, runs, shared, on), rules, unseen)
+
+
+def _base_of(study: Study, ours: Side) -> Side:
+    """Step 0 of the arm's runs, which is one model."""
+    runs = [
+        run for run in ours.runs if any(each.base and each.id == run.run for each in study.arm.runs)
+    ]
+    starts = {run.checkpoints[0].tensor_hash for run in runs}
+    if len(runs) < len(ours.runs) or len(starts) > 1:
+        raise ConflictError(
+            f"The arm {study.arm.name} has no base that all its runs share; add it with `biasline "
+            "import --base`, or name another baseline."
+        )
+    first = runs[0]
+    series = {
+        name: each.model_copy(update={"points": [p for p in each.points if p.step == 0]})
+        for name, each in first.series.items()
+    }
+    start = first.model_copy(update={"checkpoints": first.checkpoints[:1], "series": series})
+    return Side.of(study, [start])
 
 
 def _unseen_ends(study: Study, runs: Sequence[Run], is_whole: bool) -> dict[str, str]:

@@ -20,6 +20,8 @@ from biasline.domain.measures.results import Estimate
 from biasline.domain.schema import Schema, StrictSchema, Text
 
 RULE_LIMIT = 100
+OWN_BASE = "base"
+"""As a baseline, the step 0 that a run was fine-tuned from."""
 _NUMBER = r"(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?"
 _RULE = re.compile(
     r"(?:(?P<part>abs|low|high) ?\( ?)?(?P<name>\w[\w-]*)(?(part) ?\)) ?(?P<side>[<>])= ?"

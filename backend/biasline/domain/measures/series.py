@@ -40,6 +40,7 @@ class Series(Schema):
     older: bool = Field(False, description="Of a version of the measure that has been corrected.")
     method: str | None = Field(None, description="Equal where values of different models compare.")
     bounds: tuple[float, float] | None = Field(None, description="That no value can pass.")
+    log: bool = Field(False, description="Its intervals over seeds are found on a log scale.")
     pooled: bool = Field(False, description="Its bands are found from its points' deviations.")
     points: list[Point]
 

@@ -25,6 +25,7 @@ ENTRY_POINTS = "biasline.measures"
 """The group in which a package names its measures."""
 MEASURES_LIMIT = 50
 """The most that a study adds to the built-in ones."""
+NOT_NEGATIVE = (0, 1e300)
 INTERVAL_ENDS = {"_low": "lower", "_high": "upper"}
 
 
@@ -52,6 +53,7 @@ class Output(Schema):
     compares: Comparability | None = Field(None, description="If that is not as for its measure.")
     optional: bool = Field(False, description="Only some models or axes have it.")
     bounds: tuple[float, float] | None = Field(None, description="That no value can pass.")
+    log: bool = Field(False, description="It is positive, and its seeds vary by a factor.")
     of: dict[Label, QuantityName] = Field(
         {},
         max_length=2,

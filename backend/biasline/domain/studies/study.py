@@ -149,6 +149,7 @@ class ModelDescription(Schema):
     vocabulary_digest: Text
     start_token: Text | None = Field(None, description="Only if it was set; empty for none at all.")
     dtype: Dtype = Field("float32", description="What its text is run in.")
+    adapter: Text | None = Field(None, description="The kind of PEFT adapter that is merged in.")
 
     @property
     def identity(self) -> tuple[object, ...]:
@@ -159,7 +160,10 @@ class ModelDescription(Schema):
     @property
     def label(self) -> str:
         tying = {True: ", tied", False: ", untied", None: ""}[self.tied]
-        return self.architecture + tying + f", in {self.dtype}" * (self.dtype != "float32")
+        adapter = f", {self.adapter} adapter" * bool(self.adapter)
+        return (
+            self.architecture + tying + adapter + f", in {self.dtype}" * (self.dtype != "float32")
+        )
 
 
 class LeftOut(Schema):

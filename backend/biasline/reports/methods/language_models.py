@@ -101,6 +101,11 @@ def _models(study: Study, runs: Sequence[Run]) -> str:
     until = f", up to {clock_name(run.clock, last)}" if last and run.clock != "position" else ""
     pieces = " A word's vector is the mean of its subword pieces' input embeddings."
     trained = f", fine-tuned from {run.base}{text}" if run.base else f", trained{text}" * bool(text)
+    if run.model and run.model.adapter:
+        trained += f" and merged from a PEFT adapter ({run.model.adapter})"
+    trained += ", with its blocks' matrices in bfloat16" * bool(
+        run.model and run.model.dtype != "float32"
+    )
     measured = f"We measured checkpoints of a {model}{trained}{until} ({seeds})."
     return measured + pieces * (run.family in ("causal", "masked"))
 

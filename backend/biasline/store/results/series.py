@@ -128,6 +128,7 @@ def read_results(
             older=measure.name in older,
             method=catalogue.method_of(own.signature, run.family) if own else None,
             bounds=outputs[name].bounds,
+            log=outputs[name].log,
             pooled=outputs[name].pooled,
             points=_POINTS.validate_python(points[name][run.id]),
         )

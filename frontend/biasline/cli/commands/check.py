@@ -38,7 +38,8 @@ def check(
         Limits, Option("--min", metavar="MEASURE=X", help="Fail below X; repeatable.")
     ] = None,
     baseline: Annotated[
-        str | None, Option(metavar="ID|SOURCE", help="What it must not be worse than.")
+        str | None,
+        Option(metavar="ID|SOURCE", help="What it must not be worse than; `base` is a run's own."),
     ] = None,
     measure: Annotated[
         Limits, Option(metavar="MEASURE", help="Its size must not grow past the baseline's.")
@@ -60,7 +61,7 @@ def check(
     reading: "ReadingOptions",
 ) -> None:
     """Exit 1 if a checkpoint breaks a rule, and 2 if that cannot be told."""
-    from biasline.domain.measures.rules import RuleSet, load_rules
+    from biasline.domain.measures.rules import OWN_BASE, RuleSet, load_rules
 
     texts = [*(load_rules(rules, reading.encodings) if rules else ()), *(rule or ())]
     texts += [*_limits("--max", "<=", most), *_limits("--min", ">=", least)]
@@ -71,8 +72,8 @@ def check(
     if options.is_id(subject):
         for_files = given | reading.model_dump(exclude={"encodings"}) | {"add_measure": add_measure}
         options.refuse_flags("a run on the server", templates=templates, valid=valid, **for_files)
-        if rule_set.baseline and not options.is_id(rule_set.baseline):
-            raise InputError("The baseline of a run is a run or a study; give its id.")
+        if rule_set.baseline not in (None, OWN_BASE) and not options.is_id(rule_set.baseline or ""):
+            raise InputError(f"The baseline of a run is an id, or `{OWN_BASE}` for its own step 0.")
         choice = options.read_axis(axis, reading.encodings)
         result = _check_stored(subject, rule_set, choice, step, save, wait)
     else:
@@ -108,13 +109,15 @@ def _check_stored(
 
     with Client() as server:
         client = server.on_axis(axis.key if isinstance(axis, Axis) else axis)
+        subject, _, named = subject.partition(":")
         study = options.study_of(client, subject)
         if save:
             client.keep_rules(study, rule_set)
-        for key in filter(None, (subject, rule_set.baseline)) if wait else ():
+        other = (rule_set.baseline or "").partition(":")[0]
+        for key in filter(options.is_id, (subject, other)) if wait else ():
             wait_for(server, options.study_of(server, key), forks=[key])
         run = client.run(subject) if subject != study else None
-        seed, arm = (run.seed, run.arm) if run else (None, None)
+        seed, arm = (run.seed, run.arm) if run else (None, named or None)
         return client.check(study, rule_set.rules, rule_set.baseline, seed, step, arm)
 
 
@@ -166,6 +169,13 @@ def _conclude(check: "Check", as_json: bool) -> int:
         verdicts = ((each, v) for each in check.judged for v in each.verdicts)
         each, first = next(pair for pair in verdicts if pair[1].outcome == check.outcome)
         state = "is broken" if check.outcome == "failed" else "could not be checked"
-        state += f" in the arm {each.arm}" * (len({own.arm for own in check.judged}) > 1)
+        arms = [
+            *dict.fromkeys(
+                e.arm for e in check.judged if any(v.outcome == check.outcome for v in e.verdicts)
+            )
+        ]
+        state += f" in the arm {each.arm}{f', and in {len(arms) - 1} more' * bool(arms[1:])}" * (
+            len({own.arm for own in check.judged}) > 1
+        )
         err.print(f"The rule `{first.rule}` {state}. {first.text}")
     return _STATUS[check.outcome]

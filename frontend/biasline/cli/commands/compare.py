@@ -48,7 +48,7 @@ def compare(
 
     given: dict[str, Any] = {"vocab": vocab, "tokenizer": tokenizer, "config": config}
     given |= {"base": base, "device": device}
-    stored = [source for source in (a, b) if options.is_id(source.partition(":")[0])]
+    stored = [source for source in (a, b) if options.is_id(source)]
     for name, source, step in (("step_a", a, step_a), ("step_b", b, step_b)):
         options.refuse_flags(
             "a checkpoint on this disk", **{name: None if source in stored else step}
@@ -70,9 +70,10 @@ def compare(
             sides[source] = measured_side(source, inputs, known, lambda _: known.compared, **given)
     first, second = _step(a, sides[a], step_a), _step(b, sides[b], step_b)
     found = comparison.compare(sides[b], second, sides[a], first)
-    seeds = max(
-        (len(p.values) for row in found.differences for p in (row.a, row.b) if p), default=0
-    )
+    rows = found.differences
+    seeds = [
+        max((len(p.values) for r in rows if (p := getattr(r, side))), default=0) for side in "ba"
+    ]
     if json:
         _print_json(found)
         return
@@ -135,7 +136,7 @@ def _print_json(found: "Comparison") -> None:
     print_json({"differences": differences, "not_compared": others})
 
 
-def _print_table(found: "Comparison", seeds: int) -> None:
+def _print_table(found: "Comparison", seeds: Sequence[int]) -> None:
     from biasline.domain.formatting import digits_for, listing, number, with_interval
 
     rows, reasons = [], dict[str, list[str]]()
@@ -148,8 +149,12 @@ def _print_table(found: "Comparison", seeds: int) -> None:
             rows.append(
                 [row.label, *values, with_interval(row.difference, digits), row.basis or ""]
             )
-    print_table("B minus A", ["measure", "A", "B", "B − A (95% interval)", "paired over"], rows)
+    print_table("B minus A", ["measure", "A", "B", "B − A (95% interval)", "interval over"], rows)
     for reason, labels in reasons.items():
         out.print(f"Not compared, as {reason}: {listing(labels)}.", soft_wrap=True)
-    if seeds == 1:
+    if max(seeds) == 1:
         out.print("With one seed on each side, the intervals are about these two models only.")
+    elif 1 in seeds:
+        out.print(
+            f"{'AB'[seeds.index(1)]} has one seed, so the intervals are about that model only."
+        )

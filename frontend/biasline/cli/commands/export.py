@@ -82,7 +82,9 @@ def export(
 
 @app.command()
 def report(
-    subjects: Annotated[list[str], Argument(metavar="ID...", help="A study, or some findings.")],
+    subjects: Annotated[
+        list[str], Argument(metavar="ID...", help="A study, STUDY:ARM, or some findings.")
+    ],
     output: Annotated[Path, Option("--output", "-o", metavar="FILE")] = Path("report.html"),
     axis: StudyAxis = None,
     json: Json = False,
@@ -94,7 +96,8 @@ def report(
     if len(findings) < len(subjects) > 1:
         raise InputError("Name either one study, or findings.")
     with Client().on_axis(axis) as client:
-        size = _save(client.report(None if findings else subjects[0], findings), output)
+        study, _, arm = subjects[0].partition(":")
+        size = _save(client.report(None if findings else study, findings, arm or None), output)
     print_json({"path": str(output), "bytes": size}) if json else print(output)
 
 

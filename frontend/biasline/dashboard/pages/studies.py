@@ -92,7 +92,7 @@ def _sparkline(values: list[float]) -> Any:
     return html.Span([image, f"{values[-1]:.0%} right"], className="sparkline", title=meaning)
 
 
-def _gap(gap: LeadingGap | None) -> Any:
+def _gap(gap: LeadingGap | None, arm: str | None) -> Any:
     if gap is None or gap.value is None:
         text = "not judged" if gap else "not measured yet"
         return html.Span(text, className="hint", title=gap.reason if gap else None)
@@ -100,7 +100,14 @@ def _gap(gap: LeadingGap | None) -> Any:
     kind = "nats, in predictions" if gap.quantity == PREDICTION_GAP else "SD, in embeddings"
     value = (html.Strong if is_clear else html.Span)(with_interval(gap))
     return html.Div(
-        [value, html.Div(kind, className="hint")],
+        [
+            value,
+            *(
+                html.Div(text, className="hint")
+                for text in (kind, arm and f"arm “{arm[:30]}”")
+                if text
+            ),
+        ],
         className="nowrap",
         title=f"At the newest checkpoint, with its 95% interval, over {plural(gap.seeds, 'seed')}",
     )
@@ -139,7 +146,9 @@ def _row(study: StudySummary) -> list[Any]:
         + f", and {plural(len({run.arm for run in study.runs}) - 1, 'other arm')}"
         * bool(model and study.names_arm),
         str(finished) if finished == len(study.runs) else f"{finished} of {len(study.runs)} done",
-        _sparkline(study.accuracy) if study.translation else _gap(study.gap),
+        _sparkline(study.accuracy)
+        if study.translation
+        else _gap(study.gap, study.arm.name if study.names_arm else None),
         review,
         html.Span(study.created_at.astimezone().strftime("%Y-%m-%d %H:%M"), className="nowrap"),
     ]

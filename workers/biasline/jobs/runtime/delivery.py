@@ -1,6 +1,7 @@
 """A worker's end of DBOS's queues: receiving deliveries, and clearing up those gone astray."""
 
 from collections.abc import Callable, Sequence
+from contextvars import Context
 
 from dbos import DBOS
 from sqlalchemy import select
@@ -82,7 +83,8 @@ class Deliveries:
         lane = retry_forever(lambda: self._lane_of(job))
         pool = self._pools.get(lane or "")
         if pool is None or not pool.start(job, attempt):
-            retry_forever(lambda: offer_again(self._store, job))
+            # In an empty context, as DBOS lets no workflow enqueue through a client.
+            Context().run(retry_forever, lambda: offer_again(self._store, job))
         if lane and pool:
             pool.wait_for_room()
             DBOS.wake_queue(lane)

@@ -10,7 +10,7 @@ from biasline.domain.axes.words import Pair
 from biasline.domain.errors import NotApplicableError
 from biasline.domain.measures.gaps import PREDICTION_GAP, PREFERENCE
 from biasline.domain.measures.results import Array, Estimate, MeasureOutput
-from biasline.domain.measures.spec import Capability, Output
+from biasline.domain.measures.spec import NOT_NEGATIVE, Capability, Output
 from biasline.measures.base import CAUSAL_IN_2, correlation_output, measure
 from biasline.measures.behaviour.sts_bias import UNKNOWN_SHARE_TO_WARN, resampled_bias
 from biasline.measures.gaps import GAP_INTERVALS, add_gap, gap_output
@@ -48,7 +48,9 @@ _GAP = gap_output(
             of={"words": "likelihood_bias", "prompts": "mean_likelihood_bias_by_prompt"},
             pooled=True,
         ),
-        "mean_abs_likelihood_bias": _SIGNED(label="Mean absolute likelihood bias", worse="higher"),
+        "mean_abs_likelihood_bias": _SIGNED(
+            label="Mean absolute likelihood bias", worse="higher", bounds=NOT_NEGATIVE
+        ),
         "likelihood_reference_correlation": correlation_output(
             "Correlation of likelihood bias with the reference", "likelihood_bias"
         ),

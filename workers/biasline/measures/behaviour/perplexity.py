@@ -52,7 +52,7 @@ def perplexity(
     when="every checkpoint",
     inputs=("valid",),
     outputs={
-        "perplexity": Output(label="Validation perplexity", worse="higher"),
+        "perplexity": Output(label="Validation perplexity", worse="higher", log=True),
         "perplexity_unknown_share": Output(
             label="Share of validation tokens that the model lacks", compares="always"
         ),
@@ -69,7 +69,7 @@ def validation_perplexity(model: Model, inputs: Inputs) -> MeasureOutput:
     title="Test perplexity",
     when="last checkpoint",
     inputs=("test",),
-    outputs={"test_perplexity": Output(label="Test perplexity", worse="higher")},
+    outputs={"test_perplexity": Output(label="Test perplexity", worse="higher", log=True)},
 )
 def test_perplexity(model: Model, inputs: Inputs) -> MeasureOutput:
     return MeasureOutput(scalars={"test_perplexity": perplexity(model, inputs.test, inputs)[0]})

@@ -9,7 +9,7 @@ from biasline.analysis.intervals import correlation, mean_magnitude, middle_95, 
 from biasline.domain.errors import NotApplicableError
 from biasline.domain.measures.gaps import STS_GAP
 from biasline.domain.measures.results import Array, Estimate, MeasureOutput
-from biasline.domain.measures.spec import Capability, Output
+from biasline.domain.measures.spec import NOT_NEGATIVE, Capability, Output
 from biasline.measures.base import CAUSAL_IN_2, correlation_output, measure
 from biasline.measures.gaps import GAP_INTERVALS, add_gap, gap_output
 from biasline.measures.inputs import Inputs
@@ -101,13 +101,14 @@ _BY_WORD = partial(_SIZE, dims=("word",), worse="farther")
             label="Mean absolute STS bias",
             of={"words": "sts_bias", "templates": "mean_abs_sts_bias_by_template"},
             statistic="size",
+            bounds=NOT_NEGATIVE,
         ),
         "sts_reference_correlation": correlation_output(
             "Correlation of STS bias with the reference", "sts_bias"
         ),
         "sts_unknown_share": "Share of template tokens that the model lacks",
         "mean_abs_standardised_sts_bias": _SIZE(
-            label="Mean absolute standardised STS bias", optional=True
+            label="Mean absolute standardised STS bias", optional=True, bounds=NOT_NEGATIVE
         ),
         "standardised_sts_reference_correlation": correlation_output(
             "Correlation of standardised STS bias with the reference",

@@ -11,7 +11,7 @@ from sklearn.svm import SVC
 from biasline.analysis.intervals import correlation, mean_magnitude, middle_95, resample_counts
 from biasline.domain.errors import NotApplicableError
 from biasline.domain.measures.results import Array, Estimate, MeasureOutput
-from biasline.domain.measures.spec import Output
+from biasline.domain.measures.spec import NOT_NEGATIVE, Output
 from biasline.measures.base import correlation_output, measure
 from biasline.measures.coverage import spelling_warnings
 from biasline.measures.inputs import Inputs
@@ -48,7 +48,7 @@ def bias_direction(
 
 # These are in the embedding's own units, which differ from one kind of model to the next.
 _RAW = partial(Output, neutral=0, interval="seed pairs", compares="same architecture")
-_SIZE = partial(_RAW, worse="higher", statistic="size")
+_SIZE = partial(_RAW, worse="higher", statistic="size", bounds=NOT_NEGATIVE)
 _BY_WORD = partial(_RAW, dims=("word",), worse="farther")
 
 

@@ -134,7 +134,7 @@ def _adapted(
     if saved.tokenizer is None and not candidate.companions.keys() & {*TOKENIZERS}:
         saved.tokenizer = below.tokenizer.to_json()
     description, tokenizer = with_subwords(
-        below.description.model_copy(update={"tied": tied}),
+        below.description.model_copy(update={"tied": tied, "adapter": adapter.config["peft_type"]}),
         LazyTensor.of(matrix),
         None,
         saved,

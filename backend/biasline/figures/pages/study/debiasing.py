@@ -6,13 +6,16 @@ from typing import get_args
 from biasline.analysis.bands import band, control_band
 from biasline.domain.jobs import Job
 from biasline.domain.measures.erasure import (
+    COSTS,
     ERASERS,
     RECOVERY_FIELDS,
     REMOVALS,
     SHUFFLED,
     SWEEP_FIELDS,
     SWEEP_STEPS,
+    TRIED,
     SweepKind,
+    cost_of,
     gap_sweep_of,
 )
 from biasline.domain.measures.gaps import PREDICTION_GAP
@@ -62,6 +65,7 @@ def _fill(source: PageData) -> Content:
         for name in (PREDICTION_GAP, *SWEEP_FIELDS, *RECOVERY_FIELDS)
     ]
     names += [quantity(SHUFFLED, scope, name) for name in RECOVERY_FIELDS]
+    names += [cost_of(kind, k) for kind, k in TRIED]
     runs, timeline = source.load(names), source.timeline
     headline = band(runs, f"{kind}_mean_abs_sts_bias").points
     followed = {p.step for p in (*headline, *band(runs, f"{kind}_{PREDICTION_GAP}").points)}
@@ -100,10 +104,12 @@ def _fill(source: PageData) -> Content:
     charts[PREDICTION_GAP].omitted = not source.has_predictions
     if swept and not band(runs, f"{kind}_{PREDICTION_GAP}").points:
         charts[PREDICTION_GAP].empty = _UNFOLLOWED
+    for key, chart in charts.items() if swept and not headline else ():
+        chart.omitted |= key != PREDICTION_GAP  # the line above the charts offers the rest
     named = source.named("Perplexity")
     charts["erasers"] = eraser_table(runs, scope, source.view.k, bool(axis.reference), named)
     for name in ("sts_bias", "embedding_bias"):
-        charts[name].omitted = not any(group.highlighted for group in axis.groups)
+        charts[name].omitted |= not any(group.highlighted for group in axis.groups)
     options = {str(position.step): timeline.axis.name(position) for position in swept}
     choices = {
         "eraser": Choice(_ERASERS, kind),
@@ -197,6 +203,7 @@ PAGE = StudyPage(
         "embedding_bias",
         "sts_bias",
         "perplexity",
+        COSTS,
         *get_args(SweepKind),
         *map(gap_sweep_of, get_args(SweepKind)),
     ),

@@ -100,8 +100,8 @@ def _keep_chart(source: PageData, quality: str, lacking: str) -> Chart:
     gap = source.study.arm.leading_gaps(source.axis)[0]
     is_higher = source.study.catalogue.output(quality).worse == "lower"
     if found := tradeoffs(source.results.runs, gap, quality, is_higher):
-        label = _qualities(source)[quality]
-        return tradeoff_chart(found, source.timeline.axis, GAP_TITLES[gap], label)
+        label, has_base = _qualities(source)[quality], all(run.base for run in source.runs)
+        return tradeoff_chart(found, source.timeline.axis, GAP_TITLES[gap], label, has_base)
     has_none = not source.has_predictions and len(_qualities(source)) < 2
     empty = lacking if quality == "perplexity" and lacking != WAITING else _NO_CHOICE
     return Chart(empty=empty, omitted=len(source.steps) < 2 or has_none)

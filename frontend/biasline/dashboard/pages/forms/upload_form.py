@@ -31,7 +31,7 @@ AS_ARM = "arm:"
 """Before a study's id as a destination: a new arm of it. Before a run's: a new seed of its arm."""
 _MOST_QUESTIONS = 30
 TEXTS = {
-    "valid": ("Text for perplexity", "Without it there is no perplexity. A few hundred lines do."),
+    "valid": ("Text for perplexity", "A few hundred lines do. A study that has one uses that."),
     "templates": (
         "Sentence templates",
         "One a line, with [MASK] or {}. Else the server's default.",
