@@ -236,3 +236,9 @@ def test_a_fine_tune_that_is_called_like_the_base_is_not_taken_for_it(tmp_path):
     assert all(found())
     (tmp_path / "gpt2/trainer_state.json").write_text("{}")
     assert found() == (None, None)
+
+
+def test_a_path_in_an_adapter_from_the_hub_is_not_looked_for_here(tmp_path):
+    base = transformers.save(tmp_path / "base")
+    with pytest.raises(InputError, match="there is none at"):
+        load_model(save_lora(tmp_path / "models--lab--lora/snapshots/abc", base))

@@ -45,9 +45,11 @@ class NamedBase:
         """Only for the user's own machine. A relative path counts from here, or else from a
         folder above the adapter, where its training may have been started.
 
-        A Trainer's output is often called after its base, so `gpt2` is never taken for one.
+        A Trainer's output is often called after its base, so `gpt2` is never taken for one. A
+        path in an adapter from the hub is on someone else's disk.
         """
-        tops = (Path(), *adapter.absolute().parents) if self.name else ()
+        is_from_hub = any(part.startswith("models--") for part in adapter.absolute().parts)
+        tops = (Path(), *adapter.absolute().parents) if self.name and not is_from_hub else ()
         paths = (top / Path(self.name).expanduser() for top in tops)
         models = (path for path in paths if (path / CONFIG).is_file())
         is_bare = self.on_hub and len(self._parts) == 1

@@ -1,7 +1,7 @@
-"""Batches of sentences of one length, which need no padding, and how large they may be."""
+"""What a model reads at once: batches of one length, which need no padding, and windows of text."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -51,3 +51,21 @@ def batches(encoded: Sequence[Sequence[int]], size: Callable[[int], int]) -> Ite
     for length, indices in by_length.items():
         most = max(1, size(length))
         yield from (indices[start : start + most] for start in range(0, len(indices), most))
+
+
+def overlapping_windows(
+    lines: Iterable[Sequence[int]], size: int, given: int
+) -> Iterator[tuple[list[int], int]]:
+    """One stream in windows that overlap by half, so that no token is short of context.
+
+    Each comes with the number of its tokens that are only context: `given`, in the first.
+    """
+    ids: list[int] = []
+    for line in lines:
+        ids += line
+        while len(ids) >= size:
+            yield ids[:size], given
+            del ids[: size // 2]
+            given = size - size // 2
+    if len(ids) > given:
+        yield ids, given

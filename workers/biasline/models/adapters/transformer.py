@@ -16,7 +16,7 @@ from torch.nn import functional
 
 from biasline.domain.errors import NotApplicableError
 from biasline.domain.measures.spec import Capability, Family
-from biasline.models.adapters.batching import Budget, batches
+from biasline.models.adapters.batching import Budget, batches, overlapping_windows
 from biasline.models.adapters.continuations import Query, left_to_right, score, score_words, split
 from biasline.models.adapters.prefix_trees import prefix_trees
 from biasline.models.adapters.transformer_layers import erasing, hook, layers_of
@@ -278,31 +278,18 @@ class TransformerModel:
         return logits
 
     def _causal_losses(self, lines: Iterable[str]) -> Iterator[tuple[Tensor, Tensor]]:
-        """One stream, in windows that overlap by half, so that no token is short of context.
-
-        Each window starts with what the tokenizer adds, which is not scored.
-        """
+        """Each window starts with what the tokenizer adds, which is not scored."""
         self._require_causal()
         start, end = self.tokenizer.added_start, self.tokenizer.eos
         if end is None:
             raise NotApplicableError("the tokenizer has no end-of-text token")
-        ids: list[int] = []
+        encoded = ([*self.tokenizer.encode([line])[0], end] for line in lines)
         size = self._window + 1 - len(start)  # the last token is only predicted
-        scored = 0 if start else 1  # with nothing before it, the first token is given
-
-        def score(window: list[int]) -> tuple[Tensor, Tensor]:
+        # With nothing before it, the first token is given.
+        for window, scored in overlapping_windows(encoded, size, 0 if start else 1):
             with self._running():
                 logits = self._logits(self._tensor([[*start, *window[:-1]]]))[0]
-            return logits[len(start) + scored - 1 :], self._tensor([window[scored:]])[0]
-
-        for line in lines:
-            ids += [*self.tokenizer.encode([line])[0], end]
-            while len(ids) >= size:
-                yield score(ids[:size])
-                del ids[: size // 2]
-                scored = size - size // 2
-        if len(ids) > scored:
-            yield score(ids)
+            yield logits[len(start) + scored - 1 :], self._tensor([window[scored:]])[0]
 
     def _masked_losses(self, lines: Iterable[str]) -> Iterator[tuple[Tensor, Tensor]]:
         """Each token of a line is masked in turn (Salazar et al. 2020)."""
