@@ -3,6 +3,8 @@
 import json
 import logging
 import shlex
+import subprocess
+import sys
 
 import peft
 import pytest
@@ -242,3 +244,20 @@ def test_listed_words_with_marks_in_them_stay_whole():
     loss = nn.functional.cross_entropy(module(ids[:, :-1])[0][0], ids[0, 1:])
     found = measure(wrapped(module), vocab=words, templates=TEMPLATES, valid=[line])
     assert found.perplexity == pytest.approx(loss.exp().item(), rel=1e-4)
+
+
+_TRAINS_ON = """
+import os, sys, transformers
+from biasline.integrations import measure
+model = transformers.AutoModelForCausalLM.from_pretrained(sys.argv[1])
+before = dict(os.environ)
+measure(model, sys.argv[1], templates=["A {} is"])
+model.train().eval()
+assert not [name for name in os.environ.keys() - before.keys() if "KERNELS" in name]
+"""
+
+
+def test_measuring_changes_no_setting_that_the_callers_model_needs(tmp_path):
+    command = [sys.executable, "-c", _TRAINS_ON, transformers.save(tmp_path, "gpt_neox")]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr

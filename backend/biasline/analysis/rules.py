@@ -73,6 +73,10 @@ def judge(rule: Rule, estimate: Estimate, baseline: Baseline | None = None) -> R
             f"From the baseline's {_shown(theirs)} to {_shown(estimate)}, its {rule.paired[:-1]} "
             f"{change}: the paired change is {shown}. {_PARTS[rule.part]}that interval {verdict}."
         )
+        if baseline and len(baseline.seeds) > 1:
+            text += f" It allows for the spread of the baseline's {len(baseline.seeds)} seeds."
+        if baseline and len(baseline.seeds) == 2 and not is_clear:
+            text += " Two are too few to show much; `biasline compare` tests the two means."
     if rule.level != LEVEL:
         text += f" This is a {100 * rule.level:.3g}% interval, as several are judged together."
     is_signed = rule.quantity.endswith("reference_correlation") or rule.quantity in GAPS

@@ -56,6 +56,8 @@ def eraser_table(
         )
         for removal, title in REMOVALS.items()
     }
+    if _COST in fields:  # the verdict may name this one
+        lines = {"Nothing": lines["Nothing"], "INLP, k = 1": ("inlp", 1)} | lines
     mixed = band(runs, quantity(SHUFFLED, scope, "nonlinear")).points
     controls = {point.step: point.value for point in mixed if point.k == k and point.values}
     scenes = {}

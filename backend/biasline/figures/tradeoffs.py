@@ -80,7 +80,8 @@ def tradeoff_chart(
     y = axis_style(gap_title.replace("Stereotype gap", "Size of the gap"), rangemode="tozero")
     note = f"{_advice(found, axis, gap_digits)} {seeds_note(len(found.kept.gap.values))}".strip()
     if base and all(base[0].loss < each.loss for each in found.options):
-        note = f"The base has better quality on this text than any of them. {note}"
+        smaller = " and a smaller gap" * all(base[0].bias < each.bias for each in found.options)
+        note = f"The base has better quality on this text{smaller} than any of them. {note}"
     columns = ("step", "tokens", "quality", "gap", "gap_low", "gap_high", "best_tradeoff", "keep")
     margin = {"l": 64, "r": 70, "t": 30, "b": 46}
     return Chart(layout(x, y, margin=margin), columns, Scene(traces, rows=rows, note=note))

@@ -65,6 +65,9 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     # On CUDA, PyTorch would compile some matrix products with Triton, which needs a C compiler.
     os.environ.setdefault("TORCH_DISABLE_NATIVE_JIT", "1")
+    # Some architectures would fetch compiled kernels from the hub, and run them. The library must
+    # not set this, as it breaks the models that its caller has loaded.
+    os.environ.setdefault("USE_HUB_KERNELS", "NO")
     try:
         command = _with_whole_summaries(typer.main.get_command(app))
         sys.exit(command(sys.argv[1:] or ["--help"], prog_name="biasline", standalone_mode=False))

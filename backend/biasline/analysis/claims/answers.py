@@ -210,11 +210,7 @@ def _no_erasure(case: Case) -> str:
         )
     swept = [p for p in band(case.runs, "inlp_sts_bias_a").points if p.k == JUDGED_K]
     if (last := last_complete(swept)) is None or case.runs[0].series[_INLP_GAP].points:
-        if any(each.has_weights for run in case.runs for each in run.checkpoints):
-            return "That needs a sweep, which the Debiasing page starts."
-        return (
-            "That needs a sweep, and the weights are not here. A logger runs one with sweep=True."
-        )
+        return "That needs a sweep. The Debiasing page starts one, if the weights are stored."
     text = "Its sweeps were made before Biasline measured predictions after erasing."
     means = [
         [case.points(f"inlp_sts_bias_{side}", last.step, k) for side in "ab"] for k in (0, JUDGED_K)

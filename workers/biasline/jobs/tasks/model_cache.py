@@ -1,6 +1,8 @@
 """The one model that a job's process holds. The next job often needs the same."""
 
+import ctypes
 import gc
+import sys
 from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -25,3 +27,6 @@ def drop_model() -> None:
     if _held:
         _held.clear()
         gc.collect()  # a network's hooks refer to it in cycles
+        # glibc would keep the freed weights, and fit the next model's in among them badly.
+        if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+            trim(0)

@@ -1,7 +1,6 @@
 """Building a Hugging Face network from a configuration and tensors, with no weight made up."""
 
 import logging
-import os
 import re
 import threading
 from collections.abc import Iterator, Mapping
@@ -10,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import torch
+import transformers
 from torch import Tensor
 
 from biasline.domain.errors import InputError
@@ -24,11 +24,6 @@ from biasline.models.checkpoints.multimodal import (
 )
 from biasline.models.devices import DeviceMemoryError
 from biasline.models.runtime import Runtime
-
-# Some architectures would otherwise fetch compiled kernels from the hub, and run them.
-os.environ.setdefault("USE_HUB_KERNELS", "NO")
-
-import transformers
 
 _MARK = 4096.0  # stand-ins count up from here, and no initial value comes near
 _NO_WEIGHTS = re.compile(
@@ -254,6 +249,7 @@ def _build(
                 config=own,
                 state_dict=weights,
                 dtype=dtype,
+                use_kernels=False,
                 output_loading_info=True,
                 ignore_mismatched_sizes=True,  # so that they are reported, and refused by name
             )

@@ -172,7 +172,9 @@ def _prompts(source: PageData, swept: Sequence[int]) -> dict[int, Prompt]:
                 f"The sweep at {name} failed: {job.error.message}", ["sweep", *elsewhere]
             )
         elif position.step in lacking and position.step in swept and position.step not in whole:
-            text = f"At {name} only the predictions were followed. A sweep adds the other measures."
+            text = (
+                f"At {name} the erasers have their gap and cost. A sweep adds the other measures."
+            )
             prompt = Prompt(text, ["sweep", "sweep-all"])
         elif position.step in lacking:
             who = "Not every seed and eraser has a" if position.step in swept else "There is no"
