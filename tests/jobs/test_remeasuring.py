@@ -196,10 +196,10 @@ def test_a_wrong_number_of_the_current_version_is_replaced_and_a_finding_keeps_i
 ):
     study = imported(steps=(1,))
     client.sweep(client.checkpoints(study.runs[0].id).items[0].id, ["leace"])
-    client.apply_axis(study.id, "age")
+    client.apply_axis(study.id, "age@1")
     eventually(lambda: not client.jobs(study.id, ACTIVE).items)
     names = ("reference_correlation", STS, "leace_spread")
-    views = [(on, name) for on in (client, client.on_axis("age")) for name in names]
+    views = [(on, name) for on in (client, client.on_axis("age@1")) for name in names]
     right = [curve(on, study, name) for on, name in views]
     for name in names:
         spoil(store, study, name)
