@@ -58,6 +58,12 @@ def judge(rule: Rule, estimate: Estimate, baseline: Baseline | None = None) -> R
     if (value := _part(rule, judged)) is None:
         return undecided("the measure has no interval")
     holds = value <= limit if rule.at_most else value >= limit
+    if holds and rule.paired and baseline and _fails_against_both(rule, estimate, baseline):
+        return undecided(
+            "the rule is broken against each of the baseline's two seeds, but two are too few to "
+            "tell that from chance; add a third, name one run as the baseline, or test the means "
+            "with `biasline compare`"
+        )
     place = "within" if holds else "above" if rule.at_most else "below"
     digits = digits_for([value, limit], 3)
     shown, verdict = (
@@ -75,8 +81,6 @@ def judge(rule: Rule, estimate: Estimate, baseline: Baseline | None = None) -> R
         )
         if baseline and len(baseline.seeds) > 1:
             text += f" It allows for the spread of the baseline's {len(baseline.seeds)} seeds."
-        if baseline and len(baseline.seeds) == 2 and not is_clear:
-            text += " Two are too few to show much; `biasline compare` tests the two means."
     if rule.level != LEVEL:
         text += f" This is a {100 * rule.level:.3g}% interval, as several are judged together."
     is_signed = rule.quantity.endswith("reference_correlation") or rule.quantity in GAPS
@@ -95,6 +99,13 @@ def _shown(estimate: Estimate) -> str:
 def outcome_of(checked: Iterable[CheckedCheckpoint]) -> Outcome:
     seen = {verdict.outcome for each in checked for verdict in each.verdicts}
     return "failed" if "failed" in seen else "passed" if seen == {"passed"} else "undecided"
+
+
+def _fails_against_both(rule: Rule, estimate: Estimate, baseline: Baseline) -> bool:
+    """Two seeds widen the interval so much that almost any regression would pass."""
+    alone = (Baseline(point, {seed: point}) for seed, point in baseline.seeds.items())
+    outcomes = (judge(rule, estimate, each).outcome for each in alone)
+    return len(baseline.seeds) == 2 and all(outcome == "failed" for outcome in outcomes)
 
 
 def baselines_of(
