@@ -179,7 +179,9 @@ def test_a_large_upload_becomes_a_study(browser, team, large_file):
 
 def test_an_invited_person_joins_and_signs_out(browser, team):
     # The open page polls, and is rightly refused between losing its cookie and being left.
-    with signed_in(browser, team, "root", "team", allowed=["status of 401"]) as page:
+    # Dash then reads the refusal's body twice, which the browser reports too.
+    refused = ["status of 401", "body stream already read"]
+    with signed_in(browser, team, "root", "team", allowed=refused) as page:
         page.get_by_role("button", name="Invite someone").click()
         page.get_by_role("button", name="Make a link").click()
         link = page.locator("input[readonly]").input_value()
