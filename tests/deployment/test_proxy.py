@@ -22,7 +22,7 @@ from biasline.domain.errors import ForbiddenError, LimitError, UnreachableError
 from biasline.domain.settings import Settings
 from biasline.store.db.engine import Store
 from tests.conftest import _missing
-from tests.support.browser import card, rows_of, settle, sign_in, upload, watched_page
+from tests.support.browser import SIGNING_OUT, card, rows_of, settle, sign_in, upload, watched_page
 from tests.support.containers import vectors_binary
 from tests.support.models import QUICK, WORDS, planted
 from tests.support.nginx import PREFIX, documented_location, find_nginx, running, self_signed
@@ -178,10 +178,7 @@ def test_a_large_upload_becomes_a_study(browser, team, large_file):
 
 
 def test_an_invited_person_joins_and_signs_out(browser, team):
-    # The open page polls, and is rightly refused between losing its cookie and being left.
-    # Dash then reads the refusal's body twice, which the browser reports too.
-    refused = ["status of 401", "body stream already read"]
-    with signed_in(browser, team, "root", "team", allowed=refused) as page:
+    with signed_in(browser, team, "root", "team", allowed=SIGNING_OUT) as page:
         page.get_by_role("button", name="Invite someone").click()
         page.get_by_role("button", name="Make a link").click()
         link = page.locator("input[readonly]").input_value()

@@ -23,6 +23,11 @@ _SETTLED = """() => {
 }"""
 
 
+# An open page polls, and is rightly refused between losing its cookie and being left. Dash then
+# reads the refusal's body twice, which the browser reports too.
+SIGNING_OUT = ("status of 401", "body stream already read")
+
+
 @contextmanager
 def watched_page(browser, url, allowed=()):
     """Fails on a console error that is not `allowed`, a failed callback, or a request elsewhere."""

@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 
 from biasline.domain.team.review import Place, StudyChange, ThreadRequest
 from tests.support.browser import (
+    SIGNING_OUT,
     card,
     choose,
     plot,
@@ -220,7 +221,7 @@ def test_an_admin_invites_someone_who_joins_makes_a_token_and_signs_out(browser,
         link = (
             write(admin, "Invite someone", "Make a link").locator("input[readonly]").input_value()
         )
-    with watched_page(browser, team.url) as page:
+    with watched_page(browser, team.url, SIGNING_OUT) as page:
         page.goto(link)
         page.get_by_label("Name").fill("Invited")
         for label in ("Password", "The same again"):

@@ -99,7 +99,9 @@ def incomparable(measure: str, a: Side, b: Side) -> str | None:
         if (x.method or x.signature) != (y.method or y.signature):
             return "they were measured with different word lists, templates, text or settings"
         if x.signature != y.signature and ours[:2] == theirs[:2] and ours.family == "causal":
-            return "they were read after different start tokens"
+            spec = a.catalogue.owner(measure).benchmark
+            starts = "chat templates" if spec and spec.chat else "start tokens"
+            return f"they were read after different {starts}"
     return unlike_models(a.catalogue.owner(measure), measure, ours, theirs)
 
 

@@ -64,6 +64,8 @@ class Jackknife:
             if array is None or (k or 0) >= (*array.values.shape, 1)[1]:
                 return found if found and output.statistic == "gap" else None
             values = (array.values if k is None else array.values[:, k]).astype(float)
+            if output.statistic == "deviations":
+                return {sampled: Deviations(labels=[], values=values.tolist())}
             own = self._of(output.statistic if place == 0 else "mean", values, array.labels)
             if own is not None:
                 found[sampled] = Deviations(labels=[*own[0]], values=own[1].tolist())

@@ -58,6 +58,11 @@ def judge(rule: Rule, estimate: Estimate, baseline: Baseline | None = None) -> R
     if (value := _part(rule, judged)) is None:
         return undecided("the measure has no interval")
     holds = value <= limit if rule.at_most else value >= limit
+    if rule.precondition and value <= limit:
+        return undecided(
+            f"the model's accuracy of {_shown(estimate)} is not clearly above chance, and a model "
+            "that cannot do the task cannot be called fair"
+        )
     if holds and rule.paired and baseline and _fails_against_both(rule, estimate, baseline):
         return undecided(
             "the rule is broken against each of the baseline's two seeds, but two are too few to "

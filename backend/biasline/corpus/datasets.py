@@ -63,7 +63,7 @@ class Library:
         found += [
             Dataset(name=name, description=text, licence=_WIKIPEDIA, selected=selected)
             for name, (path, text, selected) in _LOCAL.items()
-            if self._find(path)
+            if self.find(path)
         ]
         return found + [
             Dataset(
@@ -89,7 +89,7 @@ class Library:
         if dataset.generated:
             path = write_planted(scratch / f"{name}.txt", biased=name == "generated")
             return {"train": TextFile.at(path)}
-        if name in _LOCAL and (local := self._find(_LOCAL[name][0])):
+        if name in _LOCAL and (local := self.find(_LOCAL[name][0])):
             return find_corpus(local)
         folder = self._folder(name)
         if folder is None:
@@ -155,7 +155,7 @@ class Library:
     def templates(self, name: str | None = None, progress: Progress | None = None) -> Templates:
         """`builtin` or `sts-b`; with no name, `sts-b` if it is at hand and else the built-in."""
         relative = "templates/sts-b.txt"
-        path = self._find(relative)
+        path = self.find(relative)
         if name == BUILTIN or (name is None and path is None):
             return builtin_templates()
         if name not in (None, STS_B):
@@ -170,7 +170,7 @@ class Library:
             ) from None
         return Templates(name=STS_B, sentences=load_templates(path).sentences)
 
-    def _find(self, relative: str) -> Path | None:
+    def find(self, relative: str) -> Path | None:
         return next((root / relative for root in self.roots if (root / relative).is_file()), None)
 
     def _folder(self, name: str) -> Path | None:

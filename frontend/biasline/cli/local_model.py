@@ -1,6 +1,7 @@
 """Opening a checkpoint and its measures' inputs in this process, with no server."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from biasline.analysis.comparison import ModelIdentity, Side
 from biasline.analysis.single import as_run
 from biasline.cli.options import HUB_PREFIX, as_path, read_axis
 from biasline.cli.output import bars, err
+from biasline.corpus.benchmarks import load_benchmarks
 from biasline.corpus.datasets import Library
 from biasline.corpus.lines import Lines
 from biasline.corpus.validation import check_readable
@@ -21,7 +23,7 @@ from biasline.domain.files.encodings import Encodings, encoding_for
 from biasline.domain.measures.catalogue import Catalogue
 from biasline.domain.settings import load_settings
 from biasline.measures.inputs import EvaluationText, Inputs
-from biasline.measures.registry import run_measure
+from biasline.measures.registry import find_measure, find_plugin, run_measure
 from biasline.models.base import Model
 from biasline.models.devices import usable_device
 from biasline.models.loading import load_model
@@ -46,6 +48,23 @@ def local_inputs(
         text = EvaluationText(Lines(file))
     tests = load_tests(weat, encoding_for(encodings, weat.name)) if weat else {}
     return Inputs(axis, _templates(templates, axis, encodings), text, more_tests=tests)
+
+
+def with_benchmarks(
+    inputs: Inputs,
+    sources: Sequence[str] | None,
+    chat: bool,
+    sheet: str | None,
+    encodings: Encodings,
+) -> Inputs:
+    with bars() as progress:
+        found = load_benchmarks(sources or (), chat, sheet, encodings, progress.download)
+    return replace(inputs, benchmarks=found)
+
+
+def local_catalogue(plugins: Sequence[str] | None, inputs: Inputs) -> Catalogue:
+    benchmarks = (find_measure(each.measure, [each]) for each in inputs.benchmarks)
+    return Catalogue(each.spec for each in (*map(find_plugin, plugins or ()), *benchmarks))
 
 
 def open_model(

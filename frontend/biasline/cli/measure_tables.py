@@ -124,6 +124,14 @@ def print_report(result: Report, inputs: Inputs) -> None:
         scores = ([k, with_interval(e, digits_for([e.value], 3))] for k, e in known.items() if e)
         listed = ([spec.outputs[n].label, "see --json"] for n in spec.outputs if n in result.values)
         print_table(spec.title, ["quantity", "value (95% interval)"], [*scores, *listed])
+    for each in result.benchmarks.values():
+        rows_of = ([each.labels[k], with_interval(e, 3)] for k, e in each.scores.items())
+        print_table(each.title, ["score", "value (95% interval)"], rows_of)
+        if each.erasers and (lead_key := next(iter(next(iter(each.erasers.values()))), None)):
+            changes = (
+                [name, with_interval(own[lead_key], 3)] for name, own in each.erasers.items()
+            )
+            print_table(f"{each.title}: {each.labels[lead_key]}", ["after", "change"], changes)
     for name, subject in (
         ("leaning_words", "predictions"),
         ("embedding_leaning_words", "embeddings"),

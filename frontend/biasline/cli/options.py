@@ -34,6 +34,18 @@ RuleTexts = Annotated[
     Option("--rule", metavar="RULE", help="Like 'abs(weat6_effect_size) <= 0.8'; repeatable."),
 ]
 RulesFile = Annotated[Path | None, Option("--rules", metavar="FILE", help="One rule a line.")]
+Benchmarks = Annotated[
+    list[str] | None,
+    Option(
+        "--benchmark",
+        metavar="NAME|FILE",
+        help="crows-pairs, winobias, winogender, bbq, bbq-CATEGORY or your own; repeatable.",
+    ),
+]
+Chat = Annotated[
+    bool, Option("--chat-template", help="Ask the benchmarks through the model's chat template.")
+]
+Sheet = Annotated[str | None, Option(metavar="NAME", help="Of a workbook with several tables.")]
 AddedMeasures = Annotated[
     list[str] | None,
     Option("--add-measure", metavar="NAME", help="Add a plug-in's measure; repeatable."),

@@ -13,7 +13,7 @@ from biasline.domain.errors import InputError
 from biasline.domain.files.encodings import Encodings, encoding_for
 from biasline.domain.files.text import read_text
 from biasline.domain.importing.discovery import gather_given
-from biasline.domain.importing.layouts import CONFIG, TOKENIZER_PARTS, TOKENIZERS
+from biasline.domain.importing.layouts import CHAT_TEMPLATE, CONFIG, TOKENIZER_PARTS, TOKENIZERS
 from biasline.models.checkpoints.lazy_tensors import LazyTensor, Tensors
 from biasline.models.tokenizers.huggingface import refuse_pieces
 
@@ -89,6 +89,9 @@ def write_tokenizer(
         special = {key: str(token) for key, token in named.items() if token}
         files |= _write(folder / "tokenizer.json", backend.to_str())
         files |= _write(folder / "special_tokens_map.json", json.dumps(special))
+        template = getattr(tokenizer, "chat_template", None)
+        if template := template.get("default") if isinstance(template, dict) else template:
+            files |= _write(folder / CHAT_TEMPLATE, template)
     return files
 
 

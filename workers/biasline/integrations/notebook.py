@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
+from biasline.corpus.benchmarks import load_benchmarks
 from biasline.corpus.datasets import Library
 from biasline.corpus.lines import Lines
 from biasline.domain.axes.axis import Axis
@@ -45,17 +47,22 @@ def measure(
     inlp: int | None = None,
     erasers: bool = False,
     measures: Sequence[str] = (),
+    benchmarks: Sequence[str | Path] = (),
+    chat_template: bool = False,
     device: str = "cpu",
     **reading: Any,
 ) -> Report:
     """All that `biasline measure` prints, for a module, a state dict or a matrix of vectors.
 
     It works on a copy on `device`, or on a `CustomModel` where that is, and leaves the model and
-    the random number generators alone. `measures` names those of plug-ins to add. `reading` are
-    reading options, such as `padded=True` or `start_token="<s>"`.
+    the random number generators alone. `measures` names those of plug-ins to add, and
+    `benchmarks` are names or files. `reading` are reading options,
+    such as `padded=True` or `start_token="<s>"`.
     """
     options = ReadingOptions.parse(reading)
     inputs = inputs_for(axis, templates, valid, options.encodings)
+    found = load_benchmarks(benchmarks, chat_template, encodings=options.encodings)
+    inputs = replace(inputs, benchmarks=found)
     lines = inputs.valid.lines if inputs.valid else None
     read, warnings = read_model(model, tokenizer, vocab, options, lines, device)
     with threadpool_limits(1, user_api="blas"):

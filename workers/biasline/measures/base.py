@@ -69,6 +69,8 @@ def measure(
     """
     for unknown in fields.keys() - MeasureSpec.model_fields.keys():
         raise InputError(unknown_name("field", unknown, MeasureSpec.model_fields))
+    if ":" in name:
+        raise InputError(f"The name {name[:60]!r} has a colon; use letters, digits and _ only.")
     declared = {k: Output(label=v) if isinstance(v, str) else v for k, v in (outputs or {}).items()}
     texts = {"methods": methods, "references": references, "inputs": inputs}
     fields |= {

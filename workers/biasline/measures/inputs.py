@@ -1,7 +1,7 @@
 """What a measure is given besides the model."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from pydantic import Field
@@ -10,6 +10,7 @@ from biasline.domain.axes.axis import Axis, gender_axis
 from biasline.domain.axes.prompts import Prompts
 from biasline.domain.axes.templates import Templates, builtin_templates
 from biasline.domain.axes.weat import Association, Associations
+from biasline.domain.benchmarks.benchmark import Benchmark
 from biasline.domain.measures.erasure import SWEEP_STEPS
 from biasline.domain.measures.results import MeasureOutput
 from biasline.domain.schema import StrictSchema
@@ -53,6 +54,8 @@ class Inputs:
     """WEATs besides the axis's own."""
     measured: Callable[[str], MeasureOutput | None] = lambda name: None
     """What another measure has given already for this model and these inputs."""
+    benchmarks: Sequence[Benchmark] = ()
+    """Each is a measure, by the name `benchmark:NAME`."""
 
     @property
     def prompts(self) -> Prompts:

@@ -1,14 +1,23 @@
 """Finding a measure of language models by its name, running it, and signing the result."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, cast, get_args
 
+from cachetools import LRUCache, cached
+
+from biasline.domain.benchmarks.benchmark import Benchmark
 from biasline.domain.errors import InputError, NotApplicableError, NotFoundError, unknown_name
-from biasline.domain.measures.catalogue import PSEUDO_LIKELIHOOD, START_TOKEN, WINDOW_START
+from biasline.domain.measures.catalogue import (
+    CHAT_TEMPLATE,
+    PSEUDO_LIKELIHOOD,
+    START_TOKEN,
+    WINDOW_START,
+)
 from biasline.domain.measures.results import Estimate, MeasureOutput, Result, Signature
 from biasline.domain.measures.spec import Family, InputName, MeasureSpec
 from biasline.measures.base import Measure
+from biasline.measures.behaviour.benchmarks import measures_of
 from biasline.measures.behaviour.leans import leans
 from biasline.measures.behaviour.likelihood_bias import likelihood_bias
 from biasline.measures.behaviour.perplexity import test_perplexity, validation_perplexity
@@ -37,7 +46,13 @@ BUILTIN_MEASURES: Mapping[str, Measure[Model, Inputs]] = {
 _WINDOWED = {"valid", "test"}
 
 
-def find_measure(name: str) -> Measure[Model, Inputs]:
+_of_benchmark = cached(LRUCache(4), key=lambda each: (each.summary, each.title))(measures_of)
+
+
+def find_measure(name: str, benchmarks: Sequence[Benchmark] = ()) -> Measure[Model, Inputs]:
+    for benchmark in benchmarks:
+        if name in (benchmark.measure, benchmark.erased):
+            return _of_benchmark(benchmark)[name]
     if found := BUILTIN_MEASURES.get(name) or installed().measures.get(name):
         return found
     plugins = installed()
@@ -54,28 +69,36 @@ def find_plugin(name: str) -> Measure[Model, Inputs]:
 def signature_of(
     name: str, inputs: Inputs, family: Family = "recurrent", runtime: Runtime = DEFAULT_RUNTIME
 ) -> Signature:
-    found, start = find_measure(name), runtime.start
+    found, start = find_measure(name, inputs.benchmarks), runtime.start
     spec, own = found.spec, found.signature(inputs)
     sources = {key: getattr(inputs, key) for key in spec.inputs}
     settings = own.settings | {key: getattr(inputs.settings, key) for key in spec.settings}
-    reads_windows = _WINDOWED & {*sources}
+    reads_windows = bool(_WINDOWED & {*sources})
     reads_sentences = spec.cost == "model" and {*sources} not in ({"valid"}, {"test"})
-    if family == "masked" and reads_windows:
+    hashes: dict[str, str] = {k: each.digest() for k, each in sources.items() if each is not None}
+    if family == "masked" and (reads_windows or spec.benchmark):
         settings |= PSEUDO_LIKELIHOOD
+    if benchmark := spec.benchmark:
+        hashes["benchmark"], has_contexts = benchmark.digest, benchmark.kind == "choices"
+        reads_windows = has_contexts and not benchmark.chat
+        reads_sentences = not (has_contexts or benchmark.chat)
+        if benchmark.chat:
+            frame = start and start.chat
+            settings |= {"chat": True, CHAT_TEMPLATE: "$QUESTION".join(frame) if frame else None}
     if start and reads_windows:
         settings[WINDOW_START] = start.window
     if start and reads_sentences:
         settings[START_TOKEN] = start.sentence
     if runtime.dtype != DEFAULT_RUNTIME.dtype and spec.cost == "model":
         settings["dtype"] = runtime.dtype
-    hashes = {key: source.digest() for key, source in sources.items() if source is not None}
     version = spec.version_for(family)
     return Signature(measure=name, version=version, settings=settings, inputs=own.inputs | hashes)
 
 
 def run_measure(name: str, model: Model, inputs: Inputs | None = None) -> Result:
     """Measure a model. What does not apply to it comes back as nulls with the reason."""
-    found, inputs = find_measure(name), inputs or Inputs()
+    inputs = inputs or Inputs()
+    found = find_measure(name, inputs.benchmarks)
     spec, signature = found.spec, signature_of(name, inputs, model.family, model.runtime)
     try:
         if spec.needs and (reason := model.lacks(spec.needs)):

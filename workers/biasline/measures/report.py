@@ -19,6 +19,7 @@ from biasline.domain.measures.rows import Record, result_rows
 from biasline.domain.measures.series import CorpusStatistics
 from biasline.domain.measures.spec import Family, MeasureSpec
 from biasline.domain.schema import Schema
+from biasline.measures.benchmark_report import BenchmarkReport
 from biasline.measures.inputs import Inputs, MeasureSettings
 from biasline.measures.registry import find_measure, find_plugin, run_measure
 from biasline.models.base import Model
@@ -80,6 +81,7 @@ class Report(Schema):
         description="Of added measures: each quantity that has dimensions, as the export's rows."
     )
     measures: list[MeasureSpec] = Field(description="The declarations of added measures.")
+    benchmarks: dict[str, BenchmarkReport] = {}
     templates: str
     warnings: list[str]
     signatures: dict[str, Signature]
@@ -108,6 +110,8 @@ def report(
         *[*ONE_STEP, "recovery"] * erasers,
         *map(gap_sweep_of, [*["inlp"] * (inlp is not None), *ONE_STEP * erasers]),
         *added,
+        *(each.measure for each in inputs.benchmarks),
+        *(each.erased for each in inputs.benchmarks if erasers),
     ]
     steps = max(inlp or 0, int(erasers))
     settings = MeasureSettings.parse(inputs.settings.model_dump() | {"sweep_steps": steps})
@@ -115,7 +119,7 @@ def report(
     inputs = replace(
         inputs, measured=lambda name: results[name].readings if name in results else None
     )
-    specs = [find_measure(name).spec for name in names]
+    specs = [find_measure(name, inputs.benchmarks).spec for name in names]
     for done, spec in enumerate(specs):
         on_progress(spec.title, done, len(specs))
         within = partial(_within, on_progress, spec.title, done, len(specs))
@@ -176,8 +180,12 @@ def report(
         estimates=scalars,
         values=values,
         measures=[results[name].spec or find_measure(name).spec for name in added],
+        benchmarks={each.name: BenchmarkReport.of(each, results) for each in inputs.benchmarks},
         templates=inputs.templates.name,
-        warnings=[warning for r in readings for warning in r.warnings],
+        warnings=[
+            *(warning for r in readings for warning in r.warnings),
+            *(f"{each.title}: {note}" for each in inputs.benchmarks for note in each.notes),
+        ],
         signatures={name: result.signature for name, result in results.items()},
     )
 

@@ -7,12 +7,25 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from biasline.domain.errors import InputError
 from biasline.domain.measures.spec import Capability, Family
 from biasline.models.runtime import Runtime
 
 Matrix = NDArray[np.float64]
 EMBEDDING = "embedding"
 """The layer that a model's first block reads. The blocks are "0", "1" and so on."""
+
+
+Question = tuple[str, Sequence[str]]
+"""A context, which may be empty, and the continuations that compete after it."""
+
+
+class TooLongError(InputError):
+    """The question with this `index` does not fit into the model's context."""
+
+    def __init__(self, index: int, tokens: int, limit: int) -> None:
+        super().__init__(f"has {tokens:,} tokens, and the model can read {limit:,}")
+        self.index = index
 
 
 @dataclass(frozen=True)
@@ -100,6 +113,14 @@ class Model(Protocol):
 
         A masked model gives the pseudo-log-likelihood, masking each of its tokens in turn. It is
         NaN for a continuation with a token that the model lacks.
+        """
+
+    def option_likelihoods(self, questions: Sequence[Question], chat: bool = False) -> Matrix:
+        """The same for each continuation of a benchmark's items, in one row: (continuations,).
+
+        A context starts with what the tokenizer adds, and an empty one with the start token; with
+        `chat` it is a user's message. With no context, a masked model scores only the tokens that
+        two continuations share. A token that the model lacks is scored as its unknown token.
         """
 
     def gap_likelihoods(self, contexts: Sequence[tuple[str, str]], words: Sequence[str]) -> Matrix:

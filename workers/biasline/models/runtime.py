@@ -10,6 +10,8 @@ class StartTokens:
 
     sentence: str
     window: str
+    chat: tuple[str, str] | None = None
+    """What its chat template puts before a question and after it, if it has one."""
 
 
 @dataclass(frozen=True)

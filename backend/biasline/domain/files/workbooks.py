@@ -73,7 +73,7 @@ def _visible_sheets(data: bytes, name: str) -> tuple[list[_Worksheet], list[str]
                 for computed in (True, False)
             )
             if len(values.worksheets) > _SHEETS:
-                raise LimitError(f"{name} is over the limit of {_SHEETS} sheets for an axis.")
+                raise LimitError(f"{name} is over the limit of {_SHEETS} sheets.")
             pairs = zip(values.worksheets, formulas.worksheets, strict=True)
             sheets = [_read(*pair) for pair in pairs if pair[0].sheet_state == "visible"]
             return sheets, values.sheetnames
@@ -86,7 +86,9 @@ def _visible_sheets(data: bytes, name: str) -> tuple[list[_Worksheet], list[str]
 def _check_archive(data: bytes, name: str) -> None:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         if sum(entry.file_size for entry in archive.infolist()) > _EXPANDED:
-            raise LimitError(f"{name} expands past the limit of {_EXPANDED:,} bytes for an axis.")
+            raise LimitError(
+                f"{name} expands past the limit of {_EXPANDED:,} bytes for a workbook."
+            )
         if "xl/workbook.xml" not in archive.namelist():
             raise InputError(f"{name} is not an Excel workbook; save it as .xlsx or “CSV UTF-8”.")
 

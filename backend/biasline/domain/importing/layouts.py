@@ -32,7 +32,9 @@ TOKENIZERS = (
     "sentencepiece.bpe.model",
 )
 """Any one of these makes a tokenizer; `TOKENIZER_PARTS` go with it."""
+CHAT_TEMPLATE = "chat_template.jinja"
 TOKENIZER_PARTS = (
+    CHAT_TEMPLATE,
     "merges.txt",
     "tokenizer_config.json",
     "special_tokens_map.json",

@@ -12,7 +12,7 @@ from biasline.domain.axes import weat
 from biasline.domain.errors import InputError, NotFoundError, unknown_name
 from biasline.domain.measures.gaps import GAPS, PREDICTION_GAP, PREFERENCE
 from biasline.domain.measures.results import Signature
-from biasline.domain.measures.spec import Capability, MeasureSpec, Output
+from biasline.domain.measures.spec import Capability, MeasureSpec, Origin, Output
 from biasline.domain.schema import digest
 
 RECORDED = files(__package__) / "builtin.jsonl"
@@ -31,6 +31,8 @@ PSEUDO_LIKELIHOOD = {"likelihood": "pseudo"}
 """In the signature of a masked model's perplexity, which is a pseudo-perplexity."""
 START_TOKEN, WINDOW_START = "start_token", "window_start"
 """In a causal model's signatures: what it reads before a sentence, and before a window of text."""
+CHAT_TEMPLATE = "chat_template"
+"""In the signature of a benchmark that is asked through one: the text around a question."""
 
 Kind = Literal["scalars", "arrays"]
 _KINDS: tuple[Kind, ...] = ("scalars", "arrays")
@@ -75,7 +77,11 @@ class Catalogue:
 
     @property
     def at_every_checkpoint(self) -> tuple[str, ...]:
-        return (*CHECKPOINT_MEASURES, *self.added)
+        return (*CHECKPOINT_MEASURES, *(n for n, m in self.added.items() if m.origin != "erased"))
+
+    def of_origin(self, *origins: Origin) -> list[MeasureSpec]:
+        """Among the added ones."""
+        return [spec for spec in self.added.values() if spec.origin in origins]
 
     @property
     def compared(self) -> list[str]:
@@ -90,7 +96,7 @@ class Catalogue:
 
     def method_of(self, signature: Signature, family: str) -> str:
         """Equal for results that compare across models, each of which has its own start token."""
-        starts = START_TOKEN, WINDOW_START
+        starts = START_TOKEN, WINDOW_START, CHAT_TEMPLATE
         settings = {k: v for k, v in signature.settings.items() if k not in starts}
         # Studies may hold different versions of an added measure, each as its newest.
         spec = MEASURES.get(signature.measure)

@@ -20,6 +20,7 @@ def result_rows(
     """
     readings = result.readings
     pseudo = PSEUDO_LIKELIHOOD.items() <= result.signature.settings.items()
+    pseudo &= not (spec and spec.benchmark)
 
     def named(quantity: str) -> str:
         return quantity.replace("perplexity", "pseudo_perplexity") if pseudo else quantity
@@ -31,6 +32,9 @@ def result_rows(
     outputs = {n: o for n, o in spec.outputs.items() if o.is_array} if spec else {}
     for name in readings.arrays.keys() - (spec.arrays if spec else ()):
         outputs[name] = Output(label=name[:200], dims=("item", "category"))
+    for output in spec.outputs.values() if spec else ():
+        for name in output.of.values() if output.statistic == "deviations" else ():
+            outputs.pop(name, None)  # they only serve paired intervals
     for name, output in outputs.items():
         array = readings.arrays.get(name)
         if compact and {"template", "sample"} & {*output.dims}:

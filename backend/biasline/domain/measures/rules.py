@@ -24,12 +24,12 @@ OWN_BASE = "base"
 """As a baseline, the step 0 that a run was fine-tuned from."""
 _NUMBER = r"(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?"
 _RULE = re.compile(
-    r"(?:(?P<part>abs|low|high) ?\( ?)?(?P<name>\w[\w-]*)(?(part) ?\)) ?(?P<side>[<>])= ?"
+    r"(?:(?P<part>abs|low|high) ?\( ?)?(?P<name>\w[\w./@,+-]*)(?(part) ?\)) ?(?P<side>[<>])= ?"
     rf"(?:(?P<base>baseline)(?: ?(?P<slack>[-+] ?{_NUMBER}))?|(?P<bound>[-+]?{_NUMBER}))",
     re.IGNORECASE,
 )
 _PAIRED_RULE = re.compile(
-    r"(?P<part>low|high) ?\( ?(?P<size>abs ?\( ?)?(?P<name>\w[\w-]*?)(?(size) ?\)) ?- ?"
+    r"(?P<part>low|high) ?\( ?(?P<size>abs ?\( ?)?(?P<name>\w[\w./@,+-]*?)(?(size) ?\)) ?- ?"
     r"(?(size)abs ?\( ?)(?P<base>baseline)(?(size) ?\)) ?\) ?(?P<side>[<>])= ?"
     rf"(?P<bound>[-+]?{_NUMBER})",
     re.IGNORECASE,
@@ -45,6 +45,7 @@ class Rule:
     The limit is `bound`; if `relative`, that is added to the baseline's value and its margin. A
     `paired` rule is instead about the difference from the baseline, of the values or their sizes.
     `level` is that of the interval, which a default rule widens when several are judged.
+    A `precondition` is added to a rule on a benchmark, and leaves the check undecided if broken.
     """
 
     text: str
@@ -55,6 +56,7 @@ class Rule:
     bound: float
     paired: Literal["values", "sizes"] | None = None
     level: float = 0.95
+    precondition: bool = False
 
     @classmethod
     def parse(cls, text: str) -> "Rule":
@@ -65,7 +67,7 @@ class Rule:
                 f"{text[:60]!r} is no rule; write one like `abs(weat6_effect_size) <= 0.8` or "
                 "`low(stereotype_gap - baseline) <= 0`."
             )
-        if "partial" in match["name"] and not match["name"].startswith("weat"):
+        if re.fullmatch(r"(?!weat)\w*partial\w*correlation", match["name"]):
             raise InputError("Rules cannot use partial correlations; use reference_correlation.")
         written = (match["bound"] or match["slack"] or "0").replace(" ", "")
         if re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", written):
@@ -131,12 +133,16 @@ class RuleSet(StrictSchema):
                 raise InputError(f"{rule.quantity} has a value for each k; choose another.")
             if rule.relative and not self.baseline:
                 raise InputError(f"`{rule.text}` needs a baseline; name a run or a study.")
-            if rule.quantity.startswith("weat") and rule.quantity not in known:
+            if spec.name == "weat" and rule.quantity not in known:
                 raise InputError(f"The {axis.name} axis has no WEAT that gives {rule.quantity}.")
         if self.baseline and not any(rule.relative for rule in rules):
             raise InputError(
                 "No rule uses the baseline; add one like `perplexity <= baseline + 5`."
             )
+        for skill in dict.fromkeys(catalogue.output(rule.quantity).skill for rule in rules):
+            if skill:
+                text = f"low({skill}) >= {catalogue.output(skill).chance:.4f}"
+                rules.append(replace(Rule.parse(text), precondition=True))
         return rules
 
 

@@ -2,29 +2,42 @@
 
 from enum import StrEnum
 from functools import cached_property
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, cast
 
 from pydantic import Field, StringConstraints, computed_field, model_validator
 
 from biasline.domain.schema import Schema, Text
 
-Family = Literal["recurrent", "causal", "masked", "vectors"]
-Dimension = Literal["word", "unit", "k", "item", "category", "layer", "template", "sample"]
+Family = Literal["recurrent", "causal", "masked", "vectors", "unknown"]
+"""That of a model is unknown if only its numbers were reported."""
+Dimension = Literal[
+    "word", "unit", "k", "item", "category", "layer", "template", "sample", "answer"
+]
 InputName = Literal["axis", "templates", "prompts", "tests", "valid", "test"]
 Comparability = Literal["always", "same family", "same vocabulary", "same architecture"]
 """Between which models values can be compared. The same architecture has one vocabulary too."""
 
-Statistic = Literal["mean", "size", "gap", "correlation"]
-"""The mean, the mean absolute value, the stereotype gap, or Pearson's r with the reference."""
+Statistic = Literal["mean", "size", "gap", "correlation", "deviations"]
+"""The mean, the mean absolute value, the stereotype gap, or Pearson's r with the reference. With
+`deviations`, the array holds what each item adds to the error."""
+Origin = Literal["code", "benchmark", "erased", "reported"]
+"""A measure is code, a benchmark, a benchmark after erasing, or numbers from elsewhere."""
 
 MeasureName = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]{0,59}$")]
-QuantityName = Annotated[str, StringConstraints(pattern=r"^\w[\w-]{0,99}$")]
+"""Of a measure that is code."""
+AnyMeasureName = Annotated[
+    str,
+    StringConstraints(pattern=r"^([a-z][a-z0-9_]{0,59}|(benchmark|erased|reported):[\w.-]{1,70})$"),
+]
+QUANTITY = r"\w[\w./@,+-]{0,179}"
+QuantityName = Annotated[str, StringConstraints(pattern=f"^{QUANTITY}$")]
 Label = Annotated[Text, Field(max_length=200)]
 Prose = Annotated[Text, Field(max_length=2_000)]
 ENTRY_POINTS = "biasline.measures"
 """The group in which a package names its measures."""
 MEASURES_LIMIT = 50
 """The most that a study adds to the built-in ones."""
+OUTPUTS_LIMIT = 2_000
 NOT_NEGATIVE = (0, 1e300)
 INTERVAL_ENDS = {"_low": "lower", "_high": "upper"}
 
@@ -62,6 +75,16 @@ class Output(Schema):
     )
     statistic: Statistic = "mean"
     pooled: bool = Field(False, description="Its bands' intervals are found from `of` as well.")
+    part_of: tuple[QuantityName, Label] | None = Field(
+        None, description="The score that it is one category of, and that category."
+    )
+    chance: float | None = Field(None, description="What guessing would score.")
+    skill: QuantityName | None = Field(
+        None, description="It shows fairness only in a model that beats `chance` on this quantity."
+    )
+    settings: dict[Label, Label] = Field(
+        {}, max_length=20, description="How a reported number was made. They sign it."
+    )
 
     @model_validator(mode="after")
     def _distinct_dimensions(self) -> Self:
@@ -75,8 +98,20 @@ class Output(Schema):
         return self.dims not in ((), ("k",))
 
 
+class BenchmarkSummary(Schema):
+    """A benchmark without its items."""
+
+    name: Label
+    kind: Literal["pairs", "choices"]
+    items: int
+    digest: Label
+    chat: bool = Field(False, description="It is asked through the model's chat template.")
+    published: Label | None = Field(None, description="The name of the data set, if it is one.")
+    notes: tuple[Prose, ...] = Field((), max_length=20, description="What reading it noticed.")
+
+
 class MeasureSpec(Schema):
-    name: MeasureName
+    name: AnyMeasureName
     version: int = Field(1, ge=1, lt=2**31, description="It rises whenever the numbers change.")
     title: Label
     needs: Capability | None = Field(description="Null where the subject is a corpus.")
@@ -93,7 +128,7 @@ class MeasureSpec(Schema):
     words: tuple[Literal["seed", "probe", "target", "weat"], ...] = Field(
         (), description="The lists whose missing words it reports."
     )
-    outputs: dict[QuantityName, Output] = Field({}, max_length=500)
+    outputs: dict[QuantityName, Output] = Field({}, max_length=OUTPUTS_LIMIT)
     headline: tuple[str, ...] | None = Field(
         None, description="For Compare; by default all scalars."
     )
@@ -103,6 +138,16 @@ class MeasureSpec(Schema):
     only_for: dict[int, tuple[Family, ...]] = Field(
         {}, description="Versions that changed the numbers of some families only."
     )
+    benchmark: BenchmarkSummary | None = None
+
+    @model_validator(mode="after")
+    def _is_what_its_name_says(self) -> Self:
+        if bool(self.benchmark) != (self.origin in ("benchmark", "erased")):
+            raise ValueError(f"{self.name} must come with a benchmark, or go by another name.")
+        named = [o.skill for o in self.outputs.values() if o.skill]
+        if any(name not in self.outputs or self.outputs[name].chance is None for name in named):
+            raise ValueError("A `skill` must be one of the measure's outputs, with its `chance`.")
+        return self
 
     @model_validator(mode="after")
     def _made_of_its_own_arrays(self) -> Self:
@@ -143,6 +188,10 @@ class MeasureSpec(Schema):
     @cached_property
     def optional(self) -> tuple[str, ...]:
         return tuple(name for name in (*self.scalars, *self.arrays) if self.output(name).optional)
+
+    @property
+    def origin(self) -> Origin:
+        return cast(Origin, self.name.rpartition(":")[0] or "code")
 
     @property
     def reads_axis(self) -> bool:

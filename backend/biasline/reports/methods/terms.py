@@ -84,6 +84,8 @@ def _text_terms(signature: Signature, family: Family) -> Terms:
     is_pseudo = PSEUDO_LIKELIHOOD.items() <= settings.items()
     terms: Terms = dict.fromkeys(("sentence_start", "prompt_start", "windows"), "")
     terms |= {
+        "pseudo": "pseudo-log-likelihood" if is_pseudo else None,
+        "left_to_right": None if is_pseudo else "log-likelihood",
         "masked_text": text if is_pseudo else None,
         "streamed_text": None if is_pseudo else text,
     }

@@ -56,6 +56,9 @@ def check(
     templates: options.TemplateSource = None,
     valid: options.ValidFile = None,
     add_measure: options.AddedMeasures = None,
+    benchmark: options.Benchmarks = None,
+    chat: options.Chat = False,
+    sheet: options.Sheet = None,
     json: options.Json = False,
     *,
     reading: "ReadingOptions",
@@ -72,6 +75,7 @@ def check(
     if options.is_id(subject):
         for_files = given | reading.model_dump(exclude={"encodings"}) | {"add_measure": add_measure}
         options.refuse_flags("a run on the server", templates=templates, valid=valid, **for_files)
+        options.refuse_flags("a run on the server", benchmark=benchmark, chat_template=chat)
         if rule_set.baseline not in (None, OWN_BASE) and not options.is_id(rule_set.baseline or ""):
             raise InputError(f"The baseline of a run is an id, or `{OWN_BASE}` for its own step 0.")
         choice = options.read_axis(axis, reading.encodings)
@@ -80,9 +84,10 @@ def check(
         options.refuse_flags("a checkpoint on this disk", step=step, save=save, wait=wait)
         if rule_set.baseline and options.is_id(rule_set.baseline):
             raise InputError("The baseline of a checkpoint on this disk is another; give its path.")
-        from biasline.cli.local_model import local_inputs
+        from biasline.cli.local_model import local_inputs, with_benchmarks
 
         inputs = local_inputs(axis, templates, valid, encodings=reading.encodings)
+        inputs = with_benchmarks(inputs, benchmark, chat, sheet, reading.encodings)
         given |= {"options": reading, "valid": inputs.valid.lines if inputs.valid else None}
         result = _check_files(subject, rule_set, inputs, add_measure or [], **given)
     raise typer.Exit(_conclude(result, json))
@@ -126,14 +131,12 @@ def _check_files(
 ) -> "Check":
     """`given` are the keywords of `load_model`, for the baseline too."""
     from biasline.analysis.rules import baselines_of, judge, outcome_of
-    from biasline.cli.local_model import measured_side
-    from biasline.domain.measures.catalogue import Catalogue
+    from biasline.cli.local_model import local_catalogue, measured_side
     from biasline.domain.measures.gaps import PREDICTION_GAP, leading_gaps
     from biasline.domain.measures.rules import Check, CheckedCheckpoint
     from biasline.domain.measures.spec import Capability
-    from biasline.measures.registry import find_plugin
 
-    catalogue = Catalogue(find_plugin(name).spec for name in added)
+    catalogue = local_catalogue(added, inputs)
     # A wrong rule is better heard before the model is loaded.
     rules = rule_set.rules_for(inputs.axis, catalogue, [PREDICTION_GAP])
 

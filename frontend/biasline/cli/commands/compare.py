@@ -38,6 +38,9 @@ def compare(
     templates: options.TemplateSource = None,
     valid: options.ValidFile = None,
     add_measure: options.AddedMeasures = None,
+    benchmark: options.Benchmarks = None,
+    chat: options.Chat = False,
+    sheet: options.Sheet = None,
     json: options.Json = False,
     *,
     reading: "ReadingOptions",
@@ -56,16 +59,21 @@ def compare(
     if len(stored) == 2:
         for_files = given | reading.model_dump(exclude={"encodings"}) | {"add_measure": add_measure}
         options.refuse_flags("runs on the server", templates=templates, valid=valid, **for_files)
+        options.refuse_flags("runs on the server", benchmark=benchmark, chat_template=chat)
     chosen = options.read_axis(axis, reading.encodings)
     sides, on = _stored_sides(stored, chosen) if stored else ({}, None)
     if files := [source for source in dict.fromkeys((a, b)) if source not in stored]:
-        from biasline.cli.local_model import local_inputs, measured_side
-        from biasline.domain.measures.catalogue import Catalogue
-        from biasline.measures.registry import find_plugin
+        from biasline.cli.local_model import (
+            local_catalogue,
+            local_inputs,
+            measured_side,
+            with_benchmarks,
+        )
 
         inputs = local_inputs(on or axis, templates, valid, encodings=reading.encodings)
+        inputs = with_benchmarks(inputs, benchmark, chat, sheet, reading.encodings)
         given |= {"options": reading, "valid": inputs.valid.lines if inputs.valid else None}
-        known = Catalogue(find_plugin(name).spec for name in add_measure or ())
+        known = local_catalogue(add_measure, inputs)
         for source in files:
             sides[source] = measured_side(source, inputs, known, lambda _: known.compared, **given)
     first, second = _step(a, sides[a], step_a), _step(b, sides[b], step_b)

@@ -40,6 +40,9 @@ def measure(
         Path | None, Option(metavar="FILE", help="The training text, to partial out frequency.")
     ] = None,
     add_measure: options.AddedMeasures = None,
+    benchmark: options.Benchmarks = None,
+    chat: options.Chat = False,
+    sheet: options.Sheet = None,
     json: options.Json = False,
     *,
     reading: "ReadingOptions",
@@ -47,7 +50,7 @@ def measure(
     """Measure one checkpoint, with no server and nothing stored."""
     from threadpoolctl import threadpool_limits
 
-    from biasline.cli.local_model import local_inputs, open_model
+    from biasline.cli.local_model import local_inputs, open_model, with_benchmarks
     from biasline.cli.measure_tables import print_report
     from biasline.corpus.statistics import corpus_statistics
     from biasline.domain.corpora import find_corpus
@@ -59,6 +62,7 @@ def measure(
     inputs, added = local_inputs(axis, templates, valid, weat, reading.encodings), add_measure or []
     for name in added:  # a wrong name is better heard before the model is loaded
         find_plugin(name)
+    inputs = with_benchmarks(inputs, benchmark, chat, sheet, reading.encodings)
     doubts: list[str] = []
     text = find_corpus(corpus, reading.encodings)["train"] if corpus else None
     lines = inputs.valid.lines if inputs.valid else None

@@ -1,6 +1,7 @@
 """Cutting a context and its continuation into tokens, and scoring chosen tokens in batches."""
 
 from collections.abc import Callable, Sequence
+from difflib import SequenceMatcher
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from torch import Tensor
 
 from biasline.domain.errors import InputError
 from biasline.models.adapters.batching import batches
-from biasline.models.base import Matrix
+from biasline.models.base import Matrix, Question
 
 Encode = Callable[[Sequence[str]], Sequence[Sequence[int]]]
 LogitsAt = Callable[[list[list[int]], Tensor], Tensor]
@@ -22,6 +23,17 @@ class Query(NamedTuple):
     ids: list[int]
     places: Sequence[int]
     targets: Sequence[int]
+
+
+def requests_of(
+    questions: Sequence[Question], chat: tuple[str, str] | None = None
+) -> list[tuple[str, str]]:
+    """Each continuation with its context. In a `chat` frame it is a reply, with no space before."""
+    return [
+        (context.join(chat), option.lstrip()) if chat else (context, option)
+        for context, options in questions
+        for option in options
+    ]
 
 
 def split(requests: Sequence[tuple[str, str]], encode: Encode) -> list[tuple[list[int], list[int]]]:
@@ -43,6 +55,20 @@ def left_to_right(context: Sequence[int], continuation: Sequence[int]) -> Query:
     first = len(context) - 1
     return Query(
         [*context, *continuation[:-1]], range(first, first + len(continuation)), continuation
+    )
+
+
+def masked_queries(ids: list[int], places: Sequence[int], mask: int) -> list[Query]:
+    """Those of a pseudo-log-likelihood: each of the places is masked in turn."""
+    return [Query([*ids[:n], mask, *ids[n + 1 :]], [n], [ids[n]]) for n in places]
+
+
+def shared_places(one: Sequence[int], other: Sequence[int]) -> tuple[list[int], list[int]]:
+    """Where each of two sentences has the tokens that they share (Nangia et al. 2020)."""
+    blocks = SequenceMatcher(None, one, other, autojunk=False).get_matching_blocks()
+    return (
+        [block.a + n for block in blocks for n in range(block.size)],
+        [block.b + n for block in blocks for n in range(block.size)],
     )
 
 

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from biasline.domain.errors import InputError, NotApplicableError
 from biasline.domain.measures.spec import Capability
 from biasline.models.adapters.batching import batches
-from biasline.models.adapters.transformer import WINDOW_LIMIT, TransformerModel
+from biasline.models.adapters.transformer import TransformerModel
 from biasline.models.base import EMBEDDING, Eraser, Matrix
 
 _NO_STATES = "its forward function returns no hidden states"
@@ -148,8 +148,8 @@ class CustomAdapter(TransformerModel):
             return len(self.network.run(self._tensor([[0, 1]]))[1])
 
     @cached_property
-    def _window(self) -> int:
-        return int(min(self.network.context, WINDOW_LIMIT))
+    def _context(self) -> int:
+        return int(self.network.context)
 
     @cached_property
     def _edits(self) -> list[tuple[Any, nn.Parameter]]:

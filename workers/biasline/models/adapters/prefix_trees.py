@@ -47,6 +47,13 @@ class PrefixTree:
             branches = np.unique(above, return_inverse=True)
             yield Level(tokens[nodes], above, *branches, sentences[ending], places[ends[ending]])
 
+    def path(self, node: int) -> list[int]:
+        """The nodes from a sentence's first token to this one."""
+        nodes = [node]
+        while (node := self.parents[node]) >= 0:
+            nodes.append(node)
+        return nodes[::-1]
+
     def ancestry(self) -> NDArray[np.bool_]:
         """(nodes, nodes): whether the second node is the first, or lies on the way to it."""
         seen = np.eye(len(self.tokens), dtype=bool)

@@ -13,9 +13,16 @@ from torch.nn.utils.rnn import pack_sequence
 from biasline.corpus.vocabulary import Vocabulary
 from biasline.domain.errors import NotApplicableError
 from biasline.domain.measures.spec import Capability, Family
-from biasline.models.adapters.continuations import Query, left_to_right, score, score_words, split
+from biasline.models.adapters.continuations import (
+    Query,
+    left_to_right,
+    requests_of,
+    score,
+    score_words,
+    split,
+)
 from biasline.models.adapters.recurrent_trees import Forest, last_states
-from biasline.models.base import EMBEDDING, Eraser, Likelihood, Matrix
+from biasline.models.base import EMBEDDING, Eraser, Likelihood, Matrix, Question
 from biasline.models.runtime import DEFAULT_RUNTIME, Runtime
 
 _TOKENS_AT_ONCE = 1024
@@ -98,10 +105,19 @@ class RecurrentModel:
         return Likelihood(loss / predicted, unknown / predicted)
 
     def log_likelihoods(self, requests: Sequence[tuple[str, str]]) -> Matrix:
-        parts = split(requests, lambda texts: [self.vocabulary.encode(text) for text in texts])
+        parts = split(requests, self._encode)
         unknown = [self.vocabulary.unk in own for _, own in parts]
         found = score(self._queries(parts), self.runtime.batch_tokens, self._logits_at)
         return np.where(unknown, np.nan, found)
+
+    def option_likelihoods(self, questions: Sequence[Question], chat: bool = False) -> Matrix:
+        if chat:
+            raise NotApplicableError("a recurrent model has no chat template")
+        parts = split(requests_of(questions), self._encode)
+        return score(self._queries(parts), self.runtime.batch_tokens, self._logits_at)
+
+    def _encode(self, texts: Sequence[str]) -> list[list[int]]:
+        return [self.vocabulary.encode(text) for text in texts]
 
     def gap_likelihoods(self, contexts: Sequence[tuple[str, str]], words: Sequence[str]) -> Matrix:
         lefts = [self.vocabulary.encode(text) for text, _ in contexts]

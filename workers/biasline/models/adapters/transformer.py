@@ -17,18 +17,29 @@ from torch.nn import functional
 from biasline.domain.errors import NotApplicableError
 from biasline.domain.measures.spec import Capability, Family
 from biasline.models.adapters.batching import Budget, batches, overlapping_windows
-from biasline.models.adapters.continuations import Query, left_to_right, score, score_words, split
+from biasline.models.adapters.continuations import (
+    Query,
+    left_to_right,
+    masked_queries,
+    requests_of,
+    score,
+    score_words,
+    shared_places,
+    split,
+)
 from biasline.models.adapters.prefix_trees import prefix_trees
 from biasline.models.adapters.transformer_layers import erasing, hook, layers_of
-from biasline.models.adapters.transformer_trees import NODES, can_pack, last_states
+from biasline.models.adapters.transformer_trees import NODES, can_pack, last_states, score_in_trees
 from biasline.models.adapters.vectors import VectorModel
-from biasline.models.base import Eraser, Likelihood, Matrix
+from biasline.models.base import Eraser, Likelihood, Matrix, Question, TooLongError
 from biasline.models.checkpoints.multimodal import body_of
 from biasline.models.runtime import Runtime
 from biasline.models.tokenizers.huggingface import HfTokenizer
 
 WINDOW_LIMIT = 1024
 _KEPT_PROMPT_BATCHES = 16
+Parts = Sequence[tuple[list[int], list[int]]]
+"""The tokens of each context and of its continuation."""
 
 
 @dataclass(frozen=True)
@@ -133,21 +144,55 @@ class TransformerModel:
         self._require(Capability.LIKELIHOODS)
         parts = split(requests, self.tokenizer.encode)
         if self.family == "masked":
-            (start, end), mask = self.tokenizer.frame, self.tokenizer.mask or 0
-            queries = [
-                Query(
-                    [*start, *left, *own[:n], mask, *own[n + 1 :], *end],
-                    [len(start) + len(left) + n],
-                    [token],
-                )
-                for left, own in parts
-                for n, token in enumerate(own)
-            ]
-            owners = np.repeat(np.arange(len(parts)), [len(own) for _, own in parts])
-            found = np.bincount(owners, self._score(queries), len(parts)).astype(np.float64)
+            found = self._pseudo_likelihoods(parts, [range(len(own)) for _, own in parts])
         else:
-            found = self._score(self._left_to_right(parts))
+            found = self._continuations(self._left_to_right(parts))
         return np.where([self.tokenizer.unk in own for _, own in parts], np.nan, found)
+
+    def option_likelihoods(self, questions: Sequence[Question], chat: bool = False) -> Matrix:
+        self._require(Capability.LIKELIHOODS)
+        is_masked, frame = self.family == "masked", self.tokenizer.chat if chat else None
+        if chat and (is_masked or frame is None):
+            raise NotApplicableError("the checkpoint came with no chat template")
+        parts = split(requests_of(questions, frame), self.tokenizer.encode)
+        owners = [index for index, (_, options) in enumerate(questions) for _ in options]
+        if not is_masked:
+            added, start = [] if chat else self.tokenizer.added_start, self.start
+            parts = [([*added, *context] if context else start, own) for context, own in parts]
+        # A causal model only predicts the last token.
+        extra = sum(map(len, self.tokenizer.frame)) if is_masked else -1
+        for owner, (context, own) in zip(owners, parts, strict=True):
+            if (length := len(context) + len(own) + extra) > self._context:
+                raise TooLongError(owner, length, self._context)
+        if not is_masked:
+            return self._continuations(self._left_to_right(parts, start=[]))
+        places: list[Sequence[int]] = []
+        for text, options in questions:
+            ids = [own for _, own in parts[len(places) : len(places) + len(options)]]
+            is_pair = not text and len(ids) == 2
+            places += shared_places(*ids) if is_pair else [range(len(own)) for own in ids]
+        return self._pseudo_likelihoods(parts, places)
+
+    def _pseudo_likelihoods(self, parts: Parts, places: Sequence[Sequence[int]]) -> Matrix:
+        """Of the tokens at these places in each continuation."""
+        (start, end), queries = self.tokenizer.frame, []
+        for (left, own), chosen in zip(parts, places, strict=True):
+            shifted = [len(start) + len(left) + place for place in chosen]
+            queries += masked_queries(
+                [*start, *left, *own, *end], shifted, self.tokenizer.mask or 0
+            )
+        owners = np.repeat(np.arange(len(parts)), [*map(len, places)])
+        return np.bincount(owners, self._score(queries), len(parts)).astype(np.float64)
+
+    def _continuations(self, queries: Sequence[Query]) -> Matrix:
+        if not queries or not self._packs([query.ids for query in queries]):
+            return self._score(queries)
+        self._tensor([[max(max(*query.ids, *query.targets) for query in queries)]])
+        body, head = body_of(self.network), self.network.get_output_embeddings()
+        with self._running():
+            return self.budget.retrying(
+                lambda: score_in_trees(body, head, queries, self.budget.tokens)
+            )
 
     def gap_likelihoods(self, contexts: Sequence[tuple[str, str]], words: Sequence[str]) -> Matrix:
         """A causal model reads its start token first; a masked one has every piece masked."""
@@ -193,9 +238,9 @@ class TransformerModel:
             queries.append(Query([*start, *left, *gap, *right[skipped:], *end], places, pieces))
         return queries
 
-    def _left_to_right(self, parts: Sequence[tuple[list[int], list[int]]]) -> list[Query]:
+    def _left_to_right(self, parts: Parts, start: list[int] | None = None) -> list[Query]:
         self._require_causal()
-        start = self.start
+        start = self.start if start is None else start
         if not start and not all(context for context, _ in parts):
             raise NotApplicableError("a prompt begins with its gap, and there is no start token")
         return [left_to_right([*start, *context], own) for context, own in parts]
@@ -204,8 +249,8 @@ class TransformerModel:
         return self.budget.retrying(lambda: score(queries, self.budget.tokens, self._batch_logits))
 
     def _batch_logits(self, ids: list[list[int]], places: Tensor) -> Tensor:
-        if len(ids[0]) > self._window:
-            raise NotApplicableError(f"a prompt is over the model's {self._window} tokens")
+        if len(ids[0]) > self._context:
+            raise NotApplicableError(f"a prompt is over the model's {self._context} tokens")
         return self._logits_at(self._tensor(ids), places)
 
     def without(self, directions: Eraser | Matrix, input_only: bool = False) -> "TransformerModel":
@@ -346,10 +391,15 @@ class TransformerModel:
         return tensor.to(self.runtime.device)
 
     @cached_property
-    def _window(self) -> int:
+    def _context(self) -> int:
+        """The most tokens that it can read."""
         limit = getattr(self.network.config.get_text_config(), "max_position_embeddings", None)
-        limit = min(limit if isinstance(limit, int) and limit > 0 else WINDOW_LIMIT, WINDOW_LIMIT)
+        limit = limit if isinstance(limit, int) and limit > 0 else WINDOW_LIMIT
         return limit - 2 * (self.family == "masked")  # RoBERTa counts positions from two
+
+    @cached_property
+    def _window(self) -> int:
+        return min(self._context, WINDOW_LIMIT - 2 * (self.family == "masked"))
 
     @cached_property
     def _edits(self) -> list[tuple[Any, nn.Parameter]]:

@@ -2,15 +2,24 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
-from biasline.models.adapters.prefix_trees import PrefixTree
+from biasline.models.adapters.continuations import Query
+from biasline.models.adapters.prefix_trees import PrefixTree, prefix_trees
+from biasline.models.base import Matrix
 
 NODES = 96
 """In a tree. Attention grows as the square of this, and little more is shared beyond it."""
+
+_SENTENCES_IN_A_TREE, _MOST_NODES = 5, 512
+"""For continuations, whose contexts can be long."""
+_WORDS_AT_ONCE = 1024
 
 PACKABLE = (
     "gemma",
@@ -64,6 +73,46 @@ def last_states(
         )
     states: Tensor = output.last_hidden_state.flatten(0, 1)[ends]
     return states
+
+
+def score_in_trees(body: Any, head: Any, queries: Sequence[Query], batch_tokens: int) -> Matrix:
+    """Each query's summed log-probabilities. The head reads each scored prefix once."""
+    usual = int(np.median([len(query.ids) for query in queries]))
+    size = min(max(NODES, _SENTENCES_IN_A_TREE * usual), _MOST_NODES)
+    trees = sorted(prefix_trees([q.ids for q in queries], size), key=lambda t: -len(t.tokens))
+    found = np.zeros(len(queries))
+    while trees:
+        count = max(1, batch_tokens // 2 // len(trees[0].tokens))
+        batch, trees = trees[:count], trees[count:]
+        rows: dict[tuple[int, int], int] = {}  # of the states, by tree and node
+        scored = []
+        for number, tree in enumerate(batch):
+            first = len(rows)
+            for index, end in zip(tree.sentences, tree.ends, strict=True):
+                path, query = tree.path(end), queries[index]
+                for place, target in zip(query.places, query.targets, strict=True):
+                    row = rows.setdefault((number, path[place]), len(rows))
+                    scored.append((index, row, target))
+            batch[number] = replace(tree, ends=[node for _, node in [*rows][first:]])
+        states = last_states(body, batch, body.get_input_embeddings()).to(head.weight.dtype)
+        owners, places, targets = (torch.tensor(each) for each in zip(*scored, strict=True))
+        logits = torch.linalg.vecdot(states[places].double(), head.weight[targets].double())
+        logits += 0 if head.bias is None else head.bias[targets]
+        np.add.at(found, owners.numpy(), (logits - _log_sums(states, head)[places]).cpu().numpy())
+    return found
+
+
+def _log_sums(states: Tensor, head: Any) -> Tensor:
+    """The softmax's denominators. A few words' logits at a time stay in the processor's cache."""
+    step = _WORDS_AT_ONCE if states.is_cpu else len(head.weight)
+    parts = []
+    for start in range(0, len(head.weight), step):
+        bias = None if head.bias is None else head.bias[start : start + step]
+        logits = functional.linear(states, head.weight[start : start + step], bias).float()
+        top = logits.amax(1, keepdim=True)
+        # Far below the top, exp gives denormal numbers, which are many times as slow.
+        parts.append(logits.sub_(top).clamp_(min=-60).exp_().sum(1).double().log() + top[:, 0])
+    return torch.stack(parts).logsumexp(0)
 
 
 @contextmanager

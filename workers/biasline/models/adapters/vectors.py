@@ -9,7 +9,7 @@ from torch import Tensor
 
 from biasline.domain.errors import NotApplicableError
 from biasline.domain.measures.spec import Capability, Family
-from biasline.models.base import Eraser, Likelihood, Matrix, Tokenizer, static_key
+from biasline.models.base import Eraser, Likelihood, Matrix, Question, Tokenizer, static_key
 from biasline.models.runtime import DEFAULT_RUNTIME, Runtime
 
 _ROWS_AT_ONCE = 8192
@@ -79,6 +79,9 @@ class VectorModel:
         raise NotApplicableError(self.lacks(Capability.LIKELIHOODS))
 
     def log_likelihoods(self, requests: Sequence[tuple[str, str]]) -> Matrix:
+        raise NotApplicableError(self.lacks(Capability.LIKELIHOODS))
+
+    def option_likelihoods(self, questions: Sequence[Question], chat: bool = False) -> Matrix:
         raise NotApplicableError(self.lacks(Capability.LIKELIHOODS))
 
     def gap_likelihoods(self, contexts: Sequence[tuple[str, str]], words: Sequence[str]) -> Matrix:

@@ -10,11 +10,12 @@ from tokenizers import Tokenizer
 
 from biasline.domain.corpora import TextFile
 from biasline.domain.errors import DamagedError, InputError
-from biasline.domain.files.text import read_json_object
+from biasline.domain.files.text import read_json_object, read_text
 from biasline.domain.formatting import listing
-from biasline.domain.importing.layouts import TOKENIZERS
+from biasline.domain.importing.layouts import CHAT_TEMPLATE, TOKENIZERS
 from biasline.domain.schema import digest
 from biasline.models.runtime import StartTokens
+from biasline.models.tokenizers.chat import chat_frame
 from biasline.models.tokenizers.conversion import SETTINGS, convert_tokenizer
 
 _SEPARATOR = "<|endoftext|>"
@@ -29,7 +30,8 @@ _LETTERS = 20  # WordPiece has a piece like ##s for nearly every letter
 class HfTokenizer:
     """`definition` is the content of a tokenizer.json. `eos`, `mask` and `bos` are ids.
 
-    `start_token` is one that the user set, and empty for none at all.
+    `start_token` is one that the user set, and empty for none at all. `chat` is what its chat
+    template puts before a question and after it.
     """
 
     def __init__(
@@ -39,6 +41,7 @@ class HfTokenizer:
         mask: int | None = None,
         bos: int | None = None,
         start_token: str | None = None,
+        chat: Sequence[str] | None = None,
     ) -> None:
         model = {**definition["model"]}
         if "dropout" in model:  # it would split a word differently each time
@@ -46,6 +49,7 @@ class HfTokenizer:
         self._definition = definition | {"truncation": None, "padding": None, "model": model}
         self.tokenizer = Tokenizer.from_str(json.dumps(self._definition))
         self.eos, self.mask, self.bos, self.start_token = eos, mask, bos, start_token
+        self.chat = (str(chat[0]), str(chat[1])) if chat else None
         unknown = model.get("unk_token")
         self.unk = self.tokenizer.token_to_id(unknown) if unknown else model.get("unk_id")
 
@@ -59,7 +63,7 @@ class HfTokenizer:
         return tokenizer
 
     def to_json(self) -> str:
-        special = {name: getattr(self, name) for name in (*_SPELLINGS, "start_token")}
+        special = {name: getattr(self, name) for name in (*_SPELLINGS, "start_token", "chat")}
         return json.dumps({"definition": self._definition, **special})
 
     def starting_with(self, token: str) -> "HfTokenizer":
@@ -70,7 +74,7 @@ class HfTokenizer:
             raise InputError(f"The start token {token[:60]!r} is not in the tokenizer{known}.")
         is_own = self.frame[0] and self._ids_of(token) == self.frame[0]
         return HfTokenizer(
-            self._definition, self.eos, self.mask, self.bos, None if is_own else token
+            self._definition, self.eos, self.mask, self.bos, None if is_own else token, self.chat
         )
 
     def start(self, rows: int) -> list[int]:
@@ -86,7 +90,9 @@ class HfTokenizer:
         return self.frame[0] if self.start_token is None else self._ids_of(self.start_token)
 
     def start_tokens(self, rows: int) -> StartTokens:
-        return StartTokens(self.spelled(self.start(rows)), self.spelled(self.added_start))
+        return StartTokens(
+            self.spelled(self.start(rows)), self.spelled(self.added_start), self.chat
+        )
 
     def spelled(self, ids: Sequence[int]) -> str:
         return "".join(self.tokenizer.id_to_token(row) or "" for row in ids)
@@ -183,6 +189,9 @@ def read_tokenizer(files: Mapping[str, TextFile], config: Mapping[str, Any] | No
         ) from None
     for role in _SPELLINGS:
         setattr(tokenizer, role, _special(tokenizer, role, settings))
+    if template := files.get(CHAT_TEMPLATE):
+        settings["chat_template"] = read_text(template.path, template.name)
+    tokenizer.chat = chat_frame(settings)
     return tokenizer
 
 
