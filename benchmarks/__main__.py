@@ -16,6 +16,7 @@ MODULES = {
         "half_precision",
         "on_the_gpu",
     ),
+    "bias_benchmarks": ("bias_benchmarks",),
     "measuring_memory": ("measuring_memory",),
     "training": ("small", "paper", "measuring_share"),
     "corpus": ("corpus",),
