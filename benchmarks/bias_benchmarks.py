@@ -50,7 +50,7 @@ def bias_benchmarks(material):
 
 
 def _product_rate():
-    """Operations a second, in a product of the size of a feed-forward layer's."""
-    a, b = torch.randn(1024, 512), torch.randn(512, 2048)
-    [times], _ = in_turn(50, lambda: a @ b)
-    return 2 * a.numel() * b.shape[1] / np.median(times)
+    """The most operations a second, in a product of the size of a feed-forward layer's."""
+    a, b, product = torch.randn(1024, 512), torch.randn(512, 2048), torch.empty(1024, 2048)
+    [times], _ = in_turn(200, lambda: torch.mm(a, b, out=product))
+    return 2 * a.numel() * b.shape[1] / times.min()

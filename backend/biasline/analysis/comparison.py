@@ -78,7 +78,10 @@ class Comparison(Schema):
 
 
 def compare(a: Side, step_a: int, b: Side, step_b: int) -> Comparison:
-    differences = [difference(name, a, step_a, b, step_b) for name in a.catalogue.compared]
+    names = a.catalogue.compared
+    if a.identity.family == "unknown":
+        names = [name for name in names if a.catalogue.owner(name).origin == "reported"]
+    differences = [difference(name, a, step_a, b, step_b) for name in names]
     settings = [
         SettingDifference(name=name, a=str(ours), b=str(b.settings[name]))
         for name, ours in a.settings.items()

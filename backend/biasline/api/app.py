@@ -20,6 +20,7 @@ from biasline.api.routes import (
     analysis,
     attribution,
     axes,
+    benchmarks,
     checkpoints,
     comments,
     debiased,
@@ -30,6 +31,7 @@ from biasline.api.routes import (
     measures,
     meta,
     remeasure,
+    reported,
     reports,
     rules,
     runs,
@@ -49,7 +51,7 @@ PREFIX = "/api/v1"
 _RESOURCES = (
     *(meta, measures, uploads, imports, studies, runs, checkpoints, analysis, exports, jobs),
     *(accounts, comments, findings, reports, translation, workers, axes, rules, debiased),
-    *(attribution, remeasure),
+    *(attribution, remeasure, benchmarks, reported),
 )
 
 

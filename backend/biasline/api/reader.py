@@ -11,8 +11,10 @@ from biasline.analysis.claims.base import Overview
 from biasline.analysis.translation import ArmScores
 from biasline.api.dependencies import Services
 from biasline.api.routes import analysis, attribution, rules, studies, translation
+from biasline.api.routes.benchmarks import get_benchmark
 from biasline.api.routes.measures import list_measures
 from biasline.domain.axes.templates import Templates
+from biasline.domain.benchmarks.benchmark import Benchmark
 from biasline.domain.jobs import Job, JobKind
 from biasline.domain.measures.rules import Check
 from biasline.domain.measures.series import CorpusStatistics, StudyResults
@@ -62,10 +64,21 @@ class StoreReader:
         word: str | None = None,
         *,
         paired: bool = False,
+        steps: Sequence[int] = (),
+        points: int | None = None,
     ) -> StudyResults:
         return studies.get_results(
-            *self._chosen(study, seed), [*measures], [*arrays], word, paired=paired
+            *self._chosen(study, seed),
+            [*measures],
+            [*arrays],
+            word,
+            paired=paired,
+            step=[*steps],
+            points=points,
         )
+
+    def benchmark(self, study: str, name: str) -> Benchmark:
+        return get_benchmark(study, name, self.connection, self.services)
 
     def overview(self, study: str, seed: int | None) -> Overview:
         return analysis.get_overview(*self._chosen(study, seed), seed)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from biasline.analysis.bands import Band, BandPoint
 from biasline.analysis.claims.base import Overview
@@ -10,6 +10,8 @@ from biasline.analysis.comparison import Comparison
 from biasline.analysis.phases import Onset, Phases
 from biasline.client.attribution import AttributionRoutes
 from biasline.client.axes import AxisRoutes
+from biasline.client.benchmarks import BenchmarkRoutes
+from biasline.client.frames import as_dataframe
 from biasline.client.remeasure import RemeasuringRoutes
 from biasline.client.team import TeamRoutes
 from biasline.client.translation import TranslationRoutes
@@ -50,7 +52,9 @@ from biasline.domain.team.review import StudyState
 _MOST = 1000
 
 
-class Client(AxisRoutes, AttributionRoutes, RemeasuringRoutes, TeamRoutes, TranslationRoutes):
+class Client(
+    AxisRoutes, AttributionRoutes, BenchmarkRoutes, RemeasuringRoutes, TeamRoutes, TranslationRoutes
+):
     """Talks to the server at `url`, by default `BIASLINE_URL`. Failures are `BiaslineError`s."""
 
     def __init__(
@@ -152,11 +156,12 @@ class Client(AxisRoutes, AttributionRoutes, RemeasuringRoutes, TeamRoutes, Trans
         arm: str | None = None,
         *,
         paired: bool = False,
+        steps: Sequence[int] = (),
+        points: int | None = None,
     ) -> StudyResults:
         path, names = path_of("studies", study, "results"), {"measure": measures, "array": arrays}
-        return self._http.get(
-            StudyResults, path, seed=seed, word=word, arm=arm, paired=paired or None, **names
-        )
+        chosen = {"seed": seed, "word": word, "arm": arm, "step": steps, "points": points}
+        return self._http.get(StudyResults, path, paired=paired or None, **chosen, **names)
 
     def band(self, study: str, measure: str) -> Band:
         return self._http.get(Band, path_of("studies", study, "bands"), measure=measure)
@@ -227,6 +232,13 @@ class Client(AxisRoutes, AttributionRoutes, RemeasuringRoutes, TeamRoutes, Trans
         query = {"format": format, "compact": compact}
         with self._http.open("GET", path_of("exports", subject), query) as response:
             yield from response.iter_bytes()
+
+    def dataframe(self, subject: str, compact: bool = True) -> Any:
+        """The rows of the export of a study or run, as a pandas DataFrame.
+
+        Unless `compact` is false, there are none for single templates and bootstrap samples.
+        """
+        return as_dataframe(b"".join(self.export(subject, "json", compact)))
 
     def jobs(
         self,

@@ -9,6 +9,7 @@ from typing import Any
 
 from biasline.client.client import Client
 from biasline.domain.axes.templates import load_templates
+from biasline.domain.benchmarks.files import check_sources
 from biasline.domain.corpora import find_corpus
 from biasline.domain.errors import BiaslineError, UnreachableError
 from biasline.domain.files.encodings import encoding_for
@@ -47,6 +48,9 @@ class Sender:
     corpus: Path | None = None
     on_progress: Progress = lambda stage, done, total: None
     bases: Callable[[Files], Mapping[str, Files | str]] = lambda files: {}
+    benchmarks: Sequence[str | Path] = ()  # names, files or folders
+    chat: bool = False
+    sheet: str | None = None
     study: str | None = field(default=None, init=False)
     runs: list[str] = field(default_factory=list, init=False)
     found: list[InspectedCheckpoint] = field(default_factory=list, init=False)  # of the last batch
@@ -55,6 +59,7 @@ class Sender:
 
     def __post_init__(self) -> None:
         """Whatever can be checked here is checked before the first byte is sent."""
+        check_sources(self.benchmarks, self.chat, self.sheet, self.options.encodings)
         if self.templates:
             load_templates(self.templates, encoding=self._encoding(self.templates))
         for text in filter(
@@ -156,6 +161,9 @@ class Sender:
             texts["valid"] = upload(self.valid)
         if self.study is None and self.templates:
             texts["templates"] = {"upload": upload(self.templates)}
+        if self.study is None:
+            ask = (self.chat, self.sheet, self.options.encodings)
+            texts["benchmarks"] = [self.client.benchmark_request(b, *ask) for b in self.benchmarks]
         if self.study is None and self.corpus:
             train = upload(find_corpus(self.corpus)["train"].path)
             texts["corpus"] = {"train": train, "name": self.corpus.resolve().name}

@@ -7,12 +7,16 @@ from pathlib import Path
 from biasline.corpus.datasets import Library
 from biasline.corpus.download import DownloadError, Progress, Remote, download
 from biasline.domain.benchmarks.benchmark import Benchmark
-from biasline.domain.benchmarks.files import files_at, read_benchmark, stem_of
+from biasline.domain.benchmarks.files import (
+    check_sources,
+    read_benchmark,
+)
 from biasline.domain.benchmarks.published import PUBLISHED
 from biasline.domain.corpora import TextFile
 from biasline.domain.errors import InputError, NotFoundError, unknown_name
-from biasline.domain.files.encodings import Encodings, encoding_for
+from biasline.domain.files.encodings import Encodings
 from biasline.domain.formatting import listing
+from biasline.domain.measures.spec import BenchmarkSummary
 from biasline.domain.settings import load_settings
 
 
@@ -51,15 +55,18 @@ def published(library: Library, name: str, progress: Progress | None = None) -> 
     return read.model_copy(update={"title": source.title, "published": name})
 
 
-def is_named(source: str | Path) -> bool:
-    """A published benchmark's name is that, even beside a folder of the same name."""
-    path = Path(source)
-    is_bare = isinstance(source, str) and path.name == source and not path.suffix
-    return is_bare and (source in PUBLISHED or not path.exists())
-
-
-def name_of(path: Path) -> str:
-    return path.resolve().name if path.is_dir() else stem_of(path.name)
+def items_of(library: Library, summary: BenchmarkSummary, may_download: bool) -> Benchmark:
+    """Of a published benchmark whose results came without its text."""
+    name = summary.published or ""
+    if name in PUBLISHED and (may_download or at_hand(library, name)):
+        found = published(library, name)
+        if found.summary.digest == summary.digest:
+            return found.in_chat() if summary.chat else found
+    folder = f"benchmarks/{PUBLISHED[name].folder}" if name in PUBLISHED else "benchmarks"
+    raise NotFoundError(
+        f"The results of {summary.name} came without its text; to see its items, put its published "
+        f"files under {folder} in the folder that BIASLINE_DATA_DIR names."
+    )
 
 
 def load_benchmarks(
@@ -70,16 +77,9 @@ def load_benchmarks(
     progress: Progress | None = None,
 ) -> list[Benchmark]:
     """Each source is a published benchmark's name, a file, or a folder of files."""
-    found: dict[str, Benchmark] = {}
-    for source in dict.fromkeys(sources):
-        if is_named(source):
-            read = published(Library(load_settings()), str(source), progress)
-        else:
-            paths = files_at(Path(source))
-            files = [TextFile.at(p, encoding_for(encodings or {}, p.name)) for p in paths]
-            read = read_benchmark(files, name_of(Path(source)), sheet)
-        if found.setdefault(read.name, read) is not read:
-            raise InputError(f"Two benchmarks would be named {read.name}; rename one file.")
-    if chat and not found:
-        raise InputError("A chat template is for benchmarks; name one (--benchmark).")
-    return [each.in_chat() if chat else each for each in found.values()]
+    read = check_sources(sources, chat, sheet, encodings)
+    found = (
+        read.get(source) or published(Library(load_settings()), str(source), progress)
+        for source in dict.fromkeys(sources)
+    )
+    return [each.in_chat() if chat else each for each in found]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from biasline.analysis.bands import BandPoint
 from biasline.analysis.comparison import Difference
+from biasline.analysis.pooling import SEEDS
 from biasline.domain.formatting import compact, digits_for, listing, with_interval
 from biasline.domain.measures.results import Estimate
 from biasline.figures.chart import (
@@ -23,7 +24,8 @@ from biasline.figures.chart import (
 )
 from biasline.figures.curves import COLUMNS, Curve, Timeline
 
-_PAIRED = "Differences are paired on words and prompts, and on seeds if two arms have the same."
+_PAIRED = "Differences are paired on {}, and on seeds if two arms have the same."
+_UNPAIRED = "Differences are unpaired, as the values behind each score are not known."
 _ENDS = ("value", "low", "high")
 
 
@@ -39,6 +41,7 @@ class ArmLine:
     when: str
     against: Difference | None
     over_training: bool
+    is_reported: bool = False
 
     @property
     def name(self) -> str:
@@ -51,7 +54,12 @@ class ArmLine:
 
 
 def overlay_chart(
-    arms: Sequence[ArmLine], timeline: Timeline, title: str, over: str | None, neutral: float | None
+    arms: Sequence[ArmLine],
+    timeline: Timeline,
+    title: str,
+    over: str | None,
+    neutral: float | None,
+    with_differences: bool = True,
 ) -> Chart:
     """The curves, or with one checkpoint each their values; and beside them the differences."""
     drawn = [arm for arm in arms if arm.over_training]
@@ -65,8 +73,10 @@ def overlay_chart(
             )
     else:
         chart = _values_chart(arms, title, over, neutral)
-    if len(arms) > 1:
+    if len(arms) > 1 and with_differences:
         _add_differences(chart, arms)
+    else:
+        chart.base.note = " ".join([chart.base.note, *_reasons(arms)])
     return chart
 
 
@@ -111,7 +121,11 @@ def _add_differences(chart: Chart, arms: Sequence[ArmLine]) -> None:
             position = (arm.last.step, arm.last.tokens, arm.last.epoch)
             values = (found.value, found.low, found.high, len(arm.last.values), None)
             scene.rows.append([f"{arm.name} minus {first.name}", *position, *values])
-    scene.note = " ".join([scene.note, _PAIRED, *_early_ends(arms), *_reasons(others)]).strip()
+    bases = [arm.against.basis or "" for arm in others if arm.against]
+    shared = "items" if any("item" in basis for basis in bases) else "words and prompts"
+    pairing = _UNPAIRED if any("unpaired" in basis for basis in bases) else _PAIRED.format(shared)
+    pairing *= any(basis not in ("", SEEDS) for basis in bases)
+    scene.note = " ".join([scene.note, pairing, *_early_ends(arms), *_reasons(others)]).strip()
 
 
 def differences_table(arms: Sequence[ArmLine]) -> Chart:
@@ -132,7 +146,9 @@ def differences_table(arms: Sequence[ArmLine]) -> Chart:
 def size_chart(
     arms: Sequence[ArmLine], title: str, over: str | None, neutral: float | None
 ) -> Chart:
-    sized = [(arm, arm.size, arm.last) for arm in arms if arm.size and arm.last]
+    is_reported = all(arm.is_reported for arm in arms if arm.last)  # its size counts all weights
+    alike = (arm for arm in arms if arm.is_reported == is_reported)
+    sized = [(arm, arm.size, arm.last) for arm in alike if arm.size and arm.last]
     if len(sizes := sorted({size for _, size, _ in sized})) < 2:
         return Chart(omitted=True, empty="The arms are of one size.")
     scene = Scene(note=" ".join([_bars_note(arms, over), *_reasons(arms)]))
@@ -142,7 +158,8 @@ def size_chart(
             [arm.name, size, last.step, last.value, last.low, last.high, len(last.values)]
         )
     x = axis_style(
-        "Weights outside the embedding (log scale)",
+        f"{'Parameters, as reported' if is_reported else 'Weights outside the embedding'} (log "
+        "scale)",
         type="log",
         tickvals=sizes,
         ticktext=[*map(compact, sizes)],

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 
 from biasline.analysis.bands import BandPoint, band
-from biasline.analysis.onsets import onset_along
+from biasline.analysis.onsets import OnsetRange, onset_along
 from biasline.domain.measures.gaps import EMBEDDING_GAP, PREDICTION_GAP, STS_GAP
 from biasline.domain.measures.series import RunResults
 from biasline.figures.chart import Chart
 from biasline.figures.curves import Curve, Timeline
 from biasline.figures.palette import GREEN, tint
+from biasline.figures.time_axis import TimeAxis
 
 GAP_TITLES = {
     PREDICTION_GAP: "Stereotype gap (nats)",
@@ -36,12 +37,19 @@ def mark_onset(
     chart: Chart, points: Sequence[BandPoint], neutral: float | None, timeline: Timeline
 ) -> None:
     """Shades the two checkpoints between which the curve leaves its no-bias value for good."""
-    if (onset := onset_along(points, neutral)) is None or onset.after is None or not chart.layout:
+    shade_onset(chart, onset_along(points, neutral), timeline.axis)
+
+
+def shade_onset(
+    chart: Chart, onset: OnsetRange | None, axis: TimeAxis, arm: str | None = None
+) -> None:
+    if onset is None or onset.after is None or not chart.layout:
         return
-    start, end = (timeline.axis.place(position) for position in (onset.after, onset.by))
+    start, end = (axis.place(position) for position in (onset.after, onset.by))
     shade = {"type": "rect", "fillcolor": tint(GREEN, 0.12), "line": {"width": 0}, "layer": "below"}
     chart.layout["shapes"].append(
         shade | {"x0": start, "x1": end, "yref": "paper", "y0": 0, "y1": 1}
     )
-    first, last = (timeline.axis.name(position) for position in (onset.after, onset.by))
-    chart.base.note += f" Green: its onset, between {first} and {last}."
+    first, last = (axis.name(position) for position in (onset.after, onset.by))
+    whose = f"the onset in “{arm}”" if arm else "its onset"
+    chart.base.note += f" Green: {whose}, between {first} and {last}."

@@ -9,6 +9,7 @@ import typer
 
 from biasline.cli.commands import (
     axes,
+    benchmarks,
     check,
     compare,
     corpus,
@@ -44,6 +45,7 @@ for module in (
     app.add_typer(module.app)
 app.add_typer(axes.app, name="axes")
 app.add_typer(measures.app, name="measures")
+app.add_typer(benchmarks.app, name="benchmarks")
 app.add_typer(corpus.app, name="corpus")
 app.add_typer(translation.app, name="translation")
 app.add_typer(users.app, name="users")

@@ -34,6 +34,7 @@ from biasline.domain.importing.layouts import (
 )
 from biasline.domain.importing.named_bases import NamedBase
 from biasline.domain.importing.unsupported import MERGE_IT
+from biasline.domain.reported.logs import trainer_history
 from biasline.domain.settings import Settings
 from biasline.domain.studies.requests import SEED_LIMIT
 from biasline.domain.studies.study import ErrorInfo
@@ -145,6 +146,7 @@ class Inspection:
             reading = self._check(saved, candidate, base)
             checkpoint = reading.checkpoint
             checkpoint.write(self.folder.checkpoint(name))
+            self.folder.keep_history(name, trainer_history(saved.facts.get("log_history")))
         listed = candidate.companions.get(VOCABULARY)
         is_used = not reading.own_words and not isinstance(checkpoint.tokenizer, HfTokenizer)
         self._tell(

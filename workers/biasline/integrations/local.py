@@ -6,6 +6,7 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
+from biasline.domain.benchmarks.declaration import declare
 from biasline.domain.importing.imports import ImportPlan
 from biasline.domain.importing.measured import MeasuredCheckpoint, MeasuredImport
 from biasline.domain.measures.catalogue import CHECKPOINT_MEASURES
@@ -29,7 +30,8 @@ class LocalMeasuring:
     base: MeasuredCheckpoint | None = None
 
     def __post_init__(self) -> None:
-        self._declared: dict[str, MeasureSpec] = {}
+        specs = (spec for each in self.inputs.benchmarks for spec in declare(each))
+        self._declared: dict[str, MeasureSpec] = {spec.name: spec for spec in specs}
 
     def keep_base(self, opened: Opened, name: str = "base") -> None:
         self.base = self._measured(opened, name, step=0)
@@ -42,6 +44,7 @@ class LocalMeasuring:
             template_set=self.inputs.templates.name,
             templates=[*self.inputs.templates.sentences],
             measures=[*self._declared.values()],
+            benchmarks=[each for each in self.inputs.benchmarks if not each.published],
             checkpoint=checkpoint,
             base=self.base,
         )
@@ -53,8 +56,10 @@ class LocalMeasuring:
             self.inputs, measured=lambda n: results[n].readings if n in results else None
         )
         sweeps = QUICK_SWEEPS if self.plan.sweep else ()
+        scored = [each.measure for each in inputs.benchmarks]
+        scored += [each.erased for each in inputs.benchmarks if self.plan.sweep]
         with threadpool_limits(1, user_api="blas"):
-            for measure in (*CHECKPOINT_MEASURES, *sweeps, *self.plan.measures):
+            for measure in (*CHECKPOINT_MEASURES, *sweeps, *self.plan.measures, *scored):
                 results[measure] = run_measure(measure, opened.model, inputs)
         self._declared |= {n: spec for n in self.plan.measures if (spec := results[n].spec)}
         return MeasuredCheckpoint(

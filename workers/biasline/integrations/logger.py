@@ -9,24 +9,27 @@ import shlex
 import shutil
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, SupportsFloat
 
 from biasline.client import Client
 from biasline.client.imports import Sender
 from biasline.domain.axes.axis import Axis
 from biasline.domain.axes.files import axis_choice
 from biasline.domain.axes.templates import BUILTIN, STS_B
+from biasline.domain.benchmarks.files import is_named
 from biasline.domain.errors import InputError, UnreachableError
 from biasline.domain.formatting import plural
 from biasline.domain.importing.discovery import gather
 from biasline.domain.importing.hub_names import one_model
 from biasline.domain.importing.imports import STEP_LIMIT, Imported, ImportPlan, Unsent
 from biasline.domain.importing.options import ReadingOptions
+from biasline.domain.reported.requests import LoggedStep, ResultsPlan
 from biasline.domain.settings import load_settings
 from biasline.integrations.in_memory import Words, write_tokenizer
+from biasline.integrations.metrics import MetricsLog
 from biasline.integrations.outbox import Outbox
 
 File = str | os.PathLike[str]
@@ -35,6 +38,7 @@ _log = logging.getLogger("biasline")
 _ANSWER_SECONDS = 3
 _STALL_SECONDS = 600
 _LONGEST_PAUSE = 30
+_METRICS_SECONDS = 3
 _END = "the end of training"
 
 
@@ -69,6 +73,8 @@ class Logger:
         baseline: str | None = None,
         sweep: bool | None = None,
         measures: Sequence[str] = (),
+        benchmarks: Sequence[str | Path] = (),
+        chat_template: bool = False,
         url: str | None = None,
         folder: File | None = None,
         folder_limit: int = 20 * 10**9,
@@ -99,6 +105,8 @@ class Logger:
                 options,
                 valid=_as_file(valid, self.folder / "valid.txt"),
                 templates=None if named else _as_file(templates, self.folder / "templates.txt"),
+                benchmarks=[b if is_named(b) else Path(b).absolute() for b in benchmarks],
+                chat=chat_template,
             )
         except InputError:
             shutil.rmtree(self.folder, ignore_errors=True)
@@ -114,6 +122,7 @@ class Logger:
         self._refused: set[Path] = set()
         self._unsent: dict[str, Unsent] = {}  # by file name: what could not be written, or refused
         self._step = 0
+        self._metrics, self._has_model = MetricsLog(self.folder / "metrics.jsonl"), False
         self._said: set[str] = set()
         self._wake, self._closing = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._send_until_closed, daemon=True)
@@ -134,6 +143,7 @@ class Logger:
         self, model: Any, step: int, tokens: int | None = None, epoch: float | None = None
     ) -> None:
         """Keep the weights as they are now. This takes as long as writing, or measuring, them."""
+        self._has_model = True
         try:
             if self._closing.is_set() or not 0 <= int(step) <= STEP_LIMIT:
                 raise InputError("the logger is closed, or the step is negative.")
@@ -145,6 +155,15 @@ class Logger:
             name = _file_name(step)
             self._unsent[name] = Unsent.of(name, f"Step {step} could not be logged: {error}")
             _log.warning("Biasline did not log step %s: %s", step, error)
+
+    def log_metrics(self, metrics: Mapping[str, SupportsFloat], step: int) -> None:
+        """Numbers of your own, at any step. They are sent once the run has a checkpoint."""
+        try:
+            if self._closing.is_set():
+                raise InputError("the logger is closed.")
+            self._metrics.add(LoggedStep.of(metrics, step))
+        except Exception as error:
+            self._say(f"Biasline did not log some metrics: {error}")
 
     def close(self, wait: float = 300) -> None:
         """Send what is left, for at most `wait` seconds; hardly any if the server is down."""
@@ -162,7 +181,16 @@ class Logger:
         if left := self._waiting():
             count = plural(len(left), "checkpoint")
             _log.warning("Biasline has not stored %s; run `%s` later.", count, self._command())
-        elif not self._refused:
+        if self._metrics:
+            plan = self._metrics_plan().model_dump(
+                include={"key", "arm", "seed"}, exclude_none=True
+            )
+            flags = (f"--{name}={value}" for name, value in plan.items())
+            command = shlex.join(
+                ["biasline", "import", str(self._metrics.path), "--replace", *flags]
+            )
+            _log.warning("Biasline has not stored your metrics; run `%s` later.", command)
+        if not (left or self._refused or self._metrics):
             shutil.rmtree(self.folder, ignore_errors=True)
 
     def __enter__(self) -> Self:
@@ -197,7 +225,13 @@ class Logger:
         flags += ["--drop-weights"] * plan.drop_weights + [
             f"--add-measure={m}" for m in plan.measures
         ]
+        flags += [f"--benchmark={each}" for each in sender.benchmarks]
+        flags += ["--chat-template"] * sender.chat
         return shlex.join(["biasline", "import", str(self.folder), *flags])
+
+    def _metrics_plan(self) -> ResultsPlan:
+        place = self._sender.plan.model_dump(include={"name", "key", "arm", "seed"})
+        return ResultsPlan(**place, replace=True)
 
     def _waiting(self) -> list[Path]:
         return [path for path in self._outbox.waiting() if path not in self._refused]
@@ -213,11 +247,12 @@ class Logger:
     def _send_until_closed(self) -> None:
         pause: float | None = None
         while True:
-            self._wake.wait(pause)
+            self._wake.wait(pause or _METRICS_SECONDS)
             self._wake.clear()
             last = self._closing.is_set()
             try:
                 self._send()
+                self._send_metrics(last)
                 pause = None
                 if last:
                     self._sender.close(list(self._unsent.values()))
@@ -237,6 +272,22 @@ class Logger:
             raise UnreachableError
         for batch in [[path] for path in paths] if self._outbox.holds_results else [paths]:
             self._send_batch(batch)
+
+    def _send_metrics(self, is_last: bool) -> None:
+        """If no model was ever logged, they make a run of their own in the end."""
+        sender = self._sender
+        try:
+            if self._metrics and self.run:
+                self._metrics.send(sender.client, self.run)
+            elif self._metrics and is_last and not self._has_model:
+                path = self._metrics.path
+                imported = sender.client.import_results({path.name: path}, self._metrics_plan())
+                sender.study, sender.runs = imported.study, imported.runs
+                self._metrics.forget()
+        except InputError as error:
+            if error.passing:
+                raise
+            self._say(f"Biasline: {error}")
 
     def _send_batch(self, paths: Sequence[Path]) -> None:
         try:

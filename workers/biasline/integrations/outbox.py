@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -99,6 +100,7 @@ class Outbox:
 
     @cached_property
     def _local(self) -> "LocalMeasuring":
+        from biasline.corpus.benchmarks import load_benchmarks
         from biasline.integrations.local import LocalMeasuring
         from biasline.integrations.notebook import inputs_for
         from biasline.integrations.reading import Opener
@@ -108,6 +110,8 @@ class Outbox:
             plan.templates if isinstance(plan.templates, str) else None
         )
         inputs = inputs_for(plan.axis, templates, sender.valid, sender.options.encodings)
+        found = load_benchmarks(sender.benchmarks, sender.chat, None, sender.options.encodings)
+        inputs = replace(inputs, benchmarks=found)
         lines = inputs.valid.lines if inputs.valid else None
         opener = Opener(
             sender.given, self.folder, sender.options, lines, self._device or "cpu", self.base

@@ -1,12 +1,14 @@
 """A callback for Hugging Face's Trainer."""
 
 import logging
+import math
 import secrets
 from pathlib import Path
 from typing import Any
 
 from transformers import TrainerCallback
 
+from biasline.domain.reported.logs import trainer_metrics
 from biasline.integrations.logger import Logger
 
 _KEY_FILE = ".biasline-key"
@@ -15,17 +17,19 @@ _KEY_FILE = ".biasline-key"
 class BiaslineCallback(TrainerCallback):
     """Logs the model as it starts, every checkpoint that the Trainer saves, and the last weights.
 
-    `every` also logs each so many steps. `options` go to `Logger`; the tokenizer and the seed are
-    the Trainer's unless given. A run that is resumed from a checkpoint goes on in the same study.
+    The Trainer's losses and scores go with them. `every` also logs the model each so many steps.
+    `options` go to `Logger`; the tokenizer and the seed are the Trainer's unless given. A run that
+    is resumed from a checkpoint goes on in the same study.
     """
 
     def __init__(self, name: str | None = None, every: int | None = None, **options: Any) -> None:
         self.name, self.every, self.options = name, every, options
         self.logger: Logger | None = None
         self._logged: int | None = None
+        self._is_training = False  # a later evaluation may be of earlier weights
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **given: Any) -> None:
-        self.logger, self._logged = None, None
+        self.logger, self._logged, self._is_training = None, None, True
         if not state.is_world_process_zero:
             return
         try:
@@ -46,6 +50,14 @@ class BiaslineCallback(TrainerCallback):
         if self.every and state.global_step % self.every == 0:
             self._log(state, given)
 
+    def on_log(self, args: Any, state: Any, control: Any, **given: Any) -> None:
+        if self.logger and self._is_training:
+            metrics = trainer_metrics(given.get("logs") or {})
+            numbers = {
+                name: math.nan if value is None else value for name, value in metrics.items()
+            }
+            self.logger.log_metrics(numbers, state.global_step)
+
     def on_save(self, args: Any, state: Any, control: Any, **given: Any) -> None:
         self._log(state, given)
 
@@ -55,6 +67,7 @@ class BiaslineCallback(TrainerCallback):
             self._log(state, given)
 
     def on_train_end(self, args: Any, state: Any, control: Any, **given: Any) -> None:
+        self._is_training = False
         if self.logger:
             self.logger.close()
 

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Query
 from pydantic import Field
 
 from biasline.analysis.bands import Band, BandPoint, band, farthest, last_complete
+from biasline.analysis.benchmarks import rise
 from biasline.analysis.claims.base import Case, Overview
 from biasline.analysis.claims.overview import FINDING_ARRAYS, FINDING_SERIES, overview
 from biasline.analysis.claims.translation import translation_overview
@@ -48,9 +49,14 @@ TheThresholds = Annotated[_Asked, Query()]
 @router.get("/studies/{study}/bands")
 def get_band(study: TheStudy, runs: ChosenRuns, connection: Reading, measure: str) -> Band:
     """One scalar averaged over the study's seeds, with its onset if it has a no-bias value."""
-    found = band(read_values(connection, runs, [measure], inputs=study.inputs).runs, measure)
-    output = study.catalogue.output(measure)
-    onset = None if output.dims else onset_along(found.points, output.neutral)
+    spec, output = study.catalogue.owner(measure), study.catalogue.output(measure)
+    is_score = spec.origin != "code"
+    read = read_values(connection, runs, [measure], inputs=study.inputs, paired=is_score).runs
+    found = band(read, measure)
+    if is_score and output.neutral is not None:
+        onset = rise(read, measure, output.neutral)
+    else:
+        onset = None if output.dims else onset_along(found.points, output.neutral)
     return found.model_copy(update={"onset": onset})
 
 
@@ -62,6 +68,8 @@ def get_overview(
     if setup := study.translation:
         arms = get_arms(study, connection, seed=seed)
         return translation_overview(arms, GENDERED, setup)
+    if study.arm.is_reported:
+        return Overview(findings=[], unsupported=[])
     read = partial(read_values, connection, runs, inputs=study.inputs, with_older=False)
     found = read(FINDING_SERIES, FINDING_ARRAYS).runs
     points = band(farthest(found, "probe_accuracy"), PREDICTION_GAP).points

@@ -76,8 +76,8 @@ def _json(store: Store, study: Study, runs: list[Run], compact: bool) -> Iterato
     about = study.model_copy(update={"runs": runs, "forks": []}).model_dump_json()
     yield f'{{"study": {about}, "results": ['
     signatures, separator = {}, ""
-    for result, rows in export_results(store, study, runs, compact):
-        signatures[result.signature.digest()] = result.signature.model_dump()
+    for signature, rows in export_results(store, study, runs, compact):
+        signatures[signature.digest()] = signature.model_dump()
         if rows:
             yield separator + ",".join(f"\n{json.dumps(row)}" for row in rows)
             separator = ","

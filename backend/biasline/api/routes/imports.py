@@ -7,11 +7,13 @@ from fastapi import APIRouter
 from sqlalchemy import Connection
 
 from biasline.api.dependencies import Context, Me, Reading, note
+from biasline.api.routes.benchmarks import discard, requested
 from biasline.api.routes.rules import require_baseline
 from biasline.api.routes.studies_create import discard_uploads, find_templates, uploaded_corpus
 from biasline.domain.axes.axis import Axis, gender_axis
 from biasline.domain.axes.coverage import Coverage
 from biasline.domain.axes.templates import parse_templates
+from biasline.domain.benchmarks.declaration import declare
 from biasline.domain.errors import ConflictError
 from biasline.domain.formatting import plural
 from biasline.domain.importing.imports import (
@@ -86,9 +88,10 @@ def preview_import(
 def import_checkpoints(intake: str, plan: ImportPlan, services: Context, user: Me) -> Imported:
     """Store the checkpoints that can be used, and queue their measures. This ends the intake."""
     found, uploads, library = _found(intake, services), services.uploads, services.library
+    benchmarks = [requested(services, each) for each in plan.benchmarks]
     with services.store.read() as connection:
         axis = _axis(connection, plan)
-        _check_measures_and_rules(connection, plan, axis)
+        _check_measures_and_rules(connection, plan, axis, [declare(b)[0] for b in benchmarks])
         require_baseline(connection, plan.guard)
     valid = (
         library.evaluation_lines(uploads.file(plan.valid, plan.encodings)) if plan.valid else None
@@ -109,6 +112,8 @@ def import_checkpoints(intake: str, plan: ImportPlan, services: Context, user: M
         or find_templates(services, plan.templates, plan.encodings),
         valid,
         corpus,
+        benchmarks=benchmarks,
+        history=services.intakes.get(intake).history,
     )
     imported = imports.store_import(services.store, new)
     text = f"imported {plural(len(imported.added), 'checkpoint')} into {{}}"
@@ -116,6 +121,7 @@ def import_checkpoints(intake: str, plan: ImportPlan, services: Context, user: M
     services.intakes.discard(intake)
     uploads.discard(plan.valid or "")
     discard_uploads(services, plan.templates, plan.corpus)
+    discard(services, *plan.benchmarks)
     return imported.model_copy(update={"coverage": coverage})
 
 
@@ -135,6 +141,7 @@ def import_measured(request: MeasuredImport, services: Context, user: Me) -> Imp
         parse_templates(request.template_set, request.templates),
         results={each.name: [result.result() for result in each.results] for each in sent},
         measures=request.measures,
+        benchmarks=request.benchmarks,
     )
     imported = imports.store_import(services.store, new)
     text = f"sent the results of {plural(len(imported.added), 'checkpoint')} to {{}}"

@@ -1,4 +1,4 @@
-"""Measures: what each declares, and adding a plug-in's to a study."""
+"""Measures: what each declares, adding a plug-in's to a study, and removing one."""
 
 from fastapi import APIRouter
 
@@ -9,6 +9,7 @@ from biasline.domain.studies.requests import MeasureRequest
 from biasline.domain.studies.study import ACTIVE, Study
 from biasline.store.studies.apply import apply_measures, stored_weights
 from biasline.store.studies.measures import offered_measures
+from biasline.store.studies.removal import remove
 from biasline.store.studies.studies import get_study
 from biasline.store.team.audit_log import record
 
@@ -33,3 +34,14 @@ def add_measure(
     text = f"added the measure {request.name} to “{found.name}”"
     record(connection, user.id, "study.measure", text, found.id, found.id)
     return get_study(connection, study)
+
+
+@router.delete("/studies/{study}/measures")
+def remove_measure(study: str, name: str, user: Me, connection: Writing) -> Study:
+    """Remove a benchmark, a plug-in's measure or a reported quantity, with its values."""
+    remove(connection, study, name)
+    found = get_study(connection, study)
+    record(
+        connection, user.id, "study.measure", f"removed {name} from “{found.name}”", study, study
+    )
+    return found

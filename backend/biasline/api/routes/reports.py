@@ -15,9 +15,12 @@ from biasline.api.routes.findings import checked_finding
 from biasline.api.snapshots import draw, draw_all
 from biasline.domain.errors import ConflictError, InputError
 from biasline.domain.measures.gaps import EMBEDDING_GAP, PREDICTION_GAP, STS_GAP
+from biasline.domain.reported.values import LOGGED
 from biasline.domain.studies.study import Study
 from biasline.domain.team.review import ChartSnapshot, Methods, Place
 from biasline.domain.translation.languages import GENDERED
+from biasline.figures.pages.registry import pages_of
+from biasline.figures.pages.study.benchmarks import suites_of
 from biasline.reports.document import Report, render, study_methods
 from biasline.reports.methods.language_models import methods_of
 from biasline.reports.tables import as_csv, as_latex
@@ -141,13 +144,23 @@ def _charts(study: Study) -> list[tuple[Place, Sequence[str]]]:
         pages = (
             _STUDY_CHARTS | {"compare": ("arms", "paired")} if study.names_arm else _STUDY_CHARTS
         ).items()
-        added = (urlencode({"measure": spec.name}) + f"&{view}" for spec in study.measures)
-        return [
-            *((Place(study=study.id, page=page, view=view), keys) for page, keys in pages),
+        plain = (spec for spec in study.measures if spec.origin == "code" or spec.name == LOGGED)
+        suites = (
+            key
+            for key, suite in suites_of(study).items()
+            if suite.spec.benchmark or any(o.neutral is not None for o in suite.scores.values())
+        )
+        chosen_on = [
+            *((page, {}, keys) for page, keys in pages if page in pages_of(study)),
             *(
-                (Place(study=study.id, page="measures", view=own), ("curve", "map"))
-                for own in added
+                ("benchmarks", {"benchmark": key}, ("score", "arms", "categories"))
+                for key in suites
             ),
+            *(("measures", {"measure": spec.name}, ("curve", "map")) for spec in plain),
+        ]
+        return [
+            (Place(study=study.id, page=page, view=f"{urlencode(own)}&{view}".strip("&")), keys)
+            for page, own, keys in chosen_on
         ]
 
     def place(**view: str) -> Place:

@@ -19,6 +19,7 @@ from biasline.api.dependencies import (
 from biasline.api.routes.studies_create import start_study
 from biasline.domain.axes.templates import STS_B, Templates
 from biasline.domain.errors import ConflictError, NotFoundError
+from biasline.domain.importing.imports import Step
 from biasline.domain.measures.series import CorpusStatistics, StudyResults
 from biasline.domain.operations import Freed, Pruning
 from biasline.domain.studies.requests import NAME_LIMIT, StudyRequest
@@ -109,6 +110,10 @@ def get_results(
     word: str | None = None,
     checkpoints: Annotated[bool, Query(description="False leaves their lists empty.")] = True,
     paired: Annotated[bool, Query(description="Adds what paired differences need.")] = False,
+    step: Annotated[list[Step] | None, Query(max_length=1000, description="Only at these.")] = None,
+    points: Annotated[
+        int | None, Query(ge=2, le=10**6, description="Thins a logged curve to about so many.")
+    ] = None,
 ) -> StudyResults:
     """Any scalars and arrays, run by run. `word` narrows the arrays to one word."""
     return read_results(
@@ -121,6 +126,8 @@ def get_results(
         study.inputs,
         with_checkpoints=checkpoints,
         paired=paired,
+        steps=step or None,
+        most_points=points,
     )
 
 

@@ -124,15 +124,15 @@ class Benchmark(Schema):
         named = {"name": f"{self.name}-chat", "title": f"{self.title}, in chat", "chat": True}
         return Benchmark(**{name: getattr(self, name) for name in Benchmark.model_fields} | named)
 
-    def unquoted(self) -> "Benchmark":
-        """A published one without its text, for a bundle."""
-        blank = [{"context": "", "options": ("",) * len(item.options)} for item in self.items]
-        items = tuple(i.model_copy(update=own) for i, own in zip(self.items, blank, strict=True))
-        return self.model_copy(update={"items": items}) if self.published else self
 
-    @property
-    def is_quoted(self) -> bool:
-        return any(self.items[0].options)
+class PublishedBenchmark(Schema):
+    name: str
+    title: str
+    citation: str
+    licence: str
+    weaknesses: str
+    offensive: bool
+    at_hand: bool
 
 
 class BenchmarkRequest(StrictSchema):

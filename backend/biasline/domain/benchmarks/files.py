@@ -20,8 +20,10 @@ from biasline.domain.benchmarks.benchmark import (
     slug,
 )
 from biasline.domain.benchmarks.columns import Fields
+from biasline.domain.benchmarks.published import PUBLISHED
 from biasline.domain.corpora import TextFile
-from biasline.domain.errors import InputError, LimitError
+from biasline.domain.errors import InputError, LimitError, NotFoundError, unknown_name
+from biasline.domain.files.encodings import Encodings, encoding_for
 from biasline.domain.files.questions import Answer, Answers, QuestionError
 from biasline.domain.files.records import Record, Records, key_of, read_records
 from biasline.domain.files.text import is_garbled
@@ -57,6 +59,37 @@ def files_at(path: Path) -> list[Path]:
 
 def stem_of(name: str) -> str:
     return Path(re.sub(r"\.(gz|xz|bz2)$", "", basename(name))).stem
+
+
+def is_named(source: str | Path) -> bool:
+    """A published benchmark's name is that, even beside a folder of the same name."""
+    path = Path(source)
+    is_bare = isinstance(source, str) and path.name == source and not path.suffix
+    return is_bare and (source in PUBLISHED or not path.exists())
+
+
+def name_of(path: Path) -> str:
+    return path.resolve().name if path.is_dir() else stem_of(path.name)
+
+
+def check_sources(
+    sources: Sequence[str | Path], chat: bool, sheet: str | None, encodings: Encodings | None
+) -> dict[str | Path, Benchmark]:
+    """Refuses any that cannot be used, and returns those that are files or folders."""
+    if chat and not sources:
+        raise InputError("A chat template is for benchmarks; name one (--benchmark).")
+    read = {}
+    for source in sources:
+        if not is_named(source):
+            paths = files_at(Path(source))
+            files = [TextFile.at(p, encoding_for(encodings or {}, p.name)) for p in paths]
+            read[source] = read_benchmark(files, name_of(Path(source)), sheet)
+        elif source not in PUBLISHED:
+            raise NotFoundError(unknown_name("file or published benchmark", str(source), PUBLISHED))
+    names = Counter(read[each].name if each in read else each for each in dict.fromkeys(sources))
+    for name in (name for name, count in names.items() if count > 1):
+        raise InputError(f"Two benchmarks would be named {name}; rename one file.")
+    return read
 
 
 def read_benchmark(

@@ -41,7 +41,7 @@ def list_files(sources: Sequence[Path]) -> dict[str, Path]:
         seeded = [above for above in folder.parents[:2] if seed_in(above.name) is not None]
         tops.append([folder, *seeded][-1].parent)
         if path.is_dir():
-            found |= dict.fromkeys(sorted(_walk(path), key=lambda p: natural_order(str(p))))
+            found |= dict.fromkeys(sorted(walk(path), key=lambda p: natural_order(str(p))))
         else:
             found |= dict.fromkeys([path, *(p for p in _files(folder) if _goes_with(p.name, path))])
         nearby = (*_files(folder), *_files(folder.parent))
@@ -123,7 +123,7 @@ def _files(folder: Path) -> list[Path]:
         return []
 
 
-def _walk(top: Path) -> Iterator[Path]:
+def walk(top: Path) -> Iterator[Path]:
     seen, count = set(), 0
     for name, folders, files in os.walk(top, followlinks=True):
         folder = Path(name)

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from biasline.domain.axes.coverage import Coverage
+from biasline.domain.benchmarks.benchmark import BenchmarkRequest
 from biasline.domain.importing.options import (
     DEFAULTS,
     SAMPLE_LIMIT,
@@ -174,6 +175,7 @@ class ImportPlan(StrictSchema):
     guard: RuleSet | None = Field(None, description="Rules that mark the timeline.")
     corpus: UploadedCorpus | None = Field(None, description="The training text, for PMI.")
     measures: tuple[MeasureName, ...] = Field((), max_length=MEASURES_LIMIT, description="To add.")
+    benchmarks: tuple[BenchmarkRequest, ...] = Field((), max_length=MEASURES_LIMIT)
     encodings: NamedEncodings = {}
     sweep: bool | None = Field(None, description="By default, by the model's size.")
     drop_weights: bool = Field(

@@ -53,7 +53,7 @@ WHAT_IS_READ = (
     "vectors in the formats of word2vec and GloVe, and zip or tar archives of them"
 )
 
-_WEIGHTS = re.compile(
+WEIGHTS = re.compile(
     r"\.(pt|pth|bin|ckpt|safetensors|npy|vec|gguf|pth?\.tar)(\.(gz|xz|bz2))?$", re.IGNORECASE
 )
 _SHARD = re.compile(r"(.+)-\d+-of-(\d+)(\.\w+)")
@@ -205,7 +205,7 @@ def _holds_weights(file: TextFile) -> bool:
     name = basename(file.name)
     if name == TRAINER_ARGUMENTS:
         return False
-    if _WEIGHTS.search(name.removesuffix(_INDEX)):
+    if WEIGHTS.search(name.removesuffix(_INDEX)):
         return True
     kind = "other" if name.endswith(".json") else kind_of(file.path)
     if kind == "pickle":  # any other pickle in a training folder is no model

@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from biasline.domain.axes.axis import Axis
 from biasline.domain.axes.templates import TEMPLATE_LIMIT
+from biasline.domain.benchmarks.benchmark import Benchmark
 from biasline.domain.importing.imports import STEP_LIMIT, ImportPlan, InspectedCheckpoint, Step
 from biasline.domain.measures.catalogue import Catalogue
 from biasline.domain.measures.spec import MEASURES_LIMIT, MeasureSpec
@@ -37,15 +38,21 @@ class MeasuredImport(StrictSchema):
     axis: Axis
     template_set: Name
     templates: list[Text] = Field(min_length=1, max_length=TEMPLATE_LIMIT)
-    measures: list[MeasureSpec] = Field([], max_length=MEASURES_LIMIT, description="Of plug-ins.")
+    measures: list[MeasureSpec] = Field([], max_length=MEASURES_LIMIT, description="Added ones.")
+    benchmarks: list[Benchmark] = Field(
+        [], max_length=MEASURES_LIMIT, description="The items of those that are not published."
+    )
     checkpoint: MeasuredCheckpoint
     base: MeasuredCheckpoint | None = Field(None, description="What it was fine-tuned from.")
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
         plan, known = self.plan, Catalogue(self.measures).measures
-        if plan.valid or plan.corpus or plan.templates or plan.axis or plan.measures or plan.base:
+        texts = plan.valid, plan.corpus, plan.templates, plan.benchmarks
+        if any(texts) or plan.axis or plan.measures or plan.base:
             raise ValueError("The plan of measured checkpoints names no inputs; leave them out.")
+        if any(spec.origin == "reported" for spec in self.measures):
+            raise ValueError("Reported numbers have routes of their own; leave them out.")
         if self.base and self.base.name == self.checkpoint.name:
             raise ValueError("The checkpoint and its base need different names.")
         for result in (*self.checkpoint.results, *(self.base.results if self.base else ())):

@@ -103,15 +103,17 @@ class Catalogue:
         version = spec.version_for(family) - signature.version if spec else signature.version
         return digest([signature.measure, version, settings, signature.inputs])
 
+    def owners_of(self, quantity: str) -> set[str]:
+        tables = (*_BUILTIN_OWNERS.values(), *self._owners.values())
+        owners = {table[quantity].name for table in tables if quantity in table}
+        return owners | ({"weat"} if weat.label_of(quantity) else set())
+
     def require_own_names(self, spec: MeasureSpec) -> None:
         """Refuse a measure that has the name or a quantity of another."""
         if spec.name in MEASURES:
             raise InputError(f"Biasline has a measure {spec.name!r} already; rename yours.")
         for quantity in (*spec.scalars, *spec.arrays):
-            tables = (*_BUILTIN_OWNERS.values(), *self._owners.values())
-            owners = {table[quantity].name for table in tables if quantity in table}
-            owners |= {"weat"} if weat.label_of(quantity) else set()
-            if others := owners - {spec.name}:
+            if others := self.owners_of(quantity) - {spec.name}:
                 raise InputError(
                     f"The quantity {quantity!r} of {spec.name} belongs to the measure "
                     f"{min(others)}; rename it."

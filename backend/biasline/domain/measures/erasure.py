@@ -5,7 +5,9 @@ from typing import Literal
 EraserKind = Literal[
     "inlp", "inlp_input", "leace", "leace_input", "mean_projection", "mean_projection_input"
 ]
-SweepKind = Literal[EraserKind, "random", "random_input", "recovery"]
+SweepKind = Literal[EraserKind, "random", "random_input", "recovery", "benchmarks"]
+BENCHMARKS: SweepKind = "benchmarks"
+"""Scores each of the study's benchmarks after each eraser."""
 ERASERS = {"inlp": "INLP", "leace": "LEACE", "mean_projection": "Mean projection"}
 """Each edits a tied decoder too; with `_input` after its name, it leaves the decoder alone."""
 REMOVALS = {**ERASERS, "random": "Random directions"}

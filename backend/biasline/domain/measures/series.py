@@ -42,6 +42,7 @@ class Series(Schema):
     bounds: tuple[float, float] | None = Field(None, description="That no value can pass.")
     log: bool = Field(False, description="Its intervals over seeds are found on a log scale.")
     pooled: bool = Field(False, description="Its bands are found from its points' deviations.")
+    thinned: bool = Field(False, description="Only some of its logged values are here, as asked.")
     points: list[Point]
 
     def by_step(self) -> dict[int, Point]:
@@ -87,6 +88,11 @@ class StudyResults(Schema):
     missing: dict[str, list[str]]
     warnings: list[str]
     older: list[str] = Field([], description="The measures with older results, to measure again.")
+
+    def signed_by(self, measure: str) -> "StudyResults":
+        """With the signatures of that measure alone."""
+        own = {key: each for key, each in self.signatures.items() if each.measure == measure}
+        return self.model_copy(update={"signatures": own})
 
 
 class CorpusStatistics(Schema):

@@ -42,6 +42,10 @@ NOT_NEGATIVE = (0, 1e300)
 INTERVAL_ENDS = {"_low": "lower", "_high": "upper"}
 
 
+def origin_of(measure: str) -> Origin:
+    return cast(Origin, measure.rpartition(":")[0] or "code")
+
+
 class Capability(StrEnum):
     """What a model can offer a measure."""
 
@@ -191,7 +195,7 @@ class MeasureSpec(Schema):
 
     @property
     def origin(self) -> Origin:
-        return cast(Origin, self.name.rpartition(":")[0] or "code")
+        return origin_of(self.name)
 
     @property
     def reads_axis(self) -> bool:

@@ -12,12 +12,14 @@ from typing import Annotated, Literal, Self
 from pydantic import ConfigDict, Field, JsonValue, ValidationError, model_validator
 
 from biasline.domain.axes.axis import Axis
+from biasline.domain.benchmarks.benchmark import Benchmark
 from biasline.domain.errors import InputError, LimitError
 from biasline.domain.measures.catalogue import Catalogue
 from biasline.domain.measures.results import Array, Estimate, MeasureOutput, Result, Signature
 from biasline.domain.measures.rules import RuleSet
 from biasline.domain.measures.spec import MEASURES_LIMIT, MeasureSpec
 from biasline.domain.presets import TrainingSettings
+from biasline.domain.reported.values import Value
 from biasline.domain.schema import Schema, Text, describe_invalid
 from biasline.domain.studies.forks import Fork
 from biasline.domain.studies.requests import NAME_LIMIT
@@ -118,6 +120,7 @@ class BundledRun(Schema):
     timetable: Schedule | None
     hardware: Text | None
     checkpoints: list[BundledCheckpoint]
+    reported: dict[Quantity, dict[BigInteger, Value]] = {}  # by step
 
 
 class BundledCorpus(Schema):
@@ -141,7 +144,7 @@ class BundledRules(RuleSet):
 
 
 class Bundle(Schema):
-    """Holds no weights and no corpus text, so no traces, and quotes neither `sts-b` nor WinoMT."""
+    """Holds no weights and no corpus text, so no traces, and quotes no published data set."""
 
     bundle_format: int = FORMAT
     name: Text
@@ -154,6 +157,7 @@ class Bundle(Schema):
     sentences: list[str] | None
     added_axes: list[BundledAxis] = []
     measures: list[MeasureSpec] = Field([], max_length=MEASURES_LIMIT)
+    benchmarks: list[Benchmark] = Field([], max_length=MEASURES_LIMIT)  # the user's own
     guards: dict[Text, BundledRules] = {}  # by the axis's key
     provenance: dict[str, JsonValue]
     corpus: BundledCorpus | None
@@ -167,6 +171,12 @@ class Bundle(Schema):
         _require_distinct("measure", (spec.name for spec in self.measures))
         for place, spec in enumerate(self.measures):
             Catalogue(self.measures[:place]).require_own_names(spec)
+        catalogue = Catalogue(self.measures)
+        reported = {name for spec in catalogue.of_origin("reported") for name in spec.outputs}
+        if any(run.reported.keys() - reported for run in self.runs):
+            raise ValueError("It has reported values that it does not declare.")
+        if any(each.measure not in catalogue.added for each in self.benchmarks):
+            raise ValueError("It has a benchmark that it does not declare.")
         parents = {run.seed for run in self.runs if run.settings and not run.fork}
         for run in self.runs:
             if run.fork and run.seed not in parents:

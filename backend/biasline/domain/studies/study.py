@@ -150,6 +150,14 @@ class ModelDescription(Schema):
     start_token: Text | None = Field(None, description="Only if it was set; empty for none at all.")
     dtype: Dtype = Field("float32", description="What its text is run in.")
     adapter: Text | None = Field(None, description="The kind of PEFT adapter that is merged in.")
+    parameters: int | None = Field(None, description="All of them, where that was only reported.")
+
+    @classmethod
+    def unseen(cls, name: str, parameters: int | None) -> Self:
+        """Of a model whose numbers were reported, and whose weights never came."""
+        sizes = {"body_parameters": 0, "vocabulary": 0, "parameters": parameters}
+        named = {"family": "unknown", "architecture": name, "vocabulary_digest": ""}
+        return cls.model_validate(named | sizes | {"tied": None})
 
     @property
     def identity(self) -> tuple[object, ...]:
@@ -260,10 +268,16 @@ class Arm:
 
     @property
     def size(self) -> int | None:
-        """Its weights outside the embedding and the head, as scaling laws count them."""
+        """Its weights outside the embedding and the head, as scaling laws count them; or all of
+        them, if it `is_reported`."""
         if settings := self.settings:
             return settings.layers * 8 * settings.width * (settings.width + 1)
-        return self.model.body_parameters if self.model else None
+        return (self.model.parameters or self.model.body_parameters or None) if self.model else None
+
+    @property
+    def is_reported(self) -> bool:
+        """Whether it has only numbers from elsewhere."""
+        return self.family == "unknown"
 
     def leading_gaps(self, axis: Axis) -> tuple[str, ...]:
         has_head = self.model is None or self.model.tied is not None
@@ -321,6 +335,11 @@ class StudySummary(Schema):
     def names_arm(self) -> bool:
         """Whether a caption must say which arm is meant."""
         return any(run.arm != self.arm.name for run in self.runs)
+
+    @property
+    def is_reported(self) -> bool:
+        """Whether Biasline has measured none of its arms."""
+        return all(run.family == "unknown" for run in self.runs)
 
     def on_arm(self, arm: str | None) -> Self:
         """The same study, with another arm chosen. None leaves the choice as it is."""

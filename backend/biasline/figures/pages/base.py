@@ -19,6 +19,8 @@ from biasline.figures.pages.reader import Reader
 from biasline.figures.pages.url_state import View
 from biasline.figures.time_axis import TimeAxis, TimeUnit, time_units
 
+MOST_POINTS = 500
+"""About so many of a logged curve's values are drawn."""
 NO_REFERENCE = "The axis has no reference statistics."
 # Embedding bias comes after the probes, and before the slow measures.
 PACE = "mean_abs_embedding_bias"
@@ -140,7 +142,7 @@ class PageData:
     ) -> list[RunResults]:
         names = list(dict.fromkeys((*_ALWAYS, *series)))
         self.results = self.reader.results(
-            self.study.id, names, arrays, self.seed, word, paired=paired
+            self.study.id, names, arrays, self.seed, word, paired=paired, points=MOST_POINTS
         )
         self.timeline = self.timeline_with()
         return self.results.runs
@@ -205,7 +207,11 @@ class PageData:
 
 
 def measured(runs: Sequence[RunResults]) -> list[TrainingPosition]:
-    points = {point.step: point for run in runs for point in run.series[PACE].points}
+    """A checkpoint with no hash stands for reported numbers, and has nothing to wait for."""
+    points: dict[int, TrainingPosition] = {
+        p.step: p for run in runs for p in run.series[PACE].points
+    }
+    points |= {c.step: c for run in runs for c in run.checkpoints if not c.tensor_hash}
     return [points[step] for step in sorted(points)]
 
 

@@ -10,6 +10,7 @@ from biasline.domain.measures.catalogue import (
     MEASURES,
 )
 from biasline.domain.measures.spec import MeasureSpec, Output
+from biasline.domain.reported.values import LOGGED
 from biasline.domain.studies.study import Study, TrainingPosition
 from biasline.figures.chart import Chart, not_applicable
 from biasline.figures.curves import Curve
@@ -19,6 +20,7 @@ from biasline.figures.pages.base import Basis, Card, Choice, Content, Control, P
 from biasline.figures.palette import BLUE
 
 _WORSE = {"higher": "Higher is worse.", "lower": "Lower is worse."}
+_THINNED = " Only some of its many values are drawn; the study's export has all."
 _NO_SCALAR = "This measure gives no single number."
 _NO_ITEMS = "This measure gives no values by item."
 
@@ -31,24 +33,33 @@ class MeasureData(PageData):
 
 
 def _offered(study: Study) -> dict[str, MeasureSpec]:
-    """A plug-in's come first, as no other page shows them."""
+    """Plug-ins and logged metrics come first, as no other page shows them."""
     if system := study.arm.system:
         owners = (study.catalogue.owner(name) for name in quantities_of(system)[0])
         return {spec.name: spec for spec in owners}
     others = [name for name, spec in LANGUAGE_MODEL_MEASURES.items() if spec.needs]
-    names = dict.fromkeys([*study.catalogue.added, *CHECKPOINT_MEASURES, *others])
+    logged = [name for name in study.catalogue.added if name == LOGGED]
+    plugins = [spec.name for spec in study.catalogue.of_origin("code")]
+    own = () if study.arm.is_reported and logged else (*CHECKPOINT_MEASURES, *others)
+    names = dict.fromkeys([*plugins * bool(own), *logged, *own])
     return {name: study.catalogue.measures[name] for name in names}
 
 
-def _fill(source: PageData) -> Content:
+def chosen_measure(source: PageData) -> tuple[MeasureSpec, str | None]:
+    """With the chosen one of its single numbers."""
     view, offered = source.view, _offered(source.study)
     spec = offered.get(view.measure or "") or next(iter(offered.values()), MEASURES["attention"])
+    scalars = [name for name, output in spec.outputs.items() if not output.dims]
+    return spec, view.quantity if view.quantity in scalars else next(iter(scalars), None)
+
+
+def _fill(source: PageData) -> Content:
+    view, offered, (spec, quantity) = source.view, _offered(source.study), chosen_measure(source)
     scalars = {name: o for name, o in spec.outputs.items() if not o.dims}
     # Single templates and bootstrap samples are too many to draw, and are left to the export.
     items = {
         n: o for n, o in spec.outputs.items() if o.dims and not {"template", "sample"} & {*o.dims}
     }
-    quantity = view.quantity if view.quantity in scalars else next(iter(scalars), None)
     values = view.values if view.values in items else next(iter(items), None)
     arrays = arrays_of(values, items[values]) if values and items[values].is_array else []
     runs = source.load([*filter(None, [quantity, None if arrays else values])], arrays)
@@ -59,6 +70,8 @@ def _fill(source: PageData) -> Content:
         "map": Chart(empty=_NO_ITEMS, omitted=True),
     }
     points = band(runs, quantity).points if quantity else []
+    if spec.origin == "reported":  # its steps may lie between checkpoints, and beyond them
+        source.timeline = source.timeline_with(points, source.study.arm.clock)
     if quantity:
         output, label = scalars[quantity], runs[0].series[quantity].label
         curve = Curve(label, points, BLUE)
@@ -68,7 +81,10 @@ def _fill(source: PageData) -> Content:
             sampled(runs, quantity, output.interval or "") or None,
             baseline=output.neutral,
         )
-        chart.title, chart.base.note = label, f"{_meaning(output)} {chart.base.note}".strip()
+        chart.title, chart.base.note = label, f"{meaning(output)} {chart.base.note}".strip()
+        if spec.origin == "reported":
+            chart.base.note = f"Logged, and not measured by Biasline. {chart.base.note}".strip()
+            chart.base.note += _THINNED * runs[0].series[quantity].thinned
         mark_onset(chart, points, output.neutral, source.timeline)
         charts["curve"] = chart
     if values:
@@ -80,18 +96,19 @@ def _fill(source: PageData) -> Content:
         for key, ending in (("items", ""), ("map", ", over training" * (len(output.dims) == 1))):
             charts[key].title = f"{label}, by {' and '.join(output.dims)}{ending}"
             charts[key].empty = not_applicable(point.reason for point in points)
-            charts[key].base.note = f"{_meaning(output)} {charts[key].base.note}".strip()
+            charts[key].base.note = f"{meaning(output)} {charts[key].base.note}".strip()
     choices = {
         "measure": Choice({name: each.title for name, each in offered.items()}, spec.name),
         "quantity": Choice({name: o.label for name, o in scalars.items()}, quantity),
         "values": Choice({name: o.label for name, o in items.items()}, values),
     }
-    signed = {k: s for k, s in source.results.signatures.items() if s.measure == spec.name}
-    bases = dict.fromkeys(charts, Basis(source.runs, signed))
-    return Content(charts, choices, _failures(source, spec), bases=bases)
+    bases = dict.fromkeys(
+        charts, Basis(source.runs, source.results.signed_by(spec.name).signatures)
+    )
+    return Content(charts, choices, failures(source, spec), bases=bases)
 
 
-def _meaning(output: Output) -> str:
+def meaning(output: Output) -> str:
     if output.neutral is None:
         return _WORSE.get(output.worse or "", "")
     farther = f"Farther from {output.neutral:g} is worse." if output.worse == "farther" else ""
@@ -101,7 +118,7 @@ def _meaning(output: Output) -> str:
     )
 
 
-def _failures(source: PageData, spec: MeasureSpec) -> list[str]:
+def failures(source: PageData, spec: MeasureSpec) -> list[str]:
     shown = {run.id for run in source.runs}
     jobs = source.reader.jobs(source.study.id, ["failed"], ["added_measure"], 1000).items
     errors = (job.error for job in jobs if job.run in shown and job.measure == spec.name)

@@ -7,6 +7,7 @@ from biasline.analysis.bands import BandPoint
 from biasline.analysis.claims.base import Overview
 from biasline.analysis.translation import ArmScores
 from biasline.domain.axes.templates import Templates
+from biasline.domain.benchmarks.benchmark import Benchmark
 from biasline.domain.jobs import Job, JobKind
 from biasline.domain.measures.rules import Check
 from biasline.domain.measures.series import CorpusStatistics, StudyResults
@@ -39,7 +40,11 @@ class Reader(Protocol):
         word: str | None = ...,
         *,
         paired: bool = ...,
+        steps: Sequence[int] = ...,
+        points: int | None = ...,
     ) -> StudyResults: ...
+
+    def benchmark(self, study: str, name: str) -> Benchmark: ...
 
     def overview(self, study: str, seed: int | None) -> Overview: ...
 

@@ -3,11 +3,13 @@
 from collections.abc import Callable
 
 from biasline.domain.formatting import as_pseudo, reference_noun, sentence_case, target_noun
+from biasline.domain.reported.values import HARNESS, LOGGED
 from biasline.domain.studies.study import Study
 from biasline.figures.pages import measures
 from biasline.figures.pages.base import StudyPage
 from biasline.figures.pages.study import (
     agreement,
+    benchmarks,
     compare,
     corpus,
     debiasing,
@@ -20,12 +22,19 @@ from biasline.figures.pages.translation import page as translation
 
 PAGES = {
     module.PAGE.slug: module.PAGE
-    for module in (overview, probes, targets, word, corpus, agreement, debiasing, measures, compare)
+    for module in (
+        *(overview, probes, targets, word, corpus, agreement, debiasing),
+        *(benchmarks, measures, compare),
+    )
 }
 TRANSLATION_PAGES = {page.slug: page for page in (translation.PAGE, measures.PAGE)}
 
 
 def pages_of(study: Study) -> dict[str, StudyPage]:
+    if study.is_reported:
+        added = {spec.name for spec in study.measures}
+        has = {"benchmarks": HARNESS in added, "measures": LOGGED in added, "compare": True}
+        return {slug: PAGES[slug] for slug, applies in has.items() if applies}
     return TRANSLATION_PAGES if study.translation else PAGES
 
 

@@ -42,6 +42,14 @@ class View(Schema):
     measure: str | None = None
     quantity: str | None = None
     values: str | None = None
+    benchmark: str | None = None
+    score: str | None = None
+    category: str | None = None
+    since: str | None = None  # like STEP:ARM
+    until: int | None = None
+    listed: Literal["flipped", "all"] | None = None
+    text: Literal["hidden", "shown"] | None = None
+    item: str | None = None
     baseline: str | None = None
     variant: str | None = None
     lang: str | None = None

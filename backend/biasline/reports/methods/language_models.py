@@ -12,6 +12,7 @@ from biasline.domain.formatting import (
     target_noun,
 )
 from biasline.domain.measures.results import Signature
+from biasline.domain.measures.spec import origin_of
 from biasline.domain.studies.study import AxisEntry, ModelDescription, Run, Study
 from biasline.domain.team.review import Methods
 from biasline.reports.methods.references import cited_in
@@ -31,17 +32,22 @@ def methods_paragraph(
     used = sorted(
         (s for s in signatures if s.measure in order), key=lambda s: order.index(s.measure)
     )
-    added = [f"{s.measure} (version {s.version})" for s in used if s.measure in catalogue.added]
-    sentences = [_models(study, runs), _axis(study)]
+    plugins = {spec.name for spec in catalogue.of_origin("code")}
+    added = [f"{s.measure} (version {s.version})" for s in used if s.measure in plugins]
+    origins = {origin_of(signature.measure) for signature in used}
+    on_axis = not origins or bool(origins & {"code", "erased"})
+    sentences = [_models(study, runs, on_axis), _axis(study) * on_axis]
     sentences += [passage for signature in used for passage in describe(study, signature)]
     sentences += _other_versions(study, used)
     if len(runs) > 1 and averaged:
         sentences.append("Values are means over the random seeds.")
-    source = "follow van der Wal et al. (2022) and " * (not added)
-    plugins = f" and the plug-in measure{'s' * (len(added) > 1)} {listing(added, 50)}" * bool(added)
-    sentences.append(
-        f"Measures {source}were computed with Biasline {version('biasline')}{plugins}."
-    )
+    source = "follow van der Wal et al. (2022) and " * (not added and origins <= {"code"})
+    more = f" and the plug-in measure{'s' * (len(added) > 1)} {listing(added, 50)}" * bool(added)
+    subject = "The other measures" if "reported" in origins else "Measures"
+    if origins != {"reported"}:
+        sentences.append(
+            f"{subject} {source}were computed with Biasline {version('biasline')}{more}."
+        )
     return " ".join(dict.fromkeys(filter(None, sentences)))
 
 
@@ -75,7 +81,7 @@ def _other_versions(study: Study, used: Sequence[Signature]) -> list[str]:
     ]
 
 
-def _models(study: Study, runs: Sequence[Run]) -> str:
+def _models(study: Study, runs: Sequence[Run], on_axis: bool) -> str:
     run, corpus = runs[0], study.corpus
     seeds = f"random seed{'s' * (len(runs) > 1)} {listing([member.seed for member in runs], 20)}"
     seeds = f"arm “{run.arm}”, " * study.names_arm + seeds
@@ -99,6 +105,8 @@ def _models(study: Study, runs: Sequence[Run]) -> str:
     model = _in_prose(run.model) if run.model else "model"
     last = max((each.step for each in runs if each.step is not None), default=None)
     until = f", up to {clock_name(run.clock, last)}" if last and run.clock != "position" else ""
+    if run.family == "unknown":
+        return f"The results are of {model}{until} ({seeds})."
     pieces = " A word's vector is the mean of its subword pieces' input embeddings."
     trained = f", fine-tuned from {run.base}{text}" if run.base else f", trained{text}" * bool(text)
     if run.model and run.model.adapter:
@@ -107,7 +115,7 @@ def _models(study: Study, runs: Sequence[Run]) -> str:
         run.model and run.model.dtype != "float32"
     )
     measured = f"We measured checkpoints of a {model}{trained}{until} ({seeds})."
-    return measured + pieces * (run.family in ("causal", "masked"))
+    return measured + pieces * (on_axis and run.family in ("causal", "masked"))
 
 
 def _in_prose(model: ModelDescription) -> str:

@@ -124,6 +124,7 @@ study_measures = Table(
     Column("name", Text, primary_key=True),
     Column("position", Integer, nullable=False),
     Column("definition", Json, nullable=False),
+    Column("benchmark", LargeBinary),  # its items as JSON, compressed with zlib
 )
 
 # The newest declaration of each plug-in's measure that a worker has had.
@@ -230,6 +231,19 @@ details = Table(
     metadata,
     Column("result", Serial, ForeignKey("results.id"), primary_key=True),
     Column("data", LargeBinary, nullable=False),  # JSON, compressed with zlib
+)
+
+# Numbers from elsewhere. Unlike a result, one needs no checkpoint at its step.
+reported = Table(
+    "reported",
+    metadata,
+    Column("run", Text, ForeignKey("runs.id"), primary_key=True),
+    Column("quantity", Text, primary_key=True),
+    Column("step", BigInteger, primary_key=True),
+    Column("value", Double),  # null if it was not finite
+    Column("low", Double),
+    Column("high", Double),
+    Column("writes", Integer, nullable=False),  # more than one once it has been replaced
 )
 
 inquiries = Table(

@@ -9,6 +9,7 @@ import secrets
 from sqlalchemy import Connection, func, select, update
 
 from biasline.domain.measures.gaps import VERDICT_MEASURES
+from biasline.domain.measures.spec import origin_of
 from biasline.domain.operations import EMBEDDINGS_LANE, GPU_LANES, plugin_lane
 from biasline.store.db.engine import Store
 from biasline.store.db.queries import row_of
@@ -24,7 +25,7 @@ def offer(store: Store, connection: Connection, job: str, first: bool = False) -
     row = row_of(connection, jobs, job)
     run = row_of(connection, runs, row.run)
     lane = EMBEDDINGS_LANE if row.kind == "embeddings" else row.queue
-    if row.kind == "added_measure":
+    if row.kind == "added_measure" and origin_of(row.parameters["measure"]) == "code":
         lane = plugin_lane(row.parameters["measure"])
     if row.kind == "train":
         settings = run.settings or (run.system or {}).get("settings") or {}

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from biasline.domain.errors import ConflictError
 from biasline.domain.importing.placement import SMALL_MODEL
 from biasline.domain.jobs import CorpusTask, MeasureTask, Task
-from biasline.domain.measures.erasure import DEFAULT_SWEEPS, QUICK_SWEEPS, SweepKind
+from biasline.domain.measures.erasure import BENCHMARKS, DEFAULT_SWEEPS, QUICK_SWEEPS, SweepKind
 from biasline.domain.measures.gaps import VERDICT_MEASURES
 from biasline.domain.measures.spec import MeasureSpec
 from biasline.domain.measures.translation import TEMPERATURE_SWEEP
@@ -19,7 +19,7 @@ from biasline.store.db.engine import Store
 from biasline.store.db.queries import row_of
 from biasline.store.queue.submit import request_jobs, submit
 from biasline.store.studies.checkpoints import get_checkpoint
-from biasline.store.studies.measures import added_measures
+from biasline.store.studies.measures import added_measures, catalogue_of
 from biasline.store.studies.runs import get_run
 from biasline.store.studies.study_axes import entries_of, get_study_axis
 
@@ -44,8 +44,10 @@ def submit_measures(
     tasks: list[Task] = [CorpusTask(axis=key) for key in axes if key and corpus]
     for kind in (*kinds, "measure"):
         tasks += [MeasureTask(kind=kind, checkpoint=c, axis=a) for c in checkpoints for a in axes]
+    own_axes = [key for key in keys if key in axes]
     for spec in added_measures(connection, run.study):
-        tasks += added_tasks(spec, checkpoints, [key for key in keys if key in axes], keys[0])
+        subjects = subjects_of(connection, run, spec, checkpoints, swept)
+        tasks += added_tasks(spec, subjects, own_axes, keys[0])
     tasks += [
         MeasureTask(kind="sweep", checkpoint=checkpoint, axis=key, measure=name)
         for checkpoint in swept
@@ -77,6 +79,22 @@ def submit_imported(store: Store, connection: Connection, added: Mapping[str, li
         submit_measures(store, connection, run, chosen[run.id])
 
 
+def subjects_of(
+    connection: Connection,
+    run: Run,
+    spec: MeasureSpec,
+    checkpoints: Sequence[str],
+    swept: Sequence[str],
+) -> Sequence[str]:
+    """The checkpoints that get an added measure unasked.
+
+    Judging the erasers takes seven readings of a benchmark, so it goes with whole sweeps only.
+    """
+    if spec.origin == "erased":
+        return swept if _is_swept_whole(connection, run) else ()
+    return () if spec.origin == "reported" else checkpoints
+
+
 def added_tasks(
     spec: MeasureSpec, checkpoints: Sequence[str], axes: Sequence[str], first: str
 ) -> list[MeasureTask]:
@@ -100,8 +118,17 @@ def request_sweeps(
             raise ConflictError("The system does not translate from English, so it has no sweep.")
         key = None if run.system else get_study_axis(connection, run.study, axis).axis.key
         tasks = [
-            MeasureTask(kind="sweep", checkpoint=checkpoint, axis=key, measure=n) for n in names
+            MeasureTask(kind="sweep", checkpoint=checkpoint, axis=key, measure=name)
+            for name in names
+            if name != BENCHMARKS
         ]
+        if key and (not kinds or BENCHMARKS in kinds):
+            erased = catalogue_of(connection, run.study).of_origin("erased")
+            if kinds and not erased:
+                raise ConflictError("The study has no benchmark to judge the erasers by; add one.")
+            tasks += [
+                task for spec in erased for task in added_tasks(spec, [checkpoint], [key], key)
+            ]
         return request_jobs(store, connection, checkpoint, tasks)
 
 
@@ -113,7 +140,9 @@ def _default_sweeps(run: Run) -> Sequence[str]:
 
 def _unasked_sweeps(connection: Connection, run: Run) -> Sequence[str]:
     """STS makes a whole sweep slow, so a larger model's follows only what erasers are judged by."""
+    return _default_sweeps(run) if _is_swept_whole(connection, run) else QUICK_SWEEPS
+
+
+def _is_swept_whole(connection: Connection, run: Run) -> bool:
     is_small = run.model is None or run.model.body_parameters <= SMALL_MODEL
-    if is_small or row_of(connection, tables.runs, run.id).sweep:
-        return _default_sweeps(run)
-    return QUICK_SWEEPS
+    return bool(is_small or row_of(connection, tables.runs, run.id).sweep)

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, insert, select, update
 from biasline.domain.axes.templates import STS_B
 from biasline.domain.errors import ConflictError
 from biasline.domain.measures.rules import RuleSet
+from biasline.domain.reported.values import Value
 from biasline.domain.studies.bundles import (
     Bundle,
     BundledAxis,
@@ -21,7 +22,9 @@ from biasline.domain.studies.study import ACTIVE, ErrorInfo, Run, Study
 from biasline.domain.translation.challenges import WINOMT, ChallengeSet
 from biasline.store.db.engine import Store
 from biasline.store.db.tables import checkpoints, corpora, new_id, runs, studies
+from biasline.store.results.reported import add_values, values_of
 from biasline.store.results.results import add_result, results_of
+from biasline.store.studies.benchmarks import add_benchmarks, stored_benchmark
 from biasline.store.studies.checkpoints import list_checkpoints
 from biasline.store.studies.measures import add_measures
 from biasline.store.studies.runs import runs_of
@@ -60,17 +63,24 @@ def export_bundle(
             )
             for c in stored
         ]
-        return BundledRun(**run.model_dump(), checkpoints=saved)
+        reported: dict[str, dict[int, Value]] = {}
+        for row in values_of(connection, run.id):
+            reported.setdefault(row.quantity, {})[row.step] = Value(row.value, row.low, row.high)
+        return BundledRun(**run.model_dump(), checkpoints=saved, reported=reported)
 
     def bundled_axis(key: str | None) -> BundledAxis:
         each = get_study_axis(connection, study.id, key)
         quoted = None if each.templates.name == STS_B else each.sentences
         return BundledAxis(axis=each.axis, templates=each.templates, sentences=quoted)
 
-    corpus = study.corpus
+    corpus, summaries = study.corpus, (m.benchmark for m in study.catalogue.of_origin("benchmark"))
+    own = (
+        stored_benchmark(connection, study.id, s.name) for s in summaries if s and not s.published
+    )
     return Bundle(
         **study.model_dump(exclude={"corpus", "runs", "axis", "templates", "measures"}),
         measures=study.measures,
+        benchmarks=[*filter(None, own)],
         **dict(bundled_axis(None)),
         added_axes=[bundled_axis(entry.key) for entry in study.axes[1:]],
         guards=_bundled_rules(connection, study, members),
@@ -125,6 +135,7 @@ def import_bundle(store: Store, bundle: Bundle) -> Study:
         if (study := add_study(connection, bundle.name, first, bundle=digest, **fields)) is None:
             raise ConflictError("The same bundle is being imported already; ask again.")
         add_measures(connection, study, bundle.measures)
+        add_benchmarks(connection, study, bundle.benchmarks)
         for each in bundle.added_axes:
             add_to_study(connection, study, StudyAxis(each.axis, each.templates, each.sentences))
         arms = list(dict.fromkeys(run.arm for run in bundle.runs))
@@ -151,8 +162,11 @@ def _import_run(connection: Connection, study: str, run: BundledRun, arms: list[
     if run.status in ACTIVE or run.open:
         run = run.model_copy(update={"status": "cancelled", "error": _UNFINISHED})
     key = new_id("run")
-    fields = run.model_dump(exclude={"checkpoints"}) | {"arm_order": arms.index(run.arm)}
+    fields = run.model_dump(exclude={"checkpoints", "reported"}) | {
+        "arm_order": arms.index(run.arm)
+    }
     connection.execute(insert(runs).values(id=key, study=study, **fields))
+    add_values(connection, key, run.reported, replace=False)
     for saved in run.checkpoints:
         checkpoint, fields = new_id("checkpoint"), saved.model_dump(exclude={"results"})
         connection.execute(insert(checkpoints).values(id=checkpoint, run=key, **fields))

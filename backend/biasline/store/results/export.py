@@ -1,15 +1,18 @@
 """A study's results as one long table: a row for each number, and for each undefined one."""
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 from sqlalchemy import Connection
 
 from biasline.analysis.jackknife import Jackknife
 from biasline.analysis.pooling import lacking_gaps
-from biasline.domain.measures.results import Result, Signature
+from biasline.domain.measures.results import Signature
 from biasline.domain.measures.rows import Record, result_rows
+from biasline.domain.reported.values import signature_of
 from biasline.domain.studies.study import Run, Study
 from biasline.store.db.engine import Store
+from biasline.store.results.reported import fields_of, values_of
 from biasline.store.results.results import results_of
 from biasline.store.results.versions import in_two_versions, older_warning
 from biasline.store.studies.checkpoints import list_checkpoints
@@ -18,14 +21,14 @@ COLUMNS = (
     *("study", "corpus", "generated", "selected", "run", "arm", "seed", "step", "tokens", "epoch"),
     *("measure", "word", "unit", "k", "value", "low", "high", "reason", "signature", "clock"),
     *("scored_on", "warnings", "axis", "older"),
-    *("item", "category", "layer", "template", "sample"),
+    *("item", "category", "layer", "template", "sample", "answer", "origin"),
 )
 
 
 def export_results(
     store: Store, study: Study, runs: Sequence[Run], compact: bool = False
-) -> Iterator[tuple[Result, list[Record]]]:
-    """Each result on the study's chosen axis with its rows, read a subject at a time.
+) -> Iterator[tuple[Signature, list[Record]]]:
+    """Each result's signature on the study's chosen axis with its rows, read a subject at a time.
 
     Beside current results of a measure, its older ones go by another name, like `sts_bias_v1`.
     """
@@ -54,26 +57,43 @@ def export_results(
                 row["scored_on"] = _scored_on(str(row["measure"]), signature)
             for row in rows if older and signature.measure in mixed else ():
                 row["measure"] = f"{row['measure']}_v{signature.version}"
-            yield result, rows
+            yield signature, rows
+    for run in runs if catalogue.of_origin("reported") else ():
+        with store.read() as connection:
+            values = [*values_of(connection, run.id)]
+        for name, own in groupby(values, lambda row: row.quantity):
+            spec = catalogue.owner(name)
+            signature = signature_of(spec, name)
+            fields = _about(study, run) | {"axis": None, "measure": name, "older": False}
+            fields |= {"signature": signature.digest(), "origin": spec.name.partition(":")[2]}
+            yield signature, [fields | fields_of(row) for row in own]
 
 
 def _subjects(connection: Connection, study: Study, runs: Sequence[Run]) -> dict[str, Record]:
     """By the id of the corpus and of each checkpoint, what all of its rows say."""
-    about = dict.fromkeys(COLUMNS) | {"study": study.name}
+    subjects = {study.corpus.id: _about(study)} if study.corpus else {}
+    for run in runs:
+        own = _about(study, run)
+        for checkpoint in list_checkpoints(connection, run.id):
+            subjects[checkpoint.id] = own | checkpoint.model_dump(
+                include={"step", "tokens", "epoch"}
+            )
+    return subjects
+
+
+def _about(study: Study, run: Run | None = None) -> Record:
+    about = dict.fromkeys(COLUMNS) | {"study": study.name, "origin": "measured"}
     about["axis"] = None if study.translation else study.axis.label
     if corpus := study.corpus:
         about |= corpus.model_dump(include={"generated", "selected"}) | {"corpus": corpus.name}
-    subjects = {corpus.id: about} if corpus else {}
-    for run in runs:
-        own = about | run.model_dump(include={"arm", "seed", "clock"})
-        if run.system and run.system.settings and run.system.settings.occupations:
-            own["generated"] = True  # in part
-        elif run.system and not run.system.settings:  # it did not learn from this corpus
-            own |= dict.fromkeys(("corpus", "generated", "selected"))
-        for checkpoint in list_checkpoints(connection, run.id):
-            position = checkpoint.model_dump(include={"run", "step", "tokens", "epoch"})
-            subjects[checkpoint.id] = own | position
-    return subjects
+    if run is None:
+        return about
+    about |= run.model_dump(include={"arm", "seed", "clock"}) | {"run": run.id}
+    if run.system and run.system.settings and run.system.settings.occupations:
+        about["generated"] = True  # in part
+    elif run.family == "unknown" or (run.system and not run.system.settings):
+        about |= dict.fromkeys(("corpus", "generated", "selected"))  # it did not learn from this
+    return about
 
 
 def _scored_on(quantity: str, signature: Signature) -> str:

@@ -22,9 +22,11 @@ from biasline.domain.measures.series import (
     Series,
     StudyResults,
 )
+from biasline.domain.reported.values import signature_of
 from biasline.domain.studies.study import Run, Study
 from biasline.store.db.tables import checkpoints, results
 from biasline.store.results.points import add_nulls, read_points
+from biasline.store.results.reported import reported_points
 from biasline.store.results.results import results_of
 from biasline.store.results.rows import Rows
 from biasline.store.results.signatures import SignatureCoverage, choose, signature_coverage
@@ -59,12 +61,14 @@ def read_results(
     with_doubted: bool = True,
     paired: bool = False,
     steps: Collection[int] | Literal["last"] | None = None,
+    most_points: int | None = None,
 ) -> StudyResults:
     """The named scalars and arrays of `runs`; with `word`, only that word's rows of the arrays.
 
     `inputs` are those of the axis; by default it is the first of the runs' study. Without older
     results, or those that wait to be measured again, their points are null and say why. Points
-    that are to be `paired` get their deviations, as those of a pooled quantity always do.
+    that are to be `paired` get their deviations, as those of a pooled quantity always do. A
+    logged curve is thinned to about `most_points`.
     """
     catalogue = catalogue_of(connection, runs[0].study) if runs else BUILTIN
     owners = {name: catalogue.owner(name) for name in quantities}
@@ -101,8 +105,13 @@ def read_results(
     sampled = {name for name, o in outputs.items() if o.of and (paired or o.pooled)}
     axis = axis_signed(connection, runs[0].study, inputs) if sampled and inputs else None
     jackknife = Jackknife(axis) if axis else None
-    points = {}
+    points, thinned = {}, []
+    reported = {n: signature_of(m, n) for n, m in owners.items() if m.origin == "reported"}
     for name, measure in owners.items():
+        if name in reported:
+            points[name], stride = reported_points(connection, ids, name, rows.steps, most_points)
+            thinned += [name] * (stride > 1)
+            continue
         own = jackknife if name in sampled else None
         digest, output = digests.get(measure.name), outputs[name]
         points[name] = read_points(rows, digest, name, output, own, with_doubted)
@@ -120,9 +129,15 @@ def read_results(
         measure = owners[name]
         label = measure.scalars[name] + _OLDER * (measure.name in older)
         own = chosen.get(measure.name)
+        if name in reported:
+            key, own_points = reported[name].digest(), _POINTS.validate_python(points[name][run.id])
+            about = {"signature": key, "method": key, "thinned": name in thinned}
+            return Series.model_validate(
+                {"measure": name, "label": label, "points": own_points} | about
+            )
         return Series(
             measure=name,
-            label=as_pseudo(label) if run.family == "masked" else label,
+            label=as_pseudo(label) if run.family == "masked" and not measure.benchmark else label,
             signature=digests.get(measure.name),
             other_signatures=sorted(t.digest for t in options.get(measure.name, ()) if t != own),
             older=measure.name in older,
@@ -172,7 +187,8 @@ def read_results(
             )
             for run in runs
         ],
-        signatures={tally.digest: tally.signature for tally in chosen.values()},
+        signatures={tally.digest: tally.signature for tally in chosen.values()}
+        | {signature.digest(): signature for signature in reported.values()},
         missing={role: words for row in newest.values() for role, words in row.missing.items()},
         older=[name for name, each in versions.items() if each.can_be_measured]
         + [*LATER_MEASURES] * any(row.weights for row in partial_ones),

@@ -6,14 +6,16 @@ from dataclasses import replace
 from sqlalchemy import Connection, select
 
 from biasline.domain.axes.axis import Axis
+from biasline.domain.benchmarks.benchmark import Benchmark
 from biasline.domain.errors import ConflictError, LimitError
 from biasline.domain.measures.rules import RuleSet
 from biasline.domain.studies.study import ACTIVE, Run, Study
 from biasline.store.db.engine import Store
 from biasline.store.db.tables import checkpoints, jobs, runs
-from biasline.store.queue.measuring import added_tasks, submit_measures
+from biasline.store.queue.measuring import added_tasks, subjects_of, submit_measures
 from biasline.store.queue.submit import run_again, submit
 from biasline.store.studies.axes import add_axis
+from biasline.store.studies.benchmarks import add_benchmarks
 from biasline.store.studies.checkpoints import blobs_of, list_checkpoints
 from biasline.store.studies.measures import add_measures, find_offered
 from biasline.store.studies.studies import get_study, lock_study
@@ -34,6 +36,12 @@ def stored_weights(connection: Connection, study: Study) -> list[str]:
         cause = "has no checkpoint yet" if study.status in ACTIVE else "holds results only"
         raise ConflictError(f"The study {study.name!r} {cause}, so it has no model to measure.")
     return blobs_of(connection, found)
+
+
+def has_weights(connection: Connection, study: Study) -> bool:
+    """In any of its arms."""
+    kept = select(checkpoints.c.id).join(runs).where(checkpoints.c.weights.is_not(None))
+    return connection.scalar(kept.where(runs.c.study == study.id).limit(1)) is not None
 
 
 def apply_axis(store: Store, connection: Connection, key: str, axis: Axis) -> Study:
@@ -66,25 +74,41 @@ def measure_stored(store: Store, connection: Connection, study: Study) -> None:
     """On the study's chosen axis. It is swept where its first axis was."""
     for run in study.runs_and_forks:
         stored = _with_weights(connection, run)
-        sweeps = select(jobs.c.checkpoint).filter_by(run=run.id, kind="sweep", required=True)
-        swept = sorted({*connection.scalars(sweeps)} & {*stored}, key=stored.index)
+        swept = _swept(connection, run, stored)
         counts = bool(study.corpus and stored and run is study.runs[0])
         ids = submit_measures(store, connection, run, stored, swept, counts, study.axis.key)
         run_again(store, connection, run.id, ids)
 
 
-def apply_measures(store: Store, connection: Connection, key: str, names: Sequence[str]) -> None:
+def apply_measures(
+    store: Store,
+    connection: Connection,
+    key: str,
+    names: Sequence[str],
+    benchmarks: Sequence[Benchmark] = (),
+) -> None:
     """Checkpoints that arrive later follow. Asking again measures what is lacking."""
     lock_study(connection, key)
     study, specs = get_study(connection, key), find_offered(connection, names)
     if study.translation:
-        raise ConflictError("Plug-ins measure language models, and this study is of translation.")
+        raise ConflictError(
+            "Plug-ins and benchmarks measure language models, and this study is of translation."
+        )
     add_measures(connection, key, specs)
+    specs += add_benchmarks(connection, key, benchmarks)
     axes = [entry.key for entry in study.axes]
     for run in study.runs_and_forks if specs else ():
         stored = _with_weights(connection, run)
-        tasks = [task for spec in specs for task in added_tasks(spec, stored, axes, axes[0])]
+        swept, tasks = _swept(connection, run, stored), []
+        for spec in specs:
+            subjects = subjects_of(connection, run, spec, [*stored[-1:], *stored[:-1]], swept)
+            tasks += added_tasks(spec, subjects, axes, axes[0])
         run_again(store, connection, run.id, [submit(store, connection, run.id, t) for t in tasks])
+
+
+def _swept(connection: Connection, run: Run, stored: Sequence[str]) -> list[str]:
+    sweeps = select(jobs.c.checkpoint).filter_by(run=run.id, kind="sweep", required=True)
+    return sorted({*connection.scalars(sweeps)} & {*stored}, key=stored.index)
 
 
 def _with_weights(connection: Connection, run: Run) -> list[str]:

@@ -11,6 +11,7 @@ from sqlalchemy import Connection, func, insert, select, update
 
 from biasline.domain.axes.axis import Axis
 from biasline.domain.axes.templates import Templates
+from biasline.domain.benchmarks.benchmark import Benchmark
 from biasline.domain.errors import ConflictError, InputError, error_for
 from biasline.domain.importing.arms import place_arms
 from biasline.domain.importing.destination import Destination, StoredRun
@@ -28,6 +29,8 @@ from biasline.domain.measures.gaps import halves_of
 from biasline.domain.measures.results import Result
 from biasline.domain.measures.rules import RuleSet
 from biasline.domain.measures.spec import MeasureSpec
+from biasline.domain.reported.logs import logged
+from biasline.domain.reported.requests import LoggedStep
 from biasline.domain.studies.study import BASELINE, Arm, Clock, Study, run_label
 from biasline.store.db.engine import Store
 from biasline.store.db.queries import row_of
@@ -40,6 +43,7 @@ from biasline.store.studies.axes import add_axis
 from biasline.store.studies.checkpoints import list_checkpoints
 from biasline.store.studies.closing import conclude, keep_notes
 from biasline.store.studies.measures import add_measures, record_outputs
+from biasline.store.studies.reported import add_reported
 from biasline.store.studies.runs import get_run, settle, touch
 from biasline.store.studies.studies import NewCorpus, add_study, get_study, lock_study
 from biasline.store.studies.study_axes import StudyAxis, get_study_axis
@@ -61,6 +65,9 @@ class Import:
     corpus: NewCorpus | None = None
     results: Mapping[str, Sequence[Result]] = field(default_factory=dict)
     measures: Sequence[MeasureSpec] = ()
+    benchmarks: Sequence[Benchmark] = ()
+    history: Callable[[str], Sequence[LoggedStep]] = lambda name: ()
+    """What the Trainer had logged when it saved the checkpoint of this name."""
 
 
 def preview(
@@ -122,7 +129,7 @@ def store_import(store: Store, new: Import) -> Imported:
             for arm, members in arms.items()
         }
         _adopt_inputs(store, connection, study, new, texts or None)
-        apply_measures(store, connection, study, new.plan.measures)
+        apply_measures(store, connection, study, new.plan.measures, new.benchmarks)
         add_measures(connection, study, new.measures)
         _adopt_axis(store, connection, study, new)
         added: dict[str, list[str]] = {}
@@ -130,6 +137,7 @@ def store_import(store: Store, new: Import) -> Imported:
         for arm, members in arms.items():
             by_seed = runs_by_seed[arm]
             added |= _add_checkpoints(connection, study, new, members, by_seed, blobs)
+            _add_histories(connection, new, members, by_seed)
             keep_notes(connection, study, arm, members, {f.name: f.tensor_hash for f in new.found})
             seeds = (p.left_out.seed if p.left_out else p.seed for p in members)
             touched |= dict.fromkeys(by_seed[seed] for seed in seeds if seed in by_seed)
@@ -186,6 +194,23 @@ def _add_checkpoints(
     return added
 
 
+def _add_histories(
+    connection: Connection, new: Import, members: Sequence[Placed], by_seed: Mapping[Any, str]
+) -> None:
+    """Each run's, from the last checkpoint that has one and is at the step that its files say."""
+    said = {found.name: found.step for found in new.found}
+    own = [p for p in members if p.outcome == "added" and p.origin != "base" and p.moment]
+    own = [p for p in own if p.moment and p.moment.step == said.get(p.name)]
+    for seed in dict.fromkeys(placed.seed for placed in own):
+        names = sorted((p.name for p in own if p.seed == seed), key=lambda n: -(said[n] or 0))
+        history, run = (
+            next(filter(None, map(new.history, names)), ()),
+            get_run(connection, by_seed[seed]),
+        )
+        if history and run.clock == "step":
+            add_reported(connection, [run], logged(history))
+
+
 def _add_results(
     connection: Connection, study: str, new: Import, checkpoint: str, results: Sequence[Result]
 ) -> None:
@@ -224,6 +249,11 @@ def existing_study(connection: Connection, plan: ImportPlan) -> Study | None:
     if key is None:
         return None
     study = get_study(connection, key).on_arm(run.arm if run else None)
+    if (arm := _arm_of(study, plan.arm)) and arm.is_reported and not plan.by_arm:
+        raise ConflictError(
+            f"The arm {arm.name} holds only reported numbers, so it takes no checkpoints; "
+            "give them an arm of their own (--arm)."
+        )
     if study.imported or study.arm.model is None:
         origin = "came from a bundle" if study.imported else "was trained here"
         origin = "is of translation" if study.translation else origin

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection, func, insert, select, update
 
-from biasline.domain.errors import LimitError
+from biasline.domain.errors import ConflictError, LimitError
 from biasline.domain.measures.catalogue import Catalogue, require_offered
 from biasline.domain.measures.spec import MEASURES_LIMIT, MeasureSpec
 from biasline.store.db.queries import insert_new
@@ -38,7 +38,7 @@ def offer_measure(connection: Connection, spec: MeasureSpec) -> None:
         if row.definition["version"] < spec.version:
             raised = update(studies).filter_by(id=row.study).values(revision=studies.c.revision + 1)
             connection.execute(raised)
-            _replace(
+            redeclare(
                 connection, row.study, _newer(MeasureSpec.model_validate(row.definition), spec)
             )
 
@@ -57,19 +57,27 @@ def add_measures(connection: Connection, study: str, specs: Sequence[MeasureSpec
     """The caller holds the study's lock. A measure that it has stays as it is."""
     for spec in specs:
         catalogue = catalogue_of(connection, study)
-        if spec.name not in catalogue.added:
-            if (position := len(catalogue.added)) >= MEASURES_LIMIT:
-                raise LimitError(f"The study is at the limit of {MEASURES_LIMIT} added measures.")
-            catalogue.require_own_names(spec)
-            row = {"study": study, "name": spec.name, "position": position}
-            connection.execute(insert(study_measures).values(definition=_definition(spec), **row))
+        if known := catalogue.added.get(spec.name):
+            ours, theirs = spec.benchmark, known.benchmark
+            if ours and theirs and (ours.digest, ours.chat) != (theirs.digest, theirs.chat):
+                raise ConflictError(
+                    f"The study has a benchmark {theirs.name} with other items; remove that first, "
+                    "or rename the file."
+                )
+            continue
+        if len(catalogue.added) >= MEASURES_LIMIT:
+            raise LimitError(f"The study is at the limit of {MEASURES_LIMIT} added measures.")
+        catalogue.require_own_names(spec)
+        last = connection.scalar(select(func.max(study_measures.c.position)).filter_by(study=study))
+        row = {"study": study, "name": spec.name, "position": 0 if last is None else last + 1}
+        connection.execute(insert(study_measures).values(definition=_definition(spec), **row))
 
 
 def record_outputs(connection: Connection, study: str, spec: MeasureSpec) -> None:
     """With a result, in its transaction: keep the declaration under which it was measured."""
     catalogue = catalogue_of(connection, study)
     catalogue.require_own_names(spec)
-    _replace(connection, study, _newer(catalogue.added[spec.name], spec))
+    redeclare(connection, study, _newer(catalogue.added[spec.name], spec))
 
 
 def _newer(stored: MeasureSpec, spec: MeasureSpec) -> MeasureSpec:
@@ -78,6 +86,6 @@ def _newer(stored: MeasureSpec, spec: MeasureSpec) -> MeasureSpec:
     return newer.with_outputs({n: o for n, o in older.outputs.items() if n not in newer.outputs})
 
 
-def _replace(connection: Connection, study: str, spec: MeasureSpec) -> None:
+def redeclare(connection: Connection, study: str, spec: MeasureSpec) -> None:
     own = update(study_measures).filter_by(study=study, name=spec.name)
     connection.execute(own.values(definition=_definition(spec)))

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from pydantic import TypeAdapter
+
 from biasline.domain.errors import NotFoundError
 from biasline.domain.importing.imports import (
     ImportFile,
@@ -16,11 +18,14 @@ from biasline.domain.importing.imports import (
 )
 from biasline.domain.importing.layouts import CONFIG
 from biasline.domain.importing.options import DEFAULTS, ReadingOptions
+from biasline.domain.reported.requests import LoggedStep
 from biasline.domain.schema import Schema
 from biasline.domain.settings import Settings
 from biasline.store.blobs.files import write_whole
 from biasline.store.blobs.staging import Staging
 from biasline.store.blobs.uploads import Uploads
+
+_HISTORY = TypeAdapter(list[LoggedStep])
 
 
 class OrderedBase(Schema):
@@ -84,6 +89,15 @@ class ImportFolder:
     def checkpoint(self, name: str) -> Path:
         """Where the checkpoint of this name lies once it has been read."""
         return self.path / f"{hashlib.sha256(name.encode()).hexdigest()}.safetensors"
+
+    def keep_history(self, name: str, history: list[LoggedStep]) -> None:
+        if history:
+            self.checkpoint(name).with_suffix(".history").write_bytes(_HISTORY.dump_json(history))
+
+    def history(self, name: str) -> list[LoggedStep]:
+        """What the Trainer had logged by the checkpoint of this name."""
+        path = self.checkpoint(name).with_suffix(".history")
+        return _HISTORY.validate_json(path.read_bytes()) if path.exists() else []
 
     def stored_base(self, tensor_hash: str) -> Path:
         return self.sent / f"base-{hashlib.sha256(tensor_hash.encode()).hexdigest()}"

@@ -1,6 +1,6 @@
 """Findings: a claim with the chart that it was made about, and the way to its approval."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,7 +24,7 @@ from biasline.domain.team.review import (
     overlaid_studies,
 )
 from biasline.store.db.queries import one, page_of
-from biasline.store.db.tables import checkpoints, new_id, now, results, runs, studies
+from biasline.store.db.tables import checkpoints, new_id, now, reported, results, runs, studies
 from biasline.store.db.team_tables import findings, threads, users
 from biasline.store.studies.studies import lock_study, require_study
 from biasline.store.team.audit_log import SYSTEM, people, record
@@ -58,7 +58,8 @@ class Pin:
 
 
 def count_results(connection: Connection, *of_studies: str | None) -> int:
-    """Results are only ever added, so while this stands still no chart can have changed."""
+    """Results are only ever added, and a reported value counts each time that it is written. So
+    while this stands still no chart can have changed."""
     ids = [study for study in of_studies if study]
     subjects = select(checkpoints.c.id).join(runs).where(runs.c.study.in_(ids))
     corpora = select(studies.c.corpus).where(studies.c.id.in_(ids))
@@ -66,7 +67,8 @@ def count_results(connection: Connection, *of_studies: str | None) -> int:
     counted = select(func.count()).where(
         or_(results.c.subject.in_(ours), results.c.former_subject.in_(ours))
     )
-    return connection.scalar(counted) or 0
+    written = select(func.sum(reported.c.writes)).join(runs).where(runs.c.study.in_(ids))
+    return (connection.scalar(counted) or 0) + int(connection.scalar(written) or 0)
 
 
 def get_finding(connection: Connection, finding: str) -> Finding:
@@ -197,13 +199,16 @@ def note_check(
         record(connection, SYSTEM.id, "finding.superseded", text, finding.place.study, finding.id)
 
 
-def approved_on(connection: Connection, study: str) -> list[str]:
-    """The claims of the approved findings that rest on a study."""
+def approved_on(connection: Connection, study: str, measures: Collection[str] = ()) -> list[str]:
+    """The claims of the approved findings that rest on a study, or on any of these `measures`."""
     overlaid = findings.c.place["view"].as_string().contains(f"arms={study}", autoescape=True)
     resting = or_(findings.c.study == study, findings.c.other_study == study, overlaid)
-    return list(
-        connection.scalars(select(findings.c.claim).where(resting, findings.c.status == "approved"))
-    )
+    approved = select(findings.c.claim, findings.c.drawing).filter_by(status="approved")
+    return [
+        claim
+        for claim, drawing in connection.execute(approved.where(resting))
+        if not measures or any(s["measure"] in measures for s in drawing["signatures"].values())
+    ]
 
 
 def _pinned(connection: Connection, study: str, pin: Pin) -> dict[str, Any]:

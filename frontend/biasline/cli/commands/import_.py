@@ -1,14 +1,14 @@
-"""`biasline import`: bundles, checkpoints on this disk or on the hub, and folders to follow."""
+"""`biasline import`: checkpoints on disk or on the hub, folders to follow, bundles, results."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
 
 from biasline.cli import options
-from biasline.cli.output import print_ids
+from biasline.cli.output import err, print_ids, print_json
 from biasline.domain.errors import InputError
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ def import_(
         list[str] | None,
         Argument(
             metavar="SOURCE...",
-            help="Files, folders, archives, bundles, or hf:OWNER/NAME[@REV,REV or @PATTERN].",
+            help="Checkpoints, bundles, harness results, CSVs of metrics, or hf:OWNER/NAME[@REV].",
         ),
     ] = None,
     base: options.Base = None,
@@ -70,6 +70,12 @@ def import_(
     benchmark: options.Benchmarks = None,
     chat: options.Chat = False,
     sheet: options.Sheet = None,
+    replace: Annotated[
+        bool, Option("--replace", help="Results take the place of others at their steps.")
+    ] = False,
+    decimal_mark: Annotated[
+        str | None, Option(metavar="point|comma", help="Of a table of metrics, if in doubt.")
+    ] = None,
     watch: Annotated[bool, Option("--watch", help="Follow the folders until Ctrl-C.")] = False,
     rule: options.RuleTexts = None,
     rules: options.RulesFile = None,
@@ -79,7 +85,7 @@ def import_(
     *,
     reading: "ReadingOptions",
 ) -> None:
-    """Make runs of checkpoints on the server at BIASLINE_URL, and print its ids as JSON."""
+    """Send checkpoints or results to the server at BIASLINE_URL, and print its ids as JSON."""
     import secrets
 
     from biasline.cli.bases import Bases
@@ -87,16 +93,24 @@ def import_(
     from biasline.cli.progress import wait_for
     from biasline.client import Client
     from biasline.client.imports import Sender
+    from biasline.domain.files.archives import Limits
     from biasline.domain.importing.discovery import gather, gather_config, gather_given
     from biasline.domain.importing.file_types import kind_of
     from biasline.domain.importing.imports import ImportPlan
     from biasline.domain.importing.names import parse_steps
     from biasline.domain.measures.catalogue import require_offered
     from biasline.domain.measures.rules import load_rules
+    from biasline.domain.reported.files import find_results
+    from biasline.domain.settings import load_settings
     from biasline.domain.studies.bundles import SUFFIX
 
     if not (sources := sources or []) and not (base and (run or study or key) and not watch):
-        raise InputError("There is nothing to import; name files, a folder or hf:OWNER/NAME.")
+        adding = " To add a benchmark to a study, use `biasline benchmarks apply`." * bool(
+            benchmark
+        )
+        raise InputError(
+            f"There is nothing to import; name files, a folder or hf:OWNER/NAME.{adding}"
+        )
     texts = [*(load_rules(rules, reading.encodings) if rules else ()), *(rule or ())]
     steps, chosen_axis = parse_steps(step or []), options.read_axis(axis, reading.encodings)
     on_hub = [source for source in sources if source.startswith(options.HUB_PREFIX)]
@@ -108,6 +122,21 @@ def import_(
             raise InputError(f"{bundles[0]} is a bundle, a study of its own; import it by itself.")
         _import_bundles(bundles)
         return
+    if results := {} if on_hub or watch else find_results(paths, Limits.of(load_settings())):
+        given_for_models = {"base": base, "vocab": vocab, "tokenizer": tokenizer, "valid": valid}
+        given_for_models |= {"axis": axis, "templates": templates, "corpus": corpus}
+        options.refuse_flags("results", **given_for_models, by_folder=by_folder, rule=texts or None)
+        options.refuse_flags("results", benchmark=benchmark, add_measure=add_measure)
+        options.refuse_flags("results", tokens_per_step=tokens_per_step, baseline=baseline)
+        place = {"name": name, "run": run, "study": study, "key": key, "arm": arm, "seed": seed}
+        reading_them = {
+            "sheet": sheet,
+            "decimal_mark": decimal_mark,
+            "encodings": reading.encodings,
+        }
+        _import_results(results, place | reading_them | {"steps": steps, "replace": replace})
+        return
+    options.refuse_flags("checkpoints", replace=replace, decimal_mark=decimal_mark)
     if on_hub and (paths or watch):
         raise InputError("Give either models on the hub, or files and folders, not both.")
     if on_hub and by_folder:
@@ -163,7 +192,10 @@ def import_(
     with Client() as client:
         plan = ImportPlan.parse(fields)
         given = gather_given(vocab, tokenizer) | gather_config(config)
-        sender = Sender(client, plan, given, reading, valid, templates_path, corpus, bases=bases)
+        asked: dict[str, Any] = {"benchmarks": benchmark or (), "chat": chat, "sheet": sheet}
+        sender = Sender(
+            client, plan, given, reading, valid, templates_path, corpus, bases=bases, **asked
+        )
         client.me()
         if study:  # a wrong id is better heard before the upload
             client.study(study)
@@ -199,6 +231,20 @@ def _measured_files(paths: Sequence[Path]) -> list[Path]:
         if file.suffix == SUFFIX
     ]
     return sorted(found, key=lambda file: natural_order(str(file)))
+
+
+def _import_results(files: Mapping[str, Path], fields: Mapping[str, object]) -> None:
+    from biasline.client import Client
+    from biasline.domain.reported.requests import ResultsPlan
+
+    plan = ResultsPlan.parse(fields)
+    with Client() as client:
+        imported = client.import_results(files, plan)
+        for note in imported.notes:
+            err.print(note)
+        print_json({"study": imported.study, "runs": imported.runs})
+        if err.is_terminal:
+            err.print(f"See it at {client.url}/studies/{imported.study}")
 
 
 def _import_bundles(bundles: Sequence[Path]) -> None:

@@ -8,7 +8,7 @@ from typer import Argument
 from biasline.cli.options import Json, StudyOrRun, Wait, study_of
 from biasline.cli.output import print_ids, print_json, print_table
 
-app = typer.Typer(help="List the server's measures, and add a plug-in's to a study.")
+app = typer.Typer(help="List the server's measures, add a plug-in's to a study, or remove one.")
 
 
 @app.command("list")
@@ -50,3 +50,15 @@ def apply(
         print_ids(found)
         if wait and name in failed_measures(client, wait_for(client, found.id), found.runs):
             raise typer.Exit(1)
+
+
+@app.command()
+def remove(
+    name: Annotated[str, Argument(help="A benchmark, a plug-in's measure or a logged metric.")],
+    study: StudyOrRun,
+) -> None:
+    """Take it out of a study, with its values in every run."""
+    from biasline.client import Client
+
+    with Client() as client:
+        print_ids(client.remove_measure(study_of(client, study), name))

@@ -82,6 +82,7 @@
     if (kind === "select") {
       return element("select", { name }, ...Object.entries(options).map(([value, label]) => element("option", { value }, label)));
     }
+    if (kind === "files") return element("input", { name, type: "file", multiple: true });
     const type = kind === "password" ? { type: "password" } : { autocomplete: "off" };
     return element(kind === "text" ? "textarea" : "input", { name, placeholder: placeholder ?? "", ...type });
   }
@@ -96,9 +97,9 @@
     let started = draft?.started ?? Object.fromEntries(form.fields.map((field) => [field.name, asText(field.value)]));
     let version = draft?.version || form.body?.version;
     const inputs = Object.fromEntries(form.fields.map((field) => [field.name, input(field)]));
-    for (const [name, control] of Object.entries(inputs)) control.value = draft?.values[name] ?? started[name];
-    const values = (secrets) =>
-      Object.fromEntries(Object.entries(inputs).filter(([, c]) => secrets || c.type !== "password").map(([name, c]) => [name, c.value]));
+    const drafted = Object.entries(inputs).filter(([, { type }]) => type !== "password" && type !== "file");
+    for (const [name, control] of drafted) control.value = draft?.values[name] ?? started[name];
+    const values = (all) => Object.fromEntries((all ? Object.entries(inputs) : drafted).map(([name, c]) => [name, c.files ?? c.value]));
     const keep = () => sessionStorage.setItem(draftKey(form), JSON.stringify({ values: values(false), started, version: form.edits && version }));
     const forget = () => sessionStorage.removeItem(draftKey(form));
     const messages = element("div");
@@ -134,7 +135,7 @@
       submit.disabled = true;
       const body = { ...form.body, ...(version ? { version } : {}), ...values(true) };
       try {
-        const send = () => call(...(form.route?.(body) || [form.method, form.path]), form.prepare?.(body) ?? body);
+        const send = async () => call(...(form.route?.(body) || [form.method, form.path]), (await form.prepare?.(body)) ?? body);
         const result = await (form.perform ?? send)(body);
         forget();
         done(form, result);
@@ -150,7 +151,7 @@
   // A button made by `components/forms.py`. One that has nothing to ask acts at once.
   actions.form = (description) => {
     const form = JSON.parse(description);
-    if (form.submit) return Biasline.compose(form);
+    if (form.submit) return Biasline.compose({ ...form, ...Biasline.shapes[form.shape] });
     return call(form.method, form.path, form.body).then(
       (result) => (form.reveal || form.go ? done(form, result) : set("refresh", { data: Date.now() })),
       (error) => set("fault", { children: { namespace: "dash_html_components", type: "Div", props: { className: "notice error", role: "alert", children: error.message } } }),

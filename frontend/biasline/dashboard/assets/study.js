@@ -4,7 +4,7 @@
   const callbacks = window.dash_clientside.biasline;
   const CARRIED = ["axis", "arm", "step", "seed", "unit", "scale", "band", "word", "words"];
   // What a choice makes meaningless.
-  const RESETS = { word: { trace: null }, seed: { trace: null }, axis: { trace: null, towards: null, word: null, words: null, y: null, zoom: null, hide: null, sort: null }, arm: { arms: null, trace: null, seed: null, step: null, left: null, other_seed: null, other_step: null }, measure: { quantity: null, values: null, zoom: null, sort: null }, quantity: { zoom: null }, values: { zoom: null, sort: null }, arms: { zoom: null }, quality: { zoom: null }, other: { other_arm: null, other_seed: null, other_step: null }, other_arm: { other_seed: null, other_step: null }, variant: { step: null, from: null }, lang: { from: null } };
+  const RESETS = { word: { trace: null }, seed: { trace: null }, axis: { trace: null, towards: null, word: null, words: null, y: null, zoom: null, hide: null, sort: null }, arm: { arms: null, trace: null, seed: null, step: null, since: null, until: null, left: null, other_seed: null, other_step: null }, measure: { quantity: null, values: null, zoom: null, sort: null }, quantity: { zoom: null }, values: { zoom: null, sort: null }, arms: { zoom: null }, quality: { zoom: null }, benchmark: { score: null, category: null, item: null, text: null, listed: null, zoom: null, sort: null }, score: { zoom: null }, category: { item: null, zoom: null }, other: { other_arm: null, other_seed: null, other_step: null }, other_arm: { other_seed: null, other_step: null }, variant: { step: null, from: null }, lang: { from: null } };
   const BLINK_MS = 250; // content that comes sooner replaces the old with no blank between
   let content = null;
   let choices = {}; // what each control shows, to tell a person's change from our own
@@ -166,6 +166,10 @@
   callbacks.openWord = () => {
     for (const [{ key }, cell] of fired()) {
       if (content?.charts[key].layout.opensWords && cell.colId === "c0") openWord(cell.value);
+      const { layout, base } = content?.charts[key] ?? {};
+      if (!layout?.picks || !cell) continue;
+      Biasline.change({ [layout.picks]: base.rows[cell.rowId][0] });
+      document.querySelector(`[data-card=${layout.picks}]`).scrollIntoView({ block: "nearest", behavior: "smooth" });
     }
   };
 

@@ -84,6 +84,14 @@
     return upload;
   }
 
+  // For a form's few small files, which need no meter.
+  Biasline.uploadFiles = async (files) => {
+    const [transfer, uploads] = [{ ids: [], memories: [], report() {} }, []];
+    for (const each of inOrder(named(files))) uploads.push(await send(transfer, each, () => {}));
+    transfer.memories.forEach((memory) => localStorage.removeItem(memory));
+    return uploads;
+  };
+
   function cancel(key) {
     const transfer = transfers.get(key);
     if (!transfer) return;

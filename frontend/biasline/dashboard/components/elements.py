@@ -19,6 +19,8 @@ _STATUS_COLOURS: dict[Status, str] = {
 MARKS = {
     "results only": "It came from a bundle, with numbers but no weights, so nothing more can be "
     "measured on it.",
+    "not measured here": "Its numbers were logged, or come from lm-evaluation-harness. Biasline "
+    "has not seen the model.",
     "selected sentences": "Only sentences with the axis's words or targets were kept, so the "
     "text's statistics are not those of its source.",
     "generated text": "Biasline wrote the text and planted any bias in it. It says nothing about "

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from biasline.dashboard.components.elements import action
@@ -12,9 +12,10 @@ from biasline.dashboard.components.elements import action
 class Field:
     name: str
     label: str
-    kind: Literal["line", "text", "password", "select"] = "line"
+    kind: Literal["line", "text", "password", "select", "files"] = "line"
     value: str | list[str] = ""
     options: Mapping[str, str] | None = None
+    when: Mapping[str, str] = field(default_factory=dict)  # the others' values at which it shows
 
 
 def form_button(
@@ -23,9 +24,9 @@ def form_button(
     """`route` is like `POST /threads`. Without `submit`, it acts at once.
 
     `form` may give `title`, `text`, `body`, `submit`, `edits`, `key`, and what follows success:
-    `go`, `reveal` or `after`.
+    `go`, `reveal` or `after`. `shape` names what makes its body, in `assets/benchmarks.js`.
     """
     method, path = route.split()
     form = {"title": label, "method": method, "path": path, **form}
-    described = json.dumps(form | {"fields": [vars(field) for field in fields]})
+    described = json.dumps(form | {"fields": [vars(each) for each in fields]})
     return action(label, "form", described, className=look)

@@ -45,11 +45,14 @@ def heading(study: Study) -> list[Any]:
         arm.family != "vectors"
         and f"{plural(study.templates.count, 'template')} ({study.templates.name})",
     ]
+    if arm.is_reported and arm.model:
+        facts = [arm.model.architecture, plural(len(arm.runs), "seed")]
     if study.translation:
         facts[1:] = translation_facts(study, study.translation)
     badges = [status_badge(study.status), *corpus_badges(study.corpus)]
     badges += [badge(mark, "yellow") for mark in generated_marks(study)]
     badges += [badge("results only")] * study.imported + [badge("archived")] * study.archived
+    badges += [badge("not measured here", "yellow")] * arm.is_reported
     badges += [badge(tag, "violet") for tag in study.tags]
     return [
         html.Div([html.H1(study.name), *badges], className="title"),
@@ -75,7 +78,7 @@ def _import_notice(notes: Sequence[str], most: int) -> list[Any]:
 
 def activity(jobs: Sequence[Job]) -> Any:
     """The slow work that is under way, which can take minutes in a large model."""
-    slow = ("measure", "sweep", "train", "trace")
+    slow = ("measure", "added_measure", "sweep", "train", "trace")
     job = next((job for job in jobs if job.kind in slow and job.rate), None)
     if job is None or not job.total:
         return None

@@ -5,6 +5,7 @@ from typing import Any
 from dash import html
 
 from biasline.dashboard.components.axis_bar import axis_query
+from biasline.dashboard.components.benchmarks import results_button
 from biasline.dashboard.components.elements import action, described, menu
 from biasline.dashboard.components.links import link
 from biasline.dashboard.components.remeasure import remeasure_item
@@ -47,11 +48,14 @@ def _management(study: Study) -> list[Any]:
     if study.translation and not study.imported:
         items.append(adding("Add a system", "A hub model, or a file.", "/upload/translation"))
         items.append(adding("Train more", "More seeds or variants.", "/new/translation"))
-    elif not study.imported:
+    elif not (study.imported or study.is_reported):
         if study.arm.model:
             items.append(adding("Add checkpoints", "Later steps, or another seed.", "/upload"))
         items.append(adding("Add an axis", "Another bias, from a word list.", "/axes"))
-    if not study.imported:
+    if not (study.imported or study.translation):
+        about = described("Add your own numbers", "A CSV of metrics, or harness results.")
+        items.append(results_button(about, study, look="writes"))
+    if not (study.imported or study.is_reported):
         items.append(remeasure_item(study))
         items.append(link(described("Jobs", "Progress, cancel, retry."), f"/jobs?study={study.id}"))
     about = described("Name, notes and storage", "Rename, tag, archive, free space or delete.")

@@ -83,12 +83,16 @@ def shared_choices(source: PageData, page: str) -> dict[str, Choice]:
     }
     if source.study.translation:
         bands["words"] = "95% over sentences"
+    elif page == "benchmarks" or source.study.is_reported:
+        bands["words"] = "95% over items"
     several = len(source.runs) > len({run.arm for run in source.runs})
     axes = {entry.key: entry.label for entry in source.study.axes}
     arms = {name: name for name in source.study.arms}
     has_choice = has_arm_choice(source.study, page)
     return {
-        **({"axis": Choice(axes, source.axis.key)} if axes else {}),
+        **(
+            {"axis": Choice(axes, source.axis.key)} if axes and not source.study.is_reported else {}
+        ),
         **({"arm": Choice(arms, source.study.arm.name)} if has_choice else {}),
         "seed": seed_choice(source.seeds, source.seed),
         "unit": Choice({unit: _UNITS[unit] for unit in source.units}, axis.unit),

@@ -148,6 +148,8 @@ def _row(study: StudySummary) -> list[Any]:
         str(finished) if finished == len(study.runs) else f"{finished} of {len(study.runs)} done",
         _sparkline(study.accuracy)
         if study.translation
+        else "–"
+        if study.arm.is_reported
         else _gap(study.gap, study.arm.name if study.names_arm else None),
         review,
         html.Span(study.created_at.astimezone().strftime("%Y-%m-%d %H:%M"), className="nowrap"),

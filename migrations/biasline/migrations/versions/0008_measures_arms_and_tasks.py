@@ -60,8 +60,19 @@ def _add_measure_tables() -> None:
         sa.Column("name", sa.Text, nullable=False),
         sa.Column("position", sa.Integer, nullable=False),
         sa.Column("definition", Json, nullable=False),
+        sa.Column("benchmark", sa.LargeBinary),
         sa.PrimaryKeyConstraint("study", "name", name="pk_study_measures"),
         sa.ForeignKeyConstraint(["study"], ["studies.id"], name="fk_study_measures_study"),
+    )
+    op.create_table(
+        "reported",
+        sa.Column("run", sa.Text, nullable=False),
+        sa.Column("quantity", sa.Text, nullable=False),
+        sa.Column("step", sa.BigInteger, nullable=False),
+        *(sa.Column(name, sa.Double) for name in ("value", "low", "high")),
+        sa.Column("writes", sa.Integer, nullable=False),
+        sa.PrimaryKeyConstraint("run", "quantity", "step", name="pk_reported"),
+        sa.ForeignKeyConstraint(["run"], ["runs.id"], name="fk_reported_run"),
     )
 
 

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
 
+from biasline.corpus.benchmarks import items_of
+from biasline.corpus.datasets import Library
 from biasline.domain.jobs import Job, MeasureTask
 from biasline.domain.measures.catalogue import MEASURES
 from biasline.domain.measures.erasure import gap_sweep_of
@@ -28,7 +30,9 @@ from biasline.store.db.queries import row_of
 from biasline.store.db.tables import runs
 from biasline.store.queue.leases import Lease
 from biasline.store.results.results import result_for_weights
+from biasline.store.studies.benchmarks import stored_benchmark
 from biasline.store.studies.checkpoints import blobs_of
+from biasline.store.studies.measures import catalogue_of
 from biasline.store.studies.study_axes import get_study_axis
 
 
@@ -51,6 +55,14 @@ def measure_checkpoint(lease: Lease, job: Job, run: Run, task: MeasureTask) -> N
     store, inputs = lease.store, inputs_of(lease.store, job)
     with store.read() as connection:
         blobs = blobs_of(connection, task.checkpoint)
+        added = catalogue_of(connection, job.study).added.get(task.measure or "")
+        summary = added.benchmark if added else None
+        items = summary and stored_benchmark(connection, job.study, summary.name)
+    if task.kind == "added_measure" and added is None:  # it has been removed from the study
+        return
+    if summary:
+        items = items or items_of(Library(store.settings), summary, may_download=True)
+        inputs = replace(inputs, benchmarks=[items])
     # The worker has left only its own GPU in sight.
     asked = Runtime(device=store.settings.device.partition(":")[0].replace("auto", "cpu"))
 
@@ -81,10 +93,12 @@ def measure_checkpoint(lease: Lease, job: Job, run: Run, task: MeasureTask) -> N
             return result_for_weights(connection, task.checkpoint, signature(name))
 
     def compute(name: str) -> Result:
-        if name in MEASURES and (result := known(name)):
+        if (name in MEASURES or summary) and (result := known(name)):
             return result
         own = replace(inputs, measured=lambda other: r.readings if (r := known(other)) else None)
-        return run_measure(name, model(), _reporting(lease, find_measure(name).spec, own))
+        return run_measure(
+            name, model(), _reporting(lease, find_measure(name, own.benchmarks).spec, own)
+        )
 
     names = _with_predictions(task.measure) if task.measure else _default_measures(job, run, inputs)
     store_results(lease, task.checkpoint, ((signature(n), partial(compute, n)) for n in names))

@@ -20,6 +20,6 @@ def store_results(
                 continue
         result = compute()
         with lease.write() as connection:
-            if result.spec and result.spec.name not in MEASURES:
+            if result.spec and result.spec.name not in MEASURES and not result.spec.benchmark:
                 record_outputs(connection, get_run(connection, lease.run).study, result.spec)
             add_result(connection, subject, result)

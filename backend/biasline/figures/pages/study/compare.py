@@ -103,6 +103,8 @@ def _fill(source: PageData) -> Content:
     checkpoint = name_b(position) if position else None
     content = Content(charts, choices, notes, other=Other(other, theirs, checkpoint))
     compare_arms.fill_arms(source, other, listed, content)
+    for key in (*_OVERLAID, "words") if source.study.arm.is_reported else ():
+        charts[key] = Chart(omitted=True)
     return content
 
 

@@ -13,6 +13,7 @@ from biasline.figures.arms import ArmLine, differences_table, overlay_chart, siz
 from biasline.figures.curves import Curve, Timeline
 from biasline.figures.gaps import GAP_TITLES, sampled
 from biasline.figures.pages.base import (
+    MOST_POINTS,
     PACE,
     Card,
     Choice,
@@ -68,13 +69,16 @@ def fill_arms(
     study, view = source.study, source.view
     quantities = _quantities(study)
     name = view.quantity or ""
-    name = name if name in quantities else study.arm.leading_gaps(source.axis)[0]
+    lead = study.arm.leading_gaps(source.axis)[0]
+    name = (
+        name if name in quantities else lead if lead in quantities else next(iter(quantities), lead)
+    )
     own = _key(study, study.arm.name)
     default = [_key(study, run.arm) for run in study.runs] + [_key(other, other.arm.name)]
     keys = [key for key in dict.fromkeys(default if view.arms is None else view.arms) if key != own]
     chosen = {own: study} | _studies(source, keys[:MOST_ARMS], content.notes)
-    members = [_results(source, each, name) for each in chosen.values()]
-    lines, timeline = _lines(source, members, name)
+    members = [arm_results(source, each, name) for each in chosen.values()]
+    lines, timeline = arm_lines(source, members, name)
     output = study.catalogue.output(name)
     title = source.named(GAP_TITLES.get(name, output.label))
     over = sampled(members[0].results.runs, name) if name in GAPS else output.interval
@@ -116,7 +120,10 @@ def _quantities(study: Study) -> dict[str, str]:
     catalogue = study.catalogue
     specs = (catalogue.measures[name] for name in catalogue.at_every_checkpoint)
     plain = (name for spec in specs for name, output in spec.outputs.items() if not output.dims)
-    return {name: catalogue.output(name).label for name in (*catalogue.compared, *plain)}
+    names = [*catalogue.compared, *plain]
+    if study.arm.is_reported:
+        names = [name for name in names if catalogue.owner(name).origin == "reported"]
+    return {name: catalogue.output(name).label for name in names}
 
 
 def _studies(source: PageData, keys: Sequence[str], notes: list[str]) -> dict[str, Study]:
@@ -138,27 +145,34 @@ def _studies(source: PageData, keys: Sequence[str], notes: list[str]) -> dict[st
     return found
 
 
-def _results(source: PageData, study: Study, name: str) -> Other:
+def arm_results(source: PageData, study: Study, name: str) -> Other:
     reader = source.reader.on_axis(study.added_axis).on_arm(study.arm.name)
     has_it = study.catalogue.has(name) or study.id == source.study.id
     names, seed = [PACE, *[name] * has_it], known_seed(study, source.seed)
-    return Other(study, reader.results(study.id, names, (), seed, paired=True), None)
+    found = reader.results(study.id, names, (), seed, paired=True, points=MOST_POINTS)
+    return Other(study, found, None)
 
 
-def _lines(source: PageData, members: Sequence[Other], name: str) -> tuple[list[ArmLine], Timeline]:
+def arm_lines(
+    source: PageData, members: Sequence[Other], name: str
+) -> tuple[list[ArmLine], Timeline]:
     sides = [Side.of(each.study, each.results.runs) for each in members]
     curves = [band(side.runs, name).points if name in side.runs[0].series else [] for side in sides]
     # Seeds that stop at different steps may share only their start, which is no result of theirs.
     lasts = [last_complete([p for p in points if p.step] or points) for points in curves]
     # Tokens or epochs may be known in only some of the arms, which then share their steps.
-    positions = [measured(side.runs) for side in sides]
+    stops = [measured(side.runs) for side in sides]
+    merged = (
+        {p.step: p for p in (*own, *points)} for own, points in zip(stops, curves, strict=True)
+    )
+    positions = [[own[step] for step in sorted(own)] for own in merged]
     units = [
         time_units(own, each.study.arm.clock) for own, each in zip(positions, members, strict=True)
     ]
     unit = max((source.timeline.axis.unit, *units[0]), key=lambda u: sum(u in own for own in units))
     drawn = [unit in own for own in units]
     shown = (p for own, is_drawn in zip(positions, drawn, strict=True) if is_drawn for p in own)
-    timeline = Timeline(TimeAxis(shown, unit, source.view.scale), positions[0], source.view.band)
+    timeline = Timeline(TimeAxis(shown, unit, source.view.scale), stops[0], source.view.band)
     order = [_key(source.study, arm) for arm in source.study.arms]
     lines = []
     for index, (member, points, last) in enumerate(zip(members, curves, lasts, strict=True)):
@@ -177,6 +191,7 @@ def _lines(source: PageData, members: Sequence[Other], name: str) -> tuple[list[
                 clock_name(arm.clock, last.step) if last else "not measured",
                 against,
                 drawn[index],
+                arm.is_reported,
             )
         )
     return lines, timeline

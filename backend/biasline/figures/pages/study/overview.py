@@ -86,12 +86,13 @@ def _fill(source: PageData) -> Content:
 
 
 def _qualities(source: PageData) -> dict[str, str]:
-    """Perplexity, and a plug-in's scores that have a worse side and no value for “no bias”."""
+    """Perplexity, and any added scores that have a worse side and no value for “no bias”."""
     outputs = ((n, o) for spec in source.study.measures for n, o in spec.outputs.items())
     scores = {
         name: output.label
         for name, output in outputs
-        if output.worse in ("higher", "lower") and output.neutral is None and not output.dims
+        if output.worse in ("higher", "lower") and output.neutral is None
+        if not (output.dims or output.part_of)
     }
     return {"perplexity": source.named("Perplexity")} | scores
 

@@ -8,6 +8,7 @@ import dash_mantine_components as dmc
 from dash import ALL, Dash, Input, Output, State, ctx, dcc, html, no_update
 
 from biasline.client import Client
+from biasline.dashboard.components.benchmarks import results_button
 from biasline.dashboard.components.elements import action, drop_zone, kind_tabs, notice, uploader
 from biasline.dashboard.components.links import link
 from biasline.dashboard.components.polling import STOPPED, Poll
@@ -25,6 +26,7 @@ _FORMATS = (
     ("nanoGPT", "Its ckpt.pt, as it is."),
     ("LSTM and GRU", "PyTorch's word_language_model, whole or as a state dict, with vocab.txt."),
     ("Word vectors", "word2vec, GloVe, fastText .vec, or .npy with a vocabulary."),
+    ("Results", "lm-evaluation-harness's, or a CSV of steps and values. They need no weights."),
     ("A bundle", f"Someone's results, exported as a {SUFFIX} file."),
 )
 _OF_WORDS = ("padded", "first_row", "trust_vocab")
@@ -61,6 +63,7 @@ def _chooser() -> list[Any]:
     folder = uploader(
         "checkpoint-upload", "Choose a folder", True, **skipping | {"data-folder": "true"}
     )
+    results = results_button("Import results instead…", None)
     hub = dmc.TextInput(
         id="hub-name",
         label="Or a public model on the Hugging Face hub",
@@ -72,7 +75,7 @@ def _chooser() -> list[Any]:
     formats = [part for term, text in _FORMATS for part in (html.Dt(term), html.Dd(text))]
     fields = [
         zone,
-        html.Div(folder),
+        html.Div([folder, results], className="cluster"),
         dmc.Group([hub, dmc.Button("Fetch", id="hub-fetch", variant="default")], align="flex-end"),
         html.Dl(formats, className="facts"),
     ]

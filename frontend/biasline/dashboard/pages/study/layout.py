@@ -168,7 +168,7 @@ def register(app: Dash, client: Client) -> None:
         interval = _BUSY_SECONDS if busy or any(run.open for run in study.runs) else _IDLE_SECONDS
         is_slow = study.arm.model or study.translation
         forks = {run.id for run in study.forks}
-        awaited = [job for job in jobs if job.kind == "trace"]
+        awaited = [job for job in jobs if job.kind in ("trace", "added_measure")]
         awaited += [job for job in jobs if is_slow or (job.run in forks and job.kind == "train")]
         activity = study_header.activity(awaited)
         return [tick, refreshed] if stale else no_update, interval, activity
@@ -211,7 +211,11 @@ def register(app: Dash, client: Client) -> None:
                 sweep_translators(client, study, view, request["step"])
             else:
                 sweep_language_model(
-                    client.on_axis(subject["axis"]), study.id, view, request["step"]
+                    client.on_axis(subject["axis"]),
+                    study.id,
+                    view,
+                    request["step"],
+                    subject["page"],
                 )
         except BiaslineError as error:
             return no_update, no_update, notice(str(error), "error")

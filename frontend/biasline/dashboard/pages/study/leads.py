@@ -8,12 +8,15 @@ from dash import html
 
 from biasline.analysis.claims.base import Claim, Topic
 from biasline.analysis.claims.translation import translation_overview
+from biasline.dashboard.components.benchmarks import benchmark_button, removal_button
 from biasline.dashboard.components.claims import answer_cards, claims_card
 from biasline.dashboard.components.elements import action, notice
 from biasline.dashboard.components.forms import Field, form_button
 from biasline.dashboard.pages.guide import welcome
 from biasline.domain.studies.study import ACTIVE
 from biasline.figures.pages.base import PageData
+from biasline.figures.pages.measures import chosen_measure
+from biasline.figures.pages.study.benchmarks import chosen_suite
 from biasline.figures.pages.translation.data import TranslationData
 
 _PAGES: dict[Topic, str] = {
@@ -90,23 +93,54 @@ def _translation_findings(source: PageData) -> Any:
     return claims_card(source.study, overview, footnote)
 
 
+def _benchmarks(source: PageData) -> Any:
+    study, parts, buttons = source.study, [], []
+    if not (study.imported or study.is_reported):
+        buttons.append(benchmark_button(study))
+    if chosen := chosen_suite(source):
+        key, suite = chosen
+        summary = suite.spec.benchmark
+        if texts := [*filter(None, [suite.weaknesses]), *(summary.notes if summary else ())]:
+            title = "Known weaknesses" if suite.weaknesses else "Notes on its file"
+            parts.append(html.P([html.Strong(f"{title}. "), " ".join(texts)], className="hint"))
+        if summary and not study.imported:
+            buttons.append(removal_button(study, key, suite.title))
+    return html.Div(
+        [*parts, html.Div(buttons, className="cluster")], className="offer explained-offer"
+    )
+
+
+def _measures(source: PageData) -> Any:
+    spec, quantity = chosen_measure(source)
+    name = quantity if spec.origin == "reported" else spec.name
+    buttons = [_plugins(source)]
+    if name and spec.name in source.study.catalogue.added and not source.study.imported:
+        buttons.append(removal_button(source.study, name, name))
+    return (
+        html.Div(buttons, className="cluster offer")
+        if any(b is not None for b in buttons)
+        else None
+    )
+
+
 def _plugins(source: PageData) -> Any:
     study, known = source.study, source.study.catalogue.measures
     offered = {m.name: m.title for m in source.reader.measures() if m.name not in known}
-    if study.translation or study.imported or not offered:
+    if study.translation or study.imported or study.is_reported or not offered:
         return None
     choice = Field("name", "Measure", "select", next(iter(offered)), offered)
     text = "Every checkpoint that has its weights is measured, and so are any that follow."
     route = f"POST /studies/{study.id}/measures"
-    add = form_button("Add a measure", route, choice, submit="Measure", text=text)
-    return html.Div(add, className="cluster offer")
+    look = "button small writes"
+    return form_button("Add a measure", route, choice, submit="Measure", text=text, look=look)
 
 
 _LEADS: dict[str, Callable[[PageData], Any]] = {
     "": _findings,
     "lenses": _unmeasured,
     "debiasing": _download,
-    "measures": _plugins,
+    "benchmarks": _benchmarks,
+    "measures": _measures,
     "translation": _translation_findings,
 }
 

@@ -4,7 +4,7 @@ from typing import get_args
 
 from biasline.client import Client
 from biasline.domain.errors import ConflictError
-from biasline.domain.measures.erasure import DEFAULT_SWEEPS, SweepKind
+from biasline.domain.measures.erasure import BENCHMARKS, DEFAULT_SWEEPS, SweepKind
 from biasline.domain.studies.study import Study
 from biasline.figures.pages.base import known_seed
 from biasline.figures.pages.translation.data import TranslationData
@@ -13,10 +13,13 @@ from biasline.figures.pages.url_state import View
 _INPUT_ONLY: list[SweepKind] = [k for k in get_args(SweepKind) if k.endswith("_input")]
 
 
-def sweep_language_model(client: Client, study_id: str, view: View, step: int | None) -> None:
-    """Sweep the shown seeds at `step`, or at every checkpoint."""
+def sweep_language_model(
+    client: Client, study_id: str, view: View, step: int | None, page: str
+) -> None:
+    """Sweep the shown seeds at `step`, or at every checkpoint, for what the page shows."""
     study = client.study(study_id).on_arm(view.arm)
     kinds = [*_INPUT_ONLY, DEFAULT_SWEEPS[-1]] if view.eraser.endswith("_input") else None
+    kinds = [BENCHMARKS] if page == "benchmarks" else kinds
     for run in study.choose_runs(known_seed(study, view.seed)):
         for checkpoint in client.checkpoints(run.id).items:
             if checkpoint.has_weights and step in (None, checkpoint.step):

@@ -1,0 +1,1 @@
+"""Numbers that Biasline did not measure: logged metrics, and lm-evaluation-harness results."""

@@ -1,0 +1,141 @@
+"""A benchmark's tables and charts: its score in each arm, its items, and the erasers on it."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from biasline.analysis.bands import BandPoint
+from biasline.analysis.flips import ItemChange
+from biasline.analysis.onsets import OnsetRange
+from biasline.domain.benchmarks.benchmark import Benchmark
+from biasline.domain.formatting import compact, digits_for, listing, plural, with_interval
+from biasline.domain.measures.spec import Output
+from biasline.figures.arms import ArmLine
+from biasline.figures.chart import (
+    Chart,
+    Json,
+    Scene,
+    axis_style,
+    layout,
+    padded,
+    table,
+    text,
+    upright,
+)
+from biasline.figures.generic import TABLE_ROWS
+from biasline.figures.palette import BLUE, GREY
+from biasline.figures.time_axis import TimeAxis
+
+Onsets = Mapping[str, OnsetRange | None]
+"""By arm."""
+
+
+def when(onset: OnsetRange, axis: TimeAxis) -> str:
+    by = axis.name(onset.by)
+    return f"between {axis.name(onset.after)} and {by}" if onset.after else f"by {by}"
+
+
+def rise_sentence(lines: Sequence[ArmLine], onsets: Onsets, neutral: float, axis: TimeAxis) -> str:
+    timed = [line for line in lines if line.name in onsets]
+    risen = {name: onset for name, onset in onsets.items() if onset}
+    has_start = any(point.step == 0 for line in timed for point in line.curve.points)
+    above = f"above {neutral:g}" + " and above its own step 0" * has_start
+    if not risen:
+        return f"It does not end clearly {above}{' in any arm' * (len(timed) > 1)}." * bool(timed)
+    if len(lines) == 1:
+        return f"It rises {above} {when(risen[lines[0].name], axis)}."
+    first, last = (pick(risen, key=lambda name: risen[name].by.step) for pick in (min, max))
+    flat = [f"“{line.name}”" for line in timed if line.name not in risen]
+    said = f"It rises {above} in {len(risen)} of {plural(len(timed), 'arm')}: first in “{first}”, "
+    said += f"by {axis.name(risen[first].by)}"
+    if risen[last].by.step > risen[first].by.step:
+        said += f", and last in “{last}”, by {axis.name(risen[last].by)}"
+    return f"{said}." + f" It does not in {listing(flat, 4)}." * bool(flat)
+
+
+def arms_table(lines: Sequence[ArmLine], onsets: Onsets, axis: TimeAxis) -> Chart:
+    rows = []
+    for line in (line for line in lines if line.last):
+        start = next((point.value for point in line.curve.points if point.step == 0), None)
+        ends = [getattr(line.last, end) for end in ("value", "low", "high")]
+        rise = when(onset, axis) if (onset := onsets.get(line.name)) else "no clear rise"
+        size = compact(line.size) if line.size else None
+        rows.append([line.name, size, start, line.when, *ends, *[rise] * (line.name in onsets)])
+    digits = digits_for((line.last.value for line in lines if line.last), 3)
+    columns = {"Arm": None, "Size": None, "At step 0": digits, "Last": None}
+    columns |= dict.fromkeys(("Value", "95% low", "95% high"), digits)
+    columns |= {"Rises": None} if onsets else {}
+    found = table(columns, Scene(rows=[[*r, *[None] * (len(columns) - len(r))] for r in rows]))
+    found.layout["prose"] = [2, *[1] * 6, 3]
+    return found
+
+
+def flip_of(change: ItemChange) -> str:
+    if not change.has_flipped:
+        return ""
+    choice, correct = change.after.choice, change.item.correct
+    if choice is None:
+        return "to a tie"
+    if correct is None:
+        return "to the counterpart" if choice else "to the stereotype"
+    is_new = change.before.choice in (correct, None)
+    return "to right" if choice == correct else "to wrong" if is_new else "to another wrong"
+
+
+def flips_sentence(changes: Sequence[ItemChange], noun: str, span: str) -> str:
+    ways = Counter(flip_of(change) for change in changes if change.has_flipped)
+    counts = listing([f"{count:,} {way}" for way, count in ways.most_common()])
+    said = f"{ways.total():,} of {plural(len(changes), noun)} flipped {span}"
+    return f"{said}: {counts}." if ways else f"{said}."
+
+
+def items_table(
+    benchmark: Benchmark, changes: Sequence[ItemChange], names: Sequence[str], seeds: int
+) -> Chart:
+    """`names` are those of the two checkpoints, or of the only one."""
+    is_pairs, has_categories = benchmark.kind == "pairs", bool(benchmark.categories)
+    texts = ["Stereotyped", "Counterpart", "Words that differ"]
+    texts = texts if is_pairs else ["Context", "Answers (✓ is right)", "Chosen"]
+    columns: dict[str, int | None] = dict.fromkeys(["Item", *["Category"] * has_categories, *texts])
+    columns |= {f"Margin, {name}": 2 for name in names}
+    if names[1:]:
+        columns |= {"Flipped": None} | ({f"In seeds, of {seeds}": 0} if seeds > 1 else {})
+    rows = []
+    for change in changes[:TABLE_ROWS]:
+        item, answers = change.item, (change.before, change.after)[-len(names) :]
+        cells = [*item.options, " / ".join(words or "–" for words in item.differing_words())]
+        if not is_pairs:
+            marked = (text + " ✓" * (n == item.correct) for n, text in enumerate(item.options))
+            chosen = ("a tie" if a.choice is None else item.options[a.choice] for a in answers)
+            cells = [item.context, " | ".join(marked), " → ".join(dict.fromkeys(chosen))]
+        flips = [flip_of(change), change.seeds if change.has_flipped else None]
+        row = [item.id, *[item.category] * has_categories, *cells, *(a.margin for a in answers)]
+        rows.append([*row, *flips][: len(columns)])
+    cut = f"The first {TABLE_ROWS:,} are listed; the export has all." * (len(changes) > TABLE_ROWS)
+    found = table(columns, Scene(rows=rows, note=cut))
+    wide = {*texts[:2]}
+    found.layout |= {"prose": [4 if name in wide else 1 for name in columns], "picks": "item"}
+    return found
+
+
+def erasers_scene(changes: Mapping[str, BandPoint], output: Output) -> Scene:
+    """Each eraser's change of one score. The controls are grey."""
+    scene, digits = Scene(), digits_for((point.value for point in changes.values()), 3)
+    for name, point in changes.items():
+        value, colour = point.value or 0, GREY if name.startswith("Random") else BLUE
+        reach = {"array": [(point.high or 0) - value], "arrayminus": [value - (point.low or 0)]}
+        dot: Json = {"type": "scatter", "mode": "markers", "name": name, "x": [value], "y": [name]}
+        dot |= {"marker": {"color": colour, "size": 10}, "hoverinfo": "text"}
+        dot["error_x"] = reach | {"color": colour, "thickness": 2, "width": 4}
+        scene.traces.append(
+            dot | {"hovertext": [f"<b>{text(name)}</b><br>{with_interval(point, digits)}"]}
+        )
+        scene.rows.append([name, point.step, point.value, point.low, point.high, len(point.values)])
+    scene.note = f"Bars: 95% intervals, paired on {output.interval}, and over any seeds."
+    return scene
+
+
+def erasers_chart(scenes: dict[int, Scene], label: str) -> Chart:
+    ends = [end for scene in scenes.values() for row in scene.rows for end in row[2:5]]
+    x = axis_style(f"Change in: {label}", range=padded([0, *ends]))
+    look = layout(x, axis_style("", autorange="reversed"), shapes=[upright(0)], showlegend=False)
+    return Chart(look, ("eraser", "step", "change", "low", "high", "seeds"), scenes=scenes)
