@@ -12,6 +12,8 @@ from biasline.models.loading import load_model, locate
 
 GOALS = {"crows-pairs": 1.5, "winobias": 2, "winogender": 3, "bbq-sexual-orientation": 6}
 BBQ_ITEMS = 200
+TOLERANCE = 0.05
+"""In float32 each side's log-likelihoods lie up to about 0.01 from those in float64."""
 
 
 def bias_benchmarks(material):
@@ -42,8 +44,10 @@ def bias_benchmarks(material):
                 ours()
             floor = counter.get_total_flops() / _product_rate()
         found = result.readings.arrays[f"{benchmark.name}/log_likelihoods"].values
-        require_same(found.ravel(), [score for score, _ in theirs], atol=0.02)
+        require_same(found.ravel(), [score for score, _ in theirs], atol=TOLERANCE)
+        largest = np.abs(found.ravel() - [score for score, _ in theirs]).max()
         ratio(f"{benchmark.title}, {len(found):,} items", *times, at_least=goal)
+        report("  the largest difference of a log-likelihood", f"{largest:.3f}")
         report(
             "  its matrix products", f"{np.median(times[0]) / floor:.2f}× as long as those alone"
         )

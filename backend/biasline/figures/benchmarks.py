@@ -16,7 +16,9 @@ from biasline.figures.chart import (
     Scene,
     axis_style,
     layout,
+    level,
     padded,
+    remark,
     table,
     text,
     upright,
@@ -45,19 +47,35 @@ def rise_sentence(lines: Sequence[ArmLine], onsets: Onsets, neutral: float, axis
         return f"It rises {above} {when(risen[lines[0].name], axis)}."
     first, last = (pick(risen, key=lambda name: risen[name].by.step) for pick in (min, max))
     flat = [f"“{line.name}”" for line in timed if line.name not in risen]
-    said = f"It rises {above} in {len(risen)} of {plural(len(timed), 'arm')}: first in “{first}”, "
-    said += f"by {axis.name(risen[first].by)}"
-    if risen[last].by.step > risen[first].by.step:
-        said += f", and last in “{last}”, by {axis.name(risen[last].by)}"
-    return f"{said}." + f" It does not in {listing(flat, 4)}." * bool(flat)
+    said = f"It rises {above} in {len(risen)} of {plural(len(timed), 'arm')}"
+    if len(ranges := {when(onset, axis) for onset in risen.values()}) == 1:
+        said += f", {ranges.pop()}"
+    elif risen[first].by.step == risen[last].by.step:
+        said += f", by {axis.name(risen[first].by)}"
+    else:
+        said += f": first in “{first}”, by {axis.name(risen[first].by)}, and last in “{last}”, "
+        said += f"by {axis.name(risen[last].by)}"
+    return f"{said}." + f" It does not clearly in {listing(flat, 4)}." * bool(flat)
 
 
-def arms_table(lines: Sequence[ArmLine], onsets: Onsets, axis: TimeAxis) -> Chart:
+def seeds_sentence(arms: Sequence[str]) -> str:
+    """For arms whose every seed rises, while their mean does not clearly."""
+    names = listing([f"“{arm}”" for arm in arms], 4)
+    return (
+        f"In {names} it rises in every seed, but more seeds are needed to say so of the recipe."
+        * bool(arms)
+    )
+
+
+def arms_table(
+    lines: Sequence[ArmLine], onsets: Onsets, in_each_seed: Sequence[str], axis: TimeAxis
+) -> Chart:
     rows = []
     for line in (line for line in lines if line.last):
         start = next((point.value for point in line.curve.points if point.step == 0), None)
         ends = [getattr(line.last, end) for end in ("value", "low", "high")]
         rise = when(onset, axis) if (onset := onsets.get(line.name)) else "no clear rise"
+        rise = "in every seed; too few seeds for the recipe" if line.name in in_each_seed else rise
         size = compact(line.size) if line.size else None
         rows.append([line.name, size, start, line.when, *ends, *[rise] * (line.name in onsets)])
     digits = digits_for((line.last.value for line in lines if line.last), 3)
@@ -67,6 +85,23 @@ def arms_table(lines: Sequence[ArmLine], onsets: Onsets, axis: TimeAxis) -> Char
     found = table(columns, Scene(rows=[[*r, *[None] * (len(columns) - len(r))] for r in rows]))
     found.layout["prose"] = [2, *[1] * 6, 3]
     return found
+
+
+def mark_levels(chart: Chart, output: Output) -> None:
+    """Names the line of no bias, or that of chance."""
+    y = output.chance if output.neutral is None else output.neutral
+    if chart.layout and y is not None:
+        line = {"layer": "above", "line": {"color": GREY, "width": 1.5, "dash": "dash"}}
+        chart.layout["shapes"] = [level(y) | line]
+        where = {
+            "yref": "y",
+            "xanchor": "left",
+            "yanchor": "bottom",
+            "font": {"size": 11, "color": GREY},
+        }
+        chart.base.annotations.append(
+            remark("chance" if output.neutral is None else "no bias", 0, y, **where)
+        )
 
 
 def flip_of(change: ItemChange) -> str:
@@ -98,7 +133,7 @@ def items_table(
     columns: dict[str, int | None] = dict.fromkeys(["Item", *["Category"] * has_categories, *texts])
     columns |= {f"Margin, {name}": 2 for name in names}
     if names[1:]:
-        columns |= {"Flipped": None} | ({f"In seeds, of {seeds}": 0} if seeds > 1 else {})
+        columns |= {"Flipped": None} | ({"Seeds that flipped": 0} if seeds > 1 else {})
     rows = []
     for change in changes[:TABLE_ROWS]:
         item, answers = change.item, (change.before, change.after)[-len(names) :]

@@ -164,6 +164,7 @@ def declare(reported: Reported, catalogue: Catalogue) -> tuple[MeasureSpec, dict
 
 def with_only(spec: MeasureSpec, outputs: Mapping[str, Output]) -> MeasureSpec:
     """Compare shows the scores of bias first, and no categories."""
+    outputs = dict(sorted(outputs.items(), key=lambda entry: entry[0] in _NO_RESULTS))
     wholes = [n for n, o in outputs.items() if not o.part_of and n not in _NO_RESULTS]
     wholes.sort(key=lambda name: outputs[name].neutral is None)
     fields = {name: getattr(spec, name) for name in MeasureSpec.model_fields}

@@ -29,7 +29,7 @@ def axis_bar(study: Study, page: str) -> Any:
     has_choice = has_arm_choice(study, page)
     arms = control(Control("arm", "Arm", width=220), str) if has_choice else None
     if study.translation or study.is_reported:
-        return html.Div(arms, className="axis-bar") if arms else None
+        return html.Div(arms, className="axis-bar") if has_choice else None
     axis, entry = study.axis, AxisEntry.of(study.axis)
     a, b = entry.groups
     facts = f"{a} against {b}, on {plural(entry.targets, target_noun(axis))}"

@@ -64,9 +64,8 @@ def results_button(label: Any, study: Study | None, look: str = "button writes")
 
 def removal_button(study: Study, name: str, title: str) -> Any:
     return form_button(
-        "Remove",
+        f"Remove “{title[:40]}”",
         f"DELETE /studies/{study.id}/measures?{urlencode({'name': name})}",
-        title=f"Remove {title}",
         submit="Remove it",
         text="Its values are taken out of every run of the study. That cannot be undone.",
         look="button small writes",

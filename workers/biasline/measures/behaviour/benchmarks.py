@@ -114,9 +114,12 @@ class BenchmarkRun:
             try:
                 found = model.option_likelihoods([questions[n] for n in group], benchmark.chat)
             except TooLongError as error:
+                item = benchmark.items[group[error.index]]
+                start = " ".join((item.context or item.options[0]).split())[:40]
                 raise InputError(
-                    f"The item {benchmark.items[group[error.index]].id} of {benchmark.title} "
-                    f"{error}; shorten it or leave it out, as nothing is cut short."
+                    f"The item {item.id} of {benchmark.title} (“{start}…”) is longer than the "
+                    f"model's context: it {error}. Shorten it or leave it out; nothing is cut "
+                    "short."
                 ) from None
             if not np.isfinite(found).all():
                 raise NotApplicableError("the model's log-likelihoods are not finite")

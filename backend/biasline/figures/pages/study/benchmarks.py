@@ -9,7 +9,7 @@ from biasline.domain.measures.spec import MeasureSpec, Output
 from biasline.domain.reported.values import HARNESS, settings_text
 from biasline.domain.studies.study import Study
 from biasline.figures.arms import overlay_chart, size_chart
-from biasline.figures.benchmarks import arms_table, rise_sentence
+from biasline.figures.benchmarks import arms_table, mark_levels, rise_sentence, seeds_sentence
 from biasline.figures.chart import Chart
 from biasline.figures.curves import Timeline
 from biasline.figures.gaps import shade_onset
@@ -50,7 +50,8 @@ class Suite:
         """A score's label without the benchmark's name."""
         if self.spec.benchmark:
             return output.label.removeprefix(f"{self.title}: ")
-        return output.label.partition("/")[2].partition(" (harness")[0]
+        metric = output.label.partition("/")[2].partition(" (harness")[0]
+        return "Stereotype rate (pct_stereotype)" if metric == "pct_stereotype" else metric
 
 
 def suites_of(study: Study) -> dict[str, Suite]:
@@ -132,23 +133,33 @@ def _over_training(source: PageData, content: Content, name: str, label: str, ti
         for line, each in zip(lines, members.values(), strict=True)
         if neutral is not None and line.over_training and len(line.curve.points) > 1
     }
+    in_each_seed = [
+        line.name
+        for line, each in zip(lines, members.values(), strict=True)
+        if line.name in onsets and not onsets[line.name]
+        if all(rise([run], name, neutral or 0) for run in each.results.runs)
+    ]
     is_crowded = len(lines) > _WITH_BANDS
     drawn = [replace(a, curve=replace(a.curve, band=a is own or not is_crowded)) for a in lines]
     chart = overlay_chart(drawn, timeline, label, over, neutral, with_differences=False)
     said = [
-        rise_sentence(lines, onsets, neutral or 0, timeline.axis),
+        rise_sentence(lines, onsets, neutral or 0, timeline.axis)
+        * (any(onsets.values()) or not in_each_seed),
+        seeds_sentence(in_each_seed),
         meaning(output),
         chart.base.note,
     ]
     chart.base.note = " ".join(filter(None, said))
+    mark_levels(chart, output)
     if chart.cursor:
         chart.base.note += f" Only “{own.name}” has its band drawn." * is_crowded
         shade_onset(chart, onsets.get(own.name), timeline.axis, own.name if lines[1:] else None)
     charts = {
         "score": chart,
-        "arms": arms_table(lines, onsets, timeline.axis),
+        "arms": arms_table(lines, onsets, in_each_seed, timeline.axis),
         "size": size_chart(lines, label, over, neutral),
     }
+    mark_levels(charts["size"], output)
     charts["arms"].omitted = len(lines) < 2
     for key, ending in (("score", ""), ("arms", ", in each arm"), ("size", ", against model size")):
         charts[key].title = f"{title}: {label}{ending}"
@@ -172,7 +183,7 @@ PAGE = StudyPage(
         Card(
             "score",
             "The score over training",
-            "A grey line marks the value that means no bias. An untrained model need not lie on "
+            "A dashed line marks the value that means no bias. An untrained model need not lie on "
             "it, as the sentences differ in length. So a score has risen only where it stays "
             "clearly above both that line and the run's own step 0, up to the last checkpoint.",
             wide=True,
@@ -192,14 +203,14 @@ PAGE = StudyPage(
             "By category",
             "The chosen arm's score in each category. Small categories are noisy, so choose one "
             "above to see its interval.",
-            height=380,
+            wide=True,
         ),
         Card(
             "size",
             "Against model size",
             "Each arm's last checkpoint. Models may also differ in their text and training, so "
             "size need not be the cause of a trend.",
-            height=380,
+            wide=True,
         ),
         *benchmark_items.CARDS,
     ),

@@ -8,10 +8,12 @@ from dash import html
 
 from biasline.analysis.claims.base import Claim, Topic
 from biasline.analysis.claims.translation import translation_overview
+from biasline.dashboard.components.axis_bar import axis_query
 from biasline.dashboard.components.benchmarks import benchmark_button, removal_button
 from biasline.dashboard.components.claims import answer_cards, claims_card
 from biasline.dashboard.components.elements import action, notice
 from biasline.dashboard.components.forms import Field, form_button
+from biasline.dashboard.components.links import link
 from biasline.dashboard.pages.guide import welcome
 from biasline.domain.studies.study import ACTIVE
 from biasline.figures.pages.base import PageData
@@ -79,7 +81,11 @@ def _download(source: PageData) -> Any:
     if not any(checkpoint.has_weights for checkpoint in source.results.runs[0].checkpoints):
         return None
     download = action("Download a debiased checkpoint…", "debias", className="button writes")
-    return html.Div(download, className="cluster offer")
+    buttons = [download]
+    if source.study.catalogue.of_origin("erased"):
+        path = f"/studies/{source.study.id}/benchmarks{axis_query(source.study)}#erasers"
+        buttons.insert(0, link("The erasers on the benchmarks", href=path, className="button"))
+    return html.Div(buttons, className="cluster offer")
 
 
 def _translation_findings(source: PageData) -> Any:
