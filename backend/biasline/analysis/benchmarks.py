@@ -92,7 +92,7 @@ def _point(estimate: Estimate, deviations: Values | None) -> Point:
     own = (
         None if deviations is None else {"items": Deviations(labels=[], values=deviations.tolist())}
     )
-    return Point(**dict(estimate), step=0, tokens=None, epoch=None, deviations=own)
+    return Point(**dict(estimate), step=0, tokens=None, epoch=None, deviations=own, coarse=True)
 
 
 def change(after: Scored, before: Scored) -> Estimate:

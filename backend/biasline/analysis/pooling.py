@@ -154,7 +154,7 @@ def _values(points: Sequence[Point]) -> list[float]:
 
 def _is_same(a: Point, b: Point) -> bool:
     """Equal ends too, which only the same values resampled in the same way give."""
-    return (a.value, a.low, a.high) == (b.value, b.low, b.high)
+    return not a.coarse and (a.value, a.low, a.high) == (b.value, b.low, b.high)
 
 
 def _shared(points: Sequence[Point]) -> list[str]:

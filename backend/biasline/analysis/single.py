@@ -38,7 +38,8 @@ def as_run(
             ] + swept:
                 signature = result.signature
                 deviations = jackknife.deviations(output, readings.arrays, k)
-                points.append(Point(**_at(step), **dict(each), k=k, deviations=deviations))
+                point = Point(**_at(step), **dict(each), k=k, deviations=deviations)
+                points.append(point.model_copy(update={"coarse": output.statistic == "deviations"}))
         nulls = [Point(**_at(step), **dict(_ABSENT)) for step in timeline if not output.dims]
         return Series(
             measure=quantity,

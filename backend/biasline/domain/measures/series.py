@@ -30,6 +30,11 @@ class Point(Estimate, TrainingPosition):
         exclude_if=lambda value: value is None,
         description="By what is sampled, like `words`. Paired differences are found from them.",
     )
+    coarse: bool = Field(
+        False,
+        exclude_if=lambda value: not value,
+        description="Models that differ may well have the same value and interval, as with a rate.",
+    )
 
 
 class Series(Schema):

@@ -42,7 +42,7 @@ def read_points(
         if jackknife and point["value"] is not None:
             own = arrays[run, point["step"]]
             point["deviations"] = jackknife.deviations(output, own, point.get("k"))
-        points[run].append(point)
+        points[run].append(point | {"coarse": output.statistic == "deviations"})
 
     for row in rows.scalars(digest, name):
         run, step, _, _, k, value, low, high, reason, *_ = row

@@ -82,5 +82,5 @@ def reported_points(
     kept, points = {*order[::stride], *lasts.values()}, defaultdict(list)
     for row in rows:
         if row.step in kept or row.checkpoint:
-            points[row.run].append(fields_of(row))
+            points[row.run].append(fields_of(row) | {"coarse": True})
     return points, stride

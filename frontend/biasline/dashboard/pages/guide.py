@@ -43,6 +43,11 @@ _TERMS = {
     "occupation's share of men. 0 is not at all, and 1 is exactly.",
     "PMI": "How much more often two words stand near each other than their counts predict.",
     "Lenses": "Other measures of the same bias, such as WEAT, which compares two lists of targets.",
+    "Benchmark": "Fixed items that a model is scored on: pairs of a stereotyped sentence and its "
+    "counterpart, or questions with answers. An item has flipped if the model's choice has "
+    "changed.",
+    "Logged, harness": "Numbers that you logged, or that lm-evaluation-harness computed. Biasline "
+    "shows them, and has not measured them.",
     "Erasers": "INLP, LEACE and mean projection remove an axis's directions from the embeddings. "
     "A sweep tries them on one checkpoint, INLP for each number of directions k.",
     "Perplexity, RSA": "The costs of erasing: how badly the model predicts text, and how much of "

@@ -80,7 +80,7 @@ def fill_arms(
     members = [arm_results(source, each, name) for each in chosen.values()]
     lines, timeline = arm_lines(source, members, name)
     output = study.catalogue.output(name)
-    title = source.named(GAP_TITLES.get(name, output.label))
+    title = source.named(GAP_TITLES.get(name, output.label.partition(" (harness")[0]))
     over = sampled(members[0].results.runs, name) if name in GAPS else output.interval
     charts = {
         "arms": overlay_chart(lines, timeline, title, over, output.neutral),
