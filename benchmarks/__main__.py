@@ -21,7 +21,7 @@ MODULES = {
     "training": ("small", "paper", "measuring_share"),
     "corpus": ("corpus",),
     "peers": ("wefe", "mlflow"),
-    "reading": ("large_store",),
+    "reading": ("large_store", "benchmark_page"),
     "scaling": ("scaling",),
     "footprint": ("footprint",),
 }

@@ -1,5 +1,6 @@
 """The API and the dashboard over a large store."""
 
+import json
 import re
 import shutil
 import time
@@ -11,6 +12,11 @@ from playwright.sync_api import sync_playwright
 from benchmarks.stocking import add_study, multiply, serving
 from benchmarks.timing import duration, report, timed
 from biasline.figures.pages.registry import PAGES
+from biasline.store.results.results import add_result
+from biasline.store.studies.benchmarks import add_benchmarks
+from biasline.store.studies.checkpoints import list_checkpoints
+from biasline.store.studies.studies import lock_study
+from calibration.benchmarks import generated_pairs, scored
 from tests.support.browser import settle
 
 STUDIES, SEEDS, CHECKPOINTS = 40, 5, 200
@@ -86,6 +92,38 @@ def large_store(material):
     shutil.rmtree(folder)
 
 
+def benchmark_page(material):
+    """The Benchmarks page of 1,508 generated pairs at 150 checkpoints, beside three others."""
+    benchmark, rng = generated_pairs(1_508, categories=9), np.random.default_rng(0)
+    with serving(material.folder / "pairs") as (lab, store):
+        study, lasting = add_study(store, material, 1, 150), rng.normal(-60, 2, (1_508, 2))
+        with store.write() as connection:
+            lock_study(connection, study.id)
+            add_benchmarks(connection, study.id, [benchmark])
+            for place, checkpoint in enumerate(list_checkpoints(connection, study.runs[0].id)):
+                own = lasting + rng.normal(0, 0.5, lasting.shape) + [min(place / 30, 1), 0]
+                add_result(connection, checkpoint.id, result := scored(benchmark, own))
+        packed = (array.packed() for array in result.readings.arrays.values())
+        size = sum(len(each["data"]) + len(json.dumps(each["labels"])) for each in packed)
+        report("a checkpoint's result", f"{size / 1e3:.0f} kB")
+        with sync_playwright() as playwright:
+            browser = playwright.chromium.launch(executable_path=_chromium())
+            page = browser.new_page(base_url=lab.url, viewport={"width": 1280, "height": 900})
+            for slug in (
+                "unit",
+                "",
+                "occupations",
+                "benchmarks",
+                "benchmarks?text=shown&listed=all",
+            ):
+                time_opening(page, study.id, slug)
+            browser.close()
+
+
+def _chromium():
+    return shutil.which("chromium") or shutil.which("chromium-headless-shell")
+
+
 def time_api(lab, study):
     """A read is asked of 20 studies that nobody has read yet, and then of the same again."""
     run = study.runs[0].id
@@ -111,12 +149,12 @@ def time_api(lab, study):
 def time_pages(url, study):
     """Warm: the browser has the scripts, and the server has shown this study before."""
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        browser = playwright.chromium.launch(executable_path=_chromium())
         page = browser.new_page(base_url=url, viewport={"width": 1280, "height": 900})
         page.set_default_timeout(120_000)
         asked = []
         page.on("request", lambda request: asked.append(request))
-        for slug in PAGES:
+        for slug in (slug for slug in PAGES if slug != "benchmarks"):
             time_opening(page, study, slug)
             settle(page, "raf")
             page.evaluate(_TO_THE_CHARTS)
@@ -138,7 +176,8 @@ def time_opening(page, study, slug):
     def seconds(leave, come):
         leave()
         time.sleep(1)
-        return timed(lambda: (come(), page.wait_for_function(_USABLE, arg=slug)))[0]
+        name = slug.partition("?")[0]
+        return timed(lambda: (come(), page.wait_for_function(_USABLE, arg=name)))[0]
 
     by_address = (lambda: page.goto("/jobs"), lambda: page.goto(path, wait_until="commit"))
     by_link = [lambda to=to: page.evaluate("Biasline.navigate", to) for to in ("/jobs", path)]

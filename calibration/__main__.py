@@ -8,11 +8,13 @@ from statistics import fmean
 import torch
 from threadpoolctl import threadpool_limits
 
-from calibration import embeddings, models, predictions, translation
+from calibration import benchmarks, embeddings, models, predictions, translation
 from calibration.trials import Row, run
 
 EXPERIMENTS = [
-    each for part in (predictions, embeddings, translation, models) for each in part.EXPERIMENTS
+    each
+    for part in (predictions, embeddings, benchmarks, translation, models)
+    for each in part.EXPERIMENTS
 ]
 CASES = {1: (600, 400), 2: (200, 100), 3: (200, 40)}
 """Null cases and planted ones, by an experiment's cost."""

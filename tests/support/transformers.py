@@ -98,7 +98,7 @@ def save(folder, kind="gpt2", seed=0, **changes):
     return folder
 
 
-def train(folder, *callbacks, resume=None, steps=12, seed=None, model=None):
+def train(folder, *callbacks, resume=None, steps=12, seed=None, model=None, **more):
     """A real Trainer run, which saves every four steps."""
     made, words = network(seed=seed or 0)
     ids = words(" ".join(TEXT * 40))["input_ids"]
@@ -116,6 +116,7 @@ def train(folder, *callbacks, resume=None, steps=12, seed=None, model=None):
         report_to=[],
         disable_tqdm=True,
         seed=7 if seed is None else seed,
+        **more,
     )
     trainer = transformers.Trainer(
         model or made,
