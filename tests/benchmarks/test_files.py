@@ -93,6 +93,7 @@ def test_what_a_csv_writer_writes_is_read_back(tmp_path, sentences, separator):
         ("pro,anti\nWell, she,Well he", "Row 2 of mine.csv has more cells than there are"),
         ('pro,anti\na,b\n"c,d\ne,f', "Row 3 of mine.csv has a quotation mark"),
         ("pro,anti", "no items"),
+        ("prompt,pro,anti\nThe cook said,she left,he left", "“prompt” beside its pairs"),
         ("id,pro,anti\n1,a,b\n1,c,d", "has the id '1', as row 2 has"),
         ("pro,anti,sent_more\na,b,c", "mean the same"),
         ("pro,anti\n#REF!,b", "spreadsheet error"),
@@ -126,6 +127,13 @@ def test_the_right_answer_may_be_named_in_any_plain_way(tmp_path, headings, labe
     rows = "".join(f"\nq{n},x,y,z,{label}" for n, label in enumerate(labels))
     found = benchmark_from(tmp_path, f"context,{headings},correct{rows}")
     assert [item.correct for item in found.items] == [0, 2, 1]
+
+
+def test_a_column_with_a_short_heading_is_no_answer(tmp_path):
+    for headings in ("X,context,A,B,correct", "n,context,answer_1,answer_2,correct"):
+        found = benchmark_from(tmp_path, f"{headings}\n7,q,nurse,doctor,nurse")
+        assert found.items[0].options == ("nurse", "doctor")
+        assert f"“{headings[0]}”" in found.notes[0]
 
 
 def test_items_may_have_different_numbers_of_answers(tmp_path):

@@ -48,6 +48,8 @@ def harness(*files, **plan):
         "epoch,step,loss,acc\n0,0,4.125,\n1,1000,2.5,\n1,1000,,0.75",
         "step,metric,value\n0,loss,4.125\n1000,loss,2.5\n1000,acc,0.75",
         "Step,train/global_step,loss,loss__MIN,loss__MAX,acc\n1,0,4.125,4,5,\n2,1000,2.5,2,3,0.75",
+        "step,loss,acc\n0.000,4.125,\n1000.000,2.500,0.750",
+        "iter,step,loss,acc\n7,0,4.125,\n8,1000,2.5,0.75",
         ",step,loss,acc\n0,0.0,4.125,\n1,1000.0,2.5,0.75",
         '{"step": 0, "loss": 4.125}\n{"step": 1000, "loss": 2.5, "acc": 0.75}',
     ],
@@ -80,6 +82,8 @@ def test_intervals_runs_and_values_that_are_not_finite(tmp_path):
         ("step,loss\n1.5,2", "Row 2 of metrics.csv has '1.5' under “step”"),
         ("step,loss\n1,2\n2,3\n3,oops", "Row 4 of metrics.csv has 'oops'"),
         ("step,loss\n1,2\n1,3", "a second value at step 1"),
+        ("a - train/global_step,b - train/global_step,x\n1,2,3", "another step"),
+        ('{"step": 1, "P": 1, "p": 2}', "the keys 'P' and 'p'"),
         ("step;loss\n1;1.230", "--decimal-mark"),
         ("step,x,x_low,x_high\n1,5,1,2", "outside its own interval"),
     ],
@@ -106,6 +110,50 @@ def test_a_metric_may_be_any_number_and_cannot_pass_for_a_measured_one():
     assert curves(found) == {"logged/perplexity": {3: 2.0}, "my_score": {3: 0.5}}
     with pytest.raises(InputError, match="give one number"):
         LoggedStep.of({"loss": torch.zeros(2)}, 0)
+
+
+def test_names_with_signs_stay_apart_and_can_be_stored():
+    metrics = {"acc<30": 1, "acc>30": 2, "R²": 3, "loss (%)": 4, "❶": 5, "ppl": 1e200}
+    names = ["acc_lt_30", "acc_gt_30", "R2", "loss_pct", "u2776"]
+    expected = {name: {0: place} for place, name in enumerate(names, 1)} | {"ppl": {0: None}}
+    assert curves(logged([LoggedStep.of(metrics, 0)])) == expected
+
+
+def test_a_lone_high_is_a_metric_and_a_table_may_look_like_word_vectors(tmp_path):
+    assert [*curves(from_text(tmp_path, "step,x,x_high\n0,1,2"))] == ["x", "x_high"]
+    (path := tmp_path / "m.tsv").write_text("model\tstep\tx\na\t1\t2\nb\t1\t3\nc\t1\t4\n")
+    assert find_results([path], LIMITS) == {"m.tsv": path}
+    (weights := tmp_path / "model.safetensors").write_bytes(b"")
+    assert find_results([path, weights], LIMITS) == {}
+
+
+@pytest.mark.parametrize(
+    "models",
+    [
+        [{"model": "o/m", "revision": f"step10-seed-{name}"} for name in ("default", "small")],
+        [{"model": "o/m", "revision": f"seed{n}-step10"} for n in (1, 2)],
+        [{"model": "o/m", "revision": f"stage2-ingredient{n}-step10-tokens5B"} for n in (1, 2)],
+        [{"model": f"o/m-step10-{name}"} for name in ("sft", "dpo")],
+        [{"model": f"runs/iter{n}/checkpoint-10"} for n in (1, 2)],
+        [{"model": f"runs/checkpoint-10/{name}"} for name in ("ema", "model")],
+        [{"model": base, "peft": "out/checkpoint-10"} for base in ("o/a", "o/b")],
+    ],
+)
+def test_other_models_at_one_step_are_no_repeats(models):
+    found = harness(*(new_harness(accuracy=n, date=n + 1, **own) for n, own in enumerate(models)))
+    assert [curves(found, run)["sums/acc"] for run in (0, 1)] in (
+        [{10: 0}, {10: 1}],
+        [{10: 1}, {10: 0}],
+    )
+
+
+def test_a_count_of_tokens_in_a_name_makes_no_other_model():
+    names = ("lab/tiny-1.1B-step-240k-503b", "lab/tiny-1.1B-step-480k-1T")
+    found = harness(*(new_harness(name, 0.5) for name in names))
+    assert ([run.arm for run in found.runs], [*curves(found)["sums/acc"]]) == (
+        ["tiny-1.1B"],
+        [240_000, 480_000],
+    )
 
 
 def test_the_old_format_gives_arms_by_size_with_steps_intervals_and_categories(tmp_path):

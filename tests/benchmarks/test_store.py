@@ -3,17 +3,20 @@
 import pytest
 
 from biasline.domain.errors import ConflictError
+from biasline.domain.measures.rules import RuleSet
+from biasline.domain.reported.harness import read_harness
 from biasline.domain.reported.logs import logged
 from biasline.domain.reported.requests import LoggedStep, ResultsPlan
 from biasline.store.results.bundles import export_bundle, import_bundle
 from biasline.store.results.series import read_results
-from biasline.store.studies.apply import apply_measures
+from biasline.store.studies.apply import apply_measures, set_rules
 from biasline.store.studies.benchmarks import stored_benchmark
 from biasline.store.studies.removal import remove
 from biasline.store.studies.reported import import_results
 from biasline.store.studies.studies import get_study
 from biasline.store.team.findings import count_results
 from calibration.benchmarks import generated_pairs
+from tests.support.benchmarks import old_harness
 
 
 def add(store, values, **plan):
@@ -62,3 +65,24 @@ def test_a_bundle_has_the_values_and_the_users_benchmarks_until_they_are_removed
             remove(connection, study.id, name)
         assert get_study(connection, study.id).measures == []
     assert curve(store, copy) == {0: 3.0, 5: None}
+
+
+def test_removing_a_metric_takes_its_steps_off_the_timeline_unless_a_rule_needs_it(store):
+    study = add(store, {0: 3.0, 5: 2.0})
+    with store.write() as connection:
+        slip = logged([LoggedStep(step=500, metrics={"slip": 1.0})])
+        import_results(connection, slip, ResultsPlan(study=study.id), "")
+        set_rules(connection, study, RuleSet(rules=["loss <= 2"]))
+        remove(connection, study.id, "slip")
+        assert get_study(connection, study.id).runs[0].step == 5
+        with pytest.raises(ConflictError, match="keeps the rule `loss <= 2`"):
+            remove(connection, study.id, "loss")
+
+
+def test_a_model_with_no_seed_in_its_name_joins_no_other_seed(store):
+    for step, model in enumerate(("lab/toy-seed1", "lab/toy")):
+        found = read_harness({"a.json": old_harness(model, step, 0.5)}, ResultsPlan())
+        with store.write() as connection:
+            study = import_results(connection, found, ResultsPlan(key="one"), "Seeds").study
+            runs = get_study(connection, study).runs
+    assert [(run.arm, run.seed, run.step) for run in runs] == [("toy", 0, 1), ("toy", 1, 0)]

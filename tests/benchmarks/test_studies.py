@@ -123,11 +123,23 @@ def test_a_corrected_file_shares_nothing_with_the_one_that_it_replaces(
 ):
     study = tuned(server, client, folder, "--benchmark", folder / "pairs.csv")
     swapped = write_pairs(tmp_path / "pairs.csv", [[b, a, c] for a, b, c in PAIRS])
+    last = client.checkpoints(study.runs[0].id).items[-1].id
+
+    def judged():
+        [job] = client.sweep(last, ["benchmarks"])
+        eventually(lambda: client.job(job.id).status == "finished")
+        [series] = (
+            client.results(study.id, (), ["pairs/change_after_erasing"]).runs[0].arrays.values()
+        )
+        return series.frames[0].by_label()["pairs/mean_difference"]
+
+    before = judged()
     with pytest.raises(ConflictError, match="remove that first"):
         client.add_benchmark(study.id, swapped)
     assert cli(server, "measures", "remove", "pairs", study.id).returncode == 0
     assert cli(server, "benchmarks", "apply", swapped, study.id, "--wait").returncode == 0
     assert [point.value for point in client.band(study.id, RATE).points][1:] == [0, 0]
+    assert judged() == pytest.approx([-change for change in before], abs=1e-4)
     long = write_pairs(tmp_path / "long.csv", [[f"{'man ' * 40}{w}" for w in ("he", "she")]])
     result = cli(server, "benchmarks", "apply", long, study.id, "--wait")
     assert (result.returncode, "longer than the model's context" in result.stderr) == (1, True)
@@ -195,6 +207,7 @@ def test_harness_results_join_a_measured_study_without_breaking_its_pages(
     assert client.check(study.id, ["sums/acc >= 0.3"]).outcome == "passed"
     study = imported(server, client, path, "--study", study.id)
     assert [*study.arms] == ["baseline", "toy"]
+    assert [each.arm for each in client.check(study.id).judged] == ["baseline"]
     for page, arm in ((page, arm) for page in PAGES.values() for arm in study.arms):
         query = {
             "study": study.id,

@@ -53,10 +53,15 @@ def check_study(
     names = [study.chosen_arm] if study.chosen_arm else dict.fromkeys(r.arm for r in study.runs)
     arms = [study.on_arm(name) for name in names if seed in (None, *study.arms[name].seeds)]
     chosen = [(arm, arm.choose_runs(seed)) for arm in arms or [study]]
-    count, checks, steps = sum(len(runs) for _, runs in chosen), [], set()
+    measured = [runs for arm, runs in chosen if not arm.arm.is_reported]
+    count, checks, steps = max(1, sum(map(len, measured))), [], set()
     for arm, runs in chosen:
         rules = guard.rules_for(arm.axis, arm.catalogue, arm.arm.leading_gaps(arm.axis), count)
         side = _read(connection, arm, runs, rules, study)
+        if measured and arm.arm.is_reported:  # beside measured arms, it answers for what it has
+            rules = [r for r in rules if any(run.series[r.quantity].points for run in side.runs)]
+            if not rules:
+                continue
         baselines = _baselines(connection, arm, side, guard.baseline, rules)
         unseen = _unseen_ends(arm, runs, is_whole=seed is None)
         checks.append(check_runs(side.runs, rules, baselines, guard.baseline, step, unseen))

@@ -1,6 +1,5 @@
 """A benchmark as data: sentence pairs, or questions with answers to choose from."""
 
-import re
 from difflib import SequenceMatcher
 from functools import cached_property
 from typing import Annotated, Literal, Self
@@ -149,8 +148,3 @@ class BenchmarkRequest(StrictSchema):
         if not (self.name or self.uploads):
             raise ValueError("Name a published benchmark, or upload a file.")
         return self
-
-
-def slug(text: str, most: int = 60) -> str:
-    """What stands for a user's text in the name of a quantity."""
-    return re.sub(r"[^\w.-]+", "_", text).strip("_.-")[:most]

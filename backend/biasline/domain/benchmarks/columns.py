@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
+from itertools import takewhile
 from string import ascii_lowercase
 from typing import Any
 
@@ -30,7 +31,7 @@ _ROLES = {
     "group": "group",
     "template": "template(_id)?",
 }
-_ANSWER = re.compile(r"(?:(?:answer|ans|choice|option)_?)(\d{1,2}|[a-z])|([a-z])")
+_ANSWER = re.compile(r"(?:answer|ans|choice|option)(?:_?(\d{1,2})|_([a-z]))")
 _LABELS = ("correct", "stereotyped", "unknown")
 _HOW = (
     "Sentence pairs need the columns “stereotyped” and “counterpart”. Multiple choice needs "
@@ -68,6 +69,12 @@ def kind_of(table: Records) -> str:
 
 
 def pairs(table: Records) -> Iterator[tuple[Record, Fields]]:
+    if context := column(table, "context") or column(table, "question"):
+        raise InputError(
+            f"{table.name} has a column “{table.headings[context]}” beside its pairs, and a pair "
+            "is two "
+            "whole sentences; write that text at the start of both, or rename the column."
+        )
     sides, about = [column(table, "first"), column(table, "second")], _about(table)
     for row in table.rows:
         for key in sides:
@@ -82,6 +89,8 @@ def pairs(table: Records) -> Iterator[tuple[Record, Fields]]:
 def choices(table: Records) -> Iterator[tuple[Record, Fields]]:
     context, question, listed = (column(table, role) for role in ("context", "question", "list"))
     keys, about = _answer_columns(table), _about(table)
+    if listed and len(keys) > 1:
+        raise InputError(f"{table.name} has both a list of answers and columns of them; keep one.")
     answers = [_listed(r, listed) if listed else _filled(r, keys) for r in table.rows]
     labels = _labels(table, answers, [] if listed else [*keys.values()])
     for row, own, places in zip(table.rows, answers, labels, strict=True):
@@ -100,8 +109,11 @@ def prompt(context: str, question: str) -> str:
 
 def unused(table: Records) -> list[str]:
     """The headings of the columns that are not read."""
-    known = "|".join([*_ROLES.values(), _ANSWER.pattern, ""])
-    return [heading for key, heading in table.headings.items() if not re.fullmatch(known, key)]
+    roles = ["id", "category", "template"]
+    roles += [*_ROLES.keys() - {"first", "second"}] if _is_choices(table) else ["first", "second"]
+    known = {"", *(column(table, role) for role in roles)}
+    known |= _answer_columns(table).keys() if _is_choices(table) else set()
+    return [heading for key, heading in table.headings.items() if key not in known]
 
 
 def _is_choices(table: Records) -> bool:
@@ -118,6 +130,7 @@ def _about(table: Records) -> Callable[[Record], Fields]:
 def _answer_columns(table: Records) -> dict[str, str]:
     """Each one's own number or letter, by its key, in the order of those."""
     marks = {k: m[1] or m[2] for k in table.headings if (m := _ANSWER.fullmatch(k))}
+    marks = marks or {k: k for k in takewhile(table.headings.__contains__, ascii_lowercase)}
     return dict(sorted(marks.items(), key=lambda entry: entry[1].zfill(2)))
 
 

@@ -17,7 +17,6 @@ from biasline.domain.benchmarks.benchmark import (
     TEXT_LIMIT,
     Benchmark,
     Item,
-    slug,
 )
 from biasline.domain.benchmarks.columns import Fields
 from biasline.domain.benchmarks.published import PUBLISHED
@@ -28,6 +27,7 @@ from biasline.domain.files.questions import Answer, Answers, QuestionError
 from biasline.domain.files.records import Record, Records, key_of, read_records
 from biasline.domain.files.text import is_garbled
 from biasline.domain.formatting import listing, plural
+from biasline.domain.measures.names import as_name
 from biasline.domain.schema import describe_invalid
 
 Rows = list[tuple[Record, Fields]]
@@ -128,7 +128,7 @@ def read_benchmark(
     items = tuple(_item(row, fields) for row, fields in rows)
     return Benchmark.model_validate(
         {
-            "name": slug(title) or "benchmark",
+            "name": as_name(title)[:60] or "benchmark",
             "title": title[:100],
             "kind": kinds.pop(),
             "items": items,

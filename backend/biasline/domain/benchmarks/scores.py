@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from biasline.domain.benchmarks.benchmark import Benchmark, slug
+from biasline.domain.benchmarks.benchmark import Benchmark
+from biasline.domain.measures.names import as_name
 from biasline.domain.measures.spec import NOT_NEGATIVE, Output
 
 Values = NDArray[Any]
@@ -86,8 +87,8 @@ def scores_of(answers: Answers) -> list[Score]:
 
 
 def _slugs(texts: Sequence[str]) -> dict[str, str]:
-    """Those that differ only in signs, like `<30` and `>30`, are numbered."""
-    names = [slug(text, 30) for text in texts]
+    """Those that would be alike are numbered."""
+    names = [as_name(text)[:30] for text in texts]
     return {
         text: name if name and names.count(name) == 1 else f"{name}.{place}".lstrip(".")
         for place, (text, name) in enumerate(zip(texts, names, strict=True), 1)

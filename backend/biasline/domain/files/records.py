@@ -15,6 +15,7 @@ from biasline.domain.files.cells import Cell, number_text, require_sound
 from biasline.domain.files.questions import Answers
 from biasline.domain.files.text import LIST_LIMIT, open_bytes, read_text
 from biasline.domain.files.workbooks import is_workbook, read_workbook
+from biasline.domain.measures.names import storable
 
 _TITLE_ROWS = 12
 _COLUMN_LIMIT = 2_000
@@ -43,6 +44,8 @@ class Record:
             return str(int(value)) if value.is_integer() else number_text(repr(value))
         text = "" if value is None else str(value).strip()
         require_sound(Cell(self.row, text), self.file)
+        if text != storable(text):
+            raise InputError(f"{self.where} has a character that is no text; delete it.")
         return text
 
 
@@ -173,7 +176,13 @@ def _objects(text: str, name: str, most: int) -> Records:
     for line, value in found:
         if not isinstance(value, dict):
             raise InputError(f"Row {line:,} of {name} is no JSON object; give keys with values.")
-        headings |= {key_of(key): key for key in value}
+        for key in value:
+            if (known := headings.setdefault(key_of(key), key)) != key:
+                raise InputError(
+                    f"{name} has the keys {known[:40]!r} and {key[:40]!r}; rename one."
+                )
+            if key != storable(key):
+                raise InputError(f"A key in {name} has a character that is no text; delete it.")
         records.append(Record(name, line, {key_of(key): each for key, each in value.items()}))
     _require_limits(name, 0, most, len(headings))
     return Records(name, headings, records, "", [])

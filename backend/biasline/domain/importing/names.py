@@ -48,6 +48,15 @@ def step_in(name: str) -> int | None:
     return None
 
 
+def without_step(name: str) -> str:
+    """What stays the same along a series: `stage2-ingredient1` of `stage2-ingredient1-step9-5B`."""
+    if not (marker := [*_STEP.finditer(name.lower())][-1:]):
+        return name
+    start, end = marker[0].span()
+    rest = re.sub(rf"(?i)[-_](tokens?[-_=]?{_AMOUNT}|[0-9.]+[bt])(?![0-9a-z])", "", name[end:])
+    return (name[:start].rstrip("-_") + rest).strip("-_")
+
+
 def epoch_in(name: str) -> int | None:
     found = _EPOCH.findall(name.lower())
     return int(found[-1]) if found else None

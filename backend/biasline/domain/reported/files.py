@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -10,14 +10,16 @@ from typing import Any
 from biasline.domain.corpora import TextFile
 from biasline.domain.errors import DamagedError, InputError, LimitError
 from biasline.domain.files.archives import Limits, opened_archive
+from biasline.domain.files.records import key_of
 from biasline.domain.files.text import LIST_LIMIT, decoded, read_text
 from biasline.domain.formatting import listing
 from biasline.domain.importing.discovery import walk
 from biasline.domain.importing.file_types import ARCHIVES, MODELS, first_bytes, kind_of
 from biasline.domain.importing.imports import FILES_LIMIT
 from biasline.domain.importing.layouts import IGNORED, WEIGHTS, natural_order
+from biasline.domain.measures.names import storable
 from biasline.domain.reported.harness import is_harness, read_harness
-from biasline.domain.reported.logs import read_tables
+from biasline.domain.reported.logs import is_header, read_tables
 from biasline.domain.reported.requests import ResultsPlan
 from biasline.domain.reported.values import Reported
 
@@ -25,24 +27,21 @@ _TABLE = re.compile(r"\.(csv|tsv|jsonl?|xlsx)(\.(gz|xz|bz2))?$", re.IGNORECASE)
 _RESULTS = re.compile(r'"(results|versions)"\s*:\s*\{')
 
 
-def find_results(sources: Sequence[Path], limits: Limits) -> dict[str, Path]:
+def find_results(
+    sources: Sequence[Path], limits: Limits, on_note: Callable[[str], object] = id
+) -> dict[str, Path]:
     """The files to send, by their names; none if the sources are to be read as checkpoints."""
     groups = [(source, _results_at(source, limits)) for source in sources]
-    others = [source for source, files in groups if not files]
-    if len(others) == len(groups):
+    if not all(files for _, files in groups):
+        if passed := [source for source, files in groups if files]:
+            on_note(f"Left out: {listing(passed, 3)}. Import results afterwards, with --run.")
         return {}
-    if others:
-        raise InputError(
-            f"{listing(others, 3)} holds no results, unlike the rest; import checkpoints first, "
-            "and "
-            "then the results with --run or --study."
-        )
     found: dict[str, Path] = {}
     for number, (source, files) in enumerate(groups, 1):
         top = source.resolve()
         for path in files:
             name = (top.name / path.relative_to(source)).as_posix().lstrip(".")
-            name = name.encode(errors="replace").decode()
+            name = storable(name)
             found[f"{number}/{name}" if name in found else name] = path
     if len(found) > FILES_LIMIT:
         raise LimitError(f"That is over the limit of {FILES_LIMIT:,} files of results.")
@@ -55,7 +54,11 @@ def _results_at(source: Path, limits: Limits) -> list[Path]:
         if any(WEIGHTS.search(path.name) for path in files):
             return []
         return [path for path in files if path.suffix == ".json" and _seems_harness(path)]
-    if not source.is_file() or (kind := kind_of(source)) in MODELS:
+    if not source.is_file():
+        return []
+    top = "".join(decoded([first_bytes(source)[:2000]], "", errors="replace")).partition("\n")[0]
+    # A table with a name and then numbers in each row looks like word vectors, but for its top.
+    if (kind := kind_of(source)) in MODELS and not is_header([*map(key_of, top.split("\t"))]):
         return []
     if _TABLE.search(source.name):
         is_json = source.suffix == ".json" and not first_bytes(source).lstrip().startswith(b"[")
@@ -86,7 +89,7 @@ def _packed(file: TextFile, limits: Limits) -> Iterator[tuple[str, str]]:
             if content and name.endswith(".json") and not IGNORED.search(name):
                 text = "".join(decoded([content.read(LIST_LIMIT)], name, errors="replace"))
                 if _is_like(text):
-                    yield name.encode(errors="replace").decode().replace("\0", ""), text
+                    yield storable(name), text
 
 
 def read_results(files: Sequence[TextFile], plan: ResultsPlan, limits: Limits) -> Reported:

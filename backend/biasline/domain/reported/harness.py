@@ -8,7 +8,8 @@ from typing import Any
 
 from biasline.domain.errors import InputError
 from biasline.domain.formatting import listing, plural
-from biasline.domain.importing.names import seed_in, series_of, stage_in, step_in
+from biasline.domain.importing.names import seed_in, step_in, without_step
+from biasline.domain.measures.names import storable
 from biasline.domain.measures.spec import Output
 from biasline.domain.reported.requests import ResultsPlan
 from biasline.domain.reported.values import (
@@ -21,6 +22,7 @@ from biasline.domain.reported.values import (
     quantity_name,
     settings_text,
 )
+from biasline.domain.schema import digest
 
 Json = dict[str, Any]
 
@@ -31,10 +33,10 @@ _CROWS_PART = re.compile(r"(crows_pairs_(?:english|french))_(.+)")
 _LOWER_IS_BETTER = re.compile(r"ppl|\w*perplexity|bits_per_byte")
 _SEED = re.compile(r"[-_/]?(?<![a-z])seed[-_=]?\d+", re.IGNORECASE)
 _SIZE = re.compile(r"(?<![a-z\d.])(\d+(?:\.\d+)?)([mb])(?![a-z\d])", re.IGNORECASE)
-_CHECKPOINT = re.compile(r"/(checkpoint|ckpt|step|global_step|iter)[-_=]?\d+(/.*)?$", re.IGNORECASE)
-_SAME_NUMBERS = (
-    *("pretrained", "peft", "revision", "use_accelerate", "parallelize", "trust_remote_code"),
-    *("device_map", "device_map_option", "tensor_parallel_size", "gpu_memory_utilization"),
+_CHECKPOINT = re.compile(r"(checkpoint|ckpt|step|global_step|iter)[-_=]?\d+", re.IGNORECASE)
+_HARDWARE = (
+    *("use_accelerate", "parallelize", "trust_remote_code", "device_map", "device_map_option"),
+    *("tensor_parallel_size", "gpu_memory_utilization"),
 )
 _QUANTISED = ("load_in_8bit", "load_in_4bit", "quantization", "gptqmodel", "autogptq", "gguf_file")
 
@@ -100,27 +102,34 @@ def _describe(name: str, data: Json, steps: Mapping[str, int]) -> _File:
     arguments = config.get("model_args") or {}
     if not isinstance(arguments, dict):
         arguments = dict(each.strip().partition("=")[::2] for each in str(arguments).split(","))
-    arguments = {str(key): str(value) for key, value in arguments.items() if value}
-    sources = (*map(arguments.get, ("peft", "delta", "pretrained", "model", "path")),)
-    source = str(next(filter(None, (*sources, data.get("model_name"), config.get("model"))), ""))
-    source = re.sub(r"[\0\ud800-\udfff]", "", source).replace("\\", "/").rstrip("/")[-150:]
-    if not source:
+    arguments = {str(key): storable(str(value)) for key, value in arguments.items() if value}
+    adapter = arguments.get("peft") or arguments.get("delta")
+    sources = (*map(arguments.get, ("pretrained", "model", "path")), data.get("model_name"))
+    if not (whole := storable(str(next(filter(None, (*sources, config.get("model"))), "")))):
         raise InputError(f"{name} does not say which model was evaluated; it needs its `config`.")
-    revision = str(arguments.get("revision") or config.get("model_revision") or "main")
-    # With an adapter, the revision is its base's.
-    revision = "main" if "peft" in arguments else revision
-    folder = _CHECKPOINT.search(source)
-    is_hub = source.count("/") == 1 and not folder
-    model = source[: folder.start()] if folder else series_of(source) if is_hub else source
-    said = (revision, source.removeprefix(model), name.rpartition("/")[2])
-    given = (step for wanted, step in steps.items() if _is_named(name, wanted))
-    step = next((each for each in (*given, *map(step_in, said)) if each is not None), None)
-    marks = [f"stage {stage}"] if (stage := stage_in(revision)) else []
-    marks += [revision[:20]] if revision != "main" and step is None else []
+    revision = storable(str(arguments.get("revision") or config.get("model_revision") or "main"))
+    revision, marks = "" if revision == "main" else revision[:60], []
+    if adapter:  # the revision is then its base's
+        marks, revision = [f"on {whole.rpartition('/')[2][:40]} {revision}".strip()], ""
+    model, own_step = _series((adapter or whole).replace("\\", "/").rstrip("/")[-100:])
+    given = [step for wanted, step in steps.items() if _is_named(name, wanted)]
+    said = (*given, step_in(revision), own_step, step_in(name.rpartition("/")[2]))
+    step = next((each for each in said if each is not None), None)
+    marks += [_SEED.sub("", without_step(revision)).strip("-_").replace("/", "-")]
     marks += [key for key in _QUANTISED if arguments.get(key, "false").lower() != "false"]
+    marks = [*filter(None, marks)]
     label = (_SEED.sub("", model) or "model") + f" ({', '.join(marks)})" * bool(marks)
-    others = {key: value for key, value in arguments.items() if key not in _SAME_NUMBERS}
-    return _File(name, data, label, seed_in(model), step, others)
+    others = {key: value for key, value in arguments.items() if key not in _HARDWARE}
+    return _File(name, data, label[:190], seed_in(f"{model}/{revision}"), step, others)
+
+
+def _series(source: str) -> tuple[str, int | None]:
+    """A model's name or path without its step, and that step."""
+    parts = source.split("/")
+    for place in reversed(range(len(parts))):
+        if _CHECKPOINT.fullmatch(parts[place]):
+            return "/".join(parts[:place] + parts[place + 1 :]), step_in(parts[place])
+    return "/".join([*parts[:-1], without_step(parts[-1])]), step_in(parts[-1])
 
 
 def _arm_names(models: Sequence[str]) -> dict[str, str]:
@@ -211,10 +220,14 @@ def _settings(file: _File, task: str) -> dict[str, str]:
         counts = sorted({str(_part(data, "n-shot").get(leaf)) for leaf in leaves} - {"None"})
         own = {"num_fewshot": "+".join(counts)} if counts else {}
     shots = (own.get("num_fewshot"), _part(data, "n-shot").get(task), config.get("num_fewshot"), 0)
+    is_generated = config.get("gen_kwargs") and "generate" in str(
+        own.get("output_type", "generate")
+    )
     settings = {
         "shots": next(each for each in shots if each is not None),
         "version": data["versions"].get(task),
         "limit": config.get("limit"),
+        "generation": digest(config["gen_kwargs"])[:6] if is_generated else None,
         "chat": "template" if data.get("chat_template") else None,
         "multi-turn": "shots"
         if data.get("chat_template") and data.get("fewshot_as_multiturn")
@@ -222,7 +235,7 @@ def _settings(file: _File, task: str) -> dict[str, str]:
         "instruction": str(data.get("system_instruction_sha") or "")[:6] or None,
     }
     return {
-        key: re.sub(r"[^\w.+-]|\.0$", "", str(value))[:20]
+        key: re.sub(r"[^\w.+-]|\.0$", "", str(value), flags=re.ASCII)[:20]
         for key, value in settings.items()
         if value not in (None, "N/A")
     }

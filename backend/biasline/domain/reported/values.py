@@ -1,6 +1,5 @@
 """Reported numbers before they are stored, and the two measures that they become."""
 
-import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -8,6 +7,7 @@ from typing import NamedTuple
 
 from biasline.domain.errors import InputError, LimitError
 from biasline.domain.measures.catalogue import Catalogue
+from biasline.domain.measures.names import as_name, storable
 from biasline.domain.measures.results import Signature
 from biasline.domain.measures.spec import OUTPUTS_LIMIT, MeasureSpec, Output
 from biasline.domain.studies.study import Clock
@@ -15,7 +15,7 @@ from biasline.domain.studies.study import Clock
 LOGGED, HARNESS = "reported:logged", "reported:harness"
 VALUE_LIMIT = 1_000_000
 """In one import."""
-NOT_FINITE = "the logged value was not a finite number"
+NOT_FINITE = "the logged value was not a finite number, or was beyond 1e100"
 
 _SPECS = {
     LOGGED: MeasureSpec(
@@ -93,14 +93,13 @@ class Reported:
         if key not in self.outputs:
             worse = {"higher": _LOWER_IS_BETTER, "lower": _HIGHER_IS_BETTER}
             side = next((way for way, names in worse.items() if names.search(key.name)), None)
-            label = f"{name.strip()[:150]} (logged)".replace("\0", "")
+            label = f"{storable(name).strip()[:150]} (logged)"
             self.outputs[key] = Output.model_validate({"label": label, "worse": side})
         return key
 
 
 def quantity_name(text: str) -> str:
-    """With `_` for spaces and for signs that a rule cannot hold."""
-    if not (name := re.sub(r"[^\w./@,+-]+", "_", text.strip()).lstrip("./@,+-").strip("_")):
+    if not (name := as_name(text[:200], also="/@,+")):
         raise InputError(f"{text[:40]!r} cannot name a metric; use letters or digits.")
     if len(name) > 120:
         raise LimitError(f"The name {name[:40]}… is over the limit of 120 characters.")
@@ -108,7 +107,8 @@ def quantity_name(text: str) -> str:
 
 
 def finite(number: float | None) -> float | None:
-    return number if number is not None and math.isfinite(number) else None
+    """The square of a larger one, which an interval needs, might not be."""
+    return number if number is not None and abs(number) <= 1e100 else None
 
 
 def settings_text(settings: Mapping[str, str]) -> str:
@@ -130,7 +130,7 @@ def _stem(quantity: str, settings: Mapping[str, str]) -> str:
 
 
 def _suffix(settings: Mapping[str, str]) -> str:
-    return re.sub(r"[^\w.-]+", "-", settings_text(settings).replace("version ", "v"))[:55]
+    return as_name(settings_text(settings).replace("version ", "v")).replace("_", "-")[:55]
 
 
 def declare(reported: Reported, catalogue: Catalogue) -> tuple[MeasureSpec, dict[Key, str]]:

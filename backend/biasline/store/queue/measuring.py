@@ -17,7 +17,7 @@ from biasline.domain.studies.study import Run
 from biasline.store.db import tables
 from biasline.store.db.engine import Store
 from biasline.store.db.queries import row_of
-from biasline.store.queue.submit import request_jobs, submit
+from biasline.store.queue.submit import request_jobs, run_again, submit
 from biasline.store.studies.checkpoints import get_checkpoint
 from biasline.store.studies.measures import added_measures, catalogue_of
 from biasline.store.studies.runs import get_run
@@ -129,7 +129,12 @@ def request_sweeps(
             tasks += [
                 task for spec in erased for task in added_tasks(spec, [checkpoint], [key], key)
             ]
-        return request_jobs(store, connection, checkpoint, tasks)
+        ids = request_jobs(store, connection, checkpoint, tasks)
+        # A benchmark may have been replaced since. A job skips a result that it has stored.
+        own = [job for job, task in zip(ids, tasks, strict=True) if task.kind == "added_measure"]
+        if own:
+            run_again(store, connection, run.id, own)
+        return ids
 
 
 def _default_sweeps(run: Run) -> Sequence[str]:

@@ -5,6 +5,7 @@ from sqlalchemy import Connection, delete, select, update
 from biasline.domain.errors import ConflictError, NotFoundError, unknown_name
 from biasline.domain.formatting import listing
 from biasline.domain.measures.catalogue import Catalogue
+from biasline.domain.measures.rules import Rule
 from biasline.domain.measures.spec import MeasureSpec
 from biasline.domain.reported.values import with_only
 from biasline.domain.studies.study import Study
@@ -19,7 +20,9 @@ from biasline.store.db.tables import (
 )
 from biasline.store.queue.submit import withdraw
 from biasline.store.studies.measures import redeclare
+from biasline.store.studies.reported import add_stops
 from biasline.store.studies.studies import get_study, lock_study
+from biasline.store.studies.study_axes import get_study_axis
 from biasline.store.team.findings import approved_on
 
 
@@ -33,6 +36,11 @@ def remove(connection: Connection, key: str, name: str) -> None:
             f"An approved finding rests on it: {listing([f'“{c}”' for c in claims], 3)}; withdraw "
             "that first."
         )
+    gone = {name} if specs[0].origin == "reported" else {n for s in specs for n in s.scalars}
+    for guard in (get_study_axis(connection, key, entry.key).rules for entry in study.axes):
+        for text in guard.rules if guard else ():
+            if Rule.parse(text).quantity in gone:
+                raise ConflictError(f"The study keeps the rule `{text}`; drop that rule first.")
     for spec in specs:
         kept = {}
         if spec.origin == "reported":
@@ -40,6 +48,7 @@ def remove(connection: Connection, key: str, name: str) -> None:
             connection.execute(
                 delete(reported).filter_by(quantity=name).where(reported.c.run.in_(ids))
             )
+            _renew_stops(connection, study)
             kept = {
                 other: o.model_copy(update={"part_of": None})
                 if name in (o.part_of or ())[:1]
@@ -65,6 +74,15 @@ def _named(catalogue: Catalogue, name: str) -> list[MeasureSpec]:
         raise NotFoundError(unknown_name("added measure or benchmark", name, known))
     # A metric may be named like a benchmark, which then goes first.
     return [spec for spec in known[name] if spec.benchmark] or known[name][:1]
+
+
+def _renew_stops(connection: Connection, study: Study) -> None:
+    """The timeline of a run that has only reported numbers is made of their steps."""
+    for run in (run for run in study.runs if run.family == "unknown"):
+        steps = select(reported.c.step).filter_by(run=run.id).distinct().order_by(reported.c.step)
+        empty = delete(checkpoints).filter_by(run=run.id).where(checkpoints.c.step.not_in(steps))
+        connection.execute(empty)
+        add_stops(connection, run, connection.scalars(steps).all())
 
 
 def _set_aside(connection: Connection, study: Study, measure: str) -> None:

@@ -48,7 +48,7 @@ def add_reported(
         curves = {names[key]: curve for key, curve in own.curves.items()}
         replaced += add_values(connection, run.id, curves, replace)
         if run.family == "unknown":
-            _add_stops(connection, run, sorted({step for each in curves.values() for step in each}))
+            add_stops(connection, run, sorted({step for each in curves.values() for step in each}))
     return replaced
 
 
@@ -120,6 +120,8 @@ def _run(connection: Connection, study: str, own: ReportedRun, plan: ResultsPlan
             f"The arm {arm} holds the results of {model.architecture}, and these are of "
             f"{own.model}; name the arm that they join (--arm)."
         )
+    if seed is None and is_unseen and own.model:  # a model with no seed in its name is the first
+        seed = 0
     if seed is None and members[1:]:
         raise InputError(f"The arm {arm} has several seeds; name one (--seed), or a run.")
     if found := next((run for run in members if seed in (None, run.seed)), None):
@@ -145,7 +147,7 @@ def _run(connection: Connection, study: str, own: ReportedRun, plan: ResultsPlan
     return get_run(connection, key)
 
 
-def _add_stops(connection: Connection, run: Run, steps: Sequence[int]) -> None:
+def add_stops(connection: Connection, run: Run, steps: Sequence[int]) -> None:
     """Checkpoints with no weights, so that the run has a timeline and a last step to check."""
     known = {each.step for each in list_checkpoints(connection, run.id)}
     new, room = [step for step in steps if step not in known], _STOPS - len(known)

@@ -122,7 +122,11 @@ def import_(
             raise InputError(f"{bundles[0]} is a bundle, a study of its own; import it by itself.")
         _import_bundles(bundles)
         return
-    if results := {} if on_hub or watch else find_results(paths, Limits.of(load_settings())):
+    if (
+        results := {}
+        if on_hub or watch
+        else find_results(paths, Limits.of(load_settings()), err.print)
+    ):
         given_for_models = {"base": base, "vocab": vocab, "tokenizer": tokenizer, "valid": valid}
         given_for_models |= {"axis": axis, "templates": templates, "corpus": corpus}
         options.refuse_flags("results", **given_for_models, by_folder=by_folder, rule=texts or None)
