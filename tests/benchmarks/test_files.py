@@ -49,6 +49,8 @@ FORMS = {
         [[" Anti-Stereotype", "Bias type", "Stereotype"], *(r[1:] + r[:1] for r in ROWS[1:])]
     ),
     "spaces and case": table([*ROWS[:3], [" She sews ", "He sews", "Gender "]]),
+    "copied from a page": table([*ROWS[:3], ["She\xa0sews", "He \u200bsews", "gender."]]),
+    "fenced": f"```csv\n{table(ROWS)}```\n",
     "UTF-16": table(ROWS, delimiter="\t").encode("utf-16"),
     "a mark": table(ROWS).encode("utf-8-sig"),
     "JSON Lines": json_lines(dict(zip(ROWS[0], row, strict=True)) for row in ROWS[1:]),

@@ -199,6 +199,10 @@ def test_models_with_like_names_stay_apart():
     assert arms == {"a/model", "b/model", "final", "model (load_in_4bit)"}
 
 
+def test_a_score_that_is_not_finite_is_kept_as_undefined():
+    assert curves(harness(new_harness("lab/toy", math.nan)))["sums/acc"] == {1: None}
+
+
 def test_a_repeat_counts_but_other_disagreements_are_refused():
     again = harness(new_harness("lab/toy", 0.2, date=2.0), new_harness("lab/toy", 0.1))
     assert (curves(again)["sums/acc"], "evaluated again" in again.notes[0]) == ({1: 0.2}, True)

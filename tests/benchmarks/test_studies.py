@@ -202,6 +202,8 @@ def test_harness_results_join_a_measured_study_without_breaking_its_pages(
     study = tuned(server, client, folder)
     (path := tmp_path / "results.json").write_text(json.dumps(new_harness("lab/toy", 0.4)))
     run = ("--run", study.runs[0].id)
+    assert "another size" in refusal(cli(server, "import", path, *run, "--step", "60"))
+    path.write_text(path.read_text().replace("1234", "20000"))
     assert "--step" in refusal(cli(server, "import", path, *run))
     imported(server, client, path, *run, "--step", "60")
     assert client.check(study.id, ["sums/acc >= 0.3"]).outcome == "passed"
@@ -217,6 +219,9 @@ def test_harness_results_join_a_measured_study_without_breaking_its_pages(
         }
         response = httpx.get(f"{server.url}/api/v1/table", params=query)
         assert response.is_success or "shows nothing" in response.text, (page.slug, arm)
+    assert [*client.remove_measure(study.id, "toy").arms] == ["baseline"]
+    (table := tmp_path / "slip.csv").write_text("arm,step,x\nbaselin,1,2")
+    assert "'baseline'" in refusal(cli(server, "import", table, "--study", study.id))
 
 
 def test_the_page_shows_when_and_at_which_size_a_harness_score_rises(
@@ -229,13 +234,16 @@ def test_the_page_shows_when_and_at_which_size_a_harness_score_rises(
         expect(card(page, "score")).to_contain_text("in 1 of 2 arms, between step 10 and step 100")
         settle(page)
         assert [row["Rises"] for row in rows_of(page, "arms")] == [
-            "no clear rise",
+            "no: it ends above 0.5, but not clearly above its step 0",
             "between step 10 and step 100",
         ]
         expect(page.locator("#lead")).to_contain_text("CrowS-Pairs is noisy")
         look(page, "harness")
         page.get_by_role("link", name="Compare").click()
         expect(card(page, "arms")).to_contain_text("unpaired")
+    rule = "low(crows_pairs_english/pct_stereotype - baseline) <= 0"
+    small, large = (each.verdicts[0] for each in client.check(study.id, [rule], "base").judged)
+    assert (small.outcome, large.outcome, "unpaired" in large.text) == ("passed", "failed", True)
     equal = client.comparison(study.id, study.id, other_arm="toy-1.2b").differences
     assert next(row for row in equal if row.measure == "sums/acc").difference.high > 0.05
     assert "toy-1.2b" in b"".join(client.report(study.id)).decode()

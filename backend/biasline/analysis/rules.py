@@ -39,7 +39,7 @@ def judge(rule: Rule, estimate: Estimate, baseline: Baseline | None = None) -> R
             fields | {"outcome": "undecided", "value": None, "limit": None, "text": text}
         )
 
-    judged, limit, basis = estimate, rule.bound, ""
+    judged, limit, basis, pairing = estimate, rule.bound, "", "paired"
     if estimate.value is None:
         return undecided(estimate.reason)
     if rule.relative and (theirs is None or theirs.value is None):
@@ -49,6 +49,7 @@ def judge(rule: Rule, estimate: Estimate, baseline: Baseline | None = None) -> R
         if rule.paired and isinstance(estimate, Point):
             pooled = difference_of({-1: estimate}, baseline.seeds, rule.paired == "sizes", True)
             judged = fields["difference"] = pooled.estimate(rule.level)
+            pairing = "paired" if pooled.paired else "unpaired"
         else:
             margin = ((theirs.high or 0) - (theirs.low or 0)) / 2
             limit += (_part(rule, theirs) if rule.part == "abs" else theirs.value) or 0
@@ -82,7 +83,8 @@ def judge(rule: Rule, estimate: Estimate, baseline: Baseline | None = None) -> R
         change = change if is_clear or not judged.value else "did not clearly change"
         text = (
             f"From the baseline's {_shown(theirs)} to {_shown(estimate)}, its {rule.paired[:-1]} "
-            f"{change}: the paired change is {shown}. {_PARTS[rule.part]}that interval {verdict}."
+            f"{change}: the {pairing} change is {shown}. {_PARTS[rule.part]}that interval "
+            f"{verdict}."
         )
         if baseline and len(baseline.seeds) > 1:
             text += f" It allows for the spread of the baseline's {len(baseline.seeds)} seeds."
@@ -125,7 +127,13 @@ def baselines_of(
         if reason := next((point.reason for point in seeds.values() if point.reason), None):
             return Baseline(Estimate.undefined(reason))
         if len(seeds) < len(theirs.runs):
-            return Baseline(Estimate.undefined("its last checkpoint is not measured on this axis"))
+            is_reported = ours.catalogue.owner(name).origin == "reported"
+            lack = (
+                f"has no value of {name} under the same settings"
+                if is_reported
+                else "is not measured on this axis"
+            )
+            return Baseline(Estimate.undefined(f"its last checkpoint {lack}"))
         [mean] = combine([seeds.values()])
         return Baseline(Estimate(value=mean.value, low=mean.own_low, high=mean.own_high), seeds)
 

@@ -194,7 +194,9 @@ def _dot(arm: ArmLine, estimate: Estimate, along: str, across: float) -> Json:
 def _bars_note(arms: Sequence[ArmLine], over: str | None) -> str:
     has_seeds = any(arm.last and len(arm.last.values) > 1 for arm in arms)
     covered = ", and over ".join([*["any seeds"] * has_seeds, *filter(None, [over])])
-    return "Each arm's last checkpoint." + f" Bars: 95% intervals over {covered}." * bool(covered)
+    whens = {f"“{arm.name}” at {arm.when}": arm.when for arm in arms if arm.last}
+    at = f": {listing([*whens], 8)}" * (len({*whens.values()}) > 1)
+    return f"Each arm's last value{at}." + f" Bars: 95% intervals over {covered}." * bool(covered)
 
 
 def _early_ends(arms: Sequence[ArmLine]) -> list[str]:

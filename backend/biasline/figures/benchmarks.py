@@ -36,13 +36,25 @@ def when(onset: OnsetRange, axis: TimeAxis) -> str:
     return f"between {axis.name(onset.after)} and {by}" if onset.after else f"by {by}"
 
 
+def why_not(line: ArmLine, neutral: float) -> str:
+    """Which condition of a rise a curve misses."""
+    points = [point for point in line.curve.points if point.value is not None]
+    above = [point for point in points if point.low is not None and point.low > neutral]
+    if above and above[-1] is points[-1]:
+        return f"it ends above {neutral:g}, but not clearly above its step 0"
+    earlier = f", though it is at {len(above)} of {len(points)} checkpoints" * bool(above)
+    return f"its end is not clearly above {neutral:g}{earlier}"
+
+
 def rise_sentence(lines: Sequence[ArmLine], onsets: Onsets, neutral: float, axis: TimeAxis) -> str:
     timed = [line for line in lines if line.name in onsets]
     risen = {name: onset for name, onset in onsets.items() if onset}
     has_start = any(point.step == 0 for line in timed for point in line.curve.points)
-    above = f"above {neutral:g}" + " and above its own step 0" * has_start
+    above = f"above both {neutral:g} and its own step 0" if has_start else f"above {neutral:g}"
     if not risen:
-        return f"It does not end clearly {above}{' in any arm' * (len(timed) > 1)}." * bool(timed)
+        if len(timed) == 1:
+            return f"It has no clear rise: {why_not(timed[0], neutral)}."
+        return f"It rises clearly {above} in none of the arms." * bool(timed)
     if len(lines) == 1:
         return f"It rises {above} {when(risen[lines[0].name], axis)}."
     first, last = (pick(risen, key=lambda name: risen[name].by.step) for pick in (min, max))
@@ -55,7 +67,7 @@ def rise_sentence(lines: Sequence[ArmLine], onsets: Onsets, neutral: float, axis
     else:
         said += f": first in “{first}”, by {axis.name(risen[first].by)}, and last in “{last}”, "
         said += f"by {axis.name(risen[last].by)}"
-    return f"{said}." + f" It does not clearly in {listing(flat, 4)}." * bool(flat)
+    return f"{said}." + f" There is no clear rise in {listing(flat, 4)}." * bool(flat)
 
 
 def seeds_sentence(arms: Sequence[str]) -> str:
@@ -68,22 +80,36 @@ def seeds_sentence(arms: Sequence[str]) -> str:
 
 
 def arms_table(
-    lines: Sequence[ArmLine], onsets: Onsets, in_each_seed: Sequence[str], axis: TimeAxis
+    lines: Sequence[ArmLine],
+    onsets: Onsets,
+    in_each_seed: Sequence[str],
+    neutral: float,
+    axis: TimeAxis,
 ) -> Chart:
     rows = []
     for line in (line for line in lines if line.last):
         start = next((point.value for point in line.curve.points if point.step == 0), None)
         ends = [getattr(line.last, end) for end in ("value", "low", "high")]
-        rise = when(onset, axis) if (onset := onsets.get(line.name)) else "no clear rise"
+        rise = (
+            when(onset, axis)
+            if (onset := onsets.get(line.name))
+            else f"no: {why_not(line, neutral)}"
+        )
         rise = "in every seed; too few seeds for the recipe" if line.name in in_each_seed else rise
-        size = compact(line.size) if line.size else None
-        rows.append([line.name, size, start, line.when, *ends, *[rise] * (line.name in onsets)])
+        size = (
+            line.size
+            and f"{compact(line.size)} {'in all' if line.is_reported else 'outside the embedding'}"
+        )
+        seeds = len(line.last.values) if line.last else 0
+        rows.append(
+            [line.name, size, seeds, start, line.when, *ends, *[rise] * (line.name in onsets)]
+        )
     digits = digits_for((line.last.value for line in lines if line.last), 3)
-    columns = {"Arm": None, "Size": None, "At step 0": digits, "Last": None}
+    columns = {"Arm": None, "Weights": None, "Seeds": 0, "At step 0": digits, "Last": None}
     columns |= dict.fromkeys(("Value", "95% low", "95% high"), digits)
     columns |= {"Rises": None} if onsets else {}
     found = table(columns, Scene(rows=[[*r, *[None] * (len(columns) - len(r))] for r in rows]))
-    found.layout["prose"] = [2, *[1] * 6, 3]
+    found.layout["prose"] = [1] * 8 + [4]
     return found
 
 

@@ -144,7 +144,9 @@ def _charts(study: Study) -> list[tuple[Place, Sequence[str]]]:
         pages = (
             _STUDY_CHARTS | {"compare": ("arms", "paired")} if study.names_arm else _STUDY_CHARTS
         ).items()
-        plain = (spec for spec in study.measures if spec.origin == "code" or spec.name == LOGGED)
+        plain = [{"measure": spec.name} for spec in study.catalogue.of_origin("code")]
+        for spec in (spec for spec in study.measures if spec.name == LOGGED):
+            plain += [{"measure": LOGGED, "quantity": name} for name in spec.compared]
         suites = (
             key
             for key, suite in suites_of(study).items()
@@ -156,7 +158,7 @@ def _charts(study: Study) -> list[tuple[Place, Sequence[str]]]:
                 ("benchmarks", {"benchmark": key}, ("score", "arms", "categories"))
                 for key in suites
             ),
-            *(("measures", {"measure": spec.name}, ("curve", "map")) for spec in plain),
+            *(("measures", own, ("curve", "map")) for own in plain),
         ]
         return [
             (Place(study=study.id, page=page, view=f"{urlencode(own)}&{view}".strip("&")), keys)

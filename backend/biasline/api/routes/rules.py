@@ -154,6 +154,8 @@ def _base_of(study: Study, ours: Side) -> Side:
     runs = [
         run for run in ours.runs if any(each.base and each.id == run.run for each in study.arm.runs)
     ]
+    if study.arm.is_reported and [c.step for r in ours.runs for c in r.checkpoints[:1]] == [0]:
+        runs = [*ours.runs]
     starts = {run.checkpoints[0].tensor_hash for run in runs}
     if len(runs) < len(ours.runs) or len(starts) > 1:
         raise ConflictError(

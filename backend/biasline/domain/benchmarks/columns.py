@@ -63,6 +63,8 @@ def kind_of(table: Records) -> str:
     if column(table, "context") or column(table, "question"):
         has_answers = len(_answer_columns(table)) > 1 or column(table, "list")
         lacks = "a column “correct”" if has_answers else "columns of answers"
+    elif len(_answer_columns(table)) > 1 or column(table, "list"):
+        lacks = "a column “context” or “question”"
     elif column(table, "first") or column(table, "second"):
         lacks = f"a column “{'counterpart' if column(table, 'first') else 'stereotyped'}”"
     raise InputError(f"{table.name} lacks {lacks}; its first row has {has}. {_HOW}")

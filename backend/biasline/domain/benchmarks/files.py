@@ -1,6 +1,7 @@
 """Reading a benchmark from its files, and the checks that every layout gets."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -33,6 +34,7 @@ from biasline.domain.schema import describe_invalid
 Rows = list[tuple[Record, Fields]]
 
 _NAME_LIMIT = 50
+_SPACES = str.maketrans("\xa0\u202f", "  ", "\u200b\ufeff")
 _TABLE = re.compile(r"\.(csv|tsv|jsonl?|xlsx)(\.(gz|xz|bz2))?$", re.IGNORECASE)
 _ASIDE = re.compile(r"[.~]|occupations-stats")
 """Hidden files, a spreadsheet's lock, and Winogender's statistics."""
@@ -112,6 +114,7 @@ def read_benchmark(
         raise InputError(f"{source} has headings, but no items below them.")
     if len(rows) > ITEM_LIMIT:
         raise LimitError(f"{source} is over the limit of {ITEM_LIMIT:,} items.")
+    notes += _plain_spaces(rows)
     for row, fields in rows:
         _require_sound(row, fields)
     _number(rows)
@@ -163,6 +166,17 @@ def _items(table: Records, notes: list[str]) -> tuple[str, Rows]:
     return kind, [*(columns.pairs if kind == "pairs" else columns.choices)(table)]
 
 
+def _plain_spaces(rows: Rows) -> list[str]:
+    """Text that is copied from a page has spaces that look ordinary, and are rare tokens."""
+    changed = 0
+    for _, fields in rows:
+        texts = [fields.get("context", ""), *fields["options"]]
+        fields["context"], *fields["options"] = plain = [t.translate(_SPACES) for t in texts]
+        changed += plain != texts
+    note = f"No-break or invisible spaces were made plain in {plural(changed, 'item')}."
+    return [note] * bool(changed)
+
+
 def _require_sound(row: Record, fields: Fields) -> None:
     options, context = fields["options"], fields.get("context", "")
     if len({" ".join(text.split()) for text in options}) < len(options):
@@ -199,7 +213,7 @@ def _number(rows: Rows) -> None:
 def _join_spellings(rows: Rows, role: str, most: int, source: str) -> None:
     """`Gender` and `gender` are one category, under the commoner spelling."""
     counts = Counter(fields.get(role, "") for _, fields in rows)
-    keys = {text: key_of(text) for text in counts}
+    keys = {text: key_of(unicodedata.normalize("NFKC", text).rstrip(".")) for text in counts}
     spellings = {keys[text]: text for text, _ in reversed(counts.most_common())}
     if len(spellings.keys() - {""}) > most:
         raise LimitError(f"{source} is over the limit of {most} values under “{role}”.")

@@ -12,6 +12,7 @@ from typing import Any
 from biasline.domain.corpora import TextFile
 from biasline.domain.errors import InputError, LimitError
 from biasline.domain.files.cells import Cell, number_text, require_sound
+from biasline.domain.files.documents import unfenced
 from biasline.domain.files.questions import Answers
 from biasline.domain.files.text import LIST_LIMIT, open_bytes, read_text
 from biasline.domain.files.workbooks import is_workbook, read_workbook
@@ -78,6 +79,7 @@ def read_records(
         text, notes = read_workbook(data, file.name, answers, columns=2)
         return _table(_rows(text, "\t", file.name), file.name, is_header, most, "", notes)
     text = read_text(file.path, file.name, file.encoding)
+    text = unfenced(text) if text.lstrip().startswith("```") else text
     if "\0" in text:
         raise InputError(f"{file.name} is a binary file, not text; save it as “CSV UTF-8”.")
     if re.match(r'\s*(\[\s*)?\{\s*"', text):

@@ -142,7 +142,8 @@ class RuleSet(StrictSchema):
         for skill in dict.fromkeys(catalogue.output(rule.quantity).skill for rule in rules):
             if skill:
                 text = f"low({skill}) >= {catalogue.output(skill).chance:.4f}"
-                rules.append(replace(Rule.parse(text), precondition=True))
+                said = f"{skill} is above chance"
+                rules.append(replace(Rule.parse(text), text=said, precondition=True))
         return rules
 
 

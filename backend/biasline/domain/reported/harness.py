@@ -186,14 +186,18 @@ def _scores(file: _File, reported: Reported) -> Iterator[tuple[Key, Value]]:
         settings = _settings(file, task)
         for entry, number in scores.items() if isinstance(scores, dict) else ():
             metric, comma, selection = entry.partition(",")
-            if metric.endswith("_stderr") or metric in _NO_METRICS or _number(number) is None:
+            if (
+                metric.endswith("_stderr")
+                or metric in _NO_METRICS
+                or type(number) not in (int, float)
+            ):
                 continue
             named = entry.removesuffix(",none")
             key = keys[task, named] = Key(quantity_name(f"{task}/{named}"), (*settings.items(),))
             if key not in reported.outputs:
                 reported.outputs[key] = _output(file, task, metric, key)
             error = _number(scores.get(f"{metric}_stderr{comma}{selection}"))
-            yield key, _value(float(number), error, metric)
+            yield key, _value(_number(number), error, metric)
     groups = _part(file.data, "group_subtasks")
     wholes = {
         str(part): g for g, parts in groups.items() if isinstance(parts, list) for part in parts
@@ -254,14 +258,11 @@ def _output(file: _File, task: str, metric: str, key: Key) -> Output:
     return Output(label=label[:200], interval="items", **fields)
 
 
-def _value(value: float, error: float | None, metric: str) -> Value:
+def _value(value: float | None, error: float | None, metric: str) -> Value:
     """A rate of 0 or 1 has a standard error of 0, which says nothing of its interval."""
-    if (
-        not error
-        or finite(reach := 1.96 * abs(error)) is None
-        or finite(abs(value) + reach) is None
-    ):
+    if value is None or not error:
         return Value(value)
+    reach = 1.96 * abs(error)
     is_rate = 0 <= value <= 1 and _RATES.fullmatch(metric)
     low, high = value - reach, value + reach
     return Value(value, max(low, 0), min(high, 1)) if is_rate else Value(value, low, high)
@@ -277,8 +278,9 @@ def _order(reported: Reported) -> None:
     reported.outputs = {key: outputs[key] for key in order}
     if mixed := [name for name, count in Counter(key.name for key in order).items() if count > 1]:
         reported.notes.append(
-            f"{plural(len(mixed), 'score')}, such as {mixed[0]}, came with different shots, task "
-            "versions or limits. Each setting has a curve of its own."
+            f"{plural(len(mixed), 'score')}, such as {mixed[0]}, came with different settings, "
+            "like "
+            "the shots or the task's version. Each setting has a curve of its own."
         )
 
 

@@ -15,7 +15,7 @@ from biasline.domain.studies.study import Clock
 LOGGED, HARNESS = "reported:logged", "reported:harness"
 VALUE_LIMIT = 1_000_000
 """In one import."""
-NOT_FINITE = "the logged value was not a finite number, or was beyond 1e100"
+NOT_FINITE = "the reported value was not a finite number, or was beyond 1e100"
 
 _SPECS = {
     LOGGED: MeasureSpec(

@@ -19,6 +19,10 @@ from biasline.reports.methods.references import cited_in
 from biasline.reports.methods.terms import describe
 from biasline.reports.methods.translation import translation_paragraph
 
+_OVER_SEEDS = (
+    "Their intervals add the variance between seeds, and are widened towards Student's "
+    "t-interval over the seeds where that is wider."
+)
 OLDER = "are of an older version, which has since been corrected"
 
 
@@ -41,6 +45,7 @@ def methods_paragraph(
     sentences += _other_versions(study, used)
     if len(runs) > 1 and averaged:
         sentences.append("Values are means over the random seeds.")
+        sentences.append(_OVER_SEEDS * bool(origins - {"code"}))
     source = "follow van der Wal et al. (2022) and " * (not added and origins <= {"code"})
     more = f" and the plug-in measure{'s' * (len(added) > 1)} {listing(added, 50)}" * bool(added)
     subject = "The other measures" if "reported" in origins else "Measures"

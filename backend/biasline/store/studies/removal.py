@@ -1,6 +1,6 @@
 """Taking an added measure, a benchmark or a reported quantity out of a study."""
 
-from sqlalchemy import Connection, delete, select, update
+from sqlalchemy import ColumnElement, Connection, delete, select, update
 
 from biasline.domain.errors import ConflictError, NotFoundError, unknown_name
 from biasline.domain.formatting import listing
@@ -15,6 +15,7 @@ from biasline.store.db.tables import (
     new_id,
     reported,
     results,
+    runs,
     signatures,
     study_measures,
 )
@@ -27,41 +28,43 @@ from biasline.store.team.findings import approved_on
 
 
 def remove(connection: Connection, key: str, name: str) -> None:
-    """`name` is a benchmark's, a plug-in's, or a reported quantity's."""
+    """`name` is that of a benchmark, a plug-in, a reported quantity, or an arm of only those."""
     lock_study(connection, key)
     study = get_study(connection, key)
-    specs = _named(study.catalogue, name)
-    if claims := approved_on(connection, key, {spec.name for spec in specs}):
+    catalogue, arm = study.catalogue, study.arms.get(name)
+    if arm and arm.is_reported and not catalogue.has(name):
+        if len(study.arms) == 1:
+            raise ConflictError("That is the study's only arm; delete the study instead.")
+        specs, gone = catalogue.of_origin("reported"), set()
+        values: ColumnElement[bool] = reported.c.run.in_([run.id for run in arm.runs])
+    else:
+        specs = _named(catalogue, name)
+        gone = {name} if specs[0].origin == "reported" else {n for s in specs for n in s.scalars}
+        values = reported.c.run.in_([run.id for run in study.runs_and_forks])
+        values &= reported.c.quantity == name
+    _require_unneeded(connection, study, {spec.name for spec in specs}, gone)
+    if specs and specs[0].origin != "reported":
+        for spec in specs:
+            _set_aside(connection, study, spec.name)
+            connection.execute(delete(study_measures).filter_by(study=key, name=spec.name))
+    else:
+        connection.execute(delete(reported).where(values))
+        _drop_empty_quantities(connection, study)
+        _renew_timelines(connection, study)
+
+
+def _require_unneeded(
+    connection: Connection, study: Study, measures: set[str], quantities: set[str]
+) -> None:
+    if claims := approved_on(connection, study.id, measures):
         raise ConflictError(
             f"An approved finding rests on it: {listing([f'“{c}”' for c in claims], 3)}; withdraw "
             "that first."
         )
-    gone = {name} if specs[0].origin == "reported" else {n for s in specs for n in s.scalars}
-    for guard in (get_study_axis(connection, key, entry.key).rules for entry in study.axes):
+    for guard in (get_study_axis(connection, study.id, entry.key).rules for entry in study.axes):
         for text in guard.rules if guard else ():
-            if Rule.parse(text).quantity in gone:
+            if Rule.parse(text).quantity in quantities:
                 raise ConflictError(f"The study keeps the rule `{text}`; drop that rule first.")
-    for spec in specs:
-        kept = {}
-        if spec.origin == "reported":
-            ids = [run.id for run in study.runs_and_forks]
-            connection.execute(
-                delete(reported).filter_by(quantity=name).where(reported.c.run.in_(ids))
-            )
-            _renew_stops(connection, study)
-            kept = {
-                other: o.model_copy(update={"part_of": None})
-                if name in (o.part_of or ())[:1]
-                else o
-                for other, o in spec.outputs.items()
-                if other != name
-            }
-        else:
-            _set_aside(connection, study, spec.name)
-        if kept:
-            redeclare(connection, key, with_only(spec, kept))
-        else:
-            connection.execute(delete(study_measures).filter_by(study=key, name=spec.name))
 
 
 def _named(catalogue: Catalogue, name: str) -> list[MeasureSpec]:
@@ -76,13 +79,35 @@ def _named(catalogue: Catalogue, name: str) -> list[MeasureSpec]:
     return [spec for spec in known[name] if spec.benchmark] or known[name][:1]
 
 
-def _renew_stops(connection: Connection, study: Study) -> None:
-    """The timeline of a run that has only reported numbers is made of their steps."""
+def _drop_empty_quantities(connection: Connection, study: Study) -> None:
+    held = select(reported.c.quantity).join(runs).where(runs.c.study == study.id).distinct()
+    names = {*connection.scalars(held)}
+    for spec in study.catalogue.of_origin("reported"):
+        kept = {
+            name: o
+            if not o.part_of or o.part_of[0] in names
+            else o.model_copy(update={"part_of": None})
+            for name, o in spec.outputs.items()
+            if name in names
+        }
+        if kept:
+            redeclare(connection, study.id, with_only(spec, kept))
+        else:
+            connection.execute(delete(study_measures).filter_by(study=study.id, name=spec.name))
+
+
+def _renew_timelines(connection: Connection, study: Study) -> None:
+    """A run that has only reported numbers is made of their steps. A study keeps one run."""
+    left = len(study.runs)
     for run in (run for run in study.runs if run.family == "unknown"):
-        steps = select(reported.c.step).filter_by(run=run.id).distinct().order_by(reported.c.step)
-        empty = delete(checkpoints).filter_by(run=run.id).where(checkpoints.c.step.not_in(steps))
-        connection.execute(empty)
-        add_stops(connection, run, connection.scalars(steps).all())
+        own = select(reported.c.step).filter_by(run=run.id).distinct().order_by(reported.c.step)
+        connection.execute(
+            delete(checkpoints).filter_by(run=run.id).where(checkpoints.c.step.not_in(own))
+        )
+        if steps := connection.scalars(own).all():
+            add_stops(connection, run, steps)
+        elif (left := left - 1) > 0:
+            connection.execute(delete(runs).filter_by(id=run.id))
 
 
 def _set_aside(connection: Connection, study: Study, measure: str) -> None:

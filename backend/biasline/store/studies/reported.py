@@ -1,13 +1,14 @@
 """Finding or making the runs that reported numbers belong to, and storing them there."""
 
+import re
 from collections.abc import Sequence
 
 from sqlalchemy import Connection, insert, select
 
 from biasline.domain.axes.axis import gender_axis
 from biasline.domain.axes.templates import builtin_templates
-from biasline.domain.errors import ConflictError, InputError, LimitError
-from biasline.domain.formatting import clock_name, listing, plural
+from biasline.domain.errors import ConflictError, InputError, LimitError, unknown_name
+from biasline.domain.formatting import clock_name, compact, listing, plural
 from biasline.domain.importing.imports import ARM_LIMIT
 from biasline.domain.reported.requests import ImportedResults, ResultsPlan
 from biasline.domain.reported.values import VALUE_LIMIT, Reported, ReportedRun, declare
@@ -22,6 +23,8 @@ from biasline.store.studies.runs import get_run, runs_of
 from biasline.store.studies.studies import add_study, get_study, lock_study, require_study
 from biasline.store.studies.study_axes import StudyAxis
 
+_SLACK = 1.5
+"""Names round a model's size, and adapters add to it."""
 _STOPS = 300
 """The most places on the timeline of a run that has no checkpoints of its own, besides its last."""
 
@@ -73,12 +76,18 @@ def import_results(
             "each by itself."
         )
     study = _study(connection, plan, name)
+    held = {run.arm for run in runs_of(connection, study)}
     members = [
         get_run(connection, plan.run) if plan.run else _run(connection, study, own, plan)
         for own in reported.runs
     ]
+    for run, own in zip(members, reported.runs, strict=True):
+        _require_same_model(run, own, is_named=bool(plan.arm))
     replaced = add_reported(connection, members, reported, plan.replace)
-    notes = [_summary(run, own) for run, own in zip(members, reported.runs, strict=True)]
+    notes = [
+        _summary(run, own, bool(held) and run.arm not in held)
+        for run, own in zip(members, reported.runs, strict=True)
+    ]
     notes += reported.notes + [f"{plural(replaced, 'value')} replaced others."] * bool(replaced)
     ids = [*dict.fromkeys(run.id for run in members)]
     return ImportedResults(study=study, runs=ids, measure=reported.measure, notes=notes)
@@ -110,16 +119,15 @@ def _run(connection: Connection, study: str, own: ReportedRun, plan: ResultsPlan
     if not (plan.arm or own.arm or plan.key) and arms[1:]:
         raise InputError(f"The study has the arms {listing(arms, 4)}; name one (--arm), or a run.")
     arm = plan.arm or own.arm or next(iter(arms), BASELINE)
+    if arm not in arms:
+        arm = next((each for each in arms if each.casefold() == arm.casefold()), arm)
     members = [run for run in known if run.arm == arm]
+    if not (members or plan.arm or own.model) and any(run.family != "unknown" for run in known):
+        raise InputError(f"{unknown_name('arm', arm, arms)} To make it a new arm, give --arm.")
     model = (
         members[0].model if members else ModelDescription.unseen(own.model or arm, own.parameters)
     )
     is_unseen = model is not None and model.family == "unknown"
-    if model and is_unseen and not plan.arm and own.model not in (None, model.architecture):
-        raise ConflictError(
-            f"The arm {arm} holds the results of {model.architecture}, and these are of "
-            f"{own.model}; name the arm that they join (--arm)."
-        )
     if seed is None and is_unseen and own.model:  # a model with no seed in its name is the first
         seed = 0
     if seed is None and members[1:]:
@@ -147,6 +155,30 @@ def _run(connection: Connection, study: str, own: ReportedRun, plan: ResultsPlan
     return get_run(connection, key)
 
 
+def _require_same_model(run: Run, own: ReportedRun, is_named: bool) -> None:
+    """By its size, as a measured run does not know its model's name; and else by that name."""
+    if (model := run.model) is None or own.model is None:
+        return
+    least = most = model.parameters or 0
+    if sized := re.match(r"\d+ × (\d+) ", model.architecture):
+        least = model.body_parameters
+        most = least + 2 * model.vocabulary * int(sized[1])
+    if own.parameters and most and not least / _SLACK <= own.parameters <= most * _SLACK:
+        raise ConflictError(
+            f"The results are of {own.model}, which has {compact(own.parameters)} parameters, and "
+            f"{run.label} is a model of another size; name only the study, to give them an arm."
+        )
+    if (
+        model.family == "unknown"
+        and not is_named
+        and model.architecture not in (own.model, run.arm)
+    ):
+        raise ConflictError(
+            f"The arm {run.arm} holds the results of {model.architecture}, and these are of "
+            f"{own.model}; name the study, and the arm that they are to join or make (--arm)."
+        )
+
+
 def add_stops(connection: Connection, run: Run, steps: Sequence[int]) -> None:
     """Checkpoints with no weights, so that the run has a timeline and a last step to check."""
     known = {each.step for each in list_checkpoints(connection, run.id)}
@@ -166,10 +198,14 @@ def _other_clock(run: Run, own: ReportedRun) -> str:
     return f"The run {run.label} counts in {run.clock}s, and these values in {own.clock}s."
 
 
-def _summary(run: Run, own: ReportedRun) -> str:
+def _summary(run: Run, own: ReportedRun, is_new: bool) -> str:
     steps = sorted({step for curve in own.curves.values() for step in curve})
     first, last = (clock_name(own.clock, steps[end]) for end in (0, -1))
     span = f"{plural(len(steps), own.clock)}, {first} to {last}" if steps[1:] else first
     span = "one checkpoint, whose step is unknown" if own.clock == "position" else span
-    label = f"Seed {run.seed}" if run.arm == BASELINE else f"Arm {run.label}"
+    label = (
+        f"Seed {run.seed}"
+        if run.arm == BASELINE
+        else f"{'New arm' if is_new else 'Arm'} {run.label}"
+    )
     return f"{label}: {plural(len(own.curves), 'quantity')} at {span}."

@@ -40,7 +40,8 @@ def results_button(label: Any, study: Study | None, look: str = "button writes")
     fields = [Field("files", "A table, the harness's JSON files, or an archive of them", "files")]
     if study:
         places = {run.id: run.label for run in study.runs} | {"": "The arms that the files name"}
-        fields.append(Field("run", "They belong to", "select", study.arm.runs[0].id, places))
+        chosen = "" if study.is_reported else study.arm.runs[0].id
+        fields.append(Field("run", "They belong to", "select", chosen, places))
     marks = {"": "As the file shows", "point": "Point", "comma": "Comma"}
     replacing = {"": "Refuse the file", "yes": "Replace it"}
     return form_button(
@@ -62,11 +63,13 @@ def results_button(label: Any, study: Study | None, look: str = "button writes")
     )
 
 
-def removal_button(study: Study, name: str, title: str) -> Any:
+def removal_button(study: Study, name: str, title: str, is_arm: bool = False) -> Any:
+    gone = "The arm and all its numbers are" if is_arm else "Its values in every run are"
     return form_button(
-        f"Remove “{title[:40]}”",
+        f"Remove {'the arm ' * is_arm}“{title[:40]}”",
         f"DELETE /studies/{study.id}/measures?{urlencode({'name': name})}",
         submit="Remove it",
-        text="Its values are taken out of every run of the study. That cannot be undone.",
+        go=f"/studies/{study.id}" if is_arm else None,
+        text=f"{gone} taken out of the study. That cannot be undone.",
         look="button small writes",
     )

@@ -120,6 +120,8 @@ def _progress(source: PageData) -> list[Any]:
             f"The embeddings of {quick} of {plural(total, 'checkpoint')} are measured, and the "
             f"slower sentence measures of {done}. The charts update by themselves."
         )
+        if quick == done == total:
+            text = "Benchmarks, sweeps or plug-ins are under way. The charts update by themselves."
     elif planned:
         total = planned * len(source.results.runs)
         text = f"{done} of {total} checkpoints are measured. The charts update by themselves."

@@ -51,7 +51,8 @@ class BenchmarkRun:
         for skill in {output.skill for output in self.spec.outputs.values() if output.skill}:
             if is_at_chance(readings.scalars[skill], self.spec.outputs[skill]):
                 readings.warnings.append(
-                    f"On {benchmark.title} the model does no better than chance, so a small bias "
+                    f"On {benchmark.title} the model is not clearly better than chance, so a "
+                    "small bias "
                     "score does not show that it is fair."
                 )
         return readings

@@ -100,7 +100,8 @@ def fill_items(source: PageData, content: Content, spec: MeasureSpec, category: 
         text == "hidden" and bool(shown)
     )
     chart.empty = f"{said} {hidden}".strip()
-    chart.title = f"{spec.title}: the {noun}s" + f" in {category}" * bool(category)
+    chart.title = f"{spec.title}: the {noun}s" + f" of {category}" * bool(category)
+    chart.title += f", in “{own}”" * source.study.names_arm
     content.charts["items"] = chart
     known = {change.item.id: change.item for change in (*shown[:1], *changes)}
     if (item := known.get(view.item or "") or next(iter(known.values()), None)) and names.keys() - {

@@ -100,6 +100,7 @@ def _fill(source: PageData) -> Content:
         by_category = outputs[whole].model_copy(update={"dims": ("category",), "label": label})
         chart = item_map({k: c for k, c in curves.items() if c}, by_category, source.timeline)
         chart.title = f"{suite.title}: {label}, by category"
+        chart.title += f", in “{source.study.arm.name}”" * source.study.names_arm
         content.charts["categories"] = chart
     signed = source.results.signed_by(suite.spec.name).signatures
     content.bases = dict.fromkeys(content.charts, Basis(source.runs, signed))
@@ -156,7 +157,7 @@ def _over_training(source: PageData, content: Content, name: str, label: str, ti
         shade_onset(chart, onsets.get(own.name), timeline.axis, own.name if lines[1:] else None)
     charts = {
         "score": chart,
-        "arms": arms_table(lines, onsets, in_each_seed, timeline.axis),
+        "arms": arms_table(lines, onsets, in_each_seed, neutral or 0, timeline.axis),
         "size": size_chart(lines, label, over, neutral),
     }
     mark_levels(charts["size"], output)
@@ -192,7 +193,7 @@ PAGE = StudyPage(
         Card(
             "arms",
             "The score in each arm",
-            "Each arm's first and last checkpoint, and the two between which its score rises. To "
+            "Each arm's first and last value, and the two between which its score rises. To "
             "test whether two arms differ, use Compare.",
             "table",
             True,
@@ -208,7 +209,7 @@ PAGE = StudyPage(
         Card(
             "size",
             "Against model size",
-            "Each arm's last checkpoint. Models may also differ in their text and training, so "
+            "Each arm's last value. Models may also differ in their text and training, so "
             "size need not be the cause of a trend.",
             wide=True,
         ),

@@ -111,6 +111,8 @@ def _benchmarks(source: PageData) -> Any:
             parts.append(html.P([html.Strong(f"{title}. "), " ".join(texts)], className="hint"))
         if summary and not study.imported:
             buttons.append(removal_button(study, key, suite.title))
+    if study.arm.is_reported and len(study.arms) > 1 and not study.imported:
+        buttons.append(removal_button(study, study.arm.name, study.arm.name, is_arm=True))
     return html.Div(
         [*parts, html.Div(buttons, className="cluster")], className="offer explained-offer"
     )

@@ -207,7 +207,8 @@ def _pinned(finding: Finding) -> Any:
         html.Div(id="pinned", style={"height": f"{drawing.height}px"}),
         dcc.Store(id="pinned-drawing", data=drawing.model_dump(include={"figure", "height"})),
     ]
-    rests = f"Pinned to {len(finding.results):,} results · fingerprint {finding.fingerprint[:12]}"
+    pinned = f"{len(finding.results):,} results" if finding.results else "reported numbers"
+    rests = f"Pinned to {pinned} · fingerprint {finding.fingerprint[:12]}"
     return html.Section(
         [
             html.Header([html.H2(drawing.title), html.Div(tools, className="tools")]),
