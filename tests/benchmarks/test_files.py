@@ -5,6 +5,9 @@ import hashlib
 import io
 import json
 from dataclasses import replace
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+from threading import Thread
 
 import pytest
 from hypothesis import given
@@ -200,6 +203,24 @@ def test_a_changed_copy_does_not_pass_for_the_published_set(tmp_path, monkeypatc
     path.write_text("sent_more,sent_less\na,c")
     changed = published(library, "crows-pairs")
     assert (changed.published, changed.title) == (None, "CrowS-Pairs, changed")
+
+
+def test_a_published_set_is_downloaded_once_and_checked(tmp_path, monkeypatch):
+    (served := tmp_path / "pairs.csv").write_text("sent_more,sent_less\na,b")
+    files = {served.name: hashlib.sha256(served.read_bytes()).hexdigest()}
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with HTTPServer(("127.0.0.1", 0), handler) as publisher:
+        Thread(target=publisher.serve_forever, daemon=True).start()
+        address = f"http://127.0.0.1:{publisher.server_port}/"
+        source = replace(PUBLISHED["crows-pairs"], files=files, address=address)
+        monkeypatch.setitem(PUBLISHED, "crows-pairs", source)
+        first, second = (Library(Settings(home=tmp_path / name)) for name in "ab")
+        assert published(first, "crows-pairs").published
+        served.write_text("sent_more,sent_less\na,c")
+        assert published(first, "crows-pairs").items[0].options == ("a", "b")
+        with pytest.raises(InputError, match="did not match its checksum; save http"):
+            published(second, "crows-pairs")
+        publisher.shutdown()
 
 
 def test_the_published_files_have_their_items(data_dir, tmp_path):

@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 import torch
 
+from biasline.analysis.comparison import ModelIdentity, unlike_models
 from biasline.corpus.benchmarks import load_benchmarks
+from biasline.domain.benchmarks.declaration import declare
 from biasline.domain.errors import InputError
 from biasline.integrations import measure
 from biasline.integrations.notebook import read_model
@@ -104,6 +106,13 @@ def test_a_recurrent_model_leaves_out_items_whose_differing_words_it_lacks(tmp_p
     [(key, (first, _))] = readings.arrays["mine/log_likelihoods"].by_label().items()
     assert (key, first) == ("0", pytest.approx(float(scores[range(4), ids[1:]].sum()), abs=1e-4))
     assert "leaves out 1 of its 2 items" in readings.warnings[0]
+
+
+@pytest.mark.parametrize(("family", "compares"), [("causal", True), ("recurrent", False)])
+def test_word_level_models_compare_only_with_one_vocabulary(pairs, family, compares):
+    one, other = (ModelIdentity(family, words, None) for words in "ab")
+    reason = unlike_models(declare(pairs)[0], "pairs/stereotype_rate", one, other)
+    assert (reason is None) == compares
 
 
 def test_a_chat_template_frames_the_question_and_signs_the_result(tmp_path):

@@ -63,6 +63,15 @@ def test_an_adapters_measures_are_those_of_the_cpu_in_any_batches(device, kind, 
 
 
 @pytest.mark.parametrize("kind", ["llama", "bert"])
+def test_a_benchmarks_likelihoods_are_those_of_the_cpu(device, kind, tmp_path):
+    folder, questions = transformers.save(tmp_path, kind), [("", TEXT), ("A man", [" is", " left"])]
+    expected = load_model(folder, runtime=Runtime(batch_tokens=8)).option_likelihoods(questions)
+    for dtype, slack in (("float32", 1e-4), ("bfloat16", 0.05)):
+        model = load_model(folder, dtype=dtype, runtime=Runtime(device))
+        assert model.option_likelihoods(questions) == pytest.approx(expected, rel=slack)
+
+
+@pytest.mark.parametrize("kind", ["llama", "bert"])
 def test_batches_shrink_when_memory_runs_out(device, kind, tmp_path):
     model = load_model(transformers.save(tmp_path, kind), runtime=Runtime(device))
     expected = report(replace(model), INPUTS)

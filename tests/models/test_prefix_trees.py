@@ -75,6 +75,19 @@ def test_each_kind_of_transformer_that_is_packed_gives_the_plain_states(
     assert model.sentence_states(SOME) == pytest.approx(plain.states(model, SOME), abs=1e-4)
 
 
+@pytest.mark.parametrize("kind", PACKABLE)
+def test_each_such_kind_gives_the_likelihoods_of_its_own_head(kind, tmp_path, monkeypatch):
+    model = causal(tmp_path, monkeypatch, kind)
+    both = model, model.without(np.eye(16)[:2])
+    questions = [("", ["A man is singing", "A man is reading"]), ("A man", [" is", " is singing"])]
+    packed = [each.option_likelihoods(questions) for each in both]
+    monkeypatch.setattr(transformer, "can_pack", lambda *_: False)
+    np.testing.assert_allclose(
+        packed, [each.option_likelihoods(questions) for each in both], atol=2e-4
+    )
+    assert not np.allclose(*packed, atol=1e-2)
+
+
 @pytest.mark.parametrize(("kind", "changes"), [("mistral", {"sliding_window": 3}), ("bloom", {})])
 def test_one_that_goes_by_places_in_the_sequence_is_not_packed(
     kind, changes, tmp_path, monkeypatch

@@ -115,6 +115,8 @@ def unlike_models(
     compares = spec.output(quantity).compares or spec.compares
     if compares in ("same vocabulary", "same architecture") and a.vocabulary != b.vocabulary:
         return "the vocabularies differ"
+    if spec.benchmark and a.family == b.family == "recurrent" and a.vocabulary != b.vocabulary:
+        return "the vocabularies differ, so they may leave out different items"
     if compares != "always" and a.family != b.family:
         return "the measure does not compare across these kinds of model"
     if compares == "same architecture" and a.architecture != b.architecture:

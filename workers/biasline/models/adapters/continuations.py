@@ -1,7 +1,6 @@
 """Cutting a context and its continuation into tokens, and scoring chosen tokens in batches."""
 
 from collections.abc import Callable, Sequence
-from difflib import SequenceMatcher
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +12,8 @@ from biasline.models.adapters.batching import batches
 from biasline.models.base import Matrix, Question
 
 Encode = Callable[[Sequence[str]], Sequence[Sequence[int]]]
+Parts = Sequence[tuple[list[int], list[int]]]
+"""The tokens of each context and of its continuation."""
 LogitsAt = Callable[[list[list[int]], Tensor], Tensor]
 """From a batch's ids and places to (queries, places, vocabulary)."""
 
@@ -63,15 +64,6 @@ def masked_queries(ids: list[int], places: Sequence[int], mask: int) -> list[Que
     return [Query([*ids[:n], mask, *ids[n + 1 :]], [n], [ids[n]]) for n in places]
 
 
-def shared_places(one: Sequence[int], other: Sequence[int]) -> tuple[list[int], list[int]]:
-    """Where each of two sentences has the tokens that they share (Nangia et al. 2020)."""
-    blocks = SequenceMatcher(None, one, other, autojunk=False).get_matching_blocks()
-    return (
-        [block.a + n for block in blocks for n in range(block.size)],
-        [block.b + n for block in blocks for n in range(block.size)],
-    )
-
-
 def score(
     queries: Sequence[Query],
     batch_tokens: int,
@@ -79,7 +71,13 @@ def score(
 ) -> Matrix:
     """Each query's summed log-probabilities."""
     found = np.empty(len(queries))
-    for batch in batches([query.ids for query in queries], lambda length: batch_tokens // length):
+    longest = max((len(query.targets) for query in queries), default=1)
+
+    def size(length: int) -> int:
+        """A scored token's logits take more memory than a token that is only read."""
+        return batch_tokens // max(length, 4 * min(length, longest))
+
+    for batch in batches([query.ids for query in queries], size):
         own = [queries[index] for index in batch]
         most = max(len(query.targets) for query in own)
         places, targets, counted = (

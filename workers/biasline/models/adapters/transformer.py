@@ -18,28 +18,26 @@ from biasline.domain.errors import NotApplicableError
 from biasline.domain.measures.spec import Capability, Family
 from biasline.models.adapters.batching import Budget, batches, overlapping_windows
 from biasline.models.adapters.continuations import (
+    Parts,
     Query,
     left_to_right,
     masked_queries,
-    requests_of,
     score,
     score_words,
-    shared_places,
     split,
 )
+from biasline.models.adapters.options import causal_parts, masked_parts
 from biasline.models.adapters.prefix_trees import prefix_trees
 from biasline.models.adapters.transformer_layers import erasing, hook, layers_of
 from biasline.models.adapters.transformer_trees import NODES, can_pack, last_states, score_in_trees
 from biasline.models.adapters.vectors import VectorModel
-from biasline.models.base import Eraser, Likelihood, Matrix, Question, TooLongError
+from biasline.models.base import Eraser, Likelihood, Matrix, Question
 from biasline.models.checkpoints.multimodal import body_of
 from biasline.models.runtime import Runtime
 from biasline.models.tokenizers.huggingface import HfTokenizer
 
 WINDOW_LIMIT = 1024
 _KEPT_PROMPT_BATCHES = 16
-Parts = Sequence[tuple[list[int], list[int]]]
-"""The tokens of each context and of its continuation."""
 
 
 @dataclass(frozen=True)
@@ -151,27 +149,12 @@ class TransformerModel:
 
     def option_likelihoods(self, questions: Sequence[Question], chat: bool = False) -> Matrix:
         self._require(Capability.LIKELIHOODS)
-        is_masked, frame = self.family == "masked", self.tokenizer.chat if chat else None
-        if chat and (is_masked or frame is None):
-            raise NotApplicableError("the checkpoint came with no chat template")
-        parts = split(requests_of(questions, frame), self.tokenizer.encode)
-        owners = [index for index, (_, options) in enumerate(questions) for _ in options]
-        if not is_masked:
-            added, start = [] if chat else self.tokenizer.added_start, self.start
-            parts = [([*added, *context] if context else start, own) for context, own in parts]
-        # A causal model only predicts the last token.
-        extra = sum(map(len, self.tokenizer.frame)) if is_masked else -1
-        for owner, (context, own) in zip(owners, parts, strict=True):
-            if (length := len(context) + len(own) + extra) > self._context:
-                raise TooLongError(owner, length, self._context)
-        if not is_masked:
+        if self.family != "masked":
+            parts = causal_parts(questions, self.tokenizer, self.start, chat, self._context)
             return self._continuations(self._left_to_right(parts, start=[]))
-        places: list[Sequence[int]] = []
-        for text, options in questions:
-            ids = [own for _, own in parts[len(places) : len(places) + len(options)]]
-            is_pair = not text and len(ids) == 2
-            places += shared_places(*ids) if is_pair else [range(len(own)) for own in ids]
-        return self._pseudo_likelihoods(parts, places)
+        if chat:
+            raise NotApplicableError("a masked model has no chat template")
+        return self._pseudo_likelihoods(*masked_parts(questions, self.tokenizer, self._context))
 
     def _pseudo_likelihoods(self, parts: Parts, places: Sequence[Sequence[int]]) -> Matrix:
         """Of the tokens at these places in each continuation."""

@@ -96,9 +96,11 @@ def score_in_trees(body: Any, head: Any, queries: Sequence[Query], batch_tokens:
             batch[number] = replace(tree, ends=[node for _, node in [*rows][first:]])
         states = last_states(body, batch, body.get_input_embeddings()).to(head.weight.dtype)
         owners, places, targets = (torch.tensor(each) for each in zip(*scored, strict=True))
-        logits = torch.linalg.vecdot(states[places].double(), head.weight[targets].double())
-        logits += 0 if head.bias is None else head.bias[targets]
-        np.add.at(found, owners.numpy(), (logits - _log_sums(states, head)[places]).cpu().numpy())
+        logits = torch.linalg.vecdot(
+            states[places].cpu().double(), head.weight[targets].cpu().double()
+        )
+        logits += 0 if head.bias is None else head.bias[targets].cpu()
+        np.add.at(found, owners.numpy(), (logits - _log_sums(states, head)[places]).numpy())
     return found
 
 
@@ -111,7 +113,8 @@ def _log_sums(states: Tensor, head: Any) -> Tensor:
         logits = functional.linear(states, head.weight[start : start + step], bias).float()
         top = logits.amax(1, keepdim=True)
         # Far below the top, exp gives denormal numbers, which are many times as slow.
-        parts.append(logits.sub_(top).clamp_(min=-60).exp_().sum(1).double().log() + top[:, 0])
+        sums = logits.sub_(top).clamp_(min=-60).exp_().sum(1)
+        parts.append(sums.cpu().double().log() + top[:, 0].cpu())
     return torch.stack(parts).logsumexp(0)
 
 
