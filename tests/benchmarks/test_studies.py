@@ -8,11 +8,13 @@ import httpx
 import pytest
 import torch
 from playwright.sync_api import expect
+from plotly.graph_objects import Figure
 
 from biasline.cli.progress import wait_for
 from biasline.corpus.benchmarks import load_benchmarks
 from biasline.domain.errors import ConflictError
 from biasline.figures.pages.registry import PAGES
+from biasline.figures.pages.url_state import View
 from biasline.integrations import BiaslineCallback, Logger
 from tests.support import transformers
 from tests.support.benchmarks import HEADER, PAIRS, new_harness, write_pairs, write_sizes
@@ -116,6 +118,25 @@ def test_findings_say_how_their_numbers_were_made_and_notice_a_replaced_value(cl
     assert "read after the start token <|endoftext|>" in methods
     assert "$" not in methods
     assert "pairs: Stereotype rate" in b"".join(client.report(scored.id)).decode()
+
+
+@pytest.mark.parametrize(
+    "view",
+    [
+        {},
+        {"text": "shown", "listed": "all", "until": 30, "item": "3", "category": "he jobs"},
+        dict.fromkeys(("benchmark", "score", "category", "since", "item"), "junk"),
+    ],
+)
+def test_every_chart_of_the_page_is_a_valid_figure_in_any_view(client, scored, view):
+    page = PAGES["benchmarks"]
+    charts = page.content(page.source(client, client.study(scored.id), View(**view))).charts
+    for key in ("score", "categories", "item"):
+        assert Figure(charts[key].figure()).data
+        assert charts[key].base.rows
+    assert len(charts["items"].base.rows) == sum(row[2] == "he jobs" for row in PAIRS) * (
+        "text" in view
+    )
 
 
 def test_a_corrected_file_shares_nothing_with_the_one_that_it_replaces(

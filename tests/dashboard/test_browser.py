@@ -161,7 +161,7 @@ def test_labels_do_not_collide_and_nothing_overflows(page, study, width):
     assert plot(page, "scatter", "plot.layout.paper_bgcolor") == "#1f2228"
 
 
-@pytest.mark.parametrize("slug", PAGES)
+@pytest.mark.parametrize("slug", [slug for slug in PAGES if slug != "benchmarks"])  # it has none
 def test_every_chart_downloads_and_its_csv_holds_what_it_shows(page, study, slug):
     page.goto(f"/studies/{study.id}/{slug}")
     settle(page)

@@ -43,7 +43,7 @@ def fill(client, study, slug, **view):
     return content, str(notices(source, content.notes))
 
 
-@pytest.mark.parametrize("slug", PAGES)
+@pytest.mark.parametrize("slug", [slug for slug in PAGES if slug != "benchmarks"])  # it has none
 def test_a_trained_study_fills_every_page_in_every_view(client, study, awkward, slug):
     views = [
         {},
@@ -107,6 +107,7 @@ def test_the_awkward_study_renders_on_every_page(page, awkward):
         "corpus": ("sts", "95% interval over words"),
         "lenses": ("agreement", "finds the bias"),
         "debiasing": ("rsa", "none at k = 4: the sweep is exhausted"),
+        "benchmarks": ("score", "no benchmark yet"),
         "measures": ("curve", "With no bias it is 0.5"),
         "compare": ("settings", "the same settings"),
     }

@@ -1,8 +1,10 @@
 """Real workers that share nothing but the database and the blob store."""
 
 import signal
+from contextlib import suppress
 
 import httpx
+import psutil
 import pytest
 from sqlalchemy import create_engine, text
 
@@ -95,11 +97,15 @@ def test_a_job_that_keeps_crashing_or_outgrows_its_memory_fails_with_the_cause(
     laptop.serve()
     talk, worker = laptop.client, laptop.worker("a", "--queue=train")
     made = train_small(talk, corpus_file, templates_file, settings=ENDLESS)
-    for _ in range(3):
-        [process] = eventually(lambda: worker.family("runtime.child"))
-        process.send_signal(signal.SIGSEGV)
-        eventually(lambda: is_gone(process))  # noqa: B023
-    error = eventually(lambda: training(talk, made).error)
+
+    def crash():
+        """A process that stores something before it is hit starts the count again."""
+        for process in worker.family("runtime.child"):
+            with suppress(psutil.NoSuchProcess):
+                process.send_signal(signal.SIGSEGV)
+        return training(talk, made).error
+
+    error = eventually(crash)
     assert error.code == "crashed"
     assert error.message.startswith("The job's process was killed (SIGSEGV), 3 times in a row")
 
