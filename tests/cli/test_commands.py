@@ -127,6 +127,12 @@ def test_a_failed_export_leaves_the_older_file(server, tmp_path):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["older"]
 
 
+def test_export_writes_no_csv_under_the_name_of_an_archive(server, study, tmp_path):
+    result = run_cli("export", study.id, "-o", tmp_path / "out.zip", url=server.url)
+    assert "no .zip file; end its name in one of .csv, .json, .biasline" in refusal(result)
+    assert not any(tmp_path.iterdir())
+
+
 def test_import_reads_what_export_wrote(server, study, tmp_path):
     path = tmp_path / "run.biasline"
     run_cli("export", study.runs[1].id, "--format", "bundle", "-o", path, url=server.url)

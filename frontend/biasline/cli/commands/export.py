@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
+_NOT_WRITTEN = (".zip", ".gz", ".xlsx", ".parquet", ".pt", ".bin")
+"""Suffixes that promise a kind of file which a CSV is not."""
+
 
 @app.command()
 def export(
@@ -52,8 +55,13 @@ def export(
     if asked and output and output.suffix not in ("", ".zip"):
         raise InputError(f"--erase gives a ZIP archive; name it {output.stem}.zip.")
     format = "checkpoint" if asked else format
-    by_suffix = formats.get(output.suffix.lower()) if output else None
-    format = format or by_suffix or ("json" if json else "csv")
+    suffix = output.suffix.lower() if output else ""
+    if not format and suffix in _NOT_WRITTEN:
+        raise InputError(
+            f"An export is no {suffix} file; end its name in one of {', '.join(formats)}, "
+            "or give --format."
+        )
+    format = format or formats.get(suffix) or ("json" if json else "csv")
     if format not in formats.values():
         raise InputError(unknown_name("format", format, tuple(formats.values())))
     if step is not None and format != "checkpoint":
