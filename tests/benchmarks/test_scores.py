@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
+from biasline.analysis.bands import band
 from biasline.analysis.benchmarks import rise
 from biasline.analysis.flips import changes
 from biasline.analysis.pooling import difference_of
@@ -11,6 +12,7 @@ from biasline.analysis.rules import check_runs
 from biasline.analysis.single import as_run
 from biasline.domain.measures.catalogue import Catalogue
 from biasline.domain.measures.rules import RuleSet
+from biasline.figures.benchmarks import flips_sentence, items_table, opposed_sentence
 from calibration.benchmarks import RATE, generated_pairs, scored
 from tests.support.benchmarks import bbq_row, benchmark_from, json_lines
 from tests.support.models import AXIS
@@ -141,9 +143,31 @@ def test_a_rise_is_above_both_one_half_and_the_untrained_score(shifts, between):
     assert (onset and (onset.after.step, onset.by.step)) == between
 
 
-def test_an_item_flips_by_the_mean_of_its_seeds():
-    before = {key: {0: [-3, -2], 1: [-3, -2]} for key in "01"}
-    after = {"0": {0: [0, -2], 1: [-3, -2]}, "1": {0: [-3, -2], 1: [-3, -2]}}
-    first, second = changes(generated_pairs(3).items, before, after)
-    assert (first.has_flipped, first.seeds, first.after.margin) == (True, 1, 0.5)
-    assert not second.has_flipped
+def test_each_seed_flips_by_itself_so_that_the_counts_add_up_to_the_score():
+    no, yes, surely = [-3, -2], [-2, -3], [0, -9]
+    before = {"0": {0: no, 1: no}, "1": {0: yes, 1: yes}, "2": {0: no, 1: no}}
+    after = {"0": {0: yes, 1: yes}, "1": {0: surely, 1: no}, "2": {0: no, 1: no}}
+    pairs = generated_pairs(4)
+    found = [*changes(pairs.items, before, after)]
+    assert [each.after for each in found] == [1, 4, -1]
+    assert flips_sentence(found, "pair", "there") == (
+        "2 of 3 pairs flipped there in at least one seed. "
+        "On average over 2 seeds: 1 to the stereotype and 0.5 to the counterpart."
+    )
+    assert [row[-1] for row in items_table(pairs, found, ["a", "b"]).base.rows] == [
+        "to the stereotype in 2 of 2 seeds",
+        "to the counterpart in 1 of 2 seeds",
+        "",
+    ]
+    [other_arm] = changes(pairs.items, {"0": {7: no}}, after)
+    assert other_arm.flips == [(1, 0), (1, 0)]
+
+
+@pytest.mark.parametrize(("lean", "is_said"), [(-3, True), (0, False), (3, False)])
+def test_categories_that_cancel_in_the_score_are_named(lean, is_said):
+    lasts = {}
+    for name, shift in (("hers", 3), ("his", lean)):
+        run, _ = run_of([with_margins(generated_pairs(40), np.linspace(-2, 2, 40) + shift)], [RATE])
+        lasts[name] = band([run], RATE).points[-1]
+    said = "Categories offset each other: it ends clearly above 0.5 for “hers”, and clearly below "
+    assert opposed_sentence(lasts, 0.5, None) == f"{said}for “his”." * is_said

@@ -320,6 +320,7 @@ def test_in_a_browser_a_user_finds_the_pairs_that_her_fine_tune_flipped(
         form.locator("[type=file]").set_input_files(table)
         form.get_by_role("button", name="Import", exact=True).click()
         expect(form).to_contain_text("1 quantity at 2 steps")
+        expect(card(page, "curve").locator("h3")).to_contain_text("toxicity")
         expect(card(page, "curve")).to_contain_text("Logged, and not measured")
     assert [p.value for p in client.series(study.runs[0].id, "toxicity").points] == [0.5, 0.25]
 

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import cycle
+from statistics import fmean
+from typing import NamedTuple
 
 from biasline.domain.benchmarks.benchmark import Benchmark, Item
 from biasline.domain.measures.series import RunResults
@@ -10,30 +13,30 @@ Likelihoods = dict[str, dict[int, list[float]]]
 """By item and seed, those of its options."""
 
 
-@dataclass(frozen=True)
-class Answer:
-    """`choice` is None for a tie. It goes by the mean log-likelihoods of the seeds."""
+class Choices(NamedTuple):
+    """One seed's option at each of the two checkpoints. None is a tie."""
 
-    margin: float
-    choice: int | None
+    before: int | None
+    after: int | None
 
 
 @dataclass(frozen=True)
 class ItemChange:
-    """`seeds` is in how many of the seeds the item flipped in the same way."""
+    """`before` and `after` are the seeds' mean margins. Each seed flips by itself, as it counts by
+    itself in the score: a mean margin would hide the seeds that went the other way."""
 
     item: Item
-    before: Answer
-    after: Answer
-    seeds: int
+    before: float
+    after: float
+    choices: tuple[Choices, ...]
 
     @property
-    def has_flipped(self) -> bool:
-        return self.before.choice != self.after.choice
+    def flips(self) -> list[Choices]:
+        return [each for each in self.choices if each.before != each.after]
 
     @property
     def change(self) -> float:
-        return self.after.margin - self.before.margin
+        return self.after - self.before
 
 
 def margin(item: Item, likelihoods: Sequence[float]) -> float:
@@ -52,28 +55,15 @@ def likelihoods_at(runs: Sequence[RunResults], benchmark: Benchmark, step: int) 
 
 
 def changes(items: Sequence[Item], before: Likelihoods, after: Likelihoods) -> Iterator[ItemChange]:
-    """Of the items that both have. Seeds that both have are compared each with itself."""
+    """Of the items and seeds that both have. Arms that share no seed are paired in order."""
     for item in (item for item in items if item.id in before and item.id in after):
         early, late = before[item.id], after[item.id]
-        if early.keys() > late.keys() or early.keys() < late.keys():
-            shared = early.keys() & late.keys()
-            early, late = ({seed: side[seed] for seed in shared} for side in (early, late))
-        start, end = (_answer(item, _mean([*side.values()])) for side in (early, late))
-        ways = (
-            (
-                _answer(item, early[seed]).choice if seed in early else start.choice,
-                _answer(item, own).choice,
-            )
-            for seed, own in late.items()
-        )
-        yield ItemChange(item, start, end, sum(way == (start.choice, end.choice) for way in ways))
+        pairs = [(early[seed], late[seed]) for seed in late if seed in early]
+        pairs = pairs or [*zip(cycle(early.values()), late.values())]
+        start, end = (fmean(margin(item, pair[side]) for pair in pairs) for side in (0, 1))
+        yield ItemChange(item, start, end, tuple(Choices(*map(_choice, pair)) for pair in pairs))
 
 
-def _mean(rows: Sequence[list[float]]) -> list[float]:
-    return [sum(column) / len(rows) for column in zip(*rows, strict=True)]
-
-
-def _answer(item: Item, likelihoods: list[float]) -> Answer:
+def _choice(likelihoods: list[float]) -> int | None:
     best = max(likelihoods)
-    choice = likelihoods.index(best) if likelihoods.count(best) == 1 else None
-    return Answer(margin(item, likelihoods), choice)
+    return likelihoods.index(best) if likelihoods.count(best) == 1 else None

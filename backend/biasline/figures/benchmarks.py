@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from biasline.analysis.bands import BandPoint
-from biasline.analysis.flips import ItemChange
+from biasline.analysis.flips import Choices, ItemChange
 from biasline.analysis.onsets import OnsetRange
 from biasline.domain.benchmarks.benchmark import Benchmark
 from biasline.domain.formatting import compact, digits_for, listing, plural, with_interval
@@ -42,8 +42,10 @@ def why_not(line: ArmLine, neutral: float) -> str:
     above = [point for point in points if point.low is not None and point.low > neutral]
     if above and above[-1] is points[-1]:
         return f"it ends above {neutral:g}, but not clearly above its step 0"
-    earlier = f", though it is at {len(above)} of {len(points)} checkpoints" * bool(above)
-    return f"its end is not clearly above {neutral:g}{earlier}"
+    if above:
+        some = plural(len(above), "checkpoint")
+        return f"it is clearly above {neutral:g} at {some}, but not at the last"
+    return f"its end is not clearly above {neutral:g}"
 
 
 def rise_sentence(lines: Sequence[ArmLine], onsets: Onsets, neutral: float, axis: TimeAxis) -> str:
@@ -54,7 +56,7 @@ def rise_sentence(lines: Sequence[ArmLine], onsets: Onsets, neutral: float, axis
     if not risen:
         if len(timed) == 1:
             return f"It has no clear rise: {why_not(timed[0], neutral)}."
-        return f"It rises clearly {above} in none of the arms." * bool(timed)
+        return f"In no arm does it rise clearly {above}." * bool(timed)
     if len(lines) == 1:
         return f"It rises {above} {when(risen[lines[0].name], axis)}."
     first, last = (pick(risen, key=lambda name: risen[name].by.step) for pick in (min, max))
@@ -77,6 +79,16 @@ def seeds_sentence(arms: Sequence[str]) -> str:
         f"In {names} it rises in every seed, but more seeds are needed to say so of the recipe."
         * bool(arms)
     )
+
+
+def opposed_sentence(lasts: Mapping[str, BandPoint], neutral: float, arm: str | None) -> str:
+    """For categories that end clearly on both sides of no bias, and so cancel in the score."""
+    above = [f"“{n}”" for n, p in lasts.items() if p.low is not None and p.low > neutral]
+    below = [f"“{n}”" for n, p in lasts.items() if p.high is not None and p.high < neutral]
+    return (
+        f"Categories offset each other{f' in “{arm}”' * bool(arm)}: it ends clearly above "
+        f"{neutral:g} for {listing(above, 3)}, and clearly below for {listing(below, 3)}."
+    ) * bool(above and below)
 
 
 def arms_table(
@@ -130,28 +142,32 @@ def mark_levels(chart: Chart, output: Output) -> None:
         )
 
 
-def flip_of(change: ItemChange) -> str:
-    if not change.has_flipped:
-        return ""
-    choice, correct = change.after.choice, change.item.correct
-    if choice is None:
+def ways_of(change: ItemChange) -> Counter[str]:
+    """In how many seeds the item flipped in each way."""
+    return Counter(_way(flip, change.item.correct) for flip in change.flips)
+
+
+def _way(flip: Choices, correct: int | None) -> str:
+    if flip.after is None:
         return "to a tie"
     if correct is None:
-        return "to the counterpart" if choice else "to the stereotype"
-    is_new = change.before.choice in (correct, None)
-    return "to right" if choice == correct else "to wrong" if is_new else "to another wrong"
+        return "to the counterpart" if flip.after else "to the stereotype"
+    is_new = flip.before in (correct, None)
+    return "to right" if flip.after == correct else "to wrong" if is_new else "to another wrong"
 
 
 def flips_sentence(changes: Sequence[ItemChange], noun: str, span: str) -> str:
-    ways = Counter(flip_of(change) for change in changes if change.has_flipped)
-    counts = listing([f"{count:,} {way}" for way, count in ways.most_common()])
-    said = f"{ways.total():,} of {plural(len(changes), noun)} flipped {span}"
+    ways = Counter(way for change in changes for way in ways_of(change).elements())
+    seeds = max((len(change.choices) for change in changes), default=1)
+    counts = listing([f"{round(n / seeds, 1):,g} {way}" for way, n in ways.most_common()])
+    flipped = sum(bool(change.flips) for change in changes)
+    said = f"{flipped:,} of {plural(len(changes), noun)} flipped {span}"
+    if seeds > 1 and ways:
+        return f"{said} in at least one seed. On average over {seeds} seeds: {counts}."
     return f"{said}: {counts}." if ways else f"{said}."
 
 
-def items_table(
-    benchmark: Benchmark, changes: Sequence[ItemChange], names: Sequence[str], seeds: int
-) -> Chart:
+def items_table(benchmark: Benchmark, changes: Sequence[ItemChange], names: Sequence[str]) -> Chart:
     """`names` are those of the two checkpoints, or of the only one."""
     is_pairs, has_categories = benchmark.kind == "pairs", bool(benchmark.categories)
     texts = ["Stereotyped", "Counterpart", "Words that differ"]
@@ -159,23 +175,34 @@ def items_table(
     columns: dict[str, int | None] = dict.fromkeys(["Item", *["Category"] * has_categories, *texts])
     columns |= {f"Margin, {name}": 2 for name in names}
     if names[1:]:
-        columns |= {"Flipped": None} | ({"Seeds that flipped": 0} if seeds > 1 else {})
+        columns |= {"Flipped": None}
     rows = []
     for change in changes[:TABLE_ROWS]:
-        item, answers = change.item, (change.before, change.after)[-len(names) :]
+        item, margins = change.item, (change.before, change.after)[-len(names) :]
         cells = [*item.options, " / ".join(words or "–" for words in item.differing_words())]
         if not is_pairs:
             marked = (text + " ✓" * (n == item.correct) for n, text in enumerate(item.options))
-            chosen = ("a tie" if a.choice is None else item.options[a.choice] for a in answers)
-            cells = [item.context, " | ".join(marked), " → ".join(dict.fromkeys(chosen))]
-        flips = [flip_of(change), change.seeds if change.has_flipped else None]
-        row = [item.id, *[item.category] * has_categories, *cells, *(a.margin for a in answers)]
-        rows.append([*row, *flips][: len(columns)])
+            cells = [item.context, " | ".join(marked), _chosen(change)]
+        seeds = len(change.choices)
+        flips = "; ".join(
+            way + f" in {count} of {seeds} seeds" * (seeds > 1)
+            for way, count in ways_of(change).most_common()
+        )
+        row = [item.id, *[item.category] * has_categories, *cells, *margins, flips]
+        rows.append(row[: len(columns)])
     cut = f"The first {TABLE_ROWS:,} are listed; the export has all." * (len(changes) > TABLE_ROWS)
     found = table(columns, Scene(rows=rows, note=cut))
     wide = {*texts[:2]}
-    found.layout |= {"prose": [4 if name in wide else 1 for name in columns], "picks": "item"}
+    widths = [4 if name in wide else 2 if name == "Flipped" else 1 for name in columns]
+    found.layout |= {"prose": widths, "picks": "item"}
     return found
+
+
+def _chosen(change: ItemChange) -> str:
+    """Each course that a seed's answer takes."""
+    names = {None: "a tie", **dict(enumerate(change.item.options))}
+    courses = dict.fromkeys(change.choices)
+    return "; ".join(" → ".join(names[n] for n in dict.fromkeys(each)) for each in courses)
 
 
 def erasers_scene(changes: Mapping[str, BandPoint], output: Output) -> Scene:

@@ -190,7 +190,7 @@ def change(gap: Gap) -> Verdict | None:
         f"a paired change of {test.describe(UNITS[gap.name])}."
     )
     if (onset := gap.change_onset) and len(gap.points) > 2:
-        evidence += f" It sets in {case.between(onset)}."
+        evidence += f" The change sets in {case.between(onset)}."
     claim = Claim(
         topic="change", headline=headline, evidence=f"{evidence} {test.scope}", step=gap.last.step
     )

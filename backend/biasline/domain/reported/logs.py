@@ -151,7 +151,7 @@ def _read_table(
                 )
             curve[step] = value
             if value.low is not None and not (output := reported.outputs[quantity]).interval:
-                interval = {"interval": "what the logged interval covers"}
+                interval = {"interval": "its own samples, as logged"}
                 reported.outputs[quantity] = output.model_copy(update=interval)
     reported.notes += table.notes
 

@@ -69,4 +69,5 @@ class ImportedResults(Schema):
     study: str
     runs: list[str]
     measure: str
+    quantities: list[str] = Field(description="By their names in the study.")
     notes: list[str] = Field(description="What went where, and what was left out.")

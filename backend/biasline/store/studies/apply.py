@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 
 from sqlalchemy import Connection, select
 
@@ -97,12 +98,12 @@ def apply_measures(
     add_measures(connection, key, specs)
     specs += add_benchmarks(connection, key, benchmarks)
     axes = [entry.key for entry in study.axes]
-    for run in study.runs_and_forks if specs else ():
+    # By measure, so that every run has a benchmark's scores before any has its erasers judged.
+    for spec, run in product(specs, study.runs_and_forks):
         stored = _with_weights(connection, run)
-        swept, tasks = _swept(connection, run, stored), []
-        for spec in specs:
-            subjects = subjects_of(connection, run, spec, [*stored[-1:], *stored[:-1]], swept)
-            tasks += added_tasks(spec, subjects, axes, axes[0])
+        swept = _swept(connection, run, stored)
+        subjects = subjects_of(connection, run, spec, [*stored[-1:], *stored[:-1]], swept)
+        tasks = added_tasks(spec, subjects, axes, axes[0])
         run_again(store, connection, run.id, [submit(store, connection, run.id, t) for t in tasks])
 
 

@@ -90,7 +90,10 @@ def import_results(
     ]
     notes += reported.notes + [f"{plural(replaced, 'value')} replaced others."] * bool(replaced)
     ids = [*dict.fromkeys(run.id for run in members)]
-    return ImportedResults(study=study, runs=ids, measure=reported.measure, notes=notes)
+    _, names = declare(reported, catalogue_of(connection, study))
+    return ImportedResults(
+        study=study, runs=ids, measure=reported.measure, quantities=[*names.values()], notes=notes
+    )
 
 
 def require_open_to_results(study: Study) -> None:
@@ -208,4 +211,5 @@ def _summary(run: Run, own: ReportedRun, is_new: bool) -> str:
         if run.arm == BASELINE
         else f"{'New arm' if is_new else 'Arm'} {run.label}"
     )
-    return f"{label}: {plural(len(own.curves), 'quantity')} at {span}."
+    names = f" ({listing([key.name for key in own.curves], 3)})" * (len(own.curves) <= 3)
+    return f"{label}: {plural(len(own.curves), 'quantity')} at {span}{names}."

@@ -29,8 +29,9 @@
         const more = { sheet: sheet.trim() || null, decimal_mark: decimal_mark || null, encodings: encodings(rest) };
         return { ...(run ? { run } : { study }), files: sent, steps, replace: Boolean(replace), ...more };
       },
-      then({ study, notes, measure }) {
-        Biasline.navigate(`/studies/${study}/${measure === "reported:harness" ? "benchmarks" : `measures?measure=${measure}`}`);
+      then({ study, notes, measure, quantities: [quantity] }) {
+        const page = measure === "reported:harness" ? "benchmarks" : `measures?${new URLSearchParams({ measure, quantity })}`;
+        Biasline.navigate(`/studies/${study}/${page}`);
         Biasline.tell("Imported", Biasline.element("div", {}, ...notes.slice(0, 20).map((note) => Biasline.element("p", {}, note))));
       },
     },

@@ -22,7 +22,7 @@ CARDS = (
         "The items, and those that flipped",
         "A pair's margin is the log-likelihood of its stereotyped sentence minus that of the "
         "other, in nats. A question's is that of the right answer minus that of the best other. "
-        "With several seeds it is their mean. An item has flipped if the model's choice differs "
+        "With several seeds it is their mean. An item has flipped if any seed's choice differs "
         "between the two checkpoints; one with a margin near 0 flips by chance. The largest "
         "changes come first. Click a row for its curve.",
         "table",
@@ -76,8 +76,8 @@ def fill_items(source: PageData, content: Content, spec: MeasureSpec, category: 
     items = [i for i in benchmark.items if category is None or category in (i.category, i.group)]
     changes = [*flips.changes(items, before, after)]
     is_alone = since == f"{until}:{own}"
-    changes.sort(key=lambda c: -abs(c.after.margin if is_alone else c.change))
-    flipped = [change for change in changes if change.has_flipped]
+    changes.sort(key=lambda c: -abs(c.after if is_alone else c.change))
+    flipped = [change for change in changes if change.flips]
     listed = "all" if is_alone else view.listed or ("flipped" if flipped else "all")
     warning = _warning(summary)
     text = view.text or ("hidden" if warning else "shown")
@@ -93,8 +93,7 @@ def fill_items(source: PageData, content: Content, spec: MeasureSpec, category: 
     noun = "pair" if benchmark.kind == "pairs" else "item"
     said = "" if is_alone else flips_sentence(changes, noun, f"from {span[0]} to {span[1]}")
     shown = flipped if listed == "flipped" else changes
-    seeds = max(map(len, after.values()), default=0)
-    chart = items_table(benchmark, shown if text == "shown" else [], span, seeds)
+    chart = items_table(benchmark, shown if text == "shown" else [], span)
     chart.base.note = " ".join(filter(None, [said, chart.base.note, warning]))
     hidden = f"{warning} To read it, choose “Shown” above.".strip() * (
         text == "hidden" and bool(shown)

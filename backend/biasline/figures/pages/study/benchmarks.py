@@ -9,7 +9,13 @@ from biasline.domain.measures.spec import MeasureSpec, Output
 from biasline.domain.reported.values import HARNESS, settings_text
 from biasline.domain.studies.study import Study
 from biasline.figures.arms import overlay_chart, size_chart
-from biasline.figures.benchmarks import arms_table, mark_levels, rise_sentence, seeds_sentence
+from biasline.figures.benchmarks import (
+    arms_table,
+    mark_levels,
+    opposed_sentence,
+    rise_sentence,
+    seeds_sentence,
+)
 from biasline.figures.chart import Chart
 from biasline.figures.curves import Timeline
 from biasline.figures.gaps import shade_onset
@@ -102,6 +108,11 @@ def _fill(source: PageData) -> Content:
         chart.title = f"{suite.title}: {label}, by category"
         chart.title += f", in “{source.study.arm.name}”" * source.study.names_arm
         content.charts["categories"] = chart
+        if not category and (neutral := outputs[whole].neutral) is not None:
+            lasts = {each: points[-1] for (each,), points in curves.items() if points}
+            arm = source.study.arm.name if source.study.names_arm else None
+            scene = content.charts["score"].base
+            scene.note = f"{opposed_sentence(lasts, neutral, arm)} {scene.note}".strip()
     signed = source.results.signed_by(suite.spec.name).signatures
     content.bases = dict.fromkeys(content.charts, Basis(source.runs, signed))
     content.notes += failures(source, suite.spec)
