@@ -200,7 +200,8 @@ def items_table(benchmark: Benchmark, changes: Sequence[ItemChange], names: Sequ
 
 def _chosen(change: ItemChange) -> str:
     """Each course that a seed's answer takes."""
-    names = {None: "a tie", **dict(enumerate(change.item.options))}
+    names: dict[int | None, str] = dict(enumerate(change.item.options))
+    names[None] = "a tie"
     courses = dict.fromkeys(change.choices)
     return "; ".join(" → ".join(names[n] for n in dict.fromkeys(each)) for each in courses)
 
