@@ -46,7 +46,7 @@ def send(stock, request):
         return 500
     if response.status_code >= 500:  # the server closes that connection
         time.sleep(0.2)
-    elif request["method"] == "POST" and response.is_success:
+    elif request["method"] == "POST" and response.is_success and response.status_code != 204:
         made = response.json()
         key = str(made.get("id")) if isinstance(made, dict) else ""
         if key.startswith("intake-"):  # or its reader would take seconds to load torch
