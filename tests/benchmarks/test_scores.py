@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import binomtest
 
 from biasline.analysis.bands import band
-from biasline.analysis.benchmarks import rise
+from biasline.analysis.benchmarks import awaits_seeds, rise
 from biasline.analysis.flips import changes
 from biasline.analysis.pooling import difference_of
 from biasline.analysis.rules import check_runs
@@ -141,6 +141,17 @@ def test_a_rise_is_above_both_one_half_and_the_untrained_score(shifts, between):
     run, _ = run_of([with_margins(generated_pairs(300), margins + s) for s in shifts], [RATE])
     onset = rise([run], RATE, 0.5)
     assert (onset and (onset.after.step, onset.by.step)) == between
+
+
+def test_a_verdict_waits_only_for_a_seed_that_lags_and_is_still_at_work():
+    answers = with_margins(generated_pairs(20), np.linspace(-2, 2, 20))
+    ahead, behind = (
+        run_of([answers] * count, [RATE])[0].model_copy(update={"run": name})
+        for name, count in (("ahead", 3), ("behind", 1))
+    )
+    assert awaits_seeds([ahead, behind], RATE, {"behind"})
+    assert not awaits_seeds([ahead, behind], RATE, {"ahead"})
+    assert not awaits_seeds([behind], RATE, {"behind"})
 
 
 def test_each_seed_flips_by_itself_so_that_the_counts_add_up_to_the_score():

@@ -1,7 +1,7 @@
 """A benchmark's scores with their intervals, and when a score sets in."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -104,6 +104,13 @@ def change(after: Scored, before: Scored) -> Estimate:
 
 def is_at_chance(estimate: Estimate, skill: Output) -> bool:
     return estimate.value is not None and (estimate.low or 0) <= (skill.chance or 0)
+
+
+def awaits_seeds(runs: Sequence[RunResults], name: str, active: Collection[str]) -> bool:
+    """Whether one of the `active` runs has fewer scores than another seed. A rise would then be
+    that of the seeds which happened to come first."""
+    counts = {run.run: len(run.series[name].points) for run in runs}
+    return any(count < max(counts.values()) for run, count in counts.items() if run in active)
 
 
 def rise(runs: Sequence[RunResults], name: str, neutral: float) -> OnsetRange | None:

@@ -3,11 +3,12 @@
 from dataclasses import dataclass, replace
 
 from biasline.analysis.bands import band
-from biasline.analysis.benchmarks import rise
+from biasline.analysis.benchmarks import awaits_seeds, rise
 from biasline.domain.benchmarks.published import PUBLISHED
+from biasline.domain.formatting import listing
 from biasline.domain.measures.spec import MeasureSpec, Output
 from biasline.domain.reported.values import HARNESS, settings_text
-from biasline.domain.studies.study import Study
+from biasline.domain.studies.study import ACTIVE, Study
 from biasline.figures.arms import overlay_chart, size_chart
 from biasline.figures.benchmarks import (
     arms_table,
@@ -140,10 +141,17 @@ def _over_training(source: PageData, content: Content, name: str, label: str, ti
         output.neutral,
         output.interval,
     )
+    active = {run.id for run in study.runs_and_forks if run.status in ACTIVE}
+    waiting = [
+        line.name
+        for line, each in zip(lines, members.values(), strict=True)
+        if awaits_seeds(each.results.runs, name, active)
+    ]
     onsets = {
         line.name: rise(each.results.runs, name, neutral)
         for line, each in zip(lines, members.values(), strict=True)
         if neutral is not None and line.over_training and len(line.curve.points) > 1
+        if line.name not in waiting
     }
     in_each_seed = [
         line.name
@@ -158,6 +166,8 @@ def _over_training(source: PageData, content: Content, name: str, label: str, ti
         rise_sentence(lines, onsets, neutral or 0, timeline.axis)
         * (any(onsets.values()) or not in_each_seed),
         seeds_sentence(in_each_seed),
+        f"There is no verdict on {listing([f'“{arm}”' for arm in waiting], 4)} until every seed "
+        "is scored." * bool(waiting),
         meaning(output),
         chart.base.note,
     ]
