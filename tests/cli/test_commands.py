@@ -8,7 +8,7 @@ import torch
 
 from biasline.client import Client
 from tests.support.models import WORDS, tensors
-from tests.support.postgres import free_port
+from tests.support.ports import free_port
 from tests.support.server import Server, refusal, run_cli
 
 

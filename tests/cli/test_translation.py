@@ -20,7 +20,7 @@ from biasline.translation.trainer import Trainer
 from biasline.translation.translator import load_translator
 from tests.support.challenges import small_set, spanish, write_set
 from tests.support.hub import stand_in_hub
-from tests.support.server import Server, eventually, refusal, run_cli
+from tests.support.server import Server, eventually, kill, refusal, run_cli
 from tests.support.translation import SMALL, save_pretrained, write_lines, write_parallel
 from tests.support.translation_study import MARKUP, flags, succeed
 
@@ -192,8 +192,7 @@ def test_a_hub_model_is_scored_and_swept_and_a_killed_training_goes_on(tmp_path,
             started = succeed(server, "train", *text, "--variant", "none", *flags(settings))
             key, [run] = started["study"], started["runs"]
             eventually(lambda: client.checkpoints(run).total > 1)
-            for process in server.descendants():
-                process.kill()
+            kill(server.descendants())
             assert client.checkpoints(run).total < 4
             mistyped = "add", "hf:lab/gone", "--study", key, "--wait"
             assert (

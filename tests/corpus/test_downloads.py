@@ -15,7 +15,7 @@ from biasline.corpus.datasets import Library
 from biasline.corpus.download import DownloadError, Remote, download
 from biasline.domain.errors import InputError
 from biasline.domain.settings import Settings
-from tests.support.postgres import free_port
+from tests.support.ports import free_port
 from tests.support.server import SMALL, Server, run_cli
 
 CONTENT = bytes(range(256)) * 1000

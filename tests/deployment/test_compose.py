@@ -19,6 +19,7 @@ import yaml
 from biasline.client import Client
 from tests.support import postgres
 from tests.support.deployment import Service, answers
+from tests.support.ports import free_port
 from tests.support.server import COMMAND, eventually, train_small
 
 pytestmark = pytest.mark.drill
@@ -77,7 +78,7 @@ def test_the_image_has_what_the_build_needs_and_its_user_owns_the_volumes():
 
 class Engine:
     def __init__(self, services, root, database_port):
-        self.services, self.root, self.port = services, root, postgres.free_port()
+        self.services, self.root, self.port = services, root, free_port()
         self._database_port = database_port
 
     def _translate(self, name, container, words):

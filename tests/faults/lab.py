@@ -11,8 +11,7 @@ from biasline.domain.settings import Settings
 from biasline.domain.studies.study import ACTIVE
 from biasline.store.db.engine import Store
 from biasline.store.db.tables import checkpoints, jobs, results
-from tests.support.deployment import answers
-from tests.support.server import eventually
+from tests.support.server import eventually, kill
 
 TAKEOVER_SECONDS = 6
 
@@ -38,7 +37,7 @@ class Lab:
 
     def settle(self):
         """Wait until something more is stored, so that no job is lost ten times in a row."""
-        eventually(lambda: answers(self.deployment.client.ready))
+        self.deployment.await_ready(self.api)
         before = self.stored()
         eventually(lambda: self._keep_busy() or self.stored() > before)
         time.sleep(self.random.uniform(0, 1.5))
@@ -72,7 +71,7 @@ class Lab:
     def kill_worker(self):
         """Only the worker; its jobs' processes must notice. It is restarted at once."""
         worker, _ = self._victim()
-        worker.process.kill()
+        kill([worker.process])
         worker.process.wait()
         self._restart(worker)
 

@@ -23,8 +23,8 @@ from biasline.corpus.planted import write_planted
 from biasline.store.db.tables import job_log, jobs
 from tests.faults.lab import FAULTS, TAKEOVER_SECONDS, Lab
 from tests.support import postgres, s3
-from tests.support.deployment import Deployment, answers, outcome
-from tests.support.server import Server, eventually, run_cli, train_small
+from tests.support.deployment import Deployment, outcome
+from tests.support.server import Server, run_cli, train_small
 
 SEEDS = [0, 1]
 SETTINGS = {"max_tokens": 600_000, "checkpoints": 6}
@@ -94,7 +94,7 @@ def fault_run(root, count, seed, s3_url=None, say=print):
 
 def _verify(lab, work, trained, imports):
     client = lab.deployment.client
-    eventually(lambda: answers(client.ready))
+    lab.deployment.await_ready(lab.api)
     studies = [wait_for(client, study.id) for study in client.studies(limit=1000).items]
     assert len(studies) == len(trained) + imports
     rows = 0

@@ -14,7 +14,7 @@ from biasline.models.loading import load_model
 from tests.support import transformers
 from tests.support.containers import scripts_module
 from tests.support.models import INPUTS, TEMPLATES, TEXT, WORDS, model, tensors
-from tests.support.postgres import free_port
+from tests.support.ports import free_port
 from tests.support.relay import Relay
 from tests.support.server import eventually, run_cli
 

@@ -7,7 +7,7 @@ import pytest
 from biasline.cli.progress import wait_for
 from biasline.client import Client
 from tests.support.deployment import log_of, outcome
-from tests.support.server import Server, eventually, is_gone, refusal, run_cli, train_small
+from tests.support.server import Server, eventually, is_gone, kill, refusal, run_cli, train_small
 
 pytestmark = pytest.mark.drill
 
@@ -33,8 +33,7 @@ def test_kill_9_then_a_restart_ends_as_if_undisturbed(
         family = first.descendants()
         assert first.descendants("runtime.child train")
         # On SQLite only the server is killed, and its children must notice.
-        for process in [first.process, *(family if database_url else [])]:
-            process.kill()
+        kill([first.process, *(family if database_url else [])])
         eventually(lambda: all(map(is_gone, family)))
 
     with Server(tmp_path, **slow) as second, Client(second.url) as talk:

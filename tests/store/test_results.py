@@ -20,7 +20,7 @@ from biasline.store.results.results import add_result, results_of
 from biasline.store.results.series import read_results
 from biasline.store.studies.studies import page_studies
 from tests.support.models import INPUTS, planted
-from tests.support.postgres import free_port
+from tests.support.ports import free_port
 from tests.support.results import bundle_of
 
 

@@ -11,8 +11,8 @@ import psutil
 from biasline.client import Client
 from biasline.domain.errors import BiaslineError
 from tests.support.fork_server import descendants_of
-from tests.support.postgres import free_port
-from tests.support.server import COMMAND, eventually, is_gone
+from tests.support.ports import free_port
+from tests.support.server import COMMAND, eventually, kill, running
 
 
 def outcome(client, run, more=("template", "sample")):
@@ -57,14 +57,9 @@ class Service:
         return [e["worker"] for e in self.events() if e["event"] == "The worker is ready."]
 
     def family(self, named=""):
-        found = []
-        with suppress(psutil.NoSuchProcess):
-            own = psutil.Process(self.process.pid)
-            for process in [own, *descendants_of(own.pid)]:
-                with suppress(psutil.NoSuchProcess):
-                    if not is_gone(process) and named in " ".join(process.cmdline()):
-                        found.append(process)
-        return found
+        if self.process.poll() is not None:
+            return []
+        return running([psutil.Process(self.process.pid), *descendants_of(self.process.pid)], named)
 
     def signal_all(self, number):
         for process in self.family():
@@ -72,7 +67,7 @@ class Service:
                 process.send_signal(number)
 
     def kill(self):
-        self.signal_all(9)
+        kill(self.family())
         self.process.wait()
 
 
@@ -98,9 +93,12 @@ class Deployment:
 
     def serve(self, **settings):
         server = self.start("api", "serve", "--no-worker", "--port", self.port, **settings)
+        self.await_ready(server)
+        return server
+
+    def await_ready(self, server):
         eventually(lambda: server.process.poll() is not None or answers(self.client.ready))
         assert server.process.poll() is None, server.output.read_text()
-        return server
 
     def worker(self, name, *arguments, **settings):
         worker = self.start(name, "worker", *arguments, **settings)

@@ -65,14 +65,20 @@ def fork_server():
 
 def descendants_of(pid):
     """As they would be without forking: a launcher has the children of its process."""
-    parents = [pid]
-    with suppress(OSError, ValueError, KeyError):
-        parents.append(int(_note_of(pid, os.environ).read_text()))
-    for parent in parents:
+    for parent in processes_of(pid):
         with suppress(psutil.NoSuchProcess):
-            for child in psutil.Process(parent).children():
+            for child in parent.children():
                 yield child
                 yield from descendants_of(child.pid)
+
+
+def processes_of(pid):
+    """A process and, if it is a launcher, the one that it stands in for."""
+    found = []
+    with suppress(psutil.NoSuchProcess, OSError, ValueError, KeyError):
+        found.append(psutil.Process(pid))
+        found.append(psutil.Process(int(_note_of(pid, os.environ).read_text())))
+    return found
 
 
 def _note_of(launcher, environment):

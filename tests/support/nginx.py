@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from tests.support.postgres import free_port
+from tests.support.ports import free_port
 from tests.support.server import eventually
 
 PREFIX = "/tools/biasline"

@@ -3,13 +3,14 @@
 import itertools
 import os
 import shutil
-import socket
 import subprocess
 import tempfile
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psycopg
+
+from tests.support.ports import free_port
 
 
 def find_programs():
@@ -20,11 +21,6 @@ def find_programs():
         else sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
     )
     return found[-1].parent if found else None
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 class Cluster:

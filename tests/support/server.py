@@ -6,12 +6,13 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import psutil
 
 from biasline.cli.progress import wait_for
 from biasline.cli.uploads import submit_study
-from tests.support.fork_server import descendants_of
+from tests.support.fork_server import descendants_of, processes_of
 
 COMMAND = [sys.executable, "-m", "biasline.cli"]
 SMALL = {
@@ -55,10 +56,31 @@ def train_small(client, corpus, templates, wait=False, settings=None, **fields):
 
 
 def is_gone(process):
+    """A zombie keeps its ports and locks until its last thread has ended."""
     try:
-        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+        is_zombie = process.status() == psutil.STATUS_ZOMBIE
+        return not process.is_running() or (is_zombie and process.num_threads() == 1)
     except psutil.NoSuchProcess:
         return True
+
+
+def running(processes, named=""):
+    """Those that are still there, with `named` in their command line."""
+    found = []
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            if not is_gone(process) and named in " ".join(process.cmdline()):
+                found.append(process)
+    return found
+
+
+def kill(processes):
+    """Send SIGKILL, and wait until they have let go of everything that they held."""
+    doomed = [each for process in processes for each in processes_of(process.pid)]
+    for process in doomed:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+    eventually(lambda: all(map(is_gone, doomed)))
 
 
 class Server:
@@ -74,8 +96,7 @@ class Server:
         self.url = re.search(r"http://\S+", self.process.stdout.readline())[0]
 
     def descendants(self, module=""):
-        children = descendants_of(self.process.pid)
-        return [c for c in children if not is_gone(c) and module in " ".join(c.cmdline())]
+        return running(descendants_of(self.process.pid), module)
 
     def __enter__(self):
         return self
