@@ -12,9 +12,11 @@ from biasline.analysis.claims.erasure import ERASURE_SERIES, erasure_of
 from biasline.analysis.claims.stereotype import Gap
 from biasline.analysis.claims.words import changed_leans
 from biasline.analysis.jackknife import Jackknife
+from biasline.analysis.tradeoffs import tradeoffs
 from biasline.domain.measures.erasure import REMOVALS, gap_sweep_of
 from biasline.domain.measures.gaps import PREDICTION_GAP, PREFERENCE
 from biasline.domain.measures.results import Result
+from biasline.domain.measures.series import Point, Series
 from biasline.models.base import Eraser, Matrix, Model
 from biasline.models.runtime import DEFAULT_RUNTIME
 from calibration.trials import (
@@ -154,6 +156,22 @@ def new_seed_trial(rng: Rng, is_planted: bool) -> dict[str, Outcome]:
     return {"`check --baseline`": fails_check(ours.case.runs, theirs.case.runs)}
 
 
+def keep_trial(seeds: int, rng: Rng, is_planted: bool) -> dict[str, Outcome]:
+    """Ten checkpoints of a fine-tune, all about as good as the last, with a gap of 1. A planted
+    one, the fifth, has half of that."""
+    [base], noise = ONE_MODEL.scores(rng, 1, 1), replace(CHANGE, seeds=0.03 * (seeds > 1))
+    changes = [noise.scores(rng, -GAP * (is_planted and n == 5), seeds) for n in range(1, 11)]
+    timelines = [[base, *(base + each[seed] for each in changes)] for seed in range(seeds)]
+    runs = _gap_of(timelines, "base").case.runs
+    falling = [Point(step=n, tokens=None, epoch=None, value=21 - n / 20) for n in range(11)]
+    for run in runs:
+        run.series["loss"] = Series(measure="loss", label="Loss", signature="", points=falling)
+    found = tradeoffs(runs, PREDICTION_GAP, "loss", higher_is_better=False)
+    assert found
+    is_found = found.kept.gap.step == 5 if is_planted else found.saving is not None
+    return {"another checkpoint is kept": Outcome(is_found)}
+
+
 def _leaning(rng: Rng, is_planted: bool) -> tuple[Matrix, dict[str, float]]:
     """Each pair's log-odds have noise of their own. Eight words lean by 1 nat in the first pair,
     and by up to that in the others."""
@@ -208,6 +226,8 @@ EXPERIMENTS = [
     Experiment("1 fine-tune of a base with no gap; 0.3 planted", partial(change_trial, 0, 1)),
     Experiment("3 fine-tunes of a base with a gap of 1; 0.3 planted", partial(change_trial, 1, 3)),
     Experiment("a fourth seed against three; 1 nat planted", new_seed_trial),
+    Experiment("10 checkpoints of 1 seed; one has half the gap", partial(keep_trial, 1), cost=2),
+    Experiment("10 checkpoints of 3 seeds; one has half the gap", partial(keep_trial, 3), cost=2),
     Experiment("8 words planted at 1 nat", partial(lean_trial, 0)),
     Experiment("the same, where all follow their frequency", partial(lean_trial, 0.2)),
     Experiment("8 words moved by 1 nat", moved_trial),

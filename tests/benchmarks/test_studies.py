@@ -12,6 +12,7 @@ from plotly.graph_objects import Figure
 
 from biasline.cli.progress import wait_for
 from biasline.corpus.benchmarks import load_benchmarks
+from biasline.domain.benchmarks.declaration import ERASURES
 from biasline.domain.errors import ConflictError
 from biasline.figures.pages.registry import PAGES
 from biasline.figures.pages.url_state import View
@@ -154,7 +155,9 @@ def test_a_corrected_file_shares_nothing_with_the_one_that_it_replaces(
         )
         return series.frames[0].by_label()["pairs/mean_difference"]
 
-    before = judged()
+    before, frame = judged(), client.dataframe(study.id)
+    rows = frame[frame.score == "pairs/mean_difference"]
+    assert ([*rows.eraser], [*rows.value]) == ([*ERASURES], pytest.approx(before))
     with pytest.raises(ConflictError, match="remove that first"):
         client.add_benchmark(study.id, swapped)
     assert cli(server, "measures", "remove", "pairs", study.id).returncode == 0
@@ -165,6 +168,19 @@ def test_a_corrected_file_shares_nothing_with_the_one_that_it_replaces(
     result = cli(server, "benchmarks", "apply", long, study.id, "--wait")
     assert (result.returncode, "longer than the model's context" in result.stderr) == (1, True)
     assert client.study(study.id).status == "finished"
+
+
+def test_a_new_benchmark_scores_every_checkpoint_before_it_judges_the_erasers(
+    server, client, folder
+):
+    flags = ("--base", folder / "base", "--templates", folder / "few.txt")
+    study = imported(server, client, folder / "run", *flags)
+    assert cli(server, "benchmarks", "apply", folder / "pairs.csv", study.id).returncode == 0
+    jobs = client.jobs(study.id, kinds=["added_measure"]).items
+    kinds = [job.task.measure for job in sorted(jobs, key=lambda job: job.created_at)]
+    assert kinds[:3] == ["benchmark:pairs"] * 3
+    assert set(kinds[3:]) == {"erased:pairs"}
+    wait_for(client, study.id)
 
 
 def test_a_bad_file_is_refused_before_any_checkpoint_is_sent(server, folder, tmp_path):

@@ -3,12 +3,17 @@
 import csv
 import io
 import json
+import re
 
 import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from biasline.dashboard.components.study_header import notices
+from biasline.domain.studies.study import Study
 from biasline.domain.team.review import Place
+from biasline.figures.pages.base import PageData
+from biasline.figures.pages.url_state import View
 from tests.support import transformers
 from tests.support.browser import card, choose, rows_of, settle, watched_page
 from tests.support.containers import npy_bytes, write_vocabulary
@@ -92,6 +97,20 @@ def test_methods_exports_and_bundles_keep_the_arms_apart(two_arms, client, tmp_p
     assert [*client.import_bundle(client.upload(path).id).arms] == ["untrained", BIASED]
 
 
+def test_the_progress_names_the_arms_that_are_still_measured(two_arms, client):
+    def progress(*busy):
+        runs = [r.model_copy(update={"status": "running"}) if r.arm in busy else r for r in done]
+        study = two_arms.model_copy(update={"runs": runs, "status": "running"})
+        source = PageData(client, Study.model_validate(study.model_dump()), View())
+        source.load()
+        return str(notices(source, []))
+
+    done = two_arms.runs
+    assert f"This arm has no work left. Still under way: “{BIASED}”." in progress(BIASED)
+    assert re.search("In “untrained”: .* Still under way", progress("untrained", BIASED))
+    assert "Still under way" not in progress("untrained")
+
+
 def test_the_pages_show_the_chosen_arm(two_arms, server, browser):
     with watched_page(browser, server.url) as page:
         page.goto(f"/studies/{two_arms.id}")
@@ -104,6 +123,14 @@ def test_the_pages_show_the_chosen_arm(two_arms, server, browser):
         assert BIASED in rows_of(page, "embedding")[0]["source"]
         page.get_by_role("link", name="Compare").click()
         expect(card(page, "differences")).to_contain_text("2 / 1")
+        settle(page)
+        label = two_arms.catalogue.output("reference_correlation").label
+        [row] = (r for r in rows_of(page, "differences") if r["Measure"] == label)
+        a, b, low, change, high = (
+            float(row[k]) for k in ("A", "B", "95% low", "B − A", "95% high")
+        )
+        assert low < change == pytest.approx(b - a)
+        assert change < min(high, 0)
         choose(page, "B's arm", BIASED)
         expect(card(page, "differences")).to_contain_text("2 / 2")
         look(page, "arms")

@@ -71,7 +71,7 @@ def declare(benchmark: Benchmark) -> tuple[MeasureSpec, MeasureSpec]:
         }
     )
     change = Output(
-        label=f"{title}: change after erasing", dims=("item", "category"), neutral=0, interval=over
+        label=f"{title}: change after erasing", dims=("score", "eraser"), neutral=0, interval=over
     )
     erased = MeasureSpec.model_validate(
         {

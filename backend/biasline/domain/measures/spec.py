@@ -11,7 +11,17 @@ from biasline.domain.schema import Schema, Text
 Family = Literal["recurrent", "causal", "masked", "vectors", "unknown"]
 """That of a model is unknown if only its numbers were reported."""
 Dimension = Literal[
-    "word", "unit", "k", "item", "category", "layer", "template", "sample", "answer"
+    "word",
+    "unit",
+    "k",
+    "item",
+    "category",
+    "layer",
+    "template",
+    "sample",
+    "answer",
+    "score",
+    "eraser",
 ]
 InputName = Literal["axis", "templates", "prompts", "tests", "valid", "test"]
 Comparability = Literal["always", "same family", "same vocabulary", "same architecture"]

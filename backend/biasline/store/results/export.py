@@ -21,7 +21,7 @@ COLUMNS = (
     *("study", "corpus", "generated", "selected", "run", "arm", "seed", "step", "tokens", "epoch"),
     *("measure", "word", "unit", "k", "value", "low", "high", "reason", "signature", "clock"),
     *("scored_on", "warnings", "axis", "older"),
-    *("item", "category", "layer", "template", "sample", "answer", "origin"),
+    *("item", "category", "layer", "template", "sample", "answer", "score", "eraser", "origin"),
 )
 
 

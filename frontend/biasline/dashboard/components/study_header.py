@@ -109,6 +109,23 @@ def _progress(source: PageData) -> list[Any]:
         return shown
     if study.translation:
         return [*shown, notice([progress_text(study), *jobs], "info")]
+    return [*shown, notice([_measuring_text(source), *jobs], "info")]
+
+
+def _measuring_text(source: PageData) -> str:
+    """The counts are of the arm that is shown."""
+    study = source.study
+    busy = [*dict.fromkeys(run.arm for run in study.runs if run.status in ACTIVE)]
+    others = [f"“{arm}”" for arm in busy if arm != study.arm.name]
+    waiting = f"Still under way: {listing(others, 5)}." if others else ""
+    if others and study.arm.name not in busy:
+        return f"This arm has no work left. {waiting}"
+    scope = f"In “{study.arm.name}”: " * (len(study.arms) > 1)
+    return f"{scope}{_arm_progress(source)} {waiting}".strip()
+
+
+def _arm_progress(source: PageData) -> str:
+    study = source.study
     planned = study.arm.schedule and study.arm.schedule.checkpoints
     slowest = "mean_abs_sts_bias" if study.added_axis else "perplexity"
     done = sum(len(run.series[slowest].points) for run in source.results.runs)
@@ -127,7 +144,7 @@ def _progress(source: PageData) -> list[Any]:
         text = f"{done} of {total} checkpoints are measured. The charts update by themselves."
     else:
         text = "Waiting for its turn." if study.status == "queued" else "Reading the corpus."
-    return [*shown, notice([text, *jobs], "info")]
+    return text
 
 
 def _named(runs: Sequence[Run]) -> str:

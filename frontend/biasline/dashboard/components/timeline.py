@@ -83,7 +83,9 @@ def shared_choices(source: PageData, page: str) -> dict[str, Choice]:
     }
     if source.study.translation:
         bands["words"] = "95% over sentences"
-    elif page == "benchmarks" or source.study.is_reported:
+    elif source.study.arm.is_reported or page == "measures":
+        bands["words"] = "The measure's own"
+    elif page == "benchmarks":
         bands["words"] = "95% over items"
     several = len(source.runs) > len({run.arm for run in source.runs})
     axes = {entry.key: entry.label for entry in source.study.axes}

@@ -8,6 +8,7 @@ from biasline.analysis.bands import band, word_frames
 from biasline.analysis.comparison import Side, compare, incomparable
 from biasline.domain.errors import NotFoundError
 from biasline.domain.formatting import clock_name
+from biasline.domain.measures.results import Estimate
 from biasline.domain.studies.study import Study, TrainingPosition
 from biasline.figures.chart import Chart, Scene, table, upright
 from biasline.figures.curves import LOG_SCALE, Curve
@@ -178,16 +179,22 @@ def _overlay(measure: str, own: str, a: Side, b: Side | None, source: PageData) 
     return chart
 
 
+def _negated(estimate: Estimate) -> Estimate:
+    value, low, high = (x and -x for x in (estimate.value, estimate.high, estimate.low))
+    return estimate.model_copy(update={"value": value, "low": low, "high": high})
+
+
 def _at_checkpoints(
     source: PageData, other: Study, a: Side, b: Side, position: TrainingPosition, name_b: str
 ) -> dict[str, Chart]:
     name = source.timeline.axis.name
     comparisons = [(m, compare(a, m.step, b, position.step)) for m in source.timeline.positions]
-    scenes = {}
+    # Another arm is set against A, as in the charts above. Within an arm B is the earlier one.
+    scenes, is_same_arm = {}, _is_same_arm(source, other)
     for own, comparison in comparisons:
         rows = []
         for row in comparison.differences:
-            change = row.difference
+            change = row.difference if is_same_arm else _negated(row.difference)
             values = (
                 row.a and row.a.value,
                 row.b and row.b.value,
@@ -199,7 +206,8 @@ def _at_checkpoints(
             rows.append([row.label, *values, seeds, row.basis or change.reason or "none"])
         scenes[own.step] = Scene(rows=rows, note=f"A at {name(own)}, B at {name_b}.")
     digits = 6 if "causal" in (side.identity.family for side in (a, b)) else 4
-    columns = {"Measure": None, **dict.fromkeys(("A", "B", "A − B", "95% low", "95% high"), digits)}
+    numbers = ("A", "B", "A − B" if is_same_arm else "B − A", "95% low", "95% high")
+    columns = {"Measure": None, **dict.fromkeys(numbers, digits)}
     settings = [[s.name, s.a, s.b] for s in comparisons[0][1].settings]
     differing = table(dict.fromkeys(("Setting", "A", "B")), Scene(rows=settings))
     shared = (n for n in _ARRAYS if all(side.runs[0].arrays[n].frames for side in (a, b)))
