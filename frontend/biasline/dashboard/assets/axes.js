@@ -62,7 +62,7 @@
     const { content, stop } = Biasline.study();
     if (!stop?.weights) return Biasline.complain(TITLE, { message: "This checkpoint's weights were pruned; choose another on the timeline." });
     const scope = content.choices.eraser.value.replace("inlp", "");
-    const sweep = content.choices.k.data.map(({ value }) => [`inlp:${value}`, `INLP, k = ${value}`]);
+    const sweep = content.choices.k.data.slice(0, content.extra.exhausted[stop.step]).map(({ value }) => [`inlp:${value}`, `INLP, k = ${value}`]);
     const options = { "leace:1": "LEACE", "mean_projection:1": "Mean projection", ...Object.fromEntries(sweep) };
     const mean = content.choices.seed.value === "all" ? " The page shows the mean of all seeds; choose one to see its own numbers." : "";
     Biasline.compose({

@@ -19,6 +19,7 @@ from biasline.domain.measures.erasure import (
     gap_sweep_of,
 )
 from biasline.domain.measures.gaps import PREDICTION_GAP
+from biasline.domain.measures.series import RunResults
 from biasline.domain.studies.study import ACTIVE, TrainingPosition
 from biasline.figures.chart import Chart, direction
 from biasline.figures.curves import Curve
@@ -133,7 +134,18 @@ def _fill(source: PageData) -> Content:
             panelled, f"Its {beside.replace(' at ', ' is at ', 1)}." * bool(beside)
         ),
         bases=dict.fromkeys(panelled, Basis(source.runs, beside=beside)),
+        extra={"exhausted": _exhausted(runs[0], kind)},
     )
+
+
+def _exhausted(run: RunResults, kind: str) -> dict[int, int]:
+    """By step, the last k of a sweep that ran out of directions. No download goes beyond it."""
+    points = [p for name in (PREDICTION_GAP, "spread") for p in run.series[f"{kind}_{name}"].points]
+    reached = {
+        p.step: p.k or 0 for p in sorted(points, key=lambda p: p.k or 0) if p.value is not None
+    }
+    lacking = {p.step for p in points if p.step in reached and (p.k or 0) > reached[p.step]}
+    return {step: reached[step] for step in lacking}
 
 
 def _left(source: PageData, swept: Sequence[TrainingPosition]) -> TrainingPosition | None:
