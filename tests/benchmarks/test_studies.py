@@ -301,11 +301,15 @@ def test_in_a_browser_a_user_finds_the_pairs_that_her_fine_tune_flipped(
             if path is not workbook:
                 expect(form).to_contain_text("Row 2 of bad.csv has nothing under “counterpart”")
         until(page, "score", "plot.data.at(-1).y.length === 3", 120_000)
+        page.goto(f"/studies/{study.id}/benchmarks?text=shown")  # as a colleague's link
         items = card(page, "items")
         expect(items).to_contain_text("flipped from step 0 to step 60")
         expect(items).to_contain_text("may be offensive")
         assert PAIRS[0][0][:12] not in page.content()
         items.get_by_text("Shown", exact=True).click()
+        expect(items.locator(".ag-row").first).to_contain_text("said that")
+        settle(page)
+        page.reload()
         expect(items.locator(".ag-row").first).to_contain_text("said that")
         settle(page)
         [frames] = (

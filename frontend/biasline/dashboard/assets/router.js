@@ -40,7 +40,16 @@
     () => (Biasline.contentFailed(), set("query", { data: query })),
   );
 
+  // A link must not show a benchmark's offensive text to a reader who has not asked for it in this tab.
+  const WARNED = "biasline-warned";
+  function hideUnaskedText() {
+    if (new URLSearchParams(location.search).getAll("text").includes("shown") && !sessionStorage.getItem(WARNED)) {
+      history.replaceState(null, "", Biasline.withParams({ text: null }));
+    }
+  }
+
   function sync() {
+    hideUnaskedText();
     const params = forServer(location.search);
     const shown = new URLSearchParams(location.search).get("thread");
     const wanted = location.pathname + (onStudy() ? `?${params.get("axis")}&${params.get("arm")}` : location.search); // another axis or arm changes every label
@@ -86,6 +95,7 @@
   };
 
   Biasline.change = (changes, { replace = false } = {}) => {
+    if (changes.text === "shown") sessionStorage.setItem(WARNED, "yes");
     history[replace ? "replaceState" : "pushState"](null, "", Biasline.withParams(changes));
     sync();
   };
