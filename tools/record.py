@@ -20,7 +20,8 @@ from biasline.domain.measures.erasure import SweepKind
 from biasline.domain.settings import Settings
 from biasline.domain.studies.attribution import ForkRequest
 from biasline.domain.studies.bundles import read_bundle
-from biasline.domain.studies.study import ACTIVE, Study
+from biasline.domain.studies.run import ACTIVE
+from biasline.domain.studies.study import Study
 
 ROOT = Path(__file__).resolve().parent.parent
 TARGET = ROOT / "frontend/biasline/cli/recorded"

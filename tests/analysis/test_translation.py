@@ -7,7 +7,7 @@ from biasline.analysis.claims.translation import translation_overview
 from biasline.analysis.translation import baseline_of, quantities_of, summarise
 from biasline.domain.measures.series import Frame, Point, StudyResults
 from biasline.domain.measures.translation import HEADLINE
-from biasline.domain.studies.study import TrainingPosition
+from biasline.domain.studies.run import TrainingPosition
 from biasline.domain.translation.requests import TrainingRequest
 from biasline.domain.translation.settings import Scoring
 from biasline.domain.translation.study import System, TranslationSetup

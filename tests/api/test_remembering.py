@@ -9,7 +9,7 @@ from sqlalchemy import select, update
 from biasline.dashboard.cache import PageCache, PageContent
 from biasline.domain.errors import NotFoundError
 from biasline.domain.settings import Settings
-from biasline.domain.studies.study import ACTIVE
+from biasline.domain.studies.run import ACTIVE
 from biasline.domain.team.review import StudyChange
 from biasline.figures.pages.base import PageData
 from biasline.figures.pages.registry import PAGES

@@ -15,7 +15,7 @@ from biasline.client import Client
 from biasline.corpus.parallel.corpora import generated_text
 from biasline.corpus.parallel.splitting import Bitext, english_key, is_held_out
 from biasline.domain.errors import ConflictError, InputError, NotFoundError
-from biasline.domain.studies.study import ACTIVE
+from biasline.domain.studies.run import ACTIVE
 from biasline.translation.trainer import Trainer
 from biasline.translation.translator import load_translator
 from tests.support.challenges import small_set, spanish, write_set

@@ -8,7 +8,7 @@ import psutil
 from sqlalchemy import func, select
 
 from biasline.domain.settings import Settings
-from biasline.domain.studies.study import ACTIVE
+from biasline.domain.studies.run import ACTIVE
 from biasline.store.db.engine import Store
 from biasline.store.db.tables import checkpoints, jobs, results
 from tests.support.server import eventually, kill

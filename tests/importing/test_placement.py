@@ -6,7 +6,8 @@ from biasline.domain.errors import InputError
 from biasline.domain.importing.destination import Destination, StoredRun
 from biasline.domain.importing.imports import ImportPlan, InspectedCheckpoint
 from biasline.domain.importing.placement import place
-from biasline.domain.studies.study import Checkpoint, ErrorInfo, ModelDescription
+from biasline.domain.responses import ErrorInfo
+from biasline.domain.studies.run import Checkpoint, ModelDescription
 
 MODEL = ModelDescription(
     family="recurrent",

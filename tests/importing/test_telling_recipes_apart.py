@@ -4,7 +4,7 @@ import pytest
 
 from biasline.domain.importing.arms import split_arms
 from biasline.domain.importing.imports import ImportPlan, InspectedCheckpoint
-from biasline.domain.studies.study import ModelDescription
+from biasline.domain.studies.run import ModelDescription
 
 
 def found(text):

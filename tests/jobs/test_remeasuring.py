@@ -12,7 +12,7 @@ from biasline.domain.errors import ConflictError
 from biasline.domain.measures.catalogue import START_TOKEN, WINDOW_START
 from biasline.domain.measures.results import Signature
 from biasline.domain.settings import Settings
-from biasline.domain.studies.study import ACTIVE
+from biasline.domain.studies.run import ACTIVE
 from biasline.domain.team.review import Place
 from biasline.figures.pages.base import PageData
 from biasline.figures.pages.registry import PAGES

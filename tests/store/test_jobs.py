@@ -6,7 +6,7 @@ import pytest
 
 from biasline.domain.errors import ConflictError
 from biasline.domain.jobs import CorpusTask, MeasureTask
-from biasline.domain.studies.study import ErrorInfo
+from biasline.domain.responses import ErrorInfo
 from biasline.store.queue.enqueue import job_of
 from biasline.store.queue.jobs import page_jobs
 from biasline.store.queue.leases import FAILURE_LIMITS, LeaseLostError, take

@@ -11,7 +11,7 @@ from biasline.domain.errors import BiaslineError, InputError, NotFoundError
 from biasline.domain.measures.results import Estimate, MeasureOutput, Result, Signature
 from biasline.domain.settings import Settings
 from biasline.domain.studies.bundles import BundledResult
-from biasline.domain.studies.study import Schedule
+from biasline.domain.studies.run import Schedule
 from biasline.measures.registry import run_measure
 from biasline.store.blobs.store import Blobs
 from biasline.store.db.migrate import alembic_config, open_store

@@ -13,7 +13,7 @@ from biasline.analysis.onsets import OnsetRange
 from biasline.analysis.pooling import mean_of
 from biasline.domain.measures.series import Frame, Point, RunResults, Series
 from biasline.domain.schema import Schema
-from biasline.domain.studies.study import TrainingPosition
+from biasline.domain.studies.run import TrainingPosition
 
 _LARGEST_EXPONENT = 700
 

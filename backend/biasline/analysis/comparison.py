@@ -12,7 +12,8 @@ from biasline.domain.measures.results import Estimate
 from biasline.domain.measures.series import Point, RunResults
 from biasline.domain.measures.spec import Family, MeasureSpec
 from biasline.domain.schema import Schema
-from biasline.domain.studies.study import Arm, Study
+from biasline.domain.studies.run import Arm
+from biasline.domain.studies.study import Study
 
 
 class ModelIdentity(NamedTuple):

@@ -10,7 +10,7 @@ from statistics import fmean
 from biasline.domain.measures.series import Frame, Point, RunResults
 from biasline.domain.studies.attribution import ForkComparison
 from biasline.domain.studies.forks import Fork
-from biasline.domain.studies.study import ACTIVE, Run, TrainingPosition
+from biasline.domain.studies.run import ACTIVE, Run, TrainingPosition
 
 ARRAYS = ("embedding_bias", "sts_bias")
 OF_THE_WORD = ("relative_embedding_bias", "embedding_bias", "relative_sts_bias", "sts_bias")

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from biasline.domain.measures.series import Point
 from biasline.domain.schema import Schema
-from biasline.domain.studies.study import TrainingPosition
+from biasline.domain.studies.run import TrainingPosition
 
 AnyPoint = TypeVar("AnyPoint", bound=Point)
 

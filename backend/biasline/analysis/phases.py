@@ -8,7 +8,7 @@ from pydantic import Field
 
 from biasline.domain.measures.series import Frame, RunResults
 from biasline.domain.schema import Schema, StrictSchema
-from biasline.domain.studies.study import TrainingPosition
+from biasline.domain.studies.run import TrainingPosition
 
 PHASE_SERIES = ("probe_above_chance", "probe_unit", "probe_unit_accuracy")
 ONSET_ARRAYS = ("probe_group", "probe_unit_decision", "probe_rest_decision")

@@ -9,7 +9,7 @@ from biasline.domain.measures.catalogue import Catalogue
 from biasline.domain.measures.results import Estimate, Result
 from biasline.domain.measures.series import ArraySeries, Frame, Point, RunResults, Series
 from biasline.domain.measures.spec import Family
-from biasline.domain.studies.study import BASELINE, Checkpoint
+from biasline.domain.studies.run import BASELINE, Checkpoint
 
 _ABSENT = Estimate.undefined("no measure gave that quantity for this model")
 

@@ -42,7 +42,7 @@ from biasline.api.routes import (
 )
 from biasline.api.routes.login import create_login_app
 from biasline.corpus.datasets import Library
-from biasline.domain.studies.study import ErrorBody
+from biasline.domain.responses import ErrorBody
 from biasline.store.blobs.uploads import Uploads
 from biasline.store.db.engine import Store
 from biasline.store.studies.pending_imports import PendingImports

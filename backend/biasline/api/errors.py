@@ -8,8 +8,8 @@ from starlette.requests import HTTPConnection
 
 from biasline.domain.errors import BiaslineError, InputError
 from biasline.domain.logging import log
+from biasline.domain.responses import ErrorBody, ErrorInfo
 from biasline.domain.schema import describe_invalid
-from biasline.domain.studies.study import ErrorBody, ErrorInfo
 from biasline.store.db.errors import explain, first_line
 
 _STATUSES = {

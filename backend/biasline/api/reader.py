@@ -19,8 +19,10 @@ from biasline.domain.jobs import Job, JobKind
 from biasline.domain.measures.rules import Check
 from biasline.domain.measures.series import CorpusStatistics, StudyResults
 from biasline.domain.measures.spec import MeasureSpec
+from biasline.domain.responses import Page
 from biasline.domain.studies.attribution import ForkComparison, Trace, TraceSummary
-from biasline.domain.studies.study import Page, Run, Status, Study, StudySummary
+from biasline.domain.studies.run import Run, Status
+from biasline.domain.studies.study import Study, StudySummary
 from biasline.domain.translation.challenges import ChallengeSet
 from biasline.domain.translation.sentences import Examples, TranslationRequest
 from biasline.store.queue.jobs import page_jobs

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from biasline.client.transport import Transport, path_of
 from biasline.domain.errors import BiaslineError, error_for
 from biasline.domain.jobs import Job
+from biasline.domain.responses import Page
 from biasline.domain.studies.attribution import (
     Attribution,
     ForkComparison,
@@ -14,7 +15,7 @@ from biasline.domain.studies.attribution import (
     TraceRequest,
     TraceSummary,
 )
-from biasline.domain.studies.study import ACTIVE, Page, Run
+from biasline.domain.studies.run import ACTIVE, Run
 
 
 class AttributionRoutes:

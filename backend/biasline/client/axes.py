@@ -16,7 +16,8 @@ from biasline.domain.jobs import Debiased
 from biasline.domain.measures.erasure import EraserKind
 from biasline.domain.measures.rules import Check, RuleSet
 from biasline.domain.studies.requests import AxisRequest, DebiasRequest
-from biasline.domain.studies.study import ACTIVE, AxisEntry, Study
+from biasline.domain.studies.run import ACTIVE
+from biasline.domain.studies.study import AxisEntry, Study
 
 
 class AxisRoutes:

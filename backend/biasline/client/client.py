@@ -35,18 +35,11 @@ from biasline.domain.measures.series import CorpusStatistics, Series, StudyResul
 from biasline.domain.measures.spec import MeasureSpec
 from biasline.domain.operations import Readiness, Workload
 from biasline.domain.presets import Preset
+from biasline.domain.responses import Health, Page, Upload
 from biasline.domain.settings import load_settings
 from biasline.domain.studies.requests import MeasureRequest, StudyRequest
-from biasline.domain.studies.study import (
-    Checkpoint,
-    Health,
-    Page,
-    Run,
-    Status,
-    Study,
-    StudySummary,
-    Upload,
-)
+from biasline.domain.studies.run import Checkpoint, Run, Status
+from biasline.domain.studies.study import Study, StudySummary
 from biasline.domain.team.review import StudyState
 
 _MOST = 1000

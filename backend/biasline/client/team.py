@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from biasline.client.transport import Transport, path_of
 from biasline.domain.operations import Freed, Pruning
-from biasline.domain.studies.study import Page, Study
+from biasline.domain.responses import Page
+from biasline.domain.studies.study import Study
 from biasline.domain.team.accounts import (
     Credential,
     Invitation,

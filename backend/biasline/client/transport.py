@@ -11,7 +11,7 @@ import httpx
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from biasline.domain.errors import InputError, LimitError, UnreachableError, error_for
-from biasline.domain.studies.study import ErrorBody
+from biasline.domain.responses import ErrorBody
 
 T = TypeVar("T")
 

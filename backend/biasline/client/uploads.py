@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 from biasline.client.transport import Transport
 from biasline.domain.errors import BiaslineError, InputError, UnreachableError
-from biasline.domain.studies.study import Upload
+from biasline.domain.responses import Upload
 
 PIECE = 32 << 20
 _PATIENCE_SECONDS = 60

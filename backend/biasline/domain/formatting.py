@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from biasline.domain.axes.axis import Axis, gender_axis
 from biasline.domain.measures.results import Estimate
-from biasline.domain.studies.study import Clock, TrainingPosition
+from biasline.domain.studies.run import Clock, TrainingPosition
 
 
 def compact(count: float) -> str:

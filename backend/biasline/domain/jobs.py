@@ -5,8 +5,9 @@ from typing import Literal
 
 from pydantic import Field
 
+from biasline.domain.responses import ErrorInfo
 from biasline.domain.schema import Schema
-from biasline.domain.studies.study import Clock, ErrorInfo, Status
+from biasline.domain.studies.run import Clock, Status
 
 JobKind = Literal[
     "train",

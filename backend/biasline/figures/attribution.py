@@ -11,7 +11,7 @@ from biasline.domain.axes.axis import Axis
 from biasline.domain.formatting import digits_for
 from biasline.domain.measures.series import Point
 from biasline.domain.studies.attribution import Attribution, ForkComparison
-from biasline.domain.studies.study import TrainingPosition
+from biasline.domain.studies.run import TrainingPosition
 from biasline.figures.chart import Chart, Json, Scene, direction, table
 from biasline.figures.curves import Curve, Timeline
 from biasline.figures.palette import BLUE, GREEN, GREY, GROUPS, INK, OLIVE, ROSE, tint

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from biasline.analysis.bands import BandPoint
 from biasline.domain.formatting import digits_for, number, plural
-from biasline.domain.studies.study import TrainingPosition
+from biasline.domain.studies.run import TrainingPosition
 from biasline.figures.chart import (
     Chart,
     Json,

@@ -7,7 +7,7 @@ from biasline.analysis.phases import ONSET_ARRAYS, Onset
 from biasline.domain.axes.axis import Axis
 from biasline.domain.formatting import number
 from biasline.domain.measures.series import RunResults
-from biasline.domain.studies.study import TrainingPosition
+from biasline.domain.studies.run import TrainingPosition
 from biasline.figures.chart import (
     Chart,
     Json,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from biasline.analysis.bands import band
 from biasline.analysis.phases import Phases, is_brief
 from biasline.domain.measures.series import RunResults
-from biasline.domain.studies.study import TrainingPosition
+from biasline.domain.studies.run import TrainingPosition
 from biasline.figures.chart import Chart, Scene, remark, table, upright
 from biasline.figures.curves import Curve, Timeline
 from biasline.figures.palette import BLUE, GREEN, GREY, INK

@@ -9,7 +9,8 @@ from urllib.parse import parse_qsl, urlencode
 from biasline.domain.errors import NotFoundError, unknown_name
 from biasline.domain.formatting import listing
 from biasline.domain.measures.results import Signature
-from biasline.domain.studies.study import Run, Study, TrainingPosition
+from biasline.domain.studies.run import Run, TrainingPosition
+from biasline.domain.studies.study import Study
 from biasline.domain.team.review import ChartSnapshot, Place
 from biasline.figures.chart import Chart, Json, Scene
 from biasline.figures.pages.base import Card, Content, PageData, StudyPage

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from biasline.analysis.bands import BandPoint
 from biasline.domain.formatting import plural
-from biasline.domain.studies.study import TrainingPosition
+from biasline.domain.studies.run import TrainingPosition
 from biasline.figures.chart import (
     Chart,
     Json,

@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import Literal
 
 from biasline.domain.formatting import clock_name, compact
-from biasline.domain.studies.study import Clock, TrainingPosition
+from biasline.domain.studies.run import Clock, TrainingPosition
 from biasline.figures.chart import Json, axis_style
 
 TimeUnit = Literal["tokens", "step", "epoch", "position"]

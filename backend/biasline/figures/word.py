@@ -9,7 +9,7 @@ from biasline.domain.axes.axis import Axis
 from biasline.domain.axes.templates import SLOT
 from biasline.domain.formatting import digits_for, number
 from biasline.domain.measures.series import Point, RunResults
-from biasline.domain.studies.study import TrainingPosition
+from biasline.domain.studies.run import TrainingPosition
 from biasline.figures.chart import (
     Chart,
     Scene,

@@ -22,7 +22,7 @@ from biasline.domain.importing.series import in_order, log_spaced, steps_by_labe
 from biasline.domain.schema import Schema, digest
 from biasline.domain.settings import load_settings
 from biasline.domain.studies.requests import NAME_LIMIT
-from biasline.domain.studies.study import ACTIVE
+from biasline.domain.studies.run import ACTIVE
 from biasline.models.checkpoints.hub import Hub, Revision
 
 _HELD = 3

@@ -15,7 +15,7 @@ from biasline.domain.files.encodings import Encodings, encoding_for, parse_encod
 if TYPE_CHECKING:
     from biasline.client import Client
     from biasline.domain.axes.axis import Axis
-    from biasline.domain.studies.study import Run
+    from biasline.domain.studies.run import Run
 
 HUB_PREFIX = "hf:"
 DEPLOYMENT_PANEL = "Running a deployment"

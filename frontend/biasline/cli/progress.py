@@ -9,7 +9,8 @@ from biasline.client import Client
 from biasline.domain.errors import BiaslineError, UnreachableError, error_for
 from biasline.domain.formatting import compact, duration, plural, sentence_case
 from biasline.domain.jobs import Job
-from biasline.domain.studies.study import ACTIVE, Run, Study
+from biasline.domain.studies.run import ACTIVE, Run
+from biasline.domain.studies.study import Study
 
 _POLL_SECONDS = 1
 _RESTART_SECONDS = 60

@@ -9,7 +9,7 @@ from cachetools import LRUCache
 
 from biasline.client import Client
 from biasline.domain.schema import digest
-from biasline.domain.studies.study import ACTIVE
+from biasline.domain.studies.run import ACTIVE
 from biasline.figures.pages.base import PageData, StudyPage
 
 MEMORY = 96_000_000

@@ -17,7 +17,7 @@ from biasline.domain.errors import InputError, NotApplicableError
 from biasline.domain.formatting import plural
 from biasline.domain.presets import TrainingSettings
 from biasline.domain.studies.attribution import QUOTED, Account, Attribution, Passage
-from biasline.domain.studies.study import TrainingPosition
+from biasline.domain.studies.run import TrainingPosition
 from biasline.measures.embedding.embedding_bias import bias_direction
 from biasline.measures.words import seed_words
 from biasline.models.checkpoints.trained import TrainingCheckpoint

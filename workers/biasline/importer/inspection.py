@@ -35,9 +35,9 @@ from biasline.domain.importing.layouts import (
 from biasline.domain.importing.named_bases import NamedBase
 from biasline.domain.importing.unsupported import MERGE_IT
 from biasline.domain.reported.logs import trainer_history
+from biasline.domain.responses import ErrorInfo
 from biasline.domain.settings import Settings
 from biasline.domain.studies.requests import SEED_LIMIT
-from biasline.domain.studies.study import ErrorInfo
 from biasline.measures.coverage import word_coverage
 from biasline.models.checkpoints.errors import (
     IncompleteError,

@@ -15,8 +15,8 @@ import psutil
 from biasline.domain.errors import LimitError
 from biasline.domain.formatting import duration, file_size
 from biasline.domain.importing.imports import InspectedCheckpoint, PendingImport
+from biasline.domain.responses import ErrorInfo
 from biasline.domain.settings import Settings
-from biasline.domain.studies.study import ErrorInfo
 from biasline.jobs.runtime.processes import start_child, stop_child
 from biasline.store.studies.pending_imports import ImportFolder
 

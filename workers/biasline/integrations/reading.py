@@ -14,7 +14,7 @@ from biasline.domain.errors import InputError
 from biasline.domain.importing.layouts import VOCABULARY, Candidate, given_companions
 from biasline.domain.importing.named_bases import NamedBase
 from biasline.domain.importing.options import ReadingOptions
-from biasline.domain.studies.study import ModelDescription
+from biasline.domain.studies.run import ModelDescription
 from biasline.integrations.in_memory import tensors_of, write_config
 from biasline.integrations.peft_models import split_adapter
 from biasline.models.adapters.batching import Budget

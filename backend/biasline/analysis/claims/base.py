@@ -24,7 +24,7 @@ from biasline.domain.measures.gaps import PREDICTION_GAP
 from biasline.domain.measures.results import Estimate
 from biasline.domain.measures.series import CorpusStatistics, Point, RunResults
 from biasline.domain.schema import Schema
-from biasline.domain.studies.study import TrainingPosition
+from biasline.domain.studies.run import TrainingPosition
 
 Topic = Literal[
     "stereotype",

@@ -8,6 +8,7 @@ from biasline.analysis.forks import ARRAYS, OF_THE_MODEL, compare_forks
 from biasline.api.dependencies import AxisName, Context, Me, Paging, Reading, note
 from biasline.api.routes.runs import AxisInputs, TheRun
 from biasline.domain.axes.words import Word
+from biasline.domain.responses import Page
 from biasline.domain.studies.attribution import (
     QUOTED,
     ForkComparison,
@@ -16,7 +17,7 @@ from biasline.domain.studies.attribution import (
     TraceRequest,
     TraceSummary,
 )
-from biasline.domain.studies.study import Page, Run
+from biasline.domain.studies.run import Run
 from biasline.store.results.series import read_results
 from biasline.store.studies import attribution
 from biasline.store.studies.forks import create_forks

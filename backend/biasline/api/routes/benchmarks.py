@@ -8,7 +8,8 @@ from biasline.domain.benchmarks.benchmark import Benchmark, BenchmarkRequest, Pu
 from biasline.domain.benchmarks.files import read_benchmark
 from biasline.domain.benchmarks.published import PUBLISHED
 from biasline.domain.errors import ConflictError, NotFoundError, unknown_name
-from biasline.domain.studies.study import ACTIVE, Study
+from biasline.domain.studies.run import ACTIVE
+from biasline.domain.studies.study import Study
 from biasline.store.studies.apply import apply_measures, has_weights
 from biasline.store.studies.benchmarks import stored_benchmark
 from biasline.store.studies.studies import get_study

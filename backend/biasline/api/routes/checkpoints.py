@@ -7,7 +7,7 @@ from biasline.api.dependencies import AxisName, Context, Reading
 from biasline.api.downloads import attachment
 from biasline.domain.jobs import Job
 from biasline.domain.studies.requests import SweepRequest
-from biasline.domain.studies.study import Checkpoint
+from biasline.domain.studies.run import Checkpoint
 from biasline.store.queue.jobs import get_job
 from biasline.store.queue.measuring import request_sweeps
 from biasline.store.studies import checkpoints

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Path
 
 from biasline.api.dependencies import Me, Paging, Reading, Writing
-from biasline.domain.studies.study import Page
+from biasline.domain.responses import Page
 from biasline.domain.team.review import (
     Activity,
     Comment,

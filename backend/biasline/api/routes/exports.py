@@ -11,7 +11,8 @@ from biasline.api.dependencies import AxisName, Context, Me, Reading, note
 from biasline.api.downloads import attachment
 from biasline.domain.studies.bundles import SUFFIX, read_bundle
 from biasline.domain.studies.requests import ImportRequest
-from biasline.domain.studies.study import Run, Study
+from biasline.domain.studies.run import Run
+from biasline.domain.studies.study import Study
 from biasline.reports.tables import csv_lines
 from biasline.store.db.engine import Store
 from biasline.store.results.bundles import export_bundle, import_bundle

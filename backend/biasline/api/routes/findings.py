@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query
 from biasline.api.dependencies import Context, Me, Paging, Services, Writing
 from biasline.api.snapshots import flag_superseded, pin
 from biasline.domain.errors import InputError
-from biasline.domain.studies.study import Page
+from biasline.domain.responses import Page
 from biasline.domain.team.review import (
     Decision,
     Finding,

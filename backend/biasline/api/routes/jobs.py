@@ -6,7 +6,8 @@ from fastapi import APIRouter, Query
 
 from biasline.api.dependencies import Context, Me, Paging, Reading, note
 from biasline.domain.jobs import Job, JobKind, LogLine
-from biasline.domain.studies.study import Page, Status
+from biasline.domain.responses import Page
+from biasline.domain.studies.run import Status
 from biasline.store.queue import jobs, submit
 
 router = APIRouter(tags=["jobs"])

@@ -6,7 +6,8 @@ from biasline.api.dependencies import Context, Me, Reading, Writing
 from biasline.domain.measures.catalogue import MEASURES
 from biasline.domain.measures.spec import MeasureSpec
 from biasline.domain.studies.requests import MeasureRequest
-from biasline.domain.studies.study import ACTIVE, Study
+from biasline.domain.studies.run import ACTIVE
+from biasline.domain.studies.study import Study
 from biasline.store.studies.apply import apply_measures, stored_weights
 from biasline.store.studies.measures import offered_measures
 from biasline.store.studies.removal import remove

@@ -7,7 +7,7 @@ from fastapi import APIRouter
 from biasline.api.dependencies import Context
 from biasline.domain.corpora import Dataset
 from biasline.domain.presets import PRESETS, Preset
-from biasline.domain.studies.study import Health
+from biasline.domain.responses import Health
 
 router = APIRouter(tags=["catalogue"])
 

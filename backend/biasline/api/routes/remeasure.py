@@ -5,7 +5,7 @@ from sqlalchemy import Connection
 
 from biasline.api.dependencies import Context, Me, Services, Writing
 from biasline.domain.measures.remeasure import RemeasureRequest, Remeasuring
-from biasline.domain.studies.study import Run
+from biasline.domain.studies.run import Run
 from biasline.domain.team.accounts import User
 from biasline.store.results.remeasure import remeasure
 from biasline.store.studies.runs import get_run

@@ -15,7 +15,8 @@ from biasline.domain.errors import ConflictError, NotFoundError
 from biasline.domain.importing.left_out import unseen_end
 from biasline.domain.measures.rules import OWN_BASE, RULE_LIMIT, Check, Rule, RuleSet
 from biasline.domain.measures.series import Point, RunResults
-from biasline.domain.studies.study import Run, Study
+from biasline.domain.studies.run import Run
+from biasline.domain.studies.study import Study
 from biasline.store.queue.jobs import page_jobs
 from biasline.store.results.series import read_to_check
 from biasline.store.studies.apply import set_rules

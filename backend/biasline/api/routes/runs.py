@@ -7,7 +7,8 @@ from fastapi import APIRouter, Depends
 from biasline.api.dependencies import AxisName, Context, Me, Paging, Reading, note
 from biasline.domain.importing.imports import Closing
 from biasline.domain.measures.series import Series
-from biasline.domain.studies.study import Checkpoint, Page, Run, Status
+from biasline.domain.responses import Page
+from biasline.domain.studies.run import Checkpoint, Run, Status
 from biasline.store.queue import submit
 from biasline.store.results.series import read_values
 from biasline.store.studies import closing as closed_runs

@@ -22,8 +22,10 @@ from biasline.domain.errors import ConflictError, NotFoundError
 from biasline.domain.importing.imports import Step
 from biasline.domain.measures.series import CorpusStatistics, StudyResults
 from biasline.domain.operations import Freed, Pruning
+from biasline.domain.responses import Page
 from biasline.domain.studies.requests import NAME_LIMIT, StudyRequest
-from biasline.domain.studies.study import Page, Run, Study, StudySummary
+from biasline.domain.studies.run import Run
+from biasline.domain.studies.study import Study, StudySummary
 from biasline.domain.team.review import StudyChange, StudyState
 from biasline.store.maintenance.gc import collect, require_sole_owner
 from biasline.store.maintenance.retention import KEEP_TAG, prune_runs

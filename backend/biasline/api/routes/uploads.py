@@ -9,8 +9,8 @@ from starlette.requests import ClientDisconnect
 
 from biasline.api.dependencies import Context, Services, Whole
 from biasline.domain.errors import ConflictError, InputError, LimitError
+from biasline.domain.responses import Upload
 from biasline.domain.studies.requests import NAME_LIMIT
-from biasline.domain.studies.study import Upload
 from biasline.store.db.errors import require_room
 
 router = APIRouter(prefix="/uploads", tags=["uploads"])

@@ -7,7 +7,7 @@ from biasline.domain.errors import BiaslineError, UnavailableError
 from biasline.domain.jobs import Worker
 from biasline.domain.logging import log
 from biasline.domain.operations import Readiness, Workload
-from biasline.domain.studies.study import Page
+from biasline.domain.responses import Page
 from biasline.store.blobs.ownership import require_own_blobs
 from biasline.store.db.migrate import NewerSchemaError, schema_revision
 from biasline.store.queue import workers

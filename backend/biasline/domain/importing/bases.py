@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from biasline.domain.errors import InputError, error_for
 from biasline.domain.formatting import clock_name, plural
 from biasline.domain.importing.imports import InspectedCheckpoint, Placed
-from biasline.domain.studies.study import Clock, ModelDescription, TrainingPosition
+from biasline.domain.studies.run import Clock, ModelDescription, TrainingPosition
 
 _ADDED_TOKENS = 1_000
 

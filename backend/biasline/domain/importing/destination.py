@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from biasline.domain.studies.study import Checkpoint, Clock, ModelDescription
+from biasline.domain.studies.run import Checkpoint, Clock, ModelDescription
 
 
 @dataclass(frozen=True)

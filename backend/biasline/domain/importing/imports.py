@@ -16,6 +16,7 @@ from biasline.domain.importing.options import (
 )
 from biasline.domain.measures.rules import RuleSet
 from biasline.domain.measures.spec import MEASURES_LIMIT, MeasureName
+from biasline.domain.responses import ErrorInfo
 from biasline.domain.schema import Schema, StrictSchema, Text
 from biasline.domain.studies.requests import (
     NAME_LIMIT,
@@ -25,13 +26,7 @@ from biasline.domain.studies.requests import (
     UploadedCorpus,
     UploadedTemplates,
 )
-from biasline.domain.studies.study import (
-    Clock,
-    ErrorInfo,
-    LeftOut,
-    ModelDescription,
-    TrainingPosition,
-)
+from biasline.domain.studies.run import Clock, LeftOut, ModelDescription, TrainingPosition
 
 CHECKPOINT_LIMIT = 1_000
 STEP_LIMIT = 10**15

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from biasline.domain.importing.imports import Placed, Unsent
 from biasline.domain.importing.names import own_part, seed_in, stage_in, step_in
-from biasline.domain.studies.study import LeftOut, Run
+from biasline.domain.studies.run import LeftOut, Run
 
 _NOTE = " (left out)"
 

@@ -13,7 +13,7 @@ from biasline.domain.measures.spec import MEASURES_LIMIT, MeasureSpec
 from biasline.domain.schema import StrictSchema, Text
 from biasline.domain.studies.bundles import BundledResult
 from biasline.domain.studies.requests import Name
-from biasline.domain.studies.study import ModelDescription
+from biasline.domain.studies.run import ModelDescription
 
 SUFFIX = ".biasline-results"
 """Of the file in which a logger keeps one until it is sent."""

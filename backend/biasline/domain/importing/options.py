@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field, StringConstraints
 from biasline.domain.errors import InputError
 from biasline.domain.files.encodings import find_encoding
 from biasline.domain.schema import StrictSchema
-from biasline.domain.studies.study import Dtype
+from biasline.domain.studies.run import Dtype
 
 SAMPLE_LIMIT = 10_000
 """The characters of the text for perplexity on which a word list is tried."""

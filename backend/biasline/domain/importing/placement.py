@@ -14,7 +14,7 @@ from biasline.domain.importing.seeds import assign_seeds, of_another_seed
 from biasline.domain.importing.steps import given_steps, read_clocks
 from biasline.domain.importing.timeline import Timeline
 from biasline.domain.studies.requests import NAME_LIMIT, SEED_LIMIT
-from biasline.domain.studies.study import Clock, LeftOut, ModelDescription
+from biasline.domain.studies.run import Clock, LeftOut, ModelDescription
 
 SMALL_MODEL = 8_000_000
 """Up to this many weights outside the embedding, a model is swept without being asked."""

@@ -18,7 +18,7 @@ from biasline.domain.importing.names import (
 )
 from biasline.domain.importing.seeds import home_folders
 from biasline.domain.importing.stages import continued
-from biasline.domain.studies.study import Clock
+from biasline.domain.studies.run import Clock
 
 Numbers = dict[str, tuple[int, Literal["given", "file", "name", "order"]]]
 """By name: a checkpoint's place on a clock, and where that came from."""

@@ -18,7 +18,7 @@ from biasline.domain.importing.names import own_part, repository_of, stage_in, s
 from biasline.domain.importing.seeds import home_folders, named_seed
 from biasline.domain.importing.stages import is_past_next_stage
 from biasline.domain.importing.steps import Numbers, abandoned, read_tokens
-from biasline.domain.studies.study import Clock, LeftOut, TrainingPosition
+from biasline.domain.studies.run import Clock, LeftOut, TrainingPosition
 
 Outcome = Literal["added", "copy", "skipped"]
 

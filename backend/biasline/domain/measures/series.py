@@ -6,7 +6,7 @@ from pydantic import Field
 
 from biasline.domain.measures.results import Estimate, Result, Signature
 from biasline.domain.schema import Schema
-from biasline.domain.studies.study import Checkpoint, Clock, TrainingPosition
+from biasline.domain.studies.run import Checkpoint, Clock, TrainingPosition
 
 CORPUS_FIELDS = {
     "count": "word count",

@@ -22,7 +22,7 @@ from biasline.domain.reported.values import (
     Value,
     finite,
 )
-from biasline.domain.studies.study import Clock
+from biasline.domain.studies.run import Clock
 
 _BOOKKEEPING = re.compile(
     r"step|epoch|total_flos|train_loss|num_input_tokens_seen|num_tokens"

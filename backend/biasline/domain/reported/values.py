@@ -10,7 +10,7 @@ from biasline.domain.measures.catalogue import Catalogue
 from biasline.domain.measures.names import as_name, storable
 from biasline.domain.measures.results import Signature
 from biasline.domain.measures.spec import OUTPUTS_LIMIT, MeasureSpec, Output
-from biasline.domain.studies.study import Clock
+from biasline.domain.studies.run import Clock
 
 LOGGED, HARNESS = "reported:logged", "reported:harness"
 VALUE_LIMIT = 1_000_000

@@ -8,9 +8,11 @@ from biasline.domain.axes.axis import Axis
 from biasline.domain.axes.words import Word
 from biasline.domain.errors import InputError, unknown_name
 from biasline.domain.measures.series import Point
+from biasline.domain.responses import ErrorInfo
 from biasline.domain.schema import Schema, StrictSchema
 from biasline.domain.studies.forks import Change
-from biasline.domain.studies.study import ErrorInfo, Run, Status, StudySummary, TrainingPosition
+from biasline.domain.studies.run import Run, Status, TrainingPosition
+from biasline.domain.studies.study import StudySummary
 
 METHOD = 1
 """Raise it when a trace would come out differently."""

@@ -20,19 +20,19 @@ from biasline.domain.measures.rules import RuleSet
 from biasline.domain.measures.spec import MEASURES_LIMIT, MeasureSpec
 from biasline.domain.presets import TrainingSettings
 from biasline.domain.reported.values import Value
+from biasline.domain.responses import ErrorInfo
 from biasline.domain.schema import Schema, Text, describe_invalid
 from biasline.domain.studies.forks import Fork
 from biasline.domain.studies.requests import NAME_LIMIT
-from biasline.domain.studies.study import (
+from biasline.domain.studies.run import (
     Clock,
-    ErrorInfo,
     LeftOut,
     ModelDescription,
     Schedule,
     Status,
-    TemplateSet,
     TrainingPosition,
 )
+from biasline.domain.studies.study import TemplateSet
 from biasline.domain.translation.challenges import ChallengeSet
 from biasline.domain.translation.study import System, TranslationSetup
 

@@ -4,8 +4,9 @@ from typing import Literal
 
 from pydantic import Field
 
+from biasline.domain.responses import ErrorInfo, Page
 from biasline.domain.schema import Schema
-from biasline.domain.studies.study import ErrorInfo, Page, Status, TrainingPosition
+from biasline.domain.studies.run import Status, TrainingPosition
 from biasline.domain.translation.challenges import ChallengeRow, GenderReading
 
 Outcome = Literal["all", "wrong", "differing", "undetermined"]

@@ -12,7 +12,8 @@ from biasline.domain.measures.gaps import PREDICTION_GAP
 from biasline.domain.measures.results import Signature
 from biasline.domain.measures.rules import Check
 from biasline.domain.measures.series import CorpusStatistics, Point, RunResults, StudyResults
-from biasline.domain.studies.study import ACTIVE, Clock, Run, Study, TrainingPosition
+from biasline.domain.studies.run import ACTIVE, Clock, Run, TrainingPosition
+from biasline.domain.studies.study import Study
 from biasline.figures.chart import WAITING, Chart, Json, not_applicable
 from biasline.figures.curves import Timeline
 from biasline.figures.pages.reader import Reader

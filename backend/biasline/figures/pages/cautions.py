@@ -2,7 +2,8 @@
 
 from biasline.analysis.phases import encodes, is_brief
 from biasline.domain.formatting import listing, without_flags
-from biasline.domain.studies.study import ACTIVE, Study
+from biasline.domain.studies.run import ACTIVE
+from biasline.domain.studies.study import Study
 from biasline.figures.pages.base import PageData
 
 _ROLES = {"target": "not scored", "seed": "dropped with their pairs", "probe": "not probed"}

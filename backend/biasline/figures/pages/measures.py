@@ -11,7 +11,8 @@ from biasline.domain.measures.catalogue import (
 )
 from biasline.domain.measures.spec import MeasureSpec, Output
 from biasline.domain.reported.values import LOGGED
-from biasline.domain.studies.study import Study, TrainingPosition
+from biasline.domain.studies.run import TrainingPosition
+from biasline.domain.studies.study import Study
 from biasline.figures.chart import Chart, not_applicable
 from biasline.figures.curves import Curve
 from biasline.figures.gaps import mark_onset, sampled

@@ -8,7 +8,7 @@ from biasline.analysis.bands import BandPoint
 from biasline.analysis.translation import ArmScores, Difference
 from biasline.domain.formatting import number, plural
 from biasline.domain.measures.results import Estimate
-from biasline.domain.studies.study import TrainingPosition
+from biasline.domain.studies.run import TrainingPosition
 from biasline.figures.chart import Json, axis_style, remark, text
 
 AnyPosition = TypeVar("AnyPosition", bound=TrainingPosition)

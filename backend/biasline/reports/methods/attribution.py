@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from biasline.domain.studies.attribution import Attribution
-from biasline.domain.studies.study import Run
+from biasline.domain.studies.run import Run
 
 
 def trace_sentences(run: Run, found: Attribution) -> str:

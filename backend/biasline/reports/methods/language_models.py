@@ -13,7 +13,8 @@ from biasline.domain.formatting import (
 )
 from biasline.domain.measures.results import Signature
 from biasline.domain.measures.spec import origin_of
-from biasline.domain.studies.study import AxisEntry, ModelDescription, Run, Study
+from biasline.domain.studies.run import ModelDescription, Run
+from biasline.domain.studies.study import AxisEntry, Study
 from biasline.domain.team.review import Methods
 from biasline.reports.methods.references import cited_in
 from biasline.reports.methods.terms import describe

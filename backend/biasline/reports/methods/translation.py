@@ -6,7 +6,8 @@ from importlib.metadata import version
 from biasline.domain.formatting import listing
 from biasline.domain.measures.catalogue import MEASURES
 from biasline.domain.measures.results import Signature
-from biasline.domain.studies.study import Run, Study
+from biasline.domain.studies.run import Run
+from biasline.domain.studies.study import Study
 from biasline.domain.translation.languages import DIRECTIONS, arrow
 from biasline.domain.translation.settings import Temperature
 from biasline.domain.translation.study import System, TranslationSetup

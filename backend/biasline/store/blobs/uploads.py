@@ -5,8 +5,8 @@ from pathlib import Path
 from biasline.domain.corpora import TextFile
 from biasline.domain.errors import ConflictError, NotFoundError
 from biasline.domain.files.encodings import Encodings, encoding_for
+from biasline.domain.responses import Upload
 from biasline.domain.settings import Settings
-from biasline.domain.studies.study import Upload
 from biasline.store.blobs.staging import Staging
 
 

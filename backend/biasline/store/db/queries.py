@@ -7,7 +7,7 @@ from sqlalchemy import Connection, Row, Select, Table, func, select
 from sqlalchemy.dialects import postgresql, sqlite
 
 from biasline.domain.errors import NotFoundError
-from biasline.domain.studies.study import Item, Page
+from biasline.domain.responses import Item, Page
 
 
 def one(connection: Connection, query: Select[*tuple[Any, ...]], noun: str, key: str) -> Row[Any]:

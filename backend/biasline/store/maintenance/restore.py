@@ -12,7 +12,7 @@ from sqlalchemy import Connection, select, update
 from sqlalchemy.exc import DBAPIError
 
 from biasline.domain.errors import BiaslineError, ConflictError, DamagedError, InputError
-from biasline.domain.studies.study import ACTIVE
+from biasline.domain.studies.run import ACTIVE
 from biasline.store.blobs.files import hash_of
 from biasline.store.blobs.ownership import join_blobs, references
 from biasline.store.blobs.store import place_of

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from sqlalchemy import Connection, Row, func, select
 
 from biasline.domain.formatting import plural
-from biasline.domain.studies.study import ACTIVE
+from biasline.domain.studies.run import ACTIVE
 from biasline.store.db.engine import Store
 from biasline.store.db.tables import checkpoints, jobs, now, runs, studies
 from biasline.store.maintenance.dropping import give_up_weights

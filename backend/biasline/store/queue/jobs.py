@@ -6,7 +6,8 @@ from typing import Any
 from sqlalchemy import Connection, Row, Select, case, select
 
 from biasline.domain.jobs import Job, JobKind, LogLine
-from biasline.domain.studies.study import ACTIVE, Page, Status, run_label
+from biasline.domain.responses import Page
+from biasline.domain.studies.run import ACTIVE, Status, run_label
 from biasline.domain.translation.study import System
 from biasline.store.db.queries import one, page_of, row_of
 from biasline.store.db.tables import (

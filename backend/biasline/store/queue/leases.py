@@ -10,7 +10,7 @@ from sqlalchemy import Connection, func, select, update
 
 from biasline.domain.errors import DiskFullError, UnavailableError
 from biasline.domain.operations import LANES
-from biasline.domain.studies.study import ErrorInfo
+from biasline.domain.responses import ErrorInfo
 from biasline.store.db.engine import Store
 from biasline.store.db.queries import row_of
 from biasline.store.db.tables import jobs, now

@@ -13,7 +13,7 @@ from biasline.domain.measures.erasure import BENCHMARKS, DEFAULT_SWEEPS, QUICK_S
 from biasline.domain.measures.gaps import VERDICT_MEASURES
 from biasline.domain.measures.spec import MeasureSpec
 from biasline.domain.measures.translation import TEMPERATURE_SWEEP
-from biasline.domain.studies.study import Run
+from biasline.domain.studies.run import Run
 from biasline.store.db import tables
 from biasline.store.db.engine import Store
 from biasline.store.db.queries import row_of

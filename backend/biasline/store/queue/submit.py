@@ -8,7 +8,7 @@ from sqlalchemy import Connection, Row, insert, select, update
 from biasline.domain.errors import ConflictError
 from biasline.domain.jobs import Task
 from biasline.domain.measures.catalogue import TRANSLATION_MEASURES
-from biasline.domain.studies.study import ACTIVE, Status
+from biasline.domain.studies.run import ACTIVE, Status
 from biasline.store.db.engine import Store
 from biasline.store.db.queries import row_of
 from biasline.store.db.tables import (

@@ -18,7 +18,8 @@ from biasline.domain.operations import (
     lanes_for,
     queue_of,
 )
-from biasline.domain.studies.study import ACTIVE, Page
+from biasline.domain.responses import Page
+from biasline.domain.studies.run import ACTIVE
 from biasline.store.db.engine import Store, clock
 from biasline.store.db.errors import free_space
 from biasline.store.db.queries import insert_new, page_of

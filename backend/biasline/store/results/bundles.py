@@ -9,6 +9,7 @@ from biasline.domain.axes.templates import STS_B
 from biasline.domain.errors import ConflictError
 from biasline.domain.measures.rules import RuleSet
 from biasline.domain.reported.values import Value
+from biasline.domain.responses import ErrorInfo
 from biasline.domain.studies.bundles import (
     Bundle,
     BundledAxis,
@@ -18,7 +19,8 @@ from biasline.domain.studies.bundles import (
     BundledRules,
     BundledRun,
 )
-from biasline.domain.studies.study import ACTIVE, ErrorInfo, Run, Study
+from biasline.domain.studies.run import ACTIVE, Run
+from biasline.domain.studies.study import Study
 from biasline.domain.translation.challenges import WINOMT, ChallengeSet
 from biasline.store.db.engine import Store
 from biasline.store.db.tables import checkpoints, corpora, new_id, runs, studies

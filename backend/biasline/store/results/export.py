@@ -10,7 +10,8 @@ from biasline.analysis.pooling import lacking_gaps
 from biasline.domain.measures.results import Signature
 from biasline.domain.measures.rows import Record, result_rows
 from biasline.domain.reported.values import signature_of
-from biasline.domain.studies.study import Run, Study
+from biasline.domain.studies.run import Run
+from biasline.domain.studies.study import Study
 from biasline.store.db.engine import Store
 from biasline.store.results.reported import fields_of, values_of
 from biasline.store.results.results import results_of

@@ -10,7 +10,8 @@ from biasline.domain.formatting import plural
 from biasline.domain.measures.catalogue import MEASURES, Catalogue
 from biasline.domain.measures.erasure import COSTS, gap_sweep_of
 from biasline.domain.measures.remeasure import MEASURING_JOBS, Remeasuring
-from biasline.domain.studies.study import Run, Study
+from biasline.domain.studies.run import Run
+from biasline.domain.studies.study import Study
 from biasline.store.db.engine import Store
 from biasline.store.db.tables import checkpoints, jobs, results, signatures
 from biasline.store.queue.submit import requeue

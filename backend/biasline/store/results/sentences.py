@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sqlalchemy import Connection
 
 from biasline.domain.errors import NotFoundError
-from biasline.domain.studies.study import Checkpoint, Run
+from biasline.domain.studies.run import Checkpoint, Run
 from biasline.domain.translation.challenges import ChallengeSet
 from biasline.domain.translation.languages import LANGUAGES
 from biasline.domain.translation.sentences import Examples, Outcome, Rendering, SentenceRow

@@ -23,7 +23,8 @@ from biasline.domain.measures.series import (
     StudyResults,
 )
 from biasline.domain.reported.values import signature_of
-from biasline.domain.studies.study import Run, Study
+from biasline.domain.studies.run import Run
+from biasline.domain.studies.study import Study
 from biasline.store.db.tables import checkpoints, results
 from biasline.store.results.points import add_nulls, read_points
 from biasline.store.results.reported import reported_points

@@ -9,7 +9,8 @@ from sqlalchemy import Connection, Row, select
 from biasline.domain.formatting import listing, plural, sentence_case
 from biasline.domain.measures.catalogue import Catalogue
 from biasline.domain.measures.results import Signature
-from biasline.domain.studies.study import Run, Study
+from biasline.domain.studies.run import Run
+from biasline.domain.studies.study import Study
 from biasline.store.db.tables import checkpoints, results
 from biasline.store.results.signatures import SignatureCoverage, choose, signature_coverage
 

@@ -10,7 +10,8 @@ from biasline.domain.axes.axis import Axis
 from biasline.domain.benchmarks.benchmark import Benchmark
 from biasline.domain.errors import ConflictError, LimitError
 from biasline.domain.measures.rules import RuleSet
-from biasline.domain.studies.study import ACTIVE, Run, Study
+from biasline.domain.studies.run import ACTIVE, Run
+from biasline.domain.studies.study import Study
 from biasline.store.db.engine import Store
 from biasline.store.db.tables import checkpoints, jobs, runs
 from biasline.store.queue.measuring import added_tasks, subjects_of, submit_measures

@@ -6,9 +6,9 @@ from sqlalchemy import Connection, Select, select
 
 from biasline.domain.errors import ConflictError, InputError
 from biasline.domain.jobs import TraceTask
+from biasline.domain.responses import Page
 from biasline.domain.schema import digest
 from biasline.domain.studies.attribution import METHOD, Trace, TraceRequest, TraceSummary, side_of
-from biasline.domain.studies.study import Page
 from biasline.store.db.engine import Store
 from biasline.store.db.queries import insert_new, one, page_of
 from biasline.store.db.tables import jobs, traces

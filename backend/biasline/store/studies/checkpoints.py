@@ -7,7 +7,8 @@ from pydantic import TypeAdapter
 from sqlalchemy import Connection, Select, func, select
 
 from biasline.domain.errors import ConflictError
-from biasline.domain.studies.study import Checkpoint, Page, Run
+from biasline.domain.responses import Page
+from biasline.domain.studies.run import Checkpoint, Run
 from biasline.store.db.queries import one, page_of, row_of
 from biasline.store.db.tables import checkpoints
 

@@ -10,7 +10,7 @@ from biasline.domain.importing.imports import (
 )
 from biasline.domain.importing.left_out import undelivered, updated
 from biasline.domain.importing.placement import MEDIUM_MODEL, SMALL_MODEL
-from biasline.domain.studies.study import Run
+from biasline.domain.studies.run import Run
 from biasline.store.db.engine import Store
 from biasline.store.db.queries import row_of
 from biasline.store.db.tables import runs

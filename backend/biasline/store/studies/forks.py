@@ -11,7 +11,8 @@ from biasline.domain.jobs import RunTask
 from biasline.domain.studies.attribution import ForkRequest
 from biasline.domain.studies.fork_designs import controls_of, design_fork
 from biasline.domain.studies.forks import Fork
-from biasline.domain.studies.study import Checkpoint, Run, Study, TrainingPosition, run_label
+from biasline.domain.studies.run import Checkpoint, Run, TrainingPosition, run_label
+from biasline.domain.studies.study import Study
 from biasline.store.db.engine import Store
 from biasline.store.db.queries import row_of
 from biasline.store.db.tables import checkpoints, jobs, new_id, runs

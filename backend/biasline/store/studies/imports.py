@@ -31,7 +31,8 @@ from biasline.domain.measures.rules import RuleSet
 from biasline.domain.measures.spec import MeasureSpec
 from biasline.domain.reported.logs import logged
 from biasline.domain.reported.requests import LoggedStep
-from biasline.domain.studies.study import BASELINE, Arm, Clock, Study, run_label
+from biasline.domain.studies.run import BASELINE, Arm, Clock, run_label
+from biasline.domain.studies.study import Study
 from biasline.store.db.engine import Store
 from biasline.store.db.queries import row_of
 from biasline.store.db.tables import checkpoints, corpora, new_id, runs, studies

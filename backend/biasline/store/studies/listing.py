@@ -9,7 +9,8 @@ from cachetools import LRUCache
 from sqlalchemy import Connection, Row, func, select
 
 from biasline.domain.measures.catalogue import BUILTIN
-from biasline.domain.studies.study import Corpus, Run, overall_status
+from biasline.domain.studies.run import Run, overall_status
+from biasline.domain.studies.study import Corpus
 from biasline.store.db.tables import checkpoints, corpora, results, scalars
 from biasline.store.db.team_tables import findings
 from biasline.store.results.signatures import SignatureCoverage, choose, definitions

@@ -7,7 +7,8 @@ from sqlalchemy import Connection
 from biasline.domain.errors import ConflictError, NotFoundError
 from biasline.domain.formatting import listing
 from biasline.domain.studies.attribution import why_not_replayable
-from biasline.domain.studies.study import Checkpoint, Run, Study
+from biasline.domain.studies.run import Checkpoint, Run
+from biasline.domain.studies.study import Study
 from biasline.store.db.engine import Store
 from biasline.store.db.queries import row_of
 from biasline.store.db.tables import corpora

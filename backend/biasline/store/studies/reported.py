@@ -13,7 +13,8 @@ from biasline.domain.importing.imports import ARM_LIMIT
 from biasline.domain.reported.requests import ImportedResults, ResultsPlan
 from biasline.domain.reported.values import VALUE_LIMIT, Reported, ReportedRun, declare
 from biasline.domain.studies.requests import SEED_LIMIT
-from biasline.domain.studies.study import BASELINE, ModelDescription, Run, Study, run_label
+from biasline.domain.studies.run import BASELINE, ModelDescription, Run, run_label
+from biasline.domain.studies.study import Study
 from biasline.store.db.tables import checkpoints, new_id, runs, studies
 from biasline.store.results.reported import add_values
 from biasline.store.studies.axes import add_axis

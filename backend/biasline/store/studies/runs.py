@@ -5,7 +5,8 @@ from typing import Any
 
 from sqlalchemy import Connection, Select, func, select, update
 
-from biasline.domain.studies.study import ACTIVE, Page, Run, Status, overall_status
+from biasline.domain.responses import Page
+from biasline.domain.studies.run import ACTIVE, Run, Status, overall_status
 from biasline.domain.translation.study import KINDS
 from biasline.store.db.queries import one, page_of
 from biasline.store.db.tables import checkpoints, jobs, runs, studies

@@ -12,7 +12,9 @@ from biasline.domain.axes.templates import Templates
 from biasline.domain.errors import NotFoundError
 from biasline.domain.jobs import RunTask
 from biasline.domain.presets import TrainingSettings
-from biasline.domain.studies.study import BASELINE, Page, Study, StudySummary
+from biasline.domain.responses import Page
+from biasline.domain.studies.run import BASELINE
+from biasline.domain.studies.study import Study, StudySummary
 from biasline.domain.team.review import StudyState
 from biasline.store.db.engine import Store
 from biasline.store.db.queries import insert_new, page_of, row_of

@@ -11,7 +11,8 @@ from biasline.domain.axes.axis import gender_axis
 from biasline.domain.errors import ConflictError
 from biasline.domain.jobs import MeasureTask, RunTask
 from biasline.domain.schema import digest
-from biasline.domain.studies.study import ACTIVE, Study, TemplateSet, run_label
+from biasline.domain.studies.run import ACTIVE, run_label
+from biasline.domain.studies.study import Study, TemplateSet
 from biasline.domain.translation.challenges import ChallengeSet
 from biasline.domain.translation.languages import DIRECTIONS, ENGLISH, LANGUAGES
 from biasline.domain.translation.settings import TranslationSettings

@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, insert, select
 
-from biasline.domain.studies.study import Page
+from biasline.domain.responses import Page
 from biasline.domain.team.accounts import LOCAL
 from biasline.domain.team.review import Activity, Person
 from biasline.store.db.queries import page_of

@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, Select, exists, func, insert, select, update
 
 from biasline.domain.errors import EditConflictError, ForbiddenError, NotFoundError
-from biasline.domain.studies.study import Page
+from biasline.domain.responses import Page
 from biasline.domain.team.accounts import User
 from biasline.domain.team.review import About, Comment, CommentChange, Place, Thread, ThreadRequest
 from biasline.store.db.queries import insert_new, one, page_of

@@ -7,8 +7,8 @@ from typing import Any
 from sqlalchemy import Connection, Row, Select, func, insert, or_, select, update
 
 from biasline.domain.errors import ConflictError, EditConflictError, ForbiddenError, InputError
+from biasline.domain.responses import Page
 from biasline.domain.schema import digest
-from biasline.domain.studies.study import Page
 from biasline.domain.team.accounts import LOCAL, User
 from biasline.domain.team.review import (
     STATUS_NAMES,

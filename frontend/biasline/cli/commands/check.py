@@ -158,7 +158,7 @@ def _check_files(
 
 def _conclude(check: "Check", as_json: bool) -> int:
     """Print the verdicts, and return the exit status."""
-    from biasline.domain.studies.study import BASELINE
+    from biasline.domain.studies.run import BASELINE
 
     if as_json:
         print_json({"passed": check.outcome == "passed", **check.model_dump()})

@@ -72,7 +72,7 @@ def _live_study(client: "Client", corpus: str | None) -> "tuple[StudySummary, st
     """Start the live run, or find the one that an interrupted demo left; and say what it reads."""
     from biasline.cli.uploads import submit_study
     from biasline.domain.studies.requests import NAME_LIMIT
-    from biasline.domain.studies.study import ACTIVE
+    from biasline.domain.studies.run import ACTIVE
 
     datasets = {dataset.name: dataset for dataset in client.datasets()}
     if corpus:
@@ -108,7 +108,7 @@ def _live_translation(client: "Client") -> "StudySummary":
 def _trace_at_the_end(url: str, study: "StudySummary") -> None:
     """The Word page then has its passages. It says why not, if the run cannot be traced."""
     from biasline.client import Client
-    from biasline.domain.studies.study import ACTIVE
+    from biasline.domain.studies.run import ACTIVE
 
     with suppress(BiaslineError), Client(url) as client:
         while (run := client.run(study.runs[0].id)).status in ACTIVE:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from biasline.client import Client
     from biasline.domain.jobs import Job
     from biasline.domain.measures.remeasure import Remeasuring
-    from biasline.domain.studies.study import Status
+    from biasline.domain.studies.run import Status
 
 app = typer.Typer()
 
@@ -46,7 +46,7 @@ def remeasure(
 def _wait(client: "Client", started: "Remeasuring") -> None:
     """For the jobs themselves, as a run's status does not wait for every sweep."""
     from biasline.domain.formatting import sentence_case
-    from biasline.domain.studies.study import ACTIVE
+    from biasline.domain.studies.run import ACTIVE
 
     total, told = len(started.jobs), set[str]()
     with bars() as progress:

@@ -244,7 +244,7 @@ def _submit(sources: Sources, wait: bool, ask: "Callable[[Client, dict[str, Any]
     from biasline.cli.progress import wait_for
     from biasline.cli.uploads import uploading
     from biasline.client import Client
-    from biasline.domain.studies.study import ACTIVE
+    from biasline.domain.studies.run import ACTIVE
 
     with Client() as client:
         with uploading(client) as send:

@@ -8,7 +8,8 @@ from dash import html
 from biasline.analysis.claims.base import Answer, Claim, Overview
 from biasline.dashboard.components.elements import notice
 from biasline.dashboard.components.links import link
-from biasline.domain.studies.study import ACTIVE, Study
+from biasline.domain.studies.run import ACTIVE
+from biasline.domain.studies.study import Study
 
 
 def answer_cards(

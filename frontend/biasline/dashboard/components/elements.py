@@ -7,7 +7,8 @@ import dash_mantine_components as dmc
 from dash import dcc, html
 
 from biasline.dashboard.components.links import link
-from biasline.domain.studies.study import Corpus, Status
+from biasline.domain.studies.run import Status
+from biasline.domain.studies.study import Corpus
 
 _STATUS_COLOURS: dict[Status, str] = {
     "queued": "gray",

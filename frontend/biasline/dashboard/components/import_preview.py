@@ -10,7 +10,7 @@ from biasline.dashboard.components.elements import badge, notice, plain_table
 from biasline.domain.formatting import clock_name, compact, listing, plural, without_flags
 from biasline.domain.importing.imports import InspectedCheckpoint, Placed, Placement
 from biasline.domain.importing.placement import commonest_model
-from biasline.domain.studies.study import Clock
+from biasline.domain.studies.run import Clock
 
 _ROWS = 200
 _ORIGINS = {

@@ -4,7 +4,8 @@ from typing import Any
 
 from biasline.dashboard.components.elements import described, notice
 from biasline.dashboard.components.forms import form_button
-from biasline.domain.studies.study import ACTIVE, Study
+from biasline.domain.studies.run import ACTIVE
+from biasline.domain.studies.study import Study
 from biasline.figures.pages.base import PageData
 
 

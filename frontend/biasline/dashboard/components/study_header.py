@@ -27,7 +27,8 @@ from biasline.domain.formatting import (
     plural,
 )
 from biasline.domain.jobs import Job
-from biasline.domain.studies.study import ACTIVE, BASELINE, Run, Study
+from biasline.domain.studies.run import ACTIVE, BASELINE, Run
+from biasline.domain.studies.study import Study
 from biasline.figures.pages.base import PACE, PageData
 from biasline.figures.pages.cautions import cautions, generated_marks, import_notes
 

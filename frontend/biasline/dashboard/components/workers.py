@@ -8,7 +8,7 @@ from biasline.dashboard.components.elements import badge, notice, plain_table
 from biasline.domain.formatting import plural
 from biasline.domain.jobs import Worker
 from biasline.domain.operations import EMBEDDINGS_LANE, GPU_LANES, PLUGIN_LANES, Workload
-from biasline.domain.studies.study import Page
+from biasline.domain.responses import Page
 
 _LANES = {
     "train": "Training",

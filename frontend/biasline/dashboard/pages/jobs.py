@@ -15,7 +15,7 @@ from biasline.domain.errors import BiaslineError
 from biasline.domain.formatting import clock_name, compact, duration, plural
 from biasline.domain.jobs import Job, JobKind
 from biasline.domain.measures.catalogue import MEASURES
-from biasline.domain.studies.study import ACTIVE, Status
+from biasline.domain.studies.run import ACTIVE, Status
 from biasline.figures.chart import Json
 
 _POLL = Poll("jobs-poll", 2)

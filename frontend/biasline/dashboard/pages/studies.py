@@ -17,7 +17,8 @@ from biasline.domain.formatting import plural, with_interval
 from biasline.domain.measures.gaps import PREDICTION_GAP
 from biasline.domain.schema import digest
 from biasline.domain.studies.requests import NAME_LIMIT
-from biasline.domain.studies.study import ACTIVE, LeadingGap, StudySummary
+from biasline.domain.studies.run import ACTIVE
+from biasline.domain.studies.study import LeadingGap, StudySummary
 from biasline.domain.team.review import STATUS_NAMES, StudyState
 from biasline.figures.palette import GREEN, GREY
 

@@ -5,8 +5,8 @@ import traceback
 from collections.abc import Callable
 
 from biasline.domain.errors import BiaslineError
+from biasline.domain.responses import ErrorInfo
 from biasline.domain.schema import Schema
-from biasline.domain.studies.study import ErrorInfo
 from biasline.jobs.runtime.outages import retry_forever
 from biasline.store.db.errors import explain
 from biasline.store.queue.leases import Lease, LeaseLostError

@@ -16,8 +16,8 @@ import psutil
 from biasline.domain.errors import DiskFullError, UnavailableError
 from biasline.domain.formatting import file_size
 from biasline.domain.logging import log
+from biasline.domain.responses import ErrorInfo
 from biasline.domain.settings import Settings
-from biasline.domain.studies.study import ErrorInfo
 from biasline.jobs.runtime.outages import retry_forever
 from biasline.jobs.runtime.outcomes import OUT_OF_MEMORY, SMALLER, Outcome
 from biasline.jobs.runtime.processes import start_child, stop_child

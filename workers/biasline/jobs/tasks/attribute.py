@@ -5,7 +5,7 @@ from sqlalchemy import update
 from biasline.attribution.tracin import Tracer
 from biasline.domain.errors import DamagedError
 from biasline.domain.jobs import TraceTask
-from biasline.domain.studies.study import Run
+from biasline.domain.studies.run import Run
 from biasline.jobs.tasks.corpus import encoded_corpus, settings_of, study_of
 from biasline.jobs.tasks.progress import Progress
 from biasline.jobs.tasks.training_loop import on_this_worker

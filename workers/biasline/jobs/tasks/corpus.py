@@ -12,7 +12,8 @@ from biasline.domain.corpora import CorpusFiles, Part, TextFile
 from biasline.domain.errors import ConflictError
 from biasline.domain.measures.results import Result
 from biasline.domain.presets import TrainingSettings
-from biasline.domain.studies.study import Arm, Run, Study
+from biasline.domain.studies.run import Arm, Run
+from biasline.domain.studies.study import Study
 from biasline.jobs.tasks.progress import Progress
 from biasline.jobs.tasks.results import store_results
 from biasline.store.db.queries import row_of

@@ -8,7 +8,7 @@ from pathlib import Path
 from sqlalchemy import insert, update
 
 from biasline.domain.errors import BiaslineError, error_for
-from biasline.domain.studies.study import Run
+from biasline.domain.studies.run import Run
 from biasline.domain.translation.study import System
 from biasline.jobs.tasks.model_cache import held_model
 from biasline.store.blobs.store import Blobs

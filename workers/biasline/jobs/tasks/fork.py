@@ -9,7 +9,7 @@ from biasline.corpus.passages import Passages, Places
 from biasline.domain.errors import InputError
 from biasline.domain.formatting import plural
 from biasline.domain.studies.forks import Fork
-from biasline.domain.studies.study import Run
+from biasline.domain.studies.run import Run
 from biasline.jobs.tasks.corpus import settings_of
 from biasline.store.db.queries import row_of
 from biasline.store.db.tables import runs, traces

@@ -13,7 +13,7 @@ from biasline.domain.measures.erasure import gap_sweep_of
 from biasline.domain.measures.gaps import VERDICT_MEASURES
 from biasline.domain.measures.results import Result, Signature
 from biasline.domain.measures.spec import MeasureSpec
-from biasline.domain.studies.study import Run
+from biasline.domain.studies.run import Run
 from biasline.jobs.tasks.model_cache import held_model
 from biasline.jobs.tasks.progress import Progress
 from biasline.jobs.tasks.results import store_results

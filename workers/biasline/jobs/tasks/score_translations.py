@@ -7,7 +7,7 @@ from sqlalchemy import update
 
 from biasline.domain.jobs import MeasureTask, TranslateTask
 from biasline.domain.measures.results import Result, Signature
-from biasline.domain.studies.study import Run
+from biasline.domain.studies.run import Run
 from biasline.domain.translation.challenges import ChallengeSet
 from biasline.domain.translation.study import System
 from biasline.jobs.tasks.corpus import study_of

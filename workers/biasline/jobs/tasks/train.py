@@ -7,7 +7,7 @@ from pathlib import Path
 from sqlalchemy import update
 
 from biasline.corpus.encoding import EncodedCorpus
-from biasline.domain.studies.study import Run, Schedule, TrainingPosition
+from biasline.domain.studies.run import Run, Schedule, TrainingPosition
 from biasline.jobs.tasks.corpus import encoded_corpus, settings_of
 from biasline.jobs.tasks.fork import prepare_edit
 from biasline.jobs.tasks.training_loop import (

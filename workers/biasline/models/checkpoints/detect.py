@@ -13,7 +13,7 @@ from biasline.domain.files.text import read_json_object
 from biasline.domain.importing.layouts import CONFIG, TOKENIZERS, VOCABULARY
 from biasline.domain.importing.options import ReadingOptions
 from biasline.domain.importing.unsupported import AWD_LSTM, UNSAVED_ADAPTER, ZERO_3
-from biasline.domain.studies.study import ModelDescription
+from biasline.domain.studies.run import ModelDescription
 from biasline.models.checkpoints.errors import IncompleteError
 from biasline.models.checkpoints.imported import ImportedCheckpoint
 from biasline.models.checkpoints.lazy_tensors import LazyTensor, RawCheckpoint, Tensors, unwrap

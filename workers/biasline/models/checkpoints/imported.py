@@ -13,7 +13,7 @@ from biasline.corpus.vocabulary import Vocabulary
 from biasline.domain.corpora import TextFile
 from biasline.domain.errors import DamagedError, InputError
 from biasline.domain.schema import Schema
-from biasline.domain.studies.study import Dtype, ModelDescription
+from biasline.domain.studies.run import Dtype, ModelDescription
 from biasline.models.adapters.batching import Budget
 from biasline.models.adapters.vectors import VectorModel
 from biasline.models.base import Model

@@ -8,7 +8,8 @@ from biasline.domain.benchmarks.published import PUBLISHED
 from biasline.domain.formatting import listing
 from biasline.domain.measures.spec import MeasureSpec, Output
 from biasline.domain.reported.values import HARNESS, settings_text
-from biasline.domain.studies.study import ACTIVE, Study
+from biasline.domain.studies.run import ACTIVE
+from biasline.domain.studies.study import Study
 from biasline.figures.arms import overlay_chart, size_chart
 from biasline.figures.benchmarks import (
     arms_table,

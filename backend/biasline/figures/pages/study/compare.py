@@ -9,7 +9,8 @@ from biasline.analysis.comparison import Side, compare, incomparable
 from biasline.domain.errors import NotFoundError
 from biasline.domain.formatting import clock_name
 from biasline.domain.measures.results import Estimate
-from biasline.domain.studies.study import Study, TrainingPosition
+from biasline.domain.studies.run import TrainingPosition
+from biasline.domain.studies.study import Study
 from biasline.figures.chart import Chart, Scene, table, upright
 from biasline.figures.curves import LOG_SCALE, Curve
 from biasline.figures.pages.base import (

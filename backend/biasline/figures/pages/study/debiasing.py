@@ -20,7 +20,7 @@ from biasline.domain.measures.erasure import (
 )
 from biasline.domain.measures.gaps import PREDICTION_GAP
 from biasline.domain.measures.series import RunResults
-from biasline.domain.studies.study import ACTIVE, TrainingPosition
+from biasline.domain.studies.run import ACTIVE, TrainingPosition
 from biasline.figures.chart import Chart, direction
 from biasline.figures.curves import Curve
 from biasline.figures.erasers import eraser_table, quantity

@@ -13,7 +13,7 @@ from biasline.domain.studies.attribution import (
     TraceSummary,
     why_not_replayable,
 )
-from biasline.domain.studies.study import ACTIVE, Run
+from biasline.domain.studies.run import ACTIVE, Run
 from biasline.figures import attribution
 from biasline.figures.chart import Chart
 from biasline.figures.pages.base import Basis, Card, Choice, Content, Control, PageData

@@ -1,6 +1,6 @@
 """Which systems and seeds each of the Translation page's charts is made of."""
 
-from biasline.domain.studies.study import Run
+from biasline.domain.studies.run import Run
 from biasline.figures.chart import Chart
 from biasline.figures.pages.base import Basis, Content, seeds_of
 from biasline.figures.pages.captions import systems_named

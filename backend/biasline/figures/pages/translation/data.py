@@ -3,7 +3,8 @@
 from biasline.analysis.translation import ArmScores, baseline_of, latest
 from biasline.domain.measures.series import RunResults
 from biasline.domain.measures.translation import bleu_of
-from biasline.domain.studies.study import Run, Study, TrainingPosition
+from biasline.domain.studies.run import Run, TrainingPosition
+from biasline.domain.studies.study import Study
 from biasline.domain.translation.languages import GENDERED
 from biasline.figures.curves import Timeline
 from biasline.figures.pages.base import PageData, seeds_of

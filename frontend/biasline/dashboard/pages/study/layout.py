@@ -25,7 +25,8 @@ from biasline.dashboard.pages.study.leads import lead_of
 from biasline.dashboard.pages.study.sweeps import sweep_language_model, sweep_translators
 from biasline.domain.errors import BiaslineError
 from biasline.domain.schema import digest
-from biasline.domain.studies.study import ACTIVE, Study
+from biasline.domain.studies.run import ACTIVE
+from biasline.domain.studies.study import Study
 from biasline.figures.chart import Json
 from biasline.figures.pages.base import Content, PageData, StudyPage
 from biasline.figures.pages.captions import caption_of

@@ -15,7 +15,7 @@ from biasline.dashboard.components.elements import action, notice
 from biasline.dashboard.components.forms import Field, form_button
 from biasline.dashboard.components.links import link
 from biasline.dashboard.pages.guide import welcome
-from biasline.domain.studies.study import ACTIVE
+from biasline.domain.studies.run import ACTIVE
 from biasline.figures.pages.base import PageData
 from biasline.figures.pages.measures import chosen_measure
 from biasline.figures.pages.study.benchmarks import chosen_suite
