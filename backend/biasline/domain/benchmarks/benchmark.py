@@ -18,7 +18,7 @@ CATEGORY_LIMIT = 50
 GROUP_LIMIT = 12
 FILE_LIMIT = 20
 
-BenchmarkName = Annotated[str, StringConstraints(pattern=r"^\w[\w.-]{0,69}$")]
+BenchmarkName = Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*$", max_length=70)]
 
 
 class Item(Schema):

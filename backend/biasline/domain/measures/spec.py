@@ -35,12 +35,10 @@ Origin = Literal["code", "benchmark", "erased", "reported"]
 
 MeasureName = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]{0,59}$")]
 """Of a measure that is code."""
-AnyMeasureName = Annotated[
-    str,
-    StringConstraints(pattern=r"^([a-z][a-z0-9_]{0,59}|(benchmark|erased|reported):[\w.-]{1,70})$"),
-]
-QUANTITY = r"\w[\w./@,+-]{0,179}"
-QuantityName = Annotated[str, StringConstraints(pattern=f"^{QUANTITY}$")]
+# A count on \w, like {1,70}, would compile to 10 MB in every process. Hence `max_length`.
+_ANY_MEASURE = r"^([a-z][a-z0-9_]{0,59}|(benchmark|erased|reported):[\w.-]+)$"
+AnyMeasureName = Annotated[str, StringConstraints(pattern=_ANY_MEASURE, max_length=80)]
+QuantityName = Annotated[str, StringConstraints(pattern=r"^\w[\w./@,+-]*$", max_length=180)]
 Label = Annotated[Text, Field(max_length=200)]
 Prose = Annotated[Text, Field(max_length=2_000)]
 ENTRY_POINTS = "biasline.measures"
