@@ -162,7 +162,7 @@ def time_pages(url, study):
             asked.clear()
             frames = np.array(page.evaluate(_SCRUB, 60)) / 1000
             # The page also asks every few seconds whether the study or the sign-in has changed.
-            caused = [r for r in asked if not re.search("n_intervals|/me$", r.post_data or r.url)]
+            caused = [r for r in asked if not re.search("data-tick|/me$", r.post_data or r.url)]
             middle, slowest = np.percentile(frames, [50, 95])
             figure = f"{duration(middle)} a frame, p95 {duration(slowest)}, {len(caused)} requests"
             report("  scrubbing it", figure, "under 50 ms and none", middle < 0.05 and not caused)

@@ -1,10 +1,12 @@
 """What is read across checkpoints and seeds. Nothing here is stored."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Query
 from pydantic import Field
+from sqlalchemy import Connection
 
 from biasline.analysis.bands import Band, BandPoint, band, farthest, last_complete
 from biasline.analysis.benchmarks import rise
@@ -30,9 +32,11 @@ from biasline.api.routes.studies import ChosenRuns, TheStudy
 from biasline.api.routes.translation import get_arms
 from biasline.domain.errors import ConflictError, NotFoundError
 from biasline.domain.measures.gaps import PREDICTION_GAP
+from biasline.domain.studies.run import Run
 from biasline.domain.studies.study import Study
 from biasline.domain.translation.languages import GENDERED
-from biasline.store.results.series import read_corpus_statistics, read_results, read_values
+from biasline.store.results.series import read_corpus_statistics, read_values
+from biasline.store.studies.checkpoints import steps_of
 from biasline.store.studies.studies import get_study
 from biasline.store.studies.study_axes import get_study_axis
 
@@ -115,19 +119,26 @@ def get_comparison(
         raise ConflictError("Translation systems are compared within one study, by its arms.")
     names = study.catalogue.compared
     shared = [name for name in names if second.catalogue.has(name)]
-    a = Side.of(study, read_results(connection, runs, names, inputs=study.inputs, paired=True).runs)
-    theirs = second.choose_runs(other_seed)
-    b = Side.of(
-        second, read_results(connection, theirs, shared, inputs=second.inputs, paired=True).runs
-    )
-    return compare(a, _step_of(study, a, step), b, _step_of(second, b, other_step))
+    ours = _side_at(connection, study, runs, names, step)
+    theirs = _side_at(connection, second, second.choose_runs(other_seed), shared, other_step)
+    return compare(*ours, *theirs)
 
 
-def _step_of(study: Study, side: Side, step: int | None) -> int:
-    if not side.steps or step not in (None, *side.steps):
+def _side_at(
+    connection: Connection,
+    study: Study,
+    runs: Sequence[Run],
+    names: Sequence[str],
+    step: int | None,
+) -> tuple[Side, int]:
+    """The runs' results at one step, by default their last, and that step."""
+    steps = steps_of(connection, [run.id for run in runs])
+    if not steps or step not in (None, *steps):
         where = "yet" if step is None else f"at step {step:,}"
         raise NotFoundError(f"The study {study.id} has no checkpoint {where}.")
-    return side.steps[-1] if step is None else step
+    step = max(steps) if step is None else step
+    found = read_values(connection, runs, names, inputs=study.inputs, paired=True, steps={step})
+    return Side.of(study, found.runs), step
 
 
 @router.get("/runs/{run}/phases")

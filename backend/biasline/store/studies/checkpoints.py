@@ -39,6 +39,11 @@ def checkpoints_of(connection: Connection, runs: Sequence[str]) -> dict[str, lis
     return found
 
 
+def steps_of(connection: Connection, runs: Sequence[str]) -> set[int]:
+    """Those at which any of the runs has a checkpoint."""
+    return set(connection.scalars(select(checkpoints.c.step).where(checkpoints.c.run.in_(runs))))
+
+
 def count_checkpoints(connection: Connection, run: str) -> int:
     return connection.scalar(select(func.count()).where(checkpoints.c.run == run)) or 0
 

@@ -63,11 +63,10 @@ def _fill(source: PageData) -> Content:
         )
     other = _on_other_arm(source, reader.on_axis(shared).study(other.id))
     seed, names = _other_seed(source, other), [*filter(other.catalogue.has, catalogue.compared)]
-    theirs = (
-        reader.on_axis(shared)
-        .on_arm(other.arm.name)
-        .results(other.id, names, [*_ARRAYS], seed, paired=True)
-    )
+    theirs = source.results
+    if not (_is_same_arm(source, other) and seed == source.seed):
+        of_other = reader.on_axis(shared).on_arm(other.arm.name)
+        theirs = of_other.results(other.id, names, [*_ARRAYS], seed, paired=True)
     b = Side.of(other, theirs.runs)
     positions = measured(b.runs)
     timeline = source.timeline = source.timeline_with(positions, other.arm.clock)

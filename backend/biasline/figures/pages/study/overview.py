@@ -34,8 +34,7 @@ def _fill(source: PageData) -> Content:
             *_SERIES,
             "mean_abs_centred_embedding_bias",
             "test_perplexity",
-        ),
-        paired=True,
+        )
     )
     chart = source.timeline.chart
 
