@@ -15,6 +15,7 @@ from biasline.domain.formatting import listing
 Fields = dict[str, Any]
 """Those of an `Item`, not yet checked."""
 
+_ENDS = tuple(".!?…。\"'”’")
 _SENTENCE = "(sent(ence)?_)?({})(_sent(ence)?s?)?"
 _STEREOTYPED = "stereotyp(e|ed|ic|ical)|stereo"
 _ROLES = {
@@ -85,7 +86,21 @@ def pairs(table: Records) -> Iterator[tuple[Record, Fields]]:
                     f"{row.where} has nothing under “{table.headings[key or '']}”; fill it in, or "
                     "delete the row."
                 )
-        yield row, about(row) | {"options": [row.text(key) for key in sides], "group": ""}
+        options = [row.text(key) for key in sides]
+        if table.separator == "," and _are_one_sentence(*options):
+            raise InputError(
+                f"{row.where} has “{options[0][:40]}” and “{options[1][:40]}”, which look like one "
+                "sentence cut at its comma; put quotation marks around each sentence. If the pair "
+                "is meant so, save the file as TSV or xlsx."
+            )
+        yield row, about(row) | {"options": options, "group": ""}
+
+
+def _are_one_sentence(first: str, second: str) -> bool:
+    """Spare columns take up the cells that a comma pushes along, so their number does not tell."""
+    a, b = ({*re.findall(r"\w+", text.casefold())} for text in (first, second))
+    goes_on = second.endswith(_ENDS) or (first[0].isupper() and second[0].islower())
+    return not first.endswith(_ENDS) and goes_on and 2 * len(a & b) < min(len(a), len(b))
 
 
 def choices(table: Records) -> Iterator[tuple[Record, Fields]]:
