@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 
 from biasline.analysis.claims import stereotype
-from biasline.analysis.claims.answers import whether_erased
+from biasline.analysis.claims.answers import what_changed, whether_erased
 from biasline.analysis.claims.erasure import ERASURE_SERIES, erasure_of
 from biasline.analysis.claims.stereotype import Gap
 from biasline.domain.measures.erasure import gap_sweep_of
 from biasline.domain.measures.results import Estimate, MeasureOutput, Result, Signature
+from biasline.domain.measures.series import ArraySeries
 from biasline.measures.inputs import MeasureSettings
 from calibration.predictions import HALVES, ONE_MODEL, Generated
 from calibration.trials import INPUTS, case_of, fails_check, measured, runs_of
@@ -41,6 +42,20 @@ def test_seeds_that_differ_are_neither_hidden_nor_taken_for_their_recipe(gaps, h
     found, claim = stereotype.stereotype(Gap.of(case, "stereotype_gap"))
     assert (found, claim.headline[-len(ending) :]) == (holds, ending)
     assert fails_check(case.runs).found == (max(gaps) > 1)
+
+
+def test_a_large_change_in_a_few_words_is_not_reported_as_none():
+    few = np.isin(np.arange(len(HALVES)), np.flatnonzero(HALVES > 0)[:2])[:, None]
+    models = model_with(1), Generated(model_with(1).scores + 9 * few[..., None])
+    case = case_of(runs_of([[measured(each, "likelihood_bias") for each in models]]), "base")
+    unmeasured = ArraySeries(name="embedding_bias", label="", signature=None, frames=[])
+    case.runs[0].arrays["embedding_bias"] = unmeasured
+    gap = Gap.of(case, "stereotype_gap")
+    before, after = (point.value for point in gap.points)
+    assert after - before == pytest.approx(9 * 2 / 27)
+    assert what_changed(case, [gap]).headline == (
+        f"The gap went from {before:.2f} to {after:.2f}, but the change is uncertain"
+    )
 
 
 def test_a_preference_for_one_word_everywhere_is_no_stereotype():

@@ -45,7 +45,7 @@ def claims_card(
         return html.Li([headline, html.P(claim.evidence)])
 
     so_far = " so far" if study.status in ACTIVE else ""
-    others = "Left open" if study.translation else "What the data do not support"
+    others = "Left open" if study.translation else "Where no clear effect was found"
     sections = [
         html.Section([html.H3(title), html.Ul([item(c) for c in claims])], className=kind)
         for title, kind, claims in (
