@@ -111,8 +111,10 @@ def get_comparison(
 ) -> Comparison:
     """This study minus `other`, which may be itself; by default at their last checkpoints.
 
-    The other is on the same axis if it has that, and else on its first.
+    The other is on the same axis if it has that, and else on its first. Within one study it is
+    the same arm, unless `other_arm` is given.
     """
+    other_arm = other_arm or (study.arm.name if other == study.id else None)
     second = get_study(connection, other)
     second = get_study(connection, other, second.shared_axis(study)).on_arm(other_arm)
     if study.translation or second.translation:

@@ -154,9 +154,9 @@ def _print_table(found: "Comparison", seeds: Sequence[int]) -> None:
         elif row.a and row.b:
             digits = digits_for([row.a.value, row.b.value], 2)
             values = (number(side.value, digits) for side in (row.b, row.a))
-            rows.append(
-                [row.label, *values, with_interval(row.difference, digits), row.basis or ""]
-            )
+            change = row.difference
+            finer = digits_for([change.value, change.low, change.high], digits)
+            rows.append([row.label, *values, with_interval(change, finer), row.basis or ""])
     print_table("B minus A", ["measure", "A", "B", "B − A (95% interval)", "interval over"], rows)
     for reason, labels in reasons.items():
         out.print(f"Not compared, as {reason}: {listing(labels)}.", soft_wrap=True)

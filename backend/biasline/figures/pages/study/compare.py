@@ -80,8 +80,8 @@ def _fill(source: PageData) -> Content:
         return clock_name(other.arm.clock, position.step) if apart else timeline.axis.name(position)
 
     beside = None if same_runs or apart else b
-    own = "A and B" if same_runs else "A"
-    charts = {name: _overlay(name, own, a, beside, source) for name in _OVERLAID}
+    labels = ("A and B", "") if same_runs else _labels(source, other)
+    charts = {name: _overlay(name, labels, a, beside, source) for name in _OVERLAID}
     if position and source.steps:
         for chart in (chart for chart in charts.values() if chart.base.traces and not apart):
             chart.layout["shapes"].append(upright(timeline.axis.place(position), BLUE))
@@ -126,13 +126,19 @@ def _is_same_arm(source: PageData, other: Study) -> bool:
     return (other.id, other.arm.name) == (source.study.id, source.study.arm.name)
 
 
+def _labels(source: PageData, other: Study) -> tuple[str, str]:
+    if other.id != source.study.id or _is_same_arm(source, other):
+        return "A", "B"
+    return f"A ({source.study.arm.name})", f"B ({other.arm.name})"
+
+
 def _other_seed(source: PageData, other: Study) -> int | None:
-    """Within one arm it is A's until chosen, or a gap between seeds would pass for a change."""
+    """Within one study it is A's until chosen, or a gap between seeds would pass for a change."""
     asked = source.view.other_seed
     if asked == "all":
         return None
     seed = known_seed(other, asked)
-    return source.seed if seed is None and _is_same_arm(source, other) else seed
+    return known_seed(other, source.seed) if seed is None and other.id == source.study.id else seed
 
 
 def _beyond(reader: Reader, view: View) -> object:
@@ -162,10 +168,12 @@ def _other_position(
     )
 
 
-def _overlay(measure: str, own: str, a: Side, b: Side | None, source: PageData) -> Chart:
-    curves = [Curve(own, band(a.runs, measure).points, INK)]
+def _overlay(
+    measure: str, labels: tuple[str, str], a: Side, b: Side | None, source: PageData
+) -> Chart:
+    curves = [Curve(labels[0], band(a.runs, measure).points, INK)]
     if b and measure in b.runs[0].series:
-        curves.append(Curve("B", band(b.runs, measure).points, BLUE))
+        curves.append(Curve(labels[1], band(b.runs, measure).points, BLUE))
         if (older := [side.runs[0].series[measure].older for side in (a, b)]).count(True) == 1:
             curves[older.index(True)] = replace(curves[older.index(True)], points=[])
     output, style = (
@@ -191,6 +199,7 @@ def _at_checkpoints(
     comparisons = [(m, compare(a, m.step, b, position.step)) for m in source.timeline.positions]
     # Another arm is set against A, as in the charts above. Within an arm B is the earlier one.
     scenes, is_same_arm = {}, _is_same_arm(source, other)
+    label_a, label_b = _labels(source, other)
     for own, comparison in comparisons:
         rows = []
         for row in comparison.differences:
@@ -204,7 +213,9 @@ def _at_checkpoints(
             )
             seeds = " / ".join(str(len(side.values) if side else 0) for side in (row.a, row.b))
             rows.append([row.label, *values, seeds, row.basis or change.reason or "none"])
-        scenes[own.step] = Scene(rows=rows, note=f"A at {name(own)}, B at {name_b}.")
+        scenes[own.step] = Scene(
+            rows=rows, note=f"{label_a} at {name(own)}, {label_b} at {name_b}."
+        )
     digits = 6 if "causal" in (side.identity.family for side in (a, b)) else 4
     numbers = ("A", "B", "A − B" if is_same_arm else "B − A", "95% low", "95% high")
     columns = {"Measure": None, **dict.fromkeys(numbers, digits)}
