@@ -132,7 +132,7 @@ def read_benchmark(
     return Benchmark.model_validate(
         {
             "name": as_name(title)[:60] or "benchmark",
-            "title": title[:100],
+            "title": title if len(title) <= 100 else f"{title[:99]}…",
             "kind": kinds.pop(),
             "items": items,
             "notes": [note[:2000] for note in dict.fromkeys(notes)][:20],

@@ -62,7 +62,7 @@ def add_measures(connection: Connection, study: str, specs: Sequence[MeasureSpec
             if ours and theirs and (ours.digest, ours.chat) != (theirs.digest, theirs.chat):
                 raise ConflictError(
                     f"The study has a benchmark {theirs.name} with other items; remove that first, "
-                    "or rename the file."
+                    "or rename the file. Only the first 60 characters of its name count."
                 )
             continue
         if len(catalogue.added) >= MEASURES_LIMIT:

@@ -72,9 +72,8 @@ def import_results(
         or (plan.seed is not None and len(seeds) > 1)
     ):
         raise InputError(
-            f"The results are of several runs ({listing(labels, 3)}); name only the study, or "
-            "import "
-            "each by itself."
+            f"The results are of several runs ({listing(labels, 3)}); name no run, arm or seed, "
+            "so that they go to the arms that the files name, or import each by itself."
         )
     study = _study(connection, plan, name)
     held = {run.arm for run in runs_of(connection, study)}
