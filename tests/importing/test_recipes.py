@@ -15,6 +15,9 @@ from biasline.domain.errors import InputError
 from biasline.domain.importing.discovery import gather
 from biasline.domain.importing.imports import ImportPlan
 from biasline.domain.team.review import FindingRequest, Place
+from biasline.figures.pages.base import PageData
+from biasline.figures.pages.registry import PAGES
+from biasline.figures.pages.url_state import View
 from biasline.models.loading import load_model
 from tests.support import adapters, transformers
 from tests.support.browser import card, choose, plot, settle, upload, watched_page
@@ -324,3 +327,41 @@ def test_in_a_browser_an_adapter_is_asked_for_its_base_and_joins_as_an_arm(
         client.series(run.id, GAP).points
         == client.series(recipes.arms["lora"].runs[0].id, GAP).points
     )
+
+
+def test_in_a_browser_the_chosen_base_counts_for_adapters_that_name_another(
+    files, browser, server, client, tmp_path
+):
+    for part in ("base", "lora/seed-0"):
+        shutil.copytree(files / "exp" / part, tmp_path / "exp" / part)
+    transformers.save(tmp_path / "exp/sft", seed=99)
+    expected = imported(server, files, tmp_path / "exp/lora", "--base", tmp_path / "exp/sft")[0]
+    with watched_page(browser, server.url) as page:
+        page.goto("/upload")
+        upload(page, "Drop checkpoints", zipped(tmp_path, tmp_path / "exp.zip", "exp"))
+        choose(page, "Base model", "exp/sft")
+        expect(page.locator("#placement")).to_contain_text("but exp/sft has other weights")
+        expect(page.locator("#import")).to_be_disabled()
+        look(page, "upload-two-bases")
+        page.get_by_role("button", name="Read the adapters on exp/sft").click()
+        expect(page.locator(".facts").first).to_contain_text("2, on exp/sft")
+        page.get_by_label("Try the erasers now").uncheck()
+        page.locator("#import").click()
+        page.wait_for_url(re.compile("/studies/"))
+    [run] = wait_for(client, re.search(r"study-\w+", page.url)[0]).arms["lora"].runs
+    assert client.series(run.id, GAP).points == client.series(expected["runs"][0], GAP).points
+
+
+def test_within_a_study_the_other_side_keeps_the_arm_or_seed_that_is_not_changed(recipes, client):
+    lora = client.on_arm("lora")
+    [row] = (
+        each
+        for each in lora.comparison(recipes.id, recipes.id, other_step=10).differences
+        if each.measure == GAP
+    )
+    assert row.b.value == lora.band(recipes.id, GAP).points[1].value
+
+    content = PAGES["compare"].content(PageData(client, recipes, View(seed=1)))
+    scene = content.charts["differences"].scenes[20]
+    ends = [client.series(arm.runs[1].id, GAP).points[-1].value for arm in recipes.arms.values()]
+    assert (scene.rows[0][1:3], scene.note) == (ends, "A (full) at step 20, B (lora) at step 20.")

@@ -23,6 +23,19 @@ def find_base(found: Sequence[InspectedCheckpoint], name: str) -> InspectedCheck
     return named[0]
 
 
+def read_on_another(found: Sequence[InspectedCheckpoint], name: str) -> list[InspectedCheckpoint]:
+    """The adapters that would fit the base `name`, but were read on other weights."""
+    chosen, by_name = find_base(found, name), {each.name: each for each in found}
+
+    def is_rival(base: InspectedCheckpoint) -> bool:
+        is_alike = base.model and chosen.model and base.model.identity == chosen.model.identity
+        return bool(is_alike) and base.tensor_hash != chosen.tensor_hash
+
+    return [
+        each for each in found if each.is_adapter and each.base and is_rival(by_name[each.base])
+    ]
+
+
 def place_base(
     base: InspectedCheckpoint,
     model: ModelDescription | None,

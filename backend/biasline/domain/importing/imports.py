@@ -161,7 +161,8 @@ class ImportPlan(StrictSchema):
     base: Text | None = Field(
         None,
         description="The name of the checkpoint that the others were fine-tuned from, or empty if "
-        "it is the only one. It becomes step 0 of their runs, or else of the arm's or the run's.",
+        "it is the only one. It becomes step 0 of their runs, or else of the arm's or the run's. "
+        "An adapter keeps the base that it was read on, which the intake's `bases` can give.",
     )
     tokens_per_step: int | None = Field(None, ge=1, le=10**10)
     valid: str | None = Field(None, description="An upload: the text for perplexity.")

@@ -203,6 +203,19 @@ def register(app: Dash, client: Client) -> None:
         return read(where, base=where["intake"], bases={"": source}, **options)
 
     @app.callback(
+        *outputs,
+        Input("rebase", "n_clicks"),
+        State("import-base", "value"),
+        said,
+        place,
+        prevent_initial_call=True,
+    )
+    def take_chosen_base(clicks: int | None, name: str, options: Json, where: Json) -> Any:
+        if not clicks:
+            return no_update
+        return read(where, base=where["intake"], bases={"": {"checkpoint": name}}, **options)
+
+    @app.callback(
         output=outputs,
         inputs={
             "clicks": Input("read-again", "n_clicks"),

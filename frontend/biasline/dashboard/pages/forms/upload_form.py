@@ -8,10 +8,10 @@ from dash import dcc, html
 
 from biasline.client import Client
 from biasline.dashboard.components.axis_bar import axis_select
-from biasline.dashboard.components.elements import action, drop_zone
+from biasline.dashboard.components.elements import action, drop_zone, notice
 from biasline.dashboard.components.import_preview import placement_table, summary
 from biasline.dashboard.pages.forms import upload_reading
-from biasline.domain.formatting import plural
+from biasline.domain.formatting import listing, plural
 from biasline.domain.importing.arms import arm_names, recipes_of
 from biasline.domain.importing.imports import (
     ARM_LIMIT,
@@ -199,12 +199,15 @@ def _destination(
 
 
 def _likely_base(found: Sequence[InspectedCheckpoint]) -> str | None:
-    """For the fine-tunes that do not say: that of the adapters, or a folder that is called so."""
-    named = {each.base for each in found if each.base}
-    named = named or {f.name for f in found if f.model and f.name.rpartition("/")[2] == "base"}
+    """For the fine-tunes that do not say: a folder that is called so, or that of the adapters."""
+    of_adapters = {each.base for each in found if each.base}
+    whole = [each for each in found if each.model and not each.base]
+    named = {f.name for f in whole if f.name.rpartition("/")[2] == "base"} or of_adapters
     bases = {each.name: each.model for each in found if each.name in named}
-    others = [f.model for f in found if f.model and f.name not in named and not f.base]
-    if len(bases) != 1 or not others or (base := next(iter(bases.values()))) is None:
+    others = [f.model for f in whole if f.model and f.name not in named | of_adapters]
+    if len(bases) != 1 or (base := next(iter(bases.values()))) is None:
+        return None
+    if not (others or of_adapters - named):
         return None
     return next(iter(bases)) if all(each.identity == base.identity for each in others) else None
 
@@ -231,6 +234,19 @@ def _base(found: Sequence[InspectedCheckpoint], likely: str | None) -> Any:
         ),
     )
     return html.Div(section, hidden=not unknown)
+
+
+def base_conflict(adapters: Sequence[InspectedCheckpoint], chosen: str) -> Any:
+    """The two bases would give different numbers, so the user says which it is."""
+    names = listing([each.name for each in adapters], 3)
+    bases = listing([*dict.fromkeys(each.base for each in adapters)], 3)
+    text = (
+        f"The base of {names} is named as {bases}, but {chosen} has other weights. Choose {bases} "
+        f"below, or read the adapters on {chosen}. If they have a base of their own, upload them "
+        "apart from the rest."
+    )
+    button = dmc.Button(f"Read the adapters on {chosen}", id="rebase", mt="xs")
+    return notice([html.P(text), button])
 
 
 def _options(found: Sequence[InspectedCheckpoint], reading: Any) -> Any:

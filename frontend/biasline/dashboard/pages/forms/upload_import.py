@@ -16,11 +16,13 @@ from biasline.dashboard.pages.forms.upload_form import (
     NEW,
     NO_BASE,
     TEXTS,
+    base_conflict,
     form,
     import_label,
 )
 from biasline.domain.errors import BiaslineError, InputError
 from biasline.domain.formatting import listing
+from biasline.domain.importing.bases import read_on_another
 from biasline.domain.importing.imports import ImportPlan
 from biasline.domain.importing.names import parse_steps
 from biasline.figures.chart import Json
@@ -122,9 +124,12 @@ def register(app: Dash, client: Client) -> None:
         try:
             placement = client.placement(place["intake"], plan := _plan(client, where, steps))
             held = client.study(plan.study).arms if plan.study and placement.clocks else {}
-            asked = [each.name for each in client.intake(place["intake"]).found if each.needs]
+            found = client.intake(place["intake"]).found
         except BiaslineError as error:
             return [notice(str(error), "error"), no_update, True]
+        if plan.base and (adapters := read_on_another(found, plan.base)):
+            return [base_conflict(adapters, plan.base), no_update, True]
+        asked = [each.name for each in found if each.needs]
         usable = any(placed.outcome != "skipped" for placed in placement.checkpoints)
         names = listing([f"“{arm}”" for arm in placement.clocks if arm in held] or [""])
         joining = (
