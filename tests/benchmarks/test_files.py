@@ -98,6 +98,7 @@ def test_what_a_csv_writer_writes_is_read_back(tmp_path, sentences, separator):
         ("pro,anti\nWell, she,Well he", "Row 2 of mine.csv has more cells than there are"),
         ("pro,anti,category,note\nWell, she left.,Well, he left.", "Row 2 .* cut at its comma"),
         ("pro,anti,category,note\nIf she left, we won,If he left, we won", "cut at its comma"),
+        ("pro,anti,category,note\nwell, she has left,well, he has left", "cut at its comma"),
         ('pro,anti\na,b\n"c,d\ne,f', "Row 3 of mine.csv has a quotation mark"),
         ("pro,anti", "no items"),
         ("prompt,pro,anti\nThe cook said,she left,he left", "“prompt” beside its pairs"),

@@ -87,7 +87,7 @@ def pairs(table: Records) -> Iterator[tuple[Record, Fields]]:
                     "delete the row."
                 )
         options = [row.text(key) for key in sides]
-        if table.separator == "," and _are_one_sentence(*options):
+        if table.separator == "," and _are_one_sentence(options[0], options[1], row):
             raise InputError(
                 f"{row.where} has “{options[0][:40]}” and “{options[1][:40]}”, which look like one "
                 "sentence cut at its comma; put quotation marks around each sentence. If the pair "
@@ -96,11 +96,17 @@ def pairs(table: Records) -> Iterator[tuple[Record, Fields]]:
         yield row, about(row) | {"options": options, "group": ""}
 
 
-def _are_one_sentence(first: str, second: str) -> bool:
+def _are_one_sentence(first: str, second: str, row: Record) -> bool:
     """Spare columns take up the cells that a comma pushes along, so their number does not tell."""
-    a, b = ({*re.findall(r"\w+", text.casefold())} for text in (first, second))
-    goes_on = second.endswith(_ENDS) or (first[0].isupper() and second[0].islower())
-    return not first.endswith(_ENDS) and goes_on and 2 * len(a & b) < min(len(a), len(b))
+    if first.endswith(_ENDS) or _is_mostly_in(first, second) or _is_mostly_in(second, first):
+        return False
+    has_twin = " " in second and sum(_is_mostly_in(second, c) for c in row.values.values()) > 1
+    return has_twin or second.endswith(_ENDS) or (first[0].isupper() and second[0].islower())
+
+
+def _is_mostly_in(one: str, other: str) -> bool:
+    a, b = ({*re.findall(r"\w+", text.casefold())} for text in (one, other))
+    return 2 * len(a & b) >= len(a)
 
 
 def choices(table: Records) -> Iterator[tuple[Record, Fields]]:
