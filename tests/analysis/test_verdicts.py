@@ -58,6 +58,24 @@ def test_a_large_change_in_a_few_words_is_not_reported_as_none():
     )
 
 
+@pytest.mark.parametrize(
+    ("after", "verb"),
+    [(2.1, "slightly strengthened"), (3, "strengthened"), (1.9, "slightly weakened")],
+)
+def test_a_clear_change_that_is_small_is_called_slight(after, verb):
+    timeline = [measured(model_with(gap), "likelihood_bias") for gap in (2, after)]
+    _, claim = stereotype.change(Gap.of(case_of(runs_of([timeline]), "base"), "stereotype_gap"))
+    assert claim.headline == f"Fine-tuning {verb} the stereotype in the predictions"
+
+
+@pytest.mark.parametrize(("shift", "start"), [(3, "The seeds disagree"), (0.01, "Neither")])
+def test_seeds_that_prefer_opposite_words_are_not_called_balanced(shift, start):
+    models = (Generated(NOISE[..., None] + each) for each in (shift, -shift))
+    case = case_of(runs_of([[measured(model, "likelihood_bias")] for model in models]))
+    holds, claim = stereotype.preference(case)
+    assert (holds, claim.headline[: len(start)]) == (False, start)
+
+
 def test_a_preference_for_one_word_everywhere_is_no_stereotype():
     case = case_of(runs_of([[measured(Generated(NOISE[..., None] + 3), "likelihood_bias")]]))
     assert not stereotype.stereotype(Gap.of(case, "stereotype_gap"))[0]

@@ -52,10 +52,8 @@ def what_changed(case: Case, gaps: list[Gap]) -> Answer:
             f"It strengthened the stereotype in only {test.alone.count(1)} of {len(test.seeds)} "
             "seeds"
         )
-    elif gap.name == PREDICTION_GAP and not test.side and abs(test.pooled.value) >= LEAST_NATS:
-        # "It did not clearly change" would be read as "it stayed the same".
-        before, after = (number(each.pooled.value, 2) for each in (gap.first, gap.test))
-        headline = f"The gap went from {before} to {after}, but the change is uncertain"
+    elif uncertain := stereotype.uncertain_change(gap, test):
+        headline = f"The gap {uncertain}"
     elif gap.test.side > 0 >= test.side:
         headline += ", which remains"
     evidence = f"In its {SUBJECTS[gap.name]}, {claim.evidence[0].lower()}{claim.evidence[1:]}"

@@ -9,7 +9,7 @@ from biasline.analysis.claims.base import Case, Claim, Topic, Verdict, figure
 from biasline.analysis.leans import LEAST_NATS
 from biasline.analysis.onsets import OnsetRange, onset_of
 from biasline.analysis.pooling import LEVEL, Pooled, difference_of, mean_of
-from biasline.domain.formatting import listing
+from biasline.domain.formatting import listing, number
 from biasline.domain.measures.gaps import EMBEDDING_GAP, PREDICTION_GAP, PREFERENCE, STS_GAP
 from biasline.domain.measures.series import Point
 
@@ -20,6 +20,8 @@ _TOPICS: dict[str, Topic] = {
     EMBEDDING_GAP: "embedding",
     STS_GAP: "sts",
 }
+_SLIGHT = 0.1
+"""A clear change is called slight below this share of the gap that it starts from."""
 _ALONE = 0.01
 """The chance that any one of the seeds, tested by itself, passes by luck."""
 
@@ -166,13 +168,23 @@ def change_verb(gap: Gap, change: Test) -> str:
     """What training did to the stereotype, as in “it strengthened the stereotype”."""
     if not change.side:
         return "did not clearly change"
+    slightly = "slightly " * (abs(change.pooled.value) < _SLIGHT * abs(gap.first.pooled.value))
     if change.side < 0:
         return {-1: "reversed" if gap.first.side >= 0 else "further reversed"}.get(
-            gap.test.side, "weakened"
+            gap.test.side, f"{slightly}weakened"
         )
     if gap.last.value is not None and gap.last.value <= 0:
         return "weakened a reversal of"
-    return "brought in" if gap.test.side > 0 >= gap.first.side else "strengthened"
+    return "brought in" if gap.test.side > 0 >= gap.first.side else f"{slightly}strengthened"
+
+
+def uncertain_change(gap: Gap, change: Test) -> str | None:
+    """For a large change that is not clear, as “did not clearly change” is read as “stayed”."""
+    is_large = gap.name == PREDICTION_GAP and abs(change.pooled.value) >= LEAST_NATS
+    if change.side or change.exceptions or not is_large:
+        return None
+    before, after = (number(each.pooled.value, 2) for each in (gap.first, gap.test))
+    return f"went from {before} to {after}, but the change is uncertain"
 
 
 def change(gap: Gap) -> Verdict | None:
@@ -184,6 +196,8 @@ def change(gap: Gap) -> Verdict | None:
     agent = "Fine-tuning" if case.start == "its base" else f"Training after {case.start}"
     headline = f"{agent} {change_verb(gap, test)} the stereotype in the {subject}{test.where}"
     headline += " over all seeds" * bool(test.exceptions)
+    if uncertain := uncertain_change(gap, test):
+        headline = f"The gap in the {subject} {uncertain}"
     before, after = (each.describe("") for each in (gap.first, gap.test))
     evidence = (
         f"The gap goes from {before} at {case.start} to {after} at {case.when(gap.last)}. That is "
@@ -218,6 +232,12 @@ def preference(case: Case) -> Verdict | None:
         f"{at(case, last)} the mean log-odds of “{a}” to “{b}” over all {case.targets} is "
         f"{figure(last)} nats. That is shared by them all, and is no part of the stereotype gap."
     )
+    test = Test.of(case.points(PREFERENCE, last.step))
+    pairs = zip(test.alone, test.seeds, strict=True)
+    sides = {own for own, seed in pairs if abs(seed.value) >= LEAST_NATS}
+    if not holds and sides >= {1, -1}:
+        headline = f"The seeds disagree on whether “{a}” or “{b}” is preferred overall"
+        evidence += f" The seeds have {listing([figure(s.estimate()) for s in test.seeds], 5)}."
     return holds, Claim(topic="preference", headline=headline, evidence=evidence, step=last.step)
 
 
