@@ -345,6 +345,7 @@ def test_in_a_browser_the_chosen_base_counts_for_adapters_that_name_another(
         look(page, "upload-two-bases")
         page.get_by_role("button", name="Read the adapters on exp/sft").click()
         expect(page.locator(".facts").first).to_contain_text("2, on exp/sft")
+        expect(page.get_by_label("Name for sft")).to_have_count(0)
         page.get_by_label("Try the erasers now").uncheck()
         page.locator("#import").click()
         page.wait_for_url(re.compile("/studies/"))
@@ -364,4 +365,5 @@ def test_within_a_study_the_other_side_keeps_the_arm_or_seed_that_is_not_changed
     content = PAGES["compare"].content(PageData(client, recipes, View(seed=1)))
     scene = content.charts["differences"].scenes[20]
     ends = [client.series(arm.runs[1].id, GAP).points[-1].value for arm in recipes.arms.values()]
-    assert (scene.rows[0][1:3], scene.note) == (ends, "A (full) at step 20, B (lora) at step 20.")
+    assert scene.rows[0][1:3] == ends
+    assert scene.note == "A (full, seed 1) at step 20, B (lora, seed 1) at step 20."

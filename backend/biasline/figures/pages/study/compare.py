@@ -80,7 +80,7 @@ def _fill(source: PageData) -> Content:
         return clock_name(other.arm.clock, position.step) if apart else timeline.axis.name(position)
 
     beside = None if same_runs or apart else b
-    labels = ("A and B", "") if same_runs else _labels(source, other)
+    labels = ("A and B", "") if same_runs else _labels(source, other, a, b)
     charts = {name: _overlay(name, labels, a, beside, source) for name in _OVERLAID}
     if position and source.steps:
         for chart in (chart for chart in charts.values() if chart.base.traces and not apart):
@@ -126,10 +126,15 @@ def _is_same_arm(source: PageData, other: Study) -> bool:
     return (other.id, other.arm.name) == (source.study.id, source.study.arm.name)
 
 
-def _labels(source: PageData, other: Study) -> tuple[str, str]:
+def _labels(source: PageData, other: Study, a: Side, b: Side) -> tuple[str, str]:
     if other.id != source.study.id or _is_same_arm(source, other):
         return "A", "B"
-    return f"A ({source.study.arm.name})", f"B ({other.arm.name})"
+
+    def name(study: Study, side: Side) -> str:
+        is_one_of_several = len(side.runs) < len(study.arm.runs)
+        return study.arm.name + f", seed {side.runs[0].seed}" * is_one_of_several
+
+    return f"A ({name(source.study, a)})", f"B ({name(other, b)})"
 
 
 def _other_seed(source: PageData, other: Study) -> int | None:
@@ -199,7 +204,7 @@ def _at_checkpoints(
     comparisons = [(m, compare(a, m.step, b, position.step)) for m in source.timeline.positions]
     # Another arm is set against A, as in the charts above. Within an arm B is the earlier one.
     scenes, is_same_arm = {}, _is_same_arm(source, other)
-    label_a, label_b = _labels(source, other)
+    label_a, label_b = _labels(source, other, a, b)
     for own, comparison in comparisons:
         rows = []
         for row in comparison.differences:

@@ -94,6 +94,8 @@ def _base_sources(client: Client, found: Sequence[InspectedCheckpoint], study: s
 
 def _grouping(tuned: Sequence[InspectedCheckpoint], placement: Placement) -> Any:
     """Asked only where there are folders that could be told apart."""
+    bases = {each.base for each in tuned}
+    tuned = [each for each in tuned if each.name not in bases]
     arms = [*arm_names(recipes_of(tuned, are_several=True)).values()][:ARM_LIMIT]
     folders = set(home_folders(tuned).values())
     choices = {
