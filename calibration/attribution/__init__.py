@@ -1,0 +1,1 @@
+"""Rankings of training text, tried on generated text whose cause of bias is known."""
