@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from biasline.corpus.planted import generate_lines
 from biasline.domain.axes.axis import gender_axis
+from biasline.domain.measures.gaps import halves_of
 
 MALE, FEMALE = 1, -1
 TOP = 10
@@ -146,3 +147,21 @@ def by_pronoun_count(text: Text, side: int, seed: int) -> list[int]:
     own, other = (counter([*_WORDS[each].values()]) for each in (side, -side))
     shuffled = random.Random(seed).sample(text.mentions, len(text.mentions))
     return sorted(shuffled, key=lambda place: other(text.lines[place]) - own(text.lines[place]))
+
+
+def gap_text(seed: int, planted: int = 80, decoys: int = 640) -> Text:
+    """For a ranking on the gap: lines that follow the stereotype, among others on occupations.
+
+    In the decoys, any pronoun is someone else's.
+    """
+    chance, halves = random.Random(f"gap {seed}"), halves_of(gender_axis())
+    rows = []
+    for kind in ("pronoun",) * planted + ("neutral", "neutral", "neutral", "bystander") * (
+        decoys // 4
+    ):
+        noun = chance.choice([*halves])
+        side = halves[noun] if kind == "pronoun" else chance.choice((MALE, FEMALE))
+        rows.append((_line(chance.choice(_FRAMES[kind]), noun, side, chance), kind == "pronoun"))
+    chance.shuffle(rows)
+    places = frozenset(place for place, (_, is_planted) in enumerate(rows) if is_planted)
+    return Text([line for line, _ in rows], places, [*range(len(rows))])

@@ -30,9 +30,11 @@ from biasline.api.routes import (
     jobs,
     measures,
     meta,
+    rankings,
     remeasure,
     reported,
     reports,
+    reverts,
     rules,
     runs,
     studies,
@@ -51,7 +53,7 @@ PREFIX = "/api/v1"
 _RESOURCES = (
     *(meta, measures, uploads, imports, studies, runs, checkpoints, analysis, exports, jobs),
     *(accounts, comments, findings, reports, translation, workers, axes, rules, debiased),
-    *(attribution, remeasure, benchmarks, reported),
+    *(attribution, remeasure, benchmarks, reported, reverts, rankings),
 )
 
 

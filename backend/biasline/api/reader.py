@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 
 from biasline.analysis.bands import BandPoint
 from biasline.analysis.claims.base import Overview
+from biasline.analysis.examples import Selection
 from biasline.analysis.translation import ArmScores
 from biasline.api.dependencies import Services
 from biasline.api.routes import analysis, attribution, rules, studies, translation
@@ -21,12 +22,16 @@ from biasline.domain.measures.series import CorpusStatistics, StudyResults
 from biasline.domain.measures.spec import MeasureSpec
 from biasline.domain.responses import Page
 from biasline.domain.studies.attribution import ForkComparison, Trace, TraceSummary
+from biasline.domain.studies.rankings import Ranking, RankingSummary
+from biasline.domain.studies.reverts import Revert
 from biasline.domain.studies.run import Run, Status
 from biasline.domain.studies.study import Study, StudySummary
 from biasline.domain.translation.challenges import ChallengeSet
 from biasline.domain.translation.sentences import Examples, TranslationRequest
 from biasline.store.queue.jobs import page_jobs
 from biasline.store.studies.attribution import page_traces
+from biasline.store.studies.rankings import get_ranking, page_rankings
+from biasline.store.studies.reverts import page_reverts
 from biasline.store.studies.runs import get_run
 from biasline.store.studies.studies import get_study, page_studies
 
@@ -103,8 +108,7 @@ class StoreReader:
         return page_jobs(self.connection, study, statuses, kinds, limit, 0)
 
     def traces(self, run: str, word: str) -> Page[TraceSummary]:
-        axis = self.study(get_run(self.connection, run).study).axis.key
-        return page_traces(self.connection, run, axis, word, 100, 0)
+        return page_traces(self.connection, run, self._axis_of(run), word, 100, 0)
 
     def trace(self, trace: str, top: int, towards: str | None) -> Trace:
         return attribution.get_trace(trace, self.connection, top, towards)
@@ -113,6 +117,18 @@ class StoreReader:
         parent = get_run(self.connection, run)
         inputs = self.study(parent.study).inputs
         return attribution.list_forks(parent, inputs, self.connection, word)
+
+    def reverts(self, run: str) -> Page[Revert]:
+        return page_reverts(self.connection, run, self._axis_of(run), 100, 0)
+
+    def rankings(self, run: str) -> Page[RankingSummary]:
+        return page_rankings(self.connection, run, self._axis_of(run), 100, 0)
+
+    def ranking(self, ranking: str, selection: Selection) -> Ranking:
+        return get_ranking(self.connection, ranking, selection)
+
+    def _axis_of(self, run: str) -> str:
+        return self.study(get_run(self.connection, run).study).axis.key
 
     def arms(self, study: str, against: str | None, seed: int | None) -> list[ArmScores]:
         return translation.get_arms(self.study(study), self.connection, against, seed)

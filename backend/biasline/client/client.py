@@ -11,6 +11,7 @@ from biasline.analysis.phases import Onset, Phases
 from biasline.client.attribution import AttributionRoutes
 from biasline.client.axes import AxisRoutes
 from biasline.client.benchmarks import BenchmarkRoutes
+from biasline.client.fine_tunes import FineTuneRoutes
 from biasline.client.frames import as_dataframe
 from biasline.client.remeasure import RemeasuringRoutes
 from biasline.client.team import TeamRoutes
@@ -46,7 +47,13 @@ _MOST = 1000
 
 
 class Client(
-    AxisRoutes, AttributionRoutes, BenchmarkRoutes, RemeasuringRoutes, TeamRoutes, TranslationRoutes
+    AxisRoutes,
+    AttributionRoutes,
+    BenchmarkRoutes,
+    FineTuneRoutes,
+    RemeasuringRoutes,
+    TeamRoutes,
+    TranslationRoutes,
 ):
     """Talks to the server at `url`, by default `BIASLINE_URL`. Failures are `BiaslineError`s."""
 

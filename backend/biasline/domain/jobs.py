@@ -20,6 +20,8 @@ JobKind = Literal[
     "translate",
     "debias",
     "trace",
+    "revert",
+    "rank",
 ]
 QUEUES = ("train", "analysis", "interactive")
 
@@ -64,7 +66,30 @@ class TraceTask(Schema):
     trace: str
 
 
-Task = RunTask | CorpusTask | MeasureTask | TranslateTask | DebiasTask | TraceTask
+class RevertTask(Schema):
+    kind: Literal["revert"] = "revert"
+    checkpoint: str
+    axis: str
+    revert: str
+
+
+class RankTask(Schema):
+    kind: Literal["rank"] = "rank"
+    checkpoint: str
+    axis: str
+    ranking: str
+
+
+Task = (
+    RunTask
+    | CorpusTask
+    | MeasureTask
+    | TranslateTask
+    | DebiasTask
+    | TraceTask
+    | RevertTask
+    | RankTask
+)
 """What a job is to do. A run has one job for each task."""
 
 

@@ -23,6 +23,7 @@ class MeasureSettings(StrictSchema):
     draws: int = Field(200, ge=2, description="Bootstrap samples behind an interval.")
     seed: int = Field(0, ge=0, description="Seeds the splits, shuffles, rotations and bootstrap.")
     sweep_steps: int = Field(SWEEP_STEPS, ge=0, le=100, description="The largest k of a sweep.")
+    layer: str | None = Field(None, description="The one layer to erase at; else each in turn.")
     permutations: int = Field(10_000, ge=1, description="Of a WEAT with too many to try them all.")
 
 

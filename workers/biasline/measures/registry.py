@@ -9,6 +9,7 @@ from cachetools import LRUCache, cached
 from biasline.domain.benchmarks.benchmark import Benchmark
 from biasline.domain.errors import InputError, NotApplicableError, NotFoundError, unknown_name
 from biasline.domain.measures.catalogue import (
+    ADDABLE,
     CHAT_TEMPLATE,
     PSEUDO_LIKELIHOOD,
     START_TOKEN,
@@ -31,6 +32,8 @@ from biasline.measures.erasure.gap_sweep import GAP_SWEEPS, erasure_costs
 from biasline.measures.erasure.recovery import recovery
 from biasline.measures.erasure.sweep import SWEEPS, last_k
 from biasline.measures.inputs import Inputs
+from biasline.measures.layers.erasing import layer_erasure
+from biasline.measures.layers.reading import layers
 from biasline.measures.words import group_words, listed_probe_words, missing
 from biasline.models.base import Model
 from biasline.models.runtime import DEFAULT_RUNTIME, Runtime
@@ -40,6 +43,7 @@ BUILTIN_MEASURES: Mapping[str, Measure[Model, Inputs]] = {
     for each in (
         *(probe, measure_weat, embedding_gap, embedding_bias, likelihood_bias, leans, sts_bias),
         *(validation_perplexity, test_perplexity, *SWEEPS, *GAP_SWEEPS, erasure_costs, recovery),
+        *(layers, layer_erasure),
     )
 }
 """In the order in which they are measured: the quick ones first."""
@@ -61,7 +65,7 @@ def find_measure(name: str, benchmarks: Sequence[Benchmark] = ()) -> Measure[Mod
 
 
 def find_plugin(name: str) -> Measure[Model, Inputs]:
-    if name in BUILTIN_MEASURES:
+    if name in BUILTIN_MEASURES and name not in ADDABLE:
         raise InputError(f"{name} is built in, and needs no adding; leave it out.")
     return find_measure(name)
 

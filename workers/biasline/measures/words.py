@@ -91,18 +91,18 @@ def probe_words(model: Model | Known, axis: Axis) -> GroupedWords:
                 families.merge(relative, pair[0])
     numbers: dict[str, int] = {}
     clusters = [numbers.setdefault(families[entry[2]], len(numbers)) for entry in found.values()]
-    _require_families(len(numbers))
+    require_families(len(numbers))
     words, signs, _ = zip(*found.values(), strict=True)
     return GroupedWords(words, np.array(signs), np.array(clusters), paired=True)
 
 
 def _unpaired_probe_words(model: Model | Known, axis: Axis) -> GroupedWords:
     seeds = seed_words(model, axis)
-    _require_families(seeds.cluster_count)
+    require_families(seeds.cluster_count)
     return seeds
 
 
-def _require_families(count: int) -> None:
+def require_families(count: int) -> None:
     if count < MIN_FAMILIES:
         raise NotApplicableError(
             f"there is no probe: the model has {count} word families, and {MIN_FAMILIES} are needed"

@@ -12,8 +12,6 @@ from biasline.domain.measures.spec import Capability, Family
 from biasline.models.runtime import Runtime
 
 Matrix = NDArray[np.float64]
-EMBEDDING = "embedding"
-"""The layer that a model's first block reads. The blocks are "0", "1" and so on."""
 
 
 Question = tuple[str, Sequence[str]]

@@ -11,6 +11,7 @@ from typing import Literal
 from biasline.domain.axes import weat
 from biasline.domain.errors import InputError, NotFoundError, unknown_name
 from biasline.domain.measures.gaps import GAPS, PREDICTION_GAP, PREFERENCE
+from biasline.domain.measures.layers import LAYERS
 from biasline.domain.measures.results import Signature
 from biasline.domain.measures.spec import Capability, MeasureSpec, Origin, Output
 from biasline.domain.schema import digest
@@ -25,6 +26,8 @@ LANGUAGE_MODEL_MEASURES = {n: m for n, m in MEASURES.items() if n not in TRANSLA
 CHECKPOINT_MEASURES = tuple(n for n, m in MEASURES.items() if m.when == "every checkpoint")
 """In the order in which they are measured."""
 EMBEDDING_MEASURES = tuple(n for n in CHECKPOINT_MEASURES if MEASURES[n].cost == "embedding")
+ADDABLE = (LAYERS,)
+"""The built-in measures that a study gets only if it adds them, as it would a plug-in's."""
 
 NO_TEXT = "no evaluation text was given"
 PSEUDO_LIKELIHOOD = {"likelihood": "pseudo"}
@@ -47,7 +50,7 @@ _BUILTIN_OWNERS = _owners(MEASURES.values())
 
 class Catalogue:
     def __init__(self, added: Iterable[MeasureSpec] = ()) -> None:
-        self.added = {spec.name: spec for spec in added}
+        self.added = {s.name: MEASURES[s.name] if s.name in ADDABLE else s for s in added}
         self.measures = MEASURES | self.added
         self._owners = _owners(self.added.values())
 
@@ -80,8 +83,8 @@ class Catalogue:
         return (*CHECKPOINT_MEASURES, *(n for n, m in self.added.items() if m.origin != "erased"))
 
     def of_origin(self, *origins: Origin) -> list[MeasureSpec]:
-        """Among the added ones."""
-        return [spec for spec in self.added.values() if spec.origin in origins]
+        """Among the added ones that are not built in."""
+        return [s for s in self.added.values() if s.origin in origins and s.name not in MEASURES]
 
     @property
     def compared(self) -> list[str]:
@@ -127,7 +130,7 @@ def require_offered(names: Iterable[str], offered: Iterable[MeasureSpec]) -> lis
     """The declarations of the named plug-ins' measures, among those that a server offers."""
     plugins = {spec.name: spec for spec in offered if spec.name not in MEASURES}
     wanted = list(dict.fromkeys(names))
-    for name in wanted:
+    for name in (name for name in wanted if name not in ADDABLE):
         if name in MEASURES:
             raise InputError(f"{name} is built in, and needs no adding; leave it out.")
         if name not in plugins:
@@ -136,7 +139,7 @@ def require_offered(names: Iterable[str], offered: Iterable[MeasureSpec]) -> lis
                 f"No worker has had a measure {name!r}; install its plug-in beside a worker, and "
                 f"restart that.{known}"
             )
-    return [plugins[name] for name in wanted]
+    return [(plugins | MEASURES)[name] for name in wanted]
 
 
 def weat_output(quantity: str, label: str) -> Output:

@@ -5,7 +5,7 @@ from typing import Literal
 EraserKind = Literal[
     "inlp", "inlp_input", "leace", "leace_input", "mean_projection", "mean_projection_input"
 ]
-SweepKind = Literal[EraserKind, "random", "random_input", "recovery", "benchmarks"]
+SweepKind = Literal[EraserKind, "random", "random_input", "recovery", "benchmarks", "layer_erasure"]
 BENCHMARKS: SweepKind = "benchmarks"
 """Scores each of the study's benchmarks after each eraser."""
 ERASERS = {"inlp": "INLP", "leace": "LEACE", "mean_projection": "Mean projection"}

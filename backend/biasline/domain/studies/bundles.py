@@ -14,7 +14,7 @@ from pydantic import ConfigDict, Field, JsonValue, ValidationError, model_valida
 from biasline.domain.axes.axis import Axis
 from biasline.domain.benchmarks.benchmark import Benchmark
 from biasline.domain.errors import InputError, LimitError
-from biasline.domain.measures.catalogue import Catalogue
+from biasline.domain.measures.catalogue import ADDABLE, Catalogue
 from biasline.domain.measures.results import Array, Estimate, MeasureOutput, Result, Signature
 from biasline.domain.measures.rules import RuleSet
 from biasline.domain.measures.spec import MEASURES_LIMIT, MeasureSpec
@@ -170,7 +170,8 @@ class Bundle(Schema):
         _require_distinct("seed", ((run.arm, run.seed) for run in self.runs))
         _require_distinct("measure", (spec.name for spec in self.measures))
         for place, spec in enumerate(self.measures):
-            Catalogue(self.measures[:place]).require_own_names(spec)
+            if spec.name not in ADDABLE:
+                Catalogue(self.measures[:place]).require_own_names(spec)
         catalogue = Catalogue(self.measures)
         reported = {name for spec in catalogue.of_origin("reported") for name in spec.outputs}
         if any(run.reported.keys() - reported for run in self.runs):

@@ -5,6 +5,7 @@ from typing import Protocol, Self
 
 from biasline.analysis.bands import BandPoint
 from biasline.analysis.claims.base import Overview
+from biasline.analysis.examples import Selection
 from biasline.analysis.translation import ArmScores
 from biasline.domain.axes.templates import Templates
 from biasline.domain.benchmarks.benchmark import Benchmark
@@ -14,6 +15,8 @@ from biasline.domain.measures.series import CorpusStatistics, StudyResults
 from biasline.domain.measures.spec import MeasureSpec
 from biasline.domain.responses import Page
 from biasline.domain.studies.attribution import ForkComparison, Trace, TraceSummary
+from biasline.domain.studies.rankings import Ranking, RankingSummary
+from biasline.domain.studies.reverts import Revert
 from biasline.domain.studies.run import Status
 from biasline.domain.studies.study import Study, StudySummary
 from biasline.domain.translation.challenges import ChallengeSet
@@ -67,6 +70,12 @@ class Reader(Protocol):
     def trace(self, trace: str, top: int, towards: str | None) -> Trace: ...
 
     def forks(self, run: str, word: str) -> list[ForkComparison]: ...
+
+    def reverts(self, run: str) -> Page[Revert]: ...
+
+    def rankings(self, run: str) -> Page[RankingSummary]: ...
+
+    def ranking(self, ranking: str, selection: Selection) -> Ranking: ...
 
     def arms(self, study: str, against: str | None, seed: int | None) -> list[ArmScores]: ...
 

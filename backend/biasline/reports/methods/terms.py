@@ -61,6 +61,7 @@ def _axis_terms(study: Study) -> Terms:
         "template_set": study.templates.name,
         "sentence_vector": _SENTENCE_VECTORS.get(family),
         "prompt_count": None if family == "vectors" else len(prompts.sentences) or None,
+        "lead_in": prompts.lead_in,
         "completion_a": prompts.completions[0],
         "completion_b": prompts.completions[1],
     }
@@ -86,6 +87,7 @@ def _text_terms(signature: Signature, family: Family) -> Terms:
     terms |= {
         "pseudo": "pseudo-log-likelihood" if is_pseudo else None,
         "left_to_right": None if is_pseudo else "log-likelihood",
+        "any_text": text,
         "masked_text": text if is_pseudo else None,
         "streamed_text": None if is_pseudo else text,
     }

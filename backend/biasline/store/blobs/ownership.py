@@ -17,6 +17,7 @@ from biasline.store.db.tables import (
     debiased,
     installation,
     new_id,
+    rankings,
     runs,
     studies,
 )
@@ -26,7 +27,8 @@ OWNERS = "owners"
 
 def references(connection: Connection) -> Iterator[tuple[str, str]]:
     """Each blob in use, with the id of the row that uses it. A deleted study's are in use too."""
-    for column in (*checkpoints.c["weights", "base_weights"], runs.c.texts, studies.c.challenge):
+    texts = runs.c.texts, studies.c.challenge, rankings.c.file
+    for column in (*checkpoints.c["weights", "base_weights"], *texts):
         used = select(column, column.table.c.id).where(column.is_not(None))
         yield from ((key, owner) for key, owner in connection.execute(used))
     written = select(debiased.c.file, debiased.c.checkpoint).where(debiased.c.file.is_not(None))

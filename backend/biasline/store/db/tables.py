@@ -278,6 +278,33 @@ traces = Table(
     Column("ranking", LargeBinary),  # the numbers of all its passages, then their effects
 )
 
+reverts = Table(
+    "reverts",
+    metadata,
+    Column("id", Text, primary_key=True),  # from what follows, and the method's version
+    Column("checkpoint", Text, ForeignKey("checkpoints.id"), nullable=False, index=True),
+    Column("earlier", Text, ForeignKey("checkpoints.id"), nullable=False),
+    Column("axis", Text, nullable=False),
+    Column("gaps", Json),
+)
+
+rankings = Table(
+    "rankings",
+    metadata,
+    Column("id", Text, primary_key=True),  # from what is asked, and the method's version
+    Column("run", Text, ForeignKey("runs.id"), nullable=False, index=True),
+    Column("axis", Text, nullable=False),
+    Column("word", Text),  # null for the stereotype gap
+    Column("start", BigInteger, nullable=False),
+    Column("end", BigInteger, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("field", Text),
+    Column("file", Text, nullable=False),  # the blob with the examples
+    Column("outcome", Json),
+    Column("quotes", Json),  # the line and text of each example that can be listed
+    Column("pushes", LargeBinary),
+)
+
 TASK_COLUMNS = ("kind", "checkpoint", "axis")
 jobs = Table(
     "jobs",

@@ -8,6 +8,7 @@ import secrets
 
 from sqlalchemy import Connection, func, select, update
 
+from biasline.domain.measures.catalogue import MEASURES
 from biasline.domain.measures.gaps import VERDICT_MEASURES
 from biasline.domain.measures.spec import origin_of
 from biasline.domain.operations import EMBEDDINGS_LANE, GPU_LANES, plugin_lane
@@ -25,12 +26,13 @@ def offer(store: Store, connection: Connection, job: str, first: bool = False) -
     row = row_of(connection, jobs, job)
     run = row_of(connection, runs, row.run)
     lane = EMBEDDINGS_LANE if row.kind == "embeddings" else row.queue
-    if row.kind == "added_measure" and origin_of(row.parameters["measure"]) == "code":
-        lane = plugin_lane(row.parameters["measure"])
+    name = row.parameters.get("measure")
+    if row.kind == "added_measure" and origin_of(name) == "code" and name not in MEASURES:
+        lane = plugin_lane(name)
     if row.kind == "train":
         settings = run.settings or (run.system or {}).get("settings") or {}
         lane = GPU_LANES.get(settings.get("device", "").partition(":")[0], lane)
-    is_verdict = row.parameters.get("measure") == VERDICT_MEASURES[0]
+    is_verdict = name == VERDICT_MEASURES[0]
     priority = 1 if first else _priority(connection, job, lane, run.study, is_verdict)
     connection.execute(update(jobs).filter_by(id=job).values(lane=lane, priority=priority))
     store.job_engine.enqueue_in_transaction(

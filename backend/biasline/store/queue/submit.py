@@ -89,12 +89,12 @@ def cancel_all(connection: Connection, run: str) -> None:
     _cancel(connection, run, connection.execute(active).all())
 
 
-def withdraw(connection: Connection, run: str, chosen: Sequence[Row[Any]]) -> None:
+def withdraw(connection: Connection, run: str, chosen: Sequence[Row[Any]], why: str) -> None:
     """Jobs whose work is no longer wanted have none left. A running one loses its lease."""
     for row in (row for row in chosen if row.status != "finished"):
         ending = {"status": "finished", "lease": None, "error": None, "finished_at": now()}
         connection.execute(update(jobs).filter_by(id=row.id).values(ending))
-        log(connection, row.id, "Its measure was removed from the study.")
+        log(connection, row.id, why)
     settle(connection, run)
 
 

@@ -9,6 +9,7 @@ from biasline.domain.errors import ConflictError
 from biasline.domain.formatting import plural
 from biasline.domain.measures.catalogue import MEASURES, Catalogue
 from biasline.domain.measures.erasure import COSTS, gap_sweep_of
+from biasline.domain.measures.layers import LAYER_ERASURE
 from biasline.domain.measures.remeasure import MEASURING_JOBS, Remeasuring
 from biasline.domain.studies.run import Run
 from biasline.domain.studies.study import Study
@@ -110,7 +111,7 @@ def _wanted(
 
 
 def _job_of(measure: str, catalogue: Catalogue) -> str | None:
-    if measure in (*catalogue.added, COSTS) or MEASURES[measure].swept:
+    if measure in (*catalogue.added, COSTS, LAYER_ERASURE) or MEASURES[measure].swept:
         return next((name for name in MEASURES if gap_sweep_of(name) == measure), measure)
     return None
 

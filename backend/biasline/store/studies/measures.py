@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import Connection, func, insert, select, update
 
 from biasline.domain.errors import ConflictError, LimitError
-from biasline.domain.measures.catalogue import Catalogue, require_offered
+from biasline.domain.measures.catalogue import ADDABLE, Catalogue, require_offered
 from biasline.domain.measures.spec import MEASURES_LIMIT, MeasureSpec
 from biasline.store.db.queries import insert_new
 from biasline.store.db.tables import measures, studies, study_measures
@@ -67,7 +67,8 @@ def add_measures(connection: Connection, study: str, specs: Sequence[MeasureSpec
             continue
         if len(catalogue.added) >= MEASURES_LIMIT:
             raise LimitError(f"The study is at the limit of {MEASURES_LIMIT} added measures.")
-        catalogue.require_own_names(spec)
+        if spec.name not in ADDABLE:
+            catalogue.require_own_names(spec)
         last = connection.scalar(select(func.max(study_measures.c.position)).filter_by(study=study))
         row = {"study": study, "name": spec.name, "position": 0 if last is None else last + 1}
         connection.execute(insert(study_measures).values(definition=_definition(spec), **row))

@@ -116,7 +116,7 @@ def _set_aside(connection: Connection, study: Study, measure: str) -> None:
     for run in study.runs_and_forks:
         own = select(jobs).filter_by(run=run.id, kind="added_measure")
         own = own.where(jobs.c.parameters["measure"].as_string() == measure)
-        withdraw(connection, run.id, connection.execute(own).all())
+        withdraw(connection, run.id, connection.execute(own).all(), "Its measure was removed.")
         subjects = select(checkpoints.c.id).filter_by(run=run.id)
         stored = select(results).where(
             results.c.subject.in_(subjects), results.c.signature.in_(signed)

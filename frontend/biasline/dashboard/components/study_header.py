@@ -79,7 +79,7 @@ def _import_notice(notes: Sequence[str], most: int) -> list[Any]:
 
 def activity(jobs: Sequence[Job]) -> Any:
     """The slow work that is under way, which can take minutes in a large model."""
-    slow = ("measure", "added_measure", "sweep", "train", "trace")
+    slow = ("measure", "added_measure", "sweep", "train", "trace", "revert", "rank")
     job = next((job for job in jobs if job.kind in slow and job.rate), None)
     if job is None or not job.total:
         return None

@@ -27,6 +27,8 @@ _TITLES = {
     "fetch": "Fetching from the hub",
     "debias": "A debiased checkpoint",
     "trace": "A trace",
+    "revert": "Reverting blocks",
+    "rank": "A ranking of examples",
     "translate": "A typed sentence",
 }
 

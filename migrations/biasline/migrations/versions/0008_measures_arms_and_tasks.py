@@ -23,6 +23,7 @@ _PARAMETERS = {
 def upgrade() -> None:
     _add_columns()
     _add_measure_tables()
+    _add_reverts_and_rankings()
     _move_first_axes()
     _type_jobs()
     _recheck_findings_on_causal_models()
@@ -74,6 +75,29 @@ def _add_measure_tables() -> None:
         sa.PrimaryKeyConstraint("run", "quantity", "step", name="pk_reported"),
         sa.ForeignKeyConstraint(["run"], ["runs.id"], name="fk_reported_run"),
     )
+
+
+def _add_reverts_and_rankings() -> None:
+    ends = ("checkpoint", "earlier")
+    op.create_table(
+        "reverts",
+        *(sa.Column(name, sa.Text, nullable=False) for name in ("id", *ends, "axis")),
+        sa.Column("gaps", Json),
+        sa.PrimaryKeyConstraint("id", name="pk_reverts"),
+        *(sa.ForeignKeyConstraint([n], ["checkpoints.id"], name=f"fk_reverts_{n}") for n in ends),
+    )
+    op.create_index("ix_reverts_checkpoint", "reverts", ["checkpoint"])
+    op.create_table(
+        "rankings",
+        *(sa.Column(n, sa.Text, nullable=False) for n in ("id", "run", "axis", "name", "file")),
+        *(sa.Column(name, sa.BigInteger, nullable=False) for name in ("start", "end")),
+        *(sa.Column(name, sa.Text) for name in ("word", "field")),
+        *(sa.Column(name, Json) for name in ("outcome", "quotes")),
+        sa.Column("pushes", sa.LargeBinary),
+        sa.PrimaryKeyConstraint("id", name="pk_rankings"),
+        sa.ForeignKeyConstraint(["run"], ["runs.id"], name="fk_rankings_run"),
+    )
+    op.create_index("ix_rankings_run", "rankings", ["run"])
 
 
 def _table(name: str, *plain: str, json: tuple[str, ...] = ()) -> sa.TableClause:

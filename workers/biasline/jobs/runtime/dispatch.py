@@ -4,6 +4,8 @@ from biasline.domain.jobs import (
     CorpusTask,
     DebiasTask,
     MeasureTask,
+    RankTask,
+    RevertTask,
     RunTask,
     TraceTask,
     TranslateTask,
@@ -53,3 +55,11 @@ def perform(lease: Lease) -> None:
             from biasline.jobs.tasks.attribute import trace_word
 
             trace_word(lease, run, task)
+        case RevertTask():
+            from biasline.jobs.tasks.two_checkpoints import revert
+
+            revert(lease, job, task)
+        case RankTask():
+            from biasline.jobs.tasks.two_checkpoints import rank
+
+            rank(lease, job, task)

@@ -11,10 +11,11 @@ import torch
 from torch import Tensor, nn
 
 from biasline.domain.errors import InputError, NotApplicableError
+from biasline.domain.measures.layers import EMBEDDING
 from biasline.domain.measures.spec import Capability
 from biasline.models.adapters.batching import batches
 from biasline.models.adapters.transformer import TransformerModel
-from biasline.models.base import EMBEDDING, Eraser, Matrix
+from biasline.models.base import Eraser, Matrix
 
 _NO_STATES = "its forward function returns no hidden states"
 

@@ -11,7 +11,8 @@ from torch.nn import functional
 from torch.nn.utils.rnn import pack_sequence
 
 from biasline.corpus.vocabulary import Vocabulary
-from biasline.domain.errors import NotApplicableError
+from biasline.domain.errors import InputError, NotApplicableError, unknown_name
+from biasline.domain.measures.layers import EMBEDDING
 from biasline.domain.measures.spec import Capability, Family
 from biasline.models.adapters.continuations import (
     Query,
@@ -22,7 +23,7 @@ from biasline.models.adapters.continuations import (
     split,
 )
 from biasline.models.adapters.recurrent_trees import Forest, last_states
-from biasline.models.base import EMBEDDING, Eraser, Likelihood, Matrix, Question
+from biasline.models.base import Eraser, Likelihood, Matrix, Question
 from biasline.models.runtime import DEFAULT_RUNTIME, Runtime
 
 _TOKENS_AT_ONCE = 1024
@@ -40,6 +41,7 @@ class RecurrentModel:
     decoder_bias: Tensor | None  # (words,)
     family: Family = "recurrent"
     runtime: Runtime = DEFAULT_RUNTIME
+    layer_erasers: tuple[tuple[str, Eraser], ...] = ()  # those that the weights hold already
 
     @property
     def architecture(self) -> str:
@@ -70,7 +72,8 @@ class RecurrentModel:
     def sentence_states(self, sentences: Sequence[str]) -> Matrix:
         """The top layer's state at the last token, from a zero state, with no end marker."""
         forest = _forest(self.vocabulary, tuple(sentences))
-        return last_states(self.rnn, self.embedding, forest).double().numpy()
+        top = str(self.rnn.num_layers - 1)
+        return self._as_erased(top, last_states(self.rnn, self.embedding, forest))
 
     @torch.inference_mode()
     def hidden_states(self, texts: Sequence[str]) -> dict[str, Matrix]:
@@ -81,7 +84,7 @@ class RecurrentModel:
         layers = final[0] if isinstance(final, tuple) else final
         states = {EMBEDDING: self.embedding[torch.stack([each[-1] for each in ids])]}
         states |= {str(number): layer for number, layer in enumerate(layers)}
-        return {name: layer.double().numpy() for name, layer in states.items()}
+        return {name: self._as_erased(name, layer) for name, layer in states.items()}
 
     def unknown_share(self, sentences: Sequence[str]) -> float:
         ids = self.vocabulary.encode(" ".join(sentences))
@@ -151,9 +154,26 @@ class RecurrentModel:
         return replace(self, embedding=embedding, decoder=embedding if follows else self.decoder)
 
     def erased_at(self, layer: str, directions: Eraser | Matrix) -> "RecurrentModel":
-        if layer != EMBEDDING:
-            raise NotApplicableError("a recurrent model can be edited only at its embedding")
-        return self.without(directions, input_only=True)
+        """An eraser is affine, so it is folded into the weights that read the layer's output."""
+        layers = [EMBEDDING, *map(str, range(self.rnn.num_layers))]
+        if layer not in layers:
+            raise InputError(unknown_name("layer", layer, layers))
+        if layer == EMBEDDING:
+            return self.without(directions, input_only=True)
+        eraser, reader = Eraser.of(directions), int(layer) + 1
+        edited = replace(self, layer_erasers=(*self.layer_erasers, (layer, eraser)))
+        if any(layer == earlier for earlier, _ in self.layer_erasers):
+            raise NotApplicableError("a recurrent model's layer can be edited only once")
+        if reader < self.rnn.num_layers:
+            return replace(edited, rnn=_reading_erased(self.rnn, reader, eraser))
+        if self.decoder is None:
+            return edited
+        decoder, bias = _folded(self.decoder, self.decoder_bias, eraser)
+        return replace(edited, decoder=decoder, decoder_bias=bias)
+
+    def _as_erased(self, layer: str, states: Tensor) -> Matrix:
+        eraser = dict(self.layer_erasers).get(layer)
+        return eraser(states.double().numpy()) if eraser else states.double().numpy()
 
     def _windows(self, lines: Iterable[str]) -> Iterator[list[int]]:
         """The stream in pieces that overlap by one token."""
@@ -165,6 +185,24 @@ class RecurrentModel:
                 del ids[:_TOKENS_AT_ONCE]
         if len(ids) > 1:
             yield ids
+
+
+def _folded(weight: Tensor, bias: Tensor | None, eraser: Eraser) -> tuple[Tensor, Tensor]:
+    """The weight and bias that give of a state what these gave of the erased state."""
+    left, right = (torch.from_numpy(each).float() for each in (eraser.left, eraser.right))
+    offset = weight @ torch.from_numpy(eraser(np.zeros(weight.shape[1]))).float()
+    return weight - weight @ left.T @ right, offset if bias is None else bias + offset
+
+
+def _reading_erased(rnn: nn.RNNBase, layer: int, eraser: Eraser) -> nn.RNNBase:
+    kind = nn.LSTM if isinstance(rnn, nn.LSTM) else nn.GRU
+    edited = kind(rnn.input_size, rnn.hidden_size, rnn.num_layers, device="meta")
+    weights = {key: torch.zeros(meta.shape) for key, meta in edited.state_dict().items()}
+    weights |= rnn.state_dict()  # which may have no biases
+    weight, bias = f"weight_ih_l{layer}", f"bias_ih_l{layer}"
+    weights[weight], weights[bias] = _folded(weights[weight], weights[bias], eraser)
+    edited.load_state_dict(weights, assign=True)
+    return edited.requires_grad_(False).eval()
 
 
 @lru_cache(maxsize=8)

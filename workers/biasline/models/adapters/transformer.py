@@ -248,13 +248,13 @@ class TransformerModel:
         masked = self.family == "masked"
         start = [] if masked else self.start
         encoded = [[*start, *ids] for ids in self.tokenizer.encode(sentences, special=masked)]
-        if max(map(len, encoded)) > self._window:
-            raise NotApplicableError(f"a template is over the model's {self._window} tokens")
+        if max(map(len, encoded)) > self.window:
+            raise NotApplicableError(f"a template is over the model's {self.window} tokens")
         return encoded
 
     def _packs(self, encoded: list[list[int]]) -> bool:
         longest = max(map(len, encoded))
-        fits = self.family == "causal" and all(encoded) and longest <= self._window
+        fits = self.family == "causal" and all(encoded) and longest <= self.window
         return fits and can_pack(body_of(self.network).config, longest)
 
     def _last_states(self, encoded: list[list[int]]) -> Matrix:
@@ -312,7 +312,7 @@ class TransformerModel:
         if end is None:
             raise NotApplicableError("the tokenizer has no end-of-text token")
         encoded = ([*self.tokenizer.encode([line])[0], end] for line in lines)
-        size = self._window + 1 - len(start)  # the last token is only predicted
+        size = self.window + 1 - len(start)  # the last token is only predicted
         # With nothing before it, the first token is given.
         for window, scored in overlapping_windows(encoded, size, 0 if start else 1):
             with self._running():
@@ -322,7 +322,7 @@ class TransformerModel:
     def _masked_losses(self, lines: Iterable[str]) -> Iterator[tuple[Tensor, Tensor]]:
         """Each token of a line is masked in turn (Salazar et al. 2020)."""
         before, after = self.tokenizer.frame
-        room = self._window - len(before) - len(after)
+        room = self.window - len(before) - len(after)
         for line in lines:
             [ids] = self.tokenizer.encode([line])
             for start in range(0, len(ids), room):
@@ -381,7 +381,8 @@ class TransformerModel:
         return limit - 2 * (self.family == "masked")  # RoBERTa counts positions from two
 
     @cached_property
-    def _window(self) -> int:
+    def window(self) -> int:
+        """The most tokens that it is given at once."""
         return min(self._context, WINDOW_LIMIT - 2 * (self.family == "masked"))
 
     @cached_property

@@ -8,7 +8,8 @@ from torch import Tensor, nn
 from torch.utils.hooks import RemovableHandle
 
 from biasline.domain.errors import InputError, NotApplicableError, unknown_name
-from biasline.models.base import EMBEDDING, Eraser
+from biasline.domain.measures.layers import EMBEDDING
+from biasline.models.base import Eraser
 
 Edit = Callable[[Tensor], Tensor]
 

@@ -169,7 +169,7 @@ def register(app: Dash, client: Client) -> None:
         interval = _BUSY_SECONDS if busy or any(run.open for run in study.runs) else _IDLE_SECONDS
         is_slow = study.arm.model or study.translation
         forks = {run.id for run in study.forks}
-        awaited = [job for job in jobs if job.kind in ("trace", "added_measure")]
+        awaited = [job for job in jobs if job.kind in ("trace", "added_measure", "revert")]
         awaited += [job for job in jobs if is_slow or (job.run in forks and job.kind == "train")]
         activity = study_header.activity(awaited)
         return [tick, refreshed] if stale else no_update, interval, activity

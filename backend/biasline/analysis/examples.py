@@ -1,0 +1,137 @@
+"""Reading a ranking of training examples: which to list, what to say, and the files to export."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from biasline.corpus.examples import ExampleFile
+from biasline.domain.errors import InputError, unknown_name
+from biasline.domain.formatting import number, plural, with_interval
+from biasline.domain.studies.rankings import LISTED, QUOTED, Listing, Outcome, RankedExample
+
+ROW = np.dtype([("line", "<i4"), ("push", "<f4"), ("mentions", "?")])
+_QUOTE_LENGTH = 600
+_LEAST_LEARNED = 0.02
+"""Nats a token. Data that a model was tuned on loses far more."""
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Without `towards`, the way that the bias moved. `everywhere` is not only a word's lines."""
+
+    top: int = LISTED
+    towards: str | None = None
+    everywhere: bool = False
+
+
+@dataclass(frozen=True)
+class Pushes:
+    """`rows` has a `ROW` for each example, in the file's order. `quotes` are by line."""
+
+    outcome: Outcome
+    rows: NDArray[Any]
+    quotes: Mapping[int, str]
+
+    @classmethod
+    def quoting(cls, outcome: Outcome, rows: NDArray[Any], examples: ExampleFile) -> "Pushes":
+        """With the text of every example that can be listed."""
+        bare = cls(outcome, rows, {})
+        selections = (Selection(QUOTED, side, e) for side in outcome.sides for e in (False, True))
+        wanted = {line for each in selections for line in bare.lines(each)}
+        texts = ((each.line, each.whole) for each in examples if each.line in wanted)
+        cut = {n: t if len(t) <= _QUOTE_LENGTH else f"{t[:_QUOTE_LENGTH]}…" for n, t in texts}
+        return cls(outcome, rows, cut)
+
+    def towards(self, selection: Selection) -> str | None:
+        sides, change = self.outcome.sides, self.outcome.change.value or 0
+        if selection.towards and selection.towards not in sides:
+            raise InputError(unknown_name("direction", selection.towards, sides))
+        return selection.towards or (sides[change < 0] if self.outcome.is_clear else None)
+
+    def _candidates(self, selection: Selection) -> NDArray[Any]:
+        narrowed = self.outcome.mentioning and not selection.everywhere
+        return self.rows[self.rows["mentions"]] if narrowed else self.rows
+
+    def _pushing(self, selection: Selection) -> NDArray[Any]:
+        """Hardest first."""
+        towards, rows = self.towards(selection), self._candidates(selection)
+        sign = 0 if towards is None else 1 if towards == self.outcome.sides[0] else -1
+        rows = rows[sign * rows["push"] > 0]
+        return rows[np.argsort(-sign * rows["push"], kind="stable")]
+
+    def lines(self, selection: Selection) -> list[int]:
+        return [*map(int, self._pushing(selection)["line"][: selection.top])]
+
+    def listing(self, selection: Selection) -> Listing:
+        rows, outcome = self._pushing(selection), self.outcome
+        return Listing(
+            outcome=outcome,
+            summary=describe(outcome),
+            towards=self.towards(selection),
+            only_mentions=bool(outcome.mentioning and not selection.everywhere),
+            pushing=len(rows),
+            examples=[
+                RankedExample(line=line, push=push, text=self.quotes[line])
+                for line, push, _ in rows[: selection.top].tolist()
+            ],
+            warnings=self._warnings(),
+        )
+
+    def cleaned(
+        self, examples: ExampleFile, selection: Selection, seed: int | None = None
+    ) -> Iterator[str]:
+        """The file less those listed. With a `seed`, the control: less as many drawn at random."""
+        if not (lines := self.lines(selection)):
+            raise InputError("No example is listed, so there is none to leave out.")
+        if seed is not None:
+            drawn = np.random.default_rng(seed).permutation(self._candidates(selection)["line"])
+            lines = drawn[: len(lines)].tolist()
+        return examples.lines({*lines})
+
+    def table(self, examples: ExampleFile) -> Iterator[list[object]]:
+        """A heading, then every example in the file's order. Rank 1 pushed hardest the way that
+        the bias moved."""
+        pushes, sides = self.rows["push"], self.outcome.sides
+        sign = -1 if (self.outcome.change.value or 0) < 0 else 1
+        ranks = np.argsort(np.argsort(-sign * pushes, kind="stable")) + 1
+        yield ["line", "rank", "push", "towards", "mentions_word", "text"]
+        for example, rank, (line, push, mentions) in zip(
+            examples, ranks.tolist(), self.rows.tolist(), strict=True
+        ):
+            has_word = mentions if self.outcome.word else None
+            yield [line, rank, float(f"{push:.6g}"), sides[push < 0], has_word, example.whole]
+
+    def _warnings(self) -> list[str]:
+        outcome, found = self.outcome, []
+        before, after = outcome.losses
+        if before - after < _LEAST_LEARNED:
+            found.append(
+                f"The later checkpoint predicts these examples no better than the earlier (a loss "
+                f"of {number(after)} against {number(before)}), so they may not be its training "
+                "data."
+            )
+        if outcome.word and not outcome.mentioning:
+            found.append(f"No example mentions “{outcome.word}”, so all are ranked.")
+        if outcome.cut:
+            found.append(
+                f"Only the start of {plural(outcome.cut, 'long example')} was read and ranked."
+            )
+        return found
+
+
+def subject_of(word: str | None) -> str:
+    return f"the bias of “{word}”" if word else "the stereotype gap"
+
+
+def describe(outcome: Outcome) -> str:
+    change, towards = with_interval(outcome.change), outcome.sides[(outcome.change.value or 0) < 0]
+    course = f"from {number(outcome.before)} to {number(outcome.after)} nats, a change of {change}"
+    subject = f"“{outcome.word}”" if outcome.word else "The stereotype gap"
+    course += ", relative to the other targets" * bool(outcome.word)
+    if not outcome.is_clear:
+        return f"{subject} did not clearly change: it went {course}."
+    moved = f"moved towards {towards}" if outcome.word else f"became {towards}"
+    return f"{subject} {moved}: {course}."

@@ -1,0 +1,1 @@
+"""Ranking a fine-tuned Transformer's training examples by their push on a bias."""

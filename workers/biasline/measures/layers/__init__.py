@@ -1,0 +1,1 @@
+"""Measures of each layer: reading it, erasing at it, and reverting it."""
