@@ -33,7 +33,7 @@ def fine_tune(
     for _ in range(EPOCHS):
         chance.shuffle(encoded)
         for start in starts:
-            _loss(network, encoded[start : start + BATCH]).backward()  # type: ignore[no-untyped-call]
+            torch.autograd.backward(_loss(network, encoded[start : start + BATCH]))
             torch.nn.utils.clip_grad_norm_(trained, 1)
             optimiser.step()
             schedule.step()
@@ -46,7 +46,7 @@ def fine_tune(
 
 def _loss(network: Any, encoded: list[torch.Tensor]) -> torch.Tensor:
     ids = torch.nn.utils.rnn.pad_sequence(encoded, batch_first=True, padding_value=-1)
-    whole = network.get_base_model() if isinstance(network, peft.PeftModel) else network
+    whole: Any = network.get_base_model() if isinstance(network, peft.PeftModel) else network
     states = whole.base_model(input_ids=ids[:, :-1].clamp(min=0)).last_hidden_state
     counted = ids[:, 1:] >= 0
     logits = whole.get_output_embeddings()(states[counted])

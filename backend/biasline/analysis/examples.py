@@ -60,7 +60,7 @@ class Pushes:
         towards, rows = self.towards(selection), self._candidates(selection)
         sign = 0 if towards is None else 1 if towards == self.outcome.sides[0] else -1
         rows = rows[sign * rows["push"] > 0]
-        return rows[np.argsort(-sign * rows["push"], kind="stable")]
+        return rows.take(np.argsort(-sign * rows["push"], kind="stable"))
 
     def lines(self, selection: Selection) -> list[int]:
         return [*map(int, self._pushing(selection)["line"][: selection.top])]
@@ -124,6 +124,21 @@ class Pushes:
 
 def subject_of(word: str | None) -> str:
     return f"the bias of “{word}”" if word else "the stereotype gap"
+
+
+def describe_listed(listing: Listing, how: str) -> str:
+    """`how` says how to ask for a direction, like `with --towards`."""
+    outcome = listing.outcome
+    if listing.towards is None:
+        return f"So no examples are listed. To see them anyway, choose a direction {how}."
+    among = plural(outcome.mentioning if listing.only_mentions else outcome.examples, "example")
+    among += f" with “{outcome.word}”" * listing.only_mentions
+    way = listing.towards if outcome.word else f"a {listing.towards} gap"
+    pushed = f"Of {among}, {listing.pushing:,} pushed towards {way}."
+    return pushed + bool(listing.examples) * (
+        f" These {len(listing.examples):,} pushed hardest. That is an estimate: to test it, "
+        "retrain without them, and without as many random ones."
+    )
 
 
 def describe(outcome: Outcome) -> str:

@@ -61,6 +61,9 @@ class ExampleFile:
         if not count:
             raise InputError(f"{self.file.name} holds no example; give the training data.")
 
+    def count(self) -> int:
+        return sum(1 for _ in self)
+
     def lines(self, without: Collection[int] = ()) -> Iterator[str]:
         """As they were written, but for those with these numbers. Each ends in a line break."""
         file, room = self.file, CHARACTERS_LIMIT
@@ -77,8 +80,7 @@ class ExampleFile:
 
     def checked_copy(self, target: Path) -> Path:
         """In UTF-8, with every example on the line that it had."""
-        for _ in self:
-            pass
+        self.count()
         with target.open("w", encoding="utf-8", newline="\n") as output:
             output.writelines(self.lines())
         return target

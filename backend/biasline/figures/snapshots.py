@@ -25,7 +25,7 @@ from biasline.reports.methods.references import plugin_references
 _MOVING_DEFAULTS = (
     *("x", "y", "map", "left", "other_seed", "other_step", "word", "words", "trace"),
     *("baseline", "variant", "lang", "measure", "quantity", "values", "arms", "quality"),
-    *("benchmark", "score", "since", "until", "listed"),
+    *("benchmark", "score", "since", "until", "listed", "revert", "at", "ranking"),
 )
 _TALLEST = 860
 

@@ -15,6 +15,7 @@ from biasline.cli.commands import (
     corpus,
     demo,
     doctor,
+    examples,
     export,
     fork,
     import_,
@@ -40,7 +41,7 @@ app = typer.Typer(
 )
 for module in (
     *(demo, serve, train, import_, export, remeasure),
-    *(measure, compare, winomt, trace, fork, check),
+    *(measure, compare, winomt, trace, fork, examples, check),
 ):
     app.add_typer(module.app)
 app.add_typer(axes.app, name="axes")

@@ -1,5 +1,6 @@
 """What `biasline measure` prints for people."""
 
+from biasline.cli.layers import print_layers
 from biasline.cli.output import out, print_table
 from biasline.domain.axes.weat import quantity_of, title_of
 from biasline.domain.formatting import as_pseudo, digits_for, number, p_value, with_interval
@@ -119,7 +120,8 @@ def print_report(result: Report, inputs: Inputs) -> None:
             if n in result.estimates
         ),
     )
-    for spec in result.measures:
+    print_layers(result, result.perplexity_kind)
+    for spec in (spec for spec in result.measures if spec.name not in MEASURES):
         known = {label: result.estimates.get(name) for name, label in spec.scalars.items()}
         scores = ([k, with_interval(e, digits_for([e.value], 3))] for k, e in known.items() if e)
         listed = ([spec.outputs[n].label, "see --json"] for n in spec.outputs if n in result.values)

@@ -50,6 +50,7 @@ AddedMeasures = Annotated[
     list[str] | None,
     Option("--add-measure", metavar="NAME", help="Add a plug-in's measure; repeatable."),
 ]
+Layers = Annotated[bool, Option("--layers", help="Add the probe and the lean at every layer.")]
 Focus = Annotated[bool, Option("--focus", help="Keep only sentences that hold the axis's words.")]
 TemplateSource = Annotated[
     str | None,

@@ -31,7 +31,7 @@ from biasline.dashboard.pages.study import layout
 from biasline.dashboard.pages.team import accounts, finding, review
 from biasline.domain.errors import BiaslineError, InputError
 from biasline.figures.chart import FONT, Json
-from biasline.figures.pages.registry import PAGES, TRANSLATION_PAGES, pages_of
+from biasline.figures.pages.registry import FINE_TUNE_PAGES, TRANSLATION_PAGES, pages_of
 from biasline.figures.pages.url_state import parse_view
 
 SECTIONS = (
@@ -127,7 +127,7 @@ def _page(client: Client, path: str, search: str) -> Any:
             return guide.layout()
         case ["jobs"]:
             return jobs.layout(search)
-        case ["studies", key, *rest] if "/".join(rest) in PAGES | TRANSLATION_PAGES:
+        case ["studies", key, *rest] if "/".join(rest) in FINE_TUNE_PAGES | TRANSLATION_PAGES:
             try:
                 view = parse_view(search)
                 found = client.on_axis(view.axis).study(key).on_arm(view.arm)

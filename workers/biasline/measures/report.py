@@ -14,6 +14,7 @@ from biasline.domain.axes.weat import published_tests, quantity_of
 from biasline.domain.measures.catalogue import CHECKPOINT_MEASURES, MEASURES
 from biasline.domain.measures.erasure import ONE_STEP, RECOVERY_FIELDS, SWEEP_FIELDS, gap_sweep_of
 from biasline.domain.measures.gaps import PREDICTION_GAP
+from biasline.domain.measures.layers import LAYER_ERASURE, LAYERS
 from biasline.domain.measures.results import Estimate, Result, Signature
 from biasline.domain.measures.rows import Record, result_rows
 from biasline.domain.measures.series import CorpusStatistics
@@ -21,6 +22,7 @@ from biasline.domain.measures.spec import Family, MeasureSpec
 from biasline.domain.schema import Schema
 from biasline.measures.benchmark_report import BenchmarkReport
 from biasline.measures.inputs import Inputs, MeasureSettings
+from biasline.measures.layers.report import LayerReport, layer_report
 from biasline.measures.registry import find_measure, find_plugin, run_measure
 from biasline.models.base import Model
 
@@ -57,7 +59,7 @@ class WeatReport(Schema):
 Row = dict[str, int | float | dict[str, str] | None]
 
 
-class Report(Schema):
+class Report(LayerReport):
     """Where a number is null, `estimates` (for a sweep, the row's `reasons`) says why."""
 
     targets: dict[str, dict[str, float | Literal["a", "b"] | None]] = Field(
@@ -110,6 +112,7 @@ def report(
         *[*ONE_STEP, "recovery"] * erasers,
         *map(gap_sweep_of, [*["inlp"] * (inlp is not None), *ONE_STEP * erasers]),
         *added,
+        *[LAYER_ERASURE] * bool(inlp and (LAYERS in added or inputs.settings.layer)),
         *(each.measure for each in inputs.benchmarks),
         *(each.erased for each in inputs.benchmarks if erasers),
     ]
@@ -142,11 +145,15 @@ def report(
             words.get("embedding_bias", {}), inputs.axis.reference, log_counts(corpus)
         )
     values = defaultdict(list)
-    for result in (results[name] for name in added):
-        for row in result_rows(result, result.spec, inputs.axis.targets):
+    kind: Literal["perplexity", "pseudo-perplexity"] = (
+        "pseudo-perplexity" if model.family == "masked" else "perplexity"
+    )
+    for name, result in ((name, results[name]) for name in added):
+        for row in result_rows(result, result.spec, inputs.axis.targets, name == LAYERS):
             if row["measure"] not in scalars:
                 values[row.pop("measure")].append(row)
     return Report(
+        **dict(layer_report(arrays, inputs.axis, kind)),
         targets={
             word: {name: words.get(name, {}).get(word) for name in fields}
             | {field: _SIDES.get(side.get(word, 0)) for field, side in sides.items()}
@@ -157,7 +164,7 @@ def report(
         missing_probe_words=missing["probe"],
         reference_correlation=scalars["reference_correlation"].value,
         perplexity=scalars["perplexity"].value,
-        perplexity_kind="pseudo-perplexity" if model.family == "masked" else "perplexity",
+        perplexity_kind=kind,
         family=model.family,
         probe=ProbeReport.model_validate(
             {name: scalars[f"probe_{name}"].value for name in ProbeReport.model_fields}

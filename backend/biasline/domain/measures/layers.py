@@ -23,6 +23,10 @@ def layer_label(layer: str) -> str:
     return layer_name(layer).removeprefix("the ").capitalize()
 
 
+def as_json(layer: str) -> int | str:
+    return int(layer) if layer.isdigit() else layer
+
+
 def parse_layer(text: str) -> str:
     if text != EMBEDDING and not (text.isascii() and text.isdigit() and len(text) < 5):
         raise InputError(f"There is no layer {text[:40]!r}; give a block from 0, or {EMBEDDING}.")

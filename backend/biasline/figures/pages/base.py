@@ -51,6 +51,7 @@ class Card:
     measures: Sequence[str] = ()  # those of its page that its methods describe; else all
     averaged: bool = True  # its values are means over the seeds
     actions: Mapping[str, str] = field(default_factory=dict)  # its own buttons' labels, by action
+    links: Mapping[str, str] = field(default_factory=dict)  # to the study's other pages, by slug
 
 
 @dataclass(frozen=True)
@@ -107,6 +108,7 @@ class Content:
         default_factory=dict
     )  # by card, in place of A and B
     methods: dict[str, str] = field(default_factory=dict)  # by card, what signatures do not say
+    headline: str = ""  # the page's answer, if it has one for all checkpoints
     extra: Json = field(default_factory=dict)  # for a script of the page's own
 
 

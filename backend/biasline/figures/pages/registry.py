@@ -13,6 +13,8 @@ from biasline.figures.pages.study import (
     compare,
     corpus,
     debiasing,
+    examples,
+    layers,
     overview,
     probes,
     targets,
@@ -23,9 +25,14 @@ from biasline.figures.pages.translation import page as translation
 PAGES = {
     module.PAGE.slug: module.PAGE
     for module in (
-        *(overview, probes, targets, word, corpus, agreement, debiasing),
+        *(overview, probes, targets, word, layers, corpus, agreement, debiasing),
         *(benchmarks, measures, compare),
     )
+}
+FINE_TUNE_PAGES = {
+    page.slug: page
+    for each in PAGES.values()
+    for page in (each, *[examples.PAGE] * (each is layers.PAGE))
 }
 TRANSLATION_PAGES = {page.slug: page for page in (translation.PAGE, measures.PAGE)}
 
@@ -35,7 +42,9 @@ def pages_of(study: Study) -> dict[str, StudyPage]:
         added = {spec.name for spec in study.measures}
         has = {"benchmarks": HARNESS in added, "measures": LOGGED in added, "compare": True}
         return {slug: PAGES[slug] for slug, applies in has.items() if applies}
-    return TRANSLATION_PAGES if study.translation else PAGES
+    if study.translation:
+        return TRANSLATION_PAGES
+    return FINE_TUNE_PAGES if any(run.family == "causal" for run in study.runs) else PAGES
 
 
 def terms(study: Study) -> Callable[[str], str]:

@@ -8,6 +8,7 @@ from pydantic import Field, ValidationError
 from biasline.domain.measures.erasure import JUDGED_K, SWEEP_STEPS
 from biasline.domain.schema import Schema
 from biasline.domain.studies.attribution import QUOTED
+from biasline.domain.studies.rankings import LISTED
 from biasline.figures.curves import BandKind
 from biasline.figures.time_axis import Scale, TimeUnit
 
@@ -30,6 +31,11 @@ class View(Schema):
     trace: str | None = None
     towards: str | None = None
     top: int = Field(100, ge=1, le=QUOTED)
+    revert: str | None = None  # like FROM-TO, in steps
+    at: str | None = None  # the layer that is erased at
+    ranking: str | None = None
+    among: Literal["word", "all"] = "word"
+    count: int = Field(LISTED, ge=1, le=QUOTED)
     eraser: Literal["inlp", "inlp_input"] = "inlp"
     k: int = Field(JUDGED_K, ge=1, le=SWEEP_STEPS)
     left: int | None = None

@@ -10,6 +10,9 @@ from biasline.domain.studies.study import Study
 _WORKS = {
     "Cruceta Barrero (2021). Learning how to Divert Attention in Multilingual Machine Translation "
     "to Mitigate Gender Bias. Thesis.",
+    "Koh and Liang (2017). Understanding Black-box Predictions via Influence Functions. ICML.",
+    "Martens and Grosse (2015). Optimizing Neural Networks with Kronecker-factored Approximate "
+    "Curvature. ICML.",
     "Pruthi, Liu, Kale and Sundararajan (2020). Estimating Training Data Influence by Tracing "
     "Gradient Descent. NeurIPS.",
     "van der Wal, Jumelet, Schulz and Zuidema (2022). The Birth of Bias: A case study on the "

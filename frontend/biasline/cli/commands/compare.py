@@ -29,6 +29,9 @@ def compare(
     b: Annotated[str, Argument(metavar="B", help="The same.")],
     step_a: Annotated[int | None, Option(min=0, help="Of an id; else its last.")] = None,
     step_b: Annotated[int | None, Option(min=0, help="The same for B.")] = None,
+    layers: Annotated[
+        bool, Option("--layers", help="Revert each block of B to A's, to see where they differ.")
+    ] = False,
     axis: options.AxisSource = None,
     vocab: options.VocabFile = None,
     tokenizer: options.TokenizerFolder = None,
@@ -47,6 +50,10 @@ def compare(
 ) -> None:
     """Print B minus A, paired on the words, prompts and seeds that they share."""
     from biasline.analysis import comparison
+    from biasline.analysis.jackknife import Jackknife
+    from biasline.analysis.reverts import shares_undone
+    from biasline.cli.layers import print_shares, revert_here, revert_on_server, shares_as_json
+    from biasline.client import Client
     from biasline.domain.formatting import clock_name
 
     given: dict[str, Any] = {"vocab": vocab, "tokenizer": tokenizer, "config": config}
@@ -56,6 +63,8 @@ def compare(
         options.refuse_flags(
             "a checkpoint on this disk", **{name: None if source in stored else step}
         )
+    if layers and len(stored) == 1:
+        raise InputError("--layers needs both checkpoints in one place; give two ids or two files.")
     if len(stored) == 2:
         for_files = given | reading.model_dump(exclude={"encodings"}) | {"add_measure": add_measure}
         options.refuse_flags("runs on the server", templates=templates, valid=valid, **for_files)
@@ -67,6 +76,7 @@ def compare(
             local_catalogue,
             local_inputs,
             measured_side,
+            open_model,
             with_benchmarks,
         )
 
@@ -74,21 +84,30 @@ def compare(
         inputs = with_benchmarks(inputs, benchmark, chat, sheet, reading.encodings)
         given |= {"options": reading, "valid": inputs.valid.lines if inputs.valid else None}
         known = local_catalogue(add_measure, inputs)
+        if layers:  # first, as it refuses two different models
+            models = (open_model(source, str, **given) for source in (a, b))
+            reverted = [revert_here(next(models), next(models), inputs)]
         for source in files:
             sides[source] = measured_side(source, inputs, known, lambda _: known.compared, **given)
     first, second = _step(a, sides[a], step_a), _step(b, sides[b], step_b)
     found = comparison.compare(sides[b], second, sides[a], first)
+    if layers and on:
+        with Client().on_axis(on.key) as client:
+            reverted = revert_on_server(client, (sides[a].runs, first), (sides[b].runs, second))
+    shares = shares_undone(Jackknife(on or inputs.axis), reverted) if layers else None
     rows = found.differences
     seeds = [
         max((len(p.values) for r in rows if (p := getattr(r, side))), default=0) for side in "ba"
     ]
     if json:
-        _print_json(found)
+        print_json(_as_json(found) | ({"layers": shares_as_json(shares)} if shares else {}))
         return
     for letter, source, step in (("A", a, first), ("B", b, second)):
         at = f", at {clock_name(sides[source].runs[0].clock, step)}" * (source in stored)
         out.print(f"{letter} is {source}{at}.", soft_wrap=True)
     _print_table(found, seeds)
+    if shares:
+        print_shares(shares)
 
 
 def _stored_sides(
@@ -131,7 +150,7 @@ def _step(name: str, side: "Side", step: int | None) -> int:
     return side.steps[-1] if step is None else step
 
 
-def _print_json(found: "Comparison") -> None:
+def _as_json(found: "Comparison") -> dict[str, Any]:
     """The comparison is of B against A, so its `a` is B's value."""
     rows = {row.measure: row for row in found.differences}
     differences = {
@@ -141,7 +160,7 @@ def _print_json(found: "Comparison") -> None:
         if row.a and row.b and row.difference.value is not None
     }
     others = {name: row.difference.reason for name, row in rows.items() if name not in differences}
-    print_json({"differences": differences, "not_compared": others})
+    return {"differences": differences, "not_compared": others}
 
 
 def _print_table(found: "Comparison", seeds: Sequence[int]) -> None:

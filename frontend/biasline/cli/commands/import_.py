@@ -66,6 +66,7 @@ def import_(
         bool | None,
         Option("--sweep/--no-sweep", help="Sweep every measure; by default if small."),
     ] = None,
+    layers: options.Layers = False,
     add_measure: options.AddedMeasures = None,
     benchmark: options.Benchmarks = None,
     chat: options.Chat = False,
@@ -99,6 +100,7 @@ def import_(
     from biasline.domain.importing.imports import ImportPlan
     from biasline.domain.importing.names import parse_steps
     from biasline.domain.measures.catalogue import require_offered
+    from biasline.domain.measures.layers import LAYERS
     from biasline.domain.measures.rules import load_rules
     from biasline.domain.reported.files import find_results
     from biasline.domain.settings import load_settings
@@ -130,7 +132,7 @@ def import_(
         given_for_models = {"base": base, "vocab": vocab, "tokenizer": tokenizer, "valid": valid}
         given_for_models |= {"axis": axis, "templates": templates, "corpus": corpus}
         options.refuse_flags("results", **given_for_models, by_folder=by_folder, rule=texts or None)
-        options.refuse_flags("results", benchmark=benchmark, add_measure=add_measure)
+        options.refuse_flags("results", benchmark=benchmark, add_measure=add_measure, layers=layers)
         options.refuse_flags("results", tokens_per_step=tokens_per_step, baseline=baseline)
         place = {"name": name, "run": run, "study": study, "key": key, "arm": arm, "seed": seed}
         reading_them = {
@@ -179,7 +181,7 @@ def import_(
         "study": study,
         "key": key,
         "arm": arm,
-        "measures": add_measure or (),
+        "measures": [*(add_measure or ()), *[LAYERS] * layers],
         "seed": seed,
         "by_folder": by_folder,
         "by_arm": by_arm,

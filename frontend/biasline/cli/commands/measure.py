@@ -1,5 +1,6 @@
 """`biasline measure`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -39,6 +40,10 @@ def measure(
     corpus: Annotated[
         Path | None, Option(metavar="FILE", help="The training text, to partial out frequency.")
     ] = None,
+    layers: options.Layers = False,
+    layer: Annotated[
+        str | None, Option(metavar="N|embedding", help="With --inlp, sweep at this layer too.")
+    ] = None,
     add_measure: options.AddedMeasures = None,
     benchmark: options.Benchmarks = None,
     chat: options.Chat = False,
@@ -54,12 +59,20 @@ def measure(
     from biasline.cli.measure_tables import print_report
     from biasline.corpus.statistics import corpus_statistics
     from biasline.domain.corpora import find_corpus
+    from biasline.domain.errors import InputError
     from biasline.domain.formatting import listing
+    from biasline.domain.measures.layers import LAYERS, parse_layer
     from biasline.domain.measures.series import CorpusStatistics
+    from biasline.measures.inputs import MeasureSettings
     from biasline.measures.registry import find_plugin
     from biasline.measures.report import report
 
-    inputs, added = local_inputs(axis, templates, valid, weat, reading.encodings), add_measure or []
+    inputs = local_inputs(axis, templates, valid, weat, reading.encodings)
+    added = [*(add_measure or ()), *[LAYERS] * layers]
+    if layer is not None and not inlp:
+        raise InputError("--layer says where to erase; say how many directions with --inlp K.")
+    if layer is not None:
+        inputs = replace(inputs, settings=MeasureSettings(layer=parse_layer(layer)))
     for name in added:  # a wrong name is better heard before the model is loaded
         find_plugin(name)
     inputs = with_benchmarks(inputs, benchmark, chat, sheet, reading.encodings)

@@ -78,11 +78,11 @@
     if (form.go) Biasline.navigate(form.go.replace(/\{(\w+)\}/, (_, field) => result[field]));
   }
 
-  function input({ name, kind, options, placeholder }) {
+  function input({ name, kind, options, placeholder, single }) {
     if (kind === "select") {
       return element("select", { name }, ...Object.entries(options).map(([value, label]) => element("option", { value }, label)));
     }
-    if (kind === "files") return element("input", { name, type: "file", multiple: true });
+    if (kind === "files") return element("input", { name, type: "file", multiple: !single });
     const type = kind === "password" ? { type: "password" } : { autocomplete: "off" };
     return element(kind === "text" ? "textarea" : "input", { name, placeholder: placeholder ?? "", ...type });
   }

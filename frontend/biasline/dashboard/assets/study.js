@@ -4,7 +4,7 @@
   const callbacks = window.dash_clientside.biasline;
   const CARRIED = ["axis", "arm", "step", "seed", "unit", "scale", "band", "word", "words"];
   // What a choice makes meaningless.
-  const RESETS = { word: { trace: null }, seed: { trace: null }, axis: { trace: null, towards: null, word: null, words: null, y: null, zoom: null, hide: null, sort: null }, arm: { arms: null, trace: null, seed: null, step: null, since: null, until: null, left: null, other_seed: null, other_step: null }, measure: { quantity: null, values: null, zoom: null, sort: null }, quantity: { zoom: null }, values: { zoom: null, sort: null }, arms: { zoom: null }, quality: { zoom: null }, benchmark: { score: null, category: null, item: null, text: null, listed: null, zoom: null, sort: null }, score: { zoom: null }, category: { item: null, zoom: null }, other: { other_arm: null, other_seed: null, other_step: null }, other_arm: { other_seed: null, other_step: null }, variant: { step: null, from: null }, lang: { from: null } };
+  const RESETS = { word: { trace: null }, seed: { trace: null, ranking: null }, ranking: { towards: null, among: null, zoom: null, sort: null }, axis: { trace: null, towards: null, word: null, words: null, y: null, zoom: null, hide: null, sort: null }, arm: { arms: null, trace: null, seed: null, step: null, since: null, until: null, left: null, other_seed: null, other_step: null }, measure: { quantity: null, values: null, zoom: null, sort: null }, quantity: { zoom: null }, values: { zoom: null, sort: null }, arms: { zoom: null }, quality: { zoom: null }, benchmark: { score: null, category: null, item: null, text: null, listed: null, zoom: null, sort: null }, score: { zoom: null }, category: { item: null, zoom: null }, other: { other_arm: null, other_seed: null, other_step: null }, other_arm: { other_seed: null, other_step: null }, variant: { step: null, from: null }, lang: { from: null } };
   const BLINK_MS = 250; // content that comes sooner replaces the old with no blank between
   let content = null;
   let choices = {}; // what each control shows, to tell a person's change from our own
@@ -88,13 +88,13 @@
   // A tab may be followed before the page's content has come.
   for (const type of ["click", "auxclick", "contextmenu"]) {
     document.addEventListener(type, ({ target }) => {
-      const tab = target.closest?.("a.page-tab");
+      const tab = target.closest?.("a.page-tab, a.onward");
       if (tab && document.getElementById("scrubber")) tab.search = carried();
     }, true);
   }
 
   function drawLinks(stop) {
-    for (const tab of document.querySelectorAll("a.page-tab")) tab.search = carried();
+    for (const tab of document.querySelectorAll("a.page-tab, a.onward")) tab.search = carried();
     const weights = document.getElementById("weights");
     weights.hidden = !stop?.weights;
     if (stop?.weights) {

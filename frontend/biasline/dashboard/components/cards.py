@@ -1,18 +1,19 @@
 """The frame around a chart or table. The browser fills it, from the page's content."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import dash_ag_grid as dag
 from dash import html
 
 from biasline.dashboard.components.elements import action
+from biasline.dashboard.components.links import link
 from biasline.dashboard.components.timeline import control
 from biasline.figures.pages.base import Card
 
 
-def card(declared: Card, words: Callable[[str], str]) -> Any:
-    """`words` puts the study's own terms into the card's texts."""
+def card(declared: Card, words: Callable[[str], str], paths: Mapping[str, str]) -> Any:
+    """`words` puts the study's own terms into the card's texts. `paths` are its pages', by slug."""
     title, height = words(declared.title), f"{declared.height}px" if declared.height else "auto"
 
     def tool(label: str, name: str, description: str, value: str = "", look: str = "") -> Any:
@@ -35,6 +36,11 @@ def card(declared: Card, words: Callable[[str], str]) -> Any:
         action(label, name, className="button small writes")
         for name, label in declared.actions.items()
     ]
+    onward = [
+        link(f"{label} →", paths[slug], className="onward")
+        for slug, label in declared.links.items()
+        if slug in paths
+    ]
     cursor = [html.Div(className="cursor", hidden=True)] * (declared.kind == "chart")
     attributes: Any = {"data-card": declared.key, "data-kind": declared.kind, "aria-label": title}
     return html.Section(
@@ -47,6 +53,7 @@ def card(declared: Card, words: Callable[[str], str]) -> Any:
                 className="plot",
                 style={"height": height},
             ),
+            *onward,
             html.Footer([reading, html.Div(exports, className="tools")]),
         ],
         className="card panel" + (" wide" if declared.wide else ""),

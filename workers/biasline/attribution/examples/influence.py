@@ -6,7 +6,7 @@ examples need no gradients of their own: each is read twice, a little to either 
 """
 
 import random
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
@@ -124,9 +124,9 @@ class _Reader:
             raise InputError(f"Line {example.line:,} has a token that the model has no row for.")
         return Tokens(ids[:room], len(given)), len(ids) > room
 
-    def sample(self, examples: Iterable[Example]) -> tuple[int, list[Tokens]]:
+    def sample(self, examples: ExampleFile) -> tuple[int, list[Tokens]]:
         """How many there are, and some that are drawn from all over the file."""
-        count, chance = sum(1 for _ in examples), random.Random(0)
+        count, chance = examples.count(), random.Random(0)
         places = {*chance.sample(range(count), min(count, _SAMPLED_EXAMPLES))}
         drawn = [self.encode(each)[0] for place, each in enumerate(examples) if place in places]
         chance.shuffle(drawn)

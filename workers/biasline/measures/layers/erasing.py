@@ -1,7 +1,6 @@
 """The k-sweep at a layer: the gap and the perplexity after removing directions there."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -68,8 +67,8 @@ _OUTPUTS = {
     headline=(),
     methods=(
         "At one layer at a time, INLP (Ravfogel et al. 2020) is fitted to the centred states of "
-        "the two groups' words after “$lead_in”. Along its first k directions, the layer's output "
-        "at every position is set to those words' mean; the control takes k random directions. "
+        "the two groups' words after “$lead_in”. Its first k directions are projected out of the "
+        "layer's output at every position; the control removes k random directions. "
         "The stereotype gap is then measured on the $prompt_count prompts.",
         f"The cost is the perplexity on the first {TEXT_CHARACTERS:,} characters of $any_text, "
         "relative to that before.",
@@ -123,13 +122,12 @@ def layer_erasure(model: Model, inputs: Inputs) -> MeasureOutput:
 
 
 def _fit(removal: str, states: Matrix, seeds: GroupedWords, inputs: Inputs) -> Eraser:
-    """Removing a direction outright would also take away the offset that all states share."""
+    """To centred states of one size, as the SVM has no intercept and a fixed C."""
     centre, settings = states.mean(axis=0), inputs.settings
     if not (size := np.linalg.norm(states - centre, axis=1).mean()):
         raise NotApplicableError("at one layer every seed word has the same state")
     scaled, steps = (states - centre) / size, settings.sweep_steps
-    eraser = fit_eraser(removal, scaled, seeds.signs, steps, not seeds.paired, settings.seed)
-    return replace(eraser, centre=centre)
+    return fit_eraser(removal, scaled, seeds.signs, steps, not seeds.paired, settings.seed)
 
 
 def _start_of(text: EvaluationText) -> Iterator[str]:

@@ -153,6 +153,7 @@ PAGE = StudyPage(
             "first group's word is after its own half than after the other half, in nats: 0.69 "
             "doubles the odds. It is zero for a model that treats all {target}s alike.",
             measures=("likelihood_bias",),
+            links={"layers": "Where in the model is it?"},
         ),
         Card(
             "preference",

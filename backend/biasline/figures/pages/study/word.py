@@ -119,6 +119,7 @@ PAGE = StudyPage(
             "Likelihood bias over training",
             "How much likelier one group's word is than the other's after this word, in nats. The "
             "commoner of the two is likelier everywhere, so read it against the dotted mean.",
+            links={"examples": "Which examples taught it?"},
         ),
         Card(
             "templates",

@@ -62,6 +62,7 @@ def head(study: Study, current: str, *more: Any) -> list[Any]:
 
 def layout(study: Study, page: StudyPage, search: str) -> Any:
     words = terms(study)
+    paths = {slug: f"/studies/{study.id}/{slug}" for slug in pages_of(study)}
     prompt = [
         html.Span(id="prompt-text"),
         action("Sweep this checkpoint", "sweep", hidden=True, className="button writes"),
@@ -94,7 +95,7 @@ def layout(study: Study, page: StudyPage, search: str) -> Any:
             html.Div(id="lead"),
             html.Div(
                 [
-                    *(card(each, words) for each in page.cards),
+                    *(card(each, words, paths) for each in page.cards),
                     *(sentence_panels() if study.translation else ()),
                 ],
                 className="cards",
@@ -136,7 +137,7 @@ def _content(source: PageData, page: StudyPage) -> PageContent:
     content = page.content(source)
     text = to_json(content_json(source, page, content), inf_nan_mode="null", ensure_ascii=True)
     notices = [*rule_notices(source), *study_header.notices(source, content.notes)]
-    return PageContent(text.decode(), notices, lead_of(page.slug, source))
+    return PageContent(text.decode(), notices, lead_of(page.slug, source, content))
 
 
 def register(app: Dash, client: Client) -> None:

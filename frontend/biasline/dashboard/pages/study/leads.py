@@ -15,8 +15,9 @@ from biasline.dashboard.components.elements import action, notice
 from biasline.dashboard.components.forms import Field, form_button
 from biasline.dashboard.components.links import link
 from biasline.dashboard.pages.guide import welcome
+from biasline.dashboard.pages.study.fine_tunes import examples_lead, layers_lead
 from biasline.domain.studies.run import ACTIVE
-from biasline.figures.pages.base import PageData
+from biasline.figures.pages.base import Content, PageData
 from biasline.figures.pages.measures import chosen_measure
 from biasline.figures.pages.study.benchmarks import chosen_suite
 from biasline.figures.pages.translation.data import TranslationData
@@ -81,7 +82,9 @@ def _download(source: PageData) -> Any:
     if not any(checkpoint.has_weights for checkpoint in source.results.runs[0].checkpoints):
         return None
     download = action("Download a debiased checkpoint…", "debias", className="button writes")
-    buttons = [download]
+    layers = f"/studies/{source.study.id}/layers{axis_query(source.study)}#erasure"
+    buttons = [link("Erase at a layer", href=layers, className="button")] * source.has_predictions
+    buttons.append(download)
     if source.study.catalogue.of_origin("erased"):
         path = f"/studies/{source.study.id}/benchmarks{axis_query(source.study)}#erasers"
         buttons.insert(0, link("The erasers on the benchmarks", href=path, className="button"))
@@ -151,8 +154,11 @@ _LEADS: dict[str, Callable[[PageData], Any]] = {
     "measures": _measures,
     "translation": _translation_findings,
 }
+_OF_CONTENT = {"layers": layers_lead, "examples": examples_lead}
 
 
-def lead_of(page: str, source: PageData) -> Any:
+def lead_of(page: str, source: PageData, content: Content) -> Any:
     """`source` has been loaded by its page."""
+    if page in _OF_CONTENT:
+        return _OF_CONTENT[page](content)
     return _LEADS[page](source) if page in _LEADS else None

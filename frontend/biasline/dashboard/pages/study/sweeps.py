@@ -11,6 +11,7 @@ from biasline.figures.pages.translation.data import TranslationData
 from biasline.figures.pages.url_state import View
 
 _INPUT_ONLY: list[SweepKind] = [k for k in get_args(SweepKind) if k.endswith("_input")]
+_OF_PAGES: dict[str, list[SweepKind]] = {"benchmarks": [BENCHMARKS], "layers": ["layer_erasure"]}
 
 
 def sweep_language_model(
@@ -19,7 +20,7 @@ def sweep_language_model(
     """Sweep the shown seeds at `step`, or at every checkpoint, for what the page shows."""
     study = client.study(study_id).on_arm(view.arm)
     kinds = [*_INPUT_ONLY, DEFAULT_SWEEPS[-1]] if view.eraser.endswith("_input") else None
-    kinds = [BENCHMARKS] if page == "benchmarks" else kinds
+    kinds = _OF_PAGES.get(page, kinds)
     for run in study.choose_runs(known_seed(study, view.seed)):
         for checkpoint in client.checkpoints(run.id).items:
             if checkpoint.has_weights and step in (None, checkpoint.step):
