@@ -1,5 +1,6 @@
 """The training objective: the full softmax, or a sampled estimate of it."""
 
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,14 @@ _NEVER = -1e30  # a logit; with minus infinity, a target that is its only rival 
 
 _Found = tuple[Tensor, Tensor, Tensor, Tensor]
 """A loss, and its gradients on the outputs, the embedding and the bias."""
+
+
+@dataclass
+class WatchedRows:
+    """Asks a loss for its gradient on the logits of some rows: `of_logits` (tokens, rows)."""
+
+    rows: Tensor
+    of_logits: Tensor = field(init=False)
 
 
 class SoftmaxLoss:
@@ -39,6 +48,7 @@ class SoftmaxLoss:
         targets: Tensor,
         generator: torch.Generator,
         weights: Tensor | None = None,
+        watched: WatchedRows | None = None,
     ) -> Tensor:
         """The mean loss in nats of outputs (tokens, width) against targets (tokens,).
 
@@ -48,21 +58,11 @@ class SoftmaxLoss:
         inputs = (outputs, network.embedding, network.bias)
         with torch.no_grad():
             if self.negatives:
-                found = self._sampled(*inputs, targets, shares, generator)
+                found = self._sampled(*inputs, targets, shares, generator, watched)
             else:
-                found = _full(*inputs, targets, shares)
+                found = _full(*inputs, targets, shares, watched)
         loss: Tensor = _Known.apply(found, *inputs)  # type: ignore[no-untyped-call]
         return loss
-
-    def logits(self, network: TiedLstm, outputs: Tensor, targets: Tensor) -> Tensor:
-        """Logits (tokens, words) whose cross entropy is this loss without the noise of sampling.
-
-        The samples stand for all other words, but the target keeps its correction.
-        """
-        logits = functional.linear(outputs, network.embedding, network.bias)
-        if not self.negatives:
-            return logits
-        return logits.scatter_add_(1, targets[:, None], -self.log_expected[targets, None])
 
     def _sampled(
         self,
@@ -72,6 +72,7 @@ class SoftmaxLoss:
         targets: Tensor,
         shares: Tensor,
         generator: torch.Generator,
+        watched: WatchedRows | None,
     ) -> _Found:
         """A word that is drawn n times is one rival of n times the weight, but none to itself."""
         if generator.device.type != "cpu":  # CUDA's multinomial does not repeat
@@ -85,6 +86,10 @@ class SoftmaxLoss:
         logits.scatter_add_(1, places, (rivals[places] == targets[:, None]) * _NEVER)
         odds = _normalise(logits) - own  # of any rival against the target, as a logarithm
         lost = (odds.sigmoid() * shares)[:, None]
+        if watched:
+            columns = torch.searchsorted(rivals, watched.rows).clamp_(max=len(rivals) - 1)
+            as_rivals = logits[:, columns] * (rivals[columns] == watched.rows)
+            watched.of_logits = (as_rivals - (targets[:, None] == watched.rows).float()) * lost
 
         pushes = outputs * lost
         of_embedding, of_bias = torch.zeros_like(embedding), torch.zeros_like(bias)
@@ -96,7 +101,12 @@ class SoftmaxLoss:
 
 
 def _full(
-    outputs: Tensor, embedding: Tensor, bias: Tensor, targets: Tensor, shares: Tensor
+    outputs: Tensor,
+    embedding: Tensor,
+    bias: Tensor,
+    targets: Tensor,
+    shares: Tensor,
+    watched: WatchedRows | None,
 ) -> _Found:
     """A block of tokens at a time, in one buffer: the `paper` preset's logits fill 900 MB.
 
@@ -118,6 +128,9 @@ def _full(
             block[:, -1:] -= largest
             torch.mm(odds.sub_(largest).exp_(), rows, out=summed)
         of_rows.addmm_(odds.T, block * (share / summed[:, -1])[:, None])
+    if watched:
+        chances = (states @ rows[watched.rows].T).exp() / sums[:, -1:]
+        watched.of_logits = (chances - (targets[:, None] == watched.rows).float()) * shares[:, None]
     _add_rows(of_rows, targets, states * -shares[:, None])
     losses = sums[:, -1].log() - states[:, -1] - own
     of_outputs = (sums[:, :width] / sums[:, -1:] - own_rows) * shares[:, None]

@@ -2,17 +2,22 @@
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 import torch
+from torch import Tensor
+from torch.nn import functional
 
 from biasline.corpus.encoding import EncodedCorpus
+from biasline.corpus.passages import Places
 from biasline.domain.errors import DivergedError
 from biasline.domain.presets import TrainingSettings
 from biasline.models.checkpoints.trained import Header, TrainingCheckpoint
 from biasline.training.devices import settle_hardware
 from biasline.training.interventions import Edit
-from biasline.training.losses import SoftmaxLoss
+from biasline.training.losses import SoftmaxLoss, WatchedRows
 from biasline.training.lstm import TiedLstm
 from biasline.training.schedule import linear_rate, make_plan, positions_at
 
@@ -21,6 +26,25 @@ from biasline.training.schedule import linear_rate, make_plan, positions_at
 _STEP_LOSS_LIMIT = 10.0
 _MEAN_LOSS_LIMIT = 1.5
 _ENOUGH_STEPS = 30
+
+
+@dataclass(frozen=True)
+class StepGradients:
+    """Of one step's loss, token by token. The weights moved by minus `size` times the gradient."""
+
+    positions: Places  # (bptt + 1, batch), in the text
+    outputs: Tensor  # (bptt × batch, width)
+    of_inputs: Tensor  # (bptt, batch, width), on the embeddings that were read
+    of_logits: Tensor  # (bptt × batch, the observer's rows)
+    size: float
+
+
+class Observer(Protocol):
+    """Is shown every step, and changes none."""
+
+    rows: Places
+
+    def observe(self, step: StepGradients) -> None: ...
 
 
 class Trainer:
@@ -38,6 +62,7 @@ class Trainer:
         seed: int,
         start: TrainingCheckpoint | None = None,
         edit: Edit | None = None,
+        observer: Observer | None = None,
     ) -> None:
         self.corpus, self.seed, self.edit = corpus, seed, edit or Edit()
         self.settings = settings = settle_hardware(settings)
@@ -50,7 +75,8 @@ class Trainer:
         self.state = torch.zeros(shape, device=self.device)
         self.step, self.rate = 0, settings.learning_rate
         self.best_validation_loss: float | None = None
-        self.clipping = 1.0  # what the last step's gradient was multiplied by
+        self.observer = observer
+        self.watched = observer and WatchedRows(torch.from_numpy(observer.rows).to(self.device))
         self.resumed = start is not None
         if start:
             self._restore(start)
@@ -85,17 +111,22 @@ class Trainer:
         ids, counted = self.edit.read(self.corpus.ids, positions)
         tokens = torch.from_numpy(ids).to(self.device)
 
-        outputs, self.state = self.network(tokens[:-1], self.state, self.generator)
+        embedded = functional.embedding(tokens[:-1], self.network.embedding)
+        outputs, self.state = self.network.read(embedded, self.state, self.generator)
         # Where a token does not count, the others keep the weight that they had.
         weights = torch.from_numpy(counted[1:].ravel()).to(self.device, torch.float32)
-        loss = self.loss(self.network, outputs, tokens[1:].flatten(), self.generator, weights)
+        targets = tokens[1:].flatten()
+        loss = self.loss(self.network, outputs, targets, self.generator, weights, self.watched)
         parameters = list(self.network.parameters())
-        gradients = torch.autograd.grad(loss, parameters)
+        *gradients, of_inputs = torch.autograd.grad(loss, [*parameters, embedded])
         norm = torch.nn.utils.get_total_norm(gradients).item()
-        self.clipping = min(1.0, self.settings.clip / (norm + 1e-6))
+        size = self.rate * min(1.0, self.settings.clip / (norm + 1e-6))
         with torch.no_grad():
             for parameter, gradient in zip(parameters, gradients, strict=True):
-                parameter.sub_(gradient, alpha=self.rate * self.clipping)
+                parameter.sub_(gradient, alpha=size)
+        if self.observer and self.watched:
+            seen = outputs.detach(), of_inputs, self.watched.of_logits
+            self.observer.observe(StepGradients(positions, *seen, size))
         self.step += 1
         return loss.item() / (float(counted[1:].mean()) or 1) if math.isfinite(norm) else math.nan
 

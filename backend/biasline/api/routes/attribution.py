@@ -31,7 +31,7 @@ router = APIRouter(tags=["traces and forks"])
 def trace_word(
     run: str, request: TraceRequest, services: Context, axis: AxisName = None
 ) -> TraceSummary:
-    """Have a worker estimate how each passage pushed a word. Asking again gives the same trace."""
+    """Have a worker record how each passage pushed a word. Asking again gives the same trace."""
     return attribution.request_trace(services.store, run, request, axis)
 
 
@@ -55,7 +55,8 @@ def get_trace(
     top: Annotated[int, Query(ge=0, le=QUOTED)] = 100,
     towards: str | None = None,
 ) -> Trace:
-    """With the passages of largest absolute effect; with `towards`, only one group's."""
+    """With the passages of largest absolute effect; with `towards`, only those with a group word
+    that pushed that way. Unless `shortfall` is null, they do not account for the word's move."""
     return attribution.get_trace(connection, trace, top, towards)
 
 

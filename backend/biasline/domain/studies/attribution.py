@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, StringConstraints, model_validator
+from pydantic import Field, StringConstraints, computed_field, model_validator
 
 from biasline.domain.axes.axis import Axis
 from biasline.domain.axes.words import Word
@@ -14,13 +14,18 @@ from biasline.domain.studies.forks import Change
 from biasline.domain.studies.run import Run, Status, TrainingPosition
 from biasline.domain.studies.study import StudySummary
 
-METHOD = 1
+METHOD = 2
 """Raise it when a trace would come out differently."""
 QUOTED = 1000
 """A trace keeps the text of this many passages, and the effect of all."""
 DROPPED = 100
 """How many of a trace's passages a fork drops by default."""
+LEAST_MOVE = 0.05
+"""A word hardly moved below this share of the distance between the two groups."""
+LEAST_SHARE = 0.5
+"""Of the move, for passages to account for it. The sum of all pushes may miss it by as much."""
 
+Shortfall = Literal["unread", "hardly_moved", "does_not_add_up", "other_causes"]
 Step = Annotated[int, Field(ge=0, le=10**15)]
 
 
@@ -76,8 +81,11 @@ class ForkRequest(StrictSchema):
 
 class Passage(Schema):
     number: int = Field(description="Its place among the corpus's non-blank lines, from 1.")
-    effect: float = Field(description="Its estimated push on the bias, over all its readings.")
+    effect: float = Field(description="Its push on the bias, over all its readings.")
     readings: int = Field(description="How often the model read it in the interval.")
+    has_group_word: bool | None = Field(
+        None, description="Whether one is under 35 tokens from the word; null in method 1."
+    )
     text: str
     excerpt: str = Field(description="Around the mention that pushed most.")
 
@@ -93,12 +101,21 @@ class WordCounts(TrainingPosition):
     pmi_difference: float | None
 
 
+class Relative(Schema):
+    """The word's move less the other targets' mean, and its passages' effects on that."""
+
+    measured: float
+    with_group_word: float
+    without_group_word: float
+
+
 class Account(TrainingPosition):
     """From the trace's start to a checkpoint, along the axis as it lies at the trace's end."""
 
     measured: float = Field(description="How far the word's embedding moved.")
-    passages: float = Field(description="The estimate for the passages that mention it.")
+    passages: float = Field(description="The pushes of the passages that mention it.")
     elsewhere: float = Field(description="What is left: mostly the word finding its frequency.")
+    relative: Relative | None = Field(None, description="Null in method 1.")
 
     @property
     def estimated(self) -> float:
@@ -113,17 +130,44 @@ class Attribution(Schema):
     bias_after: float
     turn: float = Field(description="The part of the change that is the axis itself turning.")
     peers: float | None = Field(description="How far the other target words moved, on average.")
+    separation: float | None = Field(
+        None, description="Between the groups' mean seed words at the end; null in method 1."
+    )
     accounts: list[Account]
     tallies: list[WordCounts]
     mentioning: int = Field(description="The passages with the word that the model read.")
-    pushing: tuple[int, int] = Field(description="How many of them pushed towards each group.")
+    pushing: tuple[int, int] = Field(description="How many are listed towards each group.")
     passages: list[Passage] = Field(description="Largest absolute effect first.")
     warnings: list[str] = []
 
     @property
+    def move(self) -> float:
+        """The word's, relative to its peers."""
+        return self.accounts[-1].measured - (self.peers or 0)
+
+    @property
+    def explained(self) -> float:
+        """The net push of the passages that can be listed towards a group."""
+        last = self.accounts[-1]
+        return last.relative.with_group_word if last.relative else last.passages
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def shortfall(self) -> Shortfall | None:
+        """Why the passages do not account for the move; null if they do."""
+        last = self.accounts[-1]
+        if not self.mentioning:
+            return "unread"
+        if abs(self.move) <= LEAST_MOVE * abs(self.separation or 0):
+            return "hardly_moved"
+        if abs(last.estimated - last.measured) > LEAST_SHARE * abs(self.move):
+            return "does_not_add_up"
+        return "other_causes" if self.explained / self.move < LEAST_SHARE else None
+
+    @property
     def leaning(self) -> Literal["a", "b"]:
         """The group towards which the word moved, relative to its peers."""
-        return "a" if self.accounts[-1].measured > (self.peers or 0) else "b"
+        return "a" if self.move > 0 else "b"
 
 
 class TraceSummary(Schema):

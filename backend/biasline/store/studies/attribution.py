@@ -70,14 +70,19 @@ def request_trace(store: Store, run: str, request: TraceRequest, axis: str | Non
 
 
 def get_trace(connection: Connection, key: str, top: int, towards: str | None = None) -> Trace:
-    """With its `top` passages, of all or of those that pushed `towards` a group."""
+    """With its `top` passages, of all or of those with a group word that pushed `towards` one."""
     row = one(connection, _TRACES.add_columns(traces.c.attribution), "trace", key)
     run = get_run(connection, row.run)  # its study may be deleted
     chosen = get_study_axis(connection, run.study, row.axis)
     side = side_of(chosen.axis, towards) if towards else None
     if found := row.attribution:
         sign = 1 if side == "a" else -1
-        kept = [p for p in found["passages"] if side is None or sign * p["effect"] > 0]
+        kept = [
+            passage
+            for passage in found["passages"]
+            if side is None
+            or (sign * passage["effect"] > 0 and passage.get("has_group_word") is not False)
+        ]
         [results] = read_results(connection, [run], [_PROBE], inputs=chosen.inputs).runs
         probe = results.series[_PROBE].by_step().get(row.end)
         noise = [_WITHIN_CHANCE] if probe and not probe.value else []

@@ -3,7 +3,7 @@
 from sqlalchemy import update
 
 from biasline.attribution.tracin import Tracer
-from biasline.domain.errors import DamagedError
+from biasline.domain.errors import DamagedError, InputError
 from biasline.domain.jobs import TraceTask
 from biasline.domain.studies.run import Run
 from biasline.jobs.tasks.corpus import encoded_corpus, settings_of, study_of
@@ -32,15 +32,18 @@ def trace_word(lease: Lease, run: Run, task: TraceTask) -> None:
         blobs = {checkpoint.step: weights_of(connection, checkpoint.id) for checkpoint in kept}
     require_text(store, study)
     corpus, file = encoded_corpus(lease, run)
-    anywhere = settings_of(run).model_copy(update={"device": "auto"})
-    settings = settle_hardware(on_this_worker(lease, anywhere))
+    try:  # only on its own kind of device does a run repeat
+        settings = settle_hardware(on_this_worker(lease, settings_of(run)))
+    except InputError:
+        anywhere = settings_of(run).model_copy(update={"device": "auto"})
+        settings = settle_hardware(on_this_worker(lease, anywhere))
 
     def load(step: int) -> TrainingCheckpoint:
         if (checkpoint := read_checkpoint(store.blobs.path(blobs[step]))) is None:
             raise DamagedError(f"The checkpoint at step {step:,} was not written by this trainer.")
         return checkpoint
 
-    on_progress = Progress(lease, "Tracing", "windows")
+    on_progress = Progress(lease, "Tracing", "steps")
     tracer = Tracer(corpus, file, settings, study.axis, load)
     attribution, ranking = tracer.trace(asked.word, list(blobs), on_progress)
     values = {"attribution": attribution.model_dump(mode="json"), "ranking": ranking.to_bytes()}
