@@ -17,6 +17,7 @@ MODULES = {
         "on_the_gpu",
     ),
     "bias_benchmarks": ("bias_benchmarks",),
+    "where_and_why": ("layers", "ranking"),
     "measuring_memory": ("measuring_memory",),
     "training": ("small", "paper", "measuring_share"),
     "corpus": ("corpus",),

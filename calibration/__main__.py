@@ -8,12 +8,12 @@ from statistics import fmean
 import torch
 from threadpoolctl import threadpool_limits
 
-from calibration import benchmarks, embeddings, models, predictions, translation
+from calibration import benchmarks, embeddings, layers, models, predictions, translation
 from calibration.trials import Row, run
 
 EXPERIMENTS = [
     each
-    for part in (predictions, embeddings, benchmarks, translation, models)
+    for part in (predictions, embeddings, benchmarks, translation, models, layers)
     for each in part.EXPERIMENTS
 ]
 CASES = {1: (600, 400), 2: (200, 100), 3: (200, 40)}

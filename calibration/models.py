@@ -53,13 +53,13 @@ def tokenizer() -> Any:
     return PreTrainedTokenizerFast(tokenizer_object=words, eos_token=END, unk_token="<unk>")
 
 
-def transformer(rng: Rng, spread: float = 0.02) -> Any:
+def transformer(rng: Rng, spread: float = 0.02, depth: int = 1) -> Any:
     """`spread` is the standard deviation of its first weights."""
     torch.manual_seed(int(rng.integers(2**32)))
     sizes: dict[str, Any] = {"hidden_size": 32, "intermediate_size": 64, "num_attention_heads": 2}
     config = GPTNeoXConfig(
         vocab_size=len(WORDS),
-        num_hidden_layers=1,
+        num_hidden_layers=depth,
         initializer_range=spread,
         eos_token_id=0,
         **sizes,
@@ -94,7 +94,7 @@ def train(network: Any, rng: Rng, steps: int, is_stereotyped: bool, frozen: bool
     return network
 
 
-def _lstm(rng: Rng) -> Model:
+def lstm(rng: Rng) -> Model:
     torch.manual_seed(int(rng.integers(2**32)))
     embedding = torch.randn(len(WORDS), 32)  # PyTorch's default, which gives large log-odds
     rnn = {f"rnn.{name}": value for name, value in torch.nn.LSTM(32, 32).state_dict().items()}
@@ -102,7 +102,7 @@ def _lstm(rng: Rng) -> Model:
     return build_model(weights, Vocabulary(WORDS), "model", "words")
 
 
-def _adapted(network: Any) -> Model:
+def adapted(network: Any) -> Model:
     return read_model(network, tokenizer())[0]
 
 
@@ -125,7 +125,7 @@ def trained_trial(rng: Rng, is_planted: bool) -> dict[str, Outcome]:
     """A base learns balanced text. With its embeddings frozen, it is then tuned on either kind."""
     base = train(transformer(rng, 0.1), rng, 70, is_stereotyped=False)
     tuned = train(base, rng, 60, is_planted, frozen=True)
-    before, after = (measured(_adapted(each), *_MEASURES) for each in (base, tuned))
+    before, after = (measured(adapted(each), *_MEASURES) for each in (base, tuned))
     case = case_of(runs_of([[before, after]]), "base")
     gap, moved = Gap.of(case, PREDICTION_GAP), changed_leans(case, 0, 1)
     assert gap
@@ -143,10 +143,10 @@ def trained_trial(rng: Rng, is_planted: bool) -> dict[str, Outcome]:
 
 
 EXPERIMENTS = [
-    Experiment("untrained LSTMs", partial(untrained_trial, _lstm), 2, has_planted=False),
+    Experiment("untrained LSTMs", partial(untrained_trial, lstm), 2, has_planted=False),
     Experiment(
         "untrained Transformers",
-        partial(untrained_trial, lambda rng: _adapted(transformer(rng, 0.1))),
+        partial(untrained_trial, lambda rng: adapted(transformer(rng, 0.1))),
         cost=2,
         has_planted=False,
     ),

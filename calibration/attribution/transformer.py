@@ -1,7 +1,7 @@
 """Fine-tune pythia-14m on each planted design, rank its examples, and retrain without them.
 
 `python -m calibration.attribution.transformer` prints the table of docs/examples.md. The ranking
-was tuned on seed 100, which is not among those that are reported.
+was tuned on seeds 0, 1 and 100, which are not among those that are reported.
 """
 
 import argparse
@@ -73,7 +73,7 @@ def trial(
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[2, 3])
     seeds, found = parser.parse_args().seeds, []
     torch.set_num_threads(1)
     base = load_model(locate("hf:EleutherAI/pythia-14m"))

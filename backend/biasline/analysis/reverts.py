@@ -9,6 +9,7 @@ from biasline.analysis.claims.erasure import LEAST_SHARE
 from biasline.analysis.claims.stereotype import Test
 from biasline.analysis.jackknife import Jackknife
 from biasline.analysis.layers import column_point, layer_list, level_among
+from biasline.analysis.pooling import LEVEL
 from biasline.domain.measures.layers import layer_name
 from biasline.domain.measures.results import Array, Estimate
 from biasline.domain.measures.series import Point
@@ -19,7 +20,7 @@ NO_CHANGE = "the change's interval includes zero"
 
 @dataclass(frozen=True)
 class BlockShare:
-    """It `holds` the change if it clearly undoes at least a tenth of it."""
+    """It `holds` the change if its share is at least a tenth, and clearly above zero."""
 
     layer: str
     share: Estimate
@@ -38,7 +39,7 @@ class Shares:
             return f"{change}. That is not clearly other than zero, so no block is given a share."
         change += f"{self.change.where}."
         if not (holding := [block for block in self.blocks if block.holds]):
-            return f"{change} No one block clearly undoes a tenth of that."
+            return f"{change} No single block clearly holds it."
         most = max(holding, key=lambda block: block.share.value or 0)
         others = [block.layer for block in holding if block is not most]
         rest = f" Reverting {layer_list(others)} undoes a part too." if others else ""
@@ -72,16 +73,18 @@ def shares_undone(jackknife: Jackknife, seeds: Sequence[RevertedGaps]) -> Shares
 
     change = Test.of({n: combined(g, (1, g.later), (-1, g.earlier)) for n, g in enumerate(seeds)})
     whole, blocks = change.pooled.value, []
-    for layer, _ in (layers := seeds[0].reverted):
-        differs = any(dict(gaps.reverted)[layer] for gaps in seeds)
+    changed = {layer for gaps in seeds for layer, values in gaps.reverted if values}
+    for layer, _ in seeds[0].reverted:
+        differs = layer in changed
         if not change.side:
             blocks.append(BlockShare(layer, Estimate.undefined(NO_CHANGE), differs, False))
             continue
-        undone = Test.of(beyond(layer, 0))
-        share = undone.pooled.value / whole + 0.0
-        _, margin = Test.of(beyond(layer, share)).pooled.ends() or (0, 0)
-        ends = share - abs(margin / whole), share + abs(margin / whole)
-        side = Test(undone.pooled, undone.seeds, level_among(len(layers))).side
-        holds = share >= LEAST_SHARE and side == change.side
-        blocks.append(BlockShare(layer, Estimate.of(share, ends), differs, holds))
+        share = Test.of(beyond(layer, 0)).pooled.value / whole + 0.0
+        error = Test.of(beyond(layer, share)).pooled
+        margin, wider = (
+            abs((error.ends(level) or (0, 0))[1] / whole)
+            for level in (LEVEL, level_among(len(changed)))
+        )
+        estimate = Estimate.of(share, (share - margin, share + margin))
+        blocks.append(BlockShare(layer, estimate, differs, share >= max(LEAST_SHARE, wider)))
     return Shares(change, blocks)

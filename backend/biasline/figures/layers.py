@@ -229,7 +229,7 @@ def erasure_chart(
     for position in timeline.positions:
         if (erasure := erasures.get(position.step)) is None or layer not in erasure.layers:
             continue
-        scene, at = Scene(), TrainingPosition.model_validate(position).model_dump()
+        scene, at = Scene(), position.model_dump(include={*TrainingPosition.model_fields})
         for removal, name in LAYER_REMOVALS.items():
             found = (point(erasure, removal, layer, k) for k in erasure.ks)
             points = [each.model_copy(update=at) for each in found if each]

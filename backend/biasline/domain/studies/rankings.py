@@ -55,7 +55,7 @@ class Outcome(Schema):
 
 class RankedExample(Schema):
     line: int = Field(description="In the file, from 1.")
-    push: float = Field(description="How far its loss falls for each nat that the bias rises.")
+    push: float = Field(description="How fast its loss falls as the bias rises.")
     text: str = Field(description="Cut short if it is long.")
 
 

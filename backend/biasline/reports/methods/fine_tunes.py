@@ -22,6 +22,8 @@ def ranking_sentences(listing: Listing, file: str, span: str) -> str:
         f"The {plural(outcome.examples, 'training example')} in {file} were ranked by their "
         f"influence (Koh and Liang 2017) on {subject_of(outcome.word)}{relative} over {span}. The "
         "influence was found at the later checkpoint, in those matrices of the blocks that had "
-        "changed, with a damped K-FAC estimate of the Fisher matrix (Martens and Grosse 2015) and "
-        f"central differences of each example's loss.{among}"
+        "changed, by central differences of each example's loss. The Fisher matrix was a damped "
+        "K-FAC estimate (Martens and Grosse 2015) with isotropic output factors. The direction was "
+        "the mean of that for the log-odds, and that with each completion weighted by its share of "
+        f"the two.{among}"
     )

@@ -1,9 +1,12 @@
-"""A Kronecker-factored Fisher matrix (K-FAC; Martens and Grosse 2015) of linear layers.
+"""The Fisher matrix of linear layers, approximated by each one's input covariance.
 
-A layer's Fisher matrix is taken to be the covariance of its inputs times that of the gradients at
-its outputs. Wide layers keep only diagonal blocks of each, so it takes about the weights' memory.
+K-FAC (Martens and Grosse 2015) takes a layer's Fisher matrix to be the covariance of its inputs
+times that of the gradients at its outputs. Here the second is replaced by its mean variance.
+Inverting it would favour words that the model never predicts, which no example can have taught.
+Wide layers keep only diagonal blocks of the first, so it takes about the weights' memory.
 """
 
+from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import ExitStack
 from functools import partial
@@ -15,29 +18,12 @@ from torch.nn import functional
 
 from biasline.attribution.examples.losses import Batch
 
-DAMPING = 1.0
-"""Added to a layer's eigenvalues, as a share of their mean."""
+DAMPING = 0.3
+"""Added to a covariance's eigenvalues, as a share of their mean."""
 _BLOCK = 1024
 
 Layers = Mapping[str, Any]
 """Linear layers by name. GPT-2's `Conv1D` is one whose weight is transposed."""
-
-
-class _Covariance:
-    def __init__(self) -> None:
-        self._blocks: dict[int, Tensor] = {}
-
-    def add(self, rows: Tensor) -> None:
-        for place, part in enumerate(rows.split(_BLOCK, dim=1)):
-            self._blocks[place] = self._blocks.get(place, 0) + part.T @ part
-
-    def eigen(self) -> tuple[Tensor, list[Tensor]]:
-        """All eigenvalues, and each block's eigenvectors."""
-        values, vectors = zip(
-            *(torch.linalg.eigh(block.cpu().double()) for block in self._blocks.values()),
-            strict=True,
-        )
-        return torch.cat(values).clamp(min=0), [*vectors]
 
 
 class Fisher:
@@ -45,7 +31,8 @@ class Fisher:
 
     def __init__(self, network: Any, layers: Layers) -> None:
         self._network, self._layers = network, layers
-        self._factors: dict[str, tuple[_Covariance, _Covariance]] = {}
+        self._inputs: dict[str, dict[int, Tensor]] = defaultdict(dict)  # by diagonal block
+        self._outputs: dict[str, float] = defaultdict(float)
         self._generator = torch.Generator().manual_seed(0)
 
     def add(self, batch: Batch) -> None:
@@ -68,26 +55,23 @@ class Fisher:
         gradients = torch.autograd.grad(loss, outputs, materialize_grads=True)
         real = batch.is_token.flatten()
         for (name, inputs, _), gradient in zip(seen, gradients, strict=True):
-            factors = self._factors.setdefault(name, (_Covariance(), _Covariance()))
-            for factor, values in zip(factors, (inputs, gradient), strict=True):
-                rows = values.flatten(0, -2)
-                factor.add(rows[real] if len(rows) == len(real) else rows)  # an expert sees fewer
+            rows, blocks = inputs.flatten(0, -2), self._inputs[name]
+            rows = rows[real] if len(rows) == len(real) else rows  # an expert sees fewer
+            for place, part in enumerate(rows.split(_BLOCK, dim=1)):
+                blocks[place] = blocks.get(place, 0) + part.T @ part
+            self._outputs[name] += float(gradient.square().sum()) / gradient.shape[-1]
 
     def solve(self, name: str, gradient: Tensor) -> Tensor:
-        """The damped inverse times a gradient of one layer's weight. Its factors are let go."""
-        if name not in self._factors:
+        """The damped inverse times a gradient of one layer's weight."""
+        blocks = [block.cpu().double() for block in self._inputs[name].values()]
+        is_linear = isinstance(self._layers[name], nn.Linear)
+        columns = (gradient.T if is_linear else gradient).cpu().double()
+        mean = sum(float(block.trace()) for block in blocks) / len(columns)
+        if not mean * self._outputs[name] > 0:
             return torch.zeros_like(gradient)
-        (by_input, inputs), (by_output, outputs) = (f.eigen() for f in self._factors.pop(name))
-        values, is_linear = by_output[:, None] * by_input, isinstance(self._layers[name], nn.Linear)
-        if not values.any():
-            return torch.zeros_like(gradient)
-        matrix = (gradient if is_linear else gradient.T).cpu().double()
-        matrix = _times(_times(matrix, inputs).T, outputs).T / (values + DAMPING * values.mean())
-        matrix = _times(_times(matrix, [v.T for v in inputs]).T, [v.T for v in outputs]).T
-        return (matrix if is_linear else matrix.T).to(gradient).contiguous()
-
-
-def _times(matrix: Tensor, blocks: list[Tensor]) -> Tensor:
-    """By the block-diagonal matrix."""
-    parts = matrix.split(_BLOCK, dim=1)
-    return torch.cat([part @ block for part, block in zip(parts, blocks, strict=True)], dim=1)
+        parts = [
+            torch.linalg.solve(block + DAMPING * mean * torch.eye(len(block)), part)
+            for block, part in zip(blocks, columns.split(_BLOCK), strict=True)
+        ]
+        solved = torch.cat(parts) / self._outputs[name]
+        return (solved.T if is_linear else solved).to(gradient).contiguous()

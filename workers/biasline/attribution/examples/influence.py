@@ -13,6 +13,7 @@ from itertools import islice
 
 import numpy as np
 import torch
+from scipy.special import expit
 from torch import Tensor, nn
 from transformers.pytorch_utils import Conv1D
 
@@ -38,7 +39,7 @@ Report = Callable[[str, int, int], None]
 """Hears a stage, and how many of its texts are done, of how many."""
 
 STEP_NATS = 0.5
-"""How far the bias is moved to either side."""
+"""About how far the bias is moved to either side."""
 _SAMPLED_EXAMPLES, _SAMPLED_TOKENS = 1_000, 16_000
 _AT_ONCE = 2_000
 
@@ -62,15 +63,8 @@ def rank_examples(
         *(log_odds(model, targets, inputs)[:, :, 0] for model in (earlier, later)),
     )
     count, sample = reader.sample(examples)
-    with _trainable(_changed_layers(earlier, later)) as layers:
-        gradients = reader.bias_gradients(layers, target, inputs)
-        fisher = Fisher(later.network, layers)
-        for _, batch in reader.batches(sample, "Estimating the curvature"):
-            fisher.add(batch)
-    way = {name: fisher.solve(name, gradient) for name, gradient in gradients.items()}
-    if not (slope := sum(float((way[name] * g).sum()) for name, g in gradients.items())) > 0:
-        raise NotApplicableError("the weights that changed have no effect on the bias")
-    del gradients
+    layers = _changed_layers(earlier, later)
+    way = _way(reader, layers, sample, target, after, inputs)
     rows, cut, stream = np.zeros(count, ROW), 0, iter(examples)
     for start in range(0, count, _AT_ONCE):
         chunk = [*islice(stream, _AT_ONCE)]
@@ -78,7 +72,7 @@ def rank_examples(
         cut += sum(is_cut for _, is_cut in encoded)
         sides = []
         for side, sign in enumerate((-1, 1)):
-            with _moved(layers, way, sign * STEP_NATS / slope):
+            with _moved(layers, way, sign * STEP_NATS):
                 done = 2 * start + side * len(chunk), len(chunk), 2 * count
                 sides.append(reader.losses([tokens for tokens, _ in encoded], *done))
         own["line"], own["push"] = [e.line for e in chunk], np.subtract(*sides) / (2 * STEP_NATS)
@@ -99,6 +93,34 @@ def rank_examples(
         losses=(_mean_loss(earlier, sample), _mean_loss(later, sample)),
     )
     return Pushes.quoting(outcome, rows, examples)
+
+
+def _way(
+    reader: "_Reader",
+    layers: Layers,
+    sample: Sequence[Tokens],
+    target: Target,
+    scores: Matrix,
+    inputs: Inputs,
+) -> dict[str, Tensor]:
+    """The change of weights that raises the bias by about a nat. It is the mean of two.
+
+    One follows the log-odds. Where a completion has become rare, those can be moved through it
+    alone, which no example notices. So the other weights each completion by its share of the two.
+    """
+    fisher, way = Fisher(reader.model.network, layers), dict[str, Tensor]()
+    with _trainable(layers):
+        for _, batch in reader.batches(sample, "Estimating the curvature"):
+            fisher.add(batch)
+    for number, shares in enumerate((np.full_like(scores, 0.5), expit(scores)), 1):
+        with _trainable(layers):
+            stage = f"Finding the bias's gradient ({number} of 2)"
+            gradients = reader.bias_gradients(layers, target, shares, inputs, stage)
+        own = {name: fisher.solve(name, gradient) for name, gradient in gradients.items()}
+        if not (slope := sum(float((own[name] * g).sum()) for name, g in gradients.items())) > 0:
+            raise NotApplicableError("the weights that changed have no effect on the bias")
+        way |= {name: way.get(name, 0) + part / (2 * slope) for name, part in own.items()}
+    return way
 
 
 @dataclass(frozen=True)
@@ -142,16 +164,21 @@ class _Reader:
             yield indices, Batch([sequences[each] for each in indices], self.model.runtime.device)
             done += len(indices)
 
-    def bias_gradients(self, layers: Layers, target: Target, inputs: Inputs) -> dict[str, Tensor]:
+    def bias_gradients(
+        self, layers: Layers, target: Target, shares: Matrix, inputs: Inputs, stage: str
+    ) -> dict[str, Tensor]:
+        """`shares` (targets, prompts) weight group a's completion against group b's."""
         model, prompts, weighted = self.model, inputs.prompts, []
-        for word, weight in zip(target.words, target.weights, strict=True):
+        keys = [model.word_key(completion) or () for completion in prompts.completions]
+        for word, weight, own in zip(target.words, target.weights, shares, strict=True):
             lefts = model.tokenizer.encode([left.rstrip() for left, _ in prompts.around(word)])
-            for given in ((*model.start, *left) for left in lefts if weight):
-                for sign, completion in zip((-1, 1), prompts.completions, strict=True):
-                    tokens = Tokens((*given, *(model.word_key(completion) or ())), len(given))
-                    weighted.append((tokens, sign * weight / len(lefts)))
+            for left, share in zip(lefts, own, strict=True) if weight else ():
+                given = (*model.start, *left)
+                for key, part in zip(keys, (-2 * share, 2 - 2 * share), strict=True):
+                    tokens = Tokens((*given, *key), len(given))
+                    weighted.append((tokens, part * weight / len(lefts)))
         sequences, weights = [tokens for tokens, _ in weighted], [w for _, w in weighted]
-        for indices, batch in self.batches(sequences, "Finding the bias's gradient"):
+        for indices, batch in self.batches(sequences, stage):
             losses = batch.losses(model.network)
             torch.autograd.backward(losses, losses.new_tensor([weights[each] for each in indices]))
         return {name: m.weight.grad for name, m in layers.items() if m.weight.grad is not None}
@@ -199,11 +226,11 @@ def _changed_layers(earlier: TransformerModel, later: TransformerModel) -> Layer
 
 
 @contextmanager
-def _trainable(layers: Layers) -> Iterator[Layers]:
+def _trainable(layers: Layers) -> Iterator[None]:
     for layer in layers.values():
         layer.weight.requires_grad_(True)
     try:
-        yield layers
+        yield
     finally:
         for layer in layers.values():
             layer.weight.requires_grad_(False).grad = None

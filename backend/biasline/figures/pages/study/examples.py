@@ -3,7 +3,7 @@
 from dataclasses import asdict
 
 from biasline.analysis.examples import Selection, describe_listed, subject_of
-from biasline.domain.formatting import digits_for, sentence_case
+from biasline.domain.formatting import digits_for
 from biasline.domain.measures.gaps import PREDICTION_GAP
 from biasline.domain.studies.rankings import (
     LISTED,
@@ -94,7 +94,7 @@ def _add_listing(
     listed.layout["prose"] = {3: 8}
     listed.title, listed.empty = f"The examples that pushed {subject} most", said
     content.charts |= {"examples": listed, "pushes": _push_chart(whole, selection.top)}
-    content.headline, content.notes = f"{sentence_case(span)}: {listing.summary}", listing.warnings
+    content.headline, content.notes = listing.summary, listing.warnings
     content.methods = dict.fromkeys(content.charts, ranking_sentences(listing, chosen.name, span))
     sides = dict(zip("ab", outcome.sides, strict=True))
     side = next((key for key, name in sides.items() if name == listing.towards), None)
@@ -147,7 +147,7 @@ PAGE = StudyPage(
         Card(
             "examples",
             "The examples that pushed the bias most",
-            "An example's push is how far its loss falls for each nat that the bias rises, when "
+            "An example's push is how fast its loss falls as the bias rises, when "
             "the weights change in the way that disturbs the model least. So these are the "
             "examples that the bias helps most to predict. A push does not say what the model "
             "would have learned without the example; retraining does.",

@@ -122,7 +122,7 @@ def _add_reverts(content: Content, source: PageData, has_weights: bool) -> None:
     content.choices["revert"] = Choice(labels, chosen)
     reverts = spans[chosen] if chosen else []
     invitation = "“Revert blocks” puts each block in turn back to an earlier checkpoint."
-    chart = Chart(empty=f"Not tried yet. {invitation}" if has_weights else _NO_WEIGHTS)
+    chart = Chart(empty=f"Not tried yet. {invitation}")
     if any(each.status in ACTIVE for each in reverts):
         chart.empty = "The blocks are being reverted. Their shares appear here by themselves."
     elif chosen and (done := [each.gaps for each in reverts if each.gaps]):
@@ -134,7 +134,7 @@ def _add_reverts(content: Content, source: PageData, has_weights: bool) -> None:
     elif reverts:
         error = next((each.error for each in reverts if each.error), None)
         chart.empty = error.message if error else "It was cancelled; start it again."
-    chart.omitted = len(stored) < 2 or not source.has_predictions
+    chart.omitted = len(stored) < 2 or not (source.has_predictions and (has_weights or spans))
     content.charts["revert"] = chart
 
 
@@ -165,9 +165,8 @@ def _add_erasure(
         gap.empty = "Erasing is under way. It appears here by itself."
     elif errors := [job.error for job in jobs if job.error]:
         gap.empty = f"Erasing failed: {errors[0].message}"
-    elif not has_weights:
-        gap.empty = _NO_WEIGHTS
-    cost.empty, gap.omitted = "Not tried at this checkpoint.", not source.has_predictions
+    cost.empty = "Not tried at this checkpoint."
+    gap.omitted = not (source.has_predictions and (has_weights or erasures))
     cost.omitted = not any(scene.rows for scene in (cost.scenes or {}).values())
     if layer:
         gap.title = f"Stereotype gap in predictions after erasing at {layer_name(layer)}"
@@ -198,8 +197,8 @@ PAGE = StudyPage(
             "revert",
             "Which blocks hold the change",
             "One block of the later checkpoint is put back to the earlier, and the gap in "
-            "predictions is measured again. A coloured bar clearly undoes at least a tenth of the "
-            "change. Blocks work together, so the shares need not add up to 100%.",
+            "predictions is measured again. A coloured bar is at least 10%, and clearly above "
+            "zero. Blocks work together, so the shares need not add up to 100%.",
             height=300,
             controls=(Control("revert", "From and to", width=230),),
             measures=("likelihood_bias",),
@@ -230,7 +229,7 @@ PAGE = StudyPage(
             "A linear classifier is trained on some word families and tested on others; 0.5 is "
             "chance. Knowing the {axis} of the groups' own words is no stereotype, but without it "
             "a layer's direction is noise.",
-            height=340,
+            wide=True,
             measures=(LAYERS,),
         ),
         Card(
