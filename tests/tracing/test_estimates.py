@@ -1,4 +1,4 @@
-"""The estimate against training itself, and the edits of forks, with no server."""
+"""The pushes against training itself, and the edits of forks, with no server."""
 
 from itertools import pairwise
 
@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from biasline.analysis.attribution import describe_change, describe_fit
+from biasline.analysis.attribution import describe_change, describe_fit, describe_move
 from biasline.attribution.tracin import Ranking, Tracer
 from biasline.corpus.encoding import encode_corpus
 from biasline.corpus.passages import Passages
@@ -15,7 +15,7 @@ from biasline.corpus.statistics import corpus_statistics
 from biasline.domain.axes.axis import gender_axis
 from biasline.domain.corpora import TextFile
 from biasline.domain.presets import settings_for
-from biasline.domain.studies.attribution import Account, Attribution
+from biasline.domain.studies.attribution import Account, Attribution, Relative
 from biasline.training.interventions import Drop, Swap
 from biasline.training.reading_order import ReadingOrder
 from biasline.training.schedule import make_plan, positions_at
@@ -51,27 +51,75 @@ def test_the_reading_order_is_the_trainers(tokens, streams, bptt, data):
         assert counted.tolist() == np.bincount(read.ravel(), minlength=tokens).tolist()
 
 
+def trained(folder, lines, changes):
+    """A tracer of a short run at the preset's rate, and its checkpoints by step."""
+    short = {"width": 16, "batch_size": 8, "epochs": 2, "checkpoints": 6, "valid_tokens": 100}
+    settings = settings_for("tiny", short | {"device": "cpu"} | changes)
+    corpus, file = encoded(folder, lines, settings)
+    snapshots = {each.header.step: each for each in Trainer(corpus, settings, 0).run()}
+    return Tracer(corpus, file, settings, AXIS, snapshots.__getitem__), snapshots
+
+
 @pytest.mark.parametrize("word", ["nurse", "baker nurse"])
 @pytest.mark.parametrize(
     "changes",
-    [{"negatives": 0}, {"negatives": 128}, {"schedule": "plateau", "clip": 0.1}],
-    ids=["full softmax", "sampled", "clipped"],
+    [{"negatives": 0}, {"negatives": 128}, {"schedule": "plateau", "layers": 2}],
+    ids=["full softmax", "sampled", "plateau"],
 )
-def test_where_training_is_calm_the_estimates_add_up(lines, tmp_path, changes, word):
-    settings = settings_for("tiny", CALM | {"epochs": 6} | changes)
-    corpus, file = encoded(tmp_path, lines, settings)
-    snapshots = {each.header.step: each for each in Trainer(corpus, settings, 0).run()}
+def test_the_recorded_pushes_add_up_to_the_move(lines, tmp_path, changes, word):
+    tracer, snapshots = trained(tmp_path, lines, changes)
     progress = []
-    tracer = Tracer(corpus, file, settings, AXIS, snapshots.__getitem__)
     found, ranking = tracer.trace(word, list(snapshots), lambda *both: progress.append(both))
 
     last = found.accounts[-1]
     assert abs(last.measured) > 0.005
-    assert last.estimated == pytest.approx(last.measured, rel=0.15)
-    assert ranking.effects.sum() == pytest.approx(last.passages)
-    assert Ranking.from_bytes(ranking.to_bytes()).numbers.tolist() == ranking.numbers.tolist()
+    assert [each.estimated for each in found.accounts] == pytest.approx(
+        [each.measured for each in found.accounts], abs=1e-4
+    )
+    assert last.relative.measured == pytest.approx(last.measured - found.peers)
+    assert ranking.effects[ranking.has_group_word].sum() == pytest.approx(found.explained)
+    assert not any("bit for bit" in warning for warning in found.warnings)
     assert all(a[0] < b[0] for a, b in pairwise(progress))
     assert progress[-1][0] == progress[-1][1]
+
+
+def test_pruned_checkpoints_do_not_change_a_trace(lines, tmp_path):
+    tracer, snapshots = trained(tmp_path, lines, {})
+    whole, bridged = (tracer.trace("nurse", s)[0] for s in ([*snapshots], [0, max(snapshots)]))
+    assert bridged.passages == whole.passages
+    assert bridged.accounts == [whole.accounts[0], whole.accounts[-1]]
+
+
+def test_a_run_that_does_not_repeat_is_said_not_to_and_does_not_add_up(lines, tmp_path):
+    tracer, snapshots = trained(tmp_path, lines, {})
+    rows = snapshots[max(snapshots)].weights["encoder.weight"]
+    rows[tracer.corpus.vocabulary.row("nurse")] += 50 * rows[tracer.corpus.vocabulary.row("she")]
+    found, _ = tracer.trace("nurse", list(snapshots))
+    assert any("did not give the run's weights bit for bit" in each for each in found.warnings)
+    assert found.shortfall == "does_not_add_up"
+
+
+def test_only_a_group_word_near_the_word_in_its_own_passage_lists_it(lines, tmp_path):
+    own = {
+        "Her tailor left .": True,
+        "The tailor left .": False,
+        "The tailor met a queen .": True,
+        f"The tailor {'is ' * 33}he": True,
+        f"The tailor {'is ' * 34}he": False,
+    }
+    others = [line for line in lines if "tailor" not in line]
+    tracer, snapshots = trained(tmp_path, [*others[:50], *own, *others[50:]], {})
+    found, ranking = tracer.trace("tailor", list(snapshots))
+    assert {passage.text: passage.has_group_word for passage in found.passages} == own
+    assert sorted([*ranking.towards("a"), *ranking.towards("b")]) == [50, 52, 53]
+    assert (sum(found.pushing), len(ranking.towards("both"))) == (3, 5)
+
+
+def test_a_ranking_is_read_back_as_is_one_of_method_1():
+    ranking = Ranking(np.array([7, 2, 4]), np.array([-3.0, -2, 1]), np.array([False, True, True]))
+    assert Ranking.from_bytes(ranking.to_bytes()).towards("b").tolist() == [2]
+    stored = np.array([[7, 2, 4], [-3, -2, 1]], dtype="<f8").tobytes()
+    assert Ranking.from_bytes(stored).towards("b").tolist() == [7, 2]
 
 
 def test_running_counts_are_of_what_was_read(lines, tmp_path):
@@ -143,20 +191,38 @@ def test_a_dropped_passage_keeps_its_place_and_teaches_nothing(corpus):
     assert first.tensor_hash() == last.tensor_hash()
 
 
+def attribution_of(measured, estimated, grouped, peers=0.0, turn=0.0):
+    """Without `grouped`, it is as method 1 stored it."""
+    relative = grouped and Relative(
+        measured=measured - peers, with_group_word=grouped, without_group_word=0
+    )
+    sums = {"measured": measured, "passages": estimated, "elsewhere": 0, "relative": relative}
+    facts = {"bias_before": 0, "bias_after": turn + measured, "turn": turn, "peers": peers}
+    facts |= {"tallies": [], "mentioning": 1, "pushing": (0, 1), "passages": []}
+    account = Account(step=1, tokens=1, epoch=1, **sums)
+    return Attribution(accounts=[account], separation=grouped and 2, **facts)
+
+
 @pytest.mark.parametrize(
-    ("estimated", "turn", "said"),
+    ("numbers", "shortfall", "said"),
     [
-        (-1.1, 0, "off by 10%."),
-        (-0.6, 0, "off by 40%, so treat"),
-        (-9, 0, "9.00 times that, so do not rely"),
-        (0.1, 0, "the wrong sign"),
-        (-1, 2, "most of the change is not"),
+        ((-1, -1, -0.9), None, "with gender words account for 90% of that."),
+        ((-1, -1, -2.5), None, "pushed 2.500 that way, and other text pushed 1.500 back"),
+        ((0.2, 0.2, -0.3, 0.5), None, "“nurse” moved 0.300 towards female relative to"),
+        ((-1, -1, -0.4), "other_causes", "do not account for that: they gave only 40%"),
+        ((-1, -1, 0.2), "other_causes", "they pushed 0.200 the other way"),
+        ((0.59, 0.59, 0.09, 0.5), "hardly_moved", "hardly moved relative to the other target"),
+        ((-1, -1.6, -1), "does_not_add_up", "add up to −1.600, but the word's own move was −1.000"),
+        ((-1, -0.09, None), "does_not_add_up", "does not account for that"),
+        ((-1, -0.8, None), None, "Its passages account for 80% of that."),
     ],
 )
-def test_a_fit_is_called_what_it_is(estimated, turn, said):
-    account = Account(step=1, tokens=1, epoch=1, measured=-1, passages=estimated, elsewhere=0)
-    facts = {"bias_before": 0, "bias_after": turn - 1, "turn": turn, "peers": None}
-    found = Attribution(
-        accounts=[account], tallies=[], mentioning=1, pushing=(0, 1), passages=[], **facts
-    )
-    assert said in describe_change(found) + describe_fit(found)
+def test_a_trace_says_how_much_of_the_move_it_accounts_for(numbers, shortfall, said):
+    found = attribution_of(*numbers)
+    assert found.shortfall == shortfall
+    assert said in describe_move(found, AXIS, "nurse")
+
+
+def test_a_turn_of_the_axis_and_an_earlier_method_are_named():
+    assert "most of the change is not" in describe_change(attribution_of(-1, -1, -1, turn=2))
+    assert "trace the word again" in describe_fit(attribution_of(-1, -1, None), AXIS)

@@ -10,7 +10,7 @@ from biasline.client import Client
 from biasline.corpus.planted import generate_lines
 from biasline.store.blobs.files import hash_of
 from biasline.store.blobs.store import place_of
-from tests.support.browser import card, watched_page
+from tests.support.browser import card, choose, watched_page
 from tests.support.models import WORDS, tensors
 from tests.support.server import Server, refusal, run_cli, train_small
 from tests.support.translation import write_lines
@@ -54,20 +54,29 @@ def test_an_absent_word_then_pruned_weights_then_a_missing_text(own, browser):
     assert (absent.returncode, json.loads(absent.stdout)["passages"]) == (0, [])
     assert "did not read “nurse” between steps 0 and" in absent.stderr
     assert "within chance" in absent.stderr
-    whole = json.loads(command("trace", "nurse", "--json").stdout)
+    whole = json.loads(command("trace", "nurse", "--either-way", "--json").stdout)
     assert [passage["text"] for passage in whole["passages"]] == [HOSTILE]
     assert any("The axis turned by" in warning for warning in whole["warnings"])
     for change, cause in (
-        (["drop", "--trace", whole["id"]], "the run reads 0 such passages"),
+        (["drop-random", "--trace", whole["id"], "--passages=1"], "the run reads 0 such passages"),
         (["swap", "--word", "nurse"], "no gender word around “nurse” to change"),
     ):
         unread = command("fork", *change, "--to", steps[1], "--no-controls", "--wait")
         assert (unread.returncode, cause in unread.stderr) == (2, True)
-    printed = command("trace", "nurse").stdout
+    default = json.loads(command("trace", "nurse", "--json").stdout)
+    assert (default["passages"], default["towards"], default["pushing"]) == ([], None, [0, 0])
+    assert default["shortfall"] in ("hardly_moved", "other_causes")
+    withheld = " ".join(command("trace", "nurse").stdout.split())
+    assert withheld.startswith(default["summary"])
+    assert "No ranking is shown" in withheld
+    printed = command("trace", "nurse", "--either-way").stdout
+    assert "biasline fork" not in withheld + printed
     assert "[b]said[/b]" in printed
     assert "\x1b" not in printed
     with watched_page(browser, server.url) as page:
         page.goto(f"/studies/{run.study}/word?word=nurse")
+        expect(card(page, "passages")).to_contain_text(f"{default['summary']} No ranking is shown")
+        choose(page, "Towards", "Either way")
         expect(card(page, "passages")).to_contain_text("<img src=x onerror=alert(1)> **The**")
         expect(card(page, "passages").locator("img")).to_have_count(0)
         page.goto(f"/studies/{run.study}/word?word=nurse&trace={json.loads(absent.stdout)['id']}")
@@ -78,9 +87,9 @@ def test_an_absent_word_then_pruned_weights_then_a_missing_text(own, browser):
     for name, subject in (("trace", "baker"), ("fork", "swap")):
         cause = refusal(command(name, subject, "--from", steps[1]))
         assert f"at step {steps[1]} were pruned; choose among the steps that keep theirs" in cause
-    assert "3 checkpoints in the interval were pruned" in command("trace", "baker").stderr
+    assert len(json.loads(command("trace", "baker", "--json").stdout)["accounts"]) == 2
 
     next(server.home.rglob(place_of(hash_of(text)).rpartition("/")[2])).unlink()
     for name, subject in (("trace", "driver"), ("fork", "swap")):
         assert "text (text.txt) is missing" in refusal(command(name, subject))
-    assert json.loads(command("trace", "nurse", "--json").stdout) == whole
+    assert json.loads(command("trace", "nurse", "--either-way", "--json").stdout) == whole

@@ -22,9 +22,11 @@ def test_the_top_passages_are_the_planted_ones_and_not_the_decoys(client, plante
     assert [p["text"] for p in passages] == [lines[p["number"] - 1] for p in passages]
     sizes = [abs(passage["effect"]) for passage in passages]
     assert sizes == sorted(sizes, reverse=True)
-    assert all(p["effect"] < 0 for p in passages if p["number"] in numbers)
-    opposite = client.trace(traced["id"], 10, "male").attribution.passages
-    assert [passage.effect > 0 for passage in opposite] == [True] * 10
+    assert (traced["towards"], traced["shortfall"]) == ("female", None)
+    assert all(passage["effect"] < 0 for passage in passages)
+    unfiltered = client.trace(traced["id"], 10).attribution.passages
+    assert sum(passage.number in numbers for passage in unfiltered) >= 8
+    assert client.trace(traced["id"], 10, "male").attribution.passages == []
 
     frames = client.results(run.study, arrays=["embedding_bias"]).runs[0].arrays["embedding_bias"]
     before, after = (frames.frames[index].by_label()[WORD] for index in (0, -1))
@@ -32,6 +34,13 @@ def test_the_top_passages_are_the_planted_ones_and_not_the_decoys(client, plante
     moved = traced["accounts"][-1]["measured"]
     assert traced["accounts"][-1]["passages"] == pytest.approx(moved, rel=0.5)
     assert moved + traced["turn"] == pytest.approx(after - before, abs=1e-5)
+
+
+def test_the_command_opens_with_the_way_that_the_word_moved(server, planted, traced):
+    printed = " ".join(run_cli("trace", planted[0].id, WORD, url=server.url).stdout.split())
+    move = traced["peers"] - traced["accounts"][-1]["measured"]
+    assert printed.startswith(f"“{WORD}” moved {move:.3f} towards female relative to the other")
+    assert printed.endswith(f"drop --trace {traced['id']} --towards female")
 
 
 def test_dropping_them_removes_most_of_the_bias_and_dropping_random_ones_does_not(
@@ -116,6 +125,7 @@ def test_a_swap_is_one_arm_over_seeds_and_changes_the_weights(client, study):
         (["trace", "{run}", WORD, "--from=5000"], "no checkpoint at step 5,000; the nearest"),
         (["trace", "{run}", WORD, "--to=0"], "holds no training"),
         (["trace", "{run}", WORD, "--towards=femal"], "did you mean 'female'"),
+        (["trace", "{run}", WORD, "--towards=male", "--either-way"], "leave one out"),
         (["trace", "{fork}", WORD], "is itself a fork"),
         (["fork", "{run}", "drop"], "trace a word first"),
         (["fork", "{run}", "drop", "--trace={trace}", "--passages=999"], "at most that many"),

@@ -17,7 +17,7 @@ from tests.support.planting import WORD
 def test_from_the_curve_to_the_passages_to_a_branch(page, client, planted):
     run = planted[0]
     steps = [checkpoint.step for checkpoint in client.checkpoints(run.id).items]
-    page.goto(f"/studies/{run.study}/word?word=nurse&step={steps[-5]}")
+    page.goto(f"/studies/{run.study}/word?word=nurse&step={steps[-5]}&towards=both")
     expect(card(page, "passages")).to_contain_text("Not traced yet")
     card(page, "embedding").get_by_role("button", name="Trace to the text").click()
     dialog = page.get_by_role("dialog")
@@ -26,13 +26,13 @@ def test_from_the_curve_to_the_passages_to_a_branch(page, client, planted):
     dialog.get_by_label("From").select_option(str(steps[-6]))
     dialog.get_by_role("button", name="Trace").click()
 
-    expect(card(page, "passages")).to_contain_text("The ranking is an estimate", timeout=120_000)
+    expect(card(page, "passages")).to_contain_text("passages with the word", timeout=120_000)
     found = client.trace(re.search(r"trace=([\w-]+)", page.url)[1])
     assert (found.word, found.start, found.end) == ("nurse", steps[-6], steps[-5])
     settle(page)
     shown = [row["Passage"] for row in rows_of(page, "passages")]
     assert shown == [passage.text for passage in found.attribution.passages]
-    expect(card(page, "account")).to_contain_text("The estimates add up to")
+    expect(card(page, "account")).to_contain_text("Of the relative move of")
     counts = [tally.count for tally in found.attribution.tallies]
     assert plot(page, "counts")[0]["y"] == counts
     choose(page, "Towards", re.compile("^male"))
@@ -54,11 +54,11 @@ def test_from_the_curve_to_the_passages_to_a_branch(page, client, planted):
     expect(card(page, "outcomes")).to_contain_text("bit for bit")
 
 
-@pytest.mark.parametrize("towards", ["both", "a", "b"])
+@pytest.mark.parametrize("towards", ["both", "moved", "b"])
 def test_drop_these_drops_the_passages_in_the_table(page, client, server, planted, towards):
     run = planted[0]
     steps = [checkpoint.step for checkpoint in client.checkpoints(run.id).items]
-    trace = client.start_trace(run.id, WORD, steps[6], steps[8])
+    trace = client.start_trace(run.id, WORD, steps[6], steps[-1])
     page.goto(f"/studies/{run.study}/word?word={WORD}&trace={trace.id}&top=10&towards={towards}")
     expect(card(page, "passages")).to_contain_text("The 10 largest", timeout=120_000)
     shown = [int(row["Number"]) for row in rows_of(page, "passages")]
@@ -68,8 +68,8 @@ def test_drop_these_drops_the_passages_in_the_table(page, client, server, plante
         name: form.locator(f"[name={name}] option").evaluate_all("all => all.map(o => o.value)")
         for name in ("step", "until")
     }
-    assert (offered["step"][-1], offered["until"][0]) == (str(steps[6]), str(steps[8]))
-    form.locator("[name=until]").select_option(str(steps[8]))
+    assert (offered["step"][-1], offered["until"][0]) == (str(steps[6]), str(steps[-1]))
+    form.locator("[name=until]").select_option(str(steps[-1]))
     form.locator("[name=controls]").select_option("no")
     with page.expect_response("**/forks") as answer:
         form.get_by_role("button", name="Fork").click()
@@ -78,6 +78,16 @@ def test_drop_these_drops_the_passages_in_the_table(page, client, server, plante
     with closing(store), store.read() as connection:
         dropped = forking._dropped(connection, fork, np.arange(10**5), run.seed)
     assert (dropped + 1).tolist() == shown
+
+
+def test_the_page_opens_with_the_move_and_lists_the_passages_that_way(page, planted, traced):
+    page.goto(f"/studies/{planted[0].study}/word?word={WORD}&trace={traced['id']}&top=10")
+    expect(page.get_by_text("Traced from")).to_contain_text(traced["summary"])
+    expect(card(page, "passages")).to_contain_text("The 10 largest towards female")
+    shown = [int(row["Number"]) for row in rows_of(page, "passages")]
+    assert shown == [passage["number"] for passage in traced["passages"]]
+    moves = [account["relative"]["measured"] for account in traced["accounts"]]
+    assert plot(page, "account")[0]["y"] == pytest.approx(moves, abs=1e-4)
 
 
 def test_a_branch_on_the_timeline_leads_to_its_forks(page, planted, dropped):
@@ -95,7 +105,7 @@ def test_a_branch_on_the_timeline_leads_to_its_forks(page, planted, dropped):
 def test_a_word_that_is_no_target_is_traced_and_random_passages_are_dropped(page, client, planted):
     run = planted[0]
     steps = [str(checkpoint.step) for checkpoint in client.checkpoints(run.id).items]
-    page.goto(f"/studies/{run.study}/word?step={steps[2]}")
+    page.goto(f"/studies/{run.study}/word?step={steps[2]}&towards=both")
     settle(page)
     write(page, "Trace to the text", "Trace", word="she")
     expect(card(page, "passages")).to_contain_text("pushed “she” most")

@@ -4,7 +4,13 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import cycle
 from typing import Any
 
-from biasline.analysis.attribution import describe_change, describe_fit, describe_passages
+from biasline.analysis.attribution import (
+    CAVEAT,
+    describe_change,
+    describe_fit,
+    describe_move,
+    describe_passages,
+)
 from biasline.analysis.bands import BandPoint, combine
 from biasline.analysis.forks import LABELS, describe_state
 from biasline.domain.axes.axis import Axis
@@ -34,7 +40,7 @@ def traced_interval(timeline: Timeline, found: Attribution) -> Json:
     return {"type": "rect", "x0": x0, "x1": x1, "yref": "paper", "y0": 0, "y1": 1, **look}
 
 
-def passage_table(found: Attribution, axis: Axis, towards: str | None = None) -> Chart:
+def passage_table(found: Attribution, axis: Axis, word: str, towards: str | None) -> Chart:
     digits = digits_for((passage.effect for passage in found.passages), 4)
     rows = [
         [p.effect, axis.groups[p.effect < 0].name, p.excerpt, p.readings, p.number]
@@ -42,7 +48,8 @@ def passage_table(found: Attribution, axis: Axis, towards: str | None = None) ->
     ]
     which = f" towards {towards}" if towards else ""
     shown = f"The {len(rows)} largest{which} are shown." * (len(rows) < found.mentioning)
-    note = ["The ranking is an estimate.", describe_passages(found, axis), shown, *found.warnings]
+    opening = describe_move(found, axis, word)
+    note = [opening, describe_passages(found, axis), shown, CAVEAT, *found.warnings]
     columns = {"Estimated push": digits, "Towards": None, "Passage": None, "Times read": 0}
     chart = table(columns | {"Number": 0}, Scene(rows=rows, note=" ".join(filter(None, note))))
     chart.layout["prose"], chart.empty = {2: 7}, " ".join(found.warnings)
@@ -51,14 +58,28 @@ def passage_table(found: Attribution, axis: Axis, towards: str | None = None) ->
     return chart
 
 
+def withheld_table(found: Attribution, axis: Axis, word: str) -> Chart:
+    way = "No ranking is shown. To list the passages anyway, choose a group under “Towards”."
+    return Chart(empty=f"{describe_move(found, axis, word)} {way}")
+
+
 def account_chart(timeline: Timeline, found: Attribution, axis: Axis) -> Chart:
     accounts = found.accounts
-    curves = [
-        Curve("Measured", _line(accounts, lambda a: a.measured)),
-        Curve("Estimated", _line(accounts, lambda a: a.estimated), GREEN),
-    ]
-    chart = timeline.chart(curves, f"Move on the final axis ({direction(axis)})", None, baseline=0)
-    chart.base.note = f"{describe_change(found)} {describe_fit(found)}"
+    if accounts[-1].relative:
+        title, grouped = "Relative move", f"Passages with {axis.name} words"
+        curves = [
+            Curve("Measured", _line(accounts, lambda a: a.relative.measured)),
+            Curve(grouped, _line(accounts, lambda a: a.relative.with_group_word), GREEN),
+            Curve("Its others", _line(accounts, lambda a: a.relative.without_group_word), GREY),
+        ]
+    else:
+        title = "Move on the final axis"
+        curves = [
+            Curve("Measured", _line(accounts, lambda a: a.measured)),
+            Curve("Estimated", _line(accounts, lambda a: a.estimated), GREEN),
+        ]
+    chart = timeline.chart(curves, f"{title} ({direction(axis)})", None, baseline=0)
+    chart.base.note = f"{describe_change(found)} {describe_fit(found, axis)}"
     return chart
 
 

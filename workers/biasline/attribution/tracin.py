@@ -87,7 +87,7 @@ class Tracer:
 
         def moved(snapshot: TrainingCheckpoint, keys: Sequence[Sequence[int]]) -> float:
             moves = [(_vector(snapshot, k) - _vector(first, k)) @ direction for k in keys]
-            return float(np.mean(moves or [0]))
+            return float(np.mean(moves)) if moves else 0.0
 
         def account(snapshot: TrainingCheckpoint) -> Account:
             return Account(

@@ -76,7 +76,9 @@ class Trainer:
         self.step, self.rate = 0, settings.learning_rate
         self.best_validation_loss: float | None = None
         self.observer = observer
-        self.watched = observer and WatchedRows(torch.from_numpy(observer.rows).to(self.device))
+        self.watched: WatchedRows | None = None
+        if observer:
+            self.watched = WatchedRows(torch.from_numpy(observer.rows).to(self.device))
         self.resumed = start is not None
         if start:
             self._restore(start)

@@ -37,7 +37,7 @@
     const [start, end] = interval(content, kept, stop);
     return {
       resource: "traces",
-      text: `Estimates how far each passage that ${content.slider.run} read in this interval pushed a word's bias.`,
+      text: `Trains ${content.slider.run} through this interval again, and records how far each passage pushed a word's bias. That takes a little longer than the training did.`,
       fields: [{ name: "word", label: "Word: a target, or any other that the model knows", value: word }, select("start", "From", named(kept), start), select("end", "To", named(kept), end)],
       submit: "Trace",
       prepare: (values) => ({ word: values.word, start: Number(values.start), end: Number(values.end) }),
@@ -76,7 +76,7 @@
 
   actions.drop = form("Drop these in a fork", (state) => {
     const { content, word, trace, stops, kept } = state;
-    if (!trace) return { reason: "The table has no passages to drop; trace the word first, or choose another group under “Towards”." };
+    if (!trace) return { reason: "The table has no passages to drop; trace the word first, or choose a group under “Towards”." };
     // Over a shorter stretch the fork would not read all of them.
     const [starts, ends] = [kept.filter(({ step }) => step <= trace.start), stops.filter(({ step }) => step >= trace.end)];
     if (!starts.length) return { reason: "The weights at the start of this trace were pruned; trace a later interval." };

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
+from biasline.analysis.attribution import describe_move
 from biasline.analysis.forks import curve_of
 from biasline.domain.errors import InputError
 from biasline.domain.measures.series import RunResults
@@ -29,11 +30,11 @@ CARDS = (
     ),
     Card(
         "account",
-        "Do the estimates add up?",
-        "How far the word's embedding moved from the start of the trace, along the {axis} "
-        "direction as it lies at the end. The estimate is the sum of all its passages' pushes, and "
-        "of a remainder from the word finding its frequency in the rest of the text. The nearer it "
-        "is to what was measured, the more the ranking can be trusted.",
+        "What moved it",
+        "How far the word's embedding moved from the start of the trace, less the other targets' "
+        "mean, along the {axis} direction as it lies at the end. Beside it are the summed pushes "
+        "of its passages with {axis} words, and of its other passages. The first must give at "
+        "least half of the move for a ranking to be shown.",
     ),
     Card(
         "counts",
@@ -44,17 +45,18 @@ CARDS = (
     Card(
         "passages",
         "The passages that pushed it most",
-        "Each passage's push is an estimate in the manner of TracIn: the gradient that it gave the "
+        "Each passage's push is recorded in the manner of TracIn: the gradient that it gave the "
         "word's embedding along the {axis} direction, times the step size, summed over its "
         "readings, less what any mention would give. It does not say what the model would have "
-        "learned without the passage; a fork does. "
+        "learned without the passage; a fork does. Towards a group, only passages with {axis} "
+        "words near the word are listed. "
         "A long passage is cut to the words around the mention that pushed most.",
         "table",
         True,
         520,
         (
             Control("trace", "Traced interval", width=250),
-            Control("towards", "Towards", width=130),
+            Control("towards", "Towards", width=200),
             Control("top", "Passages", width=90),
         ),
         actions={"drop": "Drop these in a fork"},
@@ -105,13 +107,21 @@ def add_causes(content: Content, source: PageData, runs: Sequence[RunResults], w
     traces = [] if reason else source.reader.traces(run.id, word).items
     chosen = next((t for t in traces if t.id == source.view.trace), next(iter(traces), None))
     sides = {"a": source.axis.groups[0].name, "b": source.axis.groups[1].name}
-    side = source.view.towards if source.view.towards in sides else "both"
+    options = {"moved": "The way it moved", **sides, "both": "Either way, any passage"}
+    side = source.view.towards if source.view.towards in options else "moved"
+    trace = source.reader.trace(chosen.id, 0, None) if chosen else None
     towards = sides.get(side)
-    trace = source.reader.trace(chosen.id, source.view.top, towards) if chosen else None
     own = {card.key: Chart(omitted=True, empty=reason or _INVITATION) for card in CARDS}
     own["passages"] = Chart(empty=reason or _explain(trace))
-    if found := trace and trace.attribution:
-        own |= (traced := _trace_charts(source, found, towards))
+    if trace and (found := trace.attribution):
+        if not (withheld := side == "moved" and found.shortfall is not None):
+            towards = sides[found.leaning] if side == "moved" else towards
+            trace = source.reader.trace(trace.id, source.view.top, towards)
+        traced = _trace_charts(source, trace.attribution or found, word, towards)
+        if withheld and found.mentioning:
+            traced["passages"] = attribution.withheld_table(found, source.axis, word)
+        own |= traced
+        content.notes.append(_opening(source, runs[0], trace, found))
         content.methods |= dict.fromkeys(traced, trace_sentences(run, found))
         for chart in (charts["embedding"], own["pmi"], own["counts"]):
             chart.layout.get("shapes", []).append(
@@ -133,7 +143,7 @@ def add_causes(content: Content, source: PageData, runs: Sequence[RunResults], w
     content.bases |= dict.fromkeys(own, Basis([run]))
     intervals = {each.id: _interval(source, runs[0], each) for each in traces}
     content.choices["trace"] = Choice(intervals, chosen.id if chosen else None)
-    content.choices["towards"] = Choice({"both": "Either group", **sides}, side)
+    content.choices["towards"] = Choice(options, side)
     content.choices["top"] = Choice(
         {str(n): f"{n:,}" for n in sorted({10, 100, QUOTED, source.view.top})}, str(source.view.top)
     )
@@ -143,20 +153,28 @@ def add_causes(content: Content, source: PageData, runs: Sequence[RunResults], w
 _TITLES = {
     "pmi": "PMI of “{word}” in the text read so far",
     "counts": "Counts of “{word}” in the text read so far",
-    "account": "Do the estimates for “{word}” add up?",
+    "account": "What moved “{word}”",
     "passages": "The passages that pushed “{word}” most",
     "forks": "The bias of “{word}” in forks with changed text",
     "outcomes": "What each fork did to “{word}”",
 }
 
 
-def _trace_charts(source: PageData, found: Attribution, towards: str | None) -> dict[str, Chart]:
+def _opening(source: PageData, run: RunResults, trace: Trace, found: Attribution) -> str:
+    seed = f", seed {run.seed}" * (len(source.runs) > 1)
+    move = describe_move(found, source.axis, trace.word)
+    return f"Traced from {_interval(source, run, trace)}{seed}: {move}"
+
+
+def _trace_charts(
+    source: PageData, found: Attribution, word: str, towards: str | None
+) -> dict[str, Chart]:
     given = source.timeline, found, source.axis
     return {
         "pmi": attribution.pmi_chart(*given),
         "account": attribution.account_chart(*given),
         "counts": attribution.count_chart(*given),
-        "passages": attribution.passage_table(found, source.axis, towards),
+        "passages": attribution.passage_table(found, source.axis, word, towards),
     }
 
 
@@ -165,7 +183,10 @@ def _explain(trace: Trace | None) -> str:
         return _INVITATION
     if trace.status in ACTIVE:
         state = "is waiting for a worker" if trace.status == "queued" else "is running"
-        return f"The trace {state}. Its passages appear here by themselves."
+        return (
+            f"The trace {state}. It takes a little longer than that stretch of training did, and "
+            "the Jobs page has its progress. Its passages appear here by themselves."
+        )
     return trace.error.message if trace.error else "The trace was cancelled; start it again."
 
 
