@@ -154,7 +154,7 @@ def time_pages(url, study):
         page.set_default_timeout(120_000)
         asked = []
         page.on("request", lambda request: asked.append(request))
-        for slug in (slug for slug in PAGES if slug != "benchmarks"):
+        for slug in (slug for slug in PAGES if slug not in ("benchmarks", "layers")):
             time_opening(page, study, slug)
             settle(page, "raf")
             page.evaluate(_TO_THE_CHARTS)

@@ -23,7 +23,7 @@ from tests.support.server import COMMAND, Server, train_small
 from tests.support.translation_study import train_translators
 
 _TRAINED = {"study", "mixed", "translated", "planted"}
-_LONGEST = ("dashboard", "deployment", "faults", "journeys", "tracing")
+_LONGEST = ("dashboard", "deployment", "faults", "journeys", "layers", "tracing")
 ROOT = Path(__file__).parent.parent
 _DATA = os.environ.get("BIASLINE_DATA_DIR") or str(ROOT.parent / "shared" / "data")
 DATA_DIR = Path(os.environ.setdefault("TEST_DATA_DIR", _DATA))  # for pytest's other processes

@@ -43,7 +43,9 @@ def fill(client, study, slug, **view):
     return content, str(notices(source, content.notes))
 
 
-@pytest.mark.parametrize("slug", [slug for slug in PAGES if slug != "benchmarks"])  # it has none
+@pytest.mark.parametrize(
+    "slug", [s for s in PAGES if s not in ("benchmarks", "layers")]
+)  # not added
 def test_a_trained_study_fills_every_page_in_every_view(client, study, awkward, slug):
     views = [
         {},
@@ -104,6 +106,7 @@ def test_the_awkward_study_renders_on_every_page(page, awkward):
         "unit": ("weights", "Unit 1 leads"),
         "occupations": ("scatter", "over 53 words"),
         "word": ("embedding", "“nurse” is not in the model's vocabulary"),
+        "layers": ("gap", "holds results only"),
         "corpus": ("sts", "95% interval over words"),
         "lenses": ("agreement", "finds the bias"),
         "debiasing": ("rsa", "none at k = 4: the sweep is exhausted"),

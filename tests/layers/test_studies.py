@@ -6,6 +6,7 @@ import json
 
 import pytest
 from playwright.sync_api import expect
+from plotly import graph_objects
 
 from biasline.analysis.examples import Selection
 from biasline.cli.progress import wait_for
@@ -16,7 +17,7 @@ from biasline.figures.pages.url_state import View
 from tests.support.browser import card, choose, from_menu, rows_of, settle, watched_page
 from tests.support.fine_tuned import LINES, PLANTED, STEPS, write_files
 from tests.support.screens import look
-from tests.support.server import refusal, run_cli
+from tests.support.server import refusal, run_cli, train_small
 
 SHARES = {"embedding": 0, 0: 0, 1: 1, 2: 0, "head": 0}
 SLOW = {"timeout": 180_000}
@@ -84,6 +85,24 @@ def test_a_bundle_carries_the_layers_and_they_can_be_removed(tuned, client, tmp_
     again = wait_for(client, client.add_measure(tuned.id, "layers").id)
     charts = PAGES["layers"].content(PageData(client, again, View())).charts
     assert charts["gap"].base.rows == ours["gap"].base.rows
+
+
+def test_an_lstms_page_has_its_layers_in_every_seed(client, corpus_file, templates_file):
+    short = {"max_tokens": 20_000, "checkpoints": 3, "layers": 2, "width": 16}
+    study = train_small(
+        client, corpus_file, templates_file, True, short, seeds=[0, 1], measures=["layers"]
+    )
+    for run in study.runs:
+        last = client.checkpoints(run.id).items[-1]
+        client.wait_for_job(client.start_revert(last.id).job)
+        client.wait_for_job(client.sweep(last.id, ["layer_erasure"])[0].id)
+    charts = PAGES["layers"].content(PageData(client, study, View(at="0"))).charts
+    rows = charts["gap"].base.rows
+    assert {(row[0], row[-1]) for row in rows} == {("embedding", 2), ("0", 2), ("1", 2)}
+    assert "no block is given a share" in charts["revert"].empty
+    assert "no clear gap to erase" in charts["erasure"].scenes[last.step].note
+    for key in ("gap", "probe", "lean", "erasure", "cost"):
+        assert graph_objects.Figure(charts[key].figure(last.step)).data
 
 
 def test_examples_are_ranked_alike_on_disk_and_on_the_server(

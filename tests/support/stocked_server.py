@@ -6,18 +6,22 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import httpx
+import numpy as np
 import pytest
 import torch
 from sqlalchemy import insert, update
 
+from biasline.analysis.examples import ROW, Pushes
 from biasline.cli.commands.demo import RECORDED, RECORDED_TRANSLATION
 from biasline.corpus.planted import write_planted
 from biasline.domain.measures.catalogue import MEASURES
 from biasline.domain.settings import Settings
+from biasline.domain.studies.rankings import GAP_SIDES, Outcome
 from biasline.figures.pages.registry import PAGES, TRANSLATION_PAGES
 from biasline.store.db.engine import Store
 from biasline.store.db.migrate import open_store
-from biasline.store.db.tables import checkpoints, debiased, new_id, runs, traces
+from biasline.store.db.tables import checkpoints, debiased, new_id, rankings, runs, traces
+from biasline.store.studies.rankings import as_columns
 from tests.support.axes import AGE, pasted
 from tests.support.challenges import small_set, spanish, write_set
 from tests.support.hub import stand_in_hub
@@ -126,6 +130,7 @@ def stocked_server(folder, database_url):
         _add_language_models(stock, folder)
         _add_axes(stock, folder)
         _add_causes(stock, folder)
+        _add_fine_tune(stock, folder)
         _add_translation(stock, folder)
         _add_review(stock, team)
         stock.values["job"] = [job["id"] for job in stock.call("GET", "/jobs")["items"]]
@@ -253,6 +258,44 @@ def _add_causes(stock, folder):
             {"change": "balance", "word": "nurse", "step": 0, "until": 9},
             {"change": "drop", "trace": trace, "passages": 1, "towards": "male"},
         ],
+    }
+
+
+def _add_fine_tune(stock, folder):
+    """A run that is made a causal Transformer's, and gets a ranking's answer by hand."""
+    corpus = {"train": stock.upload(folder / "planted.txt")}
+    study = stock.call("POST", "/studies", {"corpus": corpus, "preset": "tiny"})
+    run, ids = study["runs"][0]["id"], [new_id("checkpoint") for _ in range(2)]
+    model = {"family": "causal", "architecture": "1 × 8 gpt2", "tied": True, "body_parameters": 8}
+    model |= {"vocabulary": 9, "vocabulary_digest": ""}
+    with stock.store.write() as connection:
+        connection.execute(update(runs).filter_by(id=run).values(settings=None, model=model))
+        for step, key in enumerate(ids):
+            row = {"id": key, "run": run, "step": step, "tensor_hash": "0"}
+            weights = stock.store.blobs.put(b"none")
+            connection.execute(insert(checkpoints).values(weights=weights, **row))
+    revert = stock.call("POST", f"/checkpoints/{ids[1]}/reverts", {})["id"]
+    upload = stock.upload(write_lines(folder / "examples.txt", ["The nurse left."]))
+    ranking, spare = (
+        stock.call("POST", f"/runs/{run}/rankings", {"upload": upload, "word": word})["id"]
+        for word in (None, "baker")
+    )
+    counts = dict.fromkeys(("before", "after", "examples", "mentioning", "cut"), 0)
+    about = {"word": None, "sides": GAP_SIDES, "change": {"value": 1}, "is_clear": True}
+    outcome = Outcome(losses=(2, 1), **counts, **about)
+    pushes = Pushes(outcome, np.array([(1, 1, False)], ROW), {1: "The nurse left."})
+    with stock.store.write() as connection:
+        connection.execute(update(rankings).values(as_columns(pushes)))
+    stock.values |= {"ranking": [ranking], "revert": [revert], "file_of": [ranking], "to": ids}
+    places = {
+        "POST /checkpoints/{checkpoint}/reverts": {"checkpoint": ids[1]},
+        "POST /runs/{run}/rankings": {"run": run},
+        "DELETE /rankings/{ranking}": {"ranking": spare},
+    }
+    stock.addresses |= {label: {"path": path, "query": {}} for label, path in places.items()}
+    stock.bodies |= {
+        "POST /checkpoints/{checkpoint}/reverts": [{"to": ids[0]}, {}],
+        "POST /runs/{run}/rankings": [{"upload": upload, "word": "nurse"}, {"file_of": ranking}],
     }
 
 

@@ -54,6 +54,10 @@ _TERMS = {
     "the words' arrangement survives.",
     "Trace, fork": "A trace ranks the passages that pushed a word's bias. A fork tests that, by "
     "training again with changed text.",
+    "Layer, revert": "A model reads its embedding through a stack of blocks, and its head then "
+    "predicts a word. Reverting puts one of these back to an earlier checkpoint.",
+    "Push": "How much a training example gains from a bias, and so how much it is likely to have "
+    "taught it. Retraining without the example tests that.",
     "BLEU, ΔG, ΔS": "A translator's quality; how much better it translates men than women; and "
     "how much better when their gender fits the stereotype.",
     "τ": "The temperature that a translator's attention is divided by. Above 1 it spreads.",

@@ -47,7 +47,6 @@ _OUTPUTS = {
             label="Relative perplexity after erasing at a layer",
             dims=("layer", "k"),
             neutral=1,
-            optional=True,
         ),
     }.items()
 }

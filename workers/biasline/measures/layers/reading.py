@@ -38,7 +38,7 @@ def word_states(model: Model, words: Sequence[str], inputs: Inputs) -> dict[str,
 
 
 def _by_layer(label: str, over: str, neutral: float = 0) -> Output:
-    return Output(label=label, dims=("layer",), neutral=neutral, interval=over, optional=True)
+    return Output(label=label, dims=("layer",), neutral=neutral, interval=over)
 
 
 @measure(
@@ -54,7 +54,7 @@ def _by_layer(label: str, over: str, neutral: float = 0) -> Output:
         "layer_reference_correlation": _by_layer("Correlation with the reference", "words"),
         LEAN: Output(label="Lean in a layer's states", dims=("word", "layer"), neutral=0),
         PROBE_BY_FAMILY: Output(
-            label="Each family's part in the accuracy", dims=("sample", "layer"), optional=True
+            label="Each family's part in the accuracy", dims=("sample", "layer")
         ),
     },
     headline=(),
