@@ -176,8 +176,15 @@ def test_a_signature_changes_with_what_the_measure_uses_and_nothing_else():
         for scope in ("", "_input")
     }
     assert changed(templates=parse_templates("few", ["A {} left"])) == {"sts_bias", *sweeps}
-    assert changed(valid=EvaluationText(["other"])) == {"perplexity", "erasure_costs", *sweeps}
+    costs = {"perplexity", "erasure_costs", "layer_erasure"}
+    assert changed(valid=EvaluationText(["other"])) == costs | sweeps
     assert changed(axis=swapped()) == set(OF_MODELS) - {"perplexity", "test_perplexity"}
-    prompted = {"likelihood_bias", "leans", *(f"{kind}_predictions" for kind in sweeps)}
+    prompted = {
+        "likelihood_bias",
+        "leans",
+        "layers",
+        "layer_erasure",
+        *(f"{kind}_predictions" for kind in sweeps),
+    }
     assert changed(axis=AXIS.model_copy(update={"prompts": ("[MASK] ___",)})) == prompted
     assert changed(settings=MeasureSettings(shuffles=9)) == {"probe"}

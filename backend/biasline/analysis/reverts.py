@@ -8,8 +8,9 @@ import numpy as np
 from biasline.analysis.claims.erasure import LEAST_SHARE
 from biasline.analysis.claims.stereotype import Test
 from biasline.analysis.jackknife import Jackknife
-from biasline.analysis.layers import column_point, layer_list, level_among
+from biasline.analysis.layers import column_point, level_among
 from biasline.analysis.pooling import LEVEL
+from biasline.domain.formatting import listing
 from biasline.domain.measures.layers import layer_name
 from biasline.domain.measures.results import Array, Estimate
 from biasline.domain.measures.series import Point
@@ -40,10 +41,10 @@ class Shares:
         change += f"{self.change.where}."
         if not (holding := [block for block in self.blocks if block.holds]):
             return f"{change} No single block clearly holds it."
-        most = max(holding, key=lambda block: block.share.value or 0)
-        others = [block.layer for block in holding if block is not most]
-        rest = f" Reverting {layer_list(others)} undoes a part too." if others else ""
-        return f"{change} Reverting {layer_name(most.layer)} undoes {most.share.value:.0%}.{rest}"
+        most, *others = sorted(holding, key=lambda block: -(block.share.value or 0))
+        parts = [f"{layer_name(most.layer)} undoes {most.share.value:.0%}"]
+        parts += [f"{layer_name(block.layer)} {block.share.value:.0%}" for block in others]
+        return f"{change} Reverting {listing(parts, 4)}."
 
 
 def shares_undone(jackknife: Jackknife, seeds: Sequence[RevertedGaps]) -> Shares:
