@@ -39,7 +39,7 @@ def trace(
 ) -> None:
     """Rank the passages that a run read by their push on a word's bias.
 
-    It trains the interval again, so it takes a little longer than that training did.
+    It trains the interval again, so it takes up to twice as long as that training did.
     """
     from biasline.analysis.attribution import (
         CAVEAT,

@@ -37,7 +37,7 @@
     const [start, end] = interval(content, kept, stop);
     return {
       resource: "traces",
-      text: `Trains ${content.slider.run} through this interval again, and records how far each passage pushed a word's bias. That takes a little longer than the training did.`,
+      text: `Trains ${content.slider.run} through this interval again, and records how far each passage pushed a word's bias. That takes up to twice as long as the training did.`,
       fields: [{ name: "word", label: "Word: a target, or any other that the model knows", value: word }, select("start", "From", named(kept), start), select("end", "To", named(kept), end)],
       submit: "Trace",
       prepare: (values) => ({ word: values.word, start: Number(values.start), end: Number(values.end) }),

@@ -184,7 +184,7 @@ def _explain(trace: Trace | None) -> str:
     if trace.status in ACTIVE:
         state = "is waiting for a worker" if trace.status == "queued" else "is running"
         return (
-            f"The trace {state}. It takes a little longer than that stretch of training did, and "
+            f"The trace {state}. It takes up to twice as long as that stretch of training, and "
             "the Jobs page has its progress. Its passages appear here by themselves."
         )
     return trace.error.message if trace.error else "The trace was cancelled; start it again."
