@@ -61,7 +61,7 @@ def assert_studies_are_whole(client, expected):
     assert client.series(study.runs[0].id, "inlp_input_rsa").points
     trace, attribution = expected["trace"]
     added = {"separation": True, "shortfall": True, "accounts": {"__all__": {"relative"}}}
-    added |= {"within_chance": True, "passages": {"__all__": {"has_group_word"}}}
+    added["passages"] = {"__all__": {"has_group_word"}}
     assert client.attribution(trace).model_dump(mode="json", exclude=added) == attribution
     spanish = client.on_axis("gender-es").results(expected["studies"]["imported"], ["probe_unit"])
     assert len(spanish.runs[0].series["probe_unit"].points) == 2

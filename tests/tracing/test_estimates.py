@@ -223,12 +223,6 @@ def test_a_trace_says_how_much_of_the_move_it_accounts_for(numbers, shortfall, s
     assert said in describe_move(found, AXIS, "nurse")
 
 
-def test_a_move_along_an_axis_within_chance_is_not_accounted_for():
-    found = attribution_of(-1, -1, -1).model_copy(update={"within_chance": True})
-    assert found.shortfall == "within_chance"
-    assert "That may be noise" in describe_move(found, AXIS, "nurse")
-
-
 def test_a_turn_of_the_axis_and_an_earlier_method_are_named():
     assert "most of the change is not" in describe_change(attribution_of(-1, -1, -1, turn=2))
     assert "trace the word again" in describe_fit(attribution_of(-1, -1, None), AXIS)

@@ -54,7 +54,6 @@ def test_an_absent_word_then_pruned_weights_then_a_missing_text(own, browser):
     assert (absent.returncode, json.loads(absent.stdout)["passages"]) == (0, [])
     assert "did not read “nurse” between steps 0 and" in absent.stderr
     assert "within chance" in absent.stderr
-    assert json.loads(absent.stdout)["within_chance"]
     whole = json.loads(command("trace", "nurse", "--either-way", "--json").stdout)
     assert [passage["text"] for passage in whole["passages"]] == [HOSTILE]
     assert any("The axis turned by" in warning for warning in whole["warnings"])
@@ -66,7 +65,7 @@ def test_an_absent_word_then_pruned_weights_then_a_missing_text(own, browser):
         assert (unread.returncode, cause in unread.stderr) == (2, True)
     default = json.loads(command("trace", "nurse", "--json").stdout)
     assert (default["passages"], default["towards"], default["pushing"]) == ([], None, [0, 0])
-    assert default["shortfall"] in ("within_chance", "hardly_moved", "other_causes")
+    assert default["shortfall"] in ("hardly_moved", "other_causes")
     withheld = " ".join(command("trace", "nurse").stdout.split())
     assert withheld.startswith(default["summary"])
     assert "No ranking is shown" in withheld

@@ -30,8 +30,6 @@ def _describe_share(found: Attribution, axis: Axis, digits: int) -> str:
     last = found.accounts[-1]
     if found.shortfall == "unread":
         return "No passage accounts for that."
-    if found.shortfall == "within_chance":
-        return "That may be noise, as the model does not yet tell the two groups apart."
     if found.shortfall == "does_not_add_up":
         return (
             f"The trace does not account for that: its pushes add up to "

@@ -25,7 +25,7 @@ LEAST_MOVE = 0.05
 LEAST_SHARE = 0.5
 """Of the move, for passages to account for it. The sum of all pushes may miss it by as much."""
 
-Shortfall = Literal["unread", "within_chance", "hardly_moved", "does_not_add_up", "other_causes"]
+Shortfall = Literal["unread", "hardly_moved", "does_not_add_up", "other_causes"]
 Step = Annotated[int, Field(ge=0, le=10**15)]
 
 
@@ -138,7 +138,6 @@ class Attribution(Schema):
     mentioning: int = Field(description="The passages with the word that the model read.")
     pushing: tuple[int, int] = Field(description="How many are listed towards each group.")
     passages: list[Passage] = Field(description="Largest absolute effect first.")
-    within_chance: bool = Field(False, description="Whether the probe is, at the interval's end.")
     warnings: list[str] = []
 
     @property
@@ -159,8 +158,6 @@ class Attribution(Schema):
         last = self.accounts[-1]
         if not self.mentioning:
             return "unread"
-        if self.within_chance:
-            return "within_chance"
         if abs(self.move) <= LEAST_MOVE * abs(self.separation or 0):
             return "hardly_moved"
         if abs(last.estimated - last.measured) > LEAST_SHARE * abs(self.move):

@@ -87,7 +87,6 @@ def get_trace(connection: Connection, key: str, top: int, towards: str | None = 
         probe = results.series[_PROBE].by_step().get(row.end)
         noise = [_WITHIN_CHANCE] if probe and not probe.value else []
         found = found | {"passages": kept[:top], "warnings": noise + found["warnings"]}
-        found["within_chance"] = bool(noise)
     return Trace.model_validate({**row._mapping, "attribution": found})
 
 
