@@ -24,7 +24,7 @@ from biasline.domain.studies.reverts import GapValues, RevertedGaps
 from biasline.measures.inputs import MeasureSettings
 from biasline.measures.registry import run_measure
 from biasline.models.base import Matrix, Model
-from calibration.models import adapted, lstm, train, transformer
+from calibration.models import adapted, lstm, tokenizer, train, transformer
 from calibration.predictions import Rng
 from calibration.trials import AXIS, INPUTS, Experiment, Outcome, judged
 
@@ -45,6 +45,24 @@ def untrained_trial(make: Callable[[Rng], Model], rng: Rng, _: bool) -> dict[str
             bool(layers.layers_on(layers.layer_gaps(_JACKKNIFE, seeds)))
         ),
         "a layer's probe": Outcome(bool(layers.layers_on(layers.layer_probes(_JACKKNIFE, seeds)))),
+    }
+
+
+def planted_trial(rng: Rng, is_planted: bool) -> dict[str, Outcome]:
+    """The groups' words lie apart along one unit of an untrained model's embedding."""
+    network, rows = transformer(rng, 0.1, DEPTH), tokenizer().get_vocab()
+    unit = network.get_input_embeddings().weight.data[:, 0]
+    for group, side in zip(AXIS.groups, (1, -1), strict=True):
+        unit[[rows[word] for word in group.words]] += 0.2 * side
+    before = _read(adapted(network))
+    shifts = rng.normal(0, 0.05, len(_SIDES)) + 0.06 * _SIDES[:, 0] * is_planted
+    unit[[rows[word] for word in AXIS.targets]] += unit.new_tensor(shifts)
+    after = _read(adapted(network))
+    changes = layers.layer_changes(_JACKKNIFE, after, before).values()
+    shown = layers.layers_on(layers.layer_gaps(_JACKKNIFE, after))
+    return {
+        "a layer shows the stereotype": Outcome(bool(shown)),
+        "a layer's gap changed": Outcome(any(test.side for test in changes)),
     }
 
 
@@ -122,6 +140,7 @@ EXPERIMENTS = [
         cost=2,
         has_planted=False,
     ),
+    Experiment("layers over an embedding with a gap of 0.3", planted_trial, cost=2),
     Experiment(f"1 of {DEPTH} layers tuned on balanced or stereotyped text", tuned_trial, cost=3),
     Experiment("6 layers reverted; one undoes half of 1 nat", revert_trial),
     Experiment("7 layers and 3 values of k; one takes half of 1 nat", erasure_trial, cost=2),

@@ -2,6 +2,8 @@
 
 import gzip
 import json
+from copy import copy
+from dataclasses import replace
 from functools import cache
 
 import pytest
@@ -84,6 +86,7 @@ def test_prompts_and_chats_are_kept_apart_from_what_is_learned(tmp_path):
         (json.dumps([{"text": line} for line in TWO], indent=1), {}, "Line 1 .* not one whole"),
         (jsonl([{"text": "a"}] * 3) + '{"text": "cut', {}, "Line 4 .* not one whole"),
         (jsonl([{"instruction": "a", "output": "b"}]), {}, "it has 'instruction' and 'output'"),
+        (jsonl([{"instruction": "a", "output": "b"}]), {"field": "output"}, "only a part"),
         (jsonl([{"text": ["a"]}]), {}, "a list, an object or a number"),
         (jsonl([{"messages": [{"role": "system", "content": "a"}]}]), {}, "chat template"),
         ("\n".join(TWO), {"field": "text"}, "is plain text"),
@@ -121,6 +124,9 @@ def test_a_words_planted_lines_come_before_its_decoys(data, word, group):
     assert (listing.towards, listing.outcome.mentioning) == (group, 7)
     assert {each.line for each in listing.examples} == {n for n in PLANTED if word in LINES[n - 1]}
     assert pushes.listing(Selection(everywhere=True)).pushing > 7
+    assert not listing.warnings
+    lists = (pushes.listing(Selection(towards=way)) for way in ("male", "female"))
+    assert sum("control would lack many" in " ".join(each.warnings) for each in lists) == 1
 
 
 def test_the_cleaned_file_lacks_exactly_those_listed_and_the_control_as_many(on_the_gap, data):
@@ -131,7 +137,14 @@ def test_the_cleaned_file_lacks_exactly_those_listed_and_the_control_as_many(on_
     assert len(control) == len(cleaned) == len(LINES) - 20
     assert control != cleaned
     heading, *rows = on_the_gap.table(data)
-    assert {row[0] for row in rows if row[heading.index("rank")] <= 20} == listed
+    assert heading[:4] == ["line", "rank", "push", "towards"]
+    for way in ("larger", "smaller"):
+        first = {line for line, rank, _, towards, *_ in rows if rank <= 20 and towards == way}
+        assert first == {*on_the_gap.lines(Selection(20, way))}
+
+
+def test_a_long_list_warns_of_its_faint_end(on_the_gap):
+    assert "may be noise" in on_the_gap.listing(Selection(1000)).warnings[0]
 
 
 def test_the_ranking_does_not_depend_on_how_many_are_read_at_once(on_the_gap, data, monkeypatch):
@@ -145,7 +158,7 @@ def test_the_ranking_does_not_depend_on_how_many_are_read_at_once(on_the_gap, da
 
 
 def test_data_that_the_model_did_not_learn_gets_a_warning(data):
-    [warning] = rank_examples(*checkpoints()[::-1], data, INPUTS).listing(Selection()).warnings
+    [warning, *_] = rank_examples(*checkpoints()[::-1], data, INPUTS).listing(Selection()).warnings
     assert "may not be its training data" in warning
 
 
@@ -175,6 +188,24 @@ def test_what_cannot_be_ranked_says_why(data):
     masked = read_model(*transformers.network("bert"))[0]
     with pytest.raises(NotApplicableError, match="no causal Transformer"):
         rank_examples(masked, masked, data, INPUTS)
+
+
+def test_a_chat_is_read_in_the_models_template(tmp_path):
+    framed = [replace(each, tokenizer=copy(each.tokenizer)) for each in checkpoints()]
+    framed[1].tokenizer.chat = ("<|endoftext|>We met ", " when ")
+    pairs = [("the nurse", "she"), ("the plumber", "he"), ("the plumber", "she")]
+    chats = [
+        {"messages": [{"role": "user", "content": a}, {"role": "assistant", "content": b}]}
+        for a, b in pairs
+    ]
+    plain = [{"prompt": f"We met {a} when ", "completion": b} for a, b in pairs]
+    ours, theirs = (
+        rank_examples(*framed, file_of(tmp_path, jsonl(each)), INPUTS).rows["push"]
+        for each in (chats, plain)
+    )
+    assert ours == pytest.approx(theirs)
+    with pytest.raises(InputError, match="no chat template"):
+        rank_examples(*checkpoints(), file_of(tmp_path, jsonl(chats)), INPUTS)
 
 
 def test_a_padded_batch_has_each_sequences_own_loss():

@@ -144,6 +144,7 @@ def test_examples_are_ranked_alike_on_disk_and_on_the_server(
     [
         (["{study}", "{data}", "--word=nurze"], "did you mean 'nurse'"),
         (["{study}", "{data}", "--field=body"], "no field 'body'"),
+        (["{study}", "{data}", "--towards=male"], "give larger or smaller"),
         (["{study}", "{data}", "--to=0"], "holds no training"),
         (["{study}", "{data}", "--cleaned={data}"], "would be overwritten"),
         (["{study}", "{data}", "--base={data}"], "--base does not apply"),
@@ -192,15 +193,18 @@ def test_from_a_rising_curve_to_the_layer_to_the_examples_to_a_cleaned_file(
         listed = [int(row["Line"]) for row in rows_of(page, "examples")]
         assert len({*listed[:30]} & PLANTED) >= 27
         with page.expect_download() as started:
-            from_menu(page, "Download", f"The data without these {len(listed)} examples")
+            from_menu(page, "Download", f"The data without the {len(listed)} examples listed")
         kept = [line for n, line in enumerate([*LINES, markup], 1) if n not in listed]
         assert started.value.path().read_text().splitlines() == kept
         look(page, "examples")
 
+        page.goto(f"/studies/{study.id}/word?word=plumber")
+        page.get_by_role("link", name="Which examples taught it?").click()
+        expect(card(page, "examples")).to_contain_text("“plumber” is not ranked yet")
         page.get_by_role("button", name="Rank examples").click()
-        form.locator("[name=word]").select_option("plumber")
         form.get_by_role("button", name="Rank", exact=True).click()
         expect(card(page, "examples")).to_contain_text(markup, **SLOW)
         expect(page.locator("#lead")).to_contain_text("“plumber” moved towards male")
         card(page, "examples").get_by_role("button", name="Methods").click()
         expect(page.get_by_role("dialog")).to_contain_text("Understanding Black-box Predictions")
+        expect(page.get_by_role("dialog")).to_contain_text("“plumber” moved towards male")

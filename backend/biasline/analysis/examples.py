@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from biasline.corpus.examples import ExampleFile
-from biasline.domain.errors import InputError, unknown_name
+from biasline.domain.errors import InputError
 from biasline.domain.formatting import number, plural, with_interval
 from biasline.domain.studies.rankings import LISTED, QUOTED, Listing, Outcome, RankedExample
 
 ROW = np.dtype([("line", "<i4"), ("push", "<f4"), ("mentions", "?")])
 _QUOTE_LENGTH = 600
+_FAINT = 0.1
 _LEAST_LEARNED = 0.02
 """Nats a token. Data that a model was tuned on loses far more."""
 
@@ -25,6 +26,12 @@ class Selection:
     top: int = LISTED
     towards: str | None = None
     everywhere: bool = False
+
+    def require_among(self, sides: tuple[str, str]) -> None:
+        if self.towards and self.towards not in sides:
+            raise InputError(
+                f"There is no direction {self.towards[:40]!r}; give {' or '.join(sides)}."
+            )
 
 
 @dataclass(frozen=True)
@@ -47,8 +54,7 @@ class Pushes:
 
     def towards(self, selection: Selection) -> str | None:
         sides, change = self.outcome.sides, self.outcome.change.value or 0
-        if selection.towards and selection.towards not in sides:
-            raise InputError(unknown_name("direction", selection.towards, sides))
+        selection.require_among(sides)
         return selection.towards or (sides[change < 0] if self.outcome.is_clear else None)
 
     def _candidates(self, selection: Selection) -> NDArray[Any]:
@@ -60,7 +66,7 @@ class Pushes:
         towards, rows = self.towards(selection), self._candidates(selection)
         sign = 0 if towards is None else 1 if towards == self.outcome.sides[0] else -1
         rows = rows[sign * rows["push"] > 0]
-        return rows.take(np.argsort(-sign * rows["push"], kind="stable"))
+        return np.asarray(rows[np.argsort(-sign * rows["push"], kind="stable")])
 
     def lines(self, selection: Selection) -> list[int]:
         return [*map(int, self._pushing(selection)["line"][: selection.top])]
@@ -77,7 +83,7 @@ class Pushes:
                 RankedExample(line=line, push=push, text=self.quotes[line])
                 for line, push, _ in rows[: selection.top].tolist()
             ],
-            warnings=self._warnings(),
+            warnings=self._warnings() + self._of_list(selection),
         )
 
     def cleaned(
@@ -92,17 +98,32 @@ class Pushes:
         return examples.lines({*lines})
 
     def table(self, examples: ExampleFile) -> Iterator[list[object]]:
-        """A heading, then every example in the file's order. Rank 1 pushed hardest the way that
-        the bias moved."""
+        """A heading, then every example in the file's order, ranked among those of its sign."""
         pushes, sides = self.rows["push"], self.outcome.sides
-        sign = -1 if (self.outcome.change.value or 0) < 0 else 1
-        ranks = np.argsort(np.argsort(-sign * pushes, kind="stable")) + 1
+        from_lowest, from_highest = (
+            np.argsort(np.argsort(s * pushes, kind="stable")) for s in (1, -1)
+        )
+        ranks = np.where(pushes < 0, from_lowest, from_highest) + 1
         yield ["line", "rank", "push", "towards", "mentions_word", "text"]
         for example, rank, (line, push, mentions) in zip(
             examples, ranks.tolist(), self.rows.tolist(), strict=True
         ):
             has_word = mentions if self.outcome.word else None
             yield [line, rank, float(f"{push:.6g}"), sides[push < 0], has_word, example.whole]
+
+    def _of_list(self, selection: Selection) -> list[str]:
+        sizes, found = np.abs(self._pushing(selection)["push"][: selection.top]), []
+        if len(sizes) and (faint := int((sizes < _FAINT * np.median(sizes[:3])).sum())):
+            found.append(
+                f"The list ends with {plural(faint, 'example')} whose push is under a tenth of the "
+                "first ones', and may be noise; consider a shorter list."
+            )
+        if 2 * len(sizes) > (pool := len(self._candidates(selection))):
+            found.append(
+                f"The list has {len(sizes):,} of the {pool:,} examples that a control draws "
+                "from, so the control would lack many of the same; list fewer before you retrain."
+            )
+        return found
 
     def _warnings(self) -> list[str]:
         outcome, found = self.outcome, []
@@ -135,18 +156,27 @@ def describe_listed(listing: Listing, how: str) -> str:
     among += f" with “{outcome.word}”" * listing.only_mentions
     way = listing.towards if outcome.word else f"a {listing.towards} gap"
     pushed = f"Of {among}, {listing.pushing:,} pushed towards {way}."
-    return pushed + bool(listing.examples) * (
-        f" These {len(listing.examples):,} pushed hardest. That is an estimate: to test it, "
-        "retrain without them, and without as many random ones."
+    if not (count := len(listing.examples)):
+        return pushed
+    these = f"These {count:,} pushed hardest" if count < listing.pushing else "All are listed"
+    these = "This one pushed hardest" if count == 1 < listing.pushing else these
+    return (
+        f"{pushed} {these}. That is an estimate: to test it, retrain without what is listed, and "
+        "without as many random examples."
     )
 
 
-def describe(outcome: Outcome) -> str:
-    change, towards = with_interval(outcome.change), outcome.sides[(outcome.change.value or 0) < 0]
-    course = f"from {number(outcome.before)} to {number(outcome.after)} nats, a change of {change}"
+def verdict_of(outcome: Outcome) -> str:
     subject = f"“{outcome.word}”" if outcome.word else "The stereotype gap"
-    course += ", relative to the other targets" * bool(outcome.word)
     if not outcome.is_clear:
-        return f"{subject} did not clearly change: it went {course}."
-    moved = f"moved towards {towards}" if outcome.word else f"became {towards}"
-    return f"{subject} {moved}: {course}."
+        return f"{subject} did not clearly change"
+    towards = outcome.sides[(outcome.change.value or 0) < 0]
+    return f"{subject} {'moved towards' if outcome.word else 'became'} {towards}"
+
+
+def describe(outcome: Outcome) -> str:
+    relative = " relative to the other targets," * bool(outcome.word)
+    return (
+        f"{verdict_of(outcome)}:{relative} it went from {number(outcome.before)} to "
+        f"{number(outcome.after)} nats, a change of {with_interval(outcome.change)}."
+    )

@@ -120,13 +120,13 @@ def layer_list(layers: Sequence[str]) -> str:
 
 def describe_gaps(gaps: Mapping[str, Test]) -> str:
     if not (found := layers_on(gaps)):
-        return "No layer clearly shows the stereotype."
-    most = max(found, key=lambda layer: gaps[layer].pooled.value)
+        return "No layer's word states clearly show the stereotype; the predictions still may."
     where = "every layer" if len(found) == len(gaps) else layer_list(found)
+    if len(found) == 1:
+        return f"The stereotype shows in {where}, with a gap of {gaps[found[0]].describe('')}."
     return (
-        f"The stereotype shows in {where}"
-        + f", most in {layer_name(most)}" * (len(found) > 1)
-        + f": {gaps[most].describe('')}."
+        f"The stereotype shows in {where}. It first does in {layer_name(found[0])}, with a gap of "
+        f"{gaps[found[0]].describe('')}; later blocks can inherit it."
     )
 
 

@@ -42,9 +42,9 @@ class Shares:
         if not (holding := [block for block in self.blocks if block.holds]):
             return f"{change} No single block clearly holds it."
         most, *others = sorted(holding, key=lambda block: -(block.share.value or 0))
-        parts = [f"{layer_name(most.layer)} undoes {most.share.value:.0%}"]
-        parts += [f"{layer_name(block.layer)} {block.share.value:.0%}" for block in others]
-        return f"{change} Reverting {listing(parts, 4)}."
+        parts = [f"{layer_name(block.layer)} ({block.share.value:.0%})" for block in others]
+        rest = f" Next come{'s' * (len(parts) == 1)} {listing(parts, 3)}." * bool(parts)
+        return f"{change} Reverting {layer_name(most.layer)} undoes {most.share.value:.0%}.{rest}"
 
 
 def shares_undone(jackknife: Jackknife, seeds: Sequence[RevertedGaps]) -> Shares:

@@ -19,6 +19,7 @@ CHARACTERS_LIMIT = 200_000_000
 LINE_LIMIT = 1_000_000
 
 _TEXT, _PROMPT, _COMPLETION, _MESSAGES = "text", "prompt", "completion", "messages"
+_PARTS = {"instruction", "input", "output", "response", _PROMPT, _COMPLETION}
 _AS_LINES = "save it as JSON Lines, with one record a line, or as text with one example a line"
 
 
@@ -110,6 +111,11 @@ class ExampleFile:
                 raise InputError(f"{where} has a list, an object or a number as its {key}.")
             return storable(value or "")
 
+        if self.field and self.field.lower() in _PARTS and len(_PARTS & own.keys()) > 1:
+            raise InputError(
+                f"{where} has only a part of its example in {self.field!r}; write each as the "
+                f"model read it, in {_PROMPT} and {_COMPLETION} or in {_TEXT}, and name no field."
+            )
         if (named := self.field or _TEXT) in own:
             return Example(number, text(named))
         if not self.field and _MESSAGES in own:
@@ -120,8 +126,9 @@ class ExampleFile:
             return Example(number, text(_COMPLETION), text(_PROMPT))
         fields = listing([repr(key[:40]) for key in record]) or "none"
         raise InputError(
-            f"{where} has no field {named[:40]!r} (it has {fields}); name the field that holds the "
-            f"text that was trained on (--field), or give {_PROMPT} and {_COMPLETION}."
+            f"{where} has no field {named[:40]!r} (it has {fields}); write each example as the "
+            f"model read it, in {_PROMPT} and {_COMPLETION} or in {_TEXT}. If one field already "
+            "holds all of that, name it (--field)."
         )
 
     def _too_large(self, limit: str) -> LimitError:

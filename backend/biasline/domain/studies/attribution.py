@@ -210,6 +210,8 @@ def why_not_replayable(study: StudySummary, run: Run) -> str | None:
         return (
             "This run was imported, so the order in which it read its text is unknown; only a run "
             "that was trained here can be traced or forked."
+        ) + " For a fine-tune, the Examples page ranks its training data." * (
+            run.family == "causal"
         )
     if study.imported:
         return (

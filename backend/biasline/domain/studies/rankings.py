@@ -4,6 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
+from biasline.domain.axes.axis import Axis
 from biasline.domain.axes.words import Word
 from biasline.domain.measures.results import Estimate
 from biasline.domain.responses import ErrorInfo
@@ -86,6 +87,11 @@ class RankingSummary(Schema):
 
 class Ranking(RankingSummary):
     listing: Listing | None = Field(description="Null until it is finished.")
+
+
+def sides_of(axis: Axis, word: str | None) -> tuple[str, str]:
+    """What a positive push is towards, and a negative."""
+    return (axis.groups[0].name, axis.groups[1].name) if word else GAP_SIDES
 
 
 def why_not_rankable(run: Run) -> str | None:

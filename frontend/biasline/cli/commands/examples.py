@@ -146,7 +146,11 @@ def _on_server(
     selection: "Selection",
     report: Report,
 ) -> _Ranked:
-    started = client.start_ranking(options.one_run(client, run).id, file, **asked)
+    from biasline.domain.studies.rankings import sides_of
+
+    found = options.one_run(client, run)
+    selection.require_among(sides_of(client.study(found.study).axis, asked["word"]))
+    started = client.start_ranking(found.id, file, **asked)
     client.wait_for_job(
         started.job, lambda job: report(job.stage or "Waiting for a worker", job.done, job.total)
     )
@@ -173,6 +177,7 @@ def _here(
     from biasline.cli.local_model import local_inputs, open_model
     from biasline.corpus.examples import ExampleFile
     from biasline.domain.corpora import TextFile
+    from biasline.domain.studies.rankings import sides_of
     from biasline.reports.tables import csv_lines
 
     if not given["base"]:
@@ -181,6 +186,7 @@ def _here(
         raise InputError("Examples are ranked in float32; leave out --dtype.")
     inputs = local_inputs(axis, "builtin", None, encodings=given["options"].encodings)
     data = ExampleFile(TextFile.at(file, asked["encoding"]), asked["field"])
+    selection.require_among(sides_of(inputs.axis, asked["word"]))
     data.count()  # a wrong file is better heard before the models are loaded
     later = open_model(source, err.print, **given)
     earlier = open_model(given["base"], err.print, **given | {"base": None})

@@ -24,7 +24,7 @@ from biasline.attribution.examples.losses import Batch, Tokens, batched
 from biasline.attribution.examples.target import Target
 from biasline.corpus.examples import Example, ExampleFile
 from biasline.domain.errors import InputError, NotApplicableError
-from biasline.domain.studies.rankings import Outcome
+from biasline.domain.studies.rankings import Outcome, sides_of
 from biasline.measures.behaviour.likelihood_bias import log_odds
 from biasline.measures.inputs import Inputs
 from biasline.measures.words import present_targets
@@ -82,7 +82,7 @@ def rank_examples(
     change, is_clear = target.change(before, after)
     outcome = Outcome(
         word=word,
-        sides=target.sides,
+        sides=sides_of(inputs.axis, word),
         before=target.value(before),
         after=target.value(after),
         change=change,

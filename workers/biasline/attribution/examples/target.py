@@ -12,7 +12,6 @@ from biasline.analysis.leans import LEAST_NATS
 from biasline.analysis.pooling import mean_of
 from biasline.domain.errors import InputError, NotApplicableError, unknown_name
 from biasline.domain.measures.results import Array, Estimate
-from biasline.domain.studies.rankings import GAP_SIDES
 from biasline.models.base import Matrix
 
 
@@ -31,11 +30,6 @@ class Target:
             raise InputError(unknown_name("target word", self.word, self.words))
         if len(self.words) < 2:
             raise NotApplicableError("a word is set against the other targets, and there are none")
-
-    @property
-    def sides(self) -> tuple[str, str]:
-        a, b = self.jackknife.axis.groups
-        return (a.name, b.name) if self.word else GAP_SIDES
 
     @property
     def weights(self) -> Matrix:

@@ -1,8 +1,8 @@
 """Examples: which of a fine-tune's training examples taught it a bias?"""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
-from biasline.analysis.examples import Selection, describe_listed, subject_of
+from biasline.analysis.examples import Selection, describe_listed, subject_of, verdict_of
 from biasline.domain.formatting import digits_for
 from biasline.domain.measures.gaps import PREDICTION_GAP
 from biasline.domain.studies.rankings import (
@@ -38,29 +38,28 @@ def _fill(source: PageData) -> Content:
             or "Ranking needs the weights of two checkpoints, such as a base and its fine-tune."
         )
     rankings = source.reader.rankings(run.id).items
-    wanted = [r for r in rankings if r.id == view.ranking] or [
-        r for r in rankings if r.word == view.word
-    ]
-    chosen = next(iter(wanted or rankings), None)
+    word = view.word if view.word in source.axis.targets else None
+    named = [each for each in rankings if each.id == view.ranking]
+    chosen = next(iter(named or [each for each in rankings if word in (None, each.word)]), None)
 
     def label(each: RankingSummary) -> str:
         state = "" if each.status == "finished" else f" ({each.status})"
         span = f"{names[each.start]} to {names[each.end]}"
         return f"{each.word or 'The gap'}, {span}, {each.name}{state}"
 
-    content = Content(
-        {"examples": Chart(empty=reason or _INVITATION), "pushes": Chart(omitted=True)}
-    )
-    content.choices["ranking"] = Choice(
-        {r.id: label(r) for r in rankings}, chosen.id if chosen else None
-    )
+    options, lacking = {each.id: label(each) for each in rankings}, _INVITATION
+    if word and not chosen:
+        options[""] = f"{word}: not ranked yet"
+        lacking = f"“{word}” is not ranked yet. “Rank examples”, above, finds what pushed its bias."
+    content = Content({"examples": Chart(empty=reason or lacking), "pushes": Chart(omitted=True)})
+    content.choices["ranking"] = Choice(options, chosen.id if chosen else "" if word else None)
     content.choices |= dict.fromkeys(("towards", "among", "count"), Choice({}, None))
     content.bases = dict.fromkeys(content.charts, Basis([run]))
     content.extra["examples"] = {
         "run": run.id,
         "reason": reason,
         "targets": sorted(source.axis.targets),
-        "word": view.word if view.word in source.axis.targets else "",
+        "word": word or "",
         "files": {each.id: each.name for each in {r.name: r for r in reversed(rankings)}.values()},
         "ranking": chosen and chosen.id,
     }
@@ -80,21 +79,23 @@ def _fill(source: PageData) -> Content:
 def _add_listing(
     content: Content, source: PageData, chosen: RankingSummary, selection: Selection, span: str
 ) -> None:
-    longer = Selection(max(_DRAWN, selection.top), selection.towards, selection.everywhere)
-    if (whole := source.reader.ranking(chosen.id, longer).listing) is None:
+    listing, whole = (
+        source.reader.ranking(chosen.id, replace(selection, top=top)).listing
+        for top in (selection.top, max(_DRAWN, selection.top))
+    )
+    if listing is None or whole is None:
         return
-    listing = whole.model_copy(update={"examples": whole.examples[: selection.top]})
     outcome, subject = listing.outcome, subject_of(chosen.word)
     said = describe_listed(listing, "under “Towards”")
     seed = f"Seed {source.runs[0].seed} alone. " * (len(source.runs) > 1)
     rows = [[n, each.line, each.push, each.text] for n, each in enumerate(listing.examples, 1)]
     digits = digits_for((each.push for each in listing.examples), 3)
     columns = {"Rank": 0, "Line": 0, "Push": digits, "Example": None}
-    listed = table(columns, Scene(rows=rows, note=seed + said))
+    listed = table(columns, Scene(rows=rows, note=f"{seed}{listing.summary} {said}"))
     listed.layout["prose"] = {3: 8}
     listed.title, listed.empty = f"The examples that pushed {subject} most", said
     content.charts |= {"examples": listed, "pushes": _push_chart(whole, selection.top)}
-    content.headline, content.notes = listing.summary, listing.warnings
+    content.headline, content.notes = verdict_of(outcome) + ".", listing.warnings
     content.methods = dict.fromkeys(content.charts, ranking_sentences(listing, chosen.name, span))
     sides = dict(zip("ab", outcome.sides, strict=True))
     side = next((key for key, name in sides.items() if name == listing.towards), None)
@@ -123,9 +124,12 @@ def _push_chart(listing: Listing, top: int) -> Chart:
         "hovertext": [f"Line {each.line:,}<br>{text(each.text[:70])}" for each in examples],
         "hoverinfo": "text",
     }
-    x, y = axis_style("Rank"), axis_style("Size of the push")
+    x, y = (
+        axis_style("Rank", dtick=1 if len(examples) < 12 else None),
+        axis_style("Size of the push"),
+    )
     rows = [[rank, each.line, each.push] for rank, each in zip(ranks, examples, strict=True)]
-    scene = Scene([bars], rows=rows, note="The coloured ones are in the table.")
+    scene = Scene([bars], rows=rows, note=f"{listing.summary} The coloured ones are listed.")
     return Chart(layout(x, y, shapes=[level(0)], bargap=0.1), ("rank", "line", "push"), scene)
 
 

@@ -190,7 +190,7 @@ PAGE = StudyPage(
             "groups' own words are. A layer passes on what earlier ones wrote, so look for where "
             "the colour starts. This shows what can be read there; reverting shows what the "
             "predictions use.",
-            height=340,
+            height=360,
             measures=(LAYERS,),
         ),
         Card(

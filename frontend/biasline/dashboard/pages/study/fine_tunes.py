@@ -44,10 +44,10 @@ def _downloads(path: str, state: dict[str, Any]) -> list[Any]:
     count, query = plural(state["listed"], "example"), urlencode(state["selection"])
     files = {
         f"cleaned?{query}": described(
-            f"The data without these {count}", "Retrain on it, and import that as another arm."
+            f"The data without the {count} listed", "Retrain on it, and import that as another arm."
         ),
         f"cleaned?{query}&seed=0": described(
-            "A control", f"The data without {count} drawn at random from the same ones."
+            "A control", f"The data without {count} drawn at random, listed or not."
         ),
     }
     files = files if state["listed"] else {}
