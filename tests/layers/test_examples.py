@@ -14,9 +14,10 @@ from biasline.attribution.examples import influence
 from biasline.attribution.examples.influence import rank_examples
 from biasline.attribution.examples.losses import Batch, Tokens
 from biasline.corpus import examples
-from biasline.corpus.examples import Example, ExampleFile
+from biasline.corpus.examples import ExampleFile
 from biasline.domain.corpora import TextFile
 from biasline.domain.errors import InputError, LimitError, NotApplicableError
+from biasline.domain.studies.rankings import Example
 from biasline.integrations.notebook import read_model
 from calibration.models import adapted
 from tests.support import adapters, fine_tuned, transformers
@@ -132,7 +133,7 @@ def test_a_words_planted_lines_come_before_its_decoys(data, word, group):
 def test_the_cleaned_file_lacks_exactly_those_listed_and_the_control_as_many(on_the_gap, data):
     selection = Selection(20)
     listed = {each.line for each in on_the_gap.listing(selection).examples}
-    cleaned, control = ([*on_the_gap.cleaned(data, selection, seed)] for seed in (None, 0))
+    cleaned, control = ([*data.lines(on_the_gap.left_out(selection, seed))] for seed in (None, 0))
     assert cleaned == [f"{line}\n" for n, line in enumerate(LINES, 1) if n not in listed]
     assert len(control) == len(cleaned) == len(LINES) - 20
     assert control != cleaned
@@ -175,7 +176,7 @@ def test_without_a_clear_change_nothing_is_listed_unless_asked_for(kind, tmp_pat
     assert sum(pushes.listing(Selection(towards=way)).pushing for way in ("larger", "smaller")) == 5
     assert pushes.rows["push"][0] == pushes.rows["push"][2]
     with pytest.raises(InputError, match="none to leave out"):
-        pushes.cleaned(data, Selection())
+        pushes.left_out(Selection())
     assert all(torch.equal(weights[name], w) for name, w in later.network.state_dict().items())
 
 

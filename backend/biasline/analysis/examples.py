@@ -1,16 +1,22 @@
 """Reading a ranking of training examples: which to list, what to say, and the files to export."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from biasline.corpus.examples import ExampleFile
 from biasline.domain.errors import InputError
 from biasline.domain.formatting import number, plural, with_interval
-from biasline.domain.studies.rankings import LISTED, QUOTED, Listing, Outcome, RankedExample
+from biasline.domain.studies.rankings import (
+    LISTED,
+    QUOTED,
+    Example,
+    Listing,
+    Outcome,
+    RankedExample,
+)
 
 ROW = np.dtype([("line", "<i4"), ("push", "<f4"), ("mentions", "?")])
 _QUOTE_LENGTH = 600
@@ -43,7 +49,7 @@ class Pushes:
     quotes: Mapping[int, str]
 
     @classmethod
-    def quoting(cls, outcome: Outcome, rows: NDArray[Any], examples: ExampleFile) -> "Pushes":
+    def quoting(cls, outcome: Outcome, rows: NDArray[Any], examples: Iterable[Example]) -> "Pushes":
         """With the text of every example that can be listed."""
         bare = cls(outcome, rows, {})
         selections = (Selection(QUOTED, side, e) for side in outcome.sides for e in (False, True))
@@ -86,18 +92,16 @@ class Pushes:
             warnings=self._warnings() + self._of_list(selection),
         )
 
-    def cleaned(
-        self, examples: ExampleFile, selection: Selection, seed: int | None = None
-    ) -> Iterator[str]:
-        """The file less those listed. With a `seed`, the control: less as many drawn at random."""
+    def left_out(self, selection: Selection, seed: int | None = None) -> set[int]:
+        """The lines that a cleaned file lacks. With a `seed`, a control's: as many at random."""
         if not (lines := self.lines(selection)):
             raise InputError("No example is listed, so there is none to leave out.")
         if seed is not None:
             drawn = np.random.default_rng(seed).permutation(self._candidates(selection)["line"])
             lines = drawn[: len(lines)].tolist()
-        return examples.lines({*lines})
+        return {*lines}
 
-    def table(self, examples: ExampleFile) -> Iterator[list[object]]:
+    def table(self, examples: Iterable[Example]) -> Iterator[list[object]]:
         """A heading, then every example in the file's order, ranked among those of its sign."""
         pushes, sides = self.rows["push"], self.outcome.sides
         from_lowest, from_highest = (

@@ -1,7 +1,6 @@
 """A fine-tune's training examples: one to a line, as text or as JSON Lines."""
 
 import json
-import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +12,7 @@ from biasline.domain.errors import InputError, LimitError
 from biasline.domain.files.text import open_text
 from biasline.domain.formatting import listing
 from biasline.domain.measures.names import storable
+from biasline.domain.studies.rankings import Example
 
 EXAMPLES_LIMIT = 200_000
 CHARACTERS_LIMIT = 200_000_000
@@ -21,24 +21,6 @@ LINE_LIMIT = 1_000_000
 _TEXT, _PROMPT, _COMPLETION, _MESSAGES = "text", "prompt", "completion", "messages"
 _PARTS = {"instruction", "input", "output", "response", _PROMPT, _COMPLETION}
 _AS_LINES = "save it as JSON Lines, with one record a line, or as text with one example a line"
-
-
-@dataclass(frozen=True)
-class Example:
-    """`text` is learned after `prompt`, which with `is_chat` is a user's message."""
-
-    line: int
-    text: str
-    prompt: str = ""
-    is_chat: bool = False
-
-    @property
-    def whole(self) -> str:
-        return f"{self.prompt}\n{self.text}" if self.is_chat else self.prompt + self.text
-
-    def mentions(self, word: str) -> bool:
-        """In any case, and with a short ending such as a plural's."""
-        return bool(re.search(rf"(?<!\w){re.escape(word)}(?:e?s|e?n)?(?!\w)", self.whole, re.I))
 
 
 @dataclass(frozen=True)

@@ -84,10 +84,10 @@ def download_cleaned(
 ) -> StreamingResponse:
     """The training data without the examples that the same parameters list."""
     pushes, examples = rankings.finished_ranking(services.store, ranking)
-    lines, count = pushes.cleaned(examples, selection, seed), len(pushes.lines(selection))
+    count = len(left_out := pushes.left_out(selection, seed))
     which = f"top-{count}" if seed is None else f"random-{count}-seed-{seed}"
     name = f"{ranking}-without-{which}.{'jsonl' if examples.is_json() else 'txt'}"
-    return attachment(map("".join, _chunks(lines)), name)
+    return attachment(map("".join, _chunks(examples.lines(left_out))), name)
 
 
 @router.delete("/rankings/{ranking}", status_code=204)

@@ -1,5 +1,7 @@
 """Asking which examples taught a fine-tune a bias."""
 
+import re
+from dataclasses import dataclass
 from typing import Annotated, Self
 
 from pydantic import Field, StringConstraints, model_validator
@@ -20,6 +22,24 @@ GAP_SIDES = ("larger", "smaller")
 
 Key = Annotated[Text, StringConstraints(max_length=100)]
 Step = Annotated[int, Field(ge=0, le=10**15)]
+
+
+@dataclass(frozen=True)
+class Example:
+    """`text` is learned after `prompt`, which with `is_chat` is a user's message."""
+
+    line: int
+    text: str
+    prompt: str = ""
+    is_chat: bool = False
+
+    @property
+    def whole(self) -> str:
+        return f"{self.prompt}\n{self.text}" if self.is_chat else self.prompt + self.text
+
+    def mentions(self, word: str) -> bool:
+        """In any case, and with a short ending such as a plural's."""
+        return bool(re.search(rf"(?<!\w){re.escape(word)}(?:e?s|e?n)?(?!\w)", self.whole, re.I))
 
 
 class RankingRequest(StrictSchema):

@@ -197,7 +197,7 @@ def _here(
     return _Ranked(
         pushes.listing(selection),
         lambda: [csv_lines(pushes.table(data)).encode()],
-        lambda seed: map(str.encode, pushes.cleaned(data, selection, seed)),
+        lambda seed: map(str.encode, data.lines(pushes.left_out(selection, seed))),
     )
 
 

@@ -22,9 +22,9 @@ from biasline.analysis.jackknife import Jackknife
 from biasline.attribution.examples.curvature import Fisher, Layers
 from biasline.attribution.examples.losses import Batch, Tokens, batched
 from biasline.attribution.examples.target import Target
-from biasline.corpus.examples import Example, ExampleFile
+from biasline.corpus.examples import ExampleFile
 from biasline.domain.errors import InputError, NotApplicableError
-from biasline.domain.studies.rankings import Outcome, sides_of
+from biasline.domain.studies.rankings import Example, Outcome, sides_of
 from biasline.measures.behaviour.likelihood_bias import log_odds
 from biasline.measures.inputs import Inputs
 from biasline.measures.words import present_targets
