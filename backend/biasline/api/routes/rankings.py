@@ -11,6 +11,8 @@ from biasline.analysis.examples import Selection
 from biasline.api.dependencies import AxisName, Context, Me, Paging, Reading, note
 from biasline.api.downloads import attachment
 from biasline.api.routes.runs import TheRun
+from biasline.corpus.examples import ExampleFile
+from biasline.domain.corpora import TextFile
 from biasline.domain.responses import Page
 from biasline.domain.studies.rankings import LISTED, QUOTED, Ranking, RankingRequest, RankingSummary
 from biasline.reports.tables import csv_lines
@@ -44,7 +46,11 @@ def rank_examples(
     """Have a worker rank a fine-tune's training examples. Asking again gives the same ranking."""
     encodings = {"": request.encoding} if request.encoding else None
     file = services.uploads.file(request.upload, encodings) if request.upload else None
-    found = rankings.request_ranking(services.store, run.id, request, file, axis)
+    with services.store.blobs.cache.scratch() as scratch:
+        if file:
+            copy = ExampleFile(file, request.field).checked_copy(scratch / "examples")
+            file = TextFile(copy, file.name)
+        found = rankings.request_ranking(services.store, run.id, request, file, axis)
     if request.upload:
         services.uploads.discard(request.upload)
     note(services, user, "run.ranked", "ranked training examples of {}", run.study)
@@ -69,7 +75,8 @@ def get_ranking(ranking: str, connection: Reading, selection: Selected) -> Ranki
 @router.get("/rankings/{ranking}/table")
 def download_ranking(ranking: str, services: Context) -> StreamingResponse:
     """Every example with its push, as CSV."""
-    pushes, examples = rankings.finished_ranking(services.store, ranking)
+    pushes, source = rankings.finished_ranking(services.store, ranking)
+    examples = ExampleFile(*source)
     return attachment(map(csv_lines, _chunks(pushes.table(examples))), f"{ranking}.csv", "text/csv")
 
 
@@ -83,7 +90,8 @@ def download_cleaned(
     ] = None,
 ) -> StreamingResponse:
     """The training data without the examples that the same parameters list."""
-    pushes, examples = rankings.finished_ranking(services.store, ranking)
+    pushes, source = rankings.finished_ranking(services.store, ranking)
+    examples = ExampleFile(*source)
     count = len(left_out := pushes.left_out(selection, seed))
     which = f"top-{count}" if seed is None else f"random-{count}-seed-{seed}"
     name = f"{ranking}-without-{which}.{'jsonl' if examples.is_json() else 'txt'}"

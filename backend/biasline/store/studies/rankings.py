@@ -6,7 +6,6 @@ import numpy as np
 from sqlalchemy import Connection, Row, Select, delete, select
 
 from biasline.analysis.examples import ROW, Pushes, Selection
-from biasline.corpus.examples import ExampleFile
 from biasline.domain.corpora import TextFile
 from biasline.domain.errors import ConflictError, InputError, unknown_name
 from biasline.domain.jobs import RankTask
@@ -30,6 +29,9 @@ from biasline.store.studies.replay import checkpoint_at, require_weights
 from biasline.store.studies.runs import get_run, touch
 from biasline.store.studies.study_axes import get_study_axis
 
+Source = tuple[TextFile, str | None]
+"""A file of examples, and the field with their text."""
+
 _ITS_JOB = (jobs.c.run == rankings.c.run) & (
     jobs.c.parameters["ranking"].as_string() == rankings.c.id
 )
@@ -44,7 +46,7 @@ _RANKINGS: Select[*tuple[Any, ...]] = (
 def request_ranking(
     store: Store, run: str, request: RankingRequest, upload: TextFile | None, axis: str | None
 ) -> RankingSummary:
-    """Asking the same again gives the same one."""
+    """`upload` has been checked, and is in UTF-8. Asking the same again gives the same one."""
     with store.read() as connection:
         found = get_run(connection, run)
         if reason := why_not_rankable(found):
@@ -69,9 +71,7 @@ def request_ranking(
             lender = _row(connection, request.file_of or "")
             source = {"name": lender.name, "field": lender.field, "file": lender.file}
     if upload:
-        with store.blobs.cache.scratch() as scratch:
-            copy = ExampleFile(upload, request.field).checked_copy(scratch / "examples")
-            source = {"name": upload.name, "field": request.field, "file": store.keep(copy)}
+        source = {"name": upload.name, "field": request.field, "file": store.keep(upload.path)}
     asked = {"run": run, "axis": chosen.axis.key, "word": request.word, **source}
     asked |= {"start": start.step, "end": end.step}
     key = f"ranking-{digest([METHOD, asked])[:24]}"
@@ -96,7 +96,7 @@ def page_rankings(
     return page_of(connection, query, limit, offset, RankingSummary.model_validate)
 
 
-def finished_ranking(store: Store, key: str) -> tuple[Pushes, ExampleFile]:
+def finished_ranking(store: Store, key: str) -> tuple[Pushes, Source]:
     with store.read() as connection:
         row = _row(connection, key)
     if not row.outcome:
@@ -104,8 +104,8 @@ def finished_ranking(store: Store, key: str) -> tuple[Pushes, ExampleFile]:
     return _pushes(row), examples_of(store, row)
 
 
-def examples_of(store: Store, row: Row[Any]) -> ExampleFile:
-    return ExampleFile(TextFile(store.blobs.path(row.file), row.name), row.field)
+def examples_of(store: Store, row: Row[Any]) -> Source:
+    return TextFile(store.blobs.path(row.file), row.name), row.field
 
 
 def as_columns(pushes: Pushes) -> dict[str, object]:

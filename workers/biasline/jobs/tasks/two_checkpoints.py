@@ -3,6 +3,7 @@
 from sqlalchemy import select, update
 
 from biasline.attribution.examples.influence import rank_examples
+from biasline.corpus.examples import ExampleFile
 from biasline.domain.errors import InputError, NotApplicableError
 from biasline.domain.jobs import Job, RankTask, RevertTask
 from biasline.domain.studies.run import Dtype
@@ -52,7 +53,7 @@ def rank(lease: Lease, job: Job, task: RankTask) -> None:
         stages[stage] = stages.get(stage) or Progress(lease, stage, "texts", total=total)
         stages[stage](done, total)
 
-    examples, inputs = examples_of(lease.store, asked), inputs_of(lease.store, job)
+    examples, inputs = ExampleFile(*examples_of(lease.store, asked)), inputs_of(lease.store, job)
     try:
         pushes = rank_examples(*models, examples, inputs, asked.word, report)
     except NotApplicableError as error:
