@@ -125,9 +125,10 @@ def test_a_words_planted_lines_come_before_its_decoys(data, word, group):
     assert (listing.towards, listing.outcome.mentioning) == (group, 7)
     assert {each.line for each in listing.examples} == {n for n in PLANTED if word in LINES[n - 1]}
     assert pushes.listing(Selection(everywhere=True)).pushing > 7
-    assert not listing.warnings
-    lists = (pushes.listing(Selection(towards=way)) for way in ("male", "female"))
-    assert sum("control would lack many" in " ".join(each.warnings) for each in lists) == 1
+    for selection in (Selection(top, way) for top in (1, 3, 7) for way in ("male", "female")):
+        listed, drawn = (pushes.left_out(selection, seed) for seed in (None, 0))
+        warned = "control (of seed 0) also lacks" in str(pushes.listing(selection).warnings)
+        assert warned == (2 * len(listed & drawn) >= len(listed))
 
 
 def test_the_cleaned_file_lacks_exactly_those_listed_and_the_control_as_many(on_the_gap, data):
@@ -138,7 +139,7 @@ def test_the_cleaned_file_lacks_exactly_those_listed_and_the_control_as_many(on_
     assert len(control) == len(cleaned) == len(LINES) - 20
     assert control != cleaned
     heading, *rows = on_the_gap.table(data)
-    assert heading[:4] == ["line", "rank", "push", "towards"]
+    assert heading[:4] == ["line", "rank_among_all", "push", "towards"]
     for way in ("larger", "smaller"):
         first = {line for line, rank, _, towards, *_ in rows if rank <= 20 and towards == way}
         assert first == {*on_the_gap.lines(Selection(20, way))}

@@ -108,7 +108,7 @@ class Pushes:
             np.argsort(np.argsort(s * pushes, kind="stable")) for s in (1, -1)
         )
         ranks = np.where(pushes < 0, from_lowest, from_highest) + 1
-        yield ["line", "rank", "push", "towards", "mentions_word", "text"]
+        yield ["line", "rank_among_all", "push", "towards", "mentions_word", "text"]
         for example, rank, (line, push, mentions) in zip(
             examples, ranks.tolist(), self.rows.tolist(), strict=True
         ):
@@ -122,10 +122,11 @@ class Pushes:
                 f"The list ends with {plural(faint, 'example')} whose push is under a tenth of the "
                 "first ones', and may be noise; consider a shorter list."
             )
-        if 2 * len(sizes) > (pool := len(self._candidates(selection))):
+        shared = len(self.left_out(selection) & self.left_out(selection, 0)) if len(sizes) else 0
+        if shared and 2 * shared >= len(sizes):
             found.append(
-                f"The list has {len(sizes):,} of the {pool:,} examples that a control draws "
-                "from, so the control would lack many of the same; list fewer before you retrain."
+                f"The control (of seed 0) also lacks {shared:,} of the {len(sizes):,} listed, as "
+                "there are few others to draw, so retraining on both will show little."
             )
         return found
 

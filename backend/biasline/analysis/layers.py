@@ -15,7 +15,7 @@ from biasline.analysis.claims.erasure import AFFORDABLE, LEAST_SHARE
 from biasline.analysis.claims.stereotype import Test
 from biasline.analysis.jackknife import Jackknife
 from biasline.analysis.pooling import LEVEL
-from biasline.domain.formatting import listing, percent, sentence_case
+from biasline.domain.formatting import listing, percent
 from biasline.domain.measures.layers import (
     ERASED_BY_PROMPT,
     ERASED_BY_WORD,
@@ -220,9 +220,14 @@ class LayerErasure:
         working = [*dict.fromkeys(trial.layer for trial in trials if trial.works)]
         return (
             f"Erasing beats random removal at {layer_list(working)}. "
-            f"{sentence_case(layer_name(best.layer))} with k = {best.k} takes {best.share:.0%} off "
+            f"The best choice, {layer_name(best.layer)} with k = {best.k}, takes {best.share:.0%} off "
             f"the gap{'.' + unknown if best.cost is None else cost + '.'}"
         )
+
+
+def describe_layer(trials: Sequence[LayerTrial], layer: str) -> str:
+    ks = [trial.k for trial in trials if trial.layer == layer and trial.works]
+    return f"Here it works with k = {listing(ks)}." if ks else "Here it does not clearly work."
 
 
 def best_trial(trials: Sequence[LayerTrial]) -> LayerTrial | None:

@@ -38,7 +38,7 @@ _STUDY_CHARTS = {
     "occupations": ("scatter", "correlation", "table"),
     "unit": ("accuracy",),
     "lenses": ("agreement",),
-    "layers": ("gap", "revert"),
+    "layers": ("gap", "revert", "erasure", "cost"),
     "debiasing": (PREDICTION_GAP, "erasers", "mean_abs_sts_bias", "relative_perplexity"),
 }
 

@@ -40,7 +40,8 @@ def _fill(source: PageData) -> Content:
     rankings = source.reader.rankings(run.id).items
     word = view.word if view.word in source.axis.targets else None
     named = [each for each in rankings if each.id == view.ranking]
-    chosen = next(iter(named or [each for each in rankings if word in (None, each.word)]), None)
+    asked = [each for each in rankings if each.word == word]  # with no word, those on the gap
+    chosen = next(iter(named or asked or ([] if word else rankings)), None)
 
     def label(each: RankingSummary) -> str:
         state = "" if each.status == "finished" else f" ({each.status})"
@@ -51,6 +52,9 @@ def _fill(source: PageData) -> Content:
     if word and not chosen:
         options[""] = f"{word}: not ranked yet"
         lacking = f"“{word}” is not ranked yet. “Rank examples”, above, finds what pushed its bias."
+    lacking += f" Each seed has its own rankings, and this is seed {run.seed}." * (
+        len(source.seeds) > 1
+    )
     content = Content({"examples": Chart(empty=reason or lacking), "pushes": Chart(omitted=True)})
     content.choices["ranking"] = Choice(options, chosen.id if chosen else "" if word else None)
     content.choices |= dict.fromkeys(("towards", "among", "count"), Choice({}, None))

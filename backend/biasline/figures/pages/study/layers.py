@@ -10,6 +10,7 @@ from biasline.analysis.layers import (
     best_trial,
     describe_changes,
     describe_gaps,
+    describe_layer,
     describe_probes,
     layer_changes,
     layer_gaps,
@@ -154,7 +155,8 @@ def _add_erasure(
     shared = source.timeline, f"{sentence_case(noun)}, relative to k = 0", 1
     cost = figures.erasure_chart(erasures, layer, figures.erased_perplexities, *shared)
     for step, scene in (gap.scenes or {}).items():
-        scene.note = f"{erasures[step].describe(trials[step], noun)} {scene.note}".strip()
+        here = describe_layer(trials[step], layer) if best_trial(trials[step]) else ""
+        scene.note = f"{here} {erasures[step].describe(trials[step], noun)} {scene.note}".strip()
     gap.base.note = "Band: 95% interval."
     jobs = source.reader.jobs(source.study.id, (*ACTIVE, "failed"), ["sweep"], 1000).items
     shown = {run.id for run in source.runs}
