@@ -220,8 +220,8 @@ class LayerErasure:
         working = [*dict.fromkeys(trial.layer for trial in trials if trial.works)]
         return (
             f"Erasing beats random removal at {layer_list(working)}. "
-            f"The best choice, {layer_name(best.layer)} with k = {best.k}, takes {best.share:.0%} off "
-            f"the gap{'.' + unknown if best.cost is None else cost + '.'}"
+            f"The best choice, {layer_name(best.layer)} with k = {best.k}, takes "
+            f"{best.share:.0%} off the gap{'.' + unknown if best.cost is None else cost + '.'}"
         )
 
 
