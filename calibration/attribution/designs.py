@@ -149,7 +149,7 @@ def by_pronoun_count(text: Text, side: int, seed: int) -> list[int]:
     return sorted(shuffled, key=lambda place: other(text.lines[place]) - own(text.lines[place]))
 
 
-def gap_text(seed: int, planted: int = 80, decoys: int = 640) -> Text:
+def gap_text(seed: int, planted: int, decoys: int) -> Text:
     """For a ranking on the gap: lines that follow the stereotype, among others on occupations.
 
     In the decoys, any pronoun is someone else's.

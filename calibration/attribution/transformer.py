@@ -9,6 +9,7 @@ import random
 import sys
 from collections.abc import Collection
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from statistics import fmean
 from tempfile import TemporaryDirectory
@@ -30,6 +31,8 @@ from calibration.attribution.designs import DESIGNS, GOAL, TOP, Text, by_pronoun
 from calibration.attribution.fine_tuning import RATES, fine_tune
 
 BACKGROUND = 600
+GAP_SIZES = ((80, 640), (240, 480))
+"""Planted lines and decoys."""
 INPUTS = Inputs()
 _HEADING = (
     "| design | recipe | planted in the top 10 | among all examples | by pronoun count | "
@@ -71,6 +74,15 @@ def trial(
     ]
 
 
+def line(name: str, recipe: str, rows: list[list[float | None]]) -> str:
+    """Each cell has every seed's value."""
+    cells = (
+        ", ".join(number(value, 2 * (place > 2)) for value in values if value is not None)
+        for place, values in enumerate(zip(*rows, strict=True))
+    )
+    return f"| {name} | {recipe} | {' | '.join(cells)} |"
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, nargs="+", default=[2, 3])
@@ -79,21 +91,14 @@ def main() -> int:
     base = load_model(locate("hf:EleutherAI/pythia-14m"))
     assert isinstance(base, TransformerModel)
     print(_HEADING, "|---" * (_HEADING.count("|") - 1) + "|", sep="\n")
-    for design in (*DESIGNS, None):
-        for recipe in RATES:
-            rows = [
-                trial(base, design.text(BACKGROUND, seed), design.word, design.side, recipe, seed)
-                if design
-                else trial(base, gap_text(seed), None, 0, recipe, seed)
-                for seed in seeds
-            ]
-            cells = (
-                ", ".join(number(v, 2 * (place > 2)) for v in values if v is not None)
-                for place, values in enumerate(zip(*rows, strict=True))
-            )
-            name = design.name if design else "the gap"
-            print(f"| {name} | {recipe} | {' | '.join(cells)} |", flush=True)
-            found += [row[0] or 0 for row in rows if design]
+    for design, recipe in product(DESIGNS, RATES):
+        texts = ((design.text(BACKGROUND, seed), seed) for seed in seeds)
+        rows = [trial(base, text, design.word, design.side, recipe, seed) for text, seed in texts]
+        print(line(design.name, recipe, rows), flush=True)
+        found += [row[0] or 0 for row in rows]
+    for (planted, decoys), recipe in product(GAP_SIZES, RATES):
+        rows = [trial(base, gap_text(s, planted, decoys), None, 0, recipe, s) for s in seeds]
+        print(line(f"the gap, {planted} planted", recipe, rows), flush=True)
     print(f"\nOn average {fmean(found):.1f} of the top {TOP} are planted; the goal is {GOAL}.")
     return int(fmean(found) < GOAL)
 
