@@ -38,7 +38,8 @@ def test_its_measures_are_of_todays_versions(bundle):
     assert found.items() <= today.items()
     # Its corpus has no test file, and it was recorded before the others were added.
     later = {*LATER_MEASURES, *map(gap_sweep_of, found)} & today.keys()
-    assert today.keys() - found.keys() == {"test_perplexity", "erasure_costs", *later}
+    on_request = {"erasure_costs", "layers", "layer_erasure"}
+    assert today.keys() - found.keys() == {"test_perplexity", *on_request, *later}
 
 
 def test_the_sample_checkpoint_gives_the_recorded_numbers(bundle):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from biasline.domain.errors import InputError, NotApplicableError
+from biasline.domain.errors import InputError
 from biasline.measures.registry import run_measure
 from biasline.models.loading import load_model
 from biasline.models.runtime import Runtime
@@ -80,8 +80,8 @@ def test_a_recurrent_models_top_layer_is_its_sentence_state():
     found = lstm.hidden_states(TEXTS)
     assert found["1"] == pytest.approx(lstm.sentence_states(TEXTS), abs=1e-6)
     assert found["embedding"][1] == pytest.approx(lstm.word_vectors(["man"])[0])
-    with pytest.raises(NotApplicableError, match="only at its embedding"):
-        lstm.erased_at("0", np.eye(24)[:1])
+    erased = lstm.erased_at("1", np.eye(24)[:1]).sentence_states(TEXTS)
+    assert erased == pytest.approx(found["1"] * (np.arange(24) > 0), abs=1e-6)
 
 
 @pytest.mark.parametrize("layer", ["embedding", "0", "1"])
