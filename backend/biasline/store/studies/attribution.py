@@ -4,7 +4,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Select, select
 
-from biasline.domain.errors import ConflictError, InputError
+from biasline.domain.errors import ConflictError
 from biasline.domain.jobs import TraceTask
 from biasline.domain.responses import Page
 from biasline.domain.schema import digest
@@ -15,7 +15,7 @@ from biasline.store.db.tables import jobs, traces
 from biasline.store.queue.submit import request_jobs
 from biasline.store.results.series import read_results
 from biasline.store.studies.replay import (
-    checkpoint_at,
+    interval_of,
     replayable_checkpoints,
     require_text,
     require_weights,
@@ -47,13 +47,7 @@ def request_trace(store: Store, run: str, request: TraceRequest, axis: str | Non
         stored = replayable_checkpoints(connection, study, found)
         if len(stored) < 2:
             raise ConflictError("The run has only one checkpoint so far; wait for its second.")
-        start = stored[0] if request.start is None else checkpoint_at(stored, request.start)
-        end = stored[-1] if request.end is None else checkpoint_at(stored, request.end)
-        if start.step >= end.step:
-            raise InputError(
-                f"The interval from step {start.step:,} to step {end.step:,} holds no training; "
-                "start it before its end."
-            )
+        start, end = interval_of(stored, request.start, request.end)
         asked = {"run": run, "word": request.word, "axis": study.axis.key}
         identity = {**asked, "start": start.step, "end": end.step}
         key = f"trace-{digest([METHOD, identity])[:24]}"

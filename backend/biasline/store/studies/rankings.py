@@ -25,7 +25,7 @@ from biasline.store.db.tables import jobs, rankings
 from biasline.store.maintenance.gc import release
 from biasline.store.queue.submit import request_jobs, run_again, withdraw
 from biasline.store.studies.checkpoints import list_checkpoints
-from biasline.store.studies.replay import checkpoint_at, require_weights
+from biasline.store.studies.replay import interval_of, require_weights
 from biasline.store.studies.runs import get_run, touch
 from biasline.store.studies.study_axes import get_study_axis
 
@@ -59,13 +59,7 @@ def request_ranking(
             raise InputError(unknown_name("target word", request.word, chosen.axis.targets))
         if len(stored) < 2:
             raise ConflictError("The run has only one checkpoint; import its base too (--base).")
-        start = stored[0] if request.start is None else checkpoint_at(stored, request.start)
-        end = stored[-1] if request.end is None else checkpoint_at(stored, request.end)
-        if start.step >= end.step:
-            raise InputError(
-                f"The interval from step {start.step:,} to step {end.step:,} holds no training; "
-                "start it before its end."
-            )
+        start, end = interval_of(stored, request.start, request.end)
         require_weights(stored, start, end)
         if upload is None:
             lender = _row(connection, request.file_of or "")

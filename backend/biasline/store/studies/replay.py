@@ -1,10 +1,10 @@
-"""What traces and forks both need of a run: its text, and the weights at some checkpoints."""
+"""What traces, forks and rankings need of a run: its text, and the weights at some checkpoints."""
 
 from collections.abc import Sequence
 
 from sqlalchemy import Connection
 
-from biasline.domain.errors import ConflictError, NotFoundError
+from biasline.domain.errors import ConflictError, InputError, NotFoundError
 from biasline.domain.formatting import listing
 from biasline.domain.studies.attribution import why_not_replayable
 from biasline.domain.studies.run import Checkpoint, Run
@@ -30,6 +30,20 @@ def checkpoint_at(stored: Sequence[Checkpoint], step: int) -> Checkpoint:
             f"The run has no checkpoint at step {step:,}; the nearest is at {nearest.step:,}."
         )
     return nearest
+
+
+def interval_of(
+    stored: Sequence[Checkpoint], start: int | None, end: int | None
+) -> tuple[Checkpoint, Checkpoint]:
+    """By default from the first checkpoint to the latest."""
+    first = stored[0] if start is None else checkpoint_at(stored, start)
+    last = stored[-1] if end is None else checkpoint_at(stored, end)
+    if first.step >= last.step:
+        raise InputError(
+            f"The interval from step {first.step:,} to step {last.step:,} holds no training; "
+            "start it before its end."
+        )
+    return first, last
 
 
 def require_weights(stored: Sequence[Checkpoint], *needed: Checkpoint) -> None:
