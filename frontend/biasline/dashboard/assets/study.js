@@ -114,7 +114,9 @@
     for (const [key, choice] of Object.entries(data.choices)) {
       if (JSON.stringify(choice) === JSON.stringify(choices[key])) continue;
       choices[key] = choice;
-      set({ type: "control", key }, choice);
+      // A page that was opened with one arm has no control for the arms that follow.
+      const id = { type: "control", key };
+      if (window.dash_component_api.getLayout(id)?.props?.id?.key === key) set(id, choice);
     }
     const tab = document.querySelector('a.page-tab[aria-current="page"]');
     document.title = `${tab?.textContent} · ${data.name} · Biasline`;
