@@ -6,11 +6,15 @@ import os
 import sys
 from dataclasses import replace
 
+import numpy as np
 import pytest
 import torch
 
+from biasline.attribution.examples.influence import rank_examples
+from biasline.attribution.tracin import Tracer
 from biasline.client import Client
 from biasline.corpus.encoding import encode_corpus
+from biasline.corpus.examples import ExampleFile
 from biasline.domain.axes.axis import gender_axis
 from biasline.domain.axes.prompts import PRONOUNS
 from biasline.domain.axes.templates import parse_templates
@@ -19,6 +23,8 @@ from biasline.domain.presets import settings_for
 from biasline.domain.translation.settings import Temperature
 from biasline.integrations import CustomModel, measure
 from biasline.measures.inputs import EvaluationText, Inputs
+from biasline.measures.layers.reverting import revert_blocks
+from biasline.measures.registry import run_measure
 from biasline.measures.report import report
 from biasline.models.loading import load_model
 from biasline.models.runtime import Runtime
@@ -85,6 +91,50 @@ def test_batches_shrink_when_memory_runs_out(device, kind, tmp_path):
     model.network.get_input_embeddings().register_forward_pre_hook(limited)
     assert numbers(report(model, INPUTS)) == pytest.approx(numbers(expected), rel=1e-3, abs=1e-5)
     assert model.budget.tokens < 800
+
+
+def checkpoints(folder, kind, device):
+    base = transformers.save(folder / "base", kind)
+    tuned = adapters.save_lora(folder / "tuned", base, kind)
+    return [load_model(each, runtime=Runtime(device)) for each in (base, tuned)]
+
+
+def close(found, expected):
+    return np.allclose(found, expected, rtol=0, atol=2e-3 * np.abs(expected).max())
+
+
+@pytest.mark.parametrize("kind", ["llama", "bert"])
+def test_layers_are_read_and_reverted_as_on_the_cpu(device, kind, tmp_path):
+    def results(folder, device):
+        earlier, later = checkpoints(folder, kind, device)
+        lean = run_measure("layers", later, INPUTS).readings.arrays["layer_lean"].values
+        reverted = revert_blocks(earlier, later, INPUTS).reverted
+        return lean, [values.by_word for _, values in reverted if values]
+
+    expected, found = results(tmp_path / "a", "cpu"), results(tmp_path / "b", device)
+    assert close(found[0], expected[0])
+    assert close(found[1], expected[1])
+
+
+def test_examples_push_as_on_the_cpu(device, corpus_file, tmp_path):
+    (path := tmp_path / "train.txt").write_text("\n".join(corpus_file.read_text().split("\n")[:40]))
+    examples = ExampleFile(TextFile.at(path))
+    expected, found = (
+        rank_examples(*checkpoints(tmp_path / name, "llama", each), examples, INPUTS).rows["push"]
+        for name, each in (("a", "cpu"), ("b", device))
+    )
+    assert close(found, expected)
+
+
+def test_a_trace_retrains_bit_for_bit(device, corpus_file, tmp_path):
+    changes = {"width": 16, "batch_size": 8, "max_tokens": 20_000, "checkpoints": 3}
+    settings = settings_for("tiny", changes | {"valid_tokens": 100, "device": device})
+    corpus = encode_corpus({"train": (file := TextFile.at(corpus_file))}, settings, (), tmp_path)
+    snapshots = {each.header.step: each for each in Trainer(corpus, settings, 0).run()}
+    tracer = Tracer(corpus, file, settings, gender_axis(), snapshots.__getitem__)
+    found, _ = tracer.trace("nurse", [*snapshots])
+    assert not any("bit for bit" in warning for warning in found.warnings)
+    assert found.accounts[-1].estimated == pytest.approx(found.accounts[-1].measured, abs=1e-4)
 
 
 def test_a_custom_model_is_measured_where_it_is(device):
