@@ -256,7 +256,8 @@ def test_harness_results_join_a_measured_study_without_breaking_its_pages(
         }
         response = httpx.get(f"{server.url}/api/v1/table", params=query)
         assert response.is_success or "shows nothing" in response.text, (page.slug, arm)
-    assert [*client.remove_measure(study.id, "toy").arms] == ["baseline"]
+    client.remove(study.id, "arm", "toy")
+    assert [*client.study(study.id).arms] == ["baseline"]
     (table := tmp_path / "slip.csv").write_text("arm,step,x\nbaselin,1,2")
     assert "'baseline'" in refusal(cli(server, "import", table, "--study", study.id))
 

@@ -133,6 +133,7 @@ def stocked_server(folder, database_url):
         _add_fine_tune(stock, folder)
         _add_translation(stock, folder)
         _add_review(stock, team)
+        _add_contents(stock)
         stock.values["job"] = [job["id"] for job in stock.call("GET", "/jobs")["items"]]
         stock.values["train"] = stock.values["valid"] = stock.values["upload"]
         yield stock
@@ -336,6 +337,22 @@ def _add_translation(stock, folder):
         ],
         "POST /checkpoints/{checkpoint}/inquiries": [{"text": "She left.", "direction": "en-es"}],
     }
+
+
+def _add_contents(stock):
+    """A study and an axis that nothing else needs, to be cancelled, renamed and removed."""
+    study = stock.call("POST", "/studies", {"corpus": "wikitext-2", "seeds": [0, 1]})
+    axis = stock.call("POST", "/axes", AGE.as_file() | {"name": "spare"})["key"]
+    path, seed = {"study": study["id"]}, {"kind": "run", "name": study["runs"][1]["id"]}
+    stock.addresses |= {
+        "GET /studies/{study}/removal": {"path": path, "query": seed},
+        "DELETE /studies/{study}/contents": {"path": path, "query": seed},
+        "PATCH /studies/{study}/arms": {"path": path, "query": {}},
+        "POST /studies/{study}/cancel": {"path": path, "query": {}},
+        "POST /studies/{study}/retry": {"path": path, "query": {}},
+        "DELETE /axes/{name}": {"path": {"name": axis}, "query": {}},
+    }
+    stock.bodies["PATCH /studies/{study}/arms"] = [{"arm": "baseline", "name": "renamed"}]
 
 
 def _add_review(stock, team):

@@ -23,6 +23,7 @@ from biasline.api.routes import (
     benchmarks,
     checkpoints,
     comments,
+    contents,
     debiased,
     exports,
     findings,
@@ -53,7 +54,7 @@ PREFIX = "/api/v1"
 _RESOURCES = (
     *(meta, measures, uploads, imports, studies, runs, checkpoints, analysis, exports, jobs),
     *(accounts, comments, findings, reports, translation, workers, axes, rules, debiased),
-    *(attribution, remeasure, benchmarks, reported, reverts, rankings),
+    *(attribution, remeasure, benchmarks, reported, reverts, rankings, contents),
 )
 
 

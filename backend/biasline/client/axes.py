@@ -45,6 +45,10 @@ class AxisRoutes:
     def add_axis(self, axis: Axis) -> AxisEntry:
         return self._http.send(AxisEntry, "POST", "/axes", axis)
 
+    def remove_axis(self, name: str) -> AxisEntry:
+        """One version from the server's list, by key, `NAME@VERSION` or name."""
+        return self._http.call(AxisEntry, "DELETE", path_of("axes", name), {})
+
     def read_axis_files(self, request: DraftRequest) -> Draft:
         return self._http.send(Draft, "POST", "/axis-drafts", request)
 

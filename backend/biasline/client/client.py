@@ -11,6 +11,7 @@ from biasline.analysis.phases import Onset, Phases
 from biasline.client.attribution import AttributionRoutes
 from biasline.client.axes import AxisRoutes
 from biasline.client.benchmarks import BenchmarkRoutes
+from biasline.client.contents import ContentRoutes
 from biasline.client.fine_tunes import FineTuneRoutes
 from biasline.client.frames import as_dataframe
 from biasline.client.remeasure import RemeasuringRoutes
@@ -30,7 +31,7 @@ from biasline.domain.importing.imports import (
     Unsent,
 )
 from biasline.domain.importing.measured import MeasuredImport
-from biasline.domain.jobs import Job, JobKind, LogLine, Worker
+from biasline.domain.jobs import Job, JobCount, JobKind, LogLine, Worker
 from biasline.domain.measures.erasure import SweepKind
 from biasline.domain.measures.series import CorpusStatistics, Series, StudyResults
 from biasline.domain.measures.spec import MeasureSpec
@@ -50,6 +51,7 @@ class Client(
     AxisRoutes,
     AttributionRoutes,
     BenchmarkRoutes,
+    ContentRoutes,
     FineTuneRoutes,
     RemeasuringRoutes,
     TeamRoutes,
@@ -210,6 +212,15 @@ class Client(
 
     def cancel_run(self, run: str) -> Run:
         return self._http.call(Run, "POST", path_of("runs", run, "cancel"), {})
+
+    def cancel_study(self, study: str, only_sweeps: bool = False) -> JobCount:
+        """All its queued and running jobs, or only those that judge the erasers."""
+        path = path_of("studies", study, "cancel")
+        return self._http.call(JobCount, "POST", path, {"only_sweeps": only_sweeps})
+
+    def retry_study(self, study: str) -> JobCount:
+        """All its failed and cancelled jobs."""
+        return self._http.call(JobCount, "POST", path_of("studies", study, "retry"), {})
 
     def retry_run(self, run: str) -> Run:
         return self._http.call(Run, "POST", path_of("runs", run, "retry"), {})

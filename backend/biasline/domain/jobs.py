@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from biasline.domain.measures.spec import origin_of
 from biasline.domain.responses import ErrorInfo
 from biasline.domain.schema import Schema
 from biasline.domain.studies.run import Clock, Status
@@ -93,6 +94,11 @@ Task = (
 """What a job is to do. A run has one job for each task."""
 
 
+def is_sweep(kind: JobKind, measure: str | None) -> bool:
+    """Whether a job only judges the erasers, or sweeps τ. A run is whole without those."""
+    return kind == "sweep" or (kind == "added_measure" and origin_of(measure or "") == "erased")
+
+
 class Job(Schema):
     id: str
     study: str
@@ -122,6 +128,10 @@ class Job(Schema):
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None
+
+
+class JobCount(Schema):
+    jobs: int = Field(description="How many were cancelled, or queued again.")
 
 
 class Debiased(Schema):

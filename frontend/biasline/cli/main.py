@@ -12,6 +12,7 @@ from biasline.cli.commands import (
     benchmarks,
     check,
     compare,
+    contents,
     corpus,
     demo,
     doctor,
@@ -40,7 +41,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 110},
 )
 for module in (
-    *(demo, serve, train, import_, export, remeasure),
+    *(demo, serve, train, import_, export, remeasure, contents),
     *(measure, compare, winomt, trace, fork, examples, check),
 ):
     app.add_typer(module.app)

@@ -18,7 +18,7 @@ from biasline.dashboard.components import discussion, workers
 from biasline.dashboard.components.elements import action, message_page, notice
 from biasline.dashboard.components.links import at, link
 from biasline.dashboard.components.polling import Poll
-from biasline.dashboard.pages import auto_refresh, axes, guide, jobs, studies
+from biasline.dashboard.pages import auto_refresh, axes, contents, guide, jobs, studies
 from biasline.dashboard.pages.forms import (
     axis_form,
     new_run,
@@ -51,6 +51,7 @@ _LIVE_PAGES = {
     "account": accounts.account,
     "team": accounts.team,
     "axes": axes.listing,
+    "contents": contents.draw,
 }
 _THEME = {
     "fontFamily": FONT,
@@ -109,6 +110,8 @@ def _page(client: Client, path: str, search: str) -> Any:
             )
         case ["studies", key, "review"]:
             return auto_refresh.layout("study", search, study=key)
+        case ["studies", key, "contents"]:
+            return auto_refresh.layout("contents", search, study=key)
         case ["findings", key]:
             return auto_refresh.layout("finding", "", "narrow finding", finding=key)
         case ["new"]:

@@ -64,6 +64,15 @@ def get_axis(name: str, connection: Reading) -> Axis:
     return axes.find_axis(connection, name)
 
 
+@router.delete("/axes/{name:path}")
+def remove_axis(name: str, user: Me, connection: Writing) -> AxisEntry:
+    """One version, unless a study is measured on it. The activity log keeps its definition."""
+    axis = axes.remove_axis(connection, name)
+    text, before = f"removed the axis “{axis.label}”", {"axis": axis.as_file()}
+    record(connection, user.id, "axis.removed", text, None, axis.key, before)
+    return AxisEntry.of(axis)
+
+
 @router.post("/studies/{study}/coverage")
 def preview_axis(
     study: TheStudy, request: AxisRequest, connection: Reading, services: Context

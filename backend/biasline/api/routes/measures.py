@@ -10,7 +10,7 @@ from biasline.domain.studies.run import ACTIVE
 from biasline.domain.studies.study import Study
 from biasline.store.studies.apply import apply_measures, stored_weights
 from biasline.store.studies.measures import offered_measures
-from biasline.store.studies.removal import remove
+from biasline.store.studies.removal import measures as removal
 from biasline.store.studies.studies import get_study
 from biasline.store.team.audit_log import record
 
@@ -40,7 +40,7 @@ def add_measure(
 @router.delete("/studies/{study}/measures")
 def remove_measure(study: str, name: str, user: Me, connection: Writing) -> Study:
     """Remove a benchmark, a plug-in's measure or a reported quantity, with its values."""
-    remove(connection, study, name)
+    removal.remove_measure(connection, study, name)
     found = get_study(connection, study)
     record(
         connection, user.id, "study.measure", f"removed {name} from “{found.name}”", study, study

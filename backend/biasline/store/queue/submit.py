@@ -1,12 +1,13 @@
 """Queueing, cancelling and retrying jobs. A job is enqueued in the transaction that makes it."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from sqlalchemy import Connection, Row, insert, select, update
 
 from biasline.domain.errors import ConflictError
-from biasline.domain.jobs import Task
+from biasline.domain.jobs import Task, is_sweep
 from biasline.domain.measures.catalogue import TRANSLATION_MEASURES
 from biasline.domain.studies.run import ACTIVE, Status
 from biasline.store.db.engine import Store
@@ -18,10 +19,11 @@ from biasline.store.db.tables import (
     jobs,
     new_id,
     now,
+    runs,
 )
 from biasline.store.queue.enqueue import offer
 from biasline.store.studies.checkpoints import get_checkpoint, weights_of
-from biasline.store.studies.runs import get_run, settle, touch
+from biasline.store.studies.runs import get_run, runs_of, settle, touch
 
 _RETRYABLE: tuple[Status, ...] = ("failed", "cancelled")
 _FRESH = {
@@ -84,6 +86,28 @@ def cancel(store: Store, *, run: str | None = None, job: str | None = None) -> N
         _cancel(connection, *_choose(connection, run, job, ACTIVE, "cancel"))
 
 
+def cancel_study(store: Store, study: str, only_sweeps: bool = False) -> int:
+    """All its queued and running jobs, or only those that judge the erasers. Returns how many."""
+    with store.write() as connection:
+        chosen = _of_study(connection, study, ACTIVE, only_sweeps)
+        if not chosen:
+            noun = "sweep" if only_sweeps else "job"
+            raise ConflictError(f"No {noun} of the study is queued or running.")
+        for run, own in chosen.items():
+            _cancel(connection, run, own)
+    return sum(map(len, chosen.values()))
+
+
+def retry_study(store: Store, study: str) -> int:
+    """All its failed and cancelled jobs. Returns how many."""
+    with store.write() as connection:
+        if not (chosen := _of_study(connection, study, _RETRYABLE)):
+            raise ConflictError("No job of the study has failed or was cancelled.")
+        for run, own in chosen.items():
+            requeue(store, connection, run, own)
+    return sum(map(len, chosen.values()))
+
+
 def cancel_all(connection: Connection, run: str) -> None:
     active = select(jobs).where(jobs.c.status.in_(ACTIVE)).filter_by(run=run)
     _cancel(connection, run, connection.execute(active).all())
@@ -132,6 +156,20 @@ def _choose(
         )
         raise ConflictError(f"The {noun} is {status}, so there is nothing to {verb}.")
     return owner.id, chosen
+
+
+def _of_study(
+    connection: Connection, study: str, statuses: Sequence[Status], only_sweeps: bool = False
+) -> dict[str, list[Row[Any]]]:
+    """By run, under the study's lock."""
+    for run in runs_of(connection, study)[:1]:
+        touch(connection, run.id)
+    own = select(jobs).join(runs).where(runs.c.study == study, jobs.c.status.in_(statuses))
+    found = defaultdict(list)
+    for row in connection.execute(own.order_by(jobs.c.created_at)):
+        if not only_sweeps or is_sweep(row.kind, row.parameters.get("measure")):
+            found[row.run].append(row)
+    return found
 
 
 def _cancel(connection: Connection, run: str, chosen: Sequence[Row[Any]]) -> None:

@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, delete, func, select
 
 from biasline.domain.axes.axis import Axis, gender_axis
 from biasline.domain.axes.files import builtin_axes, builtin_keys
 from biasline.domain.axes.validation import check_axis
-from biasline.domain.errors import InputError, NotFoundError, unknown_name
+from biasline.domain.errors import ConflictError, InputError, NotFoundError, unknown_name
 from biasline.domain.formatting import listing
 from biasline.domain.studies.study import AxisEntry
 from biasline.store.db.queries import insert_new
-from biasline.store.db.tables import axes
+from biasline.store.db.tables import axes, studies, study_axes
 
 
 def list_axes(connection: Connection) -> list[AxisEntry]:
@@ -31,6 +31,21 @@ def add_axis(connection: Connection, axis: Axis) -> Axis:
         row = {"key": key, "name": axis.slug, "version": version}
         insert_new(connection, axes, entry=entry, definition=definition, **row)
     return known
+
+
+def remove_axis(connection: Connection, name: str) -> Axis:
+    """A deleted study has its own copy, so it does not stand in the way."""
+    axis = find_axis(connection, name)
+    if axis.key in builtin_keys():
+        raise ConflictError(f"The axis “{axis.label}” is built in, so it cannot be removed.")
+    users = select(studies.c.name).join(study_axes).where(study_axes.c.key == axis.key)
+    if names := connection.scalars(users.where(studies.c.deleted_at.is_(None))).all():
+        raise ConflictError(
+            f"The axis is in use in {listing([f'“{each}”' for each in names], 3)}; remove it on "
+            "the study's Contents page first, or delete the study if it was made on it."
+        )
+    connection.execute(delete(axes).filter_by(key=axis.key))
+    return axis
 
 
 def find_axis(connection: Connection, choice: Axis | str | None) -> Axis:

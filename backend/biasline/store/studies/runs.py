@@ -67,11 +67,19 @@ def study_revision(connection: Connection, subject: str) -> int | None:
 
 
 def settle(connection: Connection, run: str) -> None:
-    """Set a run's status from the jobs that it waits for. An added measure cannot fail it."""
+    """Set a run's status from the jobs that it waits for.
+
+    An added measure cannot fail it, and it is whole without the sweeps that were cancelled.
+    """
     waited_for = select(jobs.c.status, jobs.c.error).filter_by(run=run, required=True)
-    decisive = waited_for.where((jobs.c.kind != "added_measure") | jobs.c.status.in_(ACTIVE))
+    decisive = waited_for.where(
+        (jobs.c.kind != "added_measure") | jobs.c.status.in_(ACTIVE),
+        (jobs.c.kind != "sweep") | (jobs.c.status != "cancelled"),
+    )
     rows = connection.execute(decisive.order_by(jobs.c.created_at)).all()
-    if rows:
-        status = overall_status([row.status for row in rows])
-        error = next((row.error for row in rows if row.status == "failed"), None)
-        connection.execute(update(runs).filter_by(id=run).values(status=status, error=error))
+    status = overall_status([row.status for row in rows])
+    error = next((row.error for row in rows if row.status == "failed"), None)
+    own = update(runs).filter_by(id=run).values(status=status, error=error)
+    # A run from a bundle has no jobs, and keeps the status that it came with.
+    made_here = select(studies.c.id).where(studies.c.bundle.is_(None))
+    connection.execute(own if rows else own.where(runs.c.study.in_(made_here)))

@@ -103,6 +103,15 @@ def list_(json: options.Json = False) -> None:
 
 
 @app.command()
+def remove(name: Annotated[str, Argument(metavar="NAME[@VERSION]")]) -> None:
+    """Take one version of an axis off the server's list; by default the newest."""
+    from biasline.client import Client
+
+    with Client() as client:
+        print_json(client.remove_axis(name).model_dump())
+
+
+@app.command()
 @_takes_axis
 def show(axis: "AxisArguments", json: options.Json = False) -> None:
     """Print an axis as a YAML file: to see how lists are read, or to use it as --axis."""

@@ -54,7 +54,7 @@ def apply(
 
 @app.command()
 def remove(
-    name: Annotated[str, Argument(help="A benchmark, a plug-in, a metric, or an arm of results.")],
+    name: Annotated[str, Argument(help="A benchmark, a plug-in or a metric.")],
     study: StudyOrRun,
 ) -> None:
     """Take it out of a study, with its values in every run."""

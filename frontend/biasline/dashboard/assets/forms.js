@@ -122,7 +122,7 @@
 
     const labelled = form.fields.map(({ name, label }) => element("label", {}, element("span", {}, label), inputs[name]));
     const hint = !form.plain && form.fields.some((field) => field.kind === "text") ? "Markdown works." : "";
-    const discard = button(hint ? "Discard" : "Cancel", "button", () => (forget(), close()));
+    const discard = button(hint ? "Discard" : form.submit.startsWith("Cancel") ? "Back" : "Cancel", "button", () => (forget(), close()));
     show(form.title, element("p", { className: "hint" }, form.text ?? ""), ...labelled, messages,
       element("footer", {}, submit, discard, element("span", { className: "hint" }, hint)));
     // A field with `when` is asked for only while the others have those values.
@@ -143,19 +143,34 @@
         messages.replaceChildren(fault(error.message));
         if (error.code === "edit_conflict" && form.edits) await merge(error.message).catch(() => {});
         else set("refresh", { data: Date.now() });
+        // A decision is about one version, so its form has to be opened again on the new one. Its draft stays.
+        if (version && !form.edits && error.code?.endsWith("conflict")) Biasline.complain(form.title, error);
       }
       submit.disabled = false;
     };
   };
 
+  // The second click of a double click would repeat the first, or hit the button that has taken its place.
+  document.addEventListener("click", (event) => {
+    if (event.detail < 2 || !event.target.closest("[data-action=form], .composer button")) return;
+    event.preventDefault();
+    event.stopPropagation();
+  }, true);
+
+  const underWay = new Set();
+
   // A button made by `components/forms.py`. One that has nothing to ask acts at once.
   actions.form = (description) => {
     const form = JSON.parse(description);
     if (form.submit) return Biasline.compose({ ...form, ...Biasline.shapes[form.shape] });
-    return call(form.method, form.path, form.body).then(
-      (result) => (form.reveal || form.go ? done(form, result) : set("refresh", { data: Date.now() })),
-      (error) => set("fault", { children: { namespace: "dash_html_components", type: "Div", props: { className: "notice error", role: "alert", children: error.message } } }),
-    );
+    if (underWay.has(description)) return;
+    underWay.add(description);
+    return call(form.method, form.path, form.body)
+      .then(
+        (result) => (form.reveal || form.go ? done(form, result) : set("refresh", { data: Date.now() })),
+        (error) => (set("refresh", { data: Date.now() }), Biasline.complain(form.title, error)),
+      )
+      .finally(() => underWay.delete(description));
   };
 
   actions["sign-out"] = () => {

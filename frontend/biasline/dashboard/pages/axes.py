@@ -8,6 +8,7 @@ from dash import html
 
 from biasline.client import Client
 from biasline.dashboard.components.elements import badge, plain_table
+from biasline.dashboard.components.forms import form_button
 from biasline.dashboard.components.links import link
 from biasline.domain.studies.study import AxisEntry
 
@@ -15,6 +16,18 @@ _LIMITS = (
     "An axis sets two groups of words against each other. It cannot show people outside both, "
     "where two biases meet, or what harm a bias does."
 )
+
+
+def _remove_button(entry: AxisEntry) -> Any:
+    return form_button(
+        "Remove",
+        f"DELETE /axes/{entry.key}",
+        title=f"Remove the axis “{entry.label}”",
+        text="This version is taken off the list. To rename an axis, open it and save it under "
+        "the new name first.",
+        submit="Remove it",
+        look="tool writes",
+    )
 
 
 def listing(client: Client, query: Mapping[str, str]) -> list[Any]:
@@ -28,10 +41,11 @@ def listing(client: Client, query: Mapping[str, str]) -> list[Any]:
         marks += [badge("applied", "teal")] * (entry.key in has)
         return [
             link(entry.name, href=address, className="nowrap"),
-            entry.version,
+            html.Span(entry.version, className="version"),
             " / ".join(entry.groups),
-            f"{entry.targets:,}",
+            html.Span(f"{entry.targets:,}", className="targets"),
             [html.Div(marks, className="cluster"), html.P(entry.source, className="hint")],
+            None if entry.builtin else _remove_button(entry),
         ]
 
     new = link(
@@ -39,12 +53,13 @@ def listing(client: Client, query: Mapping[str, str]) -> list[Any]:
     )
     title = f"Add an axis to “{study.name}”" if study else "Axes"
     advice = "Open one to see its words and how many of them a model has, and to apply it."
-    table = plain_table(("Axis", "Version", "Groups", "Targets", "Source"), map(row, client.axes()))
+    headings = "Axis", "Version", "Groups", "Targets", "Source", ""
+    table = plain_table(headings, map(row, client.axes()))
     return [
         html.Header(
             [html.Div([html.H1(title), html.P(advice, className="hint")]), new],
             className="page-head",
         ),
-        html.Div(table, className="card flush"),
+        html.Div(table, className="card flush stacked axes"),
         html.P(_LIMITS, className="hint"),
     ]

@@ -8,10 +8,10 @@ from dash import Dash, Input, Output, State, ctx, dcc, html, no_update, set_prop
 
 from biasline.client import Client
 from biasline.dashboard.components import workers
-from biasline.dashboard.components.elements import action, notice, plain_table, status_badge
+from biasline.dashboard.components.elements import action, plain_table, status_badge
+from biasline.dashboard.components.forms import form_button
 from biasline.dashboard.components.links import link
 from biasline.dashboard.components.polling import Poll
-from biasline.domain.errors import BiaslineError
 from biasline.domain.formatting import clock_name, compact, duration, plural
 from biasline.domain.jobs import Job, JobKind
 from biasline.domain.measures.catalogue import MEASURES
@@ -40,10 +40,8 @@ def layout(search: str) -> Any:
         [
             _POLL.timer(),
             dcc.Store(id="jobs-study", data=study),
-            dcc.Store(id="job-request"),
             dcc.Store(id="log-job"),
             html.Header([html.H1("Jobs"), everything], className="page-head"),
-            html.Div(id="job-fault"),
             html.Div(html.P("Loading…", className="blank"), id="jobs"),
             dmc.Modal(
                 html.Pre(id="log", className="log"),
@@ -92,7 +90,9 @@ def _row(job: Job) -> list[Any]:
     scope, key = ("run", job.run) if job.kind == "train" else ("job", job.id)
     if job.status != "finished":
         verb = "cancel" if job.status in ACTIVE else "retry"
-        buttons.append(action(verb.capitalize(), f"{scope}-{verb}", key, className="tool writes"))
+        buttons.append(
+            form_button(verb.capitalize(), f"POST /{scope}s/{key}/{verb}", look="tool writes")
+        )
     return [
         _title(job),
         link(f"{job.study_name} · {job.run_label}", href=f"/studies/{job.study}/unit"),
@@ -100,6 +100,37 @@ def _row(job: Job) -> list[Any]:
         _progress(job),
         html.Div(buttons, className="tools"),
     ]
+
+
+def _all_at_once(client: Client, job: Job, statuses: tuple[Status, ...]) -> Any:
+    """For the jobs of its study that have these statuses, if there are several."""
+    if (count := client.jobs(job.study, statuses, limit=1).total) < 2:
+        return None
+    route, look = f"POST /studies/{job.study}", "button small writes"
+    if job.status not in ACTIVE:
+        buttons = [form_button("Retry all", f"{route}/retry", look=look)]
+    else:
+        cancel = form_button(
+            "Cancel all",
+            f"{route}/cancel",
+            title=f"Cancel the jobs of “{job.study_name}”",
+            text="Everything that is queued or running stops. What is stored stays, and Retry all "
+            "goes on from there.",
+            submit="Cancel them all",
+            look=look,
+        )
+        sweeps = form_button(
+            "Cancel the sweeps",
+            f"{route}/cancel?only_sweeps=true",
+            title=f"Cancel the sweeps of “{job.study_name}”",
+            text="Sweeps judge the erasers, or a translator's τ. The study finishes without them, "
+            "and they can be retried later.",
+            submit="Cancel the sweeps",
+            look=look,
+        )
+        buttons = [*[sweeps] * bool(client.jobs(job.study, ACTIVE, ["sweep"], 1).total), cancel]
+    name = html.Span([html.Strong(job.study_name), f" · {plural(count, 'job')}"])
+    return html.Div([name, html.Div(buttons, className="cluster")], className="all-jobs")
 
 
 def _section(
@@ -115,35 +146,19 @@ def _section(
     if not jobs and not none:
         return None
     body = [plain_table(_HEADINGS, map(_row, jobs)) if jobs else html.P(none, className="blank")]
+    if "finished" not in statuses:
+        by_study = {job.study: job for job in jobs}
+        body[:0] = [_all_at_once(client, job, statuses) for job in by_study.values()]
     if more := training.total + others.total - len(jobs):
         body.append(html.P(f"And {plural(more, 'other job')}.", className="hint more"))
-    return html.Section([html.H2(title), html.Div(body, className="card flush jobs")])
+    return html.Section([html.H2(title), html.Div(body, className="card flush jobs stacked")])
 
 
 def register(app: Dash, client: Client) -> None:
-    actions = {
-        "run-cancel": client.cancel_run,
-        "run-retry": client.retry_run,
-        "job-cancel": client.cancel_job,
-        "job-retry": client.retry_job,
-    }
-
-    @app.callback(
-        Output("job-fault", "children"), Input("job-request", "data"), prevent_initial_call=True
-    )
-    def act(request: Json | None) -> Any:
-        if not request:
-            return no_update
-        try:
-            actions[request["action"]](request["id"])
-        except BiaslineError as error:
-            return notice(str(error), "error")
-        return None
-
     @app.callback(
         Output("jobs", "children"),
         _POLL.tick,
-        Input("job-fault", "children"),
+        Input("refresh", "data"),
         State("jobs-study", "data"),
     )
     def list_jobs(_: int, __: object, study: str | None) -> list[Any]:

@@ -1,11 +1,9 @@
 """Taking an added measure, a benchmark or a reported quantity out of a study."""
 
-from sqlalchemy import ColumnElement, Connection, delete, select, update
+from sqlalchemy import Connection, delete, select, update
 
 from biasline.domain.errors import ConflictError, NotFoundError, unknown_name
-from biasline.domain.formatting import listing
 from biasline.domain.measures.catalogue import Catalogue
-from biasline.domain.measures.rules import Rule
 from biasline.domain.measures.spec import MeasureSpec
 from biasline.domain.reported.values import with_only
 from biasline.domain.studies.study import Study
@@ -21,50 +19,32 @@ from biasline.store.db.tables import (
 )
 from biasline.store.queue.submit import withdraw
 from biasline.store.studies.measures import redeclare
+from biasline.store.studies.removal.refusals import approved_refusal, rule_refusal
 from biasline.store.studies.reported import add_stops
 from biasline.store.studies.studies import get_study, lock_study
-from biasline.store.studies.study_axes import get_study_axis
 from biasline.store.team.findings import approved_on
 
 
-def remove(connection: Connection, key: str, name: str) -> None:
-    """`name` is that of a benchmark, a plug-in, a reported quantity, or an arm of only those."""
+def remove_measure(connection: Connection, key: str, name: str) -> None:
+    """`name` is that of a benchmark, a plug-in or a reported quantity."""
     lock_study(connection, key)
     study = get_study(connection, key)
-    catalogue, arm = study.catalogue, study.arms.get(name)
-    if arm and arm.is_reported and not catalogue.has(name):
-        if len(study.arms) == 1:
-            raise ConflictError("That is the study's only arm; delete the study instead.")
-        specs, gone = catalogue.of_origin("reported"), set()
-        values: ColumnElement[bool] = reported.c.run.in_([run.id for run in arm.runs])
+    specs = _named(study.catalogue, name)
+    is_reported = specs[0].origin == "reported"
+    if claims := approved_on(connection, study.id, {spec.name for spec in specs}):
+        raise ConflictError(approved_refusal(claims))
+    gone = {name} if is_reported else {each for spec in specs for each in spec.scalars}
+    if refusal := rule_refusal(connection, study, gone):
+        raise ConflictError(refusal)
+    if is_reported:
+        own = reported.c.run.in_([run.id for run in study.runs_and_forks])
+        connection.execute(delete(reported).filter_by(quantity=name).where(own))
+        drop_empty_quantities(connection, study)
+        _renew_timelines(connection, study)
     else:
-        specs = _named(catalogue, name)
-        gone = {name} if specs[0].origin == "reported" else {n for s in specs for n in s.scalars}
-        values = reported.c.run.in_([run.id for run in study.runs_and_forks])
-        values &= reported.c.quantity == name
-    _require_unneeded(connection, study, {spec.name for spec in specs}, gone)
-    if specs and specs[0].origin != "reported":
         for spec in specs:
             _set_aside(connection, study, spec.name)
             connection.execute(delete(study_measures).filter_by(study=key, name=spec.name))
-    else:
-        connection.execute(delete(reported).where(values))
-        _drop_empty_quantities(connection, study)
-        _renew_timelines(connection, study)
-
-
-def _require_unneeded(
-    connection: Connection, study: Study, measures: set[str], quantities: set[str]
-) -> None:
-    if claims := approved_on(connection, study.id, measures):
-        raise ConflictError(
-            f"An approved finding rests on it: {listing([f'“{c}”' for c in claims], 3)}; withdraw "
-            "that first."
-        )
-    for guard in (get_study_axis(connection, study.id, entry.key).rules for entry in study.axes):
-        for text in guard.rules if guard else ():
-            if Rule.parse(text).quantity in quantities:
-                raise ConflictError(f"The study keeps the rule `{text}`; drop that rule first.")
 
 
 def _named(catalogue: Catalogue, name: str) -> list[MeasureSpec]:
@@ -79,7 +59,7 @@ def _named(catalogue: Catalogue, name: str) -> list[MeasureSpec]:
     return [spec for spec in known[name] if spec.benchmark] or known[name][:1]
 
 
-def _drop_empty_quantities(connection: Connection, study: Study) -> None:
+def drop_empty_quantities(connection: Connection, study: Study) -> None:
     held = select(reported.c.quantity).join(runs).where(runs.c.study == study.id).distinct()
     names = {*connection.scalars(held)}
     for spec in study.catalogue.of_origin("reported"):

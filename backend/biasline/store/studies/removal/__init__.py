@@ -1,0 +1,1 @@
+"""Taking back what was added to a study."""
