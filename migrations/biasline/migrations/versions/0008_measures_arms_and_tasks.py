@@ -1,5 +1,7 @@
 """Added measures, ordered arms, adapters, a row for every axis, typed jobs, and measuring again."""
 
+from urllib.parse import parse_qs
+
 import sqlalchemy as sa
 from alembic import op
 
@@ -27,6 +29,7 @@ def upgrade() -> None:
     _move_first_axes()
     _type_jobs()
     _recheck_findings_on_causal_models()
+    _name_old_defaults()
 
 
 def _add_columns() -> None:
@@ -147,3 +150,20 @@ def _recheck_findings_on_causal_models() -> None:
     causal = sa.select(runs.c.study).where(runs.c.model["family"].as_string() == "causal")
     affected = findings.c.study.in_(causal) | findings.c.other_study.in_(causal)
     op.execute(findings.update().where(affected).values(results_seen=-1))
+
+
+def _name_old_defaults() -> None:
+    """These defaults have changed, and a comment or a finding must open on what its writer saw."""
+    connection = op.get_bind()
+    for table in (_table(name, "id", json=("place",)) for name in ("threads", "findings")):
+        for key, place in connection.execute(sa.select(table)).all():
+            old = {"band": "range"}
+            if place["page"] == "occupations":
+                old |= {"x": "embedding_bias", "map": "embedding_bias"}
+            given = parse_qs(place["view"], keep_blank_values=True)
+            added = [f"{name}={value}" for name, value in old.items() if name not in given]
+            view = "&".join(filter(None, [place["view"], *added]))
+            if len(view) <= 8_000:  # the limit of a view
+                connection.execute(
+                    table.update().filter_by(id=key).values(place=place | {"view": view})
+                )
