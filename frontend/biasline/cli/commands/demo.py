@@ -6,20 +6,25 @@ A recorded study quotes nobody's sentences, so the panels that show text are the
 import sys
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
+from hashlib import file_digest
 from importlib.resources import as_file, files
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
 
-from biasline.cli.options import Port
+from biasline.cli.options import Port, as_path
 from biasline.domain.errors import BiaslineError
 
 if TYPE_CHECKING:
     from biasline.client import Client
-    from biasline.domain.studies.study import StudySummary
+    from biasline.domain.studies.study import Study, StudySummary
+    from biasline.domain.team.review import StudyState
 
 app = typer.Typer()
 
@@ -29,6 +34,7 @@ RECORDED_TRANSLATION = files("biasline.cli") / "recorded" / "translation.biaslin
 _WIKIPEDIA = ("wikipedia-people", "wikipedia-articles")
 _TRANSLATION = "Demo of translation, on generated sentences"
 _TRACED = "nurse"
+_SHELVES: "tuple[StudyState, ...]" = ("active", "archived")
 
 
 @app.command()
@@ -62,17 +68,17 @@ def demo(
         print(f"  Recorded translation:  {url}/studies/{translation.id}/translation")
         print(f"  Live run:              {url}/studies/{live.id}/unit")
         print(f"  Live translation:      {url}/studies/{translating.id}/translation")
-        print(f"The live run trains on {source}. Ctrl-C stops everything.", flush=True)
+        verb = "was trained" if live.status == "finished" else "trains"
+        print(f"The live run {verb} on {source}. Ctrl-C stops everything.", flush=True)
         threading.Thread(target=_trace_at_the_end, args=(url, live), daemon=True).start()
         if browser and sys.stdout.isatty():
             webbrowser.open(f"{url}/studies/{recorded.id}")
 
 
 def _live_study(client: "Client", corpus: str | None) -> "tuple[StudySummary, str]":
-    """Start the live run, or find the one that an interrupted demo left; and say what it reads."""
+    """The live run on this text, and what it reads, in words."""
     from biasline.cli.uploads import submit_study
     from biasline.domain.studies.requests import NAME_LIMIT
-    from biasline.domain.studies.run import ACTIVE
 
     datasets = {dataset.name: dataset for dataset in client.datasets()}
     if corpus:
@@ -82,27 +88,55 @@ def _live_study(client: "Client", corpus: str | None) -> "tuple[StudySummary, st
     else:
         corpus = "generated"
         source = "generated text with a planted bias (give --corpus FILE for real text)"
-    name = f"Demo on {'generated text' if corpus == 'generated' else Path(corpus).name}"[
-        :NAME_LIMIT
-    ]
-    if corpus in datasets:  # a file may have changed since
-        for study in client.studies(name).items:
-            if study.name == name and study.status in ACTIVE:
-                return study, source
+    title = "generated text" if corpus == "generated" else Path(corpus).name
+    name, path = f"Demo on {title}"[:NAME_LIMIT], as_path(corpus)
     # On real text the tiny preset's curves stay flat.
     preset = "tiny" if corpus in datasets and datasets[corpus].generated else "small"
-    return submit_study(client, corpus, preset=preset, name=name), source
+    start = partial(submit_study, client, corpus, preset=preset, name=name)
+    # A file may have changed since, so only its content tells.
+    if path:
+        return _once(client, _digest(path), None, start), source
+    return _once(client, corpus, name, start), source
 
 
 def _live_translation(client: "Client") -> "StudySummary":
-    """It trains after the live run, and only in the first demo."""
+    """It trains after the live run."""
     from biasline.domain.translation.requests import TrainingRequest
 
-    for study in client.studies(_TRANSLATION).items:
-        if study.name == _TRANSLATION:
-            return study
     fields = {"name": _TRANSLATION, "corpus": "generated", "challenge": "generated"}
-    return client.train_translators(TrainingRequest.parse(fields | {"preset": "tiny"}))
+    request = TrainingRequest.parse(fields | {"preset": "tiny"})
+    return _once(client, "translation", _TRANSLATION, partial(client.train_translators, request))
+
+
+def _once(
+    client: "Client", mark: str, name: str | None, start: "Callable[[], Study]"
+) -> "StudySummary":
+    """The study that an earlier demo left, going on if it had stopped; or else a new one.
+
+    Its tag finds it after it has been renamed. Without one, `name` does.
+    """
+    from biasline.domain.team.review import TAG_LIMITS, StudyChange
+
+    tag = f"demo:{mark}"[: TAG_LIMITS[1]]
+    for text, shelf in product(filter(None, (tag, name)), _SHELVES):
+        for study in client.studies(text, shelf=shelf).items:
+            if not study.imported and (tag in study.tags or study.name == name):
+                if study.status in ("failed", "cancelled"):
+                    client.retry_study(study.id)
+                return study
+    new = start()
+    return client.change_study(new.id, StudyChange(version=new.version, tags=[tag]))
+
+
+def _digest(corpus: Path) -> str:
+    from biasline.domain.corpora import find_corpus
+    from biasline.domain.schema import digest
+
+    hashes = {}
+    for part, file in find_corpus(corpus).items():
+        with file.path.open("rb") as content:
+            hashes[part] = file_digest(content, "sha256").hexdigest()
+    return digest(hashes)[:12]
 
 
 def _trace_at_the_end(url: str, study: "StudySummary") -> None:
