@@ -44,6 +44,8 @@ class Chart:
     empty: str = WAITING
     title: str = ""  # replaces the card's own
     omitted: bool = False  # the card has no meaning for this study
+    folded: bool | None = None  # replaces the card's own
+    narrow: Json = field(default_factory=dict)  # changes to its layout on a phone or in a column
 
     def figure(self, step: int | None = None) -> Json:
         """The Plotly figure at one step."""

@@ -92,6 +92,7 @@ class StudyResults(Schema):
     signatures: dict[str, Signature]
     missing: dict[str, list[str]]
     warnings: list[str]
+    notes: list[str] = Field([], description="What is lacking, where the rest is right.")
     older: list[str] = Field([], description="The measures with older results, to measure again.")
 
     def signed_by(self, measure: str) -> "StudyResults":

@@ -40,6 +40,8 @@ class Control:
 
 @dataclass(frozen=True)
 class Card:
+    """A page's first card that applies is its main one."""
+
     key: str
     title: str
     how_to_read: str
@@ -52,6 +54,7 @@ class Card:
     averaged: bool = True  # its values are means over the seeds
     actions: Mapping[str, str] = field(default_factory=dict)  # its own buttons' labels, by action
     links: Mapping[str, str] = field(default_factory=dict)  # to the study's other pages, by slug
+    folded: bool = False  # it shows only its title, and is drawn when opened
 
 
 @dataclass(frozen=True)
@@ -94,7 +97,9 @@ class Other:
 
 @dataclass
 class Content:
-    """`marked` steps stand out on the timeline."""
+    """`answer` is a plain sentence on the page's question, and `evidence` has its figures. Each
+    holds for all checkpoints, or is given by step. `notes` change the conclusion, and `remarks` do
+    not. `marked` steps stand out on the timeline."""
 
     charts: dict[str, Chart]
     choices: dict[str, Choice] = field(default_factory=dict)
@@ -108,7 +113,10 @@ class Content:
         default_factory=dict
     )  # by card, in place of A and B
     methods: dict[str, str] = field(default_factory=dict)  # by card, what signatures do not say
-    headline: str = ""  # the page's answer, if it has one for all checkpoints
+    question: str = ""  # replaces the page's own
+    answer: str | Mapping[int, str] = ""
+    evidence: str | Mapping[int, str] = ""
+    remarks: list[str] = field(default_factory=list)
     extra: Json = field(default_factory=dict)  # for a script of the page's own
 
 
@@ -262,6 +270,7 @@ class StudyPage:
         reason = next((point.reason for point in points if point.reason), None)
         for card in self.cards:
             chart = content.charts.setdefault(card.key, Chart())
+            chart.folded = card.folded if chart.folded is None else chart.folded
             if chart.empty == WAITING and reason:
                 chart.empty = not_applicable([reason])
             elif chart.empty == WAITING and source.study.status not in ACTIVE:

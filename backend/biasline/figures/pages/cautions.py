@@ -11,7 +11,7 @@ _MANY_EPOCHS = 40
 
 
 def cautions(source: PageData, extra: list[str]) -> list[str]:
-    cautions = [*within_chance(source), *extra, *source.results.warnings]
+    cautions = [*within_chance(source), *extra, *source.results.warnings, *source.results.notes]
     timetable = source.study.arm.schedule
     if timetable and (timetable.end.epoch or 0) > _MANY_EPOCHS:
         cautions.append(

@@ -193,8 +193,8 @@ def read_results(
         missing={role: words for row in newest.values() for role, words in row.missing.items()},
         older=[name for name, each in versions.items() if each.can_be_measured]
         + [*LATER_MEASURES] * any(row.weights for row in partial_ones),
+        notes=partial_notices(runs[0].study, partial_ones) if partial_ones else [],
         warnings=(older_notices(runs[0].study, versions, older) if versions else [])
-        + (partial_notices(runs[0].study, partial_ones) if partial_ones else [])
         + list(
             dict.fromkeys(
                 warning

@@ -99,7 +99,7 @@ def _add_listing(
     listed.layout["prose"] = {3: 8}
     listed.title, listed.empty = f"The examples that pushed {subject} most", said
     content.charts |= {"examples": listed, "pushes": _push_chart(whole, selection.top)}
-    content.headline, content.notes = verdict_of(outcome) + ".", listing.warnings
+    content.answer, content.notes = verdict_of(outcome) + ".", listing.warnings
     content.methods = dict.fromkeys(content.charts, ranking_sentences(listing, chosen.name, span))
     sides = dict(zip("ab", outcome.sides, strict=True))
     side = next((key for key, name in sides.items() if name == listing.towards), None)

@@ -36,7 +36,7 @@ def examples_lead(content: Content) -> Any:
                 "Remove this ranking", f"DELETE {path}", submit="Remove", text=text, look=look
             )
         )
-    parts = [html.P(html.Strong(content.headline)), html.Div(buttons, className="cluster")]
+    parts = [html.P(html.Strong(str(content.answer))), html.Div(buttons, className="cluster")]
     return html.Div(parts, className="offer explained-offer")
 
 
