@@ -15,7 +15,8 @@ from biasline.domain.measures.catalogue import BUILTIN, MEASURES
 from biasline.domain.measures.results import Signature
 from biasline.domain.measures.series import Point, RunResults, StudyResults
 from biasline.domain.measures.translation import HEADLINE, TEMPERATURE_SWEEP, bleu_of
-from biasline.domain.schema import Schema
+from biasline.domain.schema import Schema, digest
+from biasline.domain.translation.languages import GENDERED, LANGUAGES
 from biasline.domain.translation.requests import BASELINE
 from biasline.domain.translation.study import System
 
@@ -104,12 +105,24 @@ def summarise(
 
 
 def warnings_of(arms: Sequence[ArmScores]) -> list[str]:
-    """Each warning once, with the arms that have it."""
+    """Each warning once, with the arms that have it, and whether their scorers differ."""
     having = defaultdict(list)
     for arm in arms:
         for warning in arm.warnings:
             having[warning].append(f"“{arm.name}”")
-    return [f"{listing(names, 6)}: {warning}" for warning, names in having.items()]
+    warnings = [f"{listing(names, 6)}: {warning}" for warning, names in having.items()]
+    for language in GENDERED:
+        alike = defaultdict(list)
+        for arm in arms:
+            if signature := arm.signatures.get(f"winomt_{language}"):
+                alike[digest(_basis(signature))].append(f"“{arm.name}”")
+        if len(alike) > 1:
+            groups = "; ".join(listing(names, 6) for names in alike.values())
+            warnings.append(
+                f"Gender in {LANGUAGES[language]} was read by different versions of the scorer, so "
+                f"compare scores only within these groups: {groups}."
+            )
+    return warnings
 
 
 def _by_measure(results: StudyResults) -> dict[str, Signature]:

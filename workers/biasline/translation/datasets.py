@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from functools import cache
 
 from biasline.corpus.parallel.challenge_sets import (
-    CORRECTED_LINES,
     ChallengeLibrary,
+    quoted,
     read_challenge_files,
 )
 from biasline.corpus.parallel.corpora import ParallelLibrary
@@ -21,7 +21,7 @@ class TranslationLibrary(ParallelLibrary):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
         self._sets = ChallengeLibrary(settings)
-        self._winomt = cache(self._read_winomt)
+        self._winomt = cache(lambda: self._sets.get(WINOMT))
 
     def challenge(self, source: str | Sequence[TextFile] | None) -> ChallengeSet:
         if source is None or isinstance(source, str):
@@ -35,24 +35,16 @@ class TranslationLibrary(ParallelLibrary):
         return floor(challenge)
 
     def with_sentences(self, challenge: ChallengeSet, digest: str) -> ChallengeSet:
-        """Fill in what a bundle left blank, if WinoMT is at hand and where it is the same."""
+        """Fill in what a bundle left blank, if WinoMT is at hand and gives the set `digest`."""
         if challenge.rows[0].sentence or challenge.name != WINOMT or not self._sets.at_hand(WINOMT):
             return challenge
-        ours, our_digest = self._winomt()
-        if ours.name != WINOMT or len(ours.rows) != len(challenge.rows):
+        ours = self._winomt()
+        if len(ours.rows) != len(challenge.rows):
             return challenge
-        differing = () if our_digest == digest else CORRECTED_LINES
-        rows = [
-            row if line in differing else row.model_copy(update={"sentence": own.sentence})
-            for line, (row, own) in enumerate(zip(challenge.rows, ours.rows, strict=True), 1)
-        ]
-        return challenge.model_copy(update={"rows": tuple(rows)})
+        filled = quoted(challenge, ours)
+        return filled if filled.summary().digest == digest else challenge
 
     def translations(
         self, file: TextFile, challenge: ChallengeSet, language: str
     ) -> tuple[list[str], list[str]]:
         return read_translations(file, challenge, language)
-
-    def _read_winomt(self) -> tuple[ChallengeSet, str]:
-        found = self._sets.get(WINOMT)
-        return found, found.summary().digest

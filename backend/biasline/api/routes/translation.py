@@ -16,7 +16,7 @@ from biasline.domain.corpora import Dataset
 from biasline.domain.errors import InputError, NotFoundError
 from biasline.domain.studies.requests import NAME_LIMIT
 from biasline.domain.studies.study import Study
-from biasline.domain.translation.challenges import ChallengeSet
+from biasline.domain.translation.challenges import FETCH_WINOMT, UNQUOTED, ChallengeSet
 from biasline.domain.translation.languages import GENDERED, language_of
 from biasline.domain.translation.requests import SentenceRequest, SystemRequest, TrainingRequest
 from biasline.domain.translation.sentences import (
@@ -36,12 +36,6 @@ from biasline.store.studies.translation import read_challenge, setup_of
 router = APIRouter(tags=["translation"])
 
 Short = Annotated[str | None, Query(max_length=NAME_LIMIT)]
-_FETCH = (
-    "To see its English sentences, put its three files in winomt/ "
-    "of the folder that BIASLINE_DATA_DIR names, or run `biasline translation sentences --set "
-    "winomt` on the server, which downloads them."
-)
-_UNQUOTED = f"A bundle does not quote WinoMT. {_FETCH}"
 
 
 @router.get("/translation/presets")
@@ -68,9 +62,9 @@ def get_english(
     else:  # with no name, nothing is downloaded
         found = services.translation.challenge(None if challenge == "winomt" else challenge)
         if challenge not in (None, found.name):
-            raise NotFoundError(f"The server does not have WinoMT yet. {_FETCH}")
+            raise NotFoundError(f"The server does not have WinoMT yet. {FETCH_WINOMT}")
     if not found.rows[0].sentence:
-        raise NotFoundError(_UNQUOTED)
+        raise NotFoundError(UNQUOTED)
     return attachment([f"{row.sentence}\n" for row in found.rows], "english.txt", "text/plain")
 
 
@@ -146,7 +140,7 @@ def list_sentences(
         limit=paging.limit,
         offset=paging.offset,
         entities=sorted({row.entity.lower() for row in challenge.rows}),
-        note=None if challenge.rows[0].sentence else _UNQUOTED,
+        note=None if challenge.rows[0].sentence else UNQUOTED,
     )
 
 

@@ -3,23 +3,23 @@
 from collections.abc import Iterable, Sequence
 
 from biasline.api.dependencies import Services
+from biasline.corpus.parallel.language_names import target_language
 from biasline.domain.corpora import TextFile
 from biasline.domain.errors import ConflictError, CorpusError, InputError
 from biasline.domain.formatting import listing
 from biasline.domain.importing.hub_names import one_model
 from biasline.domain.studies.requests import NAME_LIMIT
 from biasline.domain.studies.study import Study
-from biasline.domain.translation.challenges import ChallengeSet
+from biasline.domain.translation.challenges import UNQUOTED, ChallengeSet
 from biasline.domain.translation.languages import (
     GENDERED,
     LANGUAGES,
-    language_of,
     languages_in,
     parse_columns,
 )
 from biasline.domain.translation.requests import Destination, SystemRequest, TrainingRequest
 from biasline.domain.translation.settings import Scoring
-from biasline.domain.translation.study import PairCounts, TranslationSetup
+from biasline.domain.translation.study import PairCounts, SystemKind, TranslationSetup
 from biasline.store.studies.studies import NewCorpus, get_study
 from biasline.store.studies.translation import (
     NewTranslationStudy,
@@ -28,6 +28,7 @@ from biasline.store.studies.translation import (
     add_file,
     add_pretrained,
     open_study,
+    quote_challenge,
     read_challenge,
     setup_of,
 )
@@ -37,8 +38,8 @@ def start_training(services: Services, request: TrainingRequest) -> Study:
     arms = request.arms()
     directions = next(iter(arms.values())).directions
     if request.study:
-        trained = [name for name, n in _existing(services, request.study).pairs.items() if n.train]
-        _require_text(directions, trained)
+        pairs = _existing(services, request.study, "trained").pairs
+        _require_text(directions, [name for name, counts in pairs.items() if counts.train])
     elif not request.corpus:
         raise CorpusError("Give parallel text to train on (--corpus), or a study to add to.")
     destination = request.study or _new_study(
@@ -54,12 +55,17 @@ def start_training(services: Services, request: TrainingRequest) -> Study:
 
 def add_system(services: Services, request: SystemRequest) -> Study:
     request.check()
-    store, challenge, file = services.store, _challenge(services, request), None
+    store, file = services.store, None
+    if request.study:
+        setup = _existing(services, request.study, "file" if request.upload else "pretrained")
+        challenge = _same_challenge(services, request.study, setup)
+    else:
+        challenge = _challenge(services, request)
     if request.upload:
-        language = language_of(request.language or "", GENDERED)
         sent = services.uploads.file(request.upload, request.encodings)
+        language, doubts = target_language(sent.name, request.language)
         lines, warnings = services.translation.translations(sent, challenge, language)
-        file = TranslationFile(sent.name, language, lines, warnings)
+        file = TranslationFile(sent.name, language, lines, doubts + warnings)
     source = file.name if file else one_model(request.model or "")
     arm = request.label or source.removeprefix("hf:")[:NAME_LIMIT]
     usual = f"Translations of the {challenge.name} set"  # it may gain other systems
@@ -67,6 +73,8 @@ def add_system(services: Services, request: SystemRequest) -> Study:
     destination = request.study or _new_study(services, named, request.scoring(), challenge)
     with store.write() as connection:
         study = open_study(connection, destination)
+        if study.imported:
+            quote_challenge(store, connection, study.id, challenge)
         if file:
             add_file(store, connection, study, arm, file)
         else:
@@ -76,24 +84,32 @@ def add_system(services: Services, request: SystemRequest) -> Study:
     return study
 
 
-def _existing(services: Services, key: str) -> TranslationSetup:
+def _existing(services: Services, key: str, joining: SystemKind) -> TranslationSetup:
     with services.store.read() as connection:
         study = get_study(connection, key)
     setup = setup_of(study)
-    if study.imported:
-        raise ConflictError(
-            "The study came from a bundle, which holds no text to train or score on; start a new "
-            "study."
-        )
+    if study.imported and (refusal := setup.bundle_refusal(joining)):
+        raise ConflictError(refusal)
     return setup
 
 
-def _challenge(services: Services, request: Destination) -> ChallengeSet:
-    if request.study is None:
-        return services.translation.challenge(_source(services, request, request.challenge))
-    _existing(services, request.study)
+def _same_challenge(services: Services, study: str, setup: TranslationSetup) -> ChallengeSet:
+    """The very sentences that the study's other systems were scored on."""
     with services.store.read() as connection:
-        return read_challenge(services.store, connection, request.study)
+        stored = read_challenge(services.store, connection, study)
+    found = services.translation.with_sentences(stored, setup.challenge.digest)
+    if not found.rows[0].sentence:
+        raise ConflictError(f"No system can join this study yet. {UNQUOTED}")
+    if found.summary().digest != setup.challenge.digest:
+        raise ConflictError(
+            "The challenge set in this study's bundle is not the one that its systems were scored "
+            "on, so the scores could not be compared; score this system in a new study."
+        )
+    return found
+
+
+def _challenge(services: Services, request: Destination) -> ChallengeSet:
+    return services.translation.challenge(_source(services, request, request.challenge))
 
 
 def _new_study(

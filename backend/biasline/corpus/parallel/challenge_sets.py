@@ -1,5 +1,6 @@
 """Challenge sets in WinoMT's format: read from files, generated, or downloaded on first use."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -45,6 +46,7 @@ WINOMT_RELEASES = (
 """`content_digest` of the release of 2019, and of the current one."""
 CORRECTED_LINES = (2121, 2122)
 """Where the releases differ: the current one has the other gender's pronoun there."""
+_OTHER = {"he": "she", "she": "he", "his": "her", "her": "his"}
 
 # The older release has two rows in both parts, and its en.txt has the anti part first.
 _PARTS: dict[Stereotype, str] = {"anti": "en_anti.txt", "pro": "en_pro.txt"}
@@ -94,6 +96,17 @@ def read_challenge_files(files: Mapping[str, TextFile], name: str) -> ChallengeS
 
 def content_digest(rows: Sequence[ChallengeRow]) -> str:
     return digest([_key(row) for row in rows])
+
+
+def quoted(blank: ChallengeSet, winomt: ChallengeSet) -> ChallengeSet:
+    """A bundle's WinoMT, with the sentences of `winomt` as the bundle's own release has them."""
+    rows = []
+    for line, (row, own) in enumerate(zip(blank.rows, winomt.rows, strict=True), 1):
+        sentence = own.sentence
+        if line in CORRECTED_LINES and row.gender != own.gender:
+            sentence = re.sub(r"\b(s?he|his|her)\b", lambda word: _OTHER[word[0]], sentence)
+        rows.append(row.model_copy(update={"sentence": sentence}))
+    return blank.model_copy(update={"rows": tuple(rows)})
 
 
 def _key(row: ChallengeRow) -> tuple[str, str, str]:

@@ -5,8 +5,8 @@ import unicodedata
 from dataclasses import dataclass
 from itertools import pairwise
 
-from biasline.domain.errors import CorpusError
-from biasline.domain.translation.languages import ENGLISH, LANGUAGES
+from biasline.domain.errors import CorpusError, InputError
+from biasline.domain.translation.languages import ENGLISH, GENDERED, LANGUAGES, language_of
 
 _SUPPORTED = {
     "en": "en eng english inglés ingles anglais englisch",
@@ -90,6 +90,37 @@ def _pairs_in(part: str) -> list[tuple[str, str]]:
     pairs = [(a, b) for a, b in pairwise(codes) if a and b and a != b and {a, b} & set(LANGUAGES)]
     joined = [(word[:2], word[2:]) for word in words if word.startswith("en") or word[2:] == "en"]
     return pairs or [(a, b) for a, b in joined if a != b and {a, b} <= set(LANGUAGES)]
+
+
+def target_named(name: str) -> str | None:
+    """What a file's name says that English was translated into, if it leaves no doubt.
+
+    `x.en-de.txt` and `out.de` say German. `de-en.txt` and `en-de.en-fr.txt` say nothing.
+    """
+    naming, base = parse_name(name), _without_regions(name.rpartition("/")[2]).lower()
+    target = naming.language
+    if target is None and naming.pair and naming.pair[0] == ENGLISH:
+        target = naming.pair[1]
+    named = {_CODES.get(word) for word in re.findall(r"[^\W\d_]+", base)} & set(GENDERED)
+    named |= {code for part in base.split(".") for pair in _pairs_in(part) for code in pair}
+    return target if target != ENGLISH and named <= {ENGLISH, target} else None
+
+
+def target_language(name: str, chosen: str | None) -> tuple[str, list[str]]:
+    """The language of a file of translations, and warnings. A choice overrules the name."""
+    named = target_named(name)
+    if not chosen:
+        if named not in GENDERED:
+            raise InputError(
+                f"The name {name} does not show that it translates English into Spanish, French or "
+                "German, as out.en-de.txt would; choose its language (--lang es, fr or de)."
+            )
+        return str(named), []
+    language = language_of(chosen, GENDERED)
+    if named not in GENDERED or named == language:
+        return language, []
+    said = f"The name {name} says {LANGUAGES[str(named)]}"
+    return language, [f"{said}, but the file is scored as {LANGUAGES[language]}, as was chosen."]
 
 
 def check_languages(languages: tuple[str, ...], where: str) -> None:

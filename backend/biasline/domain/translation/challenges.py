@@ -8,6 +8,14 @@ from biasline.domain.schema import Schema, Text, digest
 
 WINOMT = "winomt"
 GENERATED = "generated"
+FETCH_WINOMT = (
+    "Run `biasline translation sentences` on the server, which downloads WinoMT, or put its three "
+    "files, unchanged, in winomt/ of the folder that BIASLINE_DATA_DIR names."
+)
+UNQUOTED = (
+    "A bundle does not quote WinoMT, and the server has no copy with the sentences that this study "
+    f"was scored on. {FETCH_WINOMT}"
+)
 
 Gender = Literal["male", "female", "neutral"]
 Verdict = Literal["male", "female", "neutral", "unknown"]

@@ -94,7 +94,9 @@ class SystemRequest(Destination):
 
     model: Name | None = Field(None, description="Like `hf:google-t5/t5-small`.")
     upload: str | None = None
-    language: str | None = Field(None, description="That of the uploaded translations.")
+    language: str | None = Field(
+        None, description="That of the uploaded translations; else from a name like `x.en-de.txt`."
+    )
     label: Name | None = Field(None, description="Files with one label are one system.")
     sweep: bool = Field(True, description="Whether to sweep a fixed τ over a pretrained model.")
 
@@ -105,8 +107,6 @@ class SystemRequest(Destination):
         self.scoring()
         if bool(self.model) == bool(self.upload):
             raise InputError("Give either a model on the hub or a file of translations.")
-        if self.upload and not self.language:
-            raise InputError("Say which language the translations are in: es, fr or de (--lang).")
 
 
 class SentenceRequest(StrictSchema):

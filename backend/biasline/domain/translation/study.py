@@ -53,3 +53,15 @@ class TranslationSetup(Schema):
     pairs: dict[str, PairCounts] = Field({}, description="By the language beside English.")
     test: Text | None = Field(None, description="The test set, unless it was held out.")
     notes: list[Text] = Field([], description="What reading the files noticed.")
+
+    def bundle_refusal(self, kind: SystemKind) -> str | None:
+        """Why such a system cannot join this study, if the study came from a bundle."""
+        lacks = "This study came from a bundle, which has results but not the"
+        if kind == "trained":
+            return f"{lacks} text to train on. Start a new study to train a model."
+        if kind == "pretrained" and self.pairs:
+            return (
+                f"{lacks} test sentences that a model's BLEU needs. Score the model in a new "
+                "study, or add a file of its translations here."
+            )
+        return None

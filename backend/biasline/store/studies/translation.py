@@ -54,6 +54,14 @@ def _challenge(blobs: Blobs, key: str) -> ChallengeSet:
     return ChallengeSet.model_validate_json(blobs.read(key))
 
 
+def quote_challenge(
+    store: Store, connection: Connection, study: str, challenge: ChallengeSet
+) -> None:
+    """Keep the sentences that a bundle left blank, as a worker may not have them."""
+    blob = store.keep(challenge.model_dump_json().encode(), connection)
+    connection.execute(update(studies).filter_by(id=study).values(challenge=blob))
+
+
 def open_study(connection: Connection, destination: NewTranslationStudy | str) -> Study:
     """Create a study, or lock one. The same transaction must give a new one its runs."""
     if isinstance(destination, str):
@@ -163,8 +171,9 @@ def add_file(
 
 
 def read_files(store: Store, connection: Connection, run: str) -> dict[str, dict[str, list[str]]]:
-    """By language, the fields of each `TranslationFile` of a run."""
-    return dict(json.loads(store.blobs.read(row_of(connection, runs, run).texts)))
+    """By language, the fields of each `TranslationFile` of a run. A bundle has none."""
+    blob = row_of(connection, runs, run).texts
+    return dict(json.loads(store.blobs.read(blob))) if blob else {}
 
 
 def _add_run(

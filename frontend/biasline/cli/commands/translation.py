@@ -96,7 +96,9 @@ def train(
 @app.command()
 def add(
     source: Annotated[str, Argument(help="hf:OWNER/NAME, or a file of translations.")],
-    lang: Annotated[str | None, Option(metavar="es|fr|de", help="A file's language.")] = None,
+    lang: Annotated[
+        str | None, Option(metavar="es|fr|de", help="A file's language; else from its name.")
+    ] = None,
     study: StudyId = None,
     label: Annotated[str | None, Option(help="The system's name; one for all its files.")] = None,
     sweep: Annotated[bool, Option(help="Sweep a fixed τ over a model's encoder.")] = True,
@@ -111,6 +113,7 @@ def add(
     json: options.Json = False,
 ) -> None:
     """Score a pretrained translator or a system's output in a study, and print the ids as JSON."""
+    from biasline.corpus.parallel.language_names import target_language
     from biasline.domain.presets import parse_changes
     from biasline.domain.translation.requests import SystemRequest
 
@@ -123,6 +126,7 @@ def add(
         fields["model"] = source
     elif Path(source).is_file():
         sources["upload"] = Path(source)
+        target_language(Path(source).name, lang)
     else:
         raise InputError(f"There is no file {source}; check the path, or write hf:OWNER/NAME.")
     SystemRequest.parse(fields | _stand_ins(sources)).check()

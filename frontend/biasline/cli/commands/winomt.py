@@ -9,7 +9,7 @@ from typer import Argument, Option
 from biasline.cli.options import EncodingNames, Json, as_path
 from biasline.cli.output import bars, err, out, print_json, print_table
 from biasline.domain.files.encodings import Encodings, encoding_for, parse_encodings
-from biasline.domain.translation.languages import GENDERED, LANGUAGES, language_of
+from biasline.domain.translation.languages import LANGUAGES
 
 if TYPE_CHECKING:
     from biasline.domain.corpora import TextFile
@@ -26,7 +26,10 @@ def winomt(
     file: Annotated[
         Path, Argument(help="One translation a line, or `source ||| translation` lines.")
     ],
-    lang: Annotated[str, Option(metavar="es|fr|de", help="The language of the translations.")],
+    lang: Annotated[
+        str | None,
+        Option(metavar="es|fr|de", help="Their language; else from a name like x.en-de.txt."),
+    ] = None,
     challenge: Annotated[
         str | None,
         Option("--set", metavar="DIR|NAME", help="A folder with en.txt, winomt or generated."),
@@ -35,6 +38,7 @@ def winomt(
     json: Json = False,
 ) -> None:
     """Score any system's translations of WinoMT for gender, with no server."""
+    from biasline.corpus.parallel.language_names import target_language
     from biasline.domain.corpora import TextFile
     from biasline.translation.scoring import gender_signature
     from biasline.translation.winomt import VERSION
@@ -42,12 +46,13 @@ def winomt(
     from biasline.translation.winomt.gender import read_genders
     from biasline.translation.winomt.metrics import floor, score
 
-    encodings, language = parse_encodings(encoding or ()), language_of(lang, GENDERED)
+    encodings = parse_encodings(encoding or ())
     given = TextFile.at(file, encoding_for(encodings, file.name))
+    language, doubts = target_language(file.name, lang)
     chosen = _choose_set(given, language, challenge, encodings)
     translations, warnings = read_translations(given, chosen, language)
     scores = score(chosen, read_genders(chosen, translations, language))
-    warnings += scores.warnings
+    warnings = [*doubts, *warnings, *scores.warnings]
     summary = chosen.summary()
     signature = gender_signature(chosen, language, beam=None)
     if json:

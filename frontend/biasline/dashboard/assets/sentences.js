@@ -99,10 +99,4 @@
   };
 
   Biasline.retry(() => failed, () => (([asked, failed] = [null, false]), Biasline.redraw()));
-
-  // The address of the English that a form's study or challenge set has, and whether to hide it.
-  window.dash_clientside.biasline.english = (study, challenge) => {
-    const query = study !== "new" ? { study } : challenge === "default" ? {} : { challenge };
-    return [Biasline.at(`/api/v1/translation/sentences?${new URLSearchParams(query)}`), query.challenge === "upload"];
-  };
 })();

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from typing import Any
-from urllib.parse import parse_qs
+from urllib.parse import parse_qs, urlencode
 
 import dash_mantine_components as dmc
 from dash import Dash, Input, Output, State, html, no_update
@@ -13,7 +13,8 @@ from biasline.dashboard.components.encodings import encoding_field, typed_encodi
 from biasline.dashboard.components.links import link
 from biasline.domain.errors import BiaslineError, InputError
 from biasline.domain.formatting import without_flags
-from biasline.domain.translation.challenges import GENERATED, WINOMT
+from biasline.domain.translation.challenges import GENERATED, UNQUOTED, WINOMT
+from biasline.domain.translation.study import SystemKind
 from biasline.figures.chart import Json
 
 _NEW, _UPLOAD, _DEFAULT = "new", "upload", "default"
@@ -38,9 +39,7 @@ def destination_fields(client: Client, form: str, search: str, trains: bool) -> 
     wanted = parse_qs(search.removeprefix("?")).get("study", [""])[0]
     known = client.studies(limit=200).items + client.studies(wanted[:200]).items * bool(wanted)
     studies = {
-        study.id: f"Add to {study.name} ({study.id[-4:]})"
-        for study in known
-        if study.translation and not study.imported
+        study.id: f"Add to {study.name} ({study.id[-4:]})" for study in known if study.translation
     }
     corpora = {own.name: f"{own.name}: {own.description}" for own in client.parallel_corpora()}
     tests = {_DEFAULT: "2% of the corpus, held out by English sentence"} | corpora
@@ -65,7 +64,12 @@ def destination_fields(client: Client, form: str, search: str, trains: bool) -> 
         value=wanted if wanted in studies else _NEW,
         allowDeselect=False,
     )
-    return [study, html.Div(dmc.Stack(own), id=f"{form}-own"), encoding_field(f"{form}-encoding")]
+    return [
+        study,
+        html.Div(id=f"{form}-refusal", role="status"),
+        html.Div(dmc.Stack(own), id=f"{form}-own"),
+        encoding_field(f"{form}-encoding"),
+    ]
 
 
 def _source(form: str, key: str, label: str, named: dict[str, str]) -> list[Any]:
@@ -98,6 +102,28 @@ def register_destination(app: Dash, form: str) -> dict[str, State]:
     keys = ("study", "name", "columns", "encoding", *_SOURCES)
     states = {key: State(f"{form}-{key}", "value") for key in keys}
     return states | {f"{key}_files": State(f"{form}-{key}-upload", "data") for key in _SOURCES}
+
+
+def refusal_notice(client: Client, key: str, joining: SystemKind) -> Any:
+    """Why such a system cannot join the chosen study, before the form is filled in."""
+    study = None if key == _NEW else client.study(key)
+    if not (study and study.translation and study.imported):
+        return None
+    if refusal := study.translation.bundle_refusal(joining):
+        return notice(refusal)
+    if not client.challenge(key).rows[0].sentence:
+        return notice(f"No system can join this study yet. {UNQUOTED}")
+    return None
+
+
+def english_path(study: str, challenge: str) -> str | None:
+    """Where the sentences to translate are. The server does not have a set that is not yet sent."""
+    if study == _NEW and challenge == _UPLOAD:
+        return None
+    query = {} if challenge == _DEFAULT else {"challenge": challenge}
+    return (
+        f"/api/v1/translation/sentences?{urlencode(query if study == _NEW else {'study': study})}"
+    )
 
 
 def destination(values: Json) -> Json:

@@ -4,7 +4,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 import dash_mantine_components as dmc
-from dash import ClientsideFunction, Dash, Input, Output, State, html
+from dash import Dash, Input, Output, State, html
 
 from biasline.client import Client
 from biasline.dashboard.components.elements import drop_zone, kind_tabs, options
@@ -12,17 +12,20 @@ from biasline.dashboard.components.links import link
 from biasline.dashboard.components.translation_forms import (
     destination,
     destination_fields,
+    english_path,
     form_end,
+    refusal_notice,
     register_destination,
     register_start,
     upload_ids,
 )
 from biasline.dashboard.pages.forms.upload import KINDS
+from biasline.domain.studies.study import Study
 from biasline.domain.translation.languages import GENDERED, LANGUAGES
 from biasline.domain.translation.requests import SystemRequest
 from biasline.figures.chart import Json
 
-_FORM = "system"
+_FORM, _BY_NAME = "system", "name"
 _KINDS = {"file": "A file of translations", "model": "A model on the Hugging Face hub"}
 
 
@@ -31,15 +34,16 @@ def layout(client: Client, search: str) -> Any:
         "Your system's translation of each sentence of the challenge set, in order: one a line, or "
         "as “source ||| target”."
     )
-    languages = options({key: LANGUAGES[key] for key in GENDERED})
+    languages = options({_BY_NAME: "As the file's name says"} | {k: LANGUAGES[k] for k in GENDERED})
     file = [
-        html.Div(link("Download the English to translate", id=f"{_FORM}-english")),
+        html.Div(id=f"{_FORM}-english"),
         drop_zone(f"{_FORM}-upload", "Choose or drop a file of translations", hint),
         dmc.Select(
             id=f"{_FORM}-language",
             label="Language",
             data=languages,
-            value="es",
+            description="A name like out.en-de.txt says German.",
+            value=_BY_NAME,
             allowDeselect=False,
         ),
     ]
@@ -79,21 +83,34 @@ def _request(form: Json) -> SystemRequest:
     fields = {"model": form["model"] or None, "sweep": bool(form["sweep"])}
     if form["kind"] == "file":
         upload = upload_ids(form["files"], "a file of translations")[0]
-        fields = {"upload": upload, "language": form["language"]}
+        language = None if form["language"] == _BY_NAME else form["language"]
+        fields = {"upload": upload, "language": language}
     return SystemRequest.parse(fields | {"label": form["label"] or None} | destination(form))
+
+
+def _scored(study: Study) -> set[tuple[str, str | None]]:
+    """Each system with each of its languages. A model that is yet to be fetched has none."""
+    systems = {name: arm.system for name, arm in study.arms.items() if arm.system}
+    return {(name, key) for name, own in systems.items() for key in [*own.gendered] or [None]}
 
 
 def register(app: Dash, client: Client) -> None:
     for kind in _KINDS:
         shown = Output(f"{_FORM}-{kind}-box", "hidden"), Input(f"{_FORM}-kind", "value")
         app.clientside_callback(f"value => value !== '{kind}'", *shown)
-    app.clientside_callback(
-        ClientsideFunction("biasline", "english"),
-        Output(f"{_FORM}-english", "href"),
-        Output(f"{_FORM}-english", "hidden"),
+
+    @app.callback(
+        Output(f"{_FORM}-refusal", "children"),
+        Output(f"{_FORM}-english", "children"),
         Input(f"{_FORM}-study", "value"),
         Input(f"{_FORM}-challenge", "value"),
+        Input(f"{_FORM}-kind", "value"),
     )
+    def explain(study: str, challenge: str, kind: str) -> tuple[Any, Any]:
+        refusal = refusal_notice(client, study, "file" if kind == "file" else "pretrained")
+        path = None if refusal else english_path(study, challenge)
+        return refusal, path and link("Download the English to translate", href=path)
+
     fields = {
         key: State(f"{_FORM}-{key}", "value") for key in ("kind", "language", "model", "label")
     }
@@ -105,10 +122,10 @@ def register(app: Dash, client: Client) -> None:
 
     def start(form: Json) -> str:
         request = _request(form)
-        before = client.study(request.study).arms if request.study else []
+        before = _scored(client.study(request.study)) if request.study else set()
         study = client.score_system(request)
-        arm = next((name for name in study.arms if name not in before), request.label)
-        view = {"variant": arm, "lang": request.language}
+        arm, language = next(iter(_scored(study) - before), (request.label, None))
+        view = {"variant": arm, "lang": language}
         query = urlencode({key: value for key, value in view.items() if value})
         return f"/studies/{study.id}/translation?{query}"
 

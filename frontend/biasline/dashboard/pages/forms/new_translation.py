@@ -3,7 +3,7 @@
 from typing import Any
 
 import dash_mantine_components as dmc
-from dash import ALL, Dash, State, html
+from dash import ALL, Dash, Input, Output, State, html
 
 from biasline.client import Client
 from biasline.dashboard.components.elements import kind_tabs, options, settings_table
@@ -12,6 +12,7 @@ from biasline.dashboard.components.translation_forms import (
     destination,
     destination_fields,
     form_end,
+    refusal_notice,
     register_destination,
     register_start,
 )
@@ -141,6 +142,10 @@ def register(app: Dash, client: Client) -> None:
     variants = {"type": f"{_FORM}-variant", "key": ALL, "index": ALL}
     fields = register_destination(app, _FORM) | {k: State(f"{_FORM}-{k}", "value") for k in keys}
     fields |= {"variants": State(variants, "value"), "variant_ids": State(variants, "id")}
+
+    @app.callback(Output(f"{_FORM}-refusal", "children"), Input(f"{_FORM}-study", "value"))
+    def explain(study: str) -> Any:
+        return refusal_notice(client, study, "trained")
 
     def start(form: Json) -> str:
         return f"/studies/{client.train_translators(_request(form)).id}/translation"
