@@ -72,7 +72,9 @@ def assert_review_is_whole(client, expected):
     assert {finding.id: finding.fingerprint for finding in findings} == expected["findings"]
     assert [finding.superseded for finding in findings] == [None] * len(findings)
     for key, place in expected["threads"].items():
-        assert client.thread(key).place.model_dump() == place
+        today = client.thread(key).place  # it may also name what was then a default
+        assert today.view.startswith(place["view"])
+        assert today.in_view(place["view"]).model_dump() == place
     for finding in findings:  # its view still draws what was pinned
         assert client.methods(finding.place).paragraph
 

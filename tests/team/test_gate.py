@@ -14,7 +14,7 @@ from biasline.domain.errors import ConflictError, ForbiddenError, InputError, Un
 from biasline.domain.team.accounts import InvitationRequest, UserChange
 from biasline.domain.team.review import Place, ThreadRequest
 from biasline.store.db.tables import metadata, now
-from biasline.store.db.team_tables import credentials, invitations, login_attempts
+from biasline.store.db.team_tables import credentials, invitations, login_attempts, users
 from tests.support.server import Server, refusal, run_cli
 from tests.support.team import PASSWORD, ROLES, Team, decide, draft
 
@@ -294,3 +294,33 @@ def test_a_finding_from_before_accounts_is_not_approved_by_whoever_may_have_writ
             with pytest.raises(ForbiddenError, match="may be your own"):
                 decide(team.client(name), finding, "approve")
         assert decide(team.client("colleague"), finding, "approve").status == "approved"
+
+
+def test_a_browser_that_follows_a_link_into_the_api_is_asked_to_sign_in(team):
+    browser, link = {"Accept": "text/html,*/*;q=0.8"}, "/api/v1/report?approved=all"
+    response = team.http().get(link, headers=browser)
+    assert (response.status_code, response.next_request.url.params["next"]) == (303, link)
+    for response in (
+        team.http().get(link),
+        team.http().get(link, headers=browser | {"Authorization": "Bearer revoked"}),
+        team.http().post("/api/v1/threads", headers=browser),
+    ):
+        assert (response.status_code, response.json()["error"]["code"]) == (401, "unauthorised")
+
+
+def test_a_disabled_account_has_no_working_password_link(lab):
+    user, admin, http = lab.add("absent"), lab.client("root"), lab.http()
+    form = {"password": "another password", "again": "another password"}
+    link = admin.invite(InvitationRequest(user=user.id))
+    with lab.store.write() as connection:  # as the first release disabled it, leaving the link
+        connection.execute(update(users).filter_by(id=user.id).values(disabled=True))
+    assert (http.get(link.path).status_code, http.post(link.path, data=form).status_code) == (
+        404,
+        404,
+    )
+    with pytest.raises(ConflictError, match="disabled; enable it first"):
+        admin.invite(InvitationRequest(user=user.id))
+    assert "account is disabled" in sign_in(http, "absent").text
+    assert "is wrong" in sign_in(http, "absent", "a guess").text
+    admin.change_user(user.id, UserChange(disabled=False))
+    assert (http.get(link.path).status_code, sign_in(http, "absent").status_code) == (404, 303)

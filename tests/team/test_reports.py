@@ -9,10 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from biasline.domain.team.review import Place
+from biasline.domain.team.review import ChartSnapshot, Place
 from biasline.figures.pages.registry import PAGES
 from biasline.reports.markdown import to_html
-from biasline.reports.tables import latex_text
+from biasline.reports.tables import cell_texts, latex_text
 from tests.support.models import model, planted
 from tests.support.results import bundle_of, send_bundle
 from tests.support.team import draft
@@ -88,3 +88,22 @@ def test_markdown_links_to_an_image_instead_of_loading_it():
     assert to_html("**a** ![b](https://other.example/b.png)") == (
         '<p><strong>a</strong> !<a href="https://other.example/b.png">b</a></p>\n'
     )
+
+
+@pytest.mark.parametrize(
+    ("values", "written"),
+    [
+        ([0.806402, 0.771234, 0.841999], "0.806 0.771 0.842"),
+        ([341.163, 290.5, 410.77], "341 290 411"),
+        ([0.000123, 0.000101, 0.000149], "0.000123 0.000101 0.000149"),
+        ([0.4, 0.0004, 0.8], "0.4000 0.0004 0.8000"),  # it leaves out zero, and must be seen to
+        ([-4.61234, None, None], "−4.61 – –"),
+        ([1.0, 1.0, 1.0], "1.00 1.00 1.00"),
+    ],
+)
+def test_an_estimate_has_the_digits_that_its_interval_warrants(values, written):
+    columns = ["Measure", "Seeds", "Value", "95% low", "95% high", "p"]
+    table = ChartSnapshot.model_construct(
+        columns=columns, digits=[None, 0, 6, 6, 6, 4], rows=[["Gap", 3, *values, 0.012345]]
+    )
+    assert cell_texts(table) == [["Gap", "3", *written.split(), "0.0123"]]

@@ -1,5 +1,6 @@
 """Threads, findings and the care of studies, through the API, on each database."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -191,3 +192,102 @@ def test_studies_are_tagged_renamed_and_archived_and_the_log_of_it_cannot_be_edi
     for change in (update(activity).values(text=""), delete(activity)):
         with pytest.raises(DBAPIError, match="cannot be changed"), lab.store.write() as connection:
             connection.execute(change)
+
+
+def test_a_comment_is_removed_by_its_author_or_an_admin_and_the_counts_follow(lab, new_study):
+    student, supervisor, root = map(lab.client, ("student", "supervisor", "root"))
+    study = new_study(student)
+    thread = student.start_thread(ThreadRequest(place=Place(study=study.id), body="Why?"))
+    student.mark_read(supervisor.reply(thread.id, "Meant for another study"))
+    first, mistake = student.thread(thread.id).comments
+    with pytest.raises(ForbiddenError, match="Only supervisor or an admin"):
+        student.remove_comment(mistake.id)
+    supervisor.remove_comment(mistake.id)
+    left = root.thread(thread.id)
+    assert (left.comments, left.removed, left.unread) == ([first], 1, 1)
+    with pytest.raises(NotFoundError, match="has been removed"):
+        supervisor.edit_comment(mistake.id, CommentChange(body="Back again", version=2))
+
+    # She had read the removed one, and the next must not be taken for it.
+    answer = supervisor.reply(thread.id, "Because.").comments[-1]
+    assert (student.thread(thread.id).unread, student.threads(study.id, unread=True).total) == (
+        1,
+        1,
+    )
+    root.remove_comment(answer.id)
+    assert (student.thread(thread.id).unread, student.threads(study.id, unread=True).total) == (
+        0,
+        0,
+    )
+    entry = student.activity(study.id).items[0]
+    assert (entry.actor.name, entry.before) == ("root", {"body": "Because."})
+    assert entry.text.startswith("removed supervisor's comment")
+
+    student.resolve(thread.id)
+    student.remove_comment(first.id)
+    assert root.threads(study.id).total == 0
+    late = supervisor.reply(thread.id, "Written meanwhile")
+    assert (len(late.comments), late.removed, root.threads(study.id).total) == (1, 3, 1)
+
+
+def test_an_author_is_told_of_each_decision_by_another_and_only_its_note_can_go(lab, new_study):
+    student, supervisor = lab.client("student"), lab.client("supervisor")
+    study = new_study(student)
+    silent, dropped = approved(lab, study), draft(student, study)
+    decide(lab.client("root"), dropped, "withdraw")
+    decide(student, draft(student, study), "withdraw")  # her own draft concerns nobody
+    told = {t.finding: t.comments[-1] for t in student.threads(study.id, unread=True).items}
+    assert {key: (c.author.name, c.body) for key, c in told.items()} == {
+        silent.id: ("supervisor", "**Approved.**"),
+        dropped.id: ("root", "**Withdrawn.**"),
+    }
+    assert supervisor.threads(study.id).total == 2
+    with pytest.raises(ConflictError, match="records a decision"):
+        supervisor.remove_comment(told[silent.id].id)
+    decide(student, silent, "withdraw")
+    assert supervisor.thread(silent.thread).unread == 1
+
+    back = decide(student, draft(student, study), "submit")
+    back = decide(supervisor, back, "request_changes", "Meant for another")
+    supervisor.remove_comment(student.thread(back.thread).comments[0].id)
+    thread = student.thread(decide(student, back, "submit").thread)
+    assert [comment.body for comment in thread.comments] == ["**Changes requested.**"]
+    assert not thread.awaits(back.author)  # submitting again has answered it
+
+
+def test_submitting_one_version_twice_submits_it_once(lab, new_study):
+    student = lab.client("student")
+    finding = draft(student, new_study(student))
+    assert decide(student, finding, "submit") == decide(student, finding, "submit")
+    assert student.activity(subject=finding.id).total == 2
+    decide(student, student.finding(finding.id), "recall")
+    with pytest.raises(ConflictError, match="now “draft”"):
+        decide(student, finding, "submit")
+
+
+def test_an_approved_revision_takes_a_findings_place_until_it_is_withdrawn(lab, new_study):
+    student = lab.client("student")
+    study = new_study(student)
+
+    def reported(**which):
+        text = b"".join(student.report(**which)).decode()
+        return re.findall(r"<h\d>(Claim \w)<", text)
+
+    first = approved(lab, study, claim="Claim A")
+    second = draft(student, study, "Claim B", replaces=first.id)
+    assert (student.finding(first.id).revision.id, second.original.id) == (second.id, first.id)
+    assert reported(study=study.id) == reported(approved=study.id) == ["Claim A"]
+    decide(student, second, "withdraw")
+    assert student.finding(first.id).revision is None
+
+    third = approved(lab, study, claim="Claim C", replaces=second.id)
+    fourth = draft(student, study, "Claim D", replaces=third.id)
+    listed = {f.claim: f.revision and f.revision.claim for f in student.findings(study.id).items}
+    assert list(listed.values()) == [None, "Claim D", "Claim C", "Claim C"]
+    assert reported(study=study.id) == reported(approved=study.id) == ["Claim C"]
+    chosen = [second.id, first.id, fourth.id, third.id]
+    assert reported(findings=chosen) == ["Claim C", "Claim D", "Claim A", "Claim B"]
+    alone = b"".join(student.report(findings=[first.id])).decode()
+    assert "has replaced this finding: “Claim C”" in alone
+    decide(student, third, "withdraw")
+    assert reported(study=study.id) == ["Claim A"]

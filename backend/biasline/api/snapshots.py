@@ -11,8 +11,6 @@ from biasline.figures.snapshots import draw_charts
 from biasline.reports.changes import difference
 from biasline.store.team import findings
 
-_RELEASED = "band=range&x=embedding_bias&map=embedding_bias"
-
 
 def draw_all(
     services: Services, place: Place, keys: Sequence[str]
@@ -44,20 +42,17 @@ def flag_superseded(services: Services, keys: Sequence[str]) -> bool:
         stale = findings.unchecked(connection, keys)
     flagged = False
     for finding, count in stale:
-        # A view that the first release stored leaves out what were then the defaults.
-        released = finding.place.model_copy(update={"view": f"{_RELEASED}&{finding.place.view}"})
-        found = _change(services, finding, finding.place)
-        found = found and _change(services, finding, released) and found
+        found = _change(services, finding)
         flagged |= found is not None
         with services.store.write() as connection:
             findings.note_check(connection, finding, count, found)
     return flagged
 
 
-def _change(services: Services, finding: Finding, place: Place) -> str | None:
-    chart = place.chart or ""
+def _change(services: Services, finding: Finding) -> str | None:
+    chart = finding.place.chart or ""
     try:
-        today = draw_all(services, place, [chart])[chart]
+        today = draw_all(services, finding.place, [chart])[chart]
     except NotFoundError as error:
         today = str(error)
     return difference(finding.drawing, today)

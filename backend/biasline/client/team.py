@@ -103,6 +103,9 @@ class TeamRoutes:
     def edit_comment(self, comment: int, change: CommentChange) -> Comment:
         return self._http.send(Comment, "PATCH", path_of("comments", str(comment)), change)
 
+    def remove_comment(self, comment: int) -> None:
+        self._http.do("DELETE", path_of("comments", str(comment)))
+
     def mark_read(self, thread: Thread) -> None:
         """Up to the last comment that `thread` holds."""
         last = max((comment.id for comment in thread.comments), default=0)
@@ -141,10 +144,16 @@ class TeamRoutes:
         return self._http.get(Page[Activity], "/activity", **query)
 
     def report(
-        self, study: str | None = None, findings: Sequence[str] = (), arm: str | None = None
+        self,
+        study: str | None = None,
+        findings: Sequence[str] = (),
+        arm: str | None = None,
+        approved: str | None = None,
     ) -> Iterator[bytes]:
-        """One HTML file, of a study's arm or of some findings."""
-        query = {"study": study, "finding": list(findings)} | ({"arm": arm} if arm else {})
+        """One HTML file: of a study's arm, of some findings, or of those that are `approved` in
+        a study or in `all`."""
+        query = {"study": study, "finding": list(findings), "approved": approved}
+        query |= {"arm": arm} if arm else {}
         with self._http.open("GET", "/report", query) as response:
             yield from response.iter_bytes()
 

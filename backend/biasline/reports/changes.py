@@ -28,7 +28,7 @@ def difference(pinned: ChartSnapshot, today: ChartSnapshot | str) -> str | None:
     if len(today.runs) > len(pinned.runs):
         return "the study has gained seeds, and the chart has changed with them"
     if len(today.rows) > len(pinned.rows):
-        return "more has been measured, and the chart now shows more than this"
+        return "more has been measured, so today's chart shows more"
     return "newer results change the numbers in the chart"
 
 

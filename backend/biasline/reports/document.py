@@ -18,7 +18,7 @@ from biasline.domain.team.review import STATUS_NAMES, ChartSnapshot, Finding, Me
 from biasline.reports.markdown import to_html
 from biasline.reports.methods.language_models import methods_of, methods_paragraph, signature_list
 from biasline.reports.methods.references import cited_in, plugin_references
-from biasline.reports.tables import as_csv, as_latex, cell_text, column_digits
+from biasline.reports.tables import as_csv, as_latex, cell_texts, column_digits
 
 _TEMPLATES = Environment(
     loader=PackageLoader("biasline.reports"), autoescape=True, undefined=StrictUndefined
@@ -62,7 +62,7 @@ def render(report: Report) -> str:
         version=version("biasline"),
         statuses=STATUS_NAMES,
         markdown=lambda text: Markup(to_html(text)),
-        cell_text=cell_text,
+        cell_texts=cell_texts,
         column_digits=column_digits,
         csv=lambda drawing: _embedded("text/csv", as_csv(drawing)),
         latex=lambda drawing: _embedded("text/x-tex", as_latex(drawing)),

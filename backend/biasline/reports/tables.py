@@ -2,9 +2,10 @@
 
 import csv
 import io
+import math
 import re
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from pydantic import JsonValue
 
@@ -29,6 +30,7 @@ _LATEX = str.maketrans(
     }
 )
 _HEADING_WIDTH = 10
+_MOST_DIGITS = 8
 _LONG = 40  # rows, past which a table breaks across pages
 
 
@@ -59,7 +61,49 @@ def column_digits(drawing: ChartSnapshot) -> list[int | None]:
     return drawing.digits or [choose([row[index] for row in drawing.rows]) for index in columns]
 
 
-def cell_text(value: JsonValue, digits: int | None) -> str:
+def cell_texts(drawing: ChartSnapshot) -> list[list[str]]:
+    """An estimate and its interval are rounded together, row by row."""
+    usual, estimates = column_digits(drawing), _estimates(drawing)
+
+    def texts(row: Sequence[JsonValue]) -> list[str]:
+        digits = list(usual)
+        for columns in estimates:
+            values = [value if isinstance(value, int | float) else None for value in row[columns]]
+            digits[columns] = [_warranted(values, usual[columns.stop - 1] or 0)] * len(values)
+        return list(map(_cell_text, row, digits))
+
+    return list(map(texts, drawing.rows))
+
+
+def _estimates(drawing: ChartSnapshot) -> list[slice]:
+    """The columns of each 95% interval, with those of the measurements that stand before it."""
+    names, digits, found = drawing.columns, column_digits(drawing), []
+    start = 0
+    for index, name in enumerate(names):
+        if name.endswith("95% high") and index > start and names[index - 1].endswith("95% low"):
+            found.append(slice(start, index + 1))
+            start = index + 1
+        elif not digits[index]:  # a text or a count
+            start = index + 1
+    return found
+
+
+def _warranted(values: Sequence[float | None], usual: int) -> int:
+    """Decimals for two figures of the interval's half-width; its ends are the last two values."""
+
+    def decimals(size: float, figures: int) -> int:
+        return figures - 1 - math.floor(math.log10(size))
+
+    low, high = values[-2:]
+    if low is None or high is None or high - low < 10**-_MOST_DIGITS:
+        smallest = min((abs(value) for value in values if value), default=1)
+        return min(max(decimals(smallest, 3), 2), usual)
+    # An end that only just leaves out zero must not be written as zero.
+    margin = decimals(min(abs(low), abs(high)), 1) if low * high > 0 else 0
+    return min(max(decimals((high - low) / 2, 2), margin, 0), _MOST_DIGITS)
+
+
+def _cell_text(value: JsonValue, digits: int | None) -> str:
     if value is None:
         return "–"
     return (
@@ -77,8 +121,7 @@ def latex_text(text: str) -> str:
 def as_latex(drawing: ChartSnapshot) -> str:
     digits = column_digits(drawing)
 
-    def cell(value: JsonValue, decimals: int | None) -> str:
-        text = cell_text(value, decimals)
+    def cell(value: JsonValue, text: str) -> str:
         if isinstance(value, int | float):
             return f"${text.replace('−', '-').replace(',', '{,}')}$"
         return latex_text(text)
@@ -89,7 +132,8 @@ def as_latex(drawing: ChartSnapshot) -> str:
     alignment = "".join("l" if decimals is None else "r" for decimals in digits)
     caption = latex_text(f"{drawing.title.rstrip('.?')}. {drawing.note} Source: {drawing.source}.")
     head = [r"\toprule", line(map(_heading, drawing.columns, alignment)), r"\midrule"]
-    body = [*(line(map(cell, row, digits)) for row in drawing.rows), r"\bottomrule"]
+    rows = zip(drawing.rows, cell_texts(drawing), strict=True)
+    body = [*(line(map(cell, row, texts)) for row, texts in rows), r"\bottomrule"]
     if len(drawing.rows) > _LONG:
         opening = [rf"\begin{{longtable}}{{{alignment}}}", rf"\caption{{{caption}}} \\", *head]
         lines = [r"% \usepackage{booktabs,longtable}", *opening, r"\endfirsthead", *head]

@@ -4,7 +4,7 @@ What a role may do follows from the method and the path alone, so a new route is
 """
 
 from dataclasses import dataclass
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 import anyio
 from starlette.requests import HTTPConnection
@@ -96,8 +96,12 @@ class AuthMiddleware:
 
     def _turn_away(self, request: HTTPConnection) -> Response:
         method, path, prefix = request.scope["method"], request.scope["path"], prefix_of(request)
-        if method in _READING and not f"{path}/".startswith(("/api/", "/_", "/assets/")):
-            here = prefix + path + f"?{request.url.query}" * bool(request.url.query)
+        is_page = not f"{path}/".startswith(("/api/", "/_", "/assets/"))
+        # A browser that follows a link asks for HTML, whatever the link leads to.
+        headers = request.headers
+        is_followed = "text/html" in headers.get("accept", "") and "authorization" not in headers
+        if method in _READING and (is_page or is_followed):
+            here = prefix + quote(path) + f"?{request.url.query}" * bool(request.url.query)
             return RedirectResponse(f"{prefix}/login?{urlencode({'next': here})}", 303)
         if not self._has_accounts:
             message = (

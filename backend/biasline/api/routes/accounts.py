@@ -84,7 +84,7 @@ def list_users(connection: Reading) -> list[User]:
 
 @router.patch("/users/{user}")
 def change_user(user: str, change: UserChange, admin: Me, connection: Writing) -> User:
-    """Disabling an account also revokes its sessions and tokens."""
+    """Disabling an account also revokes its sessions, tokens and password links."""
     return accounts.change_user(connection, admin.id, user, change)
 
 

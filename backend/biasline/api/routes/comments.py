@@ -70,6 +70,12 @@ def edit_comment(
     return comments.edit_comment(connection, user, comment, change)
 
 
+@router.delete("/comments/{comment}", status_code=204)
+def remove_comment(comment: CommentId, user: Me, connection: Writing) -> None:
+    """Your own, or as an admin anyone's. Its text stays in the activity log."""
+    comments.remove_comment(connection, user, comment)
+
+
 @router.get("/activity")
 def list_activity(
     user: Me,

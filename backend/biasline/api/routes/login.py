@@ -75,7 +75,11 @@ def create_login_app(store: Store) -> Starlette:
     def signed_in(request: Request, user: User, destination: str) -> Response:
         with store.write() as connection:
             session = credentials.issue(connection, user.id, "session", _device(request))
-        response = RedirectResponse(destination, 303)
+        response: Response = RedirectResponse(destination, 303)
+        if destination.startswith(f"{prefix_of(request)}/api/"):
+            # A download would leave the form on screen, as if signing in had failed.
+            response = _page(request, onward=destination)
+            response.headers["Refresh"] = f"0; url={destination}"
         response.set_cookie(
             cookie_name(request),
             session.secret,

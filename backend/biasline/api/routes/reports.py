@@ -17,14 +17,14 @@ from biasline.domain.errors import ConflictError, InputError
 from biasline.domain.measures.gaps import EMBEDDING_GAP, PREDICTION_GAP, STS_GAP
 from biasline.domain.reported.values import LOGGED
 from biasline.domain.studies.study import Study
-from biasline.domain.team.review import ChartSnapshot, Methods, Place
+from biasline.domain.team.review import ChartSnapshot, Finding, Methods, Place
 from biasline.domain.translation.languages import GENDERED
 from biasline.figures.pages.registry import pages_of
 from biasline.figures.pages.study.benchmarks import suites_of
 from biasline.reports.document import Report, render, study_methods
 from biasline.reports.methods.language_models import methods_of
 from biasline.reports.tables import as_csv, as_latex
-from biasline.store.studies.studies import get_study
+from biasline.store.studies.studies import get_study, require_study
 from biasline.store.team.findings import get_finding, page_findings
 
 router = APIRouter(tags=["reports"])
@@ -51,17 +51,25 @@ def get_report(
     download: bool = False,
     axis: AxisName = None,
     arm: ArmName = None,
+    approved: Annotated[
+        str | None,
+        Query(description="If no finding is chosen: the approved ones of this study, or of `all`."),
+    ] = None,
 ) -> Response:
     """Of a study with its approved findings, or of the chosen findings. It needs no server."""
-    if bool(study) == bool(finding):
+    if bool(study) == bool(finding or approved):
         raise InputError("Name either a study or some findings for the report.")
 
     if study:
         text = render(_study_report(services, study, axis, arm))
+    elif finding:
+        chosen = [checked_finding(services, key) for key in dict.fromkeys(finding)]
+        text = render(Report(sorted(chosen, key=lambda each: each.standing)))
     else:
-        text = render(Report([checked_finding(services, key) for key in dict.fromkeys(finding)]))
+        text = render(Report(_approved(services, None if approved == "all" else approved)))
     if download:  # by now the id is known to be one of ours
-        return attachment([text], f"report-{study or finding[0]}.html", "text/html")
+        name = study or next(iter(finding), "approved")
+        return attachment([text], f"report-{name}.html", "text/html")
     return Response(text, media_type="text/html")
 
 
@@ -121,9 +129,18 @@ def _study_report(services: Services, key: str, axis: str | None, arm: str | Non
     with services.store.read() as connection:
         study = get_study(connection, key, axis).on_arm(arm)
         overview = get_overview(study, study.choose_runs(), connection)
-        approved = page_findings(connection, key, ["approved"], 1000, 0).items
-    pinned = [checked_finding(services, finding.id) for finding in reversed(approved)]
-    return Report(pinned, study, overview, _drawings(services, study))
+    return Report(_approved(services, key), study, overview, _drawings(services, study))
+
+
+def _approved(services: Services, study: str | None) -> list[Finding]:
+    """The oldest first, without those whose approved revision is among them."""
+    with services.store.read() as connection:
+        if study:
+            require_study(connection, study)
+        found = page_findings(connection, study, ["approved"], 1000, 0).items
+    ids = {each.id for each in found}
+    current = (each for each in found if not (each.revision and each.revision.id in ids))
+    return [checked_finding(services, each.id) for each in current][::-1]
 
 
 def _drawings(services: Services, study: Study) -> list[ChartSnapshot]:

@@ -27,6 +27,8 @@ STATUS_NAMES: dict[FindingStatus, str] = {
     "approved": "approved",
     "withdrawn": "withdrawn",
 }
+# What the comment that tells of a decision starts with.
+DECISION_LABELS = {status: f"**{name.capitalize()}.**" for status, name in STATUS_NAMES.items()}
 
 
 def _within(limit: int, noun: str, needed: bool = True) -> AfterValidator:
@@ -107,6 +109,12 @@ class Comment(Schema):
     created_at: datetime
     edited_at: datetime | None
 
+    @property
+    def decision(self) -> str | None:
+        """In a finding's thread, the label of the decision that it tells of."""
+        first = self.body.partition("\n")[0]
+        return first if first in DECISION_LABELS.values() else None
+
 
 class Thread(Schema):
     id: str
@@ -117,6 +125,7 @@ class Thread(Schema):
     finding: str | None
     resolved_by: Person | None
     comments: list[Comment]
+    removed: int = Field(0, description="How many more it had, which have been removed.")
     unread: int = Field(description="Others' comments that the caller has not seen.")
 
     @property
@@ -124,9 +133,10 @@ class Thread(Schema):
         return f"/findings/{self.finding}" if self.finding else self.place.link(self.id)
 
     def awaits(self, person: Person) -> bool:
-        """Whether someone else has had the last word, and it is not resolved."""
-        last = self.comments[-1].author.id if self.comments else person.id
-        return last != person.id and not self.resolved_by
+        """Whether someone else's comment is the last, and neither a decision nor resolved."""
+        if not self.comments or self.resolved_by:
+            return False
+        return self.comments[-1].author.id != person.id and not self.comments[-1].decision
 
 
 class ChartSnapshot(Schema):
@@ -158,6 +168,12 @@ class Methods(Schema):
     signatures: str
 
 
+class RelatedFinding(Schema):
+    id: str
+    claim: str
+    status: FindingStatus
+
+
 class FindingSummary(Schema):
     id: str
     study_name: str
@@ -170,10 +186,28 @@ class FindingSummary(Schema):
     reviewed_at: datetime | None
     superseded: str | None = Field(description="How newer results differ from its own, if they do.")
     replaces: str | None
+    original: RelatedFinding | None = Field(None, description="The one that it `replaces`.")
+    revision: RelatedFinding | None = Field(
+        None,
+        description="Of its revisions and theirs, the newest that is approved, or else the "
+        "newest that is not withdrawn.",
+    )
     thread: str
     version: int
     created_at: datetime
     updated_at: datetime
+
+    @property
+    def is_revised(self) -> bool:
+        """Whether an approved revision has taken its place."""
+        return self.revision is not None and self.revision.status == "approved"
+
+    @property
+    def standing(self) -> int:
+        """For sorting: what the team has agreed on comes first, and what it has dropped last."""
+        order = ("approved", "in_review", "changes_requested", "draft", "revised", "withdrawn")
+        is_replaced = self.is_revised and self.status != "withdrawn"
+        return order.index("revised" if is_replaced else self.status)
 
 
 class Finding(FindingSummary):

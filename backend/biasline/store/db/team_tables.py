@@ -93,6 +93,7 @@ comments = Table(
     Column("id", Serial, primary_key=True),
     Column("thread", Text, ForeignKey("threads.id"), nullable=False, index=True),
     Column("author", Text, nullable=False),
+    # Empty once it is removed. The row stays, or SQLite would give its id to an unread comment.
     Column("body", Text, nullable=False),
     Column("version", Integer, nullable=False),
     Column("created_at", UtcTime, nullable=False),

@@ -85,7 +85,8 @@ def change_user(connection: Connection, actor: str, key: str, change: UserChange
         record(connection, actor, "user.role", f"made {after.name} {after.role}", subject=key)
     if after.disabled != before.disabled:
         verb = "disabled" if after.disabled else "enabled"
-        connection.execute(delete(credentials).filter_by(user=key))
+        for table in (credentials, invitations):
+            connection.execute(delete(table).filter_by(user=key))
         record(connection, actor, f"user.{verb}", f"{verb} {after.name}'s account", subject=key)
     return after
 

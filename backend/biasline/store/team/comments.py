@@ -1,11 +1,12 @@
 """Threads of comments, and what each person has read of them."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 from sqlalchemy import Connection, Row, Select, exists, func, insert, select, update
 
-from biasline.domain.errors import EditConflictError, ForbiddenError, NotFoundError
+from biasline.domain.errors import ConflictError, EditConflictError, ForbiddenError, NotFoundError
 from biasline.domain.responses import Page
 from biasline.domain.team.accounts import User
 from biasline.domain.team.review import About, Comment, CommentChange, Place, Thread, ThreadRequest
@@ -21,6 +22,7 @@ _THREADS: Select[*tuple[Any, ...]] = (
     .where(studies.c.deleted_at.is_(None))
     .order_by(threads.c.updated_at.desc(), threads.c.id)
 )
+_KEPT = comments.c.body != ""
 
 
 def open_thread(
@@ -57,6 +59,8 @@ def get_comment(connection: Connection, comment: int) -> tuple[Comment, str]:
     if row is None:
         raise NotFoundError(f"There is no comment {comment}; check the id.")
     one(connection, _THREADS, "thread", row.thread)
+    if not row.body:
+        raise NotFoundError("That comment has been removed; the activity log has its text.")
     author = people(connection)[row.author]
     return Comment.model_validate({**row._mapping, "author": author}), row.thread
 
@@ -72,6 +76,27 @@ def edit_comment(connection: Connection, user: User, key: int, change: CommentCh
     row = one(connection, _THREADS, "thread", thread)
     _record(connection, user, row, "comment.edited", "edited a comment on", {"body": comment.body})
     return get_comment(connection, key)[0]
+
+
+def remove_comment(connection: Connection, user: User, key: int) -> None:
+    """Of a comment that tells of a decision, only the note goes."""
+    comment, thread = get_comment(connection, key)
+    if not (user.owns(comment.author.id) or user.may("admin")):
+        raise ForbiddenError(f"Only {comment.author.name} or an admin can remove this comment.")
+    row = one(connection, _THREADS.with_for_update(of=threads), "thread", thread)
+    rest = (row.finding and comment.decision) or ""
+    if rest == comment.body:
+        raise ConflictError("This comment records a decision on the finding, so it stays.")
+    unchanged = update(comments).filter_by(id=key, version=comment.version)
+    if not connection.execute(unchanged.values(body=rest, version=comment.version + 1)).rowcount:
+        raise EditConflictError.of("comment")
+    kept = select(func.max(comments.c.created_at)).where(comments.c.thread == thread, _KEPT)
+    latest = connection.scalar(kept)
+    left = {"updated_at": latest} if latest else {"resolved_by": None}
+    connection.execute(update(threads).filter_by(id=thread).values(left))
+    whose = "their" if comment.author.id == user.id else f"{comment.author.name}'s"
+    verb = f"removed {whose} {'note' if rest else 'comment'} on"
+    _record(connection, user, row, "comment.removed", verb, {"body": comment.body})
 
 
 def resolve(connection: Connection, user: User, thread: str, resolved: bool) -> Thread:
@@ -106,8 +131,8 @@ def page_threads(
     limit: int,
     offset: int,
 ) -> Page[Thread]:
-    """The latest first. A finding's thread counts once someone has written in it."""
-    written = exists().where(comments.c.thread == threads.c.id)
+    """The latest first. A thread counts only while it holds a comment."""
+    written = exists().where(comments.c.thread == threads.c.id, _KEPT)
     if unread:
         own = (reads.c.user == user.id) & (reads.c.thread == comments.c.thread)
         seen = exists().where(own, reads.c.comment >= comments.c.id)
@@ -118,7 +143,8 @@ def page_threads(
         query = query.where(threads.c.resolved_by.is_not(None) == resolved)
     rows: list[Row[Any]] = []
     page = page_of(connection, query, limit, offset, rows.append)
-    return Page(items=_filled(connection, user, rows), total=page.total, limit=limit, offset=offset)
+    items = [each for each in _filled(connection, user, rows) if each.comments]  # since emptied
+    return Page(items=items, total=page.total, limit=limit, offset=offset)
 
 
 def _filled(connection: Connection, user: User, rows: Sequence[Row[Any]]) -> list[Thread]:
@@ -126,9 +152,9 @@ def _filled(connection: Connection, user: User, rows: Sequence[Row[Any]]) -> lis
     own = select(reads).where(reads.c.thread.in_(ids), reads.c.user == user.id)
     seen = {row.thread: row.comment for row in connection.execute(own)}
     said: dict[str, list[Comment]] = {key: [] for key in ids}
-    for row in connection.execute(
-        select(comments).where(comments.c.thread.in_(ids)).order_by(comments.c.id)
-    ):
+    theirs = select(comments).where(comments.c.thread.in_(ids))
+    removed = Counter(row.thread for row in connection.execute(theirs.where(~_KEPT)))
+    for row in connection.execute(theirs.where(_KEPT).order_by(comments.c.id)):
         said[row.thread].append(
             Comment.model_validate({**row._mapping, "author": known[row.author]})
         )
@@ -138,6 +164,7 @@ def _filled(connection: Connection, user: User, rows: Sequence[Row[Any]]) -> lis
                 **row._mapping,
                 "resolved_by": known.get(row.resolved_by),
                 "comments": said[row.id],
+                "removed": removed[row.id],
                 "unread": sum(
                     c.id > seen.get(row.id, 0) and c.author.id != user.id for c in said[row.id]
                 ),
@@ -155,5 +182,6 @@ def _record(
     verb: str,
     before: dict[str, str] | None = None,
 ) -> None:
-    about = f"“{row.label}” in " * bool(row.label) + f"“{row.study_name}”"
+    within = f"“{row.label}” in " * bool(row.label) + f"“{row.study_name}”"
+    about = f"“{row.label}”" if row.finding else within
     record(connection, user.id, action, f"{verb} {about}", row.study, row.finding or row.id, before)

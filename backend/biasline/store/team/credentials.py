@@ -8,7 +8,7 @@ from typing import Literal
 
 from sqlalchemy import Connection, delete, insert, or_, select, update
 
-from biasline.domain.errors import DiskFullError, NotFoundError, UnavailableError
+from biasline.domain.errors import ConflictError, DiskFullError, NotFoundError, UnavailableError
 from biasline.domain.team.accounts import (
     LOCAL,
     Credential,
@@ -32,6 +32,7 @@ _INVITATIONS = (
     select(invitations, users.c.name.label("user_name"))
     .outerjoin(users)
     .where(~(_FOR_FIRST_ACCOUNT & select(users.alias().c.id).exists()))
+    .where(users.c.disabled.is_not(True))
 )
 
 
@@ -95,6 +96,8 @@ def revoke(connection: Connection, user: str, credential: str) -> None:
 def invite(connection: Connection, actor: str, request: InvitationRequest) -> NewInvitation:
     """The first account is always an admin's, or nobody could invite the second."""
     user = get_user(connection, request.user) if request.user else None
+    if user and user.disabled:
+        raise ConflictError(f"{user.name}'s account is disabled; enable it first.")
     role = user.role if user else request.role if has_accounts(connection) else "admin"
     key, secret, until = new_id("invitation"), secrets.token_urlsafe(32), now() + INVITATION_LIFE
     row = {"id": key, "role": role, "user": request.user or None, "expires_at": until}
@@ -142,4 +145,7 @@ def accept(connection: Connection, secret: str, name: str, password_hash: str) -
 
 
 def _spent() -> NotFoundError:
-    return NotFoundError("This link has been used, withdrawn or has expired; ask for a new one.")
+    return NotFoundError(
+        "This link no longer works: it was used or withdrawn, it has expired, or its account is "
+        "disabled. Ask an admin for a new one."
+    )

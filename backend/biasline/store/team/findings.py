@@ -11,6 +11,7 @@ from biasline.domain.responses import Page
 from biasline.domain.schema import digest
 from biasline.domain.team.accounts import LOCAL, User
 from biasline.domain.team.review import (
+    DECISION_LABELS,
     STATUS_NAMES,
     ChartSnapshot,
     Decision,
@@ -20,6 +21,7 @@ from biasline.domain.team.review import (
     FindingStatus,
     FindingSummary,
     Person,
+    RelatedFinding,
     Verdict,
     overlaid_studies,
 )
@@ -30,6 +32,7 @@ from biasline.store.studies.studies import lock_study, require_study
 from biasline.store.team.audit_log import SYSTEM, people, record
 from biasline.store.team.comments import add_comment, open_thread
 
+_Relatives = dict[str, dict[str, RelatedFinding]]  # by finding, its original and its revision
 _EDITABLE: tuple[FindingStatus, ...] = ("draft", "changes_requested")
 # From which states, to which, and how the log puts it.
 _MOVES: dict[Verdict, tuple[Sequence[FindingStatus], FindingStatus, str]] = {
@@ -77,7 +80,8 @@ def get_finding(connection: Connection, finding: str) -> Finding:
         require_study(connection, study)
     row = one(connection, whole, "finding", finding)
     fingerprint = digest([row.claim, row.body, row.drawing])
-    return Finding.model_validate(_fields(row, people(connection)) | {"fingerprint": fingerprint})
+    fields = _fields(row, people(connection), _relatives(connection))
+    return Finding.model_validate(fields | {"fingerprint": fingerprint})
 
 
 def page_findings(
@@ -89,10 +93,12 @@ def page_findings(
 ) -> Page[FindingSummary]:
     query = _SUMMARIES.where(findings.c.study == study) if study else _SUMMARIES
     query = query.where(findings.c.status.in_(statuses)) if statuses else query
-    known = people(connection)
-    return page_of(
-        connection, query, limit, offset, lambda r: FindingSummary.model_validate(_fields(r, known))
-    )
+    known, relatives = people(connection), _relatives(connection)
+
+    def summary(row: Row[Any]) -> FindingSummary:
+        return FindingSummary.model_validate(_fields(row, known, relatives))
+
+    return page_of(connection, query, limit, offset, summary)
 
 
 def add_finding(connection: Connection, user: User, request: FindingRequest, pin: Pin) -> Finding:
@@ -150,8 +156,14 @@ def decide(connection: Connection, user: User, key: str, decision: Decision) -> 
         _require_author(user, finding)
     if verdict == "submit":
         values |= {"author": user.id, "reviewer": None, "reviewed_at": None}
+    is_done = (finding.status, finding.version) == (status, decision.version + 1)
+    if is_done and verdict in ("submit", "recall") and not decision.note:
+        return finding  # its author has clicked twice
     if decision.version != finding.version:
-        raise ConflictError("The finding has changed since you opened it; look at it again first.")
+        raise ConflictError(
+            "The finding has changed since you opened it, so nothing was decided. Its status is "
+            f"now “{STATUS_NAMES[finding.status]}”; read it again first."
+        )
     if finding.status not in sources:
         raise ConflictError(
             f"The finding is {STATUS_NAMES[finding.status]}, so that cannot be done."
@@ -162,9 +174,11 @@ def decide(connection: Connection, user: User, key: str, decision: Decision) -> 
         if verdict == "approve":  # so that it cannot be deleted in the same moment
             lock_study(connection, study)
     _advance(connection, key, decision.version, **values)
-    if decision.note:
-        label = f"**{STATUS_NAMES[status].capitalize()}.**"
-        add_comment(connection, user, finding.thread, f"{label}\n\n{decision.note}")
+    # A comment is how people are told: the author of another's decision, the team of a retraction.
+    concerns_others = user.id != finding.author.id or finding.status == "approved"
+    if decision.note or (concerns_others and verdict in ("approve", "withdraw")):
+        told = f"{DECISION_LABELS[status]}\n\n{decision.note}".strip()
+        add_comment(connection, user, finding.thread, told)
     text = f"{verb} “{finding.claim}”" + f" (fingerprint {finding.fingerprint[:12]})" * (
         verdict == "approve"
     )
@@ -253,5 +267,27 @@ def _require_other_than_author(connection: Connection, user: User, finding: Find
         )
 
 
-def _fields(row: Row[Any], known: dict[str, Person]) -> dict[str, Any]:
-    return {**row._mapping, "author": known[row.author], "reviewer": known.get(row.reviewer)}
+def _relatives(connection: Connection) -> _Relatives:
+    revised = select(findings.alias().c.replaces)
+    related = (
+        select(*findings.c["id", "claim", "status", "replaces"])
+        .join(studies, studies.c.id == findings.c.study)
+        .where(studies.c.deleted_at.is_(None))
+        .where(findings.c.replaces.is_not(None) | findings.c.id.in_(revised))
+        .order_by(findings.c.status == "approved", findings.c.created_at)
+    )
+    rows = {row.id: row for row in connection.execute(related)}
+    found: _Relatives = {key: {} for key in rows}
+    for row in rows.values():  # in this order, the revision that counts is written last
+        earlier = rows.get(row.replaces)
+        if earlier:
+            found[row.id]["original"] = RelatedFinding.model_validate(earlier)
+        while earlier and row.status != "withdrawn":
+            found[earlier.id]["revision"] = RelatedFinding.model_validate(row)
+            earlier = rows.get(earlier.replaces)
+    return found
+
+
+def _fields(row: Row[Any], known: dict[str, Person], relatives: _Relatives) -> dict[str, Any]:
+    named = {"author": known[row.author], "reviewer": known.get(row.reviewer)}
+    return {**row._mapping, **named, **relatives.get(row.id, {})}

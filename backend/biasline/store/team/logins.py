@@ -46,11 +46,14 @@ def check_login(store: Store, name: str, password: str, address: str) -> User:
         attempt = {"name": fingerprint(handle(name)), "address": address, "time": now()}
         connection.execute(insert(login_attempts).values(attempt))
         wanted = handle(name) if handle(name).isprintable() else ""
-        row = connection.execute(select(users).filter_by(handle=wanted, disabled=False)).first()
+        row = connection.execute(select(users).filter_by(handle=wanted)).first()
     with _HASHING:
         right = is_password(password[: PASSWORD_LENGTHS[1] + 1], row.password if row else None)
     if not right:
         raise UnauthorisedError("The name or the password is wrong.")
     with store.write() as connection:
         connection.execute(delete(login_attempts).where(same_name, same_address))
-    return User.model_validate(row)
+    user = User.model_validate(row)
+    if user.disabled:
+        raise UnauthorisedError("This account is disabled; ask an admin to enable it.")
+    return user

@@ -5,18 +5,12 @@
   const MOVING_DEFAULTS = ["left", "other_seed", "other_step", "word", "words", "arms", "baseline", "variant", "lang"];
   let marks = [];
 
-  // The address, with everything named that would otherwise follow a growing study.
-  Biasline.exactView = () => {
-    const { content, stop, awaiting } = Biasline.study();
-    const chosen = MOVING_DEFAULTS.filter((key) => !awaiting && content.choices[key]?.value != null);
-    const named = Object.fromEntries(chosen.map((key) => [key, content.choices[key].value]));
-    return Biasline.withParams({ ...named, step: stop?.step ?? null, thread: null });
-  };
-
+  // The page's address, with everything named that would otherwise follow a growing study.
   function here(chart) {
-    const { content, stop } = Biasline.study();
-    const place = { study: content.study, page: content.page, view: Biasline.exactView().search.slice(1), chart };
-    return { place, stop, word: content.choices.word?.value };
+    const { content, stop, awaiting } = Biasline.study();
+    const named = MOVING_DEFAULTS.map((key) => [key, content.choices[key]?.value]).filter(([, value]) => !awaiting && value != null);
+    const view = Biasline.withParams({ ...Object.fromEntries(named), step: stop?.step ?? null, thread: null }).search.slice(1);
+    return { place: { study: content.study, page: content.page, view, chart }, stop, word: content.choices.word?.value };
   }
 
   // A form may stay open while its writer looks around. Then it keeps the last view of its own page.
@@ -28,12 +22,10 @@
 
   Biasline.placeOf = (chart) => here(chart).place;
 
-  const cardOf = (button) => {
+  const cardOf = (Biasline.cardOf = (button) => {
     const card = button.closest("[data-card]");
     return { chart: card?.dataset.card ?? null, title: card?.querySelector("h3").textContent };
-  };
-
-  Biasline.cardOf = cardOf;
+  });
 
   actions.comment = (_, button) => {
     if (!Biasline.study()) return;
@@ -49,7 +41,7 @@
     Biasline.compose({
       key: `comment ${place.study} ${place.page} ${chart}`,
       title: chart ? `Comment on “${title}”` : "New comment",
-      text: "It is pinned to this page as it stands when you post.",
+      text: "Whoever opens it sees this page as it is when you post.",
       method: "POST",
       path: "/threads",
       fields: [...about, { name: "body", label: "Comment", kind: "text" }],
@@ -66,8 +58,7 @@
 
   // The caller's findings in this study that can still be changed.
   async function editable(study) {
-    const get = (path) => fetch(at(`/api/v1${path}`)).then((response) => response.json());
-    const [me, page] = await Promise.all([get("/me"), get(`/findings?study=${study}&status=draft&status=changes_requested`)]);
+    const [me, page] = await Promise.all(["/me", `/findings?study=${study}&status=draft&status=changes_requested`].map((path) => Biasline.call("GET", path)));
     return page.items.filter((finding) => finding.author.id === me.id);
   }
 
@@ -81,7 +72,7 @@
     Biasline.compose({
       key: `finding ${place.study} ${place.page} ${chart}`,
       title: "New finding",
-      text: `“${title}” is kept as it stands when you save, with its numbers, whatever happens to the study later.`,
+      text: `“${title}” is saved with its numbers as they are now. Later results do not change it.`,
       method: "POST",
       path: "/findings",
       fields: [
@@ -91,10 +82,9 @@
       ],
       submit: "Save as a draft",
       route: (body) => target(body) && ["PATCH", `/findings/${body.target}`],
-      prepare: (values) => {
-        const { claim, body } = values;
-        const kept = target(values) && { claim: claim || null, body: body || null, version: target(values).version };
-        return { claim, body, ...kept, place: view().place };
+      prepare: async ({ claim, body, ...rest }) => {
+        const now = target(rest) && (await Biasline.call("GET", `/findings/${rest.target}`)); // it may have been edited meanwhile
+        return { claim, body, ...(now && { claim: claim || null, body: body || null, version: now.version }), place: view().place };
       },
       go: "/findings/{id}",
     });
@@ -110,12 +100,6 @@
     Biasline.change({ thread: open ? null : "all" });
   };
 
-  actions["report-chosen"] = () => {
-    const chosen = [...document.querySelectorAll("input[name=finding]:checked")];
-    const all = chosen.length ? chosen : [...document.querySelectorAll("input[name=finding]")];
-    open(at(`/api/v1/report?${new URLSearchParams(all.map((box) => ["finding", box.value]))}`));
-  };
-
   callbacks.marks = (data) => {
     marks = data ?? [];
     Biasline.redraw();
@@ -128,11 +112,7 @@
     const state = JSON.stringify([marks, stops.map((stop) => stop.place), current]);
     if (box.dataset.state === state) return;
     box.dataset.state = state;
-    const groups = new Map();
-    for (const mark of stops.length ? marks : []) {
-      const stop = nearest(stops, mark.step);
-      groups.set(stop, [...(groups.get(stop) ?? []), mark]);
-    }
+    const groups = Map.groupBy(stops.length ? marks : [], (mark) => nearest(stops, mark.step));
     const pins = [...groups].map(([stop, group]) => {
       const unread = group.find((mark) => mark.unread);
       const next = unread ?? group[(group.findIndex((mark) => mark.id === current) + 1) % group.length];

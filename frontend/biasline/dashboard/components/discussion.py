@@ -6,7 +6,7 @@ from urllib.parse import parse_qs
 from dash import Dash, Input, Output, State, dcc, html, no_update
 
 from biasline.client import Client
-from biasline.dashboard.components.elements import action
+from biasline.dashboard.components.elements import action, notice
 from biasline.dashboard.components.polling import Poll
 from biasline.dashboard.components.review import subject_of, thread_item
 from biasline.domain.schema import digest
@@ -78,7 +78,10 @@ def register(app: Dash, client: Client) -> None:
         user = client.me()
         threads.sort(key=lambda thread: (thread.id != chosen, bool(thread.resolved_by)))
         items = [thread_item(thread, user, thread.id == chosen) for thread in threads]
-        none = "No comments yet. Each one is pinned to the view that its writer saw."
+        if chosen not in (None, "all", *(thread.id for thread in threads)):
+            gone = "That thread is no longer here. The activity log has any removed comments."
+            items.insert(0, notice(gone, "info"))
+        none = "No comments yet. A comment remembers the view that its writer saw."
         unresolved = [thread for thread in threads if not thread.resolved_by]
         marks = [
             {

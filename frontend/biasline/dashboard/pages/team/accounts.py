@@ -6,9 +6,9 @@ from typing import Any
 from dash import html
 
 from biasline.client import Client
-from biasline.dashboard.components.elements import action, badge, plain_table
+from biasline.dashboard.components.elements import action, badge
 from biasline.dashboard.components.forms import Field, form_button
-from biasline.dashboard.components.review import section, when
+from biasline.dashboard.components.review import entries, entry, section, when
 from biasline.domain.team.accounts import Credential, Invitation, User
 
 _ROLES = {
@@ -45,24 +45,21 @@ def account(client: Client, query: Mapping[str, str]) -> list[Any]:
     tokens, sessions = (
         [_credential(c) for c in credentials if c.kind == kind] for kind in ("token", "session")
     )
-    none = html.P("None. The command line, the logger and scripts need one.", className="blank")
+    none = html.P("No tokens yet. The command line and your scripts need one.", className="blank")
     head = [
         html.Div([html.H1(user.name), badge(user.role)], className="title"),
         html.Div([password, action("Sign out", "sign-out")], className="cluster"),
     ]
     return [
         html.Header(head, className="page-head"),
-        section(
-            "API tokens",
-            plain_table(("For", "Made", "Last used", ""), tokens) if tokens else none,
-            token,
-        ),
-        section("Sessions", plain_table(("Where", "Signed in", "Last used", ""), sessions)),
+        section("API tokens", entries(tokens) if tokens else none, token),
+        section("Where you are signed in", entries(sessions)) if sessions else None,
     ]
 
 
 def team(client: Client, _: Mapping[str, str]) -> list[Any]:
-    users, head = client.users(), html.Header(html.H1("Team"), className="page-head")
+    users = sorted(client.users(), key=lambda user: user.disabled)
+    head = html.Header(html.H1("Team"), className="page-head")
     if not users:
         start = form_button(
             "Create the first account",
@@ -72,8 +69,8 @@ def team(client: Client, _: Mapping[str, str]) -> list[Any]:
             go="{path}",
         )
         text = (
-            "There are no accounts, so nobody signs in and the server opens only on this machine. "
-            "The first account is an admin's and turns login on; all that is here stays."
+            "This server has no accounts, so it opens only on this machine. Creating the first "
+            "account turns on signing in and makes you an admin. All your studies stay."
         )
         return [head, html.Div([html.P(text), start], className="card blank")]
     invite = form_button(
@@ -88,28 +85,28 @@ def team(client: Client, _: Mapping[str, str]) -> list[Any]:
     invitations = [_invitation(each) for each in client.invitations()]
     return [
         head,
-        section("Accounts", plain_table(("Name", "Role", ""), map(_user, users)), invite),
-        section("Unused links", plain_table(("For", "Expires", ""), invitations))
-        if invitations
-        else None,
+        section("Accounts", entries(map(_user, users)), invite),
+        section("Unused links", entries(invitations)) if invitations else None,
     ]
 
 
-def _credential(credential: Credential) -> list[Any]:
+def _credential(credential: Credential) -> Any:
     revoke = form_button("Revoke", f"DELETE /me/credentials/{credential.id}", look="tool")
-    state = badge("this browser", "teal") if credential.current else revoke
-    return [
-        credential.name,
-        when(credential.created_at),
-        when(credential.used_at),
-        html.Div(state, className="tools"),
+    made = "Made " if credential.kind == "token" else "Signed in "
+    facts = [
+        html.Span([made, when(credential.created_at)]),
+        html.Span(["last used ", when(credential.used_at)]),
     ]
+    state = badge("this browser", "teal") if credential.current else revoke
+    return entry(credential.name, facts, state, key=credential.id)
 
 
-def _user(user: User) -> list[Any]:
+def _user(user: User) -> Any:
     route = f"PATCH /users/{user.id}"
+    if user.disabled:
+        enable = form_button("Enable", route, look="tool", body={"disabled": False})
+        return entry(user.name, ["Disabled: cannot sign in"], enable, key=user.id)
     role = Field("role", "Role", "select", user.role, _ROLES)
-    ends = "Their sessions and tokens end at once. What they wrote stays."
     tools = [
         form_button(
             "Change role", route, role, look="tool", title=f"{user.name}'s role", submit="Save"
@@ -123,28 +120,25 @@ def _user(user: User) -> list[Any]:
             reveal="path",
             after=_LINK,
         ),
-        form_button("Enable", route, look="tool", body={"disabled": False})
-        if user.disabled
-        else form_button(
+        form_button(
             "Disable",
             route,
             look="tool",
             title=f"Disable {user.name}?",
-            text=ends,
+            text="Their sessions, tokens and password links end at once. What they wrote stays.",
             body={"disabled": True},
             submit="Disable",
         ),
     ]
-    return [
-        user.name,
-        "disabled" if user.disabled else user.role,
-        html.Div(tools, className="tools"),
-    ]
+    return entry(user.name, [user.role.capitalize()], *tools, key=user.id)
 
 
-def _invitation(invitation: Invitation) -> list[Any]:
+def _invitation(invitation: Invitation) -> Any:
     purpose = (
-        f"{invitation.user_name}'s password" if invitation.user_name else f"A new {invitation.role}"
+        f"A new password for {invitation.user_name}"
+        if invitation.user_name
+        else f"An invitation for a new {invitation.role}"
     )
     withdraw = form_button("Withdraw", f"DELETE /invitations/{invitation.id}", look="tool")
-    return [purpose, when(invitation.expires_at), html.Div(withdraw, className="tools")]
+    expires = html.Span(["Expires ", when(invitation.expires_at)])
+    return entry(purpose, [expires], withdraw, key=invitation.id)

@@ -11,17 +11,19 @@ from biasline.dashboard.components.forms import Field, form_button
 from biasline.dashboard.components.links import link
 from biasline.dashboard.components.markdown import prose
 from biasline.dashboard.components.review import (
-    activity_table,
+    activity_list,
+    columns,
     conversation,
     finding_badges,
+    finding_link,
     section,
     when,
 )
 from biasline.domain.formatting import plural
 from biasline.domain.team.accounts import User
-from biasline.domain.team.review import ChartSnapshot, Finding, Thread, Verdict
+from biasline.domain.team.review import STATUS_NAMES, ChartSnapshot, Finding, Thread, Verdict
 from biasline.reports.methods.language_models import signature_list
-from biasline.reports.tables import cell_text, column_digits
+from biasline.reports.tables import cell_texts, column_digits
 
 _PRIMARY = "button primary writes"
 
@@ -32,77 +34,85 @@ def draw(client: Client, query: Mapping[str, str]) -> list[Any]:
     if thread.unread:
         client.mark_read(thread)
     drawing, study = finding.drawing, finding.place.study
-    about: list[Any] = [
+    about = [
         f"By {finding.author.name}, in ",
         link(finding.study_name, href=f"/studies/{study}/review"),
+        *([" · revises “", finding_link(finding.original), "”"] if finding.original else []),
     ]
-    if finding.replaces:
-        about += [" · revises ", link("an earlier finding", href=f"/findings/{finding.replaces}")]
-    head = [
-        html.Div([html.H1(finding.claim), *finding_badges(finding)], className="title"),
-        html.P(about, className="hint"),
+    title = html.Div([html.H1(finding.claim), html.P(about, className="hint")])
+    standing = [
+        html.Div(finding_badges(finding), className="cluster"),
+        html.P(_standing(finding, user)),
+        html.Div(_buttons(finding, user, thread), className="cluster"),
     ]
-    count = len(thread.comments)
-    said = plural(count, "comment")
     signed = f"Signatures: {signature_list(drawing.signatures.values())}."
-    superseded = [
-        f"Newer results supersede this finding's: {finding.superseded}. ",
-        "What is shown here is unchanged. ",
-        link("See the view as it is today", href=finding.place.link()),
-    ]
+    methods = [html.Summary("Methods"), html.P(drawing.methods), html.P(signed, className="hint")]
+    history = activity_list(client.activity(subject=finding.id).items, finding.claim)
     return [
-        html.Div(
+        html.Header(title, className="page-head"),
+        html.Div([html.Div(standing, className="card standing"), *_warnings(finding)]),
+        columns(
             [
-                html.Header(
-                    [
-                        html.Div(head),
-                        html.Div(_buttons(finding, user, thread), className="cluster"),
-                    ],
-                    className="page-head",
-                ),
-                _standing(finding, user),
-                notice(superseded) if finding.superseded else None,
-                prose(finding.body),
-                html.P(f"{said} in the discussion below.", className="hint") if count else None,
-            ]
+                prose(finding.body) if finding.body else None,
+                _pinned(finding),
+                html.Details(methods, className="card folded"),
+            ],
+            [
+                section("Discussion", conversation(thread, user), flush=False),
+                section("History", history),
+            ],
         ),
-        _pinned(finding),
-        section("Discussion", conversation(thread, user), flush=False),
-        section(
-            "Methods", [html.P(drawing.methods), html.P(signed, className="hint")], flush=False
-        ),
-        section("History", activity_table(client.activity(subject=finding.id).items)),
     ]
 
 
-def _standing(finding: Finding, user: User) -> Any:
-    reviewer = finding.reviewer.name if finding.reviewer else ""
-    if finding.status == "approved" and finding.reviewed_at:
+def _warnings(finding: Finding) -> list[Any]:
+    found = []
+    if (revision := finding.revision) and finding.is_revised:
+        parts = ["An approved revision has replaced this finding: “", finding_link(revision), "”."]
+        found.append(notice(parts))
+    elif revision:
         parts = [
+            "A revision is under way: “",
+            finding_link(revision),
+            f"” ({STATUS_NAMES[revision.status]}).",
+        ]
+        found.append(notice(parts, "info"))
+    if finding.superseded:
+        parts = [
+            f"The results have changed since this finding was made: {finding.superseded}. ",
+            "The finding still shows the earlier results. ",
+            link("See today's", href=finding.place.link()),
+        ]
+        found.append(notice(parts))
+    return found
+
+
+def _standing(finding: Finding, user: User) -> list[Any]:
+    reviewer = finding.reviewer.name if finding.reviewer else ""
+    is_own = user.owns(finding.author.id)
+    if finding.status == "approved" and finding.reviewed_at:
+        return [
             f"Approved by {reviewer} on ",
             when(finding.reviewed_at),
-            ". It can no longer be changed; Revise starts a new draft from it.",
+            ". It can no longer be edited.",
         ]
-        return notice(parts, "info")
-    texts = {
-        "draft": "A draft. Nobody is asked to review it until its author submits it.",
-        "changes_requested": f"{reviewer} has asked for changes; see the discussion. To change the "
-        "chart, choose Finding on the one that you want.",
-        "withdrawn": "Withdrawn, and kept for the record. Its history below says by whom.",
-        "in_review": "Waiting for someone other than its author to review it.",
-    }
-    if not user.owns(finding.author.id) and user.may("member"):
-        texts["in_review"] = "Waiting for a review, which you can give."
-    elif user.owns(finding.author.id) and finding.author.id != user.id:
-        texts["in_review"] = (
+    if finding.status == "changes_requested":
+        how = " To swap the chart, choose Finding on the new one." * is_own
+        return [f"{reviewer} asked for changes in the discussion.{how}"]
+    if finding.status == "draft":
+        return ["Nobody is asked to review a draft until it is submitted."]
+    if finding.status == "withdrawn":
+        return ["It is kept only for the record."]
+    if user.is_local:
+        return ["Someone else must review it, and that needs ", link("accounts", href="/team"), "."]
+    if is_own and finding.author.id != user.id:
+        return [
             "It was submitted before there were accounts, so no admin can review it. Ask a member "
             "to, or have its author take it back and submit it under their name."
-        )
-    accounts = [" That needs ", link("accounts", href="/team"), "."]
-    return notice(
-        [texts[finding.status], *accounts * (user.is_local and finding.status == "in_review")],
-        "info",
-    )
+        ]
+    if not is_own and user.may("member"):
+        return [f"{finding.author.name} asks for a review. Does the evidence support the claim?"]
+    return ["It is waiting for another member's review."]
 
 
 def _buttons(finding: Finding, user: User, thread: Thread) -> list[Any]:
@@ -144,8 +154,8 @@ def _buttons(finding: Finding, user: User, thread: Thread) -> list[Any]:
                 )
             )
     if status == "in_review" and not is_own:
-        fixed = "The claim and its chart are then fixed for good."
-        fixed += " Newer results have superseded them." * bool(finding.superseded)
+        fixed = "Once approved, the claim and its chart can never be changed."
+        fixed += " The results have changed since they were pinned." * bool(finding.superseded)
         fixed += " Its author has not answered the last comment." * thread.awaits(finding.author)
         note, needed = (
             Field("note", "Note, if any", "text"),
@@ -166,21 +176,22 @@ def _buttons(finding: Finding, user: User, thread: Thread) -> list[Any]:
         buttons.append(decide("Request changes", "request_changes", needed, submit="Send"))
     if status == "in_review" and is_own:
         buttons.append(decide("Take back", "recall"))
-    if status in ("approved", "withdrawn"):
+    if status in ("approved", "withdrawn") and not finding.revision:
         buttons.append(
             form_button(
                 "Revise",
                 "POST /findings",
                 *texts,
                 key=f"revise {finding.id}",
-                text="This finding stays. A new draft gets the same view, from today's results.",
+                text="The revision is a new draft of the same view, with today's results. It "
+                "replaces this finding once it is approved.",
                 body={"place": finding.place.model_dump(), "replaces": finding.id},
                 submit="Save as a draft",
                 go="/findings/{id}",
             )
         )
     if status != "withdrawn" and (is_own or user.may("admin")):
-        why = Field("note", "Why, if you like", "text")
+        why = Field("note", "Reason, if any", "text")
         buttons.append(
             decide(
                 "Withdraw",
@@ -207,7 +218,7 @@ def _pinned(finding: Finding) -> Any:
         html.Div(id="pinned", style={"height": f"{drawing.height}px"}),
         dcc.Store(id="pinned-drawing", data=drawing.model_dump(include={"figure", "height"})),
     ]
-    pinned = f"{len(finding.results):,} results" if finding.results else "reported numbers"
+    pinned = plural(len(finding.results), "result") if finding.results else "reported numbers"
     rests = f"Pinned to {pinned} · fingerprint {finding.fingerprint[:12]}"
     return html.Section(
         [
@@ -229,13 +240,8 @@ def _numbers(drawing: ChartSnapshot) -> Any:
         [html.Th(name, className=kind) for name, kind in zip(drawing.columns, kinds, strict=True)]
     )
     rows = [
-        html.Tr(
-            [
-                html.Td(cell_text(v, d), className=kind)
-                for v, d, kind in zip(row, digits, kinds, strict=True)
-            ]
-        )
-        for row in drawing.rows
+        html.Tr([html.Td(text, className=kind) for text, kind in zip(row, kinds, strict=True)])
+        for row in cell_texts(drawing)
     ]
     return html.Div(
         html.Table([html.Thead(head), html.Tbody(rows)], className="listing"),

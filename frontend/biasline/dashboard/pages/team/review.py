@@ -4,19 +4,25 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlencode
 
+import dash_mantine_components as dmc
 from dash import html
 
 from biasline.client import Client
 from biasline.dashboard.components.axis_bar import axis_query
-from biasline.dashboard.components.elements import action, notice
+from biasline.dashboard.components.elements import badge, notice
 from biasline.dashboard.components.forms import Field, form_button
-from biasline.dashboard.components.links import link
+from biasline.dashboard.components.links import at, link
 from biasline.dashboard.components.markdown import prose
 from biasline.dashboard.components.review import (
-    activity_table,
-    findings_table,
+    activity_list,
+    columns,
+    entries,
+    entry,
+    finding_badges,
+    finding_link,
     section,
     thread_item,
+    when,
 )
 from biasline.dashboard.pages.study.layout import head
 from biasline.domain.formatting import plural
@@ -24,7 +30,7 @@ from biasline.domain.studies.study import Study
 from biasline.domain.team.accounts import User
 from biasline.domain.team.review import FindingSummary
 
-_FINDINGS, _THREADS, _RECENT, _LOG_PAGE = 200, 50, 8, 100
+_FINDINGS, _THREADS, _RECENT, _LOG_PAGE = 200, 50, 6, 100
 
 
 def waiting_for(client: Client, user: User) -> list[FindingSummary]:
@@ -43,25 +49,26 @@ def waiting_for(client: Client, user: User) -> list[FindingSummary]:
 
 def queue(client: Client, _: Mapping[str, str]) -> list[Any]:
     user = client.me()
-    waiting = waiting_for(client, user)
+    waiting = [_task(finding, user) for finding in waiting_for(client, user)]
     unread = client.threads(unread=True, limit=_THREADS).items
-    nothing = html.P("Nothing is waiting for you.", className="blank")
+    news = [thread_item(thread, user, with_study=True) for thread in unread]
+    nothing = html.P("No finding is waiting for you.", className="blank")
     alone = [
-        "A finding is approved by someone other than its author. ",
+        "Someone other than its author must approve a finding. ",
         link("Set up accounts", href="/team"),
         " to work as a team.",
     ]
     return [
         html.Header(html.H1("Review"), className="page-head"),
         notice(alone, "info") if user.is_local else None,
-        section("Waiting for you", findings_table(waiting) if waiting else nothing),
-        section(
-            "Unread comments", [thread_item(t, user, with_study=True) for t in unread], flush=False
-        )
-        if unread
-        else None,
-        _findings(client, None),
-        _recent(client, None),
+        columns(
+            [
+                section("Waiting for you", entries(waiting) if waiting else nothing),
+                section("Unread comments", news, flush=False) if news else None,
+                _findings(client, None),
+            ],
+            [_recent(client, None)],
+        ),
     ]
 
 
@@ -69,7 +76,7 @@ def of_study(client: Client, query: Mapping[str, str]) -> list[Any]:
     study, user = client.on_axis(query.get("axis")).study(query["study"]), client.me()
     threads = client.threads(study.id, limit=_THREADS).items
     threads.sort(key=lambda thread: bool(thread.resolved_by))
-    none = html.P("None yet. Use Comment on any chart.", className="hint")
+    none = html.P("No comments yet. Choose Comment on any chart.", className="hint")
     report = f"/api/v1/report?study={study.id}" + axis_query(study, "&")
     tools = [
         link("Download the report", href=f"{report}&download=true", className="button"),
@@ -77,12 +84,17 @@ def of_study(client: Client, query: Mapping[str, str]) -> list[Any]:
     ]
     question = [html.H2("What does the team conclude?"), html.Div(tools, className="cluster")]
     notes = prose(study.notes) if study.notes else html.P("No notes yet.", className="hint")
+    edit, *care = _study_tools(study, user)
+    about = [notes, html.Div(care, className="cluster card-foot writes")]
     return [
         html.Div([*head(study, "review"), html.Div(question, className="page-head question")]),
-        section("Notes", notes, *_study_tools(study, user), flush=False),
-        _findings(client, study.id),
-        section("Comments", [thread_item(t, user) for t in threads] or none, flush=False),
-        _recent(client, study.id),
+        columns(
+            [
+                _findings(client, study.id),
+                section("Comments", [thread_item(t, user) for t in threads] or none, flush=False),
+            ],
+            [section("This study", about, edit, flush=False), _recent(client, study.id)],
+        ),
     ]
 
 
@@ -95,11 +107,28 @@ def log(client: Client, query: Mapping[str, str]) -> list[Any]:
         for label, start in (("Newer", offset - _LOG_PAGE), ("Older", offset + _LOG_PAGE))
         if 0 <= start < page.total
     ]
-    title = f"{plural(page.total, 'entry')}, which nobody can edit"
+    about = f"{plural(page.total, 'entry')}, the newest first. Nobody can change this log."
+    title = html.Div(
+        [html.H1("Activity in one study" if study else "Activity"), html.P(about, className="hint")]
+    )
+    nothing = html.P("Nothing has happened yet.", className="blank")
     return [
-        html.Header(html.H1("Activity"), className="page-head"),
-        section(title, activity_table(page.items), *links),
+        html.Header([title, html.Div(links, className="cluster")], className="page-head log-page"),
+        html.Div(
+            activity_list(page.items) if page.items else nothing, className="card flush log-page"
+        ),
     ]
+
+
+def _task(finding: FindingSummary, user: User) -> Any:
+    if finding.status == "changes_requested":
+        task = badge("make the changes", "orange")
+    elif finding.author.id == user.id:
+        task = badge("answer a comment", "orange")
+    else:
+        task = badge("review it", "blue")
+    facts = [finding.author.name, finding.study_name, when(finding.updated_at)]
+    return entry(finding_link(finding), facts, task, key=finding.id)
 
 
 def _study_tools(study: Study, user: User) -> list[Any]:
@@ -147,24 +176,49 @@ def _study_tools(study: Study, user: User) -> list[Any]:
 def _findings(client: Client, study: str | None) -> Any:
     page = client.findings(study, limit=_FINDINGS)
     if not page.items:
-        return section(
-            "Findings",
-            html.P(
-                "None yet. Use Finding on any chart to make a claim about it.", className="blank"
-            ),
+        none = "No findings yet. Choose Finding on any chart to make a claim about it."
+        return section("Findings", html.P(none, className="blank"))
+
+    def row(finding: FindingSummary) -> Any:
+        label = {"aria-label": f"Put “{finding.claim}” in the report"}
+        box = dmc.Checkbox(
+            id=f"choose-{finding.id}",
+            value=finding.id,
+            persistence=True,
+            persistence_type="memory",
+            attributes={"input": {"name": "finding", **label}},
         )
+        facts = [finding.author.name, not study and finding.study_name, when(finding.updated_at)]
+        facts += ["a revision is under way"] * bool(finding.revision and not finding.is_revised)
+        badges = finding_badges(finding)
+        return entry(finding_link(finding), facts, *badges, before=box, key=finding.id)
+
+    ranked = sorted(page.items, key=lambda finding: finding.standing)
+    past = [finding for finding in ranked if finding.is_revised or finding.status == "withdrawn"]
+    folded = [html.Summary(f"{len(past):,} revised or withdrawn"), entries(map(row, past))]
     more = page.total - len(page.items)
-    rest = html.P(f"And {more:,} older ones.", className="hint more") if more else None
-    report = action(
-        "Make a report",
-        "report-chosen",
-        title="Of the ticked findings, or of all if none is ticked",
+    choosing = "A report has the ticked findings, or the approved ones if none is ticked."
+    body = [
+        entries(map(row, ranked[: len(ranked) - len(past)])),
+        html.Details(folded, className="past") if past else None,
+        html.P(
+            f"{more:,} older findings are not listed. " * bool(more) + choosing,
+            className="hint more",
+        ),
+    ]
+    report = html.Button(
+        "Report on findings",
+        type="submit",
+        name="approved",
+        value=study or "all",
         className="button small",
     )
-    return section("Findings", [findings_table(page.items, choosing=True), rest], report)
+    return html.Form(
+        section("Findings", body, report), action=at("/api/v1/report"), target="_blank"
+    )
 
 
 def _recent(client: Client, study: str | None) -> Any:
-    entries = client.activity(study, limit=_RECENT).items
+    log = client.activity(study, limit=_RECENT).items
     everything = link("All activity", href="/activity" + f"?study={study}" * bool(study))
-    return section("Recent activity", activity_table(entries), everything) if entries else None
+    return section("Recent activity", activity_list(log), everything) if log else None
