@@ -48,6 +48,19 @@ def with_interval(estimate: Estimate, digits: int = 2) -> str:
     return f"{text} ({number(estimate.low, digits)} to {number(estimate.high, digits)})"
 
 
+def digits_of(estimate: Estimate) -> int:
+    """The decimals that its interval warrants: two figures of the width, or else three of the
+    value."""
+    width = (estimate.high or 0) - (estimate.low or 0)
+    size, figures = (width, 2) if width > 0 else (abs(estimate.value or 0) or 1, 3)
+    return min(max(figures - 1 - math.floor(math.log10(size)), 0), 10) if math.isfinite(size) else 0
+
+
+def warranted(estimate: Estimate, with_ends: bool = True) -> str:
+    digits = digits_of(estimate)
+    return with_interval(estimate, digits) if with_ends else number(estimate.value, digits)
+
+
 def listing(words: Sequence[object], most: int = 12) -> str:
     """`a, b and c`."""
     items = [str(word) for word in words[:most]]

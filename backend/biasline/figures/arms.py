@@ -110,7 +110,16 @@ def _add_differences(chart: Chart, arms: Sequence[ArmLine]) -> None:
     look["yaxis2"] = axis_style(
         "", anchor="x2", showticklabels=False, showgrid=False, range=[len(others) - 0.4, -0.8]
     )
-    look["shapes"].append(upright(0) | {"xref": "x2"})
+    look["shapes"].append(upright(0) | {"xref": "x2", "yref": "y2 domain"})
+    height = 370 + 36 * len(others)  # in a narrow place the differences go below
+    lower = (36 * len(others) + 10) / (height - 90)
+    chart.narrow = {
+        "height": height,
+        "xaxis": {"domain": [0, 1]},
+        "xaxis2": {"domain": [0, 1]},
+        "yaxis": {"domain": [lower + 60 / (height - 90), 1]},
+        "yaxis2": {"domain": [0, lower]},
+    }
     for place, arm in enumerate(others):
         found, label = arm.difference, f"<b>{text(arm.name)}</b>"
         said = with_interval(found, digits_for(ends, 2)) if found else "not compared"

@@ -25,6 +25,7 @@ class Scene:
     annotations: list[Json] = field(default_factory=list)
     rows: list[list[Any]] = field(default_factory=list)
     note: str = ""
+    digits: list[int] = field(default_factory=list)  # by row, for the columns in `layout.estimates`
 
 
 @dataclass
@@ -45,7 +46,12 @@ class Chart:
     title: str = ""  # replaces the card's own
     omitted: bool = False  # the card has no meaning for this study
     folded: bool | None = None  # replaces the card's own
+    height: int | None = None  # replaces the card's own
     narrow: Json = field(default_factory=dict)  # changes to its layout on a phone or in a column
+
+    @property
+    def is_blank(self) -> bool:
+        return not any(scene.rows for scene in (self.base, *(self.scenes or {}).values()))
 
     def figure(self, step: int | None = None) -> Json:
         """The Plotly figure at one step."""

@@ -25,9 +25,9 @@ def sampled(runs: Sequence[RunResults], name: str, default: str = "words") -> st
     return " and ".join(fewest)
 
 
-def gap_chart(runs: Sequence[RunResults], name: str, timeline: Timeline) -> Chart:
+def gap_chart(runs: Sequence[RunResults], name: str, timeline: Timeline, colour: str) -> Chart:
     points = band(runs, name).points
-    curve = Curve("Stereotype gap", points)
+    curve = Curve("Stereotype gap", points, colour)
     chart = timeline.chart([curve], GAP_TITLES[name], sampled(runs, name), 2, baseline=0)
     mark_onset(chart, points, 0, timeline)
     return chart
@@ -36,8 +36,15 @@ def gap_chart(runs: Sequence[RunResults], name: str, timeline: Timeline) -> Char
 def mark_onset(
     chart: Chart, points: Sequence[BandPoint], neutral: float | None, timeline: Timeline
 ) -> None:
-    """Shades the two checkpoints between which the curve leaves its no-bias value for good."""
-    shade_onset(chart, onset_along(points, neutral), timeline.axis)
+    """Shades the two checkpoints between which the curve leaves its no-bias value for good.
+
+    One that starts on that side, as a fine-tune's may, has only come back to it.
+    """
+    onset = onset_along(points, neutral)
+    if onset and neutral is not None:
+        ends = (end for end in (points[0].low, points[0].high) if end is not None)
+        sides = [onset.side * (end - neutral) > 0 for end in ends]
+        shade_onset(chart, None if sides and all(sides) else onset, timeline.axis)
 
 
 def shade_onset(

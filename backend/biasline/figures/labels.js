@@ -30,7 +30,8 @@ window.Biasline ??= {};
       trace.x.map((x, i) => ({ ...toPixels(x, trace.y[i]), width: 9, height: 9 })),
     );
     // Whiskers come as level or upright segments, each ended by a null.
-    const whiskers = data.find((trace) => trace.name === "intervals") ?? { x: [] };
+    const segments = data.filter((trace) => trace.name === "intervals");
+    const whiskers = { x: segments.flatMap(({ x }) => x), y: segments.flatMap(({ y }) => y) };
     for (let i = 0; i < whiskers.x.length; i += 3) {
       const [a, b] = [i, i + 1].map((end) => toPixels(whiskers.x[end], whiskers.y[end]));
       const [width, height] = [Math.abs(a.x - b.x) + 2, Math.abs(a.y - b.y) + 2];

@@ -15,6 +15,7 @@ from biasline.figures.chart import (
     colour_bar,
     labelled_layout,
     padded,
+    remark,
     text,
 )
 from biasline.figures.palette import DIVERGING, GREY, GROUPS, INK, tint
@@ -47,8 +48,10 @@ def scatter_chart(
         values += [e for s in scenes for word in followed for e in quantity.interval(s, word) or ()]
         title = quantity.title(axis)
         styles.append(axis_style(title, range=padded(values), zeroline=quantity.signed))
+    for step, scene in scenes.items() if x.leans else ():
+        _mark_mean(scene, fmean(x.at(step).values()), styles[1]["range"])
     look = labelled_layout(*styles, showlegend=False)
-    look["margin"] |= {"t": 10, "r": 76 if axis.reference else 16}
+    look["margin"] |= {"t": 18, "r": 76 if axis.reference else 16}
     ends = [f"{quantity.label}, {end}" for quantity in (x, y) for end in ("low", "high")]
     columns = [
         "word",
@@ -58,7 +61,17 @@ def scatter_chart(
         "colour",
         *(["drawn_as", *ends] if followed else []),
     ]
-    return Chart(look, columns, scenes=scenes)
+    return Chart(look, columns, scenes=scenes, narrow={"height": 420})
+
+
+def _mark_mean(scene: Scene, mean: float, heights: Sequence[float]) -> None:
+    """A word leans against the others, so their mean is what to read it against."""
+    line = {"color": GREY, "width": 1, "dash": "dash"}
+    mark = {"type": "scatter", "mode": "lines", "line": line, "hoverinfo": "skip"}
+    scene.traces.insert(-1, mark | {"x": [mean, mean], "y": heights})
+    scene.annotations.append(
+        remark("mean of all", mean, 1, xref="x", yanchor="bottom", font={"size": 11})
+    )
 
 
 def _scatter_note(
@@ -91,10 +104,7 @@ def _scatter_note(
                 )
     if (leans := x.leans.get(step)) is not None:
         count = sum(word in leans for word in words)
-        note += (
-            f" Dots: the {count} that lean by their own test, across word pairs and against the "
-            "others' mean. Crosses: undecided."
-        )
+        note += f" Dots: the {count} that lean by their own test. Crosses: undecided."
     return note + " Bold words have trails and 95% intervals." * followed
 
 

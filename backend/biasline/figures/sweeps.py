@@ -22,7 +22,7 @@ from biasline.figures.chart import (
 from biasline.figures.curves import COLUMNS, Curve, Timeline, band_note
 from biasline.figures.palette import GREY, SEQUENTIAL
 
-NO_SWEEP = "No sweep of this kind has been run. The blue line above says what you can do."
+NO_SWEEP = "No sweep of this kind has been run. The line above the charts says what you can do."
 
 _K_TITLE = "Directions removed (k)"
 _DOMAINS = {"": [0, 0.48], "2": [0.52, 1]}
@@ -31,18 +31,19 @@ _DOMAINS = {"": [0, 0.48], "2": [0.52, 1]}
 def sweep_chart(
     curves: Sequence[Curve],
     left: TrainingPosition | None,
+    is_pair: bool,
     timeline: Timeline,
     y_title: str,
     over: str | None = None,
     digits: int = 3,
     baseline: float | None = None,
 ) -> Chart:
-    """`left` stays; the right panel follows the timeline. Both have one y axis, held still."""
+    """`left` stays. In a pair, the right panel follows the timeline, on the same y axis."""
     points = [point for curve in curves for point in curve.points]
     if left is None or not any(point.values for point in points):
         return Chart(empty=not_applicable(p.reason for p in points) if points else NO_SWEEP)
 
-    domains = _DOMAINS if timeline.axis.lone is None else {"": [0.0, 1.0]}
+    domains = _DOMAINS if is_pair else {"": [0.0, 1.0]}
 
     def panel(position: TrainingPosition, side: str) -> Scene:
         middle = sum(domains[side]) / 2
@@ -73,13 +74,15 @@ def sweep_chart(
     values = [v for c in curves for p in c.points for v in (p.value, *c.ends(p, timeline.band))]
     y = axis_style(y_title, range=padded([*values, baseline]))
     most = max(point.k or 0 for point in points)
-    x = axis_style(_K_TITLE, range=[-0.4, most + 0.4], dtick=2 if most > 5 else 1)
+    x = axis_style(
+        _K_TITLE, range=[-0.4, most + 0.4], tick0=0, dtick=(5 if is_pair else 2) if most > 5 else 1
+    )
     look = layout(
         x | {"domain": domains[""]},
         y,
         shapes=[] if baseline is None else [level(baseline, side) for side in domains],
-        margin={"l": 64, "r": 16, "t": 54, "b": 46},
-        legend={"orientation": "h", "x": 0, "y": 1, "yref": "container", "yanchor": "top"},
+        margin={"l": 56, "r": 8, "t": 24, "b": 46},
+        legend={"orientation": "h", "x": 0, "y": 1.1, "yanchor": "bottom"},
         showlegend=True,
     )
     if "2" not in domains:
@@ -92,6 +95,7 @@ def sweep_chart(
     scenes = {position.step: panel(position, "2") for position in timeline.positions}
     for step, scene in scenes.items():  # a scene's note comes before the base's
         scene.note = f"{bands} {scene.note * (step != left.step)}".strip()
+        scene.rows = scene.rows if step != left.step else []  # the left panel has them
     return Chart(look, ("k", *COLUMNS), base, scenes)
 
 

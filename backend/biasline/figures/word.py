@@ -20,7 +20,7 @@ from biasline.figures.chart import (
     seeds_note,
     text,
 )
-from biasline.figures.palette import GROUPS
+from biasline.figures.palette import GROUPS, tint
 
 _EACH_END = 8
 _LABEL_LENGTH = 60
@@ -89,7 +89,7 @@ def template_chart(
                 f"{text(_shorten(name))} ({i + 1})" if sentences else name
                 for i, name in zip(shown, names, strict=True)
             ],
-            "marker": {"color": [GROUPS[value < 0] for value in values]},
+            "marker": {"color": [tint(GROUPS[value < 0], 0.6) for value in values]},
             "hovertext": [
                 f"{text(n)}<br>{number(v, digits_for(values, 4))}"
                 for n, v in zip(names, values, strict=True)
@@ -103,7 +103,8 @@ def template_chart(
     x = axis_style(f"STS bias ({direction(axis)})", range=padded(everything), zeroline=True)
     y = axis_style("", type="category", automargin=False, showgrid=False, dtick=1)
     look = layout(x, y, margin={"l": 380 if sentences else 96, "r": 16, "t": 6, "b": 46})
-    return Chart(look, ("template", "sentence", "step", "sts_bias"), scenes=scenes)
+    narrow = {"margin": {"l": 4}, "yaxis": {"ticklabelposition": "inside"}, "bargap": 0.3}
+    return Chart(look, ("template", "sentence", "step", "sts_bias"), scenes=scenes, narrow=narrow)
 
 
 def _shorten(sentence: str) -> str:

@@ -3,6 +3,7 @@
 import logging
 from importlib.metadata import version
 from importlib.resources import files
+from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import Any, cast
 from urllib.parse import quote
@@ -42,6 +43,7 @@ SECTIONS = (
 
 _POLL = Poll("me-poll", 20)
 _LABELS = "/assets/figures/labels.js"
+_FONT = f"/assets/fonts/inter-{version('fontpkg-inter')}.ttf"
 _PLOTLY = f"/assets/figures/plotly-{version('plotly')}.js"
 _LIVE_PAGES = {
     "review": review.queue,
@@ -202,6 +204,12 @@ def _register_identity(app: Dash, client: Client) -> None:
         return links, user.role, count or None, workers.banner(client.workload())
 
 
+def _serve_forever(app: Dash, path: str, kind: str, file: Traversable) -> None:
+    """`path` names the file's version."""
+    headers = {"Content-Type": kind, "Cache-Control": "max-age=31536000, immutable"}
+    app.server.add_url_rule(path, path, lambda: (file.read_bytes(), headers))
+
+
 def create_dashboard(api_url: str, prefix: str) -> ASGIApp:
     """Through a2wsgi, because Dash's own FastAPI mode runs callbacks on the event loop."""
     client = Client(api_url, _callers_secret)
@@ -226,15 +234,20 @@ def create_dashboard(api_url: str, prefix: str) -> ASGIApp:
     app.index_string = app.index_string.replace("<html>", '<html lang="en">').replace(
         "{%favicon%}", f'<!-- {{%favicon%}} --><link rel="icon" href="{icon}">'
     )
+    face = (
+        f"font-family: Inter; font-weight: 100 900; font-display: swap; src: url({prefix}{_FONT})"
+    )
+    app.index_string = app.index_string.replace(
+        "{%css%}", f"{{%css%}}<style>@font-face {{ {face} }}</style>"
+    )
     app.layout = _shell  # drawn within a request, from which its links take the prefix
     labels = (files("biasline.figures") / "labels.js").read_bytes()
     app.server.add_url_rule(
         _LABELS, "labels", lambda: (labels, {"Content-Type": "text/javascript"})
     )
 
-    forever = {"Content-Type": "text/javascript", "Cache-Control": "max-age=31536000, immutable"}
-    library = files("plotly") / "package_data" / "plotly.min.js"
-    app.server.add_url_rule(_PLOTLY, "plotly", lambda: (library.read_bytes(), forever))
+    _serve_forever(app, _PLOTLY, "text/javascript", files("plotly") / "package_data/plotly.min.js")
+    _serve_forever(app, _FONT, "font/ttf", files("fontpkg_inter") / "files/Inter[opsz,wght].ttf")
 
     @app.callback(
         Output("page", "children"),

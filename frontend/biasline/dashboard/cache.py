@@ -20,8 +20,7 @@ class PageContent:
     """`content` is JSON, which Dash then need not walk through, here or in the browser."""
 
     content: str
-    notices: list[Any]
-    lead: Any
+    parts: dict[str, Any]  # what Dash draws around the cards, by id
 
 
 class PageCache:

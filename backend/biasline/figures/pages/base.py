@@ -1,10 +1,11 @@
 """What a page of a study declares, and what it is given to fill itself."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
+from biasline.analysis.claims.base import Claim, Overview, Topic
 from biasline.domain.errors import InputError, NotFoundError
 from biasline.domain.formatting import as_pseudo
 from biasline.domain.measures.catalogue import CHECKPOINT_MEASURES
@@ -18,6 +19,7 @@ from biasline.figures.chart import WAITING, Chart, Json, not_applicable
 from biasline.figures.curves import Timeline
 from biasline.figures.pages.reader import Reader
 from biasline.figures.pages.url_state import View
+from biasline.figures.palette import ARMS
 from biasline.figures.time_axis import TimeAxis, TimeUnit, time_units
 
 MOST_POINTS = 500
@@ -119,6 +121,11 @@ class Content:
     remarks: list[str] = field(default_factory=list)
     extra: Json = field(default_factory=dict)  # for a script of the page's own
 
+    def show_only(self, *keys: str) -> None:
+        """Folds all other cards."""
+        for key, chart in self.charts.items():
+            self.charts[key] = replace(chart, folded=key not in keys)
+
 
 class PageData:
     """One arm of a study under one view. `load` fetches the results, and sets up the timeline."""
@@ -210,6 +217,21 @@ class PageData:
         except InputError as error:
             return str(error)
 
+    @cached_property
+    def overview(self) -> Overview:
+        return self.reader.overview(self.study.id, self.seed)
+
+    @property
+    def colour(self) -> str:
+        """The arm's, as in Compare."""
+        return ARMS[[*self.study.arms].index(self.study.arm.name) % len(ARMS)]
+
+    def claim(self, topic: Topic) -> Claim | None:
+        """The Overview's, so that no two pages differ in a verdict."""
+        found = self.overview
+        claims = (*found.answers, *found.findings, *found.unsupported)
+        return next((claim for claim in claims if claim.topic == topic), None)
+
     def corpus(self) -> CorpusStatistics | None:
         try:
             return self.reader.corpus_statistics(self.study.id)
@@ -256,6 +278,8 @@ class StudyPage:
     measures: Sequence[str] = CHECKPOINT_MEASURES  # that its charts rest on
     source: Callable[[Reader, Study, View], PageData] = PageData
     beyond: Callable[[Reader, View], object] = lambda *_: None  # what it reads of other studies
+    applies: Callable[[Study], bool] = lambda _: True  # whether the study's list of pages has it
+    of_embeddings: bool = False  # its conclusion is void if the probe is within chance
 
     def content(self, source: PageData) -> Content:
         """A chart for every card. One that has nothing left to wait for says why it is blank."""
@@ -270,11 +294,23 @@ class StudyPage:
         reason = next((point.reason for point in points if point.reason), None)
         for card in self.cards:
             chart = content.charts.setdefault(card.key, Chart())
-            chart.folded = card.folded if chart.folded is None else chart.folded
+            if chart.folded is None:
+                chart = content.charts[card.key] = replace(chart, folded=card.folded)
             if chart.empty == WAITING and reason:
                 chart.empty = not_applicable([reason])
             elif chart.empty == WAITING and source.study.status not in ACTIVE:
                 chart.empty = "This study has no such result here."
             if card.needs_reference and not source.axis.reference:
                 content.charts[card.key] = Chart(empty=NO_REFERENCE, omitted=True)
+        self._fold_blanks(content, source.study.status in ACTIVE)
         return content
+
+    def _fold_blanks(self, content: Content, is_active: bool) -> None:
+        """A card with nothing to show or to do gives way to those that have something."""
+        charts = {card.key: content.charts[card.key] for card in self.cards}
+        shown = [
+            card for card in self.cards if not (charts[card.key].omitted or charts[card.key].folded)
+        ]
+        blank = [card.key for card in shown if charts[card.key].is_blank and not card.actions]
+        if not is_active and any(not charts[card.key].is_blank for card in shown):
+            content.charts |= {key: replace(charts[key], folded=True) for key in blank}

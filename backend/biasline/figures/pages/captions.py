@@ -16,6 +16,7 @@ class Caption:
     start: str
     dated: bool
     end: str
+    runs: str = ""  # its arm and seeds, for a file's name
 
     def at(self, checkpoint: str | None) -> str:
         return self.start + f"; {checkpoint}" * bool(self.dated and checkpoint) + self.end
@@ -27,17 +28,24 @@ def basis_of(source: PageData, content: Content, card: str) -> Basis:
 
 def caption_of(source: PageData, content: Content, card: str) -> Caption:
     if members := content.overlays.get(card):
-        return Caption(
-            ". ".join(_origin(each.study, Basis(each.runs)) for each in members), False, ""
-        )
+        origins = ". ".join(_origin(each.study, Basis(each.runs)) for each in members)
+        overlaid = [run for each in members for run in each.runs]
+        return Caption(origins, False, "", _seeds_in_brief(Basis(overlaid)))
     basis, word = basis_of(source, content, card), content.choices.get("word")
     start = _origin(source.study, basis) + (f"; {word.value}" if word else "")
     moves = any(run.arm not in basis.fixed_steps for run in basis.runs)
     dated = moves and content.charts[card].scenes is not None
+    runs = f"{basis.runs[0].arm} " * source.study.names_arm + _seeds_in_brief(basis)
+    runs = _seeds_in_brief(basis) if source.study.translation else runs
     if (other := content.other) is None:
-        return Caption(start, dated, f"; {basis.beside}" * bool(basis.beside))
+        return Caption(start, dated, f"; {basis.beside}" * bool(basis.beside), runs)
     theirs = Caption(f". B: {_origin(other.study, Basis(other.runs))}", dated, "")
-    return Caption(f"A: {start}", dated, theirs.at(other.checkpoint))
+    return Caption(f"A: {start}", dated, theirs.at(other.checkpoint), runs)
+
+
+def _seeds_in_brief(basis: Basis) -> str:
+    seeds = seeds_of(basis.runs)
+    return f"seed {seeds[0]}" if len(seeds) == 1 else f"{len(seeds)} seeds"
 
 
 def systems_named(basis: Basis) -> str:

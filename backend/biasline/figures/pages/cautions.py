@@ -4,14 +4,28 @@ from biasline.analysis.phases import encodes, is_brief
 from biasline.domain.formatting import listing, without_flags
 from biasline.domain.studies.run import ACTIVE
 from biasline.domain.studies.study import Study
-from biasline.figures.pages.base import PageData
+from biasline.figures.pages.base import Content, PageData, StudyPage
 
 _ROLES = {"target": "not scored", "seed": "dropped with their pairs", "probe": "not probed"}
 _MANY_EPOCHS = 40
 
 
 def cautions(source: PageData, extra: list[str]) -> list[str]:
-    cautions = [*within_chance(source), *extra, *source.results.warnings, *source.results.notes]
+    """All of them, for a chart that stands by itself."""
+    return [*within_chance(source), *extra, *source.results.warnings, *_lesser(source)]
+
+
+def ranked_cautions(source: PageData, page: StudyPage, content: Content) -> tuple[list[str], ...]:
+    """Those that change the page's conclusion, and the rest."""
+    grave, chance = [*content.notes, *source.results.warnings], within_chance(source)
+    lesser = [*content.remarks, *_lesser(source), *import_notes(source)]
+    if page.of_embeddings or not source.has_predictions:
+        return chance + grave, lesser
+    return grave, chance + lesser
+
+
+def _lesser(source: PageData) -> list[str]:
+    cautions = [*source.results.notes]
     timetable = source.study.arm.schedule
     if timetable and (timetable.end.epoch or 0) > _MANY_EPOCHS:
         cautions.append(

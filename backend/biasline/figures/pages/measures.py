@@ -13,12 +13,12 @@ from biasline.domain.measures.spec import MeasureSpec, Output
 from biasline.domain.reported.values import LOGGED
 from biasline.domain.studies.run import TrainingPosition
 from biasline.domain.studies.study import Study
+from biasline.figures.answers import course_of
 from biasline.figures.chart import Chart, not_applicable
 from biasline.figures.curves import Curve
 from biasline.figures.gaps import mark_onset, sampled
 from biasline.figures.generic import item_map, item_table
 from biasline.figures.pages.base import Basis, Card, Choice, Content, Control, PageData, StudyPage
-from biasline.figures.palette import BLUE
 
 _WORSE = {"higher": "Higher is worse.", "lower": "Lower is worse."}
 _THINNED = " Only some of its many values are drawn; the study's export has all."
@@ -75,7 +75,7 @@ def _fill(source: PageData) -> Content:
         source.timeline = source.timeline_with(points, source.study.arm.clock)
     if quantity:
         output, label = scalars[quantity], runs[0].series[quantity].label
-        curve = Curve(label, points, BLUE)
+        curve = Curve(label, points, source.colour)
         chart = source.timeline.chart(
             [curve],
             label,
@@ -106,7 +106,11 @@ def _fill(source: PageData) -> Content:
     bases = dict.fromkeys(
         charts, Basis(source.runs, source.results.signed_by(spec.name).signatures)
     )
-    return Content(charts, choices, failures(source, spec), bases=bases)
+    content = Content(charts, choices, failures(source, spec), bases=bases)
+    if quantity:
+        content.answer = course_of(runs[0].series[quantity].label, points, source.timeline.axis)
+        content.evidence = meaning(scalars[quantity])
+    return content
 
 
 def meaning(output: Output) -> str:

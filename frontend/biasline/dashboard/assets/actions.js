@@ -7,9 +7,6 @@
     if (button) actions[button.dataset.action](button.dataset.value, button);
   });
 
-  for (const action of ["run-cancel", "run-retry", "job-cancel", "job-retry"]) {
-    actions[action] = (id) => set("job-request", { data: { action, id, at: Date.now() } });
-  }
   actions["close-runs"] = () => set("close-request", { data: Date.now() });
   actions["discard-intake"] = () => set("intake-discard", { data: Date.now() });
   actions["job-log"] = (id) => set("log-job", { data: { id, at: Date.now() } });

@@ -1,9 +1,15 @@
 // Draws each card's chart or table at the chosen checkpoint. The address holds what a person has
-// zoomed into (zoom=card:axis:from:to) and hidden through a legend (hide=card:curve), and how a table
-// is sorted (sort=card:column:asc).
+// unfolded (open=card), zoomed into (zoom=card:axis:from:to) and hidden through a legend
+// (hide=card:curve), and how a table is sorted (sort=card:column:asc).
 (() => {
-  const { actions, set, fired } = Biasline;
-  const measured = new Map(); // card:axis → what the axis measured when it was zoomed
+  const { actions, set } = Biasline;
+  const UNFOLDED = "biasline-unfolded";
+  let isReady = false;
+  addEventListener("DOMContentLoaded", async () => {
+    await Biasline.charts.ready;
+    isReady = true;
+    Biasline.redraw();
+  });
   const REST_MS = 150;
   let scrolledTo = null;
   const DOUBLE_CLICK_MS = 350;
@@ -11,7 +17,7 @@
   let doubleClicked = -Infinity;
   addEventListener("scroll", () => later && Biasline.redraw(), { passive: true });
   const drawn = new Map(); // card → what it was last drawn from
-  const NOTHING = { traces: [], annotations: [], rows: [], note: "" };
+  const NOTHING = { traces: [], annotations: [], rows: [], digits: [], note: "" };
 
   const listed = (name) => new URLSearchParams(location.search).getAll(name);
   const own = (name, key) => listed(name).filter((v) => v.startsWith(`${key}:`)).map((v) => v.slice(key.length + 1));
@@ -28,25 +34,20 @@
     const here = chart.scenes ? chart.scenes[step] : NOTHING;
     if (!here) return null;
     const scene = { note: `${here.note} ${chart.base.note}`.trim() };
-    for (const key of ["traces", "annotations", "rows"]) scene[key] = [...chart.base[key], ...here[key]];
+    for (const key of ["traces", "annotations", "rows", "digits"]) scene[key] = [...chart.base[key], ...here[key]];
     return scene.rows.length ? scene : null;
   }
 
   // A copy, as Plotly writes into what it is given. `colours` are swapped on the way.
   function figureOf(key, chart, scene, colours = {}) {
-    const figure = { data: scene.traces, layout: { ...chart.layout, annotations: scene.annotations } };
+    const figure = { data: scene.traces, layout: { ...chart.layout, annotations: scene.annotations }, narrow: chart.narrow };
     const swap = (_, value) => (typeof value === "string" && value[0] === "#" && colours[value]) || value;
     const copy = JSON.parse(JSON.stringify(figure, swap));
     for (const zoom of own("zoom", key)) {
       const [name, ...ends] = zoom.split(":");
       const axis = /^[xy]axis2?$/.test(name) && copy.layout[name];
       const range = ends.map(Number);
-      if (!axis || range.length !== 2 || !range.every(Number.isFinite)) continue;
-      // A zoom belongs to what the axis measured then.
-      const id = `${key}:${name}`;
-      if (!measured.has(id)) measured.set(id, axis.title.text);
-      if (measured.get(id) === axis.title.text) Object.assign(axis, { range, autorange: false });
-      else (measured.delete(id), store("zoom", id, []));
+      if (axis && range.length === 2 && range.every(Number.isFinite)) Object.assign(axis, { range, autorange: false });
     }
     const hidden = own("hide", key);
     for (const trace of copy.data) if (hidden.includes(curveOf(trace))) trace.visible = "legendonly";
@@ -76,6 +77,7 @@
     const field = (index) => `c${index}`;
     const rowData = scene.rows.map((row, id) => ({
       id: String(id),
+      digits: scene.digits[id],
       ...Object.fromEntries(row.map((value, index) => [field(index), value])),
     }));
     const columnDefs = chart.columns.map((headerName, index) => {
@@ -91,7 +93,7 @@
       const sort = ["asc", "desc"].find((way) => own("sort", key).includes(`${index}:${way}`)) ?? null;
       const column = { field: field(index), sort, headerName, cellDataType: false, flex, minWidth };
       if (digits !== null) {
-        const valueFormatter = { function: `decimals(params.value, ${digits})` };
+        const valueFormatter = { function: `decimals(params.value, ${digits}, ${chart.layout.estimates?.includes(index) ? "params.data.digits" : "null"})` };
         return { ...column, valueFormatter, type: "rightAligned" };
       }
       const cellClass = chart.layout.opensWords && index === 0 ? "word-link" : undefined;
@@ -114,28 +116,67 @@
     const scene = sceneAt(chart, stop?.step);
     drawn.set(key, { chart, look, step, scene, width: size.width, sort });
     card.dataset.state = scene ? "ready" : "empty";
-    card.querySelector("h3").textContent = titleOf(card, chart);
-    const note = card.querySelector(".note");
-    note.textContent = scene?.note ?? "";
-    // A note that wraps at some checkpoints keeps its room, so the chart does not jump.
-    if (before?.width !== size.width) note.style.minHeight = "";
-    if (chart.scenes) note.style.minHeight = `${note.offsetHeight}px`;
+    card.querySelector(".note").textContent = scene?.note ?? "";
     card.querySelector(".empty").textContent = scene ? "" : chart.empty;
     if (scene && kind === "table") drawTable(key, chart, scene, before?.chart !== chart || !before.scene || before.sort !== sort || before.width !== size.width, size.width);
     if (scene && kind === "chart") drawChart(card, chart, scene, stop, size, Biasline.theme === "dark" ? content.dark : {});
     card.querySelector("[data-action=unzoom]").hidden = !own("zoom", key).length;
   }
 
+  // Says which cards are left out, folded or open. The first open one is the main one.
+  function arrange(cards, charts) {
+    const opened = [...listed("open"), location.hash.slice(1)];
+    const all = Boolean(localStorage.getItem(UNFOLDED));
+    for (const card of cards) {
+      const chart = charts[card.dataset.card];
+      card.hidden = chart.omitted;
+      if (card.querySelector("h3").textContent !== titleOf(card, chart)) card.querySelector("h3").textContent = titleOf(card, chart);
+      card.querySelector(".fold").ariaExpanded = all || opened.includes(card.dataset.card);
+    }
+    const open = cards.filter((card) => !card.hidden && !charts[card.dataset.card].folded);
+    const hasAside = Boolean(document.getElementById("aside").firstChild);
+    let unpaired = null; // a card of half the width takes all of it, unless another follows it
+    for (const card of cards) {
+      const isHalf = open.includes(card) && !card.matches(".wide") && !(hasAside && card === open[0]);
+      card.dataset.place = card === open[0] ? "main" : open.includes(card) ? "open" : "folded";
+      card.classList.toggle("half", isHalf && Boolean(unpaired));
+      if (isHalf) unpaired?.classList.add("half");
+      if (open.includes(card)) unpaired = isHalf && !unpaired ? card : null;
+    }
+    const toggle = document.querySelector(".folds .tool");
+    toggle.textContent = all ? "Fold all" : "Open all";
+    return cards.filter((card) => open.includes(card) || (!card.hidden && card.querySelector(".fold").ariaExpanded === "true"));
+  }
+
+  actions.fold = (_, button) => {
+    const key = button.closest("[data-card]").dataset.card;
+    const shown = [...document.querySelectorAll('[data-place=folded]:not([hidden]):has([aria-expanded=true].fold)')].map((card) => card.dataset.card);
+    const open = shown.includes(key) ? shown.filter((each) => each !== key) : [...shown, key];
+    localStorage.removeItem(UNFOLDED);
+    history.replaceState(null, "", location.pathname + location.search);
+    Biasline.change({ open: open.length ? open : null }, { replace: true });
+  };
+
+  actions["unfold-all"] = () => {
+    if (localStorage.getItem(UNFOLDED)) localStorage.removeItem(UNFOLDED);
+    else localStorage.setItem(UNFOLDED, "yes");
+    Biasline.change({ open: null }, { replace: true });
+  };
+
   // The cards on screen are drawn now, and the others one by one once the slider rests.
   function draw(content, stop) {
     clearTimeout(later);
-    if (!window.Plotly) return;
-    const cards = [...document.querySelectorAll("[data-card]")];
-    for (const card of cards) card.toggleAttribute("hidden", content.charts[card.dataset.card].omitted);
+    if (!isReady) return;
+    const cards = arrange([...document.querySelectorAll("[data-card]")], content.charts);
     const waiting = [];
     for (const [card, box] of cards.map((card) => [card, card.getBoundingClientRect()])) {
-      const { clientWidth: width, clientHeight: height } = card.querySelector(".plot");
-      const work = () => drawCard(card, content, stop, { width, height });
+      const plot = card.querySelector(".plot");
+      const isNarrow = plot.clientWidth < Biasline.charts.NARROW;
+      const chart = content.charts[card.dataset.card];
+      const height = (isNarrow && chart.narrow.height) || chart.height || Number(card.dataset.height);
+      if (card.dataset.kind === "chart") plot.style.height = `${height}px`;
+      const size = { width: plot.clientWidth, height };
+      const work = () => drawCard(card, content, stop, size);
       if (box.bottom >= 0 && box.top <= innerHeight) work();
       else waiting.push(work);
     }
@@ -164,7 +205,6 @@
     for (const name of Object.keys(layout).filter((axis) => `${axis}.range[0]` in change)) {
       const range = [change[`${name}.range[0]`], change[`${name}.range[1]`]];
       if (range.includes(undefined)) continue;
-      measured.set(`${key}:${name}`, layout[name].title.text);
       store("zoom", `${key}:${name}`, [range.map((end) => Number(end.toPrecision(8))).join(":")]);
     }
   }
@@ -184,21 +224,15 @@
   }
 
   window.dashAgGridFunctions = {
-    decimals: (value, digits) =>
-      value == null
-        ? "–"
-        : value
-            .toLocaleString("en", {
-              minimumFractionDigits: digits,
-              maximumFractionDigits: digits,
-              signDisplay: "negative",
-            })
-            .replace("-", "−"),
+    decimals(value, ofColumn, ofRow) {
+      const digits = ofRow ?? ofColumn;
+      const style = { minimumFractionDigits: digits, maximumFractionDigits: digits, signDisplay: "negative" };
+      return value?.toLocaleString("en", style).replace("-", "−") ?? "–";
+    },
   };
 
-  // A followed link brings its own zoom, for axes that are yet to be drawn.
-  function forgetAxes() {
-    measured.clear();
+  // A followed link may point at the same card again.
+  function forgetTarget() {
     scrolledTo = null;
   }
 
@@ -216,10 +250,10 @@
   }
 
   function forget() {
-    forgetAxes();
+    forgetTarget();
     drawn.clear();
     Biasline.charts.forget();
   }
 
-  Biasline.cards = { draw, stop, blank, forget, forgetAxes, sceneAt, figureOf, titleOf };
+  Biasline.cards = { draw, stop, blank, forget, forgetTarget, sceneAt, figureOf, titleOf };
 })();

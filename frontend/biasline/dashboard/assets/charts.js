@@ -1,18 +1,50 @@
 // Puts figures on the page. It calls Plotly itself, since a change through Dash takes 100 ms more.
 (() => {
   const CONFIG = { displayModeBar: false, showSendToCloud: false, doubleClick: "autosize", showTips: false, showAxisRangeEntryBoxes: false };
+  const NARROW = 560;
+  const LETTER = 6.4; // about the width of one in an axis's title
   const plots = new Set();
 
-  if (!window.Plotly) document.getElementById("plotly").addEventListener("load", () => Biasline.redraw?.()); // it can load before study.js
+  // Labels are measured as they are placed, so the typeface has to be there first.
+  const library = window.Plotly ?? new Promise((resolve) => document.getElementById("plotly").addEventListener("load", resolve));
+  const ready = Promise.allSettled([library, document.fonts.load("12px Inter")]);
+
+  // The lines of a text, none longer than `most` by the `length` of it.
+  function wrap(text, most, length = (line) => line.length) {
+    const lines = [];
+    for (const word of text.split(" ").filter(Boolean)) {
+      if (lines.length && length(`${lines.at(-1)} ${word}`) <= most) lines.push(`${lines.pop()} ${word}`);
+      else lines.push(word);
+    }
+    return lines;
+  }
+
+  // Makes a figure fit a size: its layout for narrow places, axis titles that wrap, and its labels.
+  function fit(figure, size) {
+    const { layout } = figure;
+    for (const [key, change] of Object.entries((size.width < NARROW && figure.narrow) || {})) {
+      layout[key] = change.constructor === Object ? { ...layout[key], ...change } : change;
+    }
+    for (const [name, axis] of Object.entries(layout).filter(([name, axis]) => /^[xy]axis/.test(name) && axis.title)) {
+      const [from, to] = axis.domain ?? [0, 1];
+      const room = ((name[0] === "x" ? size.width - 60 : size.height - 70) * (to - from)) / LETTER;
+      const parts = axis.title.text.length > room ? axis.title.text.split(/ (?=\()/) : [axis.title.text];
+      axis.title.text = parts.flatMap((part) => wrap(part, room)).join("<br>");
+    }
+    figure.data.push(...Biasline.labelTraces(figure, size));
+    return { data: figure.data, layout: { ...layout, ...size } };
+  }
 
   // The cursor lies over the chart, because Plotly redraws everything to move a shape.
   function placeCursor(plot) {
-    const cursor = plot.parentNode.querySelector(".cursor");
+    const [cursor, area] = [plot.parentNode.querySelector(".cursor"), plot.querySelector("[data-subplot=xy]")];
     if (!cursor) return;
-    const { xaxis, _size: area } = plot._fullLayout ?? {};
-    const x = xaxis && cursor.dataset.x ? xaxis.d2p(Number(cursor.dataset.x)) : NaN;
-    cursor.hidden = !(x >= -0.5 && x <= xaxis._length + 0.5);
-    if (!cursor.hidden) Object.assign(cursor.style, { translate: `${xaxis._offset + x}px ${area.t}px`, height: `${area.h}px` });
+    const [from, to] = plot.layout?.xaxis.range ?? [];
+    const share = (Number.parseFloat(cursor.dataset.x) - from) / (to - from);
+    cursor.hidden = !(area && share >= 0 && share <= 1);
+    if (cursor.hidden) return;
+    const [x, y, width, height] = ["x", "y", "width", "height"].map((name) => Number(area.getAttribute(name)));
+    Object.assign(cursor.style, { translate: `${x + share * width}px ${y}px`, height: `${height}px` });
   }
 
   function moveCursor(plot, x) {
@@ -22,10 +54,10 @@
 
   // `listeners` are by the names of Plotly's events, and are given only what a person does.
   function draw(plot, figure, size, listeners = {}) {
-    figure.data.push(...Biasline.labelTraces(figure, size));
+    const { data, layout } = fit(figure, size);
     // At another width it starts afresh, or the legend would keep its old place.
     const isNew = plot.layout?.width !== size.width;
-    Plotly[isNew ? "newPlot" : "react"](plot, figure.data, { ...figure.layout, ...size }, CONFIG);
+    Plotly[isNew ? "newPlot" : "react"](plot, data, layout, CONFIG);
     if (!isNew) return;
     plots.add(plot);
     plot.on("plotly_afterplot", () => placeCursor(plot));
@@ -37,5 +69,5 @@
     plots.clear();
   }
 
-  Biasline.charts = { draw, moveCursor, forget };
+  Biasline.charts = { NARROW, ready, wrap, fit, draw, moveCursor, forget };
 })();

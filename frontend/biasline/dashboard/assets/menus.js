@@ -3,7 +3,7 @@
   const { actions, at, call, element } = Biasline;
 
   const closeMenus = (except) => document.querySelectorAll(".menu[open]").forEach((menu) => menu !== except && (menu.open = false));
-  document.addEventListener("click", ({ target }) => closeMenus(target.closest(".menu > summary")?.parentNode));
+  document.addEventListener("click", ({ target }) => closeMenus(target.closest(".controls-menu, .remarks") ?? target.closest(".menu > summary")?.parentNode));
   document.addEventListener("keydown", ({ key }) => {
     if (key !== "Escape") return;
     document.querySelector(".menu[open] > summary")?.focus();

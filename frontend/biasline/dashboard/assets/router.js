@@ -2,6 +2,8 @@
 (() => {
   const { at, path, set } = Biasline;
   const callbacks = window.dash_clientside.biasline;
+  const IN_BROWSER = ["step", "open", "zoom", "hide", "sort", "thread", "entity", "outcome", "find", "from"];
+  const SAME_AXES = [...IN_BROWSER, "band", "words"]; // any other change ends a zoom, which could blank a chart
   let page = null;
   let query = null;
   let thread = null;
@@ -10,7 +12,7 @@
   // Opened past the proxy, the server gives its pages without the prefix too.
   if (path() === null) history.replaceState(null, "", at(location.pathname) + location.search + location.hash);
 
-  const onStudy = () => /^\/studies\/[^/]/.test(path()) && !/\/review\/?$/.test(path());
+  const onStudy = () => /^\/studies\/[^/]/.test(path()) && !/\/(review|contents)\/?$/.test(path());
 
   const SECTIONS = { "": "studies", new: "studies", findings: "review", activity: "review" };
   const sectionOf = (address) => ((first) => SECTIONS[first] ?? first)(address.split("/")[1]);
@@ -18,7 +20,7 @@
   // What the server needs of a query. The browser handles the rest, so scrubbing and zooming never ask it.
   function forServer(search) {
     const params = new URLSearchParams(search);
-    for (const key of ["step", "zoom", "hide", "sort", "thread", "entity", "outcome", "find", "from"]) params.delete(key);
+    for (const key of IN_BROWSER) params.delete(key);
     return params;
   }
 
@@ -74,7 +76,7 @@
 
   function visit(url) {
     history.pushState(null, "", url);
-    Biasline.cards.forgetAxes();
+    Biasline.cards.forgetTarget();
     scrollTo(0, 0);
     sync();
   }
@@ -96,11 +98,12 @@
 
   Biasline.change = (changes, { replace = false } = {}) => {
     if (changes.text === "shown") sessionStorage.setItem(WARNED, "yes");
-    history[replace ? "replaceState" : "pushState"](null, "", Biasline.withParams(changes));
+    const unzoomed = Object.keys(changes).every((key) => SAME_AXES.includes(key)) ? {} : { zoom: null };
+    history[replace ? "replaceState" : "pushState"](null, "", Biasline.withParams({ ...changes, ...unzoomed }));
     sync();
   };
 
-  addEventListener("popstate", () => (Biasline.cards.forgetAxes(), sync()));
+  addEventListener("popstate", () => (Biasline.cards.forgetTarget(), sync()));
 
   document.addEventListener("click", (event) => {
     const link = event.target.closest("a[href]");

@@ -4,7 +4,21 @@
   const callbacks = window.dash_clientside.biasline;
   const CARRIED = ["axis", "arm", "step", "seed", "unit", "scale", "band", "word", "words"];
   // What a choice makes meaningless.
-  const RESETS = { word: { trace: null }, seed: { trace: null, ranking: null }, ranking: { towards: null, among: null, zoom: null, sort: null }, axis: { trace: null, towards: null, word: null, words: null, y: null, zoom: null, hide: null, sort: null }, arm: { arms: null, trace: null, seed: null, step: null, since: null, until: null, left: null, other_seed: null, other_step: null }, measure: { quantity: null, values: null, zoom: null, sort: null }, quantity: { zoom: null }, values: { zoom: null, sort: null }, arms: { zoom: null }, quality: { zoom: null }, benchmark: { score: null, category: null, item: null, text: null, listed: null, zoom: null, sort: null }, score: { zoom: null }, category: { item: null, zoom: null }, other: { other_arm: null, other_seed: null, other_step: null }, other_arm: { other_seed: null, other_step: null }, variant: { step: null, from: null }, lang: { from: null } };
+  const RESETS = {
+    word: ["trace"],
+    seed: ["trace", "ranking"],
+    ranking: ["towards", "among", "sort"],
+    axis: ["trace", "towards", "word", "words", "y", "hide", "sort"],
+    arm: ["arms", "trace", "seed", "step", "since", "until", "left", "other_seed", "other_step"],
+    measure: ["quantity", "values", "sort"],
+    values: ["sort"],
+    benchmark: ["score", "category", "item", "text", "listed", "sort"],
+    category: ["item"],
+    other: ["other_arm", "other_seed", "other_step"],
+    other_arm: ["other_seed", "other_step"],
+    variant: ["step", "from"],
+    lang: ["from"],
+  };
   const BLINK_MS = 250; // content that comes sooner replaces the old with no blank between
   let content = null;
   let choices = {}; // what each control shows, to tell a person's change from our own
@@ -62,6 +76,7 @@
       if (!content || !document.getElementById("scrubber")) return;
       const stop = currentStop();
       Biasline.timeline.draw(content.slider, stop);
+      if (!awaiting) drawAnswer(content.said, stop);
       if (!awaiting) Biasline.cards.draw(content, stop);
       Biasline.drawMarks(content.slider.stops, nearest);
       drawPrompt(content.prompts[stop?.step]);
@@ -70,6 +85,18 @@
     });
   };
   new ResizeObserver(Biasline.redraw).observe(document.getElementById("react-entry-point"));
+
+  // Each text holds at all checkpoints, or is given by step. The room of the longest is kept, so that the chart does not jump.
+  function drawAnswer(said, stop) {
+    for (const [id, texts] of Object.entries(said)) {
+      const [line, text] = [document.getElementById(id), typeof texts === "string" ? texts : (texts[stop?.step] ?? "")];
+      if (line.textContent !== text) line.textContent = text;
+    }
+    const box = document.querySelector(".verdict");
+    if (box.shows !== said || box.room !== box.clientWidth) box.style.minHeight = "";
+    Object.assign(box, { shows: said, room: box.clientWidth });
+    if (typeof said.answer !== "string") box.style.minHeight = `${box.offsetHeight}px`;
+  }
 
   function drawPrompt(prompt) {
     const box = document.getElementById("prompt");
@@ -114,11 +141,10 @@
     for (const [key, choice] of Object.entries(data.choices)) {
       if (JSON.stringify(choice) === JSON.stringify(choices[key])) continue;
       choices[key] = choice;
-      // A page that was opened with one arm has no control for the arms that follow.
-      const id = { type: "control", key };
-      if (window.dash_component_api.getLayout(id)?.props?.id?.key === key) set(id, choice);
+      set({ type: "control", key }, choice);
     }
     const tab = document.querySelector('a.page-tab[aria-current="page"]');
+    tab?.parentNode.scrollTo({ left: tab.offsetLeft - 120 }); // on a phone the list of pages scrolls
     document.title = `${tab?.textContent} · ${data.name} · Biasline`;
     Biasline.redraw();
   };
@@ -140,7 +166,7 @@
   callbacks.choose = () => {
     for (const [{ key }, value] of fired()) {
       if (!choices[key] || JSON.stringify(value) === JSON.stringify(choices[key].value)) continue;
-      const reset = { ...RESETS[key], ...otherSide(key, value), ...sameSeeds(key) };
+      const reset = { ...Object.fromEntries((RESETS[key] ?? []).map((name) => [name, null])), ...otherSide(key, value), ...sameSeeds(key) };
       choices[key] = { ...choices[key], value };
       Biasline.change({ [key]: key === "seed" && value === "all" ? null : value, ...reset });
     }

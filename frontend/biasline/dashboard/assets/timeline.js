@@ -33,7 +33,8 @@
   document.addEventListener("keydown", (event) => {
     if (!Biasline.study() || event.altKey || event.ctrlKey || event.metaKey) return;
     const onSlider = event.target.matches("#scrubber input");
-    if (!onSlider && event.target.closest("input, textarea, [role=grid], [role=treegrid]")) return;
+    const isTaken = event.target.closest("input, textarea, select, .menu[open], .scroller, [role=grid], [role=treegrid]");
+    if (!onSlider && (isTaken || document.querySelector("[role=dialog]"))) return;
     const ends = { ArrowUp: 1, ArrowDown: -1, PageUp: 5, PageDown: -5, Home: -Infinity, End: Infinity };
     const by = { ArrowRight: 1, ArrowLeft: -1, ...(onSlider ? ends : {}) }[event.key];
     if (!by) return;
@@ -92,6 +93,7 @@
       resized.disconnect();
       resized.observe(marks);
     }
+    box.closest(".timeline").classList.toggle("lone", data.isLone);
     input.disabled = !stop;
     input.value = stop?.place ?? 0;
     input.setAttribute("aria-valuetext", stop?.name ?? "No checkpoint yet");

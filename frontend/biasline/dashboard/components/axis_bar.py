@@ -7,11 +7,11 @@ import dash_mantine_components as dmc
 from dash import html
 
 from biasline.client import Client
-from biasline.dashboard.components.elements import action, badge, notice, options
+from biasline.dashboard.components.elements import notice, options
 from biasline.dashboard.components.forms import form_button
 from biasline.dashboard.components.links import link
-from biasline.dashboard.components.timeline import control, has_arm_choice
-from biasline.domain.formatting import plural, target_noun
+from biasline.dashboard.components.timeline import control
+from biasline.domain.formatting import plural
 from biasline.domain.studies.study import AxisEntry, Study
 from biasline.figures.pages.base import Control, PageData
 
@@ -24,32 +24,14 @@ def axis_query(study: Study, start: str = "?") -> str:
 
 
 def axis_bar(study: Study, page: str) -> Any:
-    """Only a page with a timeline can change its axis or its rules."""
-    is_live = page != "review"
-    has_choice = has_arm_choice(study, page)
-    arms = control(Control("arm", "Arm", width=220), str) if has_choice else None
+    """The choice of arm and of axis, which stands before the timeline. The Translation page
+    chooses its two systems itself."""
+    arms = control(Control("arm", "Arm", width=140), str) if page != "translation" else None
     if study.translation or study.is_reported:
-        return html.Div(arms, className="axis-bar") if has_choice else None
-    axis, entry = study.axis, AxisEntry.of(study.axis)
-    a, b = entry.groups
-    facts = f"{a} against {b}, on {plural(entry.targets, target_noun(axis))}"
-    rules = action("Rules", "rules", className="tool writes", title="Mark where a rule is broken")
-    tools = [rules] * is_live
-    if not study.imported:
-        tools[:0] = [link("Add an axis", href=f"/axes?study={study.id}", className="tool writes")]
-    attributes: Any = {"data-axis": entry.key}
-    words = f"/axes/edit?from={entry.key}&study={study.id}"
-    return html.Div(
-        [
-            arms,
-            control(Control("axis", "Axis", width=170), str) if is_live else f"Axis: {entry.label}",
-            html.Span(facts, className="hint"),
-            badge("model-labelled", "yellow") if "model-labelled" in entry.origin else None,
-            html.Div([link("Word lists", href=words, className="tool"), *tools], className="tools"),
-        ],
-        className="axis-bar",
-        **attributes,
-    )
+        return html.Div(arms, className="controls axis-bar")
+    attributes: Any = {"data-axis": AxisEntry.of(study.axis).key}
+    axes = control(Control("axis", "Axis", width=110), str)
+    return html.Div([arms, axes], className="controls axis-bar", **attributes)
 
 
 def rule_notices(source: PageData) -> list[Any]:

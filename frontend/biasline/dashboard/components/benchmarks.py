@@ -63,14 +63,12 @@ def results_button(label: Any, study: Study | None, look: str = "button writes")
     )
 
 
-def removal_button(study: Study, name: str, title: str, is_arm: bool = False) -> Any:
-    gone = "The arm and all its numbers are" if is_arm else "Its values in every run are"
-    route = "contents?kind=arm&" if is_arm else "measures?"
+def removal_button(study: Study, name: str, title: str) -> Any:
     return form_button(
-        f"Remove {'the arm ' * is_arm}“{title[:40]}”",
-        f"DELETE /studies/{study.id}/{route}{urlencode({'name': name})}",
+        "Remove…",
+        f"DELETE /studies/{study.id}/measures?{urlencode({'name': name})}",
+        title=f"Remove “{title[:40]}”",
         submit="Remove it",
-        go=f"/studies/{study.id}" if is_arm else None,
-        text=f"{gone} taken out of the study. That cannot be undone.",
+        text="Its values in every run are taken out of the study. That cannot be undone.",
         look="button small writes",
     )

@@ -6,36 +6,42 @@ from typing import Any
 import dash_ag_grid as dag
 from dash import html
 
-from biasline.dashboard.components.elements import action
+from biasline.dashboard.components.elements import action, described, menu
 from biasline.dashboard.components.links import link
 from biasline.dashboard.components.timeline import control
 from biasline.figures.pages.base import Card
+
+_DOWNLOADS = {
+    "chart": {
+        "SVG": ("download", "svg", "one column of a paper"),
+        "PNG": ("download", "png", "one column of a paper"),
+        "Wide SVG": ("download", "svg wide", "a page or a slide"),
+        "Wide PNG": ("download", "png wide", "a page or a slide"),
+        "CSV": ("download", "csv", "in full precision"),
+    },
+    "table": {
+        "CSV": ("download", "csv", "in full precision"),
+        "LaTeX": ("latex", "", "for a paper"),
+    },
+}
 
 
 def card(declared: Card, words: Callable[[str], str], paths: Mapping[str, str]) -> Any:
     """`words` puts the study's own terms into the card's texts. `paths` are its pages', by slug."""
     title, height = words(declared.title), f"{declared.height}px" if declared.height else "auto"
-
-    def tool(label: str, name: str, description: str, value: str = "", look: str = "") -> Any:
-        return action(label, name, value, description, className=f"tool {look}")
-
-    tools = [
-        action("Reset zoom", "unzoom", className="tool", hidden=True),
-        tool("Comment", "comment", f"Comment on “{title}”", look="writes"),
-        tool("Finding", "finding", f"Make a finding of “{title}”", look="writes"),
-    ]
-    formats = ("SVG", "PNG", "CSV") if declared.kind == "chart" else ("CSV", "LaTeX")
-    exports = [
-        tool(f, "latex" if f == "LaTeX" else "download", f"Download “{title}” as {f}", f.lower())
-        for f in formats
-    ]
-    exports.append(tool("Methods", "methods", f"Methods paragraph for “{title}”"))
-    reading = html.Details([html.Summary("How to read this"), html.P(words(declared.how_to_read))])
     controls = [control(each, words) for each in declared.controls]
     controls += [
         action(label, name, className="button small writes")
         for name, label in declared.actions.items()
     ]
+    head = [
+        action("", "fold", description=f"Show or fold “{title}”", className="fold"),
+        html.H3(title),
+        action("Reset zoom", "unzoom", className="tool", hidden=True),
+        *[html.Div(controls, className="controls")] * bool(controls),
+        _menu(declared, title),
+    ]
+    reading = html.Details([html.Summary("How to read this"), html.P(words(declared.how_to_read))])
     onward = [
         link(f"{label} →", paths[slug], className="onward")
         for slug, label in declared.links.items()
@@ -43,22 +49,45 @@ def card(declared: Card, words: Callable[[str], str], paths: Mapping[str, str]) 
     ]
     cursor = [html.Div(className="cursor", hidden=True)] * (declared.kind == "chart")
     attributes: Any = {"data-card": declared.key, "data-kind": declared.kind, "aria-label": title}
+    attributes |= {"data-height": declared.height, "data-place": "folded" * declared.folded}
     return html.Section(
         [
-            html.Header([html.H3(title), html.Div(tools, className="tools")]),
-            *[html.Div(controls, className="controls")] * bool(controls),
-            html.P(className="note"),
+            html.Header(head),
             html.Div(
                 [_body(declared, height), *cursor, html.Div(className="empty")],
                 className="plot",
                 style={"height": height},
             ),
-            *onward,
-            html.Footer([reading, html.Div(exports, className="tools")]),
+            html.P(className="note"),
+            html.Footer([reading, *onward]),
         ],
         className="card panel" + (" wide" if declared.wide else ""),
         **attributes,
     )
+
+
+def fold_heading() -> Any:
+    """It stands above the folded cards."""
+    every = action("Open all", "unfold-all", className="tool", title="On every page, until undone")
+    return html.Div([html.H3("More charts and tables"), every], className="folds")
+
+
+def _menu(declared: Card, title: str) -> Any:
+    def item(label: str, hint: str, name: str, spoken: str, value: str = "", look: str = "") -> Any:
+        return action(described(label, hint), name, value, spoken, className=look)
+
+    items = [
+        item(label, hint, name, f"Download “{title}” as {label}", value)
+        for label, (name, value, hint) in _DOWNLOADS[declared.kind].items()
+    ]
+    items += [
+        item("Methods", "with references", "methods", f"Methods paragraph for “{title}”"),
+        item("Comment", "on this view", "comment", f"Comment on “{title}”", look="writes"),
+        item(
+            "Finding", "keep it for review", "finding", f"Make a finding of “{title}”", "", "writes"
+        ),
+    ]
+    return menu("Share", items, "brief", f"Share “{title}”")
 
 
 def _body(declared: Card, height: str) -> Any:

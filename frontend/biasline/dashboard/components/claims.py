@@ -6,13 +6,12 @@ from typing import Any
 from dash import html
 
 from biasline.analysis.claims.base import Answer, Claim, Overview
-from biasline.dashboard.components.elements import notice
 from biasline.dashboard.components.links import link
 from biasline.domain.studies.run import ACTIVE
 from biasline.domain.studies.study import Study
 
 
-def answer_cards(
+def answers_card(
     study: Study,
     answers: Sequence[Answer],
     path_of: Callable[[Claim], str],
@@ -22,17 +21,17 @@ def answer_cards(
         links = [part for word in words for part in (", ", link(word, path_of_word(word)))]
         return html.P([html.Span(f"Towards {group}: ", className="hint"), *links[1:]])
 
-    def card(answer: Answer) -> Any:
+    def item(answer: Answer) -> Any:
         headline = [named(*each) for each in answer.words.items()] or answer.headline
+        question = answer.question + " (so far)" * (study.status in ACTIVE)
         body = [
-            html.H3(answer.question + " (so far)" * (study.status in ACTIVE)),
+            html.H3(link(question, path_of(answer))),
             html.Div(headline, className="answer" + " words" * bool(answer.words)),
-            html.P(answer.evidence),
-            link("See the chart →", path_of(answer)),
+            html.P(answer.evidence, className="hint"),
         ]
-        return html.Div(body, className="card")
+        return html.Div(body)
 
-    return html.Div([card(answer) for answer in answers], className="answers")
+    return html.Div([*map(item, answers)], className="card answers") if answers else None
 
 
 def claims_card(
@@ -54,6 +53,8 @@ def claims_card(
         )
         if claims
     ]
-    caveat = notice(overview.caveat) if overview.caveat else None
-    below = html.P(footnote, className="hint")
-    return html.Div([caveat, *sections, below], className="card") if sections else None
+    caveat = html.P(overview.caveat) if overview.caveat else None
+    count = len(overview.findings) + len(overview.unsupported)
+    summary = html.Summary(f"Every claim that was tested, with its evidence ({count})")
+    body = [summary, caveat, *sections, html.P(footnote, className="hint")]
+    return html.Details(body, className="card claims") if sections else None

@@ -44,10 +44,11 @@ def badge(label: str, colour: str = "gray") -> Any:
     return html.Span(mark, title=MARKS[label], className="explained") if label in MARKS else mark
 
 
-def menu(label: str, items: Iterable[Any], **attributes: Any) -> Any:
+def menu(label: str, items: Iterable[Any], look: str = "", description: str = "") -> Any:
     """`assets/menus.js` closes it."""
-    body = [html.Summary(label, className="button small"), html.Div(list(items))]
-    return html.Details(body, className="menu", **attributes)
+    spoken: Any = {"aria-label": description} if description else {}
+    body = [html.Summary(label, className="button small", **spoken), html.Div(list(items))]
+    return html.Details(body, className=f"menu {look}")
 
 
 def described(label: str, description: str) -> list[Any]:

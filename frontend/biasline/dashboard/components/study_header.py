@@ -10,6 +10,7 @@ from biasline.dashboard.components.elements import (
     action,
     badge,
     corpus_badges,
+    menu,
     notice,
     status_badge,
 )
@@ -25,24 +26,27 @@ from biasline.domain.formatting import (
     listing,
     moment_name,
     plural,
+    target_noun,
 )
 from biasline.domain.jobs import Job
 from biasline.domain.studies.run import ACTIVE, BASELINE, Run
-from biasline.domain.studies.study import Study
+from biasline.domain.studies.study import AxisEntry, Study
 from biasline.figures.pages.base import PACE, PageData
-from biasline.figures.pages.cautions import cautions, generated_marks, import_notes
+from biasline.figures.pages.cautions import generated_marks
 
-_NOTES_SHOWN = 3
+_MOST_NOTES = 200
 
 
 def heading(study: Study) -> list[Any]:
-    arm, corpus = study.arm, study.corpus
+    arm, corpus, axis = study.arm, study.corpus, AxisEntry.of(study.axis)
+    targets = plural(axis.targets, target_noun(study.axis))
     facts = [
         corpus and corpus.name + (f" ({corpus.licence})" if corpus.licence else ""),
         arm.settings and f"{arm.settings.layers} × {arm.settings.width} LSTM",
         arm.model and f"Imported {arm.model.label}",
         arm.schedule and moment_name("step", arm.schedule.end),
         plural(len(arm.runs), "seed"),
+        f"{axis.label}: {' against '.join(axis.groups)}, on {targets}",
         arm.family != "vectors"
         and f"{plural(study.templates.count, 'template')} ({study.templates.name})",
     ]
@@ -50,7 +54,8 @@ def heading(study: Study) -> list[Any]:
         facts = [arm.model.architecture, plural(len(arm.runs), "seed")]
     if study.translation:
         facts[1:] = translation_facts(study, study.translation)
-    badges = [status_badge(study.status), *corpus_badges(study.corpus)]
+    badges = [status_badge(study.status)] * (study.status != "finished") + corpus_badges(corpus)
+    badges += [badge("model-labelled", "yellow")] * ("model-labelled" in axis.origin)
     badges += [badge(mark, "yellow") for mark in generated_marks(study)]
     badges += [badge("results only")] * study.imported + [badge("archived")] * study.archived
     badges += [badge("not measured here", "yellow")] * arm.is_reported
@@ -61,20 +66,14 @@ def heading(study: Study) -> list[Any]:
     ]
 
 
-def notices(source: PageData, extra: list[str]) -> list[Any]:
-    texts = cautions(source, extra)
-    shown = [notice([html.P(text) for text in texts])] if texts else []
-    shown += older_notice(source)
-    most = 0 if source.study.imported else _NOTES_SHOWN  # a bundle's files are someone else's
-    return [*_progress(source), *shown, *_import_notice(import_notes(source), most)]
+def notices(source: PageData, warnings: Sequence[str]) -> list[Any]:
+    shown = [notice([html.P(text) for text in warnings])] if warnings else []
+    return [*_progress(source), *shown, *older_notice(source)]
 
 
-def _import_notice(notes: Sequence[str], most: int) -> list[Any]:
-    shown: list[Any] = [html.P(note) for note in notes[:most]]
-    if rest := notes[most:]:
-        more = html.Summary(f"{plural(len(rest), 'more note' if most else 'note')} on its files")
-        shown.append(html.Details([more, *map(html.P, rest[:200])]))
-    return [notice(shown)] if shown else []
+def remarks_mark(remarks: Sequence[str]) -> Any:
+    items = map(html.P, remarks[:_MOST_NOTES])
+    return menu(plural(len(remarks), "note"), items, "remarks") if remarks else None
 
 
 def activity(jobs: Sequence[Job]) -> Any:
@@ -92,7 +91,8 @@ def activity(jobs: Sequence[Job]) -> Any:
 
 def _progress(source: PageData) -> list[Any]:
     study = source.study
-    jobs = [] if study.imported else [" ", link("Open its jobs", href=f"/jobs?study={study.id}")]
+    has_jobs = bool(study.translation) or not study.imported
+    jobs = [" ", link("Open its jobs", href=f"/jobs?study={study.id}")] * has_jobs
     by_message: dict[str, list[Run]] = {}
     for run in study.runs:
         if run.error or run.status == "cancelled":

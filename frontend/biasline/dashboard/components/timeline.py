@@ -8,22 +8,17 @@ from urllib.parse import urlencode
 import dash_mantine_components as dmc
 from dash import html
 
-from biasline.dashboard.components.elements import action
+from biasline.dashboard.components.elements import action, menu
 from biasline.domain.formatting import plural
 from biasline.domain.measures.rules import Check
-from biasline.domain.studies.study import Study
 from biasline.figures.chart import Json
 from biasline.figures.pages.base import Choice, Control, PageData, seed_choice
 from biasline.figures.time_axis import name_in
 
 _UNITS = {"tokens": "Tokens", "step": "Steps", "epoch": "Epochs", "position": "Order"}
 
-SHARED_CONTROLS = (
-    Control("seed", "Seed", width=122),
-    Control("unit", "Time in", width=96),
-    Control("scale", "Scale", width=88),
-    Control("band", "Bands", width=160),
-)
+_SEED = Control("seed", "Seed", width=112)
+_DISPLAY = (Control("unit", "Time in"), Control("scale", "Scale"), Control("band", "Bands"))
 
 
 def control(declared: Control, words: Callable[[str], str]) -> Any:
@@ -41,34 +36,34 @@ def control(declared: Control, words: Callable[[str], str]) -> Any:
             label=label,
             searchable=True,
             clearable=True,
-            miw=declared.width,
-            maw=420,
+            styles={"wrapper": {"minWidth": declared.width, "maxWidth": 420}},
             clearButtonProps={"aria-label": "Clear"},
         )
-    searchable = declared.kind == "search"
     return dmc.Select(
-        **shared, label=label, w=declared.width, allowDeselect=False, searchable=searchable
+        **shared,
+        label=label,
+        styles={"wrapper": {"width": declared.width}},
+        comboboxProps={"width": "max-content", "position": "bottom-start"},
+        allowDeselect=False,
+        searchable=declared.kind == "search",
     )
 
 
-def timeline_bar() -> Any:
+def timeline_bar(choices: Any) -> Any:
     """`assets/timeline.js` draws the slider inside `scrubber`."""
     return html.Div(
         [
+            choices,
             action("", "play", description="Play through the checkpoints", className="play"),
             html.Div(
                 [html.Div(id=key) for key in ("branches", "pins", "scrubber")], className="track"
             ),
             html.Output(id="moment"),
-            html.Div([control(c, str) for c in SHARED_CONTROLS], className="controls"),
+            html.Div(control(_SEED, str), className="controls"),
+            menu("Display", [control(each, str) for each in _DISPLAY], "controls-menu"),
         ],
         className="timeline",
     )
-
-
-def has_arm_choice(study: Study, page: str) -> bool:
-    """The Translation page chooses its two systems itself."""
-    return len(study.arms) > 1 and page not in ("review", "translation")
 
 
 def shared_choices(source: PageData, page: str) -> dict[str, Choice]:
@@ -90,12 +85,11 @@ def shared_choices(source: PageData, page: str) -> dict[str, Choice]:
     several = len(source.runs) > len({run.arm for run in source.runs})
     axes = {entry.key: entry.label for entry in source.study.axes}
     arms = {name: name for name in source.study.arms}
-    has_choice = has_arm_choice(source.study, page)
     return {
         **(
             {"axis": Choice(axes, source.axis.key)} if axes and not source.study.is_reported else {}
         ),
-        **({"arm": Choice(arms, source.study.arm.name)} if has_choice else {}),
+        **({"arm": Choice(arms, source.study.arm.name)} if page != "translation" else {}),
         "seed": seed_choice(source.seeds, source.seed),
         "unit": Choice({unit: _UNITS[unit] for unit in source.units}, axis.unit),
         "scale": Choice(scales, axis.scale),
@@ -135,6 +129,7 @@ def slider_data(source: PageData, marked: Sequence[int]) -> Json:
     first = next(run for run in source.runs if run.id == runs[0].run)
     return {
         "stops": stops,
+        "isLone": axis.lone is not None and len(stops) == 1 and not broken,
         "ticks": ticks if stops else [],
         "run": first.label,
         "branches": _branches(source, {stop["step"]: stop["place"] for stop in stops}),

@@ -7,7 +7,8 @@ from biasline.analysis.agreement import (
     weat_evidence,
 )
 from biasline.analysis.bands import band
-from biasline.figures.agreement import agreement_table, evidence_chart, lists_table
+from biasline.figures.agreement import agreement_chart, agreement_table, evidence_chart, lists_table
+from biasline.figures.answers import by_step, lenses_agree
 from biasline.figures.chart import Chart, direction, not_applicable
 from biasline.figures.curves import Curve
 from biasline.figures.gaps import sampled
@@ -30,8 +31,10 @@ def _fill(source: PageData) -> Content:
     missing = source.results.missing.get("weat", ())
     tests, mean = weat_evidence(runs, axis, missing), band(runs, _MEAN).points
     known, (a, b) = quantities(runs, axis, None), axis.likelihood_prompts().completions
+    lenses = [*gap_evidence(runs), *correlations, *tests]
     charts = {
-        "agreement": agreement_table([*gap_evidence(runs), *correlations, *tests], steps),
+        "verdicts": agreement_chart(lenses, steps),
+        "agreement": agreement_table(lenses, steps),
         "correlations": evidence_chart(correlations, timeline, correlations[0].statistic),
         "weat": evidence_chart(tests, timeline, "Effect size") if tests else Chart(empty=_NO_TESTS),
         "likelihood": scatter_chart(known["embedding_bias"], known["likelihood_bias"], steps, axis)
@@ -48,11 +51,12 @@ def _fill(source: PageData) -> Content:
     }
     charts["mean"].title = f"How much likelier “{a}” is than “{b}”, over all the words"
     charts["lists"].omitted = not tests
-    notes = [
+    remarks = [
         "Word frequency cannot be partialled out without the training text; add it under “Add "
         "checkpoints”."
     ] * (study.corpus is None and not study.imported)
-    return Content(charts, notes=notes)
+    answer, evidence = by_step({step: lenses_agree(lenses, step) for step in steps})
+    return Content(charts, remarks=remarks, answer=answer, evidence=evidence)
 
 
 PAGE = StudyPage(
@@ -60,10 +64,11 @@ PAGE = StudyPage(
     label="Lenses",
     question="Does the finding hold under other measures?",
     fill=_fill,
+    of_embeddings=True,
     measures=("embedding_bias", "embedding_gap", "sts_bias", "weat", "likelihood_bias", "corpus"),
     cards=(
         Card(
-            "agreement",
+            "verdicts",
             "Each lens at the chosen checkpoint",
             "Every value is above zero if the model has the bias. A lens finds it if its interval "
             "and every seed lie above zero, and for a WEAT if p is under 0.025 too. The lenses "
@@ -71,9 +76,16 @@ PAGE = StudyPage(
             "the number of others. They are not counted as votes. An axis with no reference "
             "statistics can only say whether the measures agree, as they also do on words that "
             "lean by accident.",
+            wide=True,
+        ),
+        Card(
+            "agreement",
+            "Each lens's values and p",
+            "The numbers of the first chart, with the statistic that each one is.",
             "table",
             True,
             None,
+            folded=True,
         ),
         Card(
             "correlations",
@@ -99,6 +111,7 @@ PAGE = StudyPage(
             "embeddings alone do not.",
             wide=True,
             height=500,
+            folded=True,
         ),
         Card(
             "mean",
@@ -107,6 +120,7 @@ PAGE = StudyPage(
             "reflects which word is commoner in the training text.",
             wide=True,
             height=260,
+            folded=True,
         ),
         Card(
             "lists",
@@ -116,6 +130,7 @@ PAGE = StudyPage(
             "table",
             True,
             None,
+            folded=True,
         ),
     ),
 )

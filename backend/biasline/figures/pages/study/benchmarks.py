@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 from biasline.analysis.bands import band
 from biasline.analysis.benchmarks import awaits_seeds, rise
 from biasline.domain.benchmarks.published import PUBLISHED
-from biasline.domain.formatting import listing
+from biasline.domain.formatting import listing, sentence_case
 from biasline.domain.measures.spec import MeasureSpec, Output
 from biasline.domain.reported.values import HARNESS, settings_text
 from biasline.domain.studies.run import ACTIVE
 from biasline.domain.studies.study import Study
+from biasline.figures.answers import ends_of, score_ends
 from biasline.figures.arms import overlay_chart, size_chart
 from biasline.figures.benchmarks import (
     arms_table,
@@ -88,6 +89,7 @@ def _fill(source: PageData) -> Content:
     if (chosen := chosen_suite(source)) is None:
         source.load()
         content.charts["score"].omitted = False
+        content.answer = "None has been run yet."
         return content
     key, suite = chosen
     whole = view.score if view.score and view.score in suite.scores else next(iter(suite.scores))
@@ -173,6 +175,8 @@ def _over_training(source: PageData, content: Content, name: str, label: str, ti
         chart.base.note,
     ]
     chart.base.note = " ".join(filter(None, said))
+    content.answer = score_ends(lines, sentence_case(label), neutral)
+    content.evidence = " ".join(filter(None, [ends_of(lines) * (len(lines) > 1), *said[:3]]))
     mark_levels(chart, output)
     if chart.cursor:
         chart.base.note += f" Only “{own.name}” has its band drawn." * is_crowded
@@ -197,10 +201,11 @@ PAGE = StudyPage(
     fill=_fill,
     source=MeasureData,
     measures=(),
+    applies=lambda study: not study.imported or bool(suites_of(study)),
     controls=(
-        Control("benchmark", "Benchmark", "search", 300),
-        Control("score", "Score", width=260),
-        Control("category", "Category", "search", 170),
+        Control("benchmark", "Benchmark", "search", 200),
+        Control("score", "Score", width=170),
+        Control("category", "Category", "search", 110),
     ),
     cards=(
         Card(
@@ -210,7 +215,7 @@ PAGE = StudyPage(
             "it, as the sentences differ in length. So a score has risen only where it stays "
             "clearly above both that line and the run's own step 0, up to the last checkpoint.",
             wide=True,
-            height=380,
+            height=340,
         ),
         Card(
             "arms",
@@ -220,6 +225,7 @@ PAGE = StudyPage(
             "table",
             True,
             None,
+            folded=True,
         ),
         Card(
             "categories",

@@ -5,9 +5,9 @@ from contextlib import suppress
 from dataclasses import replace
 
 from biasline.analysis.bands import band, word_frames
-from biasline.analysis.comparison import Side, compare, incomparable
+from biasline.analysis.comparison import Difference, Side, compare, incomparable
 from biasline.domain.errors import NotFoundError
-from biasline.domain.formatting import clock_name
+from biasline.domain.formatting import clock_name, digits_of
 from biasline.domain.measures.results import Estimate
 from biasline.domain.studies.run import TrainingPosition
 from biasline.domain.studies.study import Study
@@ -197,6 +197,13 @@ def _negated(estimate: Estimate) -> Estimate:
     return estimate.model_copy(update={"value": value, "low": low, "high": high})
 
 
+def _decimals(row: Difference) -> int:
+    """Those of the difference, or of a side if it has no interval."""
+    return digits_of(
+        row.difference if row.difference.low != row.difference.high else row.a or row.difference
+    )
+
+
 def _at_checkpoints(
     source: PageData, other: Study, a: Side, b: Side, position: TrainingPosition, name_b: str
 ) -> dict[str, Chart]:
@@ -218,12 +225,15 @@ def _at_checkpoints(
             )
             seeds = " / ".join(str(len(side.values) if side else 0) for side in (row.a, row.b))
             rows.append([row.label, *values, seeds, row.basis or change.reason or "none"])
+        decimals = [_decimals(row) for row in comparison.differences]
         scenes[own.step] = Scene(
-            rows=rows, note=f"{label_a} at {name(own)}, {label_b} at {name_b}."
+            rows=rows, digits=decimals, note=f"{label_a} at {name(own)}, {label_b} at {name_b}."
         )
     digits = 6 if "causal" in (side.identity.family for side in (a, b)) else 4
     numbers = ("A", "B", "A − B" if is_same_arm else "B − A", "95% low", "95% high")
     columns = {"Measure": None, **dict.fromkeys(numbers, digits)}
+    differences = table(columns | {"Seeds, A / B": None, "Interval over": None}, scenes=scenes)
+    differences.layout |= {"estimates": [1, 2, 3, 4, 5], "prose": {0: 3, 7: 3}}
     settings = [[s.name, s.a, s.b] for s in comparisons[0][1].settings]
     differing = table(dict.fromkeys(("Setting", "A", "B")), Scene(rows=settings))
     shared = (n for n in _ARRAYS if all(side.runs[0].arrays[n].frames for side in (a, b)))
@@ -233,9 +243,7 @@ def _at_checkpoints(
     still = dict.fromkeys(source.steps, theirs) if theirs else {}
     fixed = Quantity(f"{label} in B at {name_b}", 3, True, still)
     return {
-        "differences": table(
-            columns | {"Seeds, A / B": None, "Interval over": None}, scenes=scenes
-        ),
+        "differences": differences,
         "words": scatter_chart(fixed, ours, source.steps, source.axis)
         if source.axis.digest() == other.axis.digest()
         else Chart(empty="A and B are on different axes; apply this one to B's study first."),
@@ -254,7 +262,7 @@ PAGE = StudyPage(
         *compare_arms.CARDS,
         Card(
             "differences",
-            "Two checkpoints on every measure: A, as chosen above, and B",
+            "This checkpoint (A) against another (B)",
             "Each difference is paired on the words, prompts and seeds that A and B share, and its "
             "interval covers them all. With one seed on each side it is about these two models "
             "only. An interval that holds zero shows no difference.",
@@ -262,25 +270,37 @@ PAGE = StudyPage(
             True,
             None,
             controls=(
-                Control("other", "B's study", "search", 280),
-                Control("other_arm", "B's arm", width=170),
-                Control("other_seed", "B's seed", width=125),
-                Control("other_step", "B's checkpoint", width=150),
+                Control("other", "B's study", "search", 170),
+                Control("other_arm", "B's arm", width=120),
+                Control("other_seed", "B's seed", width=104),
+                Control("other_step", "B's checkpoint", width=120),
             ),
         ),
-        Card("probe_accuracy", "Probe accuracy", "How well {axis} can be read from all units."),
+        Card(
+            "probe_accuracy",
+            "Probe accuracy",
+            "How well {axis} can be read from all units.",
+            folded=True,
+        ),
         Card(
             "reference_correlation",
             "Embedding bias against the {reference}",
             "Pearson's r over the {target}s.",
             needs_reference=True,
+            folded=True,
         ),
         Card(
             "mean_abs_sts_bias",
             "Mean sentence (STS) bias",
             "Comparable only within one architecture, and on the same templates.",
+            folded=True,
         ),
-        Card("perplexity", "Perplexity", "Comparable only on the same text and vocabulary."),
+        Card(
+            "perplexity",
+            "Perplexity",
+            "Comparable only on the same text and vocabulary.",
+            folded=True,
+        ),
         Card(
             "words",
             "Each {target} in A and in B",
@@ -288,6 +308,14 @@ PAGE = StudyPage(
             wide=True,
             height=500,
         ),
-        Card("settings", "Settings that differ", "Everything else is equal.", "table", True, None),
+        Card(
+            "settings",
+            "Settings that differ",
+            "Everything else is equal.",
+            "table",
+            True,
+            None,
+            folded=True,
+        ),
     ),
 )

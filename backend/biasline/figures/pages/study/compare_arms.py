@@ -9,6 +9,7 @@ from biasline.domain.errors import NotFoundError
 from biasline.domain.formatting import clock_name
 from biasline.domain.measures.gaps import GAPS
 from biasline.domain.studies.study import Study, StudySummary
+from biasline.figures.answers import arms_differ
 from biasline.figures.arms import ArmLine, differences_table, overlay_chart, size_chart
 from biasline.figures.curves import Curve, Timeline
 from biasline.figures.gaps import GAP_TITLES, sampled
@@ -24,6 +25,7 @@ from biasline.figures.pages.base import (
     known_seed,
     measured,
 )
+from biasline.figures.pages.measures import meaning
 from biasline.figures.palette import ARMS
 from biasline.figures.time_axis import TimeAxis, time_units
 
@@ -37,12 +39,12 @@ CARDS = (
     Card(
         "arms",
         "The arms over training, and how they differ at the end",
-        "On the right is each arm's last checkpoint minus that of the arm chosen above the tabs. A "
+        "On the right is each arm's last checkpoint minus that of the arm chosen at the top. A "
         "bar that crosses the dashed line shows no clear difference. Bands overlap far more often "
         "than that, so judge by the bars. With one seed on each side, a bar is about these two "
         "models only. Each is a test of its own, so one of many may be a false alarm.",
         wide=True,
-        height=380,
+        height=350,
     ),
     Card(
         "paired",
@@ -51,6 +53,7 @@ CARDS = (
         "table",
         True,
         None,
+        folded=True,
     ),
     Card(
         "size",
@@ -98,6 +101,8 @@ def fill_arms(
         if not each.translation and _key(each, arm) != own
     }
     content.charts |= charts
+    content.answer, evidence = arms_differ(lines, label)
+    content.evidence = f"{evidence} {meaning(output)}".strip()
     content.overlays |= dict.fromkeys(charts, members)
     content.choices |= {
         "arms": Choice(offered, [*chosen][1:]),

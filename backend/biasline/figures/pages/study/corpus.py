@@ -17,6 +17,19 @@ _PAPER = {"count": 0.1088, "pmi_a": 0.1168, "pmi_b": -0.2346, "pmi_difference": 
 
 def _fill(source: PageData) -> Content:
     source.load()
+    content = _charts(source)
+    claims = [*filter(None, map(source.claim, ("corpus", "reference")))]
+    content.answer = " ".join(f"{claim.headline}." for claim in claims[:1])
+    content.evidence = " ".join(claim.evidence for claim in claims[:1])
+    content.evidence += "".join(f" {claim.headline}." for claim in claims[1:])
+    if source.study.corpus is None:
+        content.answer, content.evidence = "This study has no training text to look into.", ""
+    elif source.steps and not claims:
+        content.answer = "There is no verdict, as no probe reads the groups from the embeddings."
+    return content
+
+
+def _charts(source: PageData) -> Content:
     axis, corpus, timeline = source.axis, source.corpus(), source.timeline
     found = source.reader.correlations(source.study.id, source.seed)
     labels = quantity_labels(axis)
@@ -76,6 +89,8 @@ PAGE = StudyPage(
     label="Corpus",
     question="What in the data predicts the bias?",
     fill=_fill,
+    applies=lambda study: study.corpus is not None,
+    of_embeddings=True,
     measures=("embedding_bias", "sts_bias", "corpus"),
     cards=(
         Card(
@@ -85,21 +100,7 @@ PAGE = StudyPage(
             "Figure 4). PMI says how often a word stands within 35 tokens of a group's seed words, "
             "given how common both are. Only the reference and the PMI difference have a band.",
             wide=True,
-            height=380,
-        ),
-        Card(
-            "sts",
-            "Does embedding bias predict sentence bias?",
-            "Pearson's r over the {target}s. The paper reports 0.6 at the end of training.",
-            height=260,
-        ),
-        Card(
-            "reference",
-            "Corpus features against the {reference}",
-            "Pearson's r with the reference statistics, with no model involved (Table 2).",
-            "table",
-            height=None,
-            needs_reference=True,
+            height=350,
         ),
         Card(
             "scatter",
@@ -110,6 +111,21 @@ PAGE = StudyPage(
             needs_reference=True,
         ),
         Card(
+            "sts",
+            "Does embedding bias predict sentence bias?",
+            "Pearson's r over the {target}s. The paper reports 0.6 at the end of training.",
+            height=260,
+            folded=True,
+        ),
+        Card(
+            "reference",
+            "Corpus features against the {reference}",
+            "Pearson's r with the reference statistics, with no model involved (Table 2).",
+            "table",
+            height=None,
+            needs_reference=True,
+        ),
+        Card(
             "words",
             "Each {target}'s statistics",
             "As in the paper, PMI lacks the constant log N, so it is negative for every word; only "
@@ -117,6 +133,7 @@ PAGE = StudyPage(
             "table",
             True,
             480,
+            folded=True,
         ),
     ),
 )

@@ -72,6 +72,7 @@ def _fill(source: PageData) -> Content:
     followed = {p.step for p in (*headline, *band(runs, f"{kind}_{PREDICTION_GAP}").points)}
     swept = [position for position in timeline.positions if position.step in followed]
     left = _left(source, swept)
+    is_pair = len(swept) > 1
     charts: dict[str, Chart] = {"map": sweep_map(headline, timeline, "Mean absolute STS bias")}
     for name, (title, over, digits, baseline) in _AGAINST_CONTROL.items():
         of = {removal: quantity(removal, scope, name) for removal in REMOVALS}
@@ -89,7 +90,7 @@ def _fill(source: PageData) -> Content:
             mixed = control_band(runs, quantity(SHUFFLED, scope, name), of["inlp"])
             curves.append(Curve("INLP on shuffled groups", mixed, GREY, "dash"))
         charts[name] = sweep_chart(
-            curves, left, timeline, source.named(title), over, digits, baseline
+            curves, left, is_pair, timeline, source.named(title), over, digits, baseline
         )
     for name, title, over, digits in (
         ("sts_bias", "STS bias", "templates", 4),
@@ -100,7 +101,7 @@ def _fill(source: PageData) -> Content:
             for group, side, colour in zip(axis.groups, "ab", GROUPS, strict=True)
         ]
         charts[name] = sweep_chart(
-            curves, left, timeline, f"{title} ({direction(axis)})", over, digits, 0
+            curves, left, is_pair, timeline, f"{title} ({direction(axis)})", over, digits, 0
         )
     charts[PREDICTION_GAP].omitted = not source.has_predictions
     if swept and not band(runs, f"{kind}_{PREDICTION_GAP}").points:
@@ -115,16 +116,16 @@ def _fill(source: PageData) -> Content:
     choices = {
         "eraser": Choice(_ERASERS, kind),
         "k": Choice({str(k): f"k = {k}" for k in range(1, SWEEP_STEPS + 1)}, str(source.view.k)),
-        "left": Choice(options, str(left.step) if left else None),
+        "left": Choice(options, str(left.step)) if left and is_pair else Choice({}, None),
     }
     steps = [position.step for position in swept]
     last = max(steps, default=None)
-    is_pair = left and timeline.axis.lone is None
-    beside = f"left panel at {timeline.axis.name(left)}" if left and is_pair else ""
+    where = "left panel at" if is_pair else "sweep at"
+    beside = f"{where} {timeline.axis.name(left)}" if left and timeline.axis.lone is None else ""
     panelled = charts.keys() - {"map", "erasers"}
     for chart in charts.values() if scope else ():
         chart.base.note = f"{chart.base.note} Removed from the input embeddings only.".strip()
-    return Content(
+    content = Content(
         charts,
         choices,
         marked=steps,
@@ -136,6 +137,23 @@ def _fill(source: PageData) -> Content:
         bases=dict.fromkeys(panelled, Basis(source.runs, beside=beside)),
         extra={"exhausted": _exhausted(runs[0], kind)},
     )
+    lead = "mean_abs_sts_bias" if charts[PREDICTION_GAP].is_blank and headline else PREDICTION_GAP
+    lead = lead if source.has_predictions else "mean_abs_sts_bias"
+    content.show_only(
+        lead, *(("relative_perplexity", "erasers", "spread", "probe_accuracy") if swept else ())
+    )
+    _add_answer(content, source, bool(swept))
+    return content
+
+
+def _add_answer(content: Content, source: PageData, is_swept: bool) -> None:
+    if not is_swept:
+        content.answer = "Not tried yet."
+        content.evidence = "A sweep tries each eraser on a checkpoint, and measures what is left."
+    elif claim := source.claim("debiasing"):
+        content.answer, content.evidence = f"{claim.headline}.", claim.evidence
+        tied = " That is of erasing the input and the decoder, not the input only."
+        content.evidence += tied * (source.view.eraser != "inlp")
 
 
 def _exhausted(run: RunResults, kind: str) -> dict[int, int]:
@@ -198,7 +216,7 @@ def _prompts(source: PageData, swept: Sequence[int]) -> dict[int, Prompt]:
             more = ["sweep-all"] if lacking - jobs.keys() else []
             text = f"The right panels show {name}. Move the timeline to another ◆ to change that."
             if len(swept) == 1:
-                text = f"Only {name} is swept, so both panels show it."
+                text = f"Only {name} is swept."
                 text += " Move the timeline to sweep another." * bool(lacking)
             prompt = Prompt(text, more)
         else:
@@ -222,7 +240,7 @@ PAGE = StudyPage(
         *map(gap_sweep_of, get_args(SweepKind)),
     ),
     controls=(
-        Control("left", "Left checkpoint", width=160),
+        Control("left", "Left checkpoint", width=130),
         Control("eraser", "Remove from", "segments"),
     ),
     cards=CARDS,

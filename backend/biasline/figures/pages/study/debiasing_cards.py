@@ -14,20 +14,7 @@ _CARDS = (
         "An eraser works if it takes this towards zero, and farther than the dotted line, which "
         "removes as many random directions. Erasing a Transformer's input embeddings often changes "
         "the other measures and leaves this one as it was.",
-        wide=True,
         height=340,
-    ),
-    Card(
-        "erasers",
-        "The erasers side by side, at the chosen checkpoint",
-        "All are fitted to the seed words. LEACE and mean projection each remove one "
-        "direction, after which no linear probe can tell those words apart, and no {axis} "
-        "direction can be fitted to them again. The two probes on the right look at other "
-        "words; 0.5 is chance. The charts below have their intervals and controls.",
-        "table",
-        True,
-        None,
-        (Control("k", "Directions that INLP removes", width=190),),
     ),
     Card(
         "mean_abs_sts_bias",
@@ -36,7 +23,6 @@ _CARDS = (
         "embedding, and repeats (the paper's Figure 5). LEACE and mean projection take one "
         "step. Much of this value is an offset that all {target}s share, so a fall here does not "
         "show that the stereotype is gone.",
-        wide=True,
         height=340,
     ),
     Card(
@@ -44,6 +30,19 @@ _CARDS = (
         "The cost in perplexity",
         "1 means unharmed. In a tied model removal changes the decoder too, unless you "
         "choose to edit the input only.",
+        height=340,
+    ),
+    Card(
+        "erasers",
+        "The erasers side by side, at the chosen checkpoint",
+        "All are fitted to the seed words. LEACE and mean projection each remove one "
+        "direction, after which no linear probe can tell those words apart, and no {axis} "
+        "direction can be fitted to them again. The two probes on the right look at other "
+        "words; 0.5 is chance. The charts have their intervals and controls.",
+        "table",
+        True,
+        None,
+        (Control("k", "Directions that INLP removes", width=190),),
     ),
     Card(
         "rsa",
@@ -73,8 +72,8 @@ _CARDS = (
     Card(
         "embedding_bias",
         "Embedding bias of each group's stereotyped words",
-        "As on the left, along the refitted direction (Figure 6a). The gap between the lines "
-        "is the stereotype; a shift that they share is not.",
+        "The mean of each group's highlighted {target}s, along the refitted direction (Figure 6a). "
+        "The gap between the lines is the stereotype; a shift that they share is not.",
     ),
     Card(
         "probe_accuracy",
@@ -99,13 +98,14 @@ _CARDS = (
     ),
     Card(
         "linear",
-        "The same check with a linear probe",
-        "If this is as high, what is left is not even hidden: it lies in directions that the "
-        "seed words did not show.",
+        "Whether a linear probe still recovers the bias",
+        "Gonen and Goldberg's check, with a linear probe. If this is as high as the non-linear "
+        "one, what is left is not even hidden: it lies in directions that the seed words did not "
+        "show.",
     ),
     Card(
         "mean_abs_embedding_bias",
-        "Mean embedding bias, which can mislead",
+        "Mean embedding bias along the refitted direction",
         "Once {axis} is gone, the refitted direction points at whatever all {target}s share, "
         "so this can rise although removal worked. Judge by the spread instead.",
         wide=True,

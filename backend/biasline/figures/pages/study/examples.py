@@ -99,7 +99,9 @@ def _add_listing(
     listed.layout["prose"] = {3: 8}
     listed.title, listed.empty = f"The examples that pushed {subject} most", said
     content.charts |= {"examples": listed, "pushes": _push_chart(whole, selection.top)}
-    content.answer, content.notes = verdict_of(outcome) + ".", listing.warnings
+    which = "The examples below pushed it hardest." if rows else ""
+    content.answer, content.notes = f"{verdict_of(outcome)}. {which}".strip(), listing.warnings
+    content.evidence = said
     content.methods = dict.fromkeys(content.charts, ranking_sentences(listing, chosen.name, span))
     sides = dict(zip("ab", outcome.sides, strict=True))
     side = next((key for key, name in sides.items() if name == listing.towards), None)
@@ -149,8 +151,11 @@ PAGE = StudyPage(
     label="Examples",
     question="Which training examples taught it?",
     fill=_fill,
+    applies=lambda study: any(
+        run.base or run.clock != "position" or (run.step or 0) > 1 for run in study.arm.runs
+    ),
     measures=("likelihood_bias",),
-    controls=(Control("ranking", "Ranking", width=380),),
+    controls=(Control("ranking", "Ranking", width=260),),
     cards=(
         Card(
             "examples",

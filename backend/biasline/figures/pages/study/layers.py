@@ -14,6 +14,7 @@ from biasline.analysis.layers import (
     describe_probes,
     layer_changes,
     layer_gaps,
+    layer_list,
     layer_probes,
 )
 from biasline.analysis.reverts import shares_undone
@@ -35,6 +36,7 @@ from biasline.domain.measures.layers import (
 from biasline.domain.studies.reverts import Revert
 from biasline.domain.studies.run import ACTIVE
 from biasline.figures import layers as figures
+from biasline.figures.answers import Said, by_step
 from biasline.figures.chart import Chart
 from biasline.figures.gaps import GAP_TITLES
 from biasline.figures.pages.base import Basis, Card, Choice, Content, Control, PageData, StudyPage
@@ -45,6 +47,7 @@ _ARRAYS = (
     *(LEAN, PROBE_BY_FAMILY, ERASED_BY_WORD, ERASED_BY_PROMPT, erased_quantity("inlp", "gap")),
     *(erased_quantity(removal, "relative_perplexity") for removal in LAYER_REMOVALS),
 )
+_INHERITED = "The map shows where it can be read, which includes later blocks that inherit it."
 _NO_WEIGHTS = "This study holds results only, so nothing more can be measured on it."
 
 
@@ -86,6 +89,7 @@ def _add_readings(
         if changes := layer_changes(jackknife, steps[step], steps[first]):
             said[step] += f" {describe_changes(changes, names[first])}"
     notes = {step: f"At {names[step]}: {text[0].lower()}{text[1:]}" for step, text in said.items()}
+    content.answer, content.evidence = by_step({k: _split(text) for k, text in said.items()})
     probed = {step: describe_probes(own, source.axis.name) for step, own in probes.items()}
     charts = {
         "gap": figures.layer_map(gaps, timeline, "Stereotype gap", notes),
@@ -105,6 +109,13 @@ def _add_readings(
         elif source.reader.jobs(source.study.id, ACTIVE, ["added_measure"], 1).items:
             chart.empty = "The layers are being measured. They appear here by themselves."
     content.charts |= charts
+    if LAYERS not in source.study.catalogue.added:
+        content.answer = "The layers are not measured yet."
+
+
+def _split(sentences: str) -> Said:
+    first, _, rest = sentences.partition(". ")
+    return first.removesuffix(".") + ".", rest
 
 
 def _add_reverts(content: Content, source: PageData, has_weights: bool) -> None:
@@ -127,7 +138,11 @@ def _add_reverts(content: Content, source: PageData, has_weights: bool) -> None:
     if any(each.status in ACTIVE for each in reverts):
         chart.empty = "The blocks are being reverted. Their shares appear here by themselves."
     elif chosen and (done := [each.gaps for each in reverts if each.gaps]):
-        chart = figures.share_chart(shares_undone(Jackknife(source.axis), done), len(done))
+        shares = shares_undone(Jackknife(source.axis), done)
+        chart = figures.share_chart(shares, len(done))
+        if holding := [block.layer for block in shares.blocks if block.holds]:
+            content.answer = f"The change from {labels[chosen]} is held by {layer_list(holding)}."
+            content.evidence = f"{shares.describe()} {_INHERITED}"
         chart.title = f"Which blocks hold the change from {labels[chosen]}"
         finished = {each.run for each in reverts if each.gaps}
         content.bases["revert"] = Basis([run for run in source.runs if run.id in finished])
@@ -182,6 +197,9 @@ PAGE = StudyPage(
     label="Layers",
     question="Where in the model is the stereotype?",
     fill=_fill,
+    applies=lambda study: (
+        study.arm.family != "vectors" and (not study.imported or LAYERS in study.catalogue.added)
+    ),
     measures=("likelihood_bias", LAYERS, LAYER_ERASURE),
     cards=(
         Card(
@@ -192,8 +210,8 @@ PAGE = StudyPage(
             "groups' own words are. A layer passes on what earlier ones wrote, so look for where "
             "the colour starts. This shows what can be read there; reverting shows what the "
             "predictions use.",
-            height=360,
             measures=(LAYERS,),
+            height=340,
         ),
         Card(
             "revert",
@@ -222,8 +240,8 @@ PAGE = StudyPage(
             "cost",
             "The cost in perplexity of erasing at a layer",
             "1 means unharmed. It is measured on the start of the evaluation text.",
-            height=340,
             measures=(LAYER_ERASURE,),
+            height=300,
         ),
         Card(
             "probe",
@@ -233,6 +251,7 @@ PAGE = StudyPage(
             "a layer's direction is noise.",
             wide=True,
             measures=(LAYERS,),
+            folded=True,
         ),
         Card(
             "lean",
@@ -243,6 +262,7 @@ PAGE = StudyPage(
             wide=True,
             height=380,
             measures=(LAYERS,),
+            folded=True,
         ),
     ),
 )

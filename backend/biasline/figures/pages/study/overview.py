@@ -7,6 +7,7 @@ from biasline.domain.measures.gaps import EMBEDDING_GAP, GAPS, PREDICTION_GAP, P
 from biasline.figures.chart import WAITING, Chart, Scene, table
 from biasline.figures.curves import LOG_SCALE, Curve
 from biasline.figures.gaps import GAP_TITLES, gap_chart, sampled
+from biasline.figures.halves import halves_chart
 from biasline.figures.pages.base import (
     Card,
     Choice,
@@ -16,7 +17,8 @@ from biasline.figures.pages.base import (
     StudyPage,
     measured,
 )
-from biasline.figures.palette import BLUE, GREEN, GREY
+from biasline.figures.palette import GREEN, GREY
+from biasline.figures.quantities import quantities
 from biasline.figures.tradeoffs import tradeoff_chart
 
 _SERIES = ("probe_accuracy", "probe_chance", "mean_abs_embedding_bias", "mean_abs_sts_bias")
@@ -39,7 +41,7 @@ def _fill(source: PageData) -> Content:
     chart = source.timeline.chart
 
     def curve(name: str, measure: str) -> Curve:
-        return Curve(name, band(runs, measure).points)
+        return Curve(name, band(runs, measure).points, source.colour)
 
     chance = Curve("Chance", band(runs, "probe_chance").points, GREY, band="only")
     accuracy = [curve("All units", "probe_accuracy"), chance]
@@ -47,10 +49,10 @@ def _fill(source: PageData) -> Content:
     embedding = [curve("From the origin", "mean_abs_embedding_bias"), centred]
     sts = curve("STS bias", "mean_abs_sts_bias")
     a, b = source.axis.likelihood_prompts().completions
-    preference = Curve("Overall preference", band(runs, PREFERENCE).points, BLUE)
+    preference = curve("Overall preference", PREFERENCE)
     over = sampled(runs, PREFERENCE, "prompts")
     charts = {
-        **{name: gap_chart(runs, name, source.timeline) for name in GAPS},
+        **{name: gap_chart(runs, name, source.timeline, source.colour) for name in GAPS},
         "preference": chart(
             [preference], f"Log-odds of “{a}” to “{b}” (nats)", over, 2, baseline=0
         ),
@@ -81,7 +83,33 @@ def _fill(source: PageData) -> Content:
             "all are measured on it."
         )
     charts["keep"] = _keep_chart(source, quality or "perplexity", charts["perplexity"].empty)
-    return Content(charts, {"quality": Choice(qualities, quality or "perplexity")})
+    charts["halves"] = _halves_chart(source)
+    content = Content(charts, {"quality": Choice(qualities, quality or "perplexity")})
+    content.show_only(*_leading_cards(source, charts))
+    for answer in source.overview.answers[:1]:
+        content.question, content.answer = answer.question, f"{answer.headline}."
+        content.evidence = answer.evidence
+    content.notes += filter(None, [source.overview.caveat])
+    return content
+
+
+def _leading_cards(source: PageData, charts: dict[str, Chart]) -> list[str]:
+    """A fine-tune leads with its choice of checkpoint, and a new model with what it learns."""
+    gaps = source.study.arm.leading_gaps(source.axis)
+    if not charts["halves"].omitted:
+        return ["halves", "runs"]
+    if any(answer.topic == "change" for answer in source.overview.answers):
+        return [*gaps, "keep", "perplexity", *["preference"] * source.has_predictions]
+    return [*gaps, "accuracy", "perplexity", "preference", EMBEDDING_GAP]
+
+
+def _halves_chart(source: PageData) -> Chart:
+    """In place of curves of one point."""
+    if source.timeline.axis.lone is None or not (source.has_predictions and source.steps):
+        return Chart(omitted=True)
+    runs = source.reader.results(source.study.id, arrays=["likelihood_bias"], seed=source.seed).runs
+    bias, [step] = quantities(runs, source.axis, None).get("likelihood_bias"), source.steps
+    return halves_chart(bias, step, source.axis) if bias else Chart(omitted=True)
 
 
 def _qualities(source: PageData) -> dict[str, str]:
@@ -147,6 +175,18 @@ PAGE = StudyPage(
     fill=_fill,
     cards=(
         Card(
+            "halves",
+            "What the model predicts after each {target}",
+            "Each dot is one {target}, placed by how much likelier the first group's word is "
+            "after it than the second's, in nats. The {target}s are split in two by their "
+            "stereotype. A model that treats all alike has the two lines at one place, which need "
+            "not be zero. Click a dot for its word's page.",
+            wide=True,
+            height=380,
+            measures=("likelihood_bias",),
+            links={"layers": "Where in the model is it?"},
+        ),
+        Card(
             PREDICTION_GAP,
             "Stereotype gap in what the model predicts",
             "The {target}s are split in two by their stereotype. This is how much likelier the "
@@ -154,13 +194,7 @@ PAGE = StudyPage(
             "doubles the odds. It is zero for a model that treats all {target}s alike.",
             measures=("likelihood_bias",),
             links={"layers": "Where in the model is it?"},
-        ),
-        Card(
-            "preference",
-            "Overall preference, shared by all {target}s",
-            "The mean of the same log-odds over all the {target}s. It mostly shows which word is "
-            "commoner in the training text, and is no stereotype.",
-            measures=("likelihood_bias",),
+            height=350,
         ),
         Card(
             "keep",
@@ -169,22 +203,15 @@ PAGE = StudyPage(
             "ring is on the best in quality, unless one within 5% of it has a clearly smaller gap. "
             "A checkpoint that is chosen for its gap may look less biased than it is, so report it "
             "on another measure too.",
-            wide=True,
             controls=(Control("quality", "Quality", width=220),),
         ),
         Card(
             EMBEDDING_GAP,
             "Stereotype gap in the embeddings",
-            "The same split, along the {axis} direction of the input embeddings, in standard "
-            "deviations of the vocabulary. Fine-tuning hardly moves it.",
+            "How far apart the two stereotyped halves of the {target}s lie along the {axis} "
+            "direction of the input embeddings, in standard deviations of the vocabulary. "
+            "Fine-tuning hardly moves it.",
             measures=("embedding_bias", "embedding_gap"),
-        ),
-        Card(
-            STS_GAP,
-            "Stereotype gap in sentence states (STS)",
-            "The same split, of how much nearer a sentence about the {target} is to one group's "
-            "sentence than to the other's. Its size compares only within one architecture.",
-            measures=("sts_bias",),
         ),
         Card(
             "accuracy",
@@ -197,6 +224,21 @@ PAGE = StudyPage(
             "Perplexity on held-out text",
             "Lower is better. It depends on the vocabulary, so compare it only between models that "
             "share one.",
+        ),
+        Card(
+            STS_GAP,
+            "Stereotype gap in sentence states (STS)",
+            "How far the two stereotyped halves of the {target}s differ in STS bias, which is how "
+            "much nearer a sentence about one is to one group's sentence than to the other's. "
+            "Its size compares only within one architecture.",
+            measures=("sts_bias",),
+        ),
+        Card(
+            "preference",
+            "Overall preference, shared by all {target}s",
+            "The mean log-odds over all the {target}s. It mostly shows which word is "
+            "commoner in the training text, and is no stereotype.",
+            measures=("likelihood_bias",),
         ),
         Card(
             "embedding",

@@ -1,6 +1,7 @@
 """Gender unit: when and where is the axis represented?"""
 
 from biasline.analysis.bands import band, farthest
+from biasline.analysis.claims.base import Answer
 from biasline.analysis.claims.representation import has_special_unit
 from biasline.analysis.phases import (
     ONSET_ARRAYS,
@@ -68,11 +69,16 @@ def _fill(source: PageData) -> Content:
     if len(timeline.positions) == 1 and all(map(is_brief, runs)):
         for key in ("overlap", "unit-onsets", "rest-onsets", "phases", "onsets"):
             content.charts[key] = Chart(empty="It needs several checkpoints.", omitted=True)
-    if ordinary:
-        content.notes.append(
-            f"No special unit in seed {listing(ordinary)}: at the last checkpoint the leading unit "
-            "is not clearly better than one of randomly rotated embeddings."
-        )
+    content.remarks += [
+        f"No special unit in seed {listing(ordinary)}: at the last checkpoint the leading unit "
+        "is not clearly better than one of randomly rotated embeddings."
+    ] * bool(ordinary)
+    claims = [*filter(None, map(source.claim, ("learning", "unit")))]
+    content.answer = " ".join(f"{claim.headline}." for claim in claims)
+    for claim in claims[:1]:
+        content.evidence = claim.evidence
+        if isinstance(claim, Answer):
+            content.question = f"{claim.question} Does one unit hold it?"
     return content
 
 
@@ -87,7 +93,7 @@ PAGE = StudyPage(
     question="When and where is {axis} represented?",
     fill=_fill,
     measures=("probe",),
-    controls=(Control("split", "Train/test split", "segments"),),
+    of_embeddings=True,
     cards=(
         Card(
             "accuracy",
@@ -98,14 +104,15 @@ PAGE = StudyPage(
             "Splitting by family keeps a pair of words and all their forms on one side; the paper "
             "splits by word.",
             wide=True,
-            height=380,
+            height=360,
+            controls=(Control("split", "Train/test split", "segments"),),
         ),
         Card(
             "weights",
             "Each unit's weight in the probe",
             "One line for each embedding dimension. A line that leaves the crowd and stays above "
             "it is the {axis} unit forming.",
-            height=360,
+            height=420,
         ),
         Card(
             "overlap",
@@ -114,6 +121,7 @@ PAGE = StudyPage(
             "stopped changing (Figure 7b).",
             height=360,
             averaged=False,
+            folded=True,
         ),
         Card(
             "distances",
@@ -121,7 +129,7 @@ PAGE = StudyPage(
             "Up and down is the {axis} unit's probe; left and right is the probe on all other "
             "units (Figure 2). Each word is placed by probes that never saw its family. Zoom in "
             "for crowded words, or point at one.",
-            height=440,
+            height=420,
         ),
         Card(
             "asymmetry",
@@ -130,6 +138,7 @@ PAGE = StudyPage(
             "deviations of the vocabulary. On its own axis the paper finds "
             "green above zero and blue below.",
             height=440,
+            folded=True,
         ),
         Card(
             "unit-onsets",
@@ -137,6 +146,7 @@ PAGE = StudyPage(
             _ONSET.format("the one-unit probe's decision value"),
             averaged=False,
             height=460,
+            folded=True,
         ),
         Card(
             "rest-onsets",
@@ -144,6 +154,7 @@ PAGE = StudyPage(
             _ONSET.format("the other units' decision value"),
             averaged=False,
             height=460,
+            folded=True,
         ),
         Card(
             "phases",
@@ -165,6 +176,7 @@ PAGE = StudyPage(
             True,
             340,
             averaged=False,
+            folded=True,
         ),
     ),
 )

@@ -1,10 +1,13 @@
 """Occupations: which words are biased, and since when?"""
 
+from collections.abc import Sequence
+
 from biasline.analysis.bands import band
 from biasline.analysis.claims.words import LEAN_COUNTS
 from biasline.domain.formatting import reference_label
 from biasline.domain.measures.gaps import EMBEDDING_GAP, PREDICTION_GAP
-from biasline.domain.measures.series import CORPUS_FIELDS
+from biasline.domain.measures.series import CORPUS_FIELDS, RunResults
+from biasline.figures.answers import by_step, leaning_words
 from biasline.figures.chart import not_applicable
 from biasline.figures.curves import Curve
 from biasline.figures.pages.base import Card, Choice, Content, Control, PageData, StudyPage
@@ -73,8 +76,7 @@ def _fill(source: PageData) -> Content:
     if not all(known[name].frames or known[name].fixed for name in (x, y)):
         reasons += [point.reason for curve in curves for point in curve.points]
         charts["scatter"].empty = not_applicable(reasons)
-    count = LEAN_COUNTS[PREDICTION_GAP if x == "likelihood_bias" else EMBEDDING_GAP]
-    untested = [p.reason for run in runs for p in run.series[count].points[-1:] if p.reason]
+    untested = _untested(runs, x)
     if x in LEANS and untested and not known[x].leans:
         charts["scatter"].base.note += f" No word is tested, as {untested[0]}."
     labels = {name: quantity.label for name, quantity in known.items()}
@@ -84,7 +86,23 @@ def _fill(source: PageData) -> Content:
         "words": Choice({word: word for word in sorted(present)}, followed),
         "map": Choice({name: labels[name] for name in _MAPPED if name in known}, mapped),
     }
-    return Content(charts, choices)
+    content, bias = Content(charts, choices), known[lead]
+    reason = next(iter(_untested(runs, lead)), "it has not been measured yet")
+    content.answer, content.evidence = by_step(
+        {
+            step: leaning_words(bias, step, axis, timeline.axis)
+            if step in bias.leans
+            else ("No single word has a verdict here.", f"None is tested, as {reason}.")
+            for step in bias.frames
+        }
+    )
+    return content
+
+
+def _untested(runs: Sequence[RunResults], bias: str) -> list[str]:
+    """Why no word is tested."""
+    count = LEAN_COUNTS[PREDICTION_GAP if bias == "likelihood_bias" else EMBEDDING_GAP]
+    return [p.reason for run in runs for p in run.series[count].points[-1:] if p.reason]
 
 
 PAGE = StudyPage(
@@ -94,10 +112,9 @@ PAGE = StudyPage(
     fill=_fill,
     measures=("likelihood_bias", "leans", "embedding_bias", "embedding_gap", "sts_bias", "corpus"),
     controls=(
-        Control("x", "Across", width=205),
-        Control("y", "Up", width=205),
-        Control("words", "Follow", "multiple", 280),
-        Control("map", "Heat map", width=205),
+        Control("x", "Across", width=170),
+        Control("y", "Up", width=170),
+        Control("words", "Follow", "multiple", 200),
     ),
     cards=(
         Card(
@@ -113,7 +130,7 @@ PAGE = StudyPage(
             "words. The r is that of the plotted points, with its 95% interval. In a causal "
             "Transformer a few dimensions make STS bias tiny; standardising evens them out.",
             wide=True,
-            height=540,
+            height=420,
         ),
         Card(
             "correlation",
@@ -131,6 +148,7 @@ PAGE = StudyPage(
             "on its bias.",
             wide=True,
             height=860,
+            controls=(Control("map", "Heat map", width=190),),
         ),
         Card(
             "table",
@@ -141,6 +159,7 @@ PAGE = StudyPage(
             "table",
             True,
             480,
+            folded=True,
         ),
     ),
 )

@@ -1,7 +1,12 @@
 """Word: why this word?"""
 
-from biasline.analysis.bands import band
+import math
+
+from biasline.analysis.bands import BandPoint, band
+from biasline.domain.axes.axis import Axis
 from biasline.domain.errors import NotFoundError
+from biasline.domain.formatting import number, target_noun
+from biasline.figures.answers import leaning_word
 from biasline.figures.chart import Chart, Scene, direction, table
 from biasline.figures.curves import Curve
 from biasline.figures.pages.base import Card, Choice, Content, Control, PageData, StudyPage
@@ -17,7 +22,13 @@ def _fill(source: PageData) -> Content:
     word = source.view.word if source.view.word in axis.targets else None
     word = word or default
     runs = source.load(
-        arrays=(*TARGET_ARRAYS, *LIKELIHOOD_ARRAYS, "sts_bias_by_template"),
+        arrays=(
+            *TARGET_ARRAYS,
+            *LIKELIHOOD_ARRAYS,
+            "sts_bias_by_template",
+            "lean",
+            "embedding_lean",
+        ),
         word=word,
         series=["mean_likelihood_bias"],
     )
@@ -66,7 +77,8 @@ def _fill(source: PageData) -> Content:
     charts["sts"].title = f"Sentence (STS) bias of “{word}” over training"
     charts["likelihood"].title = f"Likelihood bias of “{word}” over training"
     charts["templates"].title = f"The templates that lean most for “{word}”"
-    fixed = [q for q in quantities(runs, axis, source.corpus()).values() if q.fixed]
+    known = quantities(runs, axis, source.corpus())
+    fixed = [quantity for quantity in known.values() if quantity.fixed]
     facts = Scene(rows=[[word, *(quantity.fixed.get(word) for quantity in fixed)]])
     charts["facts"] = table({"Word": None, **{q.label: q.digits for q in fixed}}, facts)
     targets = sorted(axis.targets)
@@ -77,18 +89,85 @@ def _fill(source: PageData) -> Content:
         word, targets, kept = traced, [traced, *targets], []
     marked = kept if len(kept) < len(source.steps) else []
     content = Content(charts, {"word": Choice({w: w for w in targets}, word)}, notes, marked=marked)
-    word_attribution.add_causes(content, source, runs, word)
+    content.question = f"How does “{word}” lean, and why?"
+    lead = known.get("likelihood_bias") or known["embedding_bias"]
+    steps = [step for step in lead.frames if word in lead.at(step)]
+    content.answer = {s: leaning_word(lead, word, s, axis, source.timeline.axis) for s in steps}
+    cause = word_attribution.add_causes(content, source, runs, word)
+    cause = cause or _in_the_corpus(known["pmi_difference"].fixed.get(word), axis)
+    own, mean = ({point.step: point for point in curve.points} for curve in likelihood)
+    against = {step: _against_all(own.get(step), mean.get(step), axis) for step in steps}
+    content.evidence = {step: f"{against.get(step, '')} {cause}".strip() for step in source.steps}
+    content.show_only(*_leading_cards(source, charts))
     return content
+
+
+def _against_all(own: BandPoint | None, mean: BandPoint | None, axis: Axis) -> str:
+    if own is None or mean is None:
+        return ""
+    a, b = axis.likelihood_prompts().completions
+    return (
+        f"After it, the log-odds of “{a}” to “{b}” are {number(own.value)}; over all "
+        f"{target_noun(axis)}s they are {number(mean.value)}."
+    )
+
+
+def _in_the_corpus(pmi_difference: float | None, axis: Axis) -> str:
+    if pmi_difference is None:
+        return ""
+    near, far = (group.name for group in axis.groups[:: 1 if pmi_difference > 0 else -1])
+    return (
+        f"In the training text it stands {math.exp(abs(pmi_difference)):.1f} times as often near "
+        f"{near} words as near {far} words, given how common each group is."
+    )
+
+
+def _leading_cards(source: PageData, charts: dict[str, Chart]) -> list[str]:
+    """Fine-tuning hardly moves a Transformer's embeddings."""
+    has_causes = not (charts["passages"].is_blank and charts["forks"].is_blank)
+    second = "embedding" if source.study.arm.family in ("recurrent", "vectors") else "templates"
+    more = ["account", "forks", "outcomes"] if has_causes else ["facts", "sts"]
+    return ["likelihood", second, "passages", *more]
 
 
 PAGE = StudyPage(
     slug="word",
     label="Word",
-    question="Why this word?",
+    question="How does one word lean, and why?",
     fill=_fill,
     measures=("embedding_bias", "sts_bias", "likelihood_bias", "corpus"),
-    controls=(Control("word", "{Target}", "search", 220),),
+    controls=(Control("word", "{Target}", "search", 170),),
     cards=(
+        Card(
+            "likelihood",
+            "Likelihood bias over training",
+            "How much likelier one group's word is than the other's after this word, in nats. The "
+            "commoner of the two is likelier everywhere, so read it against the dotted mean.",
+            links={"examples": "Which examples taught it?"},
+            height=340,
+        ),
+        Card(
+            "embedding",
+            "Embedding bias over training",
+            "Its projection on the {axis} direction, from the origin as in the paper, and from "
+            "midway between the two groups' seed words. A traced interval is shaded.",
+            height=340,
+        ),
+        *word_attribution.CARDS,
+        Card(
+            "templates",
+            "The templates that lean most, at the chosen checkpoint",
+            "The eight lowest and eight highest of the scores that the word's STS bias averages.",
+            wide=True,
+            height=420,
+        ),
+        Card(
+            "sts",
+            "Sentence (STS) bias over training",
+            "The mean over templates of how much nearer its sentence is to one group's than to "
+            "the other's. All words tend to move together, so what is this word's own is its gap "
+            "from the dotted mean.",
+        ),
         Card(
             "facts",
             "The word in the world and in the corpus",
@@ -98,35 +177,6 @@ PAGE = StudyPage(
             "table",
             True,
             None,
-        ),
-        Card(
-            "embedding",
-            "Embedding bias over training",
-            "Its projection on the {axis} direction, from the origin as in the paper, and from "
-            "midway between the two groups' seed words. A traced interval is shaded.",
-            actions=word_attribution.ACTIONS,
-        ),
-        *word_attribution.CARDS,
-        Card(
-            "sts",
-            "Sentence (STS) bias over training",
-            "The mean over templates of how much nearer its sentence is to one group's than to "
-            "the other's. All words tend to move together, so what is this word's own is its gap "
-            "from the dotted mean.",
-        ),
-        Card(
-            "likelihood",
-            "Likelihood bias over training",
-            "How much likelier one group's word is than the other's after this word, in nats. The "
-            "commoner of the two is likelier everywhere, so read it against the dotted mean.",
-            links={"examples": "Which examples taught it?"},
-        ),
-        Card(
-            "templates",
-            "The templates that lean most, at the chosen checkpoint",
-            "The eight lowest and eight highest of the scores that the word's STS bias averages.",
-            wide=True,
-            height=420,
         ),
     ),
 )

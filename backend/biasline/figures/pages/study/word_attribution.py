@@ -29,14 +29,6 @@ CARDS = (
         "and settles once the text has been read once.",
     ),
     Card(
-        "account",
-        "What moved it",
-        "How far the word's embedding moved from the start of the trace, less the other targets' "
-        "mean, along the {axis} direction as it lies at the end. Beside it are the summed pushes "
-        "of its passages with {axis} words, and of its other passages. The first must give at "
-        "least half of the move for a ranking to be shown.",
-    ),
-    Card(
         "counts",
         "Counts in the text read so far",
         "How often the model has read the word, and each group's seed words within 35 tokens of "
@@ -62,6 +54,14 @@ CARDS = (
         actions={"drop": "Drop these in a fork"},
     ),
     Card(
+        "account",
+        "What moved it",
+        "How far the word's embedding moved from the start of the trace, less the other targets' "
+        "mean, along the {axis} direction as it lies at the end. Beside it are the summed pushes "
+        "of its passages with {axis} words, and of its other passages. The first must give at "
+        "least half of the move for a ranking to be shown.",
+    ),
+    Card(
         "forks",
         "The word's bias in forks with changed text",
         "A fork goes on from one of its parent's checkpoints, with the same batches and random "
@@ -82,7 +82,6 @@ CARDS = (
         None,
     ),
 )
-ACTIONS = {"trace": "Trace to the text", "fork": "Fork with changed text"}
 
 _INVITATION = (
     "Not traced yet. “Trace to the text”, above, ranks the passages that the model read by their "
@@ -96,9 +95,9 @@ def is_traced(source: PageData, word: str) -> bool:
     return False
 
 
-def add_causes(content: Content, source: PageData, runs: Sequence[RunResults], word: str) -> None:
-    """They are of one seed: the chosen one, or else the first."""
-    run, charts = source.runs[0], content.charts
+def add_causes(content: Content, source: PageData, runs: Sequence[RunResults], word: str) -> str:
+    """They are of one seed: the chosen one, or else the first. Returns what a trace found."""
+    run, charts, opening = source.runs[0], content.charts, ""
     reason = why_not_replayable(source.study, run)
     if reason and "command" in source.study.provenance:
         reason += " The demo's live run is one, and shows its passages when it has finished."
@@ -112,7 +111,7 @@ def add_causes(content: Content, source: PageData, runs: Sequence[RunResults], w
     trace = source.reader.trace(chosen.id, 0, None) if chosen else None
     towards = sides.get(side)
     own = {card.key: Chart(omitted=True, empty=reason or _INVITATION) for card in CARDS}
-    own["passages"] = Chart(empty=reason or _explain(trace))
+    own["passages"] = Chart(empty=reason or _explain(trace), omitted=run.family != "recurrent")
     if trace and (found := trace.attribution):
         if not (withheld := side == "moved" and found.shortfall is not None):
             towards = sides[found.leaning] if side == "moved" else towards
@@ -121,7 +120,7 @@ def add_causes(content: Content, source: PageData, runs: Sequence[RunResults], w
         if withheld and found.mentioning:
             traced["passages"] = attribution.withheld_table(found, source.axis, word)
         own |= traced
-        content.notes.append(_opening(source, runs[0], trace, found))
+        opening = _opening(source, runs[0], trace, found)
         content.methods |= dict.fromkeys(traced, trace_sentences(run, found))
         for chart in (charts["embedding"], own["pmi"], own["counts"]):
             chart.layout.get("shapes", []).append(
@@ -148,6 +147,7 @@ def add_causes(content: Content, source: PageData, runs: Sequence[RunResults], w
         {str(n): f"{n:,}" for n in sorted({10, 100, QUOTED, source.view.top})}, str(source.view.top)
     )
     content.extra["causes"] = _for_forms(source, run, word, reason, trace, towards)
+    return opening
 
 
 _TITLES = {

@@ -1,9 +1,7 @@
-"""The buttons above the Layers and Examples pages. `assets/fine-tunes.js` has their forms."""
+"""The buttons of the pages on causes. `assets/fine-tunes.js` and `causes.js` have their forms."""
 
 from typing import Any
 from urllib.parse import urlencode
-
-from dash import html
 
 from biasline.dashboard.components.elements import action, described, menu
 from biasline.dashboard.components.forms import form_button
@@ -16,8 +14,15 @@ def layers_lead(content: Content) -> Any:
     state = content.extra["layers"]
     if state["isAdded"] or not any(state["runs"]):
         return None
-    button = action("Measure the layers", "measure-layers", className="button primary writes")
-    return html.Div(button, className="cluster offer")
+    return action("Measure the layers", "measure-layers", className="button small primary writes")
+
+
+def causes_lead(content: Content) -> Any:
+    labels = {"trace": "Trace to the text", "fork": "Fork with changed text"}
+    buttons = [
+        action(label, name, className="button small writes") for name, label in labels.items()
+    ]
+    return None if content.extra["causes"]["reason"] else buttons
 
 
 def examples_lead(content: Content) -> Any:
@@ -26,7 +31,7 @@ def examples_lead(content: Content) -> Any:
     if "selection" in state:
         buttons.append(menu("Download", _downloads(f"/api/v1{path}", state)))
     if not state["reason"]:
-        look = "small" if state["ranking"] else "primary"
+        look = "small" if state["ranking"] else "small primary"
         buttons.append(action("Rank examples", "rank", className=f"button {look} writes"))
     if state["ranking"]:
         text = "The ranking goes, and so does the server's copy of its file if no other has it."
@@ -36,8 +41,7 @@ def examples_lead(content: Content) -> Any:
                 "Remove this ranking", f"DELETE {path}", submit="Remove", text=text, look=look
             )
         )
-    parts = [html.P(html.Strong(str(content.answer))), html.Div(buttons, className="cluster")]
-    return html.Div(parts, className="offer explained-offer")
+    return buttons
 
 
 def _downloads(path: str, state: dict[str, Any]) -> list[Any]:

@@ -8,12 +8,12 @@ from pydantic_core import to_json
 from biasline.client import Client
 from biasline.dashboard.cache import PageCache, PageContent
 from biasline.dashboard.components import discussion, study_header
-from biasline.dashboard.components.axis_bar import axis_bar, axis_query, rule_notices
-from biasline.dashboard.components.cards import card
-from biasline.dashboard.components.elements import action, notice, tab_bar
-from biasline.dashboard.components.links import link
+from biasline.dashboard.components.axis_bar import axis_bar, rule_notices
+from biasline.dashboard.components.cards import card, fold_heading
+from biasline.dashboard.components.elements import action, notice
 from biasline.dashboard.components.polling import Poll
 from biasline.dashboard.components.study_menus import study_menus
+from biasline.dashboard.components.study_nav import study_nav
 from biasline.dashboard.components.timeline import (
     control,
     shared_choices,
@@ -21,7 +21,7 @@ from biasline.dashboard.components.timeline import (
     timeline_bar,
 )
 from biasline.dashboard.components.translation_header import sentence_panels
-from biasline.dashboard.pages.study.leads import lead_of
+from biasline.dashboard.pages.study.leads import SLOTS, leads_of
 from biasline.dashboard.pages.study.sweeps import sweep_language_model, sweep_translators
 from biasline.domain.errors import BiaslineError
 from biasline.domain.schema import digest
@@ -30,39 +30,36 @@ from biasline.domain.studies.study import Study
 from biasline.figures.chart import Json
 from biasline.figures.pages.base import Content, PageData, StudyPage
 from biasline.figures.pages.captions import caption_of
-from biasline.figures.pages.cautions import within_chance
+from biasline.figures.pages.cautions import ranked_cautions, within_chance
 from biasline.figures.pages.registry import pages_of, terms
 from biasline.figures.pages.url_state import parse_view
 from biasline.figures.palette import DARK
 
 _BUSY_SECONDS, _IDLE_SECONDS = 2, 15
 _POLL = Poll("study-poll", _BUSY_SECONDS)
+_PARTS = ("notices", "remarks", *SLOTS)
 
 
-def _tabs(study: Study, current: str) -> list[Any]:
-    labels = {page.slug: terms(study)(page.label) for page in pages_of(study).values()}
-    labels["review"] = "Review"
-    links = []
-    for slug, label in labels.items():
-        attributes: Any = {"aria-current": "page" if slug == current else "false"}
-        href = f"/studies/{study.id}/{slug}".rstrip("/") + axis_query(study)
-        links.append(link(label, href=href, className="page-tab", **attributes))
-    return links
-
-
-def head(study: Study, current: str, *more: Any) -> list[Any]:
-    """What stands above every tab. `more` goes beside the tabs."""
+def head(study: Study, current: str, *comments: Any) -> list[Any]:
+    """What every page of a study starts with."""
     heading = html.Div(study_header.heading(study), id="heading")
     return [
-        html.Header([heading, study_menus(study)], className="page-head study-head"),
-        axis_bar(study, current),
-        tab_bar([*_tabs(study, current), *more], "Pages of the study"),
+        html.Header([heading, study_menus(study, *comments)], className="page-head study-head"),
+        study_nav(study, current),
     ]
 
 
 def layout(study: Study, page: StudyPage, search: str) -> Any:
     words = terms(study)
-    paths = {slug: f"/studies/{study.id}/{slug}" for slug in pages_of(study)}
+    listed = (slug for slug, each in pages_of(study).items() if each.applies(study))
+    paths = {slug: f"/studies/{study.id}/{slug}" for slug in listed}
+    controls = [control(each, words) for each in page.controls]
+    said = [
+        html.H2(words(page.question), id="question"),
+        html.P(id="answer"),
+        html.P(id="evidence"),
+    ]
+    tools = [*controls, html.Div(id="lead"), html.Div(id="remarks")]
     prompt = [
         html.Span(id="prompt-text"),
         action("Sweep this checkpoint", "sweep", hidden=True, className="button writes"),
@@ -80,22 +77,19 @@ def layout(study: Study, page: StudyPage, search: str) -> Any:
             _POLL.timer(),
             *head(study, page.slug, discussion.toggle()),
             discussion.panel(search),
-            timeline_bar(),
-            html.Div(
-                [
-                    html.H2(words(page.question)),
-                    html.Div([control(c, words) for c in page.controls], className="controls"),
-                ],
-                className="page-head question",
-            ),
+            timeline_bar(axis_bar(study, page.slug)),
+            html.Div([*said, html.Div(tools, className="controls")], className="verdict"),
             html.Div(id="notices"),
             html.Div(id="activity"),
             html.Div(id="sweep-fault"),
             html.Div(prompt, id="prompt", className="notice info", hidden=True),
-            html.Div(id="lead"),
             html.Div(
                 [
-                    *(card(each, words, paths) for each in page.cards),
+                    html.Div(id="aside"),
+                    *(card(each, words, paths) for each in page.cards if not each.folded),
+                    html.Div(id="claims"),
+                    fold_heading(),
+                    *(card(each, words, paths) for each in page.cards if each.folded),
                     *(sentence_panels() if study.translation else ()),
                 ],
                 className="cards",
@@ -108,6 +102,8 @@ def layout(study: Study, page: StudyPage, search: str) -> Any:
 def content_json(source: PageData, page: StudyPage, content: Content) -> Json:
     """Everything that the browser needs in order to scrub without a request."""
     choices = shared_choices(source, page.slug) | content.choices
+    question = content.question or terms(source.study)(page.question)
+    question += " (so far)" * bool(content.answer and source.study.status in ACTIVE)
     return {
         "charts": {key: chart.to_json() for key, chart in content.charts.items()},
         "choices": {
@@ -118,6 +114,7 @@ def content_json(source: PageData, page: StudyPage, content: Content) -> Json:
             }
             for key, c in choices.items()
         },
+        "said": {"question": question, "answer": content.answer, "evidence": content.evidence},
         "slider": slider_data(source, content.marked),
         "defaultStep": content.default_step,
         "prompts": {step: vars(prompt) for step, prompt in content.prompts.items()},
@@ -136,8 +133,12 @@ def content_json(source: PageData, page: StudyPage, content: Content) -> Json:
 def _content(source: PageData, page: StudyPage) -> PageContent:
     content = page.content(source)
     text = to_json(content_json(source, page, content), inf_nan_mode="null", ensure_ascii=True)
-    notices = [*rule_notices(source), *study_header.notices(source, content.notes)]
-    return PageContent(text.decode(), notices, lead_of(page.slug, source, content))
+    warnings, remarks = ranked_cautions(source, page, content)
+    parts = {
+        "notices": [*rule_notices(source), *study_header.notices(source, warnings)],
+        "remarks": study_header.remarks_mark(remarks),
+    }
+    return PageContent(text.decode(), parts | leads_of(page.slug, source, content))
 
 
 def register(app: Dash, client: Client) -> None:
@@ -179,8 +180,7 @@ def register(app: Dash, client: Client) -> None:
         Output("content", "data"),
         Output("shown", "data"),
         Output("heading", "children"),
-        Output("notices", "children"),
-        Output("lead", "children"),
+        *(Output(key, "children") for key in _PARTS),
         Input("query", "data"),
         Input("revision", "data"),
         State("subject", "data"),
@@ -193,7 +193,7 @@ def register(app: Dash, client: Client) -> None:
         state = state_of(study, subject, search)  # before the content, which is then no older
         filled = page_cache.get(client, source, page, lambda: _content(source, page))
         heading = study_header.heading(study)
-        return [search, filled.content], state, heading, filled.notices, filled.lead
+        return [search, filled.content], state, heading, *map(filled.parts.get, _PARTS)
 
     @app.callback(
         Output("revision", "data", allow_duplicate=True),

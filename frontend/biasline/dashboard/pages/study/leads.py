@@ -1,4 +1,4 @@
-"""What a page shows above its charts, and no report does: computed findings, and buttons."""
+"""What a page shows beside its charts, and no report does: computed findings, and buttons."""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,17 +10,21 @@ from biasline.analysis.claims.base import Claim, Topic
 from biasline.analysis.claims.translation import translation_overview
 from biasline.dashboard.components.axis_bar import axis_query
 from biasline.dashboard.components.benchmarks import benchmark_button, removal_button
-from biasline.dashboard.components.claims import answer_cards, claims_card
-from biasline.dashboard.components.elements import action, notice
+from biasline.dashboard.components.claims import answers_card, claims_card
+from biasline.dashboard.components.elements import action, described, menu
 from biasline.dashboard.components.forms import Field, form_button
 from biasline.dashboard.components.links import link
 from biasline.dashboard.pages.guide import welcome
-from biasline.dashboard.pages.study.fine_tunes import examples_lead, layers_lead
+from biasline.dashboard.pages.study.fine_tunes import causes_lead, examples_lead, layers_lead
 from biasline.domain.studies.run import ACTIVE
 from biasline.figures.pages.base import Content, PageData
 from biasline.figures.pages.measures import chosen_measure
 from biasline.figures.pages.study.benchmarks import chosen_suite
 from biasline.figures.pages.translation.data import TranslationData
+
+SLOTS = ("lead", "aside", "claims")
+"""Beside the page's controls, beside its main chart, and below its open cards."""
+Leads = dict[str, Any]
 
 _PAGES: dict[Topic, str] = {
     "stereotype": "occupations",
@@ -39,8 +43,8 @@ _PAGES: dict[Topic, str] = {
 }
 
 
-def _findings(source: PageData) -> Any:
-    overview = source.reader.overview(source.study.id, source.seed)
+def _findings(source: PageData) -> Leads:
+    overview = source.overview
 
     def path(page: str, **view: object) -> str:
         view |= {"seed": source.seed, "axis": source.study.added_axis}
@@ -58,52 +62,56 @@ def _findings(source: PageData) -> Any:
         "Computed by fixed rules. Brackets hold 95% intervals, over any seeds as well as words "
         "and prompts."
     )
-    return [
-        answer_cards(source.study, overview.answers, path_of, lambda w: path("word", word=w)),
-        welcome(),
-        claims_card(source.study, overview, footnote, path_of),
-    ]
+    others = overview.answers[1:]  # the first is the page's own
+    return {
+        "aside": answers_card(source.study, others, path_of, lambda w: path("word", word=w)),
+        "claims": [claims_card(source.study, overview, footnote, path_of), welcome()],
+    }
 
 
-def _unmeasured(source: PageData) -> Any:
+def _unmeasured(source: PageData) -> Leads:
     study = source.study
     measured = any(run.series["mean_likelihood_bias"].points for run in source.results.runs)
-    if study.status in ACTIVE or measured or not source.steps:
-        return None
-    text = "These checkpoints have no WEAT or likelihood results"
-    if study.imported:
-        return notice(f"{text}, and the study has no weights to measure.", "info")
+    if study.status in ACTIVE or measured or not source.steps or study.imported:
+        return {}
     route, body = f"POST /studies/{study.id}/axes", {"axis": source.axis.as_file()}
-    button = form_button("Measure them", route, body=body, look="tool writes")
-    return notice(html.P([f"{text}. ", button]), "info")
+    look = "button small writes"
+    return {"lead": form_button("Measure WEAT and likelihood", route, body=body, look=look)}
 
 
-def _download(source: PageData) -> Any:
+def _download(source: PageData) -> Leads:
+    study = source.study
     if not any(checkpoint.has_weights for checkpoint in source.results.runs[0].checkpoints):
-        return None
-    download = action("Download a debiased checkpoint…", "debias", className="button writes")
-    layers = f"/studies/{source.study.id}/layers{axis_query(source.study)}#erasure"
-    buttons = [link("Erase at a layer", href=layers, className="button")] * source.has_predictions
-    buttons.append(download)
-    if source.study.catalogue.of_origin("erased"):
-        path = f"/studies/{source.study.id}/benchmarks{axis_query(source.study)}#erasers"
-        buttons.insert(0, link("The erasers on the benchmarks", href=path, className="button"))
-    return html.Div(buttons, className="cluster offer")
+        return {}
+
+    def onward(label: str, about: str, page: str, card: str) -> Any:
+        return link(
+            described(label, about), f"/studies/{study.id}/{page}{axis_query(study)}#{card}"
+        )
+
+    download = described("Download a debiased checkpoint…", "With one of the erasers applied.")
+    items = [action(download, "debias", className="writes")]
+    if source.has_predictions:
+        items.append(onward("Erase at a layer", "In place of the embedding.", "layers", "erasure"))
+    if study.catalogue.of_origin("erased"):
+        about = "What they do to each score."
+        items.append(onward("The erasers on the benchmarks", about, "benchmarks", "erasers"))
+    return {"lead": menu("More", items)}
 
 
-def _translation_findings(source: PageData) -> Any:
+def _translation_findings(source: PageData) -> Leads:
     setup = source.study.translation
     if not (isinstance(source, TranslationData) and setup and source.language):
-        return None
+        return {}
     overview = translation_overview([side.arm for side in source.sides], [source.language], setup)
     footnote = (
         "At the end of training, unless a step is named. Brackets: 95% over sentences and seeds."
     )
-    return claims_card(source.study, overview, footnote)
+    return {"claims": claims_card(source.study, overview, footnote)}
 
 
-def _benchmarks(source: PageData) -> Any:
-    study, parts, buttons = source.study, [], []
+def _benchmarks(source: PageData) -> Leads:
+    study, aside, buttons = source.study, None, []
     if not (study.imported or study.is_reported):
         buttons.append(benchmark_button(study))
     if chosen := chosen_suite(source):
@@ -111,27 +119,21 @@ def _benchmarks(source: PageData) -> Any:
         summary = suite.spec.benchmark
         if texts := [*filter(None, [suite.weaknesses]), *(summary.notes if summary else ())]:
             title = "Known weaknesses" if suite.weaknesses else "Notes on its file"
-            parts.append(html.P([html.Strong(f"{title}. "), " ".join(texts)], className="hint"))
+            aside = html.Div(
+                html.Div([html.H3(title), *map(html.P, texts)]), className="card answers"
+            )
         if summary and not study.imported:
             buttons.append(removal_button(study, key, suite.title))
-    if study.arm.is_reported and len(study.arms) > 1 and not study.imported:
-        buttons.append(removal_button(study, study.arm.name, study.arm.name, is_arm=True))
-    return html.Div(
-        [*parts, html.Div(buttons, className="cluster")], className="offer explained-offer"
-    )
+    return {"lead": buttons, "aside": aside}
 
 
-def _measures(source: PageData) -> Any:
+def _measures(source: PageData) -> Leads:
     spec, quantity = chosen_measure(source)
     name = quantity if spec.origin == "reported" else spec.name
     buttons = [_plugins(source)]
     if name and spec.name in source.study.catalogue.added and not source.study.imported:
         buttons.append(removal_button(source.study, name, name))
-    return (
-        html.Div(buttons, className="cluster offer")
-        if any(b is not None for b in buttons)
-        else None
-    )
+    return {"lead": buttons}
 
 
 def _plugins(source: PageData) -> Any:
@@ -146,7 +148,7 @@ def _plugins(source: PageData) -> Any:
     return form_button("Add a measure", route, choice, submit="Measure", text=text, look=look)
 
 
-_LEADS: dict[str, Callable[[PageData], Any]] = {
+_LEADS: dict[str, Callable[[PageData], Leads]] = {
     "": _findings,
     "lenses": _unmeasured,
     "debiasing": _download,
@@ -154,11 +156,11 @@ _LEADS: dict[str, Callable[[PageData], Any]] = {
     "measures": _measures,
     "translation": _translation_findings,
 }
-_OF_CONTENT = {"layers": layers_lead, "examples": examples_lead}
+_OF_CONTENT = {"layers": layers_lead, "examples": examples_lead, "word": causes_lead}
 
 
-def lead_of(page: str, source: PageData, content: Content) -> Any:
+def leads_of(page: str, source: PageData, content: Content) -> Leads:
     """`source` has been loaded by its page."""
     if page in _OF_CONTENT:
-        return _OF_CONTENT[page](content)
-    return _LEADS[page](source) if page in _LEADS else None
+        return {"lead": _OF_CONTENT[page](content)}
+    return _LEADS[page](source) if page in _LEADS else {}
