@@ -106,7 +106,7 @@ def test_a_blank_key_names_no_study(http):
 
 def test_an_id_too_long_for_an_address_is_refused(http):
     body = {"place": PLACE | {"study": "x" * 70_000}, "claim": "A claim"}
-    assert "place.study cannot be" in cause(http.post("/findings", json=body))
+    assert "study in place has 70,000 characters" in cause(http.post("/findings", json=body))
 
 
 def test_a_view_is_measured_as_it_is_stored(http, place):
@@ -131,9 +131,9 @@ def test_deeply_nested_json_is_refused(http, depth):
 @pytest.mark.parametrize(
     ("path", "value", "named"),
     [
-        (("runs", 0, "seed"), 2**63, "seed cannot be"),
-        (("runs", 0, "checkpoints", 0, "step"), 2**63, "step cannot be"),
-        (("runs", 0, "checkpoints", 0, "tokens"), -(2**64), "tokens cannot be"),
+        (("runs", 0, "seed"), 2**63, "seed in item 1 of runs cannot be"),
+        (("runs", 0, "checkpoints", 0, "step"), 2**63, "step in item 1 of checkpoints"),
+        (("runs", 0, "checkpoints", 0, "tokens"), -(2**64), "tokens in item 1 of checkpoints"),
         (("created_at",), "0001-01-01T00:00:00+12:00", "created_at cannot be"),
         (("provenance",), {"loss": math.nan}, "NaN"),
         ((*RESULT, "signature", "measure"), "a\0b", "NUL"),

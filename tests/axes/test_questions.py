@@ -149,7 +149,7 @@ def test_further_columns_are_asked_about(write):
         ("a.json", json.dumps(FIELDS).replace('"pilot": 5', '"nurse": 5'), "'nurse' is given 2"),
         ("a.yaml", as_yaml(FIELDS).replace("nurse: 90", "Nurse: 90"), r"no target \(“Nurse”\)"),
         ("a.json", json.dumps(FIELDS).replace('"nurse":', '"nurce":'), r"no target \(“nurce”\)"),
-        ("a.yaml", as_yaml(FIELDS).replace("90", "90,5"), "reference.5 cannot be"),
+        ("a.yaml", as_yaml(FIELDS).replace("90", "90,5"), "5 in reference cannot be"),
         ("a.yaml", as_yaml(FIELDS).replace("[pilot]", "[Pilot]"), "“Pilot” is highlighted"),
         ("a.yaml", as_yaml(FIELDS | {"templates": ["A [MASK] sings;;"]}), "table's separators"),
     ],

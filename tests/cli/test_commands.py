@@ -7,6 +7,8 @@ import pytest
 import torch
 
 from biasline.client import Client
+from biasline.corpus.planted import write_planted
+from biasline.domain.team.review import StudyChange
 from tests.support.models import WORDS, tensors
 from tests.support.ports import free_port
 from tests.support.server import Server, refusal, run_cli
@@ -164,3 +166,23 @@ def test_help_describes_each_command_in_full_and_loads_nothing_heavy():
     loaded = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert "typer" in loaded
     assert not loaded & {"numpy", "pydantic", "rich.markdown", "sqlalchemy", "torch"}
+
+
+def test_the_demo_started_again_resumes_its_studies_and_a_changed_text_gets_its_own(tmp_path):
+    corpus = write_planted(tmp_path / "text.txt", lines=12_000)
+
+    def start():
+        """Whether each live study is at work. They are left cancelled and renamed."""
+        with Server(tmp_path, "demo", "--corpus", corpus) as demo, Client(demo.url) as client:
+            live = [client.study(s.id) for s in client.studies().items if not s.imported]
+            for study in live:
+                if study.status != "cancelled":
+                    client.cancel_study(study.id)
+                client.change_study(study.id, StudyChange(version=study.version, name="Mine"))
+            return {study.id: study.status != "cancelled" for study in live}
+
+    first = start()
+    assert [*first.values()] == [True, True]
+    assert start() == first
+    write_planted(corpus, lines=13_000)
+    assert len(start().keys() - first.keys()) == 1

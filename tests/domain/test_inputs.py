@@ -111,7 +111,7 @@ def test_a_yaml_axis_keeps_no_and_on_as_words(tmp_path):
         ({"target": ["x"]}, "did you mean 'targets'"),
         ({"targets": ["x", "x"]}, "listed 2 times"),
         ({"groups": [{"name": n, "words": ["same"]} for n in "ab"]}, "in both groups"),
-        ({"targets": [f"w{i}" for i in range(10_001)]}, "at most 10000"),
+        ({"targets": [f"w{i}" for i in range(10_001)]}, "at most 10,000"),
     ],
 )
 def test_a_faulty_axis_is_refused(tmp_path, change, cause):

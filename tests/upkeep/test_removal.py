@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 from sqlalchemy import func, insert, select, update
 
+from biasline.cli.progress import wait_for
 from biasline.cli.server import serving
 from biasline.client import Client
 from biasline.domain.errors import ConflictError, ForbiddenError, NotFoundError
@@ -21,8 +22,11 @@ from tests.support.axes import AGE
 from tests.support.browser import signed_in, write
 from tests.support.models import QUICK, planted
 from tests.support.results import bundle_of, send_bundle
-from tests.support.server import refusal, run_cli
+from tests.support.screens import look
+from tests.support.server import eventually, refusal, run_cli, train_small
 from tests.support.team import Team, approved, decide, draft, with_accounts
+
+PHONE = {"width": 390, "height": 800}
 
 
 @dataclass
@@ -299,20 +303,50 @@ def test_cancelling_a_study_is_one_request_and_it_is_whole_without_its_sweeps(la
 def test_on_a_phone_a_system_is_renamed_and_removed_and_jobs_are_cancelled(browser, lab):
     study = lab.translation
     with signed_in(browser, lab.team.url, "student", f"/studies/{study.id}/contents") as page:
-        page.set_viewport_size({"width": 390, "height": 800})
+        expect(page.get_by_text("System “Right”")).to_be_visible()
+        look(page, "contents")
+        page.set_viewport_size(PHONE)
         system = page.locator("section", has_text="System “Right”")
         system.get_by_role("button", name="Rename").click()
         page.get_by_label("New name").fill("Wrong")
         page.get_by_role("dialog").get_by_role("button", name="Rename").click()
         page.get_by_role("link", name="Remove the system Wrong").click()
         expect(page.locator(".confirm")).to_contain_text("1 run, 1 checkpoint and 1 result")
+        look(page, "removal")
         page.get_by_role("button", name="Remove for good").click()
         expect(page.get_by_text("System “baseline”")).to_be_visible()
         assert [*lab.client.study(study.id).arms] == [*study.arms][:-1]
 
         page.goto(f"/jobs?study={lab.imported.id}")
+        expect(page.get_by_role("button", name="Cancel all")).to_be_visible()
+        look(page, "jobs")
+        page.set_viewport_size(PHONE)
         box = page.get_by_role("button", name="Cancel", exact=True).first.bounding_box()
-        assert box["x"] + box["width"] <= 390
+        assert box["x"] + box["width"] <= PHONE["width"]
         write(page, "Cancel all", "Cancel them all")
         page.get_by_role("button", name="Retry all").click()
         expect(page.get_by_role("button", name="Cancel all")).to_be_visible()
+
+        mine = lab.client.add_axis(AGE)
+        page.goto("/axes")
+        expect(page.get_by_role("link", name=mine.name)).to_be_visible()
+        look(page, "axes")
+        write(page, "Remove", "Remove it")
+        expect(page.get_by_role("link", name=mine.name)).to_have_count(0)
+        page.goto(f"/studies/{lab.imported.id}/contents")
+        page.get_by_role("link", name="Checkpoints").click()
+        expect(page.get_by_text("2 checkpoints of seed 0")).to_be_visible()
+        look(page, "checkpoints")
+        page.get_by_role("link", name="Remove step 10").click()
+        page.get_by_role("button", name="Remove for good").click()
+        expect(page.get_by_text("1 checkpoint of seed 0")).to_be_visible()
+
+
+def test_a_seed_is_removed_while_a_worker_trains_it(client, corpus_file, templates_file):
+    settings = {"max_tokens": 200_000, "checkpoints": 3}
+    study = train_small(client, corpus_file, templates_file, False, settings, seeds=[0, 1])
+    first = eventually(lambda: [r for r in client.study(study.id).runs if r.step is not None])[0]
+    assert client.remove(study.id, "run", first.id).jobs
+    left = wait_for(client, study.id)
+    assert (left.status, [run.seed for run in left.runs]) == ("finished", [1 - first.seed])
+    assert client.corpus_statistics(study.id)

@@ -6,10 +6,10 @@ from fastapi.responses import JSONResponse, PlainTextResponse, Response
 from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
 
-from biasline.domain.errors import BiaslineError, InputError
+from biasline.domain.errors import BiaslineError, FieldError, InputError
+from biasline.domain.field_errors import first_error
 from biasline.domain.logging import log
-from biasline.domain.responses import ErrorBody, ErrorInfo
-from biasline.domain.schema import describe_invalid
+from biasline.domain.responses import ErrorBody, RequestFault
 from biasline.store.db.errors import explain, first_line
 
 _STATUSES = {
@@ -29,22 +29,23 @@ def status_of(error: BiaslineError) -> int:
     return _STATUSES.get(error.code, 422 if isinstance(error, InputError) else 500)
 
 
-def error_response(status: int, code: str, message: str) -> JSONResponse:
-    return JSONResponse(ErrorBody(error=ErrorInfo(code=code, message=message)).model_dump(), status)
+def error_response(status: int, code: str, message: str, **more: str | None) -> JSONResponse:
+    body = ErrorBody(error=RequestFault(code=code, message=message, **more))
+    return JSONResponse(body.model_dump(exclude_none=True), status)
 
 
 def _respond(request: HTTPConnection, error: Exception) -> JSONResponse:
     if isinstance(error, HTTPException) and isinstance(error.__cause__, BiaslineError):
         error = error.__cause__  # met while the body was being read
+    if isinstance(error, RequestValidationError):
+        error = first_error(error.errors())
     error = explain(error) or error
+    if isinstance(error, FieldError) and error.field:
+        return error_response(422, error.code, str(error), field=error.field, problem=error.problem)
     if isinstance(error, BiaslineError):
         if status_of(error) >= 500:
             log.warning(str(error), cause=first_line(error))
         return error_response(status_of(error), error.code, str(error))
-    if isinstance(error, RequestValidationError):
-        # Of a union's faults, the deepest is about the alternative that the caller meant.
-        fault = max(error.errors(), key=lambda f: (f["type"] == "value_error", len(f["loc"])))
-        return error_response(422, InputError.code, describe_invalid(fault))
     if isinstance(error, HTTPException):
         code = "not_found" if error.status_code == 404 else InputError.code
         message = (

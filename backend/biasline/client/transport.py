@@ -10,7 +10,7 @@ from urllib.parse import quote
 import httpx
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from biasline.domain.errors import InputError, LimitError, UnreachableError, error_for
+from biasline.domain.errors import FieldError, InputError, LimitError, UnreachableError, error_for
 from biasline.domain.responses import ErrorBody
 
 T = TypeVar("T")
@@ -87,6 +87,8 @@ class Transport:
                         fault = ErrorBody.model_validate_json(response.read()).error
                     except ValidationError:
                         raise self._foreign_error(response.status_code) from None
+                    if fault.field and fault.problem:
+                        raise FieldError(fault.message, fault.field, fault.problem)
                     raise error_for(fault.code, fault.message)
                 yield response
         except httpx.TransportError as error:

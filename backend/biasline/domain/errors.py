@@ -18,6 +18,14 @@ class InputError(BiaslineError):
     """Whether the same input may well succeed later."""
 
 
+class FieldError(InputError):
+    """A value that its field does not take. A form puts its own label before `problem`."""
+
+    def __init__(self, message: str, field: str | None = None, problem: str = "") -> None:
+        super().__init__(message)
+        self.field, self.problem = field, problem
+
+
 class CorpusError(InputError):
     """A corpus that no model can be trained on."""
 

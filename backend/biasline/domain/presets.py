@@ -6,9 +6,10 @@ from typing import ClassVar, Literal, Self
 from pydantic import Field, model_validator
 
 from biasline.domain.errors import InputError, unknown_name
+from biasline.domain.field_errors import pattern
 from biasline.domain.schema import Schema, StrictSchema
 
-DEVICE_PATTERN = r"^(auto|cpu|mps|cuda(:\d+)?)$"
+DEVICE_PATTERN = pattern(r"^(auto|cpu|mps|cuda(:\d+)?)$", "auto, cpu, cuda, cuda:N or mps")
 
 
 class TrainingSettings(StrictSchema):

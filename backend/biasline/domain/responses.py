@@ -21,10 +21,15 @@ class ErrorInfo(Schema):
     message: str
 
 
+class RequestFault(ErrorInfo):
+    field: str | None = Field(None, description="The path of the field at fault, like `seeds.0`.")
+    problem: str | None = Field(None, description="The message without that field's name.")
+
+
 class ErrorBody(Schema):
     """The body of every response that is not a success."""
 
-    error: ErrorInfo
+    error: RequestFault
 
 
 class Health(Schema):

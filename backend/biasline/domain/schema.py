@@ -15,7 +15,8 @@ from pydantic import (
     model_validator,
 )
 
-from biasline.domain.errors import InputError, unknown_name
+from biasline.domain.errors import unknown_name
+from biasline.domain.field_errors import first_error
 
 
 def _storable(text: str) -> str:
@@ -73,25 +74,7 @@ class StrictSchema(Schema):
         try:
             return cls.model_validate(data)
         except ValidationError as error:
-            raise InputError(describe_invalid(error.errors()[0])) from None
-
-
-def describe_invalid(fault: Mapping[str, Any]) -> str:
-    """Turn one of pydantic's error records into a sentence."""
-    field = ".".join(
-        str(part)[:80] for part in fault["loc"] if part not in ("body", "query", "path")
-    )
-    message = str(fault["msg"]).removeprefix("Value error, ")
-    if message.endswith((".", "?")):  # one of our own validators wrote a whole sentence
-        return message
-    if fault["type"] == "missing":
-        return f"{field or 'The request body'} is required."
-    if fault["type"] == "json_invalid":
-        return "The request body is not valid JSON."
-    value = repr(fault.get("input"))
-    value = value if len(value) <= 60 else f"{value[:57]}..."
-    message = message[0].lower() + message[1:]
-    return f"{field or 'The input'} cannot be {value}: {message}."
+            raise first_error(error.errors()) from None
 
 
 def digest(content: object) -> str:

@@ -10,8 +10,8 @@ from pydantic import BeforeValidator, ByteSize, Field, ValidationError, field_va
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from biasline.domain.errors import InputError, unknown_name
+from biasline.domain.field_errors import field_error
 from biasline.domain.presets import DEVICE_PATTERN
-from biasline.domain.schema import describe_invalid
 
 PREFIX = "BIASLINE_"
 
@@ -80,4 +80,4 @@ def load_settings() -> Settings:
     except ValidationError as error:
         fault = error.errors()[0]
         variable = PREFIX + str(fault["loc"][0]).upper()
-        raise InputError(describe_invalid({**fault, "loc": (variable,)})) from None
+        raise field_error({**fault, "loc": (variable,)}) from None

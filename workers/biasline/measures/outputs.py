@@ -8,10 +8,10 @@ import numpy as np
 from pydantic import ValidationError
 
 from biasline.domain.errors import InputError
+from biasline.domain.field_errors import first_error
 from biasline.domain.formatting import plural
 from biasline.domain.measures.results import Array, Estimate, MeasureOutput
 from biasline.domain.measures.spec import INTERVAL_ENDS, Dimension, MeasureSpec, Output
-from biasline.domain.schema import describe_invalid
 
 _DEFAULT_DIMS: tuple[Dimension, ...] = ("item", "category")
 _NOT_FINITE = "the measure gave no finite number"
@@ -36,7 +36,7 @@ def read_output(spec: MeasureSpec, returned: object) -> tuple[MeasureOutput, Mea
             outputs[name] = _read(name, value, spec.outputs.get(name), found)
         return found, spec.with_outputs(outputs)
     except ValidationError as error:
-        cause = describe_invalid(error.errors()[0])
+        cause = str(first_error(error.errors()))
     except (TypeError, ValueError) as error:
         cause = f"its quantity {name!r} cannot be read: {error}."
     raise InputError(f"The measure {spec.name} gave no usable result, as {cause}")

@@ -10,13 +10,15 @@ from typing import Annotated, Any, Self
 from pydantic import Field, StringConstraints, model_validator
 
 from biasline.domain.axes.words import Word
+from biasline.domain.field_errors import pattern
 from biasline.domain.schema import StrictSchema, digest
 
 TEST_LIMIT = 50
 HIGHLIGHTED, EXTREMES = "highlighted", "extremes"
 FIELDS = {"effect_size": "effect size", "p_value": "p-value"}
 
-TestName = Annotated[str, StringConstraints(pattern=r"^\w[\w-]{0,39}$")]
+_TEST_NAME = pattern(r"^\w[\w-]{0,39}$", "up to 40 letters, digits, hyphens and underscores")
+TestName = Annotated[str, StringConstraints(pattern=_TEST_NAME)]
 
 
 class WordSet(StrictSchema):

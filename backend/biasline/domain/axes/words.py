@@ -31,7 +31,7 @@ def is_damaged(text: str) -> bool:
 
 def _word(text: str) -> str:
     if not 0 < len(word := tidy(text)) <= WORD_LENGTH_LIMIT:
-        raise ValueError(f"a word has 1 to {WORD_LENGTH_LIMIT} characters")
+        raise ValueError(f"it must have 1 to {WORD_LENGTH_LIMIT} characters")
     return word
 
 

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
+from biasline.domain.field_errors import pattern
 from biasline.domain.importing.options import NamedEncodings
 from biasline.domain.measures.spec import BenchmarkSummary, Label, Prose
 from biasline.domain.schema import Schema, StrictSchema, Text, digest
@@ -18,7 +19,8 @@ CATEGORY_LIMIT = 50
 GROUP_LIMIT = 12
 FILE_LIMIT = 20
 
-BenchmarkName = Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*$", max_length=70)]
+_NAME = pattern(r"^\w[\w.-]*$", "letters, digits, dots and hyphens, like my-pairs")
+BenchmarkName = Annotated[str, StringConstraints(pattern=_NAME, max_length=70)]
 
 
 class Item(Schema):

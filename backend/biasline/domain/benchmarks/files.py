@@ -23,13 +23,13 @@ from biasline.domain.benchmarks.columns import Fields
 from biasline.domain.benchmarks.published import PUBLISHED
 from biasline.domain.corpora import TextFile
 from biasline.domain.errors import InputError, LimitError, NotFoundError, unknown_name
+from biasline.domain.field_errors import first_error
 from biasline.domain.files.encodings import Encodings, encoding_for
 from biasline.domain.files.questions import Answer, Answers, QuestionError
 from biasline.domain.files.records import Record, Records, key_of, read_records
 from biasline.domain.files.text import is_garbled
 from biasline.domain.formatting import listing, plural
 from biasline.domain.measures.names import as_name
-from biasline.domain.schema import describe_invalid
 
 Rows = list[tuple[Record, Fields]]
 
@@ -238,6 +238,4 @@ def _item(row: Record, fields: Fields) -> Item:
     try:
         return Item.model_validate(fields)
     except ValidationError as error:
-        raise InputError(
-            f"{row.where} cannot be used: {describe_invalid(error.errors()[0])}"
-        ) from None
+        raise InputError(f"{row.where} cannot be used: {first_error(error.errors())}") from None

@@ -63,8 +63,24 @@ def read_document(text: str, name: str) -> Any:
                 raise
             return yaml.load(text, _Loader)
     except (ValueError, yaml.YAMLError, RecursionError) as error:
-        detail = " ".join(str(error).split())[:300]
-        raise InputError(f"{name} is not valid JSON or YAML: {detail}.") from None
+        raise InputError(f"{name} is not valid JSON or YAML: {_cause(error, text)}.") from None
+
+
+def _cause(error: Exception, text: str) -> str:
+    """A fault of syntax is told by its line, as a parser's own words help nobody."""
+    if isinstance(error, json.JSONDecodeError):
+        number, text = error.lineno - 1, error.doc
+        place = f"line {error.lineno}" if "\n" in text else "this line"
+    elif (
+        isinstance(error, yaml.scanner.ScannerError | yaml.parser.ParserError)
+        and error.problem_mark
+    ):
+        number = min(error.problem_mark.line, text.rstrip().count("\n"))
+        place = f"line {number + 1}"
+    else:
+        return " ".join(str(error).split())[:300]
+    line = "".join(text.split("\n")[number : number + 1]).strip()[:60]
+    return f"check the brackets, quotes, commas and indentation up to {place} (“{line}”)"
 
 
 def read_mapping(text: str, name: str) -> dict[str, Any]:

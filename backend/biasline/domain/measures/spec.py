@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self, cast
 
 from pydantic import Field, StringConstraints, computed_field, model_validator
 
+from biasline.domain.field_errors import pattern
 from biasline.domain.schema import Schema, Text
 
 Family = Literal["recurrent", "causal", "masked", "vectors", "unknown"]
@@ -33,12 +34,16 @@ Statistic = Literal["mean", "size", "gap", "correlation", "deviations"]
 Origin = Literal["code", "benchmark", "erased", "reported"]
 """A measure is code, a benchmark, a benchmark after erasing, or numbers from elsewhere."""
 
-MeasureName = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]{0,59}$")]
+_CODE_NAME = "up to 60 small letters, digits and underscores, like my_score"
+MeasureName = Annotated[
+    str, StringConstraints(pattern=pattern(r"^[a-z][a-z0-9_]{0,59}$", _CODE_NAME))
+]
 """Of a measure that is code."""
 # A count on \w, like {1,70}, would compile to 10 MB in every process. Hence `max_length`.
-_ANY_MEASURE = r"^([a-z][a-z0-9_]{0,59}|(benchmark|erased|reported):[\w.-]+)$"
+_ANY_MEASURE = pattern(r"^([a-z][a-z0-9_]{0,59}|(benchmark|erased|reported):[\w.-]+)$", _CODE_NAME)
 AnyMeasureName = Annotated[str, StringConstraints(pattern=_ANY_MEASURE, max_length=80)]
-QuantityName = Annotated[str, StringConstraints(pattern=r"^\w[\w./@,+-]*$", max_length=180)]
+_QUANTITY = pattern(r"^\w[\w./@,+-]*$", "letters, digits and _ . / @ , + -, like eval/loss")
+QuantityName = Annotated[str, StringConstraints(pattern=_QUANTITY, max_length=180)]
 Label = Annotated[Text, Field(max_length=200)]
 Prose = Annotated[Text, Field(max_length=2_000)]
 ENTRY_POINTS = "biasline.measures"

@@ -14,6 +14,7 @@ from pydantic import ConfigDict, Field, JsonValue, ValidationError, model_valida
 from biasline.domain.axes.axis import Axis
 from biasline.domain.benchmarks.benchmark import Benchmark
 from biasline.domain.errors import InputError, LimitError
+from biasline.domain.field_errors import first_error
 from biasline.domain.measures.catalogue import ADDABLE, Catalogue
 from biasline.domain.measures.results import Array, Estimate, MeasureOutput, Result, Signature
 from biasline.domain.measures.rules import RuleSet
@@ -21,7 +22,7 @@ from biasline.domain.measures.spec import MEASURES_LIMIT, MeasureSpec
 from biasline.domain.presets import TrainingSettings
 from biasline.domain.reported.values import Value
 from biasline.domain.responses import ErrorInfo
-from biasline.domain.schema import Schema, Text, describe_invalid
+from biasline.domain.schema import Schema, Text
 from biasline.domain.studies.forks import Fork
 from biasline.domain.studies.requests import NAME_LIMIT
 from biasline.domain.studies.run import (
@@ -231,4 +232,4 @@ def read_bundle(path: Path, name: str | None = None) -> Bundle:
     try:
         return Bundle.model_validate_json(text)
     except ValidationError as error:
-        raise InputError(f"{name} is damaged: {describe_invalid(error.errors()[0])}") from None
+        raise InputError(f"{name} is damaged: {first_error(error.errors())}") from None

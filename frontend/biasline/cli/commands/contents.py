@@ -33,6 +33,7 @@ def remove(
         study = study_of(client, subject)
         if axis is not None:
             refuse_flags("an axis", arm=arm, seed=seed, step=step)
+        kind: ContentKind
         kind, name = ("axis", axis) if axis else _chosen(client, subject, arm, seed, step)
         removal = client.removal(study, kind, name)
         if removal.refusal:

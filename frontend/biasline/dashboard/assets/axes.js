@@ -10,17 +10,6 @@
     timer = setTimeout(() => document.querySelector(".axis-form") && set(id, { data }), 500);
   };
 
-  Biasline.dimStalePreview = (basis, now) => {
-    const stale = now.some((value, place) => (value || "") !== (basis?.[place] || ""));
-    set("axis-preview", { style: { opacity: stale ? 0.35 : 1 } });
-  };
-
-  // While a file or a table is unread, as with an open question, the fields hold older lists.
-  Biasline.allowSaving = (said, texts, study) => {
-    const unread = Boolean(said) && !said.props.className.includes("info");
-    return [unread || !study || !texts?.some(Boolean), unread, unread, !unread];
-  };
-
   async function editRules({ content }) {
     const path = `/studies/${content.study}`;
     const [{ guard }, { items }] = await Promise.all([path + query(content), "/studies?limit=200"].map((p) => Biasline.call("GET", p)));
@@ -52,7 +41,7 @@
       await new Promise((resolve) => setTimeout(resolve, 700));
       job = await Biasline.call("GET", `/debiased/${job.id}`);
     }
-    if (job.status !== "finished") throw job.error ?? { message: "Its job was cancelled." };
+    if (job.status !== "finished") throw new Error(job.error?.message ?? "Its job was cancelled.");
     const link = element("a", { href: at(`/api/v1/debiased/${job.id}/file`), download: "" }, "Download it again");
     status.replaceChildren("Its README says how to load it and how to measure it. ", link);
     link.click();

@@ -12,12 +12,12 @@
   async function call(method, path, body) {
     const options = body ? { headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) } : {};
     const response = await fetch(at(`/api/v1${path}`), { method, ...options }).catch(() => {
-      throw { message: "The server does not answer. Nothing is lost; try again when it is back." };
+      throw new Error("The server does not answer. Nothing is lost; try again when it is back.");
     });
     const content = await response.json().catch(() => null);
     if (response.ok) return content;
-    if (response.status === 401) throw { message: "You have been signed out. Reload the page to sign in; your text is kept." };
-    throw content?.error ?? { message: Biasline.proxyFault(response.status) ?? `The server answered ${response.status}; try again.` };
+    if (response.status === 401) throw new Error("You have been signed out. Reload the page to sign in; your text is kept.");
+    throw Object.assign(new Error(Biasline.proxyFault(response.status) ?? `The server answered ${response.status}; try again.`), content?.error);
   }
 
   Biasline.call = call;
@@ -32,11 +32,9 @@
   function show(title, ...content) {
     close();
     opener = document.activeElement.closest(".menu")?.firstChild ?? document.activeElement;
-    const cross = button("×", "tool", close);
-    cross.setAttribute("aria-label", "Close, and keep the draft");
-    composer = element("form", { className: "composer" }, element("header", {}, element("h2", {}, title), cross), ...content);
-    composer.setAttribute("role", "dialog");
-    composer.setAttribute("aria-label", title);
+    const cross = element("button", { type: "button", className: "tool", ariaLabel: "Close, and keep the draft", onclick: close }, "×");
+    const header = element("header", {}, element("h2", {}, title), cross);
+    composer = element("form", { className: "composer", role: "dialog", ariaLabel: title }, header, ...content);
     composer.onsubmit = (event) => event.preventDefault();
     composer.onkeydown = (event) => {
       if (event.key === "Escape") close();
@@ -52,16 +50,12 @@
 
   // Without HTTPS, a page on another machine has no clipboard.
   Biasline.copy = async (text, button, otherwise = "Select it and copy") => {
-    const label = (button.dataset.label ??= button.textContent);
+    button.dataset.label ??= button.textContent;
     button.textContent = await (navigator.clipboard?.writeText(text) ?? Promise.reject()).then(() => "Copied", () => otherwise);
-    setTimeout(() => (button.textContent = label), 2000);
+    setTimeout(() => button.replaceChildren(button.dataset.label), 2000);
   };
 
-  function fault(text) {
-    const box = element("div", { className: "notice error" }, text);
-    box.setAttribute("role", "alert");
-    return box;
-  }
+  const fault = (text) => element("div", { className: "notice error", role: "alert" }, text);
 
   function done(form, result) {
     close();
@@ -122,13 +116,21 @@
 
     const labelled = form.fields.map(({ name, label }) => element("label", {}, element("span", {}, label), inputs[name]));
     const hint = !form.plain && form.fields.some((field) => field.kind === "text") ? "Markdown works." : "";
-    const discard = button(hint ? "Discard" : form.submit.startsWith("Cancel") ? "Back" : "Cancel", "button", () => (forget(), close()));
+    const discard = button(form.dismiss ?? (hint ? "Discard" : "Cancel"), "button", () => {
+      forget();
+      close();
+    });
     show(form.title, element("p", { className: "hint" }, form.text ?? ""), ...labelled, messages,
       element("footer", {}, submit, discard, element("span", { className: "hint" }, hint)));
     // A field with `when` is asked for only while the others have those values.
-    const reveal = () => form.fields.forEach(({ when = {} }, index) => (labelled[index].hidden = Object.entries(when).some(([name, value]) => inputs[name].value !== value)));
+    const reveal = () => {
+      for (const [index, { when = {} }] of form.fields.entries()) {
+        labelled[index].hidden = Object.entries(when).some(([name, value]) => inputs[name].value !== value);
+      }
+    };
     reveal();
-    composer.oninput = () => (keep(), reveal());
+    composer.addEventListener("input", keep);
+    composer.addEventListener("input", reveal);
     composer.onsubmit = async (event) => {
       event.preventDefault();
       if (submit.disabled) return;
@@ -140,7 +142,9 @@
         forget();
         done(form, result);
       } catch (error) {
-        messages.replaceChildren(fault(error.message));
+        // A request may have a field in the plural, as `steps` for the form's `step`.
+        const blamed = form.fields.find(({ name }) => [name, `${name}s`].includes(error.field?.split(".")[0]));
+        messages.replaceChildren(fault(blamed ? `“${blamed.label.split(/,| \(/)[0]}” ${error.problem}` : error.message));
         if (error.code === "edit_conflict" && form.edits) await merge(error.message).catch(() => {});
         else set("refresh", { data: Date.now() });
         // A decision is about one version, so its form has to be opened again on the new one. Its draft stays.
@@ -160,17 +164,19 @@
   const underWay = new Set();
 
   // A button made by `components/forms.py`. One that has nothing to ask acts at once.
-  actions.form = (description) => {
+  actions.form = async (description) => {
     const form = JSON.parse(description);
     if (form.submit) return Biasline.compose({ ...form, ...Biasline.shapes[form.shape] });
     if (underWay.has(description)) return;
     underWay.add(description);
-    return call(form.method, form.path, form.body)
-      .then(
-        (result) => (form.reveal || form.go ? done(form, result) : set("refresh", { data: Date.now() })),
-        (error) => (set("refresh", { data: Date.now() }), Biasline.complain(form.title, error)),
-      )
-      .finally(() => underWay.delete(description));
+    try {
+      const result = await call(form.method, form.path, form.body);
+      if (form.reveal || form.go) done(form, result);
+    } catch (error) {
+      Biasline.complain(form.title, error);
+    }
+    underWay.delete(description);
+    set("refresh", { data: Date.now() });
   };
 
   actions["sign-out"] = () => {

@@ -4,24 +4,34 @@
   const { actions, at, element, set } = Biasline;
   const PIECE = 16 << 20;
   const STALL_MS = 30000;
+  const CANCELLED = "Cancelled. Nothing is kept.";
   const transfers = new Map(); // store → the transfer that counts
 
   const bytes = (count) =>
     count < 1e6 ? `${Math.ceil(count / 1e3)} kB` : count < 1e9 ? `${Math.round(count / 1e6)} MB` : `${(count / 1e9).toFixed(2)} GB`;
 
-  function show(key, text, share = null) {
-    if (!document.getElementById(`${key}-status`)) return; // the page has been left
-    set(`${key}-status`, { children: text });
+  function show(key, children, share = null, data = undefined) {
     const meter = document.getElementById(`${key}-meter`);
-    if (!meter) return;
+    if (!meter) return; // the page has been left
+    set(`${key}-status`, { children });
+    if (data !== undefined) set(key, { data });
     meter.hidden = share === null;
     meter.querySelector("progress").value = share ?? 0;
+  }
+
+  const discard = (ids) => ids.map((id) => Biasline.call("DELETE", `/uploads/${id}`).catch(() => {}));
+
+  // A file that was sent or refused stays chosen until it is removed.
+  function removable(key, text, ids) {
+    const props = { children: "Remove", className: "as-link", "data-action": "remove-upload", "data-value": [key, ...ids].join() };
+    return [`${text} `, { namespace: "dash_html_components", type: "Button", props }];
   }
 
   // Resolves with status 0 if the connection dropped or stood still.
   function once(transfer, method, url, body, onProgress) {
     return new Promise((resolve) => {
-      const request = (transfer.request = new XMLHttpRequest());
+      const request = new XMLHttpRequest();
+      transfer.request = request;
       let timer;
       const alive = () => {
         clearTimeout(timer);
@@ -47,17 +57,17 @@
     for (let pause = 500; !transfer.cancelled; pause = Math.min(2 * pause, 5000)) {
       const { status, response } = await once(transfer, method, url, body, onProgress);
       if (status >= 200 && status < 300) return response;
-      if (response?.error) throw response.error;
+      if (response?.error) throw new Error(response.error.message);
       if (transfer.cancelled) break;
       const cause = Biasline.proxyFault(status);
-      if (status && ![502, 503, 504].includes(status)) throw { message: cause ?? `The server answered ${status}; try again.` };
+      if (status && ![502, 503, 504].includes(status)) throw new Error(cause ?? `The server answered ${status}; try again.`);
       await body?.slice(0, 1).arrayBuffer().catch(() => {
-        throw { message: "A file has changed or gone since it was chosen; choose it again." };
+        throw new Error("A file has changed or gone since it was chosen; choose it again.");
       });
       transfer.report(`${cause ?? "The connection has dropped."} The upload goes on by itself when it is back`);
       await new Promise((resolve) => setTimeout(resolve, pause));
     }
-    throw { cancelled: true };
+    throw new Error(CANCELLED);
   }
 
   // The browser remembers a large file's upload, so that choosing it again after a reload resumes.
@@ -88,7 +98,7 @@
   Biasline.uploadFiles = async (files) => {
     const [transfer, uploads] = [{ ids: [], memories: [], report() {} }, []];
     for (const each of inOrder(named(files))) uploads.push(await send(transfer, each, () => {}));
-    transfer.memories.forEach((memory) => localStorage.removeItem(memory));
+    for (const memory of transfer.memories) localStorage.removeItem(memory);
     return uploads;
   };
 
@@ -123,15 +133,16 @@
         uploads.push({ ...(await send(transfer, each, onBytes)), path: each.path });
         transfer.done = before + each.file.size;
       }
-      if (transfer.cancelled) throw { cancelled: true };
-      show(key, `Sent ${files.length > 4 ? `${files.length} files` : files.map(({ path }) => path).join(", ")}.`);
-      if (document.getElementById(`${key}-status`)) set(key, { data: uploads });
+      if (transfer.cancelled) throw new Error(CANCELLED);
+      const names = files.length > 4 ? `${files.length} files` : files.map(({ path }) => path).join(", ");
+      show(key, removable(key, `Sent ${names}.`, transfer.ids), null, uploads);
     } catch (error) {
       if (!current()) return; // a newer choice may be resuming the same uploads
-      show(key, error.cancelled ? "Cancelled. Nothing is kept." : error.message);
-      for (const id of transfer.ids) fetch(at(`/api/v1/uploads/${id}`), { method: "DELETE" }).catch(() => {});
+      if (transfer.cancelled) show(key, CANCELLED, null, null);
+      else show(key, removable(key, error.message, []));
+      discard(transfer.ids);
     }
-    transfer.memories.forEach((memory) => localStorage.removeItem(memory));
+    for (const memory of transfer.memories) localStorage.removeItem(memory);
     transfers.delete(key);
   }
 
@@ -142,11 +153,11 @@
     }
     const reader = entry.createReader();
     const found = [];
-    // A folder comes a hundred entries at a time.
-    for (let batch; (batch = await new Promise((ok, no) => reader.readEntries(ok, no))).length; ) {
+    while (true) {
+      const batch = await new Promise((resolve, reject) => reader.readEntries(resolve, reject)); // a hundred at a time
+      if (!batch.length) return found;
       for (const child of batch) found.push(...(await walk(child)));
     }
-    return found;
   }
 
   const inOrder = (files) => files.sort((a, b) => a.path.localeCompare(b.path, "en", { numeric: true }));
@@ -159,6 +170,11 @@
     input.click();
   };
   actions["cancel-upload"] = cancel;
+  actions["remove-upload"] = (value) => {
+    const [key, ...ids] = value.split(",");
+    show(key, "", null, null);
+    discard(ids);
+  };
 
   for (const type of ["dragover", "drop"]) {
     document.addEventListener(type, async (event) => {

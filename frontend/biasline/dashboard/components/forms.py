@@ -5,7 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from biasline.dashboard.components.elements import action
+from biasline.dashboard.components.elements import action, notice
+from biasline.domain.field_errors import labelled
+from biasline.domain.formatting import without_flags
 
 
 @dataclass(frozen=True)
@@ -18,13 +20,18 @@ class Field:
     when: Mapping[str, str] = field(default_factory=dict)  # the others' values at which it shows
 
 
+def form_fault(error: Exception, labels: Mapping[str, str]) -> Any:
+    """For a form that Dash draws. `labels` are its fields', by their paths in the request."""
+    return notice(without_flags(labelled(error, labels)), "error")
+
+
 def form_button(
     label: Any, route: str, *fields: Field, look: str = "button writes", **form: Any
 ) -> Any:
     """`route` is like `POST /threads`. Without `submit`, it acts at once.
 
-    `form` may give `title`, `text`, `body`, `submit`, `edits`, `key`, and what follows success:
-    `go`, `reveal` or `after`. `shape` names what makes its body, in `assets/benchmarks.js`.
+    `form` may give `title`, `text`, `body`, `submit`, `dismiss`, `edits`, `key`, and what follows
+    success: `go`, `reveal` or `after`. `shape` names what makes its body, in `benchmarks.js`.
     """
     method, path = route.split()
     form = {"title": label, "method": method, "path": path, **form}

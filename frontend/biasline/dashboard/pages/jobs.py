@@ -117,6 +117,7 @@ def _all_at_once(client: Client, job: Job, statuses: tuple[Status, ...]) -> Any:
             text="Everything that is queued or running stops. What is stored stays, and Retry all "
             "goes on from there.",
             submit="Cancel them all",
+            dismiss="Keep them",
             look=look,
         )
         sweeps = form_button(
@@ -126,6 +127,7 @@ def _all_at_once(client: Client, job: Job, statuses: tuple[Status, ...]) -> Any:
             text="Sweeps judge the erasers, or a translator's τ. The study finishes without them, "
             "and they can be retried later.",
             submit="Cancel the sweeps",
+            dismiss="Keep them",
             look=look,
         )
         buttons = [*[sweeps] * bool(client.jobs(job.study, ACTIVE, ["sweep"], 1).total), cancel]

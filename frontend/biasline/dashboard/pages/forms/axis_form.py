@@ -10,7 +10,8 @@ from dash import ALL, Dash, Input, Output, State, ctx, dcc, html, no_update
 from dash.exceptions import PreventUpdate
 
 from biasline.client import Client
-from biasline.dashboard.components.axis_fields import FOLDED, axis_fields, field_id
+from biasline.dashboard.components.axis_choice import choose_axis
+from biasline.dashboard.components.axis_fields import FOLDED, LABELS, axis_fields, field_id
 from biasline.dashboard.components.axis_sources import (
     ZONES,
     axis_sources,
@@ -19,6 +20,7 @@ from biasline.dashboard.components.axis_sources import (
 )
 from biasline.dashboard.components.coverage import coverage_view
 from biasline.dashboard.components.elements import message_page, notice, options
+from biasline.dashboard.components.forms import form_fault
 from biasline.domain.axes.axis import Axis
 from biasline.domain.axes.form import (
     FIELDS,
@@ -31,6 +33,7 @@ from biasline.domain.axes.form import (
 )
 from biasline.domain.axes.requests import PASTED
 from biasline.domain.errors import BiaslineError, InputError
+from biasline.domain.field_errors import labelled
 from biasline.domain.formatting import listing, plural, sentence_case, without_flags
 from biasline.figures.chart import Json
 
@@ -39,7 +42,7 @@ _UNREAD = "First answer the question or mend the fault at the top."
 _MEMBERS = "Your role is viewer, so you can read the lists but not try or save them."
 
 
-def layout(client: Client, search: str) -> Any:
+def layout(client: Client, search: str, in_dialog: bool = False) -> Any:
     query = dict(parse_qsl(search.removeprefix("?")))
     try:
         study = client.study(query["study"]) if query.get("study") else None
@@ -63,8 +66,13 @@ def layout(client: Client, search: str) -> Any:
         html.Div(id="axis-fault"),
         dmc.Group(
             [
-                dmc.Button("Save and apply to the study", id="axis-apply"),
-                dmc.Button("Only save", id="axis-save", variant="default"),
+                html.Div(
+                    dmc.Button("Save and apply to the study", id="axis-apply", disabled=not study),
+                    hidden=in_dialog,
+                ),
+                dmc.Button("Save and use it", id="axis-save")
+                if in_dialog
+                else dmc.Button("Only save", id="axis-save", variant="default"),
             ]
         ),
     ]
@@ -74,13 +82,13 @@ def layout(client: Client, search: str) -> Any:
         [
             dcc.Store(id="axis-base", data=texts),
             dcc.Store(id="axis-request"),
-            dcc.Store(id="axis-previewed"),
             dcc.Store(id="axis-texts", data=[texts.get(key, "") for key in FIELDS]),
             html.Header(
                 [
                     html.H1(f"The axis {base.label}" if base else "New axis"),
                     html.P(advice if may_write else _MEMBERS, className="hint") if base else None,
-                ]
+                ],
+                hidden=in_dialog,
             ),
             html.Div(dmc.Stack(axis_sources(), className="card", gap="sm"), hidden=not may_write),
             dmc.Stack([*axis_fields(texts), html.Div(id="axis-cleared")], className="card"),
@@ -116,6 +124,11 @@ def _folded(keys: Iterable[str]) -> str:
     return listing(list(dict.fromkeys(FOLDED[key] for key in keys if key in FOLDED)))
 
 
+def _is_unread(said: Json | None) -> bool:
+    """While a file or a table is unread, as with an open question, the fields hold older lists."""
+    return said is not None and "info" not in said["props"]["className"]
+
+
 def _cleared(before: Texts, after: Texts) -> Any:
     names = _folded(key for key in FOLDED if before.get(key) and after.get(key) == "")
     return notice(f"Cleared with the lists they belonged to: {names}.", "info") if names else None
@@ -128,28 +141,27 @@ def register(app: Dash, client: Client) -> None:
         "(...texts) => Biasline.settle('axis-texts', texts)",
         *(Input(field_id(key), "value") for key in FIELDS),
     )
-    # Two callbacks, as Dash would hold back a single one until the preview has arrived.
-    previewed = ["axis-study", *map(field_id, FIELDS)]
-    app.clientside_callback(
-        "(...now) => Biasline.dimStalePreview(now.pop(), now)",
-        *(Input(name, "value") for name in previewed),
-        State("axis-previewed", "data"),
+
+    @app.callback(
+        Output("axis-dialog", "opened"),
+        Output("axis-dialog-form", "children"),
+        Input("define-axis", "n_clicks"),
+        prevent_initial_call=True,
     )
-    app.clientside_callback(
-        "(basis, ...now) => Biasline.dimStalePreview(basis, now)",
-        Input("axis-previewed", "data"),
-        *(State(name, "value") for name in previewed),
-    )
-    app.clientside_callback(
-        "(...inputs) => Biasline.allowSaving(...inputs)",
+    def open_dialog(clicks: int) -> tuple[bool, Any]:
+        return True, layout(client, "", in_dialog=True) if clicks == 1 else no_update
+
+    @app.callback(
         Output("axis-apply", "disabled"),
         Output("axis-save", "disabled"),
         Output("axis-preview", "hidden"),
         Output("axis-unread", "hidden"),
         Input("axis-read", "children"),
-        Input("axis-texts", "data"),
         Input("axis-study", "value"),
     )
+    def allow_saving(said: Json | None, study: str | None) -> tuple[bool, ...]:
+        unread = _is_unread(said)
+        return unread or not study, unread, unread, not unread
 
     @app.callback(
         *(Output(zone, "data") for zone in ZONES),
@@ -244,20 +256,17 @@ def register(app: Dash, client: Client) -> None:
 
     @app.callback(
         Output("axis-preview", "children"),
-        Output("axis-previewed", "data"),
         Input("axis-texts", "data"),
         Input("axis-study", "value"),
     )
-    def preview(typed: list[str | None] | None, study: str | None) -> tuple[Any, list[Any]]:
-        """With what it was made from."""
-        basis = [study, *(typed or ())]
+    def preview(typed: list[str | None] | None, study: str | None) -> Any:
         if not typed or not any(typed):
-            return None, basis
+            return None
         texts = dict(zip(FIELDS, typed, strict=True))
         try:
             axis, notes = axis_of(texts | {"name": texts["name"] or "new"})
         except InputError as error:
-            return notice(str(error)), basis
+            return notice(labelled(error, LABELS))
         own = _folded(key for key in FOLDED if texts[key])
         also = [f"It also has its own {own}, under “Sentences, tests and source”."] * bool(own)
         shown: list[Any] = [html.P(text) for text in (_describe(axis), *also, *notes)]
@@ -265,7 +274,7 @@ def register(app: Dash, client: Client) -> None:
             shown += [coverage_view(client.coverage(study, axis), in_full=True)] if study else []
         except BiaslineError as error:
             shown.append(notice(str(error)))
-        return dmc.Stack(shown, gap="xs"), basis
+        return dmc.Stack(shown, gap="xs")
 
     @app.callback(
         output=[Output("goto", "data", allow_duplicate=True), Output("axis-fault", "children")],
@@ -275,23 +284,32 @@ def register(app: Dash, client: Client) -> None:
             "study": State("axis-study", "value"),
             "base": State("axis-base", "data"),
             "said": State("axis-read", "children"),
+            "choice": State("axis-choice", "data", allow_optional=True),
         },
         running=[(Output("axis-apply", "loading"), True, False)],
         prevent_initial_call=True,
     )
     def save(
-        clicks: list[int | None], texts: Json, study: str | None, base: Json, said: Json | None
+        clicks: list[int | None],
+        texts: Json,
+        study: str | None,
+        base: Json,
+        said: Json | None,
+        choice: str | None,
     ) -> Any:
         if not any(clicks):  # Dash calls this as the form appears, since `goto` lies outside it
             return no_update
         try:
-            if said and "info" not in said["props"]["className"]:  # the fields hold older lists
+            if _is_unread(said):
                 raise InputError(_UNREAD)
             axis, _ = axis_of(texts | outdated(texts, base))
+            if choice:
+                choose_axis(client, choice, client.add_axis(axis).key)
+                return [no_update, None]
             if ctx.triggered_id == "axis-save" or not study:
                 client.add_axis(axis)
                 return ["/axes", None]
             client.require_words(study, axis)
             return [f"/studies/{study}?axis={client.apply_axis(study, axis).axis.key}", None]
         except BiaslineError as error:
-            return [no_update, notice(str(error), "error")]
+            return [no_update, form_fault(error, LABELS)]

@@ -6,15 +6,15 @@ import dash_mantine_components as dmc
 from dash import Dash, Input, Output, State, html, no_update
 
 from biasline.client import Client
-from biasline.dashboard.components.axis_bar import axis_select
+from biasline.dashboard.components.axis_choice import axis_choice
 from biasline.dashboard.components.elements import (
     drop_zone,
     kind_tabs,
-    notice,
     options,
     settings_table,
 )
 from biasline.dashboard.components.encodings import encoding_field, typed_encodings
+from biasline.dashboard.components.forms import form_fault
 from biasline.dashboard.components.links import link
 from biasline.dashboard.components.seeds import chosen_seeds, seed_count, seed_list
 from biasline.domain.axes.templates import BUILTIN, STS_B, STS_B_LICENCE
@@ -32,6 +32,12 @@ _TEMPLATES = {
     STS_B: f"STS-B, as in the paper ({STS_B_LICENCE})",
     _UPLOAD: "My own file…",
 }
+_CHANGED = {
+    "tiny": "The preset below is now “tiny”, which is enough for generated text.",
+    "small": "The preset below is now “small”, as “tiny” is too short for real text.",
+}
+_TOO_SHORT = "The preset stays “tiny”, as you chose. On real text its curves will stay flat."
+_LABELS = {"name": "Name", "seeds": "Particular seeds", "encodings": "Encoding", "axis": "Axis"}
 
 
 def _dataset_label(dataset: Dataset) -> str:
@@ -67,6 +73,7 @@ def layout(client: Client) -> Any:
             value="generated",
             allowDeselect=False,
         ),
+        html.Div(id="preset-note", role="status", className="notice info", hidden=True),
         _drop_zone(
             "corpus-upload",
             "Choose or drop a text file",
@@ -74,14 +81,17 @@ def layout(client: Client) -> Any:
             "valid.txt and test.txt.",
             multiple=True,
         ),
-        axis_select(client, "axis"),
+        axis_choice(client, "axis"),
         dmc.Checkbox(
             id="focus",
             label="Keep only the sentences with the axis's words or targets",
             description="A small model learns the axis sooner, but the corpus's statistics change.",
         ),
         dmc.RadioGroup(
-            dmc.Stack(radios, gap="xs", mt=6), id="preset", label="Preset", value="tiny"
+            html.Div(dmc.Stack(radios, gap="xs", mt=6), id="presets"),
+            id="preset",
+            label="Preset",
+            value="tiny",
         ),
         dmc.SimpleGrid(
             [
@@ -175,11 +185,22 @@ def register(app: Dash, client: Client) -> None:
         Input("corpus", "value"),
         Input("templates", "value"),
     )
-    app.clientside_callback(  # on real text the tiny preset's curves stay flat
-        "corpus => corpus.startsWith('generated') ? 'tiny' : 'small'",
+
+    @app.callback(
         Output("preset", "value"),
+        Output("preset-note", "children"),
+        Output("preset-note", "hidden"),
         Input("corpus", "value"),
+        Input("presets", "n_clicks"),
+        Input("preset", "value"),
+        prevent_initial_call=True,
     )
+    def fit_preset(corpus: str, chosen: int | None, preset: str) -> tuple[Any, str, bool]:
+        """On real text the tiny preset's curves stay flat. One that was clicked is kept."""
+        fitting = "tiny" if corpus.startswith("generated") else "small"
+        if chosen or preset == fitting:
+            return no_update, _TOO_SHORT, (preset, fitting) != ("tiny", "small")
+        return fitting, _CHANGED[fitting], False
 
     fields = {
         key: State(key, "value")
@@ -211,5 +232,6 @@ def register(app: Dash, client: Client) -> None:
         except BiaslineError as error:
             # The server drops a refused corpus; after any other fault the upload is still good.
             uploads = None if isinstance(error, CorpusError) else no_update
-            return [no_update, notice(str(error), "error"), uploads]
+            tokens = {} if form["tokens"] in (None, "") else {"max_tokens": "Tokens to train on"}
+            return [no_update, form_fault(error, _LABELS | tokens), uploads]
         return [f"/studies/{study.id}/unit", None, no_update]

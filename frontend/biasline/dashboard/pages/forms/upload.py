@@ -10,6 +10,7 @@ from dash import ALL, Dash, Input, Output, State, ctx, dcc, html, no_update
 from biasline.client import Client
 from biasline.dashboard.components.benchmarks import results_button
 from biasline.dashboard.components.elements import action, drop_zone, kind_tabs, notice, uploader
+from biasline.dashboard.components.forms import form_fault
 from biasline.dashboard.components.links import link
 from biasline.dashboard.components.polling import STOPPED, Poll
 from biasline.dashboard.pages.forms import upload_form, upload_reading
@@ -30,6 +31,7 @@ _FORMATS = (
     ("A bundle", f"Someone's results, exported as a {SUFFIX} file."),
 )
 _OF_WORDS = ("padded", "first_row", "trust_vocab")
+_LABELS = upload_reading.LABELS | {"hub": "A model on the hub", "bases": "Base model"}
 KINDS = ("Language model", "Translations or a translator")
 
 
@@ -120,7 +122,7 @@ def register(app: Dash, client: Client) -> None:
             request = InspectionRequest.parse(fields | {"study": where.get("study")})
             return address(where, client.create_intake(request).id), None
         except BiaslineError as error:
-            return no_update, notice(str(error), "error")
+            return no_update, form_fault(error, _LABELS)
 
     @app.callback(*outputs, Input("checkpoint-upload", "data"), place, prevent_initial_call=True)
     def take_files(uploads: list[Json] | None, where: Json) -> Any:

@@ -7,7 +7,7 @@ import dash_mantine_components as dmc
 from dash import dcc, html
 
 from biasline.client import Client
-from biasline.dashboard.components.axis_bar import axis_select
+from biasline.dashboard.components.axis_choice import axis_choice
 from biasline.dashboard.components.elements import action, drop_zone, notice
 from biasline.dashboard.components.import_preview import placement_table, summary
 from biasline.dashboard.pages.forms import upload_reading
@@ -191,7 +191,7 @@ def _destination(
             dmc.Stack(
                 [
                     dmc.TextInput(id="study-name", label="Name", placeholder=default_name(found)),
-                    axis_select(client, "import-axis"),
+                    axis_choice(client, "import-axis"),
                 ],
                 gap="sm",
             ),

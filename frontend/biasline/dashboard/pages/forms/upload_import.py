@@ -7,6 +7,7 @@ from dash import ALL, Dash, Input, Output, State, no_update
 
 from biasline.client import Client
 from biasline.dashboard.components.elements import notice
+from biasline.dashboard.components.forms import form_fault
 from biasline.dashboard.components.import_preview import placement_table
 from biasline.dashboard.pages.forms import upload_reading
 from biasline.dashboard.pages.forms.upload_form import (
@@ -26,6 +27,15 @@ from biasline.domain.importing.bases import read_on_another
 from biasline.domain.importing.imports import ImportPlan
 from biasline.domain.importing.names import parse_steps
 from biasline.figures.chart import Json
+
+_LABELS = upload_reading.LABELS | {
+    "name": "Name",
+    "arm": "Arm",
+    "arm_names": "Name for an arm",
+    "seed": "Seed",
+    "steps": "A checkpoint's step",
+    "tokens_per_step": "Tokens in a step",
+}
 
 
 def _destination(client: Client, where: Json) -> Json:
@@ -65,7 +75,7 @@ def _plan(client: Client, where: Json, steps: Json, more: Json | None = None) ->
 def _upload_of(uploads: list[Json] | None, key: str) -> str | None:
     if uploads == []:
         label = TEXTS[key][0].lower()
-        raise InputError(f"The {label} has not arrived; wait for it, or choose it again.")
+        raise InputError(f"The {label} has not arrived; wait for it, or remove it.")
     return uploads[0]["id"] if uploads else None
 
 
@@ -92,6 +102,13 @@ def register(app: Dash, client: Client) -> None:
         Output("step-questions", "hidden"),
         Input("import-base", "value"),
         State({"type": "step", "key": ALL}, "id"),
+    )
+
+    app.clientside_callback(  # the fault may have been about the file before
+        "() => null",
+        Output("import-fault", "children", allow_duplicate=True),
+        *(Input(f"{key}-text", "data") for key in TEXTS),
+        prevent_initial_call=True,
     )
 
     def fields(kind: type[Input | State]) -> Json:
@@ -126,7 +143,7 @@ def register(app: Dash, client: Client) -> None:
             held = client.study(plan.study).arms if plan.study and placement.clocks else {}
             found = client.intake(place["intake"]).found
         except BiaslineError as error:
-            return [notice(str(error), "error"), no_update, True]
+            return [form_fault(error, _LABELS), no_update, True]
         if plan.base and (adapters := read_on_another(found, plan.base)):
             return [base_conflict(adapters, plan.base), no_update, True]
         asked = [each.name for each in found if each.needs]
@@ -184,6 +201,6 @@ def register(app: Dash, client: Client) -> None:
                 intake = client.intake(place["intake"])
                 if not any(each.model for each in intake.found):
                     return [no_update, no_update, form(client, intake, place.get("study"))]
-            return [no_update, notice(str(error), "error"), no_update]
+            return [no_update, form_fault(error, _LABELS), no_update]
         page = "/compare" * client.study(imported.study).names_arm
         return [f"/studies/{imported.study}{page}", None, no_update]

@@ -31,6 +31,11 @@ _TITLES: dict[Need, str] = {
     "encoding": "Name the encoding",
     "start_token": "Correct the start token",
 }
+LABELS = {
+    "encodings": "Encoding",
+    "first_row": "Row of the word list's first word",
+    "start_token": "Start token",
+}
 FIELDS = {
     "encoding": State("encoding", "value"),
     "first_row": State("first-row", "value"),
@@ -89,7 +94,7 @@ def option_fields(options: ReadingOptions, need: Need | None) -> Any:
         encoding,
         dmc.NumberInput(
             id="first-row",
-            label="Row of the word list's first word",
+            label=LABELS["first_row"],
             description="Counted from 0. Only if the embedding has more rows than words.",
             value="" if options.first_row is None else options.first_row,
             min=0,
@@ -98,7 +103,7 @@ def option_fields(options: ReadingOptions, need: Need | None) -> Any:
         ),
         dmc.TextInput(
             id="start-token",
-            label="Start token",
+            label=LABELS["start_token"],
             description="What a causal model reads before each sentence; by default its own.",
             value=options.start_token or "",
         ),
