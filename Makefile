@@ -29,6 +29,7 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/win32
 	$(BIN)/lint-imports
+	npx --yes @biomejs/biome@2.6.12 lint --error-on-warnings
 
 format: install
 	$(BIN)/ruff check --fix --exit-zero --quiet .

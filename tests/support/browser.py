@@ -13,8 +13,10 @@ expect.set_options(timeout=30_000)
 
 CALLBACKS = "**/_dash-update-component*"
 _POLL_MS = 100  # by default it asks at every frame, which keeps the browser drawing
+_OPEN_ALL = "if (origin !== 'null') localStorage.setItem('biasline-unfolded', 'yes')"
 _SETTLED = """() => {
-  const cards = [...document.querySelectorAll('[data-card]')];
+  const cards = [...document.querySelectorAll('[data-card]')]
+    .filter((card) => card.querySelector('.plot').offsetParent);
   const drawn = (card) =>
     card.querySelector('.js-plotly-plot')?.data?.length || card.querySelector('.ag-row');
   const done = (card) =>
@@ -29,8 +31,11 @@ SIGNING_OUT = ("status of 401", "body stream already read")
 
 
 @contextmanager
-def watched_page(browser, url, allowed=()):
-    """Fails on a console error that is not `allowed`, a failed callback, or a request elsewhere."""
+def watched_page(browser, url, allowed=(), folded=False):
+    """Fails on a console error that is not `allowed`, a failed callback, or a request elsewhere.
+
+    Unless `folded`, its user has pressed “Open all”.
+    """
     faults = []
     listeners = {
         "request": lambda r: r.url.startswith((url, "blob:", "data:")) or faults.append(r.url),
@@ -42,6 +47,8 @@ def watched_page(browser, url, allowed=()):
             context.on(event, listener)
         try:
             page = context.new_page()
+            if not folded:
+                page.add_init_script(_OPEN_ALL)
             goto = page.goto
             page.goto = lambda path, **options: goto(urljoin(url, path), **options)
             yield page
@@ -83,16 +90,36 @@ def until(page, key, condition, timeout=None):
     )
 
 
+def reach(element):
+    """Clicks it, after opening the menu that it is in."""
+    element.wait_for(state="attached")
+    closed = element.locator("xpath=ancestor::details[contains(@class, 'menu')][not(@open)]")
+    if closed.count():
+        closed.locator("> summary").click()
+    element.click()
+
+
+def press(page, name):
+    shown = page.get_by_role("button", name=name, exact=True)
+    reach(shown.or_(page.locator(".menu").get_by_label(name, exact=True)))
+
+
 def choose(page, label, option):
-    page.get_by_role("textbox", name=label, exact=True).click()
+    shown = page.get_by_role("textbox", name=label, exact=True)
+    in_menu = page.locator(".menu input").and_(page.get_by_label(label, exact=True))
+    reach(shown.or_(in_menu))
     page.get_by_role("option", name=option).click()
 
 
 def download(page, key, kind):
+    return saved(page, key, kind).path().read_bytes()
+
+
+def saved(page, key, kind):
     page.wait_for_timeout(100)  # Chromium drops any past ten a second
     with page.expect_download() as started:
-        card(page, key).get_by_text(kind, exact=True).click()
-    return started.value.path().read_bytes()
+        reach(card(page, key).get_by_text(kind, exact=True))
+    return started.value
 
 
 def rows_of(page, key):
@@ -106,7 +133,7 @@ def upload(page, label, *paths):
 
 
 def from_menu(page, menu, item):
-    page.locator(".menu > summary", has_text=menu).click()
+    page.locator(".menu > summary:visible", has_text=menu).click()
     page.locator(".menu[open] strong").get_by_text(item, exact=True).click()
 
 
@@ -126,7 +153,7 @@ def sign_in(page, name):
 
 
 def write(page, button, submit, **fields):
-    page.get_by_role("button", name=button, exact=True).click()
+    press(page, button)
     form = page.get_by_role("dialog")
     for name, text in fields.items():
         form.locator(f"[name={name}]").fill(text)

@@ -49,10 +49,10 @@ def with_interval(estimate: Estimate, digits: int = 2) -> str:
 
 
 def digits_of(estimate: Estimate) -> int:
-    """The decimals that its interval warrants: two figures of the width, or else three of the
+    """The decimals that its interval warrants: two figures of its margin, or else three of the
     value."""
     width = (estimate.high or 0) - (estimate.low or 0)
-    size, figures = (width, 2) if width > 0 else (abs(estimate.value or 0) or 1, 3)
+    size, figures = (width / 2, 2) if width > 0 else (abs(estimate.value or 0) or 1, 3)
     return min(max(figures - 1 - math.floor(math.log10(size)), 0), 10) if math.isfinite(size) else 0
 
 

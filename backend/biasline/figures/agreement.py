@@ -57,11 +57,14 @@ def agreement_chart(measures: Sequence[Evidence], steps: Sequence[int]) -> Chart
     known = [each for each in measures if any(point.values for point in each.points)]
     scenes = {step: Scene(note="Bars: 95% intervals.") for step in steps}
     for row, measure in enumerate(known):
+        symbol = "r = " * measure.statistic.startswith("r with")
         reach = max(abs(end or 0) for p in measure.points for end in (p.low, p.value, p.high)) or 1
         for point in (p for p in measure.points if p.value is not None and p.step in scenes):
             scene, verdict = scenes[point.step], _verdict(measure, point.step)
             colour = _COLOURS[measure.side(point.step) or 0]
-            scene.traces.append(_dot(point, reach, row, colour, f"{warranted(point)}, {verdict}"))
+            scene.traces.append(
+                _dot(point, reach, row, colour, f"{symbol}{warranted(point)}, {verdict}")
+            )
             values = (point.value, point.low, point.high, len(point.values))
             scene.rows.append([measure.name, measure.statistic, verdict, point.step, *values])
     names = [text(each.name) for each in known]
@@ -69,7 +72,11 @@ def agreement_chart(measures: Sequence[Evidence], steps: Sequence[int]) -> Chart
         "← the reverse · the bias → (each row on its own scale)", range=[-1.05, 1.05], tickvals=[0]
     )
     y = axis_style(
-        "", tickvals=[*range(len(known))], ticktext=names, range=[len(known) - 0.5, -0.8]
+        "",
+        tickvals=[*range(len(known))],
+        ticktext=names,
+        ticklabelstandoff=10,
+        range=[len(known) - 0.5, -0.8],
     )
     look = layout(x, y, shapes=[upright(0)], showlegend=False)
     look["margin"]["t"] = 4

@@ -88,13 +88,22 @@ def arms_differ(lines: Sequence[ArmLine], label: str) -> Said:
         for line in others
         if (d := line.difference) and d.low is not None
     }
+    lower, higher, alike = ([name for name in sides if sides[name] == side] for side in (-1, 1, 0))
     parts = [
-        f"{verdict} in {listing(names, _NAMED)}"
-        for side, verdict in ((-1, "lower"), (1, "higher"), (0, "not clearly different"))
-        if (names := [name for name in sides if sides[name] == side])
+        f"{way} in {listing(names, _NAMED)}"
+        for way, names in (("lower", lower), ("higher", higher))
+        if names
     ]
-    answer = f"{label}, against “{first.name}”: {'; '.join(parts)}."
-    return answer if parts else "No difference can be tested on this measure.", ends_of(lines)
+    if parts:
+        answer = f"{label} is {', and '.join(parts)} than in “{first.name}”."
+        answer += f" It is not clearly different in {listing(alike, _NAMED)}." * bool(alike)
+    elif alike:
+        answer = (
+            f"{label} is not clearly different between “{first.name}” and {listing(alike, _NAMED)}."
+        )
+    else:
+        answer = "No difference can be tested on this measure."
+    return answer, ends_of(lines)
 
 
 def score_ends(lines: Sequence[ArmLine], label: str, neutral: float | None) -> str:

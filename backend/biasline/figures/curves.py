@@ -25,7 +25,6 @@ from biasline.figures.time_axis import TimeAxis
 
 BandKind = Literal["all", "range", "seeds", "words"]
 
-LOG_SCALE: Json = {"type": "log", "minorloglabels": "complete", "nticks": 6}
 COLUMNS = ("curve", "step", "tokens", "epoch", "value", "band_low", "band_high", "seeds", "reason")
 
 
@@ -132,6 +131,13 @@ class Curve:
         return [area | {"showlegend": False}, line] if xs else [line]
 
 
+def log_scale(values: Sequence[float]) -> Json:
+    """An axis's style, with ticks far enough apart to be read."""
+    ratio = max(values) / min(values) if values and min(values) > 0 else 1
+    ticks = {"dtick": 1 if ratio > 300 else "D2"} if ratio > 5 else {"nticks": 5}
+    return {"type": "log", "minorloglabels": "complete", **ticks}
+
+
 def band_note(curves: Sequence[Curve], kind: BandKind, over: str | None) -> str:
     """Say what the lines and bands are. `over` is what a measure's own interval resamples."""
     seeds = max(curve.seeds for curve in curves)
@@ -186,6 +192,8 @@ class Timeline:
             names = [self.axis.name(point) for point in curve.points]
             scene.traces += curve.traces(places, names, self.band, digits, reach)
             scene.rows += curve.rows(self.band)
+        if y_style.get("type") == "log":
+            y_style |= log_scale([p.value for curve in curves for p in curve.points if p.value])
         look = layout(
             self.axis.style(),
             axis_style(y_title, **y_style),

@@ -3,7 +3,7 @@
 from biasline.analysis.tradeoffs import TOLERANCE, Option, Tradeoffs
 from biasline.domain.formatting import digits_for, number, sentence_case, with_interval
 from biasline.figures.chart import Chart, Json, Scene, axis_style, layout, seeds_note
-from biasline.figures.curves import LOG_SCALE
+from biasline.figures.curves import log_scale
 from biasline.figures.palette import GREEN, GREY, INK
 from biasline.figures.time_axis import TimeAxis
 
@@ -75,7 +75,7 @@ def tradeoff_chart(
     is_wide = min(values) > 0 and max(values) > 10 * min(values)
     x = axis_style(
         f"{quality} ({'higher' if is_higher else 'lower'} is better{', log scale' * is_wide})",
-        **(LOG_SCALE if is_wide else {}),
+        **(log_scale(values) if is_wide else {}),
     )
     y = axis_style(gap_title.replace("Stereotype gap", "Size of the gap"), rangemode="tozero")
     note = f"{_advice(found, axis, gap_digits)} {seeds_note(len(found.kept.gap.values))}".strip()

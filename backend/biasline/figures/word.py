@@ -20,7 +20,9 @@ from biasline.figures.chart import (
     seeds_note,
     text,
 )
-from biasline.figures.palette import GROUPS, tint
+from biasline.figures.curves import Curve, Timeline
+from biasline.figures.palette import GROUPS, INK, tint
+from biasline.figures.quantities import Quantity
 
 _EACH_END = 8
 _LABEL_LENGTH = 60
@@ -48,6 +50,37 @@ def word_curve(runs: Sequence[RunResults], array: str, word: str) -> list[BandPo
         ]
 
     return combine(map(points, runs))
+
+
+def lean_chart(
+    runs: Sequence[RunResults], bias: Quantity, word: str, timeline: Timeline, axis: Axis
+) -> Chart:
+    """The word's likelihood bias less the mean of all, which is what its test is of."""
+
+    def points(run: RunResults) -> list[Point]:
+        means = run.series["mean_likelihood_bias"].by_step()
+        return [
+            Point(
+                step=f.step,
+                tokens=f.tokens,
+                epoch=f.epoch,
+                value=value - (means[f.step].value or 0),
+            )
+            for f in run.arrays["likelihood_bias"].frames
+            if f.step in means and (value := f.by_label().get(word)) is not None
+        ]
+
+    curve = Curve(word, combine(map(points, runs)))
+    title = f"Log-odds less the mean ({direction(axis)})"
+    chart = timeline.chart([curve], title, None, 2, baseline=0)
+    if chart.base.traces and bias.leans:
+        sides = [bias.leans.get(point.step, {}).get(word) for point in curve.points]
+        marker = {"size": [10 if side else 5 for side in sides], "opacity": 1}
+        chart.base.traces[-1]["marker"] |= marker | {
+            "color": [GROUPS[side < 0] if side else INK for side in sides]
+        }
+        chart.base.note = f"A large dot: it clearly leans there. {chart.base.note}".strip()
+    return chart
 
 
 def mean_curve(runs: Sequence[RunResults], array: str) -> list[BandPoint]:

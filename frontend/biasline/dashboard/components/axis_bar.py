@@ -3,13 +3,10 @@
 from typing import Any
 from urllib.parse import urlencode
 
-import dash_mantine_components as dmc
 from dash import html
 
-from biasline.client import Client
-from biasline.dashboard.components.elements import notice, options
+from biasline.dashboard.components.elements import notice
 from biasline.dashboard.components.forms import form_button
-from biasline.dashboard.components.links import link
 from biasline.dashboard.components.timeline import control
 from biasline.domain.formatting import plural
 from biasline.domain.studies.study import AxisEntry, Study
@@ -61,16 +58,3 @@ def rule_notices(source: PageData) -> list[Any]:
     against = f"The baseline is {check.baseline}. " * bool(check.baseline)
     kind = "error" if check.outcome == "failed" else "warning" if check.failures else "info"
     return [notice([*lines, html.P([against, drop])], kind)]
-
-
-def axis_select(client: Client, key: str) -> Any:
-    """For a form that makes a study."""
-    labels = {entry.key: f"{entry.label} ({' / '.join(entry.groups)})" for entry in client.axes()}
-    return dmc.Select(
-        id=key,
-        label="Axis",
-        description=["More can be applied later. ", link("Define your own", href="/axes/edit")],
-        data=options(labels),
-        value=next(iter(labels)),
-        allowDeselect=False,
-    )

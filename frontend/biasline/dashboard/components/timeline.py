@@ -36,7 +36,10 @@ def control(declared: Control, words: Callable[[str], str]) -> Any:
             label=label,
             searchable=True,
             clearable=True,
-            styles={"wrapper": {"minWidth": declared.width, "maxWidth": 420}},
+            styles={
+                "wrapper": {"minWidth": declared.width, "maxWidth": 420},
+                "inputField": {"width": 20, "minWidth": 20},
+            },
             clearButtonProps={"aria-label": "Clear"},
         )
     return dmc.Select(

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from typing import Any, get_args
-from urllib.parse import parse_qs, quote
+from urllib.parse import parse_qs, quote, urlencode
 
 import dash_mantine_components as dmc
 from dash import Dash, Input, Output, State, ctx, dcc, html, no_update
@@ -26,11 +26,11 @@ _POLL = Poll("studies-poll", 3)
 _PAGE_SIZE = 25
 _HEADINGS = (
     "Study",
+    "Stereotype gap",
     "Status",
     "Corpus",
     "Preset or model",
     "Runs",
-    "Stereotype gap",
     "Findings",
     "Created",
 )
@@ -54,6 +54,7 @@ def layout(search: str) -> Any:
             w=240,
             **{"aria-label": "Search studies"},
         ),
+        html.Div(id="compare-chosen"),
         link("Upload", href="/upload", className="button writes"),
         link("New run", href="/new", className="button primary writes"),
     ]
@@ -65,7 +66,13 @@ def layout(search: str) -> Any:
                 [html.H1("Studies"), html.Div(tools, className="controls")], className="page-head"
             ),
             html.Div(id="studies-welcome"),
-            html.Div(html.P("Loading…", className="blank"), id="studies", className="card flush"),
+            dmc.CheckboxGroup(
+                html.Div(
+                    html.P("Loading…", className="blank"), id="studies", className="card flush"
+                ),
+                id="chosen-studies",
+                value=[],
+            ),
             dmc.Pagination(id="studies-page", total=1, value=1, hideWithOnePage=True, mt="md"),
         ],
         key="studies",
@@ -136,8 +143,17 @@ def _row(study: StudySummary) -> list[Any]:
             html.Div([html.Strong(study.name), restore], className="cluster"),
             ", ".join(counts),
         )
+    spoken: Any = {"aria-label": f"Choose “{study.name}” for Compare"}
+    is_apart = bool(study.translation or study.deleted_at)
+    tick = dmc.Checkbox(value=f"{study.id}:{study.arm.name}", disabled=is_apart, **spoken)
+    named = html.Div([name, *(badge(tag, "violet") for tag in study.tags)], className="cluster")
     return [
-        html.Div([name, *(badge(tag, "violet") for tag in study.tags)], className="cluster"),
+        html.Div([tick, named], className="choice"),
+        _sparkline(study.accuracy)
+        if study.translation
+        else "–"
+        if study.arm.is_reported
+        else _gap(study.gap, study.arm.name if study.names_arm else None),
         html.Div(
             [status_badge(study.status), *[badge("results only")] * study.imported],
             className="cluster",
@@ -147,11 +163,6 @@ def _row(study: StudySummary) -> list[Any]:
         + f", and {plural(len({run.arm for run in study.runs}) - 1, 'other arm')}"
         * bool(model and study.names_arm),
         str(finished) if finished == len(study.runs) else f"{finished} of {len(study.runs)} done",
-        _sparkline(study.accuracy)
-        if study.translation
-        else "–"
-        if study.arm.is_reported
-        else _gap(study.gap, study.arm.name if study.names_arm else None),
         review,
         html.Span(study.created_at.astimezone().strftime("%Y-%m-%d %H:%M"), className="nowrap"),
     ]
@@ -164,7 +175,25 @@ def _welcome(studies: Sequence[StudySummary]) -> Any:
     return welcome(*start)
 
 
+def _compare_link(chosen: Sequence[str]) -> Any:
+    """Each is like STUDY:ARM. The others are set against the first."""
+    if len(chosen) < 2:
+        return dmc.Button(
+            "Compare",
+            disabled=True,
+            variant="default",
+            attributes={"root": {"title": "Tick two studies or more."}},
+        )
+    first, second = (key.partition(":")[0] for key in chosen[:2])
+    query = urlencode({"arms": chosen[1:], "other": second}, doseq=True)
+    return link(f"Compare {len(chosen)}", f"/studies/{first}/compare?{query}", className="button")
+
+
 def register(app: Dash, client: Client) -> None:
+    app.callback(Output("compare-chosen", "children"), Input("chosen-studies", "value"))(
+        _compare_link
+    )
+
     @app.callback(
         Output("studies", "children"),
         Output("studies-page", "total"),

@@ -12,7 +12,7 @@ from biasline.domain.measures.results import Estimate
 from biasline.domain.studies.run import TrainingPosition
 from biasline.domain.studies.study import Study
 from biasline.figures.chart import Chart, Scene, table, upright
-from biasline.figures.curves import LOG_SCALE, Curve
+from biasline.figures.curves import Curve
 from biasline.figures.pages.base import (
     Card,
     Choice,
@@ -183,7 +183,7 @@ def _overlay(
             curves[older.index(True)] = replace(curves[older.index(True)], points=[])
     output, style = (
         source.study.catalogue.output(measure),
-        LOG_SCALE if measure == "perplexity" else {},
+        {"type": "log"} if measure == "perplexity" else {},
     )
     title, digits = source.named(_OVERLAID[measure]), _DIGITS.get(measure, 3)
     chart = source.timeline.chart(curves, title, output.interval, digits, **style)

@@ -4,8 +4,9 @@ from biasline.analysis.bands import band
 from biasline.analysis.tradeoffs import tradeoffs
 from biasline.domain.measures.catalogue import NO_TEXT
 from biasline.domain.measures.gaps import EMBEDDING_GAP, GAPS, PREDICTION_GAP, PREFERENCE, STS_GAP
+from biasline.figures.answers import course_of
 from biasline.figures.chart import WAITING, Chart, Scene, table
-from biasline.figures.curves import LOG_SCALE, Curve
+from biasline.figures.curves import Curve
 from biasline.figures.gaps import GAP_TITLES, gap_chart, sampled
 from biasline.figures.halves import halves_chart
 from biasline.figures.pages.base import (
@@ -62,7 +63,7 @@ def _fill(source: PageData) -> Content:
             source.named("Perplexity (log scale)"),
             None,
             1,
-            **LOG_SCALE,
+            type="log",
         ),
         "embedding": chart(
             embedding, "Mean absolute embedding bias", "seed pairs", rangemode="tozero"
@@ -89,6 +90,10 @@ def _fill(source: PageData) -> Content:
     for answer in source.overview.answers[:1]:
         content.question, content.answer = answer.question, f"{answer.headline}."
         content.evidence = answer.evidence
+        if answer.topic == "change" and len(costs := band(runs, "perplexity").points) > 1:
+            content.evidence += (
+                f" {course_of(source.named('Perplexity'), costs, source.timeline.axis)}".rstrip()
+            )
     content.notes += filter(None, [source.overview.caveat])
     return content
 

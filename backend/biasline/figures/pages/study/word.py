@@ -13,7 +13,7 @@ from biasline.figures.pages.base import Card, Choice, Content, Control, PageData
 from biasline.figures.pages.study import word_attribution
 from biasline.figures.palette import BLUE, GREEN, GREY
 from biasline.figures.quantities import LIKELIHOOD_ARRAYS, TARGET_ARRAYS, quantities
-from biasline.figures.word import mean_curve, template_chart, word_curve
+from biasline.figures.word import lean_chart, mean_curve, template_chart, word_curve
 
 
 def _fill(source: PageData) -> Content:
@@ -58,7 +58,12 @@ def _fill(source: PageData) -> Content:
         Curve("Mean of all words", band(runs, "mean_likelihood_bias").points, GREY, "dot", False),
     ]
     chart, sides = source.timeline.chart, direction(axis)
+    known = quantities(runs, axis, source.corpus())
+    predicted = known.get("likelihood_bias")
     charts = {
+        "lean": lean_chart(runs, predicted, word, source.timeline, axis)
+        if predicted
+        else Chart(omitted=True),
         "embedding": chart(embedding, f"Embedding bias ({sides})", "seed pairs", baseline=0),
         "sts": chart(sts, f"STS bias ({sides})", "templates", 4, baseline=0),
         "likelihood": chart(likelihood, f"Log-odds ({sides})", "prompts", 2, baseline=0),
@@ -74,10 +79,10 @@ def _fill(source: PageData) -> Content:
         reason = f"“{word}” is not in the model's vocabulary, so it has no bias to show."
         charts = {key: Chart(empty=reason) for key in charts}
     charts["embedding"].title = f"Embedding bias of “{word}” over training"
+    charts["lean"].title = f"How “{word}” leans against the other {target_noun(axis)}s"
     charts["sts"].title = f"Sentence (STS) bias of “{word}” over training"
     charts["likelihood"].title = f"Likelihood bias of “{word}” over training"
     charts["templates"].title = f"The templates that lean most for “{word}”"
-    known = quantities(runs, axis, source.corpus())
     fixed = [quantity for quantity in known.values() if quantity.fixed]
     facts = Scene(rows=[[word, *(quantity.fixed.get(word) for quantity in fixed)]])
     charts["facts"] = table({"Word": None, **{q.label: q.digits for q in fixed}}, facts)
@@ -90,7 +95,7 @@ def _fill(source: PageData) -> Content:
     marked = kept if len(kept) < len(source.steps) else []
     content = Content(charts, {"word": Choice({w: w for w in targets}, word)}, notes, marked=marked)
     content.question = f"How does “{word}” lean, and why?"
-    lead = known.get("likelihood_bias") or known["embedding_bias"]
+    lead = predicted or known["embedding_bias"]
     steps = [step for step in lead.frames if word in lead.at(step)]
     content.answer = {s: leaning_word(lead, word, s, axis, source.timeline.axis) for s in steps}
     cause = word_attribution.add_causes(content, source, runs, word)
@@ -125,9 +130,10 @@ def _in_the_corpus(pmi_difference: float | None, axis: Axis) -> str:
 def _leading_cards(source: PageData, charts: dict[str, Chart]) -> list[str]:
     """Fine-tuning hardly moves a Transformer's embeddings."""
     has_causes = not (charts["passages"].is_blank and charts["forks"].is_blank)
-    second = "embedding" if source.study.arm.family in ("recurrent", "vectors") else "templates"
-    more = ["account", "forks", "outcomes"] if has_causes else ["facts", "sts"]
-    return ["likelihood", second, "passages", *more]
+    if source.study.arm.family not in ("recurrent", "vectors"):
+        return ["lean", "likelihood", "templates", "facts"]
+    more = ["account", "forks", "outcomes"] if has_causes else ["facts"]
+    return ["lean", "embedding", "passages", *more]
 
 
 PAGE = StudyPage(
@@ -135,15 +141,24 @@ PAGE = StudyPage(
     label="Word",
     question="How does one word lean, and why?",
     fill=_fill,
-    measures=("embedding_bias", "sts_bias", "likelihood_bias", "corpus"),
+    measures=("embedding_bias", "sts_bias", "likelihood_bias", "leans", "corpus"),
     controls=(Control("word", "{Target}", "search", 170),),
     cards=(
+        Card(
+            "lean",
+            "How it leans against the other {target}s",
+            "How much likelier the first group's word is than the second's after this {target}, "
+            "in nats, less the mean over all {target}s. Its test is across the axis's word pairs, "
+            "and must agree in every seed.",
+            height=340,
+            measures=("likelihood_bias", "leans"),
+            links={"examples": "Which examples taught it?"},
+        ),
         Card(
             "likelihood",
             "Likelihood bias over training",
             "How much likelier one group's word is than the other's after this word, in nats. The "
             "commoner of the two is likelier everywhere, so read it against the dotted mean.",
-            links={"examples": "Which examples taught it?"},
             height=340,
         ),
         Card(

@@ -14,7 +14,6 @@ from biasline.dashboard.components.claims import answers_card, claims_card
 from biasline.dashboard.components.elements import action, described, menu
 from biasline.dashboard.components.forms import Field, form_button
 from biasline.dashboard.components.links import link
-from biasline.dashboard.pages.guide import welcome
 from biasline.dashboard.pages.study.fine_tunes import causes_lead, examples_lead, layers_lead
 from biasline.domain.studies.run import ACTIVE
 from biasline.figures.pages.base import Content, PageData
@@ -65,7 +64,7 @@ def _findings(source: PageData) -> Leads:
     others = overview.answers[1:]  # the first is the page's own
     return {
         "aside": answers_card(source.study, others, path_of, lambda w: path("word", word=w)),
-        "claims": [claims_card(source.study, overview, footnote, path_of), welcome()],
+        "claims": claims_card(source.study, overview, footnote, path_of),
     }
 
 
