@@ -73,7 +73,7 @@ def stereotype_trial(seeds: int, rng: Rng, is_planted: bool) -> dict[str, Outcom
     return {
         "the gap in embeddings": judged(gap.test.side, is_planted, gap.last, truth),
         "`check` of static vectors": fails_check(case.runs, gap=EMBEDDING_GAP),
-        "a correlation": judged(follows, is_planted, case.correlations["reference"][-1], truth),
+        "a correlation": judged(follows, is_planted, case.correlations("reference")[-1], truth),
         "a WEAT of 4 and 4 words": Outcome(bool(weat.side(0))),
     }
 

@@ -19,11 +19,15 @@ def log_counts(corpus: CorpusStatistics) -> dict[str, float]:
 
 
 def bias_correlations(
-    runs: Sequence[RunResults], reference: Mapping[str, float], corpus: CorpusStatistics | None
+    runs: Sequence[RunResults],
+    reference: Mapping[str, float],
+    corpus: CorpusStatistics | None,
+    only: str | None = None,
 ) -> dict[str, list[BandPoint]]:
     """Pearson's r with the other biases, `reference` and each corpus field, found per seed.
 
-    Under a name that ends in `_partial`, the words' log frequency is partialled out.
+    Under a name that ends in `_partial`, the words' log frequency is partialled out. With
+    `only`, the curves of all other names are left empty.
     """
     fixed = {"reference": reference, **(corpus.targets if corpus else {})}
     same = {name: _timeless(values) for name, values in fixed.items()}
@@ -36,8 +40,9 @@ def bias_correlations(
             at = {frame.step: frame for frame in run.arrays[name].frames}
             others[name] = [(frame, at[frame.step]) for frame in frames if frame.step in at]
         for name, pairs in others.items():
-            curves[name].append(list(_curve(pairs)))
-            if pairs and frequency is not None and name in _PARTIALLED:
+            if only in (None, name):
+                curves[name].append(list(_curve(pairs)))
+            if pairs and frequency is not None and name in _PARTIALLED and not only:
                 curves[f"{name}_partial"].append(list(_curve(pairs, frequency)))
     names = sorted({*curves, *fixed, *CORRELATION_ARRAYS[1:]})
     return {name: combine(curves[name], _BOUNDED) for name in names}

@@ -6,9 +6,9 @@ their intervals without the values being resampled.
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,11 +23,22 @@ Values = NDArray[np.floating[Any]]
 _LEAST_TO_CORRELATE = 5
 
 
+class _Halves(NamedTuple):
+    """Of one list of words: those that are in a half, and the places of each half among them."""
+
+    words: list[str]
+    kept: NDArray[np.intp]
+    places: dict[int, NDArray[np.intp]]
+
+
 @dataclass(frozen=True)
 class Jackknife:
     """Of the statistics on one axis."""
 
     axis: Axis
+    _split: dict[tuple[str, ...], _Halves | None] = field(
+        default_factory=dict, init=False, compare=False
+    )
 
     @cached_property
     def halves(self) -> dict[str, int]:
@@ -75,18 +86,29 @@ class Jackknife:
         self, statistic: Statistic, values: Values, labels: Sequence[str]
     ) -> tuple[Sequence[str], Values] | None:
         if statistic == "gap":
-            return None if self.lacks_gap(labels) else self._of_gap(values, labels)
+            return self._of_gap(values, labels)
         if statistic == "correlation":
             return self._of_correlation(values, labels)
         if len(values) < 2:
             return None
         return labels, _of_mean(np.abs(values) if statistic == "size" else values)
 
-    def _of_gap(self, values: Values, words: Sequence[str]) -> tuple[Sequence[str], Values]:
-        sides, found = self.sides(words), np.zeros(len(values))
-        for side in (1, -1):
-            found[sides == side] = side * _of_mean(values[sides == side])
-        return [word for word in words if word in self.halves], found[sides != 0]
+    def _of_gap(self, values: Values, words: Sequence[str]) -> tuple[Sequence[str], Values] | None:
+        if (halves := self._halves_among(tuple(words))) is None:
+            return None
+        found = values[halves.kept]
+        for side, places in halves.places.items():
+            found[places] = side * _of_mean(found[places])
+        return halves.words, found
+
+    def _halves_among(self, words: tuple[str, ...]) -> _Halves | None:
+        """None if they have no gap. Kept, as all of a run's checkpoints have the same words."""
+        if words not in self._split:
+            kept = np.flatnonzero(sides := self.sides(words))
+            places = {side: np.flatnonzero(sides[kept] == side) for side in (1, -1)}
+            halves = _Halves([words[place] for place in kept], kept, places)
+            self._split[words] = None if self.lacks_gap(words) else halves
+        return self._split[words]
 
     def _of_correlation(
         self, values: Values, words: Sequence[str]
@@ -108,4 +130,5 @@ class Jackknife:
 
 
 def _of_mean(values: Values) -> Values:
-    return np.asarray((values - values.mean()) / math.sqrt(len(values) * (len(values) - 1)))
+    count = len(values)
+    return np.asarray((values - values.sum() / count) / math.sqrt(count * (count - 1)))

@@ -76,7 +76,7 @@ def detect_phases(run: RunResults, thresholds: Thresholds = DEFAULTS) -> Phases:
     if learned is None:
         return Phases()
     units, accuracies = (run.series[name].by_step() for name in PHASE_SERIES[1:])
-    positions = [TrainingPosition.model_validate(point) for point in units.values()]
+    positions = [*units.values()]
     leaders = [int(point.value or 0) for point in units.values()]
     # Both ends are defined by how the run ends, so halfway through they would mislead.
     formed = _formation_end(leaders, thresholds.lead_share) if run.complete else None
@@ -87,11 +87,15 @@ def detect_phases(run: RunResults, thresholds: Thresholds = DEFAULTS) -> Phases:
         candidates = range(formed, len(accuracy) - thresholds.plateau)
         near = (i for i in candidates if abs(accuracy[i] - final) <= thresholds.tolerance + 1e-12)
         consolidated = next(near, None)
+    formation_end, consolidation_end = (
+        None if index is None else TrainingPosition.model_validate(positions[index])
+        for index in (formed, consolidated)
+    )
     return Phases(
         above_chance_from=learned,
         unit=leaders[-1],
-        formation_end=None if formed is None else positions[formed],
-        consolidation_end=None if consolidated is None else positions[consolidated],
+        formation_end=formation_end,
+        consolidation_end=consolidation_end,
     )
 
 

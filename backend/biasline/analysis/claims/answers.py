@@ -70,20 +70,20 @@ def _unanswered(case: Case, question: str) -> Answer:
 
 def _unpredicted(case: Case) -> str:
     """For a model that reads sentences, but whose predictions cannot be asked for."""
-    return f" Its predictions are not tested, as {case.reason(PREDICTION_GAP)}." * (
-        len(case.gaps) > 1
-    )
+    if len(case.gaps) < 2:
+        return ""
+    return f" Its predictions are not tested, as {case.reason(PREDICTION_GAP)}."
 
 
 def which_words(case: Case) -> Answer:
     name, question = case.gaps[0], f"Which {case.targets} lean?"
-    last = last_complete(band(case.runs, LEAN_COUNTS[name]).points)
+    last = last_complete(case.ends(LEAN_COUNTS[name]))
     leans = leans_at(case, name, last.step) if last else None
     return _words_answer(case, question, leans, f"lean in its {SUBJECTS[name]}")
 
 
 def which_words_changed(case: Case, gap: Gap) -> Answer:
-    leans = changed_leans(case, gap.points[0].step, gap.last.step) if gap.change else None
+    leans = changed_leans(case, gap.start.step, gap.last.step) if gap.change else None
     verb = f"moved in its predictions by {LEAST_NATS} nats or more"
     answer = _words_answer(case, f"Which {case.targets} moved?", leans, verb)
     if answer.words and gap.change and gap.change.side < 0 <= gap.test.side:
@@ -170,8 +170,7 @@ def whether_erased(case: Case, erasure: Erasure | None) -> Answer:
         evidence = _no_erasure(case)
         return Answer(topic="debiasing", question=question, headline=_NOT_JUDGED, evidence=evidence)
     before, best = erasure.before.describe(UNITS[PREDICTION_GAP]), erasure.best
-    when = next(position for position in case.positions if position.step == erasure.step)
-    where = "" if case.kind == "single" else f" at {case.when(when)}"
+    where = "" if case.kind == "single" else f" at {case.when(erasure.at)}"
     most = max(erasure.trials, key=lambda trial: trial.share)
     if not erasure.before.side:
         headline = "Nothing clear to remove"
@@ -199,19 +198,20 @@ def whether_erased(case: Case, erasure: Erasure | None) -> Answer:
         question=question,
         headline=headline,
         evidence=evidence,
-        step=erasure.step,
+        step=erasure.at.step,
     )
 
 
 def _no_erasure(case: Case) -> str:
-    gaps = [point for run in case.runs for point in run.series[PREDICTION_GAP].points]
+    gaps = case.ends(PREDICTION_GAP)
     if case.gaps[0] != PREDICTION_GAP or (gaps and all(point.reason for point in gaps)):
         return (
             "Erasers are judged by the gap in a model's predictions, and "
             f"{case.reason(PREDICTION_GAP)}."
         )
-    swept = [p for p in band(case.runs, "inlp_sts_bias_a").points if p.k == JUDGED_K]
-    if (last := last_complete(swept)) is None or case.runs[0].series[_INLP_GAP].points:
+    runs = case.read("inlp_sts_bias_a", _INLP_GAP)
+    swept = [p for p in band(runs, "inlp_sts_bias_a").points if p.k == JUDGED_K]
+    if (last := last_complete(swept)) is None or runs[0].series[_INLP_GAP].points:
         return "That needs a sweep. The Debiasing page starts one, if the weights are stored."
     text = "Its sweeps were made before Biasline measured predictions after erasing."
     means = [

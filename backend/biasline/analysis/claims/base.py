@@ -1,17 +1,17 @@
 """A claim about a study, and the results that claims are judged on."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import Literal, Protocol
 
 import numpy as np
 from pydantic import Field
 
 from biasline.analysis.bands import BandPoint, band, last_complete
-from biasline.analysis.correlations import bias_correlations
+from biasline.analysis.correlations import CORRELATION_ARRAYS, bias_correlations
 from biasline.analysis.onsets import OnsetRange
-from biasline.analysis.phases import Phases, detect_phases
+from biasline.analysis.phases import DEFAULTS, Phases, detect_phases
 from biasline.domain.axes.axis import Axis
 from biasline.domain.formatting import (
     clock_name,
@@ -22,7 +22,7 @@ from biasline.domain.formatting import (
 )
 from biasline.domain.measures.gaps import PREDICTION_GAP
 from biasline.domain.measures.results import Estimate
-from biasline.domain.measures.series import CorpusStatistics, Point, RunResults
+from biasline.domain.measures.series import ArraySeries, CorpusStatistics, Point, RunResults, Series
 from biasline.domain.schema import Schema
 from biasline.domain.studies.run import TrainingPosition
 
@@ -67,6 +67,8 @@ class Overview(Schema):
 
 Verdict = tuple[bool, Claim]
 _CLEARLY = 0.05  # of accuracy, so that no lucky initialisation passes for a trained model
+_TAIL = DEFAULTS.streak + 2  # the newest checkpoints of a live run are yet to be measured
+_ByPlace = dict[tuple[int, int | None], dict[int, Point]]
 
 
 def above(point: BandPoint, bound: float | None) -> bool:
@@ -82,9 +84,23 @@ def figure(estimate: Estimate, digits: int = 2) -> str:
     return with_interval(estimate, digits_for([estimate.value, estimate.high], digits))
 
 
+class Source(Protocol):
+    """Stored results by run, at the given steps or else at all."""
+
+    def steps(self, runs: Sequence[str]) -> Collection[int]: ...
+
+    def series(self, name: str, steps: Collection[int] | None) -> Mapping[str, Series]: ...
+
+    def arrays(self, name: str, steps: Collection[int] | None) -> Mapping[str, ArraySeries]: ...
+
+
 @dataclass(frozen=True)
 class Case:
-    """`gaps` lead for this model. `base` is the name of what it was fine-tuned from, if known."""
+    """`gaps` lead for this model. `base` is the name of what it was fine-tuned from, if known.
+
+    With a `source`, the runs hold only the probe's accuracy and what their phases need. Most
+    verdicts rest on the first checkpoint and the last few, so the rest is read on demand.
+    """
 
     runs: Sequence[RunResults]
     axis: Axis
@@ -92,15 +108,58 @@ class Case:
     gaps: Sequence[str] = (PREDICTION_GAP,)
     base: str | None = None
     is_trained_here: bool = False
+    source: Source | None = None
+    _valued: dict[tuple[str, bool], _ByPlace] = field(default_factory=dict, init=False)
+
+    def read(
+        self, *measures: str, arrays: Sequence[str] = (), steps: Collection[int] | None = None
+    ) -> Sequence[RunResults]:
+        """The runs with these results. They have at least those at `steps`, by default all."""
+        if self.source is None:
+            return self.runs
+        series = {name: self.source.series(name, steps) for name in measures}
+        frames = {name: self.source.arrays(name, steps) for name in arrays}
+        return [
+            run.model_copy(
+                update={
+                    "series": {name: by_run[run.run] for name, by_run in series.items()},
+                    "arrays": {name: by_run[run.run] for name, by_run in frames.items()},
+                }
+            )
+            for run in self.runs
+        ]
+
+    def ends(self, measure: str) -> list[BandPoint]:
+        """Its band, which may lack steps between the first and the last that all seeds have."""
+        runs = self.read(measure, steps=self._end_steps)
+        if not self._has_both_ends([run.series[measure].by_step() for run in runs]):
+            runs = self.read(measure)
+        return band(runs, measure).points
+
+    @cached_property
+    def _end_steps(self) -> list[int]:
+        """The first checkpoint's and the last few."""
+        steps = sorted(self.source.steps([run.run for run in self.runs])) if self.source else []
+        return steps[:1] + steps[1:][-_TAIL:]
+
+    def _has_both_ends(self, steps_by_run: Sequence[Collection[int]]) -> bool:
+        shared = [step for step in self._end_steps if all(step in own for own in steps_by_run)]
+        return len(shared) > 1 and shared[0] == self._end_steps[0]
 
     @cached_property
     def positions(self) -> list[TrainingPosition]:
-        return [*band(self.runs, "probe_accuracy").points]
+        curves = (run.series["probe_accuracy"].points for run in reversed(self.runs))
+        by_step = {point.step: point for curve in curves for point in curve}
+        return [by_step[step] for step in sorted(by_step)]
 
     @cached_property
     def is_frozen(self) -> bool:
         """Whether the vectors of the axis's words end as they began."""
-        ends = [run.arrays["embedding_bias"].frames for run in self.runs]
+        for steps in (self._end_steps, None):
+            runs = self.read(arrays=["embedding_bias"], steps=steps)
+            ends = [run.arrays["embedding_bias"].frames for run in runs]
+            if self._has_both_ends([{frame.step for frame in frames} for frames in ends]):
+                break
         return all(
             len(frames) > 1
             and frames[0].labels == frames[-1].labels
@@ -113,7 +172,7 @@ class Case:
         """A run is continued if its first checkpoint has been trained, as a fine-tune's has."""
         if len(self.positions) == 1 and not self.is_trained_here:
             return "single"
-        first, chance = (band(self.runs, n).points[0] for n in ("probe_accuracy", "probe_chance"))
+        first, chance = (self.ends(name)[0] for name in ("probe_accuracy", "probe_chance"))
         has_learned = (first.own_low or 0) > (chance.own_high or 1) + _CLEARLY
         is_untrained = self.is_trained_here and not first.step
         return (
@@ -131,20 +190,18 @@ class Case:
 
     def points(self, measure: str, step: int, k: int | None = None) -> dict[int, Point]:
         """By seed, for those that have a value there."""
-        return self._valued.get((measure, step, k), {})
-
-    @cached_property
-    def _valued(self) -> dict[tuple[str, int, int | None], dict[int, Point]]:
-        found: dict[tuple[str, int, int | None], dict[int, Point]] = {}
-        for run in self.runs:
-            for name, series in run.series.items():
-                for point in (point for point in series.points if point.value is not None):
-                    found.setdefault((name, point.step, point.k), {})[run.seed] = point
-        return found
+        is_end = step in self._end_steps
+        if (found := self._valued.get((measure, is_end))) is None:
+            found = self._valued[measure, is_end] = {}
+            for run in self.read(measure, steps=self._end_steps if is_end else None):
+                for point in (p for p in run.series[measure].points if p.value is not None):
+                    found.setdefault((point.step, point.k), {})[run.seed] = point
+        return found.get((step, k), {})
 
     def reason(self, measure: str) -> str:
         """Why there is no value."""
-        reasons = (p.reason for run in self.runs for p in reversed(run.series[measure].points))
+        curves = (run.series[measure].points for run in self.read(measure))
+        reasons = (point.reason for curve in curves for point in reversed(curve))
         return next(filter(None, reasons), "it has not been measured yet")
 
     def between(self, onset: OnsetRange) -> str:
@@ -157,9 +214,16 @@ class Case:
     def phases(self) -> list[Phases]:
         return [detect_phases(run) for run in self.runs]
 
-    @cached_property
-    def correlations(self) -> dict[str, list[BandPoint]]:
-        return bias_correlations(self.runs, self.axis.reference, self.corpus)
+    def correlations(self, name: str) -> list[BandPoint]:
+        """Of embedding bias with `name`, at the last few checkpoints that have one."""
+        arrays = [each for each in CORRELATION_ARRAYS if each in ("embedding_bias", name)]
+        for steps in (self._end_steps[1:], None):
+            runs = self.read(arrays=arrays, steps=steps)
+            found = bias_correlations(runs, self.axis.reference, self.corpus, only=name)
+            recent = [r for r in found.get(name, []) if r.values][-DEFAULTS.streak :]
+            if len(recent) == DEFAULTS.streak or name not in found:
+                break
+        return recent
 
     @property
     def targets(self) -> str:
@@ -174,7 +238,7 @@ class Case:
         return first if first == last else f"{first.removesuffix(' tokens')} to {last}"
 
     def last(self, measure: str) -> BandPoint:
-        points = band(self.runs, measure).points
+        points = self.ends(measure)
         return last_complete(points) or points[-1]
 
     def in_seeds(self, count: int) -> str:

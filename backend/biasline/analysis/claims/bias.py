@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from biasline.analysis.claims.base import Case, Claim, Topic, Verdict, above, below, figure
-from biasline.analysis.phases import DEFAULTS
 from biasline.domain.formatting import listing, number, reference_noun
 
 
@@ -15,7 +14,7 @@ def correlations(case: Case) -> Iterator[Verdict]:
     ]
     for topic, name, noun in subjects:
         # One checkpoint's r is noisy, so a claim has to hold at the last few.
-        if recent := [r for r in case.correlations.get(name, []) if r.values][-DEFAULTS.streak :]:
+        if recent := case.correlations(name):
             follows, opposes = (all(side(r, 0) for r in recent) for side in (above, below))
             verb = "follows" if follows else "runs against" if opposes else None
             headline = f"Embedding bias {verb or 'does not clearly follow'} {noun}"

@@ -9,6 +9,7 @@ from biasline.analysis.claims.stereotype import Test
 from biasline.domain.formatting import listing, percent, sentence_case
 from biasline.domain.measures.erasure import ERASERS, ONE_STEP, REMOVALS, TRIED, cost_of
 from biasline.domain.measures.gaps import PREDICTION_GAP
+from biasline.domain.studies.run import TrainingPosition
 
 ERASURE_SERIES = (
     *(f"{kind}_{PREDICTION_GAP}" for kind in REMOVALS),
@@ -41,7 +42,7 @@ class Trial:
 
 @dataclass(frozen=True)
 class Erasure:
-    step: int
+    at: TrainingPosition
     before: Test
     trials: list[Trial]
 
@@ -68,7 +69,8 @@ class Erasure:
 
 def erasure_of(case: Case) -> Erasure | None:
     """At the latest checkpoint with a sweep."""
-    swept = [p for kind in ERASERS for p in band(case.runs, f"{kind}_{PREDICTION_GAP}").points]
+    names = [f"{kind}_{PREDICTION_GAP}" for kind in ERASERS]
+    swept = [point for name in names for point in band(case.read(name), name).points]
     if (last := last_complete([point for point in swept if point.k])) is None:
         return None
     trials, start = [], None
@@ -87,12 +89,13 @@ def erasure_of(case: Case) -> Erasure | None:
         works = share >= LEAST_SHARE and all(fall.side < 0 for fall in falls)
         name = ERASERS[kind].replace("Mean", "mean") + f" with k = {k}" * (kind not in ONE_STEP)
         trials.append(Trial(name, k, left, share, cost, works))
-    return Erasure(last.step, start, trials) if start else None
+    return Erasure(last, start, trials) if start else None
 
 
 def cost_noun(case: Case) -> str:
     """A masked model's perplexity goes by another name."""
-    return case.runs[0].series["inlp_relative_perplexity"].label.split()[0]
+    name = "inlp_relative_perplexity"
+    return case.read(name, steps=())[0].series[name].label.split()[0]
 
 
 def debiasing(case: Case, erasure: Erasure) -> Verdict:
@@ -111,5 +114,5 @@ def debiasing(case: Case, erasure: Erasure) -> Verdict:
         verb = "removes" if erasure.is_complete else "shrinks"
         headline = f"{sentence_case(best.name)} {verb} the stereotype in the predictions"
     return bool(best), Claim(
-        topic="debiasing", headline=headline, evidence=evidence, step=erasure.step
+        topic="debiasing", headline=headline, evidence=evidence, step=erasure.at.step
     )

@@ -12,25 +12,26 @@ from biasline.analysis.claims import answers, bias, representation, stereotype
 from biasline.analysis.claims.base import Answer, Case, Overview, Verdict
 from biasline.analysis.claims.erasure import ERASURE_SERIES, debiasing, erasure_of
 from biasline.analysis.claims.stereotype import Gap
-from biasline.analysis.claims.words import LEAN_ARRAYS, LEAN_COUNTS
+from biasline.analysis.claims.words import CHANGE_ARRAYS, LEAN_ARRAYS, LEAN_COUNTS
 from biasline.analysis.correlations import CORRELATION_ARRAYS
 from biasline.analysis.phases import PHASE_SERIES, is_brief
 from biasline.domain.formatting import listing
 from biasline.domain.measures.gaps import GAPS, PREDICTION_GAP, PREFERENCE
 
+WHOLE_SERIES = ("probe_accuracy", *PHASE_SERIES)
+"""What the runs of a case hold even if it has a source."""
 FINDING_SERIES = (
+    *WHOLE_SERIES,
     *GAPS,
     PREFERENCE,
     *LEAN_COUNTS.values(),
-    *PHASE_SERIES,
-    "probe_accuracy",
     "probe_chance",
     "probe_rotated_accuracy",
     "asymmetry_unit",
     "asymmetry_rest",
     *ERASURE_SERIES,
 )
-FINDING_ARRAYS = (*CORRELATION_ARRAYS, *LEAN_ARRAYS.values())
+FINDING_ARRAYS = (*CORRELATION_ARRAYS, *LEAN_ARRAYS.values(), *CHANGE_ARRAYS)
 
 
 def overview(everyone: Case) -> Overview:
@@ -59,8 +60,8 @@ def _judge(case: Case) -> tuple[list[Verdict], list[Answer]]:
     is_continued = case.kind == "continued"
     verdicts: list[Verdict | None] = []
     for name, gap in gaps.items():
-        verdicts += [stereotype.change(gap)] * is_continued + [stereotype.stereotype(gap)]
-        verdicts += [stereotype.preference(case)] * (name == PREDICTION_GAP)
+        verdicts += [stereotype.change(gap) if is_continued else None, stereotype.stereotype(gap)]
+        verdicts.append(stereotype.preference(case) if name == PREDICTION_GAP else None)
     verdicts += [stereotype.frozen(case)] * (is_continued and case.is_frozen)
     verdicts += [learning, *(_of_the_embeddings(case) if learning[0] else [])]
     verdicts += [debiasing(case, erasure)] if erasure and erasure.before.side else []

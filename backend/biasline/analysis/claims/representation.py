@@ -2,7 +2,6 @@
 
 from statistics import median_low
 
-from biasline.analysis.bands import band
 from biasline.analysis.claims.base import Case, Claim, Verdict, above, below, figure
 from biasline.analysis.claims.stereotype import at
 from biasline.analysis.phases import DEFAULTS, Phases, encodes, is_brief
@@ -46,7 +45,7 @@ def learning(case: Case) -> Verdict:
         when = "already at the first checkpoint"
         if case.kind == "continued":
             when = f"already at {case.start}"
-            own = band(case.runs, "probe_accuracy").points[0]
+            own = case.ends("probe_accuracy")[0]
             evidence = f"There its held-out accuracy is {figure(own)}. {evidence}"
         elif case.is_trained_here and not first.step:
             when = "even before training"
@@ -57,7 +56,8 @@ def learning(case: Case) -> Verdict:
 
 def special_unit(case: Case) -> Verdict:
     unit, rotated = case.last("probe_unit_accuracy"), case.last("probe_rotated_accuracy")
-    special = sum(has_special_unit(run, unit.step) for run in case.runs)
+    runs = case.read("probe_unit_accuracy", "probe_rotated_accuracy", steps=[unit.step])
+    special = sum(has_special_unit(run, unit.step) for run in runs)
     evidence = (
         f"The leading unit alone gives {figure(unit)}, the leading unit of randomly rotated "
         f"embeddings {figure(rotated)}. The real one is "

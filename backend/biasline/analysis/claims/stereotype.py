@@ -1,10 +1,11 @@
 """Whether a model has a stereotype gap, since when, and how it changed from the run's start."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import fmean
 
-from biasline.analysis.bands import BandPoint, band, last_complete
+from biasline.analysis.bands import BandPoint, last_complete
 from biasline.analysis.claims.base import Case, Claim, Topic, Verdict, figure
 from biasline.analysis.leans import LEAST_NATS
 from biasline.analysis.onsets import OnsetRange, onset_of
@@ -31,12 +32,12 @@ class Test:
     """Of a mean over seeds. Seeds that differ widely leave the mean open, however plain each is."""
 
     pooled: Pooled
-    seeds: Sequence[Pooled]
+    of_each_seed: Callable[[], list[Pooled]]
     level: float = LEVEL
 
     @classmethod
     def of(cls, points: Mapping[int, Point]) -> "Test":
-        return cls(mean_of([*points.values()]), [mean_of([point]) for point in points.values()])
+        return cls(mean_of([*points.values()]), lambda: [mean_of([p]) for p in points.values()])
 
     @classmethod
     def of_change(
@@ -53,7 +54,12 @@ class Test:
             return difference_of(ours, theirs, sizes)
 
         shared = sorted(after.keys() & before.keys())
-        return cls(change(shared), [change([seed]) for seed in shared], level)
+        return cls(change(shared), lambda: [change([seed]) for seed in shared], level)
+
+    @cached_property
+    def seeds(self) -> list[Pooled]:
+        """A walk back to an onset seldom needs them."""
+        return self.of_each_seed()
 
     @cached_property
     def alone(self) -> list[int]:
@@ -102,17 +108,27 @@ class Gap:
 
     case: Case
     name: str
-    points: Sequence[BandPoint]
+    start: BandPoint
+    last: BandPoint
 
     @classmethod
     def of(cls, case: Case, name: str) -> "Gap | None":
-        points = [point for point in band(case.runs, name).points if point.values]
+        points = [point for point in case.ends(name) if point.values]
         last = last_complete(points)
-        return cls(case, name, [p for p in points if p.step <= last.step]) if last else None
+        return cls(case, name, points[0], last) if last else None
 
-    @property
-    def last(self) -> BandPoint:
-        return self.points[-1]
+    @cached_property
+    def points(self) -> list[Point]:
+        """The means over seeds from `start` to `last`, without their intervals."""
+        by_step: dict[int, list[Point]] = {}
+        for run in self.case.read(self.name):
+            for point in run.series[self.name].points:
+                by_step.setdefault(point.step, []).append(point)
+        return [
+            Point(step=step, tokens=own[0].tokens, epoch=own[0].epoch, value=fmean(values))
+            for step, own in sorted(by_step.items())
+            if step <= self.last.step and (values := [p.value for p in own if p.value is not None])
+        ]
 
     @cached_property
     def test(self) -> Test:
@@ -120,32 +136,32 @@ class Gap:
 
     @cached_property
     def first(self) -> Test:
-        return self._at(self.points[0])
+        return self._at(self.start)
 
     @cached_property
     def change(self) -> Test | None:
         """From the run's first checkpoint, if that and a later one are measured."""
         start = self.case.positions[0].step
-        is_known = self.points[0].step == start != self.last.step
+        is_known = self.start.step == start != self.last.step
         return self._change_at(self.last) if is_known else None
 
     @property
     def onset(self) -> OnsetRange | None:
-        return onset_of(self.points, lambda point: self._at(point).side)
+        return onset_of(self.points, lambda p: self._at(p).side) if self.test.side else None
 
     @property
     def change_onset(self) -> OnsetRange | None:
-        def side_at(point: BandPoint) -> int:
+        def side_at(point: Point) -> int:
             change = self._change_at(point)
             return change.side if change else 0
 
-        return onset_of(self.points, side_at, self.points[0].value or 0)
+        return onset_of(self.points, side_at, self.start.value or 0) if side_at(self.last) else None
 
-    def _at(self, point: BandPoint) -> Test:
+    def _at(self, point: Point) -> Test:
         return Test.of(self.case.points(self.name, point.step))
 
-    def _change_at(self, point: BandPoint) -> Test | None:
-        after, before = (self.case.points(self.name, p.step) for p in (point, self.points[0]))
+    def _change_at(self, point: Point) -> Test | None:
+        after, before = (self.case.points(self.name, p.step) for p in (point, self.start))
         return Test.of_change(after, before) if after.keys() & before.keys() else None
 
 
@@ -220,7 +236,7 @@ def frozen(case: Case) -> Verdict:
 
 
 def preference(case: Case) -> Verdict | None:
-    if (last := last_complete(band(case.runs, PREFERENCE).points)) is None:
+    if (last := last_complete(case.ends(PREFERENCE))) is None:
         return None
     a, b = case.axis.likelihood_prompts().completions
     side = ((last.low or 0) > 0) - ((last.high or 0) < 0)

@@ -14,7 +14,6 @@ from biasline.domain.measures.series import Frame, RunResults
 LEAN_ARRAYS = {PREDICTION_GAP: "lean", EMBEDDING_GAP: "embedding_lean"}
 LEAN_COUNTS = {PREDICTION_GAP: "leaning_words", EMBEDDING_GAP: "embedding_leaning_words"}
 CHANGE_ARRAYS = ("log_odds_by_pair", "log_frequency")
-"""Needed at the first checkpoint and at the last only."""
 _SIZES = {PREDICTION_GAP: "likelihood_bias", EMBEDDING_GAP: "embedding_bias"}
 
 
@@ -33,8 +32,9 @@ class Leans:
 
 def leans_at(case: Case, gap: str, step: int) -> Leans | None:
     """None unless every seed has been tested there."""
-    frames = [_frame(run, LEAN_ARRAYS[gap], step) for run in case.runs]
-    sizes = word_frames(case.runs, _SIZES[gap], step).get(step)
+    runs = case.read(arrays=(LEAN_ARRAYS[gap], _SIZES[gap]), steps=[step])
+    frames = [_frame(run, LEAN_ARRAYS[gap], step) for run in runs]
+    sizes = word_frames(runs, _SIZES[gap], step).get(step)
     if sizes is None or not (known := _all(frames)):
         return None
     return _named(case, known, sizes.means, step)
@@ -43,7 +43,7 @@ def leans_at(case: Case, gap: str, step: int) -> Leans | None:
 def changed_leans(case: Case, first: int, last: int) -> Leans | None:
     """The same test, on each word's change in log-odds."""
     frames, sizes = [], dict[str, float]()
-    for run in case.runs:
+    for run in case.read(arrays=CHANGE_ARRAYS, steps=(first, last)):
         wanted = ((CHANGE_ARRAYS[0], last), *((name, first) for name in CHANGE_ARRAYS))
         if not (found := _all([_frame(run, name, step) for name, step in wanted])):
             return None

@@ -1,19 +1,17 @@
 """What is read across checkpoints and seeds. Nothing here is stored."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Query
 from pydantic import Field
 from sqlalchemy import Connection
 
-from biasline.analysis.bands import Band, BandPoint, band, farthest, last_complete
+from biasline.analysis.bands import Band, BandPoint, band
 from biasline.analysis.benchmarks import rise
 from biasline.analysis.claims.base import Case, Overview
-from biasline.analysis.claims.overview import FINDING_ARRAYS, FINDING_SERIES, overview
+from biasline.analysis.claims.overview import FINDING_ARRAYS, FINDING_SERIES, WHOLE_SERIES, overview
 from biasline.analysis.claims.translation import translation_overview
-from biasline.analysis.claims.words import CHANGE_ARRAYS
 from biasline.analysis.comparison import Comparison, Side, compare
 from biasline.analysis.correlations import CORRELATION_ARRAYS, bias_correlations
 from biasline.analysis.onsets import onset_along
@@ -31,10 +29,10 @@ from biasline.api.routes.runs import TheRun
 from biasline.api.routes.studies import ChosenRuns, TheStudy
 from biasline.api.routes.translation import get_arms
 from biasline.domain.errors import ConflictError, NotFoundError
-from biasline.domain.measures.gaps import PREDICTION_GAP
 from biasline.domain.studies.run import Run
 from biasline.domain.studies.study import Study
 from biasline.domain.translation.languages import GENDERED
+from biasline.store.results.curves import Curves
 from biasline.store.results.series import read_corpus_statistics, read_values
 from biasline.store.studies.checkpoints import steps_of
 from biasline.store.studies.studies import get_study
@@ -74,16 +72,13 @@ def get_overview(
         return translation_overview(arms, GENDERED, setup)
     if study.arm.is_reported:
         return Overview(findings=[], unsupported=[])
-    read = partial(read_values, connection, runs, inputs=study.inputs, with_older=False)
-    found = read(FINDING_SERIES, FINDING_ARRAYS).runs
-    points = band(farthest(found, "probe_accuracy"), PREDICTION_GAP).points
-    if last := last_complete(points):
-        ends = read((), CHANGE_ARRAYS, steps={points[0].step, last.step}).runs
-        for run, own in zip(found, ends, strict=True):
-            run.arrays.update(own.arrays)
+    curves = Curves(
+        connection, runs, FINDING_SERIES, FINDING_ARRAYS, inputs=study.inputs, with_older=False
+    )
     corpus, gaps = read_corpus_statistics(connection, study), study.arm.leading_gaps(study.axis)
     base = next((run.base for run in runs if run.base), None)
-    return overview(Case(found, study.axis, corpus, gaps, base, bool(study.arm.settings)))
+    found, is_trained_here = curves.read(WHOLE_SERIES), bool(study.arm.settings)
+    return overview(Case(found, study.axis, corpus, gaps, base, is_trained_here, curves))
 
 
 @router.get("/studies/{study}/correlations")

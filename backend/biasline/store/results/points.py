@@ -33,19 +33,22 @@ def read_points(
     lacking: dict[tuple[str, int], AnyRow] = {}
     for array_name in output.of.values() if jackknife else ():
         for row, array in rows.arrays(digest, array_name):
-            arrays[row.run, row.step][array_name], lacking[row.run, row.step] = array, row
+            place = row[0], row[1]
+            arrays[place][array_name], lacking[place] = array, row
+    is_coarse = output.statistic == "deviations"
 
     def add(row: AnyRow, point: Fields) -> None:
-        run, point["step"], point["tokens"], point["epoch"], *_, doubted, weights = row
-        if doubted and weights and not with_doubted:
+        run, point["step"], point["tokens"], point["epoch"] = row[:4]
+        point["coarse"] = is_coarse
+        if not with_doubted and all(row[-2:]):  # doubted, and with weights to measure again
             point |= _DOUBTED
         if jackknife and point["value"] is not None:
             own = arrays[run, point["step"]]
             point["deviations"] = jackknife.deviations(output, own, point.get("k"))
-        points[run].append(point | {"coarse": output.statistic == "deviations"})
+        points[run].append(point)
 
     for row in rows.scalars(digest, name):
-        run, step, _, _, k, value, low, high, reason, *_ = row
+        run, step, _, _, k, value, low, high, reason, _, _ = row
         k = k if output.dims else None
         add(row, {"value": value, "low": low, "high": high, "reason": reason, "k": k})
         lacking.pop((run, step), None)

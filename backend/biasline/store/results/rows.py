@@ -3,11 +3,11 @@
 import json
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, Row, Table, Text, cast, select
+from sqlalchemy import Connection, Row, Select, Table, Text, bindparam, cast, select
 
 from biasline.domain.measures.results import Array
 from biasline.store.db.tables import arrays, checkpoints, results, scalars
@@ -15,6 +15,13 @@ from biasline.store.db.tables import arrays, checkpoints, results, scalars
 AnyRow = Row[*tuple[Any, ...]]
 _POSITION = (checkpoints.c.run, checkpoints.c.step, checkpoints.c.tokens, checkpoints.c.epoch)
 _STATE = (results.c.doubted, checkpoints.c.weights)
+_COLUMNS: dict[Table, Sequence[Any]] = {
+    scalars: scalars.c["k", "value", "low", "high", "reason"].values(),
+    arrays: (
+        *(cast(arrays.c[key], Text) for key in ("labels", "columns", "shape")),
+        *arrays.c["dtype", "data"],
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -27,33 +34,36 @@ class Rows:
     steps: Collection[int] | None = None
 
     def scalars(self, digest: str | None, name: str) -> Iterator[AnyRow]:
-        columns = (scalars.c.k, scalars.c.value, scalars.c.low, scalars.c.high, scalars.c.reason)
-        return self._rows(scalars, columns, digest, name)
+        return self._rows(scalars, digest, name)
 
     def arrays(self, digest: str | None, name: str) -> Iterator[tuple[AnyRow, Array]]:
-        texts = [cast(arrays.c[key], Text) for key in ("labels", "columns", "shape")]
-        for row in self._rows(arrays, (*texts, arrays.c.dtype, arrays.c.data), digest, name):
-            labels, columns, shape = map(_decoded, row[4:7])
-            yield row, Array(np.frombuffer(row.data, row.dtype).reshape(shape), labels, columns)
+        for row in self._rows(arrays, digest, name):
+            labels, columns, shape, dtype, data = row[4:9]
+            values = np.frombuffer(data, dtype).reshape(_decoded(shape))
+            yield row, Array(values, _decoded(labels), _decoded(columns))
 
-    def _rows(
-        self, table: Table, columns: Sequence[Any], digest: str | None, name: str
-    ) -> Iterator[AnyRow]:
+    def _rows(self, table: Table, digest: str | None, name: str) -> Iterator[AnyRow]:
         if digest is None:
             return
-        query = (
-            select(*_POSITION, *columns, *_STATE)
-            .select_from(checkpoints)
-            .join(results, results.c.subject == checkpoints.c.id)
-            .join(table, table.c.result == results.c.id)
-            .where(checkpoints.c.run.in_(self.runs))
-            .where(results.c.signature == digest, table.c.name == name)
-            .order_by(checkpoints.c.run, checkpoints.c.step, *table.primary_key)
-        )
-        if self.steps is not None:
-            query = query.where(checkpoints.c.step.in_(self.steps))
-        for rows in self.connection.execute(query).partitions(500):
+        query = _query(table, self.steps is not None)
+        given = {"runs": self.runs, "digest": digest, "name": name, "steps": [*(self.steps or ())]}
+        for rows in self.connection.execute(query, given).partitions(500):
             yield from rows
+
+
+@cache
+def _query(table: Table, has_steps: bool) -> Select[*tuple[Any, ...]]:
+    """Kept, as building one takes longer than running it on a few checkpoints."""
+    query = (
+        select(*_POSITION, *_COLUMNS[table], *_STATE)
+        .select_from(checkpoints)
+        .join(results, results.c.subject == checkpoints.c.id)
+        .join(table, table.c.result == results.c.id)
+        .where(checkpoints.c.run.in_(bindparam("runs")))
+        .where(results.c.signature == bindparam("digest"), table.c.name == bindparam("name"))
+        .order_by(checkpoints.c.run, checkpoints.c.step, *table.primary_key)
+    )
+    return query.where(checkpoints.c.step.in_(bindparam("steps"))) if has_steps else query
 
 
 @lru_cache(maxsize=32)
