@@ -62,9 +62,9 @@ def agreement_chart(measures: Sequence[Evidence], steps: Sequence[int]) -> Chart
         for point in (p for p in measure.points if p.value is not None and p.step in scenes):
             scene, verdict = scenes[point.step], _verdict(measure, point.step)
             colour = _COLOURS[measure.side(point.step) or 0]
-            scene.traces.append(
-                _dot(point, reach, row, colour, f"{symbol}{warranted(point)}, {verdict}")
-            )
+            is_first = all(trace["name"] != verdict for trace in scene.traces)
+            named = {"name": verdict, "legendgroup": verdict, "showlegend": is_first}
+            scene.traces.append(_dot(point, reach, row, colour, symbol + warranted(point)) | named)
             values = (point.value, point.low, point.high, len(point.values))
             scene.rows.append([measure.name, measure.statistic, verdict, point.step, *values])
     names = [text(each.name) for each in known]
@@ -78,12 +78,11 @@ def agreement_chart(measures: Sequence[Evidence], steps: Sequence[int]) -> Chart
         ticklabelstandoff=10,
         range=[len(known) - 0.5, -0.8],
     )
-    look = layout(x, y, shapes=[upright(0)], showlegend=False)
-    look["margin"]["t"] = 4
+    look = layout(x, y, shapes=[upright(0)], showlegend=True)
     short = ["<br>".join(map(text, wrap(each.name, 19))) for each in known]
-    narrow = {"height": 70 + 46 * len(known), "yaxis": {"ticktext": short}}
+    narrow = {"height": 96 + 46 * len(known), "yaxis": {"ticktext": short}}
     columns = ("lens", "statistic", "verdict", "step", "value", "low", "high", "seeds")
-    return Chart(look, columns, scenes=scenes, height=60 + 32 * len(known), narrow=narrow)
+    return Chart(look, columns, scenes=scenes, height=86 + 32 * len(known), narrow=narrow)
 
 
 def _dot(point: BandPoint, reach: float, row: int, colour: str, label: str) -> Json:
@@ -93,13 +92,18 @@ def _dot(point: BandPoint, reach: float, row: int, colour: str, label: str) -> J
     return {
         "type": "scatter",
         "mode": "lines+markers+text",
-        "x": [low / reach, value / reach, high / reach, None, -1.05],
-        "y": [row] * 4 + [row - 0.3],
-        "text": ["", "", "", "", label],
+        "x": [value / reach, None, low / reach, high / reach, None, -1.05],
+        "y": [row] * 5 + [row - 0.3],
+        "text": [""] * 5 + [label],
         "textposition": "middle right",
         "textfont": {"size": 11},
         "line": {"color": colour, "width": 2},
-        "marker": {"color": colour, "size": [0, 10, 0, 0, 0], "opacity": 1, "line": {"width": 0}},
+        "marker": {
+            "color": colour,
+            "size": [10, 0, 0, 0, 0, 0],
+            "opacity": 1,
+            "line": {"width": 0},
+        },
         "hoverinfo": "skip",
     }
 

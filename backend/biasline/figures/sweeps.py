@@ -82,7 +82,7 @@ def sweep_chart(
         y,
         shapes=[] if baseline is None else [level(baseline, side) for side in domains],
         margin={"l": 56, "r": 8, "t": 24, "b": 46},
-        legend={"orientation": "h", "x": 0, "y": 1.1, "yanchor": "bottom"},
+        legend={"orientation": "h", "x": 0, "y": 1.1, "yanchor": "bottom", "tracegroupgap": 0},
         showlegend=True,
     )
     if "2" not in domains:

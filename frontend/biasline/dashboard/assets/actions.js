@@ -12,7 +12,10 @@
   actions["job-log"] = (id) => set("log-job", { data: { id, at: Date.now() } });
 
   const greet = () => document.documentElement.toggleAttribute("data-welcomed", Boolean(localStorage.getItem("biasline-welcomed")));
-  actions.dismiss = () => (localStorage.setItem("biasline-welcomed", "yes"), greet());
+  actions.dismiss = () => {
+    localStorage.setItem("biasline-welcomed", "yes");
+    greet();
+  };
   greet();
 
   const prefersDark = matchMedia("(prefers-color-scheme: dark)").matches;

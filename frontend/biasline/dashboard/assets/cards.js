@@ -88,7 +88,7 @@
       const heading = Math.max(...headerName.split(" ").map((word) => word.length));
       const flex = chart.layout.prose?.[index] ?? 1;
       const wanted = Math.max(80, 7.4 * Math.max(longest, heading) + 44);
-      const minWidth = Math.min(flex > 1 ? 240 : 340, Math.max(150, width / 2), wanted);
+      const minWidth = Math.min(flex > 1 ? 240 : 340, Math.max(130, width / 2.7), wanted);
       const wraps = longest > 40 || wanted > minWidth;
       const sort = ["asc", "desc"].find((way) => own("sort", key).includes(`${index}:${way}`)) ?? null;
       const column = { field: field(index), sort, headerName, cellDataType: false, flex, minWidth };
@@ -171,11 +171,10 @@
     const waiting = [];
     for (const [card, box] of cards.map((card) => [card, card.getBoundingClientRect()])) {
       const plot = card.querySelector(".plot");
-      const isNarrow = plot.clientWidth < Biasline.charts.NARROW;
-      const chart = content.charts[card.dataset.card];
-      const height = (isNarrow && chart.narrow.height) || chart.height || Number(card.dataset.height);
-      if (card.dataset.kind === "chart") plot.style.height = `${height}px`;
-      const size = { width: plot.clientWidth, height };
+      const [chart, width] = [content.charts[card.dataset.card], plot.clientWidth];
+      const traces = [...chart.base.traces, ...(Object.values(chart.scenes ?? {}).at(-1)?.traces ?? [])];
+      const size = { width, height: Biasline.charts.heightOf(chart, traces, width, chart.height ?? Number(card.dataset.height)) };
+      if (card.dataset.kind === "chart") plot.style.height = `${size.height}px`;
       const work = () => drawCard(card, content, stop, size);
       if (box.bottom >= 0 && box.top <= innerHeight) work();
       else waiting.push(work);

@@ -19,7 +19,27 @@
     return lines;
   }
 
-  // Makes a figure fit a size: its layout for narrow places, axis titles that wrap, and its labels.
+  // The height that a chart wants. In a narrow place its legend takes several rows.
+  function heightOf({ layout, narrow }, traces, width, usual) {
+    if (width >= NARROW) return usual;
+    const names = traces.filter((trace) => layout.showlegend !== false && trace.name && trace.showlegend !== false);
+    const entries = names.map(({ name }) => "-".repeat(name.length + 7)).join(" ");
+    return (narrow.height ?? usual) + 19 * Math.max(0, wrap(entries, (width - 70) / LETTER).length - 1);
+  }
+
+  // On a short axis with ticks of our own, a label gives way to the one before it.
+  function thinTicks(axis, pixels) {
+    const [from, to] = axis.range;
+    let edge = -Infinity;
+    axis.ticktext = axis.ticktext.map((label, index) => {
+      const [middle, half] = [(pixels * (axis.tickvals[index] - from)) / (to - from), (LETTER * label.length) / 2 + 2];
+      if (middle - half < edge) return "";
+      edge = middle + half;
+      return label;
+    });
+  }
+
+  // Makes a figure fit a size: its layout for narrow places, its axes' ticks and titles, and its labels.
   function fit(figure, size) {
     const { layout } = figure;
     for (const [key, change] of Object.entries((size.width < NARROW && figure.narrow) || {})) {
@@ -28,6 +48,8 @@
     for (const [name, axis] of Object.entries(layout).filter(([name, axis]) => /^[xy]axis/.test(name) && axis.title)) {
       const [from, to] = axis.domain ?? [0, 1];
       const room = ((name[0] === "x" ? size.width - 60 : size.height - 70) * (to - from)) / LETTER;
+      const isMap = figure.data.some((trace) => trace.type === "heatmap"); // its names and its scale take room
+      if (axis.tickangle === 0 && axis.ticktext && axis.range) thinTicks(axis, (size.width - (isMap ? 180 : 80)) * (to - from));
       const parts = axis.title.text.length > room ? axis.title.text.split(/ (?=\()/) : [axis.title.text];
       axis.title.text = parts.flatMap((part) => wrap(part, room)).join("<br>");
     }
@@ -69,5 +91,5 @@
     plots.clear();
   }
 
-  Biasline.charts = { NARROW, ready, wrap, fit, draw, moveCursor, forget };
+  Biasline.charts = { NARROW, ready, wrap, heightOf, fit, draw, moveCursor, forget };
 })();

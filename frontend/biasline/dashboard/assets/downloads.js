@@ -31,8 +31,8 @@
 
   // The chart, with its title above it and its caption below.
   async function picture(figure, tall, { width, inches }, title, caption) {
-    const isNarrow = width < Biasline.charts.NARROW;
-    const size = { width, height: isNarrow ? (figure.narrow.height ?? (tall > 400 ? tall : Math.min(tall, 280))) : tall };
+    const usual = width < Biasline.charts.NARROW && tall <= 400 ? Math.min(tall, 280) : tall;
+    const size = { width, height: Biasline.charts.heightOf(figure, figure.data, width, usual) };
     figure.layout.font.family = FONT;
     const url = await Plotly.toImage(Biasline.charts.fit(figure, size), { format: "svg", ...size });
     const [heading, top] = paragraph(title, MARGIN, width, 13, "bold", "#22252b");

@@ -2,7 +2,9 @@
 (() => {
   const { actions, at, call, element } = Biasline;
 
-  const closeMenus = (except) => document.querySelectorAll(".menu[open]").forEach((menu) => menu !== except && (menu.open = false));
+  function closeMenus(except) {
+    for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu === except;
+  }
   document.addEventListener("click", ({ target }) => closeMenus(target.closest(".controls-menu, .remarks") ?? target.closest(".menu > summary")?.parentNode));
   document.addEventListener("keydown", ({ key }) => {
     if (key !== "Escape") return;
@@ -43,7 +45,7 @@
   actions.export = async (_, button) => {
     const { study, axis } = subjectOf(button);
     const title = "Export";
-    const { runs, forks } = await call("GET", `/studies/${study}`).catch((error) => (Biasline.complain(title, error), {}));
+    const { runs, forks } = await call("GET", `/studies/${study}`).catch((error) => Biasline.complain(title, error) ?? {});
     if (!runs) return;
     const subjects = { [study]: "The whole study", ...Object.fromEntries([...runs, ...forks].map((run) => [run.id, `${run.arm}, seed ${run.seed}`])) };
     const formats = { csv: "CSV", "csv compact": "Small CSV: no per-template scores or bootstrap samples", json: "JSON", bundle: "Bundle", "bundle compact": "Small bundle: per-template scores of two checkpoints only" };

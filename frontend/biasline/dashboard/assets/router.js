@@ -31,7 +31,10 @@
     set("route", { data: route });
   }
 
-  Biasline.retry(() => route, () => (Biasline.contentFailed(), askForPage()));
+  Biasline.retry(() => route, () => {
+    Biasline.contentFailed();
+    askForPage();
+  });
 
   callbacks.routed = (arrived) => {
     if (arrived?.path === route?.path && arrived?.search === route?.search) route = null;
@@ -39,7 +42,10 @@
 
   Biasline.retry(
     () => !route && onStudy() && Biasline.lacksContent?.(), // study.js may load later
-    () => (Biasline.contentFailed(), set("query", { data: query })),
+    () => {
+      Biasline.contentFailed();
+      set("query", { data: query });
+    },
   );
 
   // A link must not show a benchmark's offensive text to a reader who has not asked for it in this tab.
@@ -70,7 +76,8 @@
       if (route) askForPage();
       else set("query", { data: query });
     }
-    if (onStudy() && shown !== thread) set("open-thread", { data: (thread = shown) });
+    if (onStudy() && shown !== thread) set("open-thread", { data: shown });
+    thread = shown;
     Biasline.redraw();
   }
 
@@ -91,7 +98,7 @@
       const values = value === null ? [] : [value].flat();
       // An empty list is a choice too, and differs from the default.
       if (value !== null && !values.length) values.push("");
-      values.forEach((item) => url.searchParams.append(key, item));
+      for (const item of values) url.searchParams.append(key, item);
     }
     return url;
   };
@@ -103,7 +110,10 @@
     sync();
   };
 
-  addEventListener("popstate", () => (Biasline.cards.forgetTarget(), sync()));
+  addEventListener("popstate", () => {
+    Biasline.cards.forgetTarget();
+    sync();
+  });
 
   document.addEventListener("click", (event) => {
     const link = event.target.closest("a[href]");
@@ -128,7 +138,7 @@
     }
   };
 
-  callbacks.role = (role) => void (document.body.dataset.role = role);
+  callbacks.role = (role) => document.body.setAttribute("data-role", role);
 
   callbacks.search = (text, shelf) => {
     if (onStudy()) return;

@@ -71,7 +71,8 @@
   };
 
   Biasline.redraw = () => {
-    frame ??= requestAnimationFrame(() => {
+    if (frame) return;
+    frame = requestAnimationFrame(() => {
       frame = null;
       if (!content || !document.getElementById("scrubber")) return;
       const stop = currentStop();

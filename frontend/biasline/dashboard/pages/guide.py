@@ -10,13 +10,14 @@ from biasline.dashboard.components.links import link
 from biasline.dashboard.components.review import section
 
 _READING = {
-    "Overview": "The study's main answers. Every other page asks one question, and answers it above its main chart. Lesser charts are folded at the bottom.",
+    "Overview": "The study's main answers. Every other page asks one question, and answers it "
+    "above its main chart. Lesser charts are folded at the bottom.",
     "The timeline": "Drag it, press play, or use ← and →. Every chart shows that checkpoint, or "
     "marks it with a line.",
     "Charts": "Drag across one to zoom, and click a legend to hide a curve. “How to read this” "
     "is under each.",
-    "For a paper": "Share, on each chart, has SVG, PNG, CSV and a methods paragraph. Export, beside "
-    "the study's name, has them for the whole study.",
+    "For a paper": "Share, on each chart, has SVG, PNG, CSV and a methods paragraph. Export, "
+    "beside the study's name, has them for the whole study.",
     "With a team": "The address holds the whole view, so a link shows what you see. Comment pins "
     "a question to a chart. Finding freezes a chart with a claim, for someone else to approve.",
 }
