@@ -251,6 +251,22 @@ def test_without_its_last_checkpoint_a_run_is_judged_and_swept_at_the_one_before
         client.remove(lab.trained.id, "checkpoint", first.id)
 
 
+def test_a_revert_in_another_study_goes_with_the_checkpoint_that_it_went_back_to(lab):
+    client, study = lab.client, lab.trained
+    [row] = lab.rows(checkpoints, id=client.checkpoints(study.runs[0].id).items[-1].id)
+    other = next(run for run in client.runs().items if run.settings and run.step is None)
+    lab.change(insert(checkpoints).values({**row._mapping, "id": "checkpoint-1", "run": other.id}))
+    client.start_revert("checkpoint-1", row.id)
+    second_seed(lab, study)
+    revision = client.study(other.study).revision
+    removal = client.remove(study.id, "run", row.run, cascade=True)
+    assert f"a revert of step {row.step} in the study {other.study}" in removal.dependants
+    assert client.study(other.study).revision > revision
+    assert client.reverts(other.id).total == client.jobs(other.study, kinds=["revert"]).total == 0
+    collect(lab.team.store)
+    assert b"".join(client.weights("checkpoint-1"))  # both had one file
+
+
 def test_a_base_stays_while_adapters_or_rules_need_it(lab):
     client, study = lab.client, lab.imported
     [run] = study.runs
