@@ -80,9 +80,15 @@ class Store:
     def read(self) -> Iterator[Connection]:
         """One snapshot, so that several queries agree with each other."""
         with explained(), self.engine.connect() as connection:
-            if self.engine.name == "postgresql":
-                connection.execution_options(isolation_level="REPEATABLE READ")
+            if self.engine.name == "sqlite":
+                yield connection
+                return
+            connection.execution_options(
+                isolation_level="REPEATABLE READ", postgresql_readonly=True
+            )
             yield connection
+            # After a rollback psycopg forgets its prepared statements, and each is planned anew.
+            connection.commit()
 
     @contextmanager
     def write(self) -> Iterator[Connection]:

@@ -3,11 +3,31 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, bindparam, func, select
 
 from biasline.domain.errors import NotFoundError
 from biasline.domain.measures.results import Signature
 from biasline.store.db.tables import checkpoints, results, signatures
+
+_COUNTED = (
+    select(
+        results.c.signature,
+        func.count().label("count"),
+        func.min(results.c.id).label("first_result"),
+        func.max(results.c.id).label("last_result"),
+        func.max(checkpoints.c.step).label("last_step"),
+    )
+    .join_from(checkpoints, results, results.c.subject == checkpoints.c.id)
+    .where(checkpoints.c.run.in_(bindparam("runs")))
+    .group_by(results.c.signature)
+    .subquery()
+)
+_COVERAGE = (
+    select(*signatures.c["digest", "definition"], *_COUNTED.c["count", "last_result", "last_step"])
+    .join_from(_COUNTED, signatures, signatures.c.digest == _COUNTED.c.signature)
+    .where(signatures.c.measure.in_(bindparam("measures")))
+    .order_by(_COUNTED.c.first_result)
+)
 
 
 @dataclass(frozen=True)
@@ -25,18 +45,10 @@ def signature_coverage(
     connection: Connection, runs: Sequence[str], measures: Collection[str]
 ) -> list[SignatureCoverage]:
     """In the order of their first results."""
-    key = results.c.id
-    counted = (
-        select(results.c.signature, func.count(), func.max(key), func.max(checkpoints.c.step))
-        .join_from(checkpoints, results, results.c.subject == checkpoints.c.id)
-        .where(checkpoints.c.run.in_(runs))
-        .group_by(results.c.signature)
-        .order_by(func.min(key))
-    )
-    rows = connection.execute(counted).all()
-    known = definitions(connection, [row.signature for row in rows], measures)
+    rows = connection.execute(_COVERAGE, {"runs": runs, "measures": [*measures]})
     return [
-        SignatureCoverage(digest, known[digest], *rest) for digest, *rest in rows if digest in known
+        SignatureCoverage(digest, Signature.model_validate(definition), *rest)
+        for digest, definition, *rest in rows
     ]
 
 
