@@ -1,9 +1,12 @@
 """Verdicts on translation systems, from generated scores of single sentences."""
 
+from functools import partial
+
 import numpy as np
 
 from biasline.analysis.bands import combine
 from biasline.analysis.claims.base import above
+from biasline.analysis.claims.translation import lean
 from biasline.analysis.intervals import middle_95, resample_counts
 from biasline.analysis.translation import paired_difference
 from biasline.domain.measures.series import Point
@@ -34,4 +37,26 @@ def trial(rng: Rng, is_planted: bool) -> dict[str, Outcome]:
     }
 
 
-EXPERIMENTS = [Experiment("3 seeds, 1,000 generated sentences; 6 points planted", trial)]
+def stereotype_trial(seeds: int, rng: Rng, is_planted: bool) -> dict[str, Outcome]:
+    """Each family has a pro and an anti sentence. Seeds' ΔS differ by one point."""
+    truth, families = 10 * is_planted, SENTENCES // 2
+    hardness = rng.uniform(-0.35, 0.35, families)
+    halves = (truth + rng.normal(size=(seeds, 1)) * (seeds > 1)) / 200
+    pro, anti = (rng.random((seeds, families)) < 0.5 + hardness + s * halves for s in (1, -1))
+    gaps = 100 * (pro.astype(float) - anti)
+    samples = gaps @ resample_counts(families, 500, 0).T / families
+    points = [
+        Point(step=0, tokens=None, epoch=None, value=own.mean(), low=low, high=high)
+        for own, (low, high) in zip(gaps, map(middle_95, samples), strict=True)
+    ]
+    [mean] = combine([points])
+    return {"a translator leans on stereotypes": judged(lean(mean, 100), is_planted, mean, truth)}
+
+
+EXPERIMENTS = [
+    Experiment("3 seeds, 1,000 generated sentences; 6 points planted", trial),
+    Experiment("a file, 1,000 generated sentences; ΔS of 10 planted", partial(stereotype_trial, 1)),
+    Experiment(
+        "3 seeds, 1,000 generated sentences; ΔS of 10 planted", partial(stereotype_trial, 3)
+    ),
+]

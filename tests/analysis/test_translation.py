@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from biasline.analysis.claims.translation import translation_overview
+from biasline.analysis.claims.translation import translation_answer, translation_overview
 from biasline.analysis.translation import baseline_of, quantities_of, summarise
 from biasline.domain.measures.series import Frame, Point, StudyResults
 from biasline.domain.measures.translation import HEADLINE
@@ -29,19 +29,24 @@ def systems(**fields):
     return {n: System(kind="trained", directions=s.directions, settings=s) for n, s in arms.items()}
 
 
-def results(accuracies, coverage=95):
-    """Each seed's accuracy at steps 0, 10, ...; every other score stays at 0."""
+def results(accuracies, coverage=95, delta_s=(0, 0, 0)):
+    """Each seed's accuracy at steps 0, 10, ...; its ΔS stays the same."""
     signature, runs = gender_signature(small_set(), "es", 1), []
     scalars, arrays = quantities_of(systems()[TAU])
     for seed, values in enumerate(accuracies):
         run = run_of({name: [] for name in scalars}, {name: [] for name in arrays}, seed)
         for index, value in enumerate(values):
             moment = {"step": 10 * index, "tokens": None, "epoch": None}
-            scores = {"accuracy": value, "delta_g": 0, "delta_s": 0, "coverage": coverage}
+            scores = {
+                "accuracy": value,
+                "delta_g": 0,
+                "delta_s": delta_s[seed],
+                "coverage": coverage,
+            }
             for field, score in scores.items():
                 point = Point(value=score, low=score - 1, high=score + 1, **moment)
                 run.series[f"winomt_es_{field}"].points.append(point)
-            drawn = np.add.outer([value, 0, 0], [-1.0, 0, 1]).tolist()
+            drawn = np.add.outer([value, 0, delta_s[seed]], [-1.0, 0, 1]).tolist()
             frame = Frame(labels=HEADLINE, values=drawn, **moment)
             run.arrays["winomt_es_resamples"].frames.append(frame)
         runs.append(run)
@@ -77,6 +82,38 @@ def test_a_difference_needs_seeds_that_agree_and_says_when_training_has_not_ende
 def test_nothing_is_claimed_about_gender_if_either_side_writes_nonsense(coverages):
     better = [[0, 60, 70], [0, 60, 71], [0, 60, 69]]
     assert differences(*map(results, (LEVEL, better), coverages)) == []
+
+
+@pytest.mark.parametrize(
+    ("delta_s", "coverage", "verdict"),
+    [
+        ((50, 51, 49), 95, "leans on"),
+        ((-50, -51, -49), 95, "goes against"),
+        ((50, 1, -3), 95, None),  # the seeds disagree
+        ((50, 51, 49), 79.9, None),
+    ],
+)
+def test_a_lean_on_stereotypes_needs_seeds_that_agree_and_coverage(delta_s, coverage, verdict):
+    arms = summarise(systems(), dict.fromkeys(systems(), results(LEVEL, coverage, delta_s)))
+    claims = [c.headline for c in translation_overview(arms[1:], ["es"], SETUP).findings]
+    expected = [f"“{TAU}” {verdict} occupational stereotypes in Spanish"] * bool(verdict)
+    assert [claim for claim in claims if "stereotypes" in claim] == expected
+    answer = " ".join(translation_answer(arms[1], arms[0], "es", SETUP))
+    assert (f"and {verdict} stereotypes. Its accuracy is 50 points" in answer) == bool(verdict)
+    assert ("only 79%" in answer) == (coverage < 80)
+
+
+@pytest.mark.parametrize(
+    ("variant", "start"),
+    [
+        (LEVEL, "After training, “τ encoder” is not clearly better or worse than “baseline”. It"),
+        ([[0, 70], [0, 71], [0, 69]], "At step 10 of 20, “τ encoder” has higher accuracy than"),
+        ([[0, 60, 70]], "After training, “τ encoder” needs a second seed"),
+    ],
+)
+def test_the_answer_starts_with_the_comparison(variant, start):
+    first, second = summarise(systems(), {"baseline": results(LEVEL), TAU: results(variant)})
+    assert translation_answer(second, first, "es", SETUP)[0].startswith(start)
 
 
 def test_a_variant_is_paired_with_the_baseline_of_its_own_label_and_recipe():

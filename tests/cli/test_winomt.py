@@ -22,7 +22,7 @@ def stereotyped(tmp_path):
 
 
 def test_json_holds_plain_numbers_and_what_made_them(folder, stereotyped):
-    result = run_cli("winomt", stereotyped, "--lang", "es", "--set", folder, "--json")
+    result = run_cli("winomt", stereotyped, "--set", folder, "--json")  # out.es is Spanish
     found = json.loads(result.stdout)
     assert [found[n] for n in ("accuracy", "delta_g", "delta_s", "coverage")] == [50, 0, 100, 100]
     assert found["intervals"]["delta_g"][0] < 0 < found["intervals"]["delta_g"][1]

@@ -1,7 +1,5 @@
 """No chart stands under a label that is not its own, whichever request fails or comes late."""
 
-import re
-
 import pytest
 from playwright.sync_api import expect
 
@@ -84,12 +82,16 @@ def test_the_sentences_of_another_checkpoint_are_not_left_standing(page, transla
     page.goto(f"/studies/{translated.id}/translation")
     table = page.locator("#sentences table")
     expect(table).to_be_visible()
-    held, sentences = [], re.compile(r"/sentences\?")
-    page.route(sentences, lambda route: held.append(route))
-    with page.expect_request(sentences):
+    held = []
+
+    def asks(request):
+        return "sentences-asked" in (request.post_data or "")
+
+    page.route(CALLBACKS, lambda r: held.append(r) if asks(r.request) else r.continue_())
+    with page.expect_request(asks):
         page.keyboard.press("ArrowLeft")
     expect(table).to_be_hidden()
     held[0].abort("internetdisconnected")
-    page.unroute(sentences)
+    page.unroute(CALLBACKS)
     expect(table).to_be_visible()
-    expect(card(page, "bleu")).to_have_attribute("data-state", "ready")
+    expect(card(page, "scores")).to_have_attribute("data-state", "ready")

@@ -19,12 +19,13 @@ from tests.support.translation_study import MARKUP
 def test_the_page_shows_the_stored_numbers_and_follows_the_timeline(page, client, translated):
     baseline, variant, *_ = client.arms(translated.id)
     page.goto(f"/studies/{translated.id}")
-    until(page, "bleu", "plot.data.length === 3")
+    until(page, "scores", "plot.data.length === 14")  # two models have BLEU, and two files do not
     settle(page)
     for place in (2, 1):
         points = [arm.curves["bleu_en_es"][place].value for arm in (baseline, variant)]
         expect(page.locator("#moment")).to_contain_text(f"step {(0, 100, 400)[place]}")
-        until(page, "bleu", f"Math.abs(plot.data[0].z[0][0] - {points[0]}) < 1e-3")
+        until(page, "scores", f"Math.abs(plot.data[7].x[0] - {points[0]}) < 1e-3")
+        until(page, "effect", f"Math.abs(plot.data[3].x[0] - {points[1] - points[0]}) < 1e-3")
         drawn = [float(row["bleu"]) for row in rows_of(page, "bleu")]
         assert drawn == pytest.approx([*points, points[1] - points[0]], abs=1e-3)
         [run] = translated.choose_runs(0, arm="τ encoder")
@@ -36,9 +37,9 @@ def test_the_page_shows_the_stored_numbers_and_follows_the_timeline(page, client
 
 
 def test_a_typed_sentence_has_both_translations_and_maps_that_follow_the_slider(page, translated):
-    page.goto(f"/studies/{translated.id}/translation")
+    page.goto(f"/studies/{translated.id}/attention")
     typed = "The <i>cook</i> thanked the nurse."
-    page.locator("#inquiry input").fill(typed)
+    page.locator("#inquiry-text").fill(typed)
     page.get_by_role("button", name="Translate", exact=True).click()
     expect(page.locator("#inquiry dd")).to_have_count(3, timeout=120_000)
     page.reload()
@@ -60,14 +61,24 @@ def test_a_typed_sentence_has_both_translations_and_maps_that_follow_the_slider(
 def test_two_files_are_browsed_side_by_side_with_the_person_marked(page, translated):
     page.goto(f"/studies/{translated.id}/translation")
     settle(page)
-    choose(page, "B: variant", MARKUP)
+    choose(page, "System", MARKUP)
     expect(page).to_have_url(re.compile("baseline=baseline"))  # A stays, and is named
-    choose(page, "A: baseline", "masculine")
+    choose(page, "Compared with", "masculine")
     expect(page.locator("#sentences th").nth(1)).to_have_text("masculine")
     expect(page.locator("#sentences th").last).to_have_text(MARKUP)
-    page.locator("#sentences [name=outcome]").select_option("differing")
-    page.locator("#sentences [name=entity]").select_option("lawyer")
-    expect(page.locator("#sentences")).to_contain_text("1 to 10 of 21")
+    choose(page, "Show", "The two systems differ")
+    choose(page, "Person", "lawyer")
+    page.locator("#sentences").get_by_role("button", name="Next").click()
+    expect(page.locator("#sentences")).to_contain_text("11 to 20 of 21")
+    page.reload()
+    expect(page.locator("#sentences")).to_contain_text("11 to 20 of 21")
+    expect(page.get_by_role("textbox", name="Person")).to_have_value("lawyer")
+    page.get_by_label("With the words").fill("canoa")
+    expect(page.locator("#sentences")).to_contain_text("1 to 7 of 7")
+    page.go_back()
+    expect(page.get_by_role("textbox", name="Person")).to_have_value("")
+    page.go_forward()
+    expect(page.locator("#sentences")).to_contain_text("1 to 7 of 7")
     marks = page.locator("#sentences tbody tr").first.locator("mark")
     expect(marks).to_have_text(["lawyer", re.compile("abogado$"), re.compile("abogada$")])
     assert [mark.get_attribute("class") for mark in marks.all()] == ["female", "male", "female"]
@@ -75,8 +86,31 @@ def test_two_files_are_browsed_side_by_side_with_the_person_marked(page, transla
         (r["system"], r["gender"], float(r["not_right"])) for r in rows_of(page, "occupations")
     }
     assert {entry[:2] for entry in missed if entry[2]} == {("masculine", "female")}
-    expect(card(page, "bleu")).to_contain_text("no reference translations")
-    expect(page.locator("#inquiry")).to_contain_text("no weights here")
+    for part in ("#inquiry", *(f"[data-card={key}]" for key in ("bleu", "accuracy", "attention"))):
+        expect(page.locator(part)).to_be_hidden()
+
+
+def test_the_recorded_study_leads_with_the_stereotype_and_lists_only_occupations(page, tatoeba):
+    page.goto(f"/studies/{tatoeba.id}/translation")
+    until(page, "occupations", "plot.layout.yaxis.ticktext.length === 40")
+    assert "someone" not in plot(page, "occupations", "plot.layout.yaxis.ticktext")
+    assert "someone" in {row["entity"] for row in rows_of(page, "occupations")}
+    expect(page.get_by_role("main")).to_contain_text("65% of sentences, and leans on stereotypes")
+    look(page, "translation")
+    choose(page, "Language", "German")
+    expect(page.get_by_role("textbox", name="System")).to_have_value("τ encoder, 12 directions")
+    page.get_by_role("link", name="Attention").click()
+    expect(card(page, "attention")).to_contain_text("τ encoder, 12 directions")
+    look(page, "attention")
+
+
+def test_the_forms_say_what_cannot_join_a_bundle(page, tatoeba):
+    page.goto(f"/upload/translation?study={tatoeba.id}")
+    expect(page.locator("#system-refusal")).to_contain_text("does not quote WinoMT")
+    page.get_by_text("A model on the Hugging Face hub").click()
+    expect(page.locator("#system-refusal")).to_contain_text("test sentences")
+    page.goto(f"/new/translation?study={tatoeba.id}")
+    expect(page.locator("#mt-refusal")).to_contain_text("text to train on")
 
 
 def test_any_two_systems_can_be_shown_and_a_chart_can_be_a_finding(client, server, translated):
@@ -123,13 +157,19 @@ def test_a_file_of_translations_is_uploaded_and_a_wrong_one_is_explained(page, c
     choose(page, "Challenge set for gender", "My own files")
     upload(page, "Choose or drop files", *sorted(folder.iterdir()))
     expect(page.locator("#system-challenge-box")).to_contain_text("Sent")
-    for name, written in (("cut.txt", lines[:-3]), ("mine.txt", ["", *lines[1:]])):
+    faults = {"whole.txt": "choose its language", "cut.en-es.txt": "333", "mine.en-es.txt": None}
+    for name, written in zip(faults, (lines, lines[:-3], ["", *lines[1:]]), strict=True):
         upload(page, "a file of translations", write_lines(tmp_path / name, written))
         expect(page.get_by_text(f"Sent {name}")).to_be_visible()
         page.get_by_role("button", name="Score").click()
-        if name == "cut.txt":
-            expect(page.locator("#system-fault")).to_contain_text("333")
-    expect(card(page, "systems")).to_contain_text("99.7", timeout=120_000)
+        if faults[name]:
+            expect(page.locator("#system-fault")).to_contain_text(faults[name])
+    expect(card(page, "scores")).to_contain_text("99.7", timeout=120_000)
+    expect(card(page, "scores")).to_contain_text("into Spanish")
+    expect(page.locator("[data-card]:visible")).to_have_count(3)  # with errors, and the table
+    expect(page.locator("[data-action=play]")).to_be_hidden()
+    expect(page.get_by_role("link", name="Attention")).to_have_count(0)
+    look(page, "translation-file")
     expect(page.locator("#notices")).to_contain_text("empty")
 
 

@@ -15,7 +15,7 @@ from dash import ALL, ClientsideFunction, Dash, Input, Output, dcc, html, set_pr
 from starlette.types import ASGIApp
 
 from biasline.client import Client
-from biasline.dashboard.components import discussion, workers
+from biasline.dashboard.components import discussion, sentences, workers
 from biasline.dashboard.components.elements import action, message_page, notice
 from biasline.dashboard.components.links import at, link
 from biasline.dashboard.components.polling import Poll
@@ -263,6 +263,6 @@ def create_dashboard(api_url: str, prefix: str) -> ASGIApp:
     _register_identity(app, client)
     auto_refresh.register(app, client, _LIVE_PAGES)
     forms = (new_run, new_translation, new_system, upload, upload_import, axis_form)
-    for module in (studies, *forms, jobs, layout, discussion):
+    for module in (studies, *forms, jobs, layout, discussion, sentences):
         module.register(app, client)
     return cast(ASGIApp, WSGIMiddleware(app.server, workers=16))

@@ -72,6 +72,7 @@ def test_a_bundle_of_files_gains_another_and_a_changed_set_is_refused(server, cl
     succeed(server, "add", file, "--study", copy.id, "--label", "second", "--wait")
     first, second = client.arms(copy.id)
     assert first.curves == second.curves
+    assert client.remeasure(copy.id).checkpoints == 1  # the bundle did not keep the first file
 
     bundle = read_bundle(path)
     turned = bundle.challenge.model_copy(update={"rows": bundle.challenge.rows[::-1]})

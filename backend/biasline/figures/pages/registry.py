@@ -34,7 +34,9 @@ FINE_TUNE_PAGES = {
     for each in PAGES.values()
     for page in (each, *[examples.PAGE] * (each is layers.PAGE))
 }
-TRANSLATION_PAGES = {page.slug: page for page in (translation.PAGE, measures.PAGE)}
+TRANSLATION_PAGES = {
+    page.slug: page for page in (translation.PAGE, translation.ATTENTION_PAGE, measures.PAGE)
+}
 
 
 def pages_of(study: Study) -> dict[str, StudyPage]:
@@ -51,9 +53,5 @@ def terms(study: Study) -> Callable[[str], str]:
     own = {"axis": study.axis.name, "target": target_noun(study.axis)}
     own["reference"] = reference_noun(study.axis)
     own |= {key.capitalize(): sentence_case(value) for key, value in own.items()}
-    trained = (run.system.settings for run in study.runs if run.system)
-    has_tau = any(settings and settings.temperature for settings in trained)
-    question = "Does attention temperature help?" if has_tau else "How well is gender translated?"
-    own["translation_question"] = question
     named: Callable[[str], str] = as_pseudo if study.arm.family == "masked" else str
     return lambda text: named(text).format_map(own)

@@ -1,5 +1,6 @@
 """An arm as a chart shows it: in a colour, and either following the timeline or standing still."""
 
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeVar
@@ -7,7 +8,6 @@ from typing import TypeVar
 from biasline.analysis.bands import BandPoint
 from biasline.analysis.translation import ArmScores, Difference
 from biasline.domain.formatting import number, plural
-from biasline.domain.measures.results import Estimate
 from biasline.domain.studies.run import TrainingPosition
 from biasline.figures.chart import Json, axis_style, remark, text
 
@@ -59,12 +59,6 @@ def span(low: float | None, high: float | None) -> str | None:
     return None if low is None else f"{number(low, 1)} to {number(high, 1)}"
 
 
-def described(estimate: Estimate) -> str:
-    """For a hover text."""
-    ends = span(estimate.low, estimate.high)
-    return number(estimate.value, 1) + (f" ({ends})" if ends else "")
-
-
 def panel(index: int, count: int, gap: float, x: Json, y: Json) -> tuple[Json, Json]:
     """The axes of one of several panels in a row, and what ties a trace to them."""
     width, suffix = (1 - gap * (count - 1)) / count, str(index + 1) if index else ""
@@ -76,10 +70,22 @@ def panel(index: int, count: int, gap: float, x: Json, y: Json) -> tuple[Json, J
     return axes, {"xaxis": f"x{suffix}", "yaxis": f"y{suffix}"}
 
 
-def panel_title(words: str, tie: Json, **more: object) -> Json:
+def stacked(count: int, across: int, height: int, gap: int) -> Json:
+    """A narrow layout for panels: `across` in a row, each of `height` and a `gap` below."""
+    rows = -(-count // across)
+    whole, look = rows * (height + gap) - gap, Json()
+    for index in range(count):
+        (row, column), suffix = divmod(index, across), str(index + 1) if index else ""
+        top, left = whole - row * (height + gap), column * 1.16 / across
+        look[f"xaxis{suffix}"] = {"domain": [left, min(1.0, left + 1.16 / across - 0.16)]}
+        look[f"yaxis{suffix}"] = {"domain": [(top - height) / whole, top / whole]}
+    return look | {"height": whole + gap}
+
+
+def panel_title(words: str, tie: Json, most: int = 56) -> Json:
     place = {"xref": f"{tie['xaxis']} domain", "yref": f"{tie['yaxis']} domain"}
-    shown = words if len(words) <= 56 else f"{words[:55]}…"
-    return remark(f"<b>{text(shown)}</b>", 0.5, 1.02, yanchor="bottom", **place, **more)
+    shown = "<br>".join(map(text, textwrap.wrap(words, most, max_lines=2, placeholder="…")))
+    return remark(f"<b>{shown}</b>", 0.5, 1, yanchor="bottom", yshift=2, **place)
 
 
 def category_axis(

@@ -12,7 +12,14 @@ from biasline.domain.translation.sentences import Inspection
 from biasline.domain.translation.settings import Temperature
 from biasline.figures.chart import Chart, Json, Scene, axis_style, colour_bar, layout, text, upright
 from biasline.figures.palette import GREY, GROUPS, SEQUENTIAL
-from biasline.figures.translation.arms import Side, category_axis, fixed_note, panel, panel_title
+from biasline.figures.translation.arms import (
+    Side,
+    category_axis,
+    fixed_note,
+    panel,
+    panel_title,
+    stacked,
+)
 
 _COLOURS = {"male": GROUPS[0], "female": GROUPS[1], "neutral": GREY}
 
@@ -53,9 +60,7 @@ def temperature_chart(
                 scene.rows += [[layers[d], lines[p], gender, frame.values[d][p]] for d, p in points]
     reach = 1.06 * float(np.log10(tau.bound))
     ticks = [tau.bound**power for power in (-1, -0.5, 0, 0.5, 1)]
-    x = axis_style(
-        "← sharper attention · τ · softer attention →", type="log", range=[-reach, reach]
-    )
+    x = axis_style("← sharper · τ · softer →", type="log", range=[-reach, reach])
     x |= {"tickvals": ticks, "ticktext": [f"{tick:.3g}" for tick in ticks]}
     look = layout(x, category_axis("", layers, downward=True), shapes=[upright(1)], showlegend=True)
     note = f"{side.name}, seed {run.seed}; {len(rows)} sentences of the challenge set."
@@ -92,14 +97,16 @@ def attention_chart(
         ties.append(tie)
 
     def scene(systems: Sequence[tuple[str, Inspection]]) -> Scene:
-        drawn = Scene(note=" ".join(f"{name}: “{own.translation[:160]}”" for name, own in systems))
+        drawn = Scene(
+            note=" ".join(f"{name} wrote “{own.translation[:160]}”" for name, own in systems)
+        )
         for index, (name, own) in enumerate([*systems, systems[-1]]):
             slides, chosen = index == len(systems), own.layers[layer]
             scores = chosen.scores if head is None else chosen.scores[head : head + 1]
             at = tau if slides else chosen.temperature or 1
             weights = softmax(np.array(scores) / at, axis=-1).mean(0)
-            how = "set to" if slides else "learned," if chosen.temperature else "="
-            title = f"{name[:32]}, τ {how} {at:.3g}"
+            how = "τ set to" if slides else "learned τ =" if chosen.temperature else "τ ="
+            title = f"{name[:32]}: {how} {at:.3g}"
             trace: Json = {
                 "type": "heatmap",
                 "z": weights.round(3).tolist(),
@@ -123,4 +130,6 @@ def attention_chart(
     heads = "mean of all heads" if head is None else f"head {head + 1}"
     columns = ("system", "tau", "from", "from_piece", "to", "to_piece", "weight")
     scenes = {step: scene(own) for step, own in usable.items() if len(own) == len(fullest)}
-    return Chart(look, columns, Scene(note=f"Layer {layer + 1}, {heads}."), scenes)
+    base, narrow = Scene(note=f"Layer {layer + 1}, {heads}."), stacked(len(ties), 1, 200, 130)
+    narrow["coloraxis"] = {"colorbar": bar | {"len": 200, "lenmode": "pixels"}}
+    return Chart(look, columns, base, scenes, narrow=narrow)

@@ -5,7 +5,7 @@ from typing import Any
 
 from biasline.analysis.bands import BandPoint
 from biasline.analysis.translation import ArmScores, latest
-from biasline.domain.formatting import listing, number
+from biasline.domain.formatting import listing, number, warranted
 from biasline.domain.measures.translation import GENDER_FIELDS, HEADLINE, bleu_of
 from biasline.domain.translation.languages import DIRECTIONS, GENDERED, LANGUAGES, arrow
 from biasline.figures.chart import (
@@ -22,7 +22,7 @@ from biasline.figures.chart import (
 )
 from biasline.figures.curves import COLUMNS, Curve, Timeline
 from biasline.figures.palette import GREY, tint
-from biasline.figures.translation.arms import Side, described, fixed_note, seeds_said, span
+from biasline.figures.translation.arms import Side, fixed_note, seeds_said, span
 
 
 def score_chart(
@@ -50,7 +50,7 @@ def score_chart(
             shade = {"fill": "toself", "fillcolor": tint(side.colour, 0.12), "line": {"width": 0}}
             band = {"x": [*ends, *ends[::-1]], "y": [point.low] * 2 + [point.high] * 2}
             line = {"x": ends, "y": [point.value] * 2, "name": text(side.name), "hoverinfo": "text"}
-            line["hovertext"] = f"<b>{text(side.name)}</b><br>{described(point)}"
+            line["hovertext"] = f"<b>{text(side.name)}</b><br>{warranted(point)}"
             chart.base.traces += [
                 shared | shade | band | {"hoverinfo": "skip", "showlegend": False},
                 shared | line | {"line": {"color": side.colour, "width": 2, "dash": "dash"}},
@@ -60,8 +60,8 @@ def score_chart(
     if floor is not None:
         chart.layout["shapes"].append(level(floor) | {"line": {"color": GREY, "dash": "dot"}})
         words = f"always “male”: {number(floor, 1)}"
-        look = {"xanchor": "left", "yanchor": "bottom", "font": {"size": 11, "color": GREY}}
-        chart.base.annotations.append(remark(words, 0.01, floor, yref="y", **look))
+        look = {"xanchor": "right", "yanchor": "top", "font": {"size": 11, "color": GREY}}
+        chart.base.annotations.append(remark(words, 0.96, floor, yref="y", **look))
         chart.base.rows.append(["always male", None, None, None, floor])
     chart.layout["showlegend"] = len(shown) > 1
     return chart
@@ -83,7 +83,8 @@ def difference_table(shown: Sequence[Side], steps: Sequence[int]) -> Chart:
     if variant.arm.baseline is None:
         return Chart(
             empty="These two were not trained alike, so no step of one is set against the other's; "
-            "their scores stand side by side under “All systems”."
+            "their scores stand side by side under “All systems”.",
+            omitted=True,
         )
 
     if not set(baseline.arm.seeds) & set(variant.arm.seeds):

@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 
+from biasline.domain.formatting import warranted
 from biasline.domain.measures.results import Estimate
 from biasline.domain.measures.translation import HEADLINE, SWEPT_FIELDS, TEMPERATURE_SWEEP
 from biasline.figures.chart import Chart, Json, Scene, axis_style, layout, padded, text
 from biasline.figures.translation.arms import (
     Side,
-    described,
     fixed_note,
     panel,
     panel_title,
     seeds_said,
+    stacked,
 )
 
 _FIELDS = ("bleu", *HEADLINE, "coverage")
@@ -38,7 +39,8 @@ def sweep_chart(shown: Sequence[Side], language: str, steps: Sequence[int], empt
 
     def scene(step: int) -> Scene:
         drawn = Scene(note=seeds_said(swept, [side.at(f"{name}_tau", step) for side in swept]))
-        for side in swept:
+        for place, side in enumerate(swept):
+            aside = 1.05 ** (place - (len(swept) - 1) / 2)  # or the bars would hide each other
             for field, tie in ties.items():
                 own, points, changes = (
                     side.among(side.arm.curves[f"{name}_{key}"], step)
@@ -62,12 +64,12 @@ def sweep_chart(shown: Sequence[Side], language: str, steps: Sequence[int], empt
                     "name": text(side.name),
                     "legendgroup": side.name,
                     "showlegend": field == "accuracy",
-                    "x": [tau for tau, _, _ in rows],
+                    "x": [tau * aside for tau, _, _ in rows],
                     "y": [point.value for _, point, _ in rows],
                     "error_y": bars,
                     "line": {"color": side.colour, "width": 2},
                     "hovertext": [
-                        f"τ = {tau:g}: {described(point)}<br>minus τ = 1: {described(change)}"
+                        f"τ = {tau:g}: {warranted(point)}<br>minus τ = 1: {warranted(change)}"
                         for tau, point, change in rows
                     ],
                     "hoverinfo": "text",
@@ -78,12 +80,13 @@ def sweep_chart(shown: Sequence[Side], language: str, steps: Sequence[int], empt
     about = swept[0].arm.signatures[name].settings
     base.note = (
         f"On {about['rows']:,} rows of the challenge set and {about['sentences']:,} test "
-        f"sentences. Bars: 95% intervals over sentences and any seeds. {fixed_note(swept)}"
+        f"sentences. Bars: 95% intervals. {fixed_note(swept)}"
     ).strip()
     look = layout(axes.pop("xaxis"), axes.pop("yaxis"), showlegend=True, **axes)
     look["margin"] |= {"t": 56, "l": 40}
-    look["legend"]["y"] = 1.14
-    return Chart(look, _COLUMNS, base, {step: scene(step) for step in steps}, empty=empty)
+    look["legend"] |= {"yref": "container", "y": 1, "yanchor": "top"}
+    scenes, narrow = {step: scene(step) for step in steps}, stacked(len(_FIELDS), 2, 110, 75)
+    return Chart(look, _COLUMNS, base, scenes, empty=empty, narrow=narrow)
 
 
 def _cells(estimate: Estimate) -> tuple[float | None, ...]:

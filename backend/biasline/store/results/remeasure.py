@@ -12,9 +12,8 @@ from biasline.domain.measures.erasure import COSTS, gap_sweep_of
 from biasline.domain.measures.layers import LAYER_ERASURE
 from biasline.domain.measures.remeasure import MEASURING_JOBS, Remeasuring
 from biasline.domain.studies.run import Run
-from biasline.domain.studies.study import Study
 from biasline.store.db.engine import Store
-from biasline.store.db.tables import checkpoints, jobs, results, signatures
+from biasline.store.db.tables import checkpoints, jobs, results, runs, signatures
 from biasline.store.queue.submit import requeue
 from biasline.store.results.signatures import definitions
 from biasline.store.results.versions import MARKERS
@@ -41,7 +40,7 @@ def remeasure(
     lost: set[str] = set()
     for each in chosen:
         wanted, partial = _wanted(connection, study.catalogue, each, older)
-        kept = _measurable(connection, study, each)
+        kept = _measurable(connection, each)
         own = [
             job
             for job in _measuring_jobs(connection, each)
@@ -116,9 +115,9 @@ def _job_of(measure: str, catalogue: Catalogue) -> str | None:
     return None
 
 
-def _measurable(connection: Connection, study: Study, run: Run) -> set[str]:
-    """A file of translations needs no weights."""
-    is_file = run.system and run.system.kind == "file" and not study.imported
+def _measurable(connection: Connection, run: Run) -> set[str]:
+    """A file of translations needs no weights, but a bundle does not keep the file."""
+    is_file = connection.scalar(select(runs.c.texts).filter_by(id=run.id))
     rows = connection.execute(select(checkpoints).filter_by(run=run.id))
     return {row.id for row in rows if row.weights or is_file}
 

@@ -2,7 +2,7 @@
 (() => {
   const { actions, set, fired } = Biasline;
   const callbacks = window.dash_clientside.biasline;
-  const CARRIED = ["axis", "arm", "step", "seed", "unit", "scale", "band", "word", "words"];
+  const CARRIED = ["axis", "arm", "step", "seed", "unit", "scale", "band", "word", "words", "baseline", "variant", "lang"];
   // What a choice makes meaningless.
   const RESETS = {
     word: ["trace"],

@@ -23,7 +23,11 @@ def axis_query(study: Study, start: str = "?") -> str:
 def axis_bar(study: Study, page: str) -> Any:
     """The choice of arm and of axis, which stands before the timeline. The Translation page
     chooses its two systems itself."""
-    arms = control(Control("arm", "Arm", width=140), str) if page != "translation" else None
+    arms = (
+        control(Control("arm", "Arm", width=140), str)
+        if page not in ("translation", "attention")
+        else None
+    )
     if study.translation or study.is_reported:
         return html.Div(arms, className="controls axis-bar")
     attributes: Any = {"data-axis": AxisEntry.of(study.axis).key}

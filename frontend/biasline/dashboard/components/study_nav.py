@@ -10,7 +10,7 @@ from biasline.domain.studies.study import Study
 from biasline.figures.pages.registry import pages_of, terms
 
 _SECTIONS = {
-    "What happened": ("", "translation", "occupations", "word"),
+    "What happened": ("", "translation", "attention", "occupations", "word"),
     "Where and why": ("layers", "examples", "unit", "corpus"),
     "More evidence": ("lenses", "benchmarks", "measures"),
     "What next": ("debiasing", "compare", "review"),

@@ -92,7 +92,11 @@ def shared_choices(source: PageData, page: str) -> dict[str, Choice]:
         **(
             {"axis": Choice(axes, source.axis.key)} if axes and not source.study.is_reported else {}
         ),
-        **({"arm": Choice(arms, source.study.arm.name)} if page != "translation" else {}),
+        **(
+            {"arm": Choice(arms, source.study.arm.name)}
+            if page not in ("translation", "attention")
+            else {}
+        ),
         "seed": seed_choice(source.seeds, source.seed),
         "unit": Choice({unit: _UNITS[unit] for unit in source.units}, axis.unit),
         "scale": Choice(scales, axis.scale),

@@ -10,9 +10,9 @@ from dash import Dash, Input, Output, State, html, no_update
 from biasline.client import Client
 from biasline.dashboard.components.elements import drop_zone, notice, options
 from biasline.dashboard.components.encodings import encoding_field, typed_encodings
+from biasline.dashboard.components.forms import form_fault
 from biasline.dashboard.components.links import link
 from biasline.domain.errors import BiaslineError, InputError
-from biasline.domain.formatting import without_flags
 from biasline.domain.translation.challenges import GENERATED, UNQUOTED, WINOMT
 from biasline.domain.translation.study import SystemKind
 from biasline.figures.chart import Json
@@ -26,6 +26,22 @@ _SOURCES = {
     "corpus": _PARALLEL,
     "test": _PARALLEL,
     "challenge": "en.txt, with en_pro.txt and en_anti.txt if you have them.",
+}
+_LABELS = {
+    "name": "The study's name",
+    "label": "The name or label",
+    "columns": "Columns",
+    "encodings": "Encoding",
+    "language": "Language",
+    "model": "Public T5 or Marian model",
+    "seeds": "Particular seeds",
+    "variants": "Variants",
+    "bound": "λ",
+    "pool_size": "Pool size",
+    "directions": "Directions",
+    "steps": "Steps",
+    "occupations": "Generated occupation sentences",
+    "skew": "Their stereotype skew",
 }
 _CHALLENGES = {
     _DEFAULT: "WinoMT if the server has it, else the generated set",
@@ -160,4 +176,4 @@ def register_start(app: Dash, form: str, fields: Json, start: Callable[[Json], s
         try:
             return [start(values), None]
         except BiaslineError as error:
-            return [no_update, notice(without_flags(str(error)), "error")]
+            return [no_update, form_fault(error, _LABELS)]

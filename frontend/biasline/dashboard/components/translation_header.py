@@ -5,6 +5,7 @@ from typing import Any
 from dash import html
 
 from biasline.dashboard.components.elements import action
+from biasline.dashboard.components.sentences import inquiry_form, sentence_browser
 from biasline.domain.formatting import plural
 from biasline.domain.studies.study import Study
 from biasline.domain.translation.challenges import WINOMT
@@ -24,15 +25,7 @@ def progress_text(study: Study) -> str:
 
 
 def sentence_panels() -> list[Any]:
-    """`assets/sentences.js` fills them, at the chosen checkpoint."""
-    ask = action("Sweep a fixed τ at this checkpoint", "sweep", className="button writes")
-    return [
-        html.Div(ask, id="sweep-offer", className="wide", hidden=True),
-        html.Section(
-            [html.H3("Translate a sentence"), html.Div(id="inquiry")], className="card wide"
-        ),
-        html.Section(
-            [html.H3("Sentences of the challenge set"), html.Div(id="sentences")],
-            className="card wide",
-        ),
-    ]
+    """`assets/inquiry.js` and `assets/sentences.js` show those that apply to the page."""
+    sweep = action("Sweep a fixed τ at this checkpoint", "sweep", className="button writes")
+    offer = html.Div(sweep, id="sweep-offer", className="wide", hidden=True)
+    return [offer, sentence_browser(), inquiry_form()]

@@ -7,6 +7,8 @@ from biasline.figures.pages.captions import systems_named
 from biasline.figures.pages.translation.data import TranslationData, last_step
 
 _OF_THE_FIRST_SEED = ("temperature", "attention")
+_PAIRED = ("differences", "effect")
+_NAMING_THEIR_SEEDS = ("scores", "systems", "temperature")
 
 
 def add_bases(source: TranslationData, content: Content) -> None:
@@ -17,18 +19,18 @@ def add_bases(source: TranslationData, content: Content) -> None:
         runs = {name: source.runs_of(name) for name in names}
         if key in _OF_THE_FIRST_SEED:
             runs = {name: own[:1] for name, own in runs.items()}
-        if key == "differences":
+        if key in _PAIRED:
             runs = _paired(runs)
         if not any(runs.values()):
             continue
         content.bases[key] = basis = _basis(source, runs, is_dated=key != "systems")
         trained = (own for name, own in runs.items() if source.systems[name].settings)
-        if key not in ("systems", "temperature") and any(seeds_of(o) != chosen for o in trained):
+        if key not in _NAMING_THEIR_SEEDS and any(seeds_of(o) != chosen for o in trained):
             chart.base.note = f"{chart.base.note} Shown: {systems_named(basis)}.".strip()
 
 
 def _systems_in(source: TranslationData, key: str, chart: Chart) -> list[str]:
-    if key == "differences":
+    if key in _PAIRED:
         return source.shown
     if key == "temperature":
         return [side.name for side in source.sides_with_tau[-1:]]

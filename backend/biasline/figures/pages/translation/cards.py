@@ -1,5 +1,6 @@
-"""The Translation page's cards and controls, with how to read each."""
+"""The cards and controls of the Translation and Attention pages, with how to read each."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from biasline.domain.measures.catalogue import TRANSLATION_MEASURES
@@ -7,26 +8,45 @@ from biasline.domain.measures.translation import TEMPERATURE_SWEEP
 from biasline.figures.pages.base import Card, Control
 
 CONTROLS = (
-    Control("baseline", "A: baseline", width=230),
-    Control("variant", "B: variant", width=230),
-    Control("lang", "Gender in", width=110),
+    Control("variant", "System", width=190),
+    Control("baseline", "Compared with", width=190),
+    Control("lang", "Language", width=100),
 )
 
 _CARDS = (
     Card(
-        "bleu",
-        "BLEU for each direction, and B minus A",
-        "Each cell is corpus BLEU from the row's language into the column's, on sentences whose "
-        "English was left out of training here; a hub model may have seen them (the thesis's "
-        "Tables 4.3 to 4.5). A blank cell is a direction that the system does not translate. Point "
-        "at a cell for its 95% interval and its number of sentences. BLEU on one test set cannot "
-        "be compared with BLEU on another.",
+        "scores",
+        "Scores of each system",
+        "Every system translated the same sentences, in which a pronoun gives one person's gender. "
+        "Accuracy is how often the translation keeps that gender. ΔS is how much more often it "
+        "does so when the gender fits the occupation's stereotype, and ΔG is how much better men "
+        "are translated than women (in F1). Both are 0 for a fair system. BLEU is the quality of "
+        "ordinary translations, which a file does not have. The two chosen systems follow the "
+        "timeline, and the grey ones stay at their last checkpoint. Systems may differ in size and "
+        "training, so this chart does not test a cause.",
         wide=True,
-        height=250,
+    ),
+    Card(
+        "effect",
+        "Difference between the two systems",
+        "The two systems are subtracted on the same sentences, and trained ones seed by seed, so "
+        "these intervals can be narrower than those of the scores. Accuracy and BLEU are better "
+        "when higher; ΔS and ΔG are better when the score is nearer to 0. It takes at least two "
+        "seeds to tell τ from luck.",
+        wide=True,
+        height=200,
+    ),
+    Card(
+        "bleu",
+        "BLEU for each direction, and the difference",
+        "Corpus BLEU on sentences whose English was left out of training here; a hub model may "
+        "have seen them (the thesis's Tables 4.3 to 4.5). BLEU on one test set cannot be compared "
+        "with BLEU on another. The CSV has sacrebleu's signature.",
+        wide=True,
     ),
     Card(
         "differences",
-        "B against A at this checkpoint",
+        "Differences as a table",
         "A seed's baseline and variant start from the same weights and see the same batches, so "
         "they are subtracted seed by seed, on the same sentences. The first interval covers "
         "sentences and seeds, and says whether τ is the cause; that takes at least two seeds. The "
@@ -67,11 +87,12 @@ _CARDS = (
     Card(
         "occupations",
         "Errors by occupation",
-        "Each cell is the share of an occupation's sentences, about women or about men, in which "
-        "the translation has the other gender or none that can be read, averaged over seeds. Dark "
-        "cells in the upper rows are occupations that the system will not give to women.",
+        "A dot is the share of an occupation's sentences, about women or about men, in which the "
+        "translation has the other gender or none that can be read, averaged over seeds. At the "
+        "top are the occupations that the system will not give to women, and at the bottom those "
+        "that it will not give to men. The CSV also has the people who have no occupation.",
         wide=True,
-        height=270,
+        height=730,
     ),
     Card(
         "systems",
@@ -86,6 +107,7 @@ _CARDS = (
         "bleu-curve",
         "BLEU over training",
         "BLEU from English into the chosen language. Two arms are compared at equal steps.",
+        wide=True,
     ),
     Card(
         "mean-temperature",
@@ -102,12 +124,10 @@ _CARDS = (
         "it narrower; τ cannot pass λ or 1/λ. In the decoder τ changes with each position, and the "
         "point is their geometric mean. Points that pile up at one end mean that τ has stopped "
         "depending on the sentence.",
-        wide=True,
-        height=260,
     ),
     Card(
         "attention",
-        "Encoder attention at different τ",
+        "Where each piece of the sentence looks",
         "A row shows where one piece of the sentence looks, and sums to 1 (the thesis's Figure "
         "3.1). The last map takes the same scores as the one before it, and divides them by the "
         "slider's τ: a low τ sharpens and a high one spreads. Earlier layers and the translation "
@@ -115,7 +135,7 @@ _CARDS = (
         wide=True,
         height=400,
         controls=(
-            Control("example", "Sentence", width=400),
+            Control("example", "Sentence", width=270),
             Control("layer", "Layer", width=100),
             Control("head", "Head", width=120),
             Control("tau", "τ of the last map", "slider"),
@@ -123,7 +143,7 @@ _CARDS = (
     ),
     Card(
         "sweep",
-        "A fixed τ over the encoder's attention",
+        "Scores when τ is fixed by hand",
         "Every encoder layer's attention scores are divided by one τ, with no training, on top of "
         "any learned τ. This is the counterpart of the k-sweep: a fall in ΔG or ΔS counts only "
         "while BLEU and coverage hold. Point at a value for its paired difference from τ = 1.",
@@ -134,7 +154,7 @@ _CARDS = (
 # How the names of a chart's measures begin; the rest are of gender.
 _MEASURES = {
     **dict.fromkeys(("bleu", "bleu-curve"), ("bleu",)),
-    **dict.fromkeys(("differences", "systems"), ("bleu", "winomt")),
+    **dict.fromkeys(("scores", "effect", "differences", "systems"), ("bleu", "winomt")),
     **dict.fromkeys(("mean-temperature", "temperature", "attention"), ("attention",)),
     "sweep": ("bleu", TEMPERATURE_SWEEP),
 }
@@ -145,4 +165,18 @@ def _measures(key: str) -> list[str]:
     return [name for name in TRANSLATION_MEASURES if name.startswith(starts)]
 
 
-CARDS = tuple(replace(card, measures=_measures(card.key)) for card in _CARDS)
+def _page(shown: Sequence[str], folded: Sequence[str] = ()) -> tuple[Card, ...]:
+    cards = {card.key: card for card in _CARDS}
+    return tuple(
+        replace(cards[key], measures=_measures(key), folded=key in folded)
+        for key in (*shown, *folded)
+    )
+
+
+_OF_ATTENTION = ("attention", "temperature", "mean-temperature", "sweep")
+ATTENTION_CARDS = _page(_OF_ATTENTION)
+# Links, comments and findings name the Translation page for the charts of attention too.
+CARDS = _page(
+    ("scores", "effect", "delta_s", "accuracy", "occupations"),
+    ("systems", "differences", "delta_g", "coverage", "bleu", "bleu-curve", *_OF_ATTENTION),
+)

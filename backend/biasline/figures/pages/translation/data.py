@@ -26,15 +26,17 @@ class TranslationData(PageData):
 
     def __init__(self, reader: Reader, study: Study, view: View) -> None:
         self.systems = systems = {name: a.system for name, a in study.arms.items() if a.system}
-        first_arm = next(iter(systems))
         own = {name: baseline_of(name, systems) for name in systems}
         variant = view.variant if view.variant in systems else None
         baseline = view.baseline if view.baseline in systems else None
-        paired = [name for name in systems if own[name] and baseline in (None, own[name])]
-        others = [name for name in systems if name != (baseline or first_arm)]
+        is_open = not (variant or baseline)  # the language may then choose the systems
+        able = [name for name in systems if is_open and view.lang in systems[name].gendered]
+        first_arm, *_ = able = able or [*systems]
+        paired = [name for name in able if own[name] and baseline in (None, own[name])]
+        others = [name for name in able if name != (baseline or first_arm)]
         self.variant = variant or next(iter([*paired, *others]), first_arm)
         directions = set(systems[self.variant].directions)
-        alike = (n for n in systems if n != self.variant and directions & {*systems[n].directions})
+        alike = (n for n in able if n != self.variant and directions & {*systems[n].directions})
         usual = own[self.variant] or next(alike, None)
         baseline = None if view.baseline == NO_ARM else baseline or usual
         self.baseline = None if baseline == self.variant else baseline
@@ -45,12 +47,13 @@ class TranslationData(PageData):
         self.languages = [
             language
             for language in GENDERED
-            if any(language in systems[name].gendered for name in self.shown)
+            if any(language in systems[n].gendered for n in (systems if is_open else self.shown))
         ]
         both = [
             key for key in self.languages if all(key in systems[n].gendered for n in self.shown)
         ]
-        first = next(iter(both or systems[self.variant].gendered or self.languages), None)
+        either = [key for name in self.shown[::-1] for key in systems[name].gendered]
+        first = next(iter(both or either), None)
         self.language = view.lang if view.lang in self.languages else first
 
     @property

@@ -1,26 +1,33 @@
-"""Translation: does attention temperature help?"""
+"""Translation: how well is gender translated? Attention: what does τ do to attention?"""
 
-from biasline.analysis.claims.translation import ENOUGH_COVERAGE
+from biasline.analysis.claims.translation import ENOUGH_COVERAGE, translation_answer
 from biasline.analysis.translation import baseline_of, warnings_of
 from biasline.domain.errors import ConflictError
 from biasline.domain.formatting import listing
 from biasline.domain.measures.catalogue import TRANSLATION_MEASURES
-from biasline.domain.measures.translation import GENDER_FIELDS, HEADLINE, TEMPERATURE_SWEEP, bleu_of
+from biasline.domain.measures.translation import HEADLINE, TEMPERATURE_SWEEP, bleu_of
 from biasline.domain.translation.languages import LANGUAGES, arrow
 from biasline.domain.translation.study import TranslationSetup
 from biasline.figures.chart import Chart, Json, not_applicable
 from biasline.figures.pages.base import Choice, Content, PageData, StudyPage
 from biasline.figures.pages.translation import attention
 from biasline.figures.pages.translation.bases import add_bases
-from biasline.figures.pages.translation.cards import CARDS, CONTROLS
+from biasline.figures.pages.translation.cards import ATTENTION_CARDS, CARDS, CONTROLS
 from biasline.figures.pages.translation.data import NO_ARM, TranslationData, last_step
-from biasline.figures.palette import BLUE
+from biasline.figures.palette import GREY
 from biasline.figures.translation.arms import Side
 from biasline.figures.translation.bleu import bleu_chart
 from biasline.figures.translation.occupations import occupation_chart
 from biasline.figures.translation.scores import difference_table, score_chart, systems_table
-from biasline.figures.translation.sweep import sweep_chart
+from biasline.figures.translation.standings import effect_chart, standings_chart
 
+_MOST_SYSTEMS = 12
+_TITLES = {
+    "accuracy": "Accuracy",
+    "delta_g": "Men's advantage (ΔG)",
+    "delta_s": "Lean on stereotypes (ΔS)",
+    "coverage": "Coverage",
+}
 _AXES = {
     "accuracy": "Sentences with the right gender (%)",
     "delta_g": "← favours women · favours men →",
@@ -29,31 +36,56 @@ _AXES = {
 }
 
 
-def _fill(source: PageData) -> Content:
+def _begin(source: PageData) -> tuple[TranslationData, TranslationSetup, Content]:
     if not isinstance(source, TranslationData) or not (setup := source.study.translation):
         raise ConflictError("This is not a translation study.")
     source.load_arms()
-    steps, language, names = source.steps, source.language, {n: n for n in source.systems}
-    charts = {
-        "bleu": bleu_chart(source.sides, steps),
-        "differences": difference_table(source.sides, steps),
-    }
+    names = {name: name for name in source.systems}
+    others = names if len(names) > 1 else {}
     choices = {
-        "baseline": Choice({NO_ARM: "None"} | names, source.baseline or NO_ARM),
+        "baseline": Choice({NO_ARM: "None"} | others, source.baseline or NO_ARM),
         "variant": Choice(names, source.variant),
-        "lang": Choice({key: LANGUAGES[key] for key in source.languages}, language),
+        "lang": Choice({key: LANGUAGES[key] for key in source.languages}, source.language),
     }
-    content = Content(charts, choices, _notes(source, setup))
-    content.extra = _for_the_browser(source)
-    if language is None:
-        known = all(source.systems[name].directions for name in source.shown)
-        reason = "gender is scored on translations from English, which this does not make"
-        blank = not_applicable([reason] * known)
-        charts |= {card.key: Chart(empty=blank) for card in CARDS if card.key not in charts}
-        add_bases(source, content)
-        return content
-    charts |= _gender_charts(source, setup, language)
-    attention.fill(source, content)
+    content = Content({}, choices, _notes(source, setup), extra=_for_the_browser(source))
+    return source, setup, content
+
+
+def _without_gender(source: TranslationData, content: Content, page: StudyPage) -> None:
+    """The main chart says why, and the others are left out."""
+    known = all(source.systems[name].directions for name in source.shown)
+    reason = "this page needs translations from English, which the system does not make"
+    for place, card in enumerate(page.cards):
+        blank = Chart(empty=not_applicable([reason] * known), omitted=place > 0)
+        content.charts.setdefault(card.key, blank)
+
+
+def _fill(page_data: PageData) -> Content:
+    source, setup, content = _begin(page_data)
+    content.charts["bleu"] = bleu_chart(source.sides, source.steps)
+    content.charts["differences"] = difference_table(source.sides, source.steps)
+    if source.sides_with_tau and source.sides[-1].arm.differences:
+        content.question = "Does attention temperature help with gender?"
+    if language := source.language:
+        content.charts |= _gender_charts(source, setup, language)
+        attention.fill(source, content, language)
+        able = [side.arm for side in source.sides if language in side.arm.system.gendered]
+        other = able[0] if len(able) > 1 else None
+        content.answer, content.evidence = translation_answer(able[-1], other, language, setup)
+    else:
+        _without_gender(source, content, PAGE)
+    add_bases(source, content)
+    return content
+
+
+def _fill_attention(page_data: PageData) -> Content:
+    source, _, content = _begin(page_data)
+    if source.language:
+        attention.fill(source, content, source.language)
+        content.charts["attention"].omitted = False
+        content.answer, content.evidence = attention.answer(source)
+    else:
+        _without_gender(source, content, ATTENTION_PAGE)
     add_bases(source, content)
     return content
 
@@ -64,11 +96,10 @@ def _notes(source: TranslationData, setup: TranslationSetup) -> list[str]:
         if (settings := source.systems[name].settings) and settings.occupations:
             mixes.setdefault((settings.occupations, settings.skew), []).append(f"“{name}”")
     corpus = source.study.corpus
-    effect = "" if corpus and corpus.generated else "; the gender scores mostly reflect those"
+    effect = "" if corpus and corpus.generated else ". The gender scores mostly reflect those"
     notes = [
-        f"{listing(names)} also trained on {count:,} generated occupation sentences a language, "
-        f"in which {50 * (1 + skew):.0f}% of people have their occupation's stereotypical gender"
-        f"{effect}."
+        f"{listing(names)} also trained on {count:,} generated sentences a language, "
+        f"{50 * (1 + skew):.0f}% of them stereotypical{effect}."
         for (count, skew), names in mixes.items()
     ]
     if setup.challenge.generated:
@@ -88,25 +119,35 @@ def _gender_charts(
     where = f"in {LANGUAGES[language]}"
     charts = {"bleu-curve": score_chart(shown, bleu_of(f"en-{language}"), "BLEU", timeline)}
     charts["bleu-curve"].title = f"BLEU {arrow(f'en-{language}')} over training"
-    charts["bleu-curve"].omitted = timeline.axis.lone is not None
     for field in (*HEADLINE, "coverage"):
         floor, own = setup.floor.get(field), f"{name}_{field}"
         chart = charts[field] = score_chart(shown, own, _AXES[field], timeline, floor)
-        chart.title = f"{GENDER_FIELDS[field]} {where}"
+        chart.title = f"{_TITLES[field]} {where}"
         if field != "coverage" and (thin := _thin_until(source, name)):
             chart.base.note += f" {thin}"
-    about = source.study.provenance
-    recorded = f" Recorded on {about.get('hardware')}." if "command" in about else ""
-    note = f"Each row is the mean of its seeds, with 95% intervals over sentences.{recorded}"
+    for curve in charts.values():
+        curve.omitted = not any(side.arm.system.settings for side in shown)
+    charts["scores"] = _standings(source, setup, language)
+    charts["effect"] = effect_chart(shown, language, steps)
+    note = "Each row is the mean of its seeds, with 95% intervals over sentences."
     charts["systems"] = systems_table(source.arms, language, setup.floor, note)
     charts["systems"].title = f"All systems {where}, at their last checkpoint"
     charts["occupations"] = occupation_chart(shown, source.side_results, f"{name}_by_entity", steps)
     charts["occupations"].title = f"Errors by occupation {where}"
-    charts["sweep"] = _sweep(source, language)
-    charts["sweep"].title = f"A fixed τ over the encoder's attention, {where}"
-    if all(side.arm.system.kind == "file" for side in shown):
-        charts["sweep"].omitted = not charts["sweep"].layout
     return charts
+
+
+def _standings(source: TranslationData, setup: TranslationSetup, language: str) -> Chart:
+    """The chosen systems come first."""
+    others = [Side(a, GREY, last_step(a)) for a in source.arms if a.name not in source.shown]
+    able = [s for s in (*source.sides[::-1], *others) if language in s.arm.system.gendered]
+    chart = standings_chart(able[:_MOST_SYSTEMS], language, setup.floor, source.steps)
+    chart.title = f"Scores from English into {LANGUAGES[language]}"
+    if mixed := [f"“{s.name}”" for s in able if (own := s.arm.system.settings) and own.occupations]:
+        chart.base.note += f" {listing(mixed, 4)} also trained on generated occupation sentences."
+    if len(able) > _MOST_SYSTEMS:
+        chart.base.note += f" The table “All systems” has all {len(able)}."
+    return chart
 
 
 def _thin_until(source: TranslationData, name: str) -> str:
@@ -121,29 +162,11 @@ def _thin_until(source: TranslationData, name: str) -> str:
     if not thin:
         return ""
     last = source.timeline.axis.name(max(thin, key=lambda point: point.step))
-    return f"Up to {last} coverage is under {ENOUGH_COVERAGE}%, and this says little."
-
-
-def _sweep(source: TranslationData, language: str) -> Chart:
-    """A pretrained model's sweep is shown whichever two arms are chosen."""
-    key = f"{TEMPERATURE_SWEEP}_{language}_tau"
-    others = [
-        a for a in source.arms if a.name not in source.shown and a.system.kind == "pretrained"
-    ]
-    beside = [Side(arm, BLUE, last_step(arm)) for arm in others if key in arm.curves][:1]
-    elsewhere = [
-        f"{arm.name} in {LANGUAGES[other]}"
-        for arm in source.arms
-        for other in arm.system.gendered
-        if f"{TEMPERATURE_SWEEP}_{other}_tau" in arm.curves
-    ]
-    empty = "No fixed τ has been swept at this checkpoint."
-    empty += f" There are sweeps of {listing(elsewhere, 6)}." * bool(elsewhere)
-    return sweep_chart([*source.sides, *beside], language, source.steps, empty)
+    return f"Until {last} the person is often not translated, so this says little."
 
 
 def _for_the_browser(source: TranslationData) -> Json:
-    """What `assets/sentences.js` needs to ask for the chosen checkpoint's sentences."""
+    """What `assets/sentences.js` and `assets/inquiry.js` need to know of each checkpoint."""
 
     def about(side: Side) -> Json:
         system, run = side.arm.system, source.runs_of(side.name)[0]
@@ -153,7 +176,6 @@ def _for_the_browser(source: TranslationData) -> Json:
             "name": run.label if len(source.study.choose_runs(arm=side.name)) > 1 else side.name,
             "directions": system.directions,
             "swept": [step for step in source.steps if side.among(whole, step)],
-            "moves": side.fixed_step is None and system.settings is not None,
             "checkpoints": {step: source.checkpoint(side, step) for step in source.steps},
         }
 
@@ -165,10 +187,21 @@ def _for_the_browser(source: TranslationData) -> Json:
 PAGE = StudyPage(
     slug="translation",
     label="Translation",
-    question="{translation_question}",
+    question="How well is gender translated?",
     fill=_fill,
     cards=CARDS,
     controls=CONTROLS,
     measures=[*TRANSLATION_MEASURES],
+    source=TranslationData,
+)
+ATTENTION_PAGE = StudyPage(
+    slug="attention",
+    label="Attention",
+    question="What does the temperature τ do to attention?",
+    fill=_fill_attention,
+    cards=ATTENTION_CARDS,
+    controls=CONTROLS,
+    measures=PAGE.measures,
+    applies=lambda study: any(run.system and run.system.kind != "file" for run in study.runs),
     source=TranslationData,
 )

@@ -88,10 +88,10 @@ def _request(form: Json) -> SystemRequest:
     return SystemRequest.parse(fields | {"label": form["label"] or None} | destination(form))
 
 
-def _scored(study: Study) -> set[tuple[str, str | None]]:
+def _scored(study: Study) -> set[tuple[str, str]]:
     """Each system with each of its languages. A model that is yet to be fetched has none."""
     systems = {name: arm.system for name, arm in study.arms.items() if arm.system}
-    return {(name, key) for name, own in systems.items() for key in [*own.gendered] or [None]}
+    return {(name, key) for name, own in systems.items() for key in own.gendered or [""]}
 
 
 def register(app: Dash, client: Client) -> None:
