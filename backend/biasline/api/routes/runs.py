@@ -10,7 +10,7 @@ from biasline.domain.measures.series import Series
 from biasline.domain.responses import Page
 from biasline.domain.studies.run import Checkpoint, Run, Status
 from biasline.store.queue import submit
-from biasline.store.results.series import read_values
+from biasline.store.results.curves import Curves
 from biasline.store.studies import closing as closed_runs
 from biasline.store.studies import runs
 from biasline.store.studies.checkpoints import page_checkpoints
@@ -49,11 +49,14 @@ def list_checkpoints(run: TheRun, connection: Reading, paging: Paging) -> Page[C
 
 @router.get("/{run}/series")
 def get_series(
-    run: TheRun, inputs: AxisInputs, connection: Reading, measure: str, signature: str | None = None
+    run: str, services: Context, measure: str, axis: AxisName = None, signature: str | None = None
 ) -> Series:
     """One scalar along the run's checkpoints, under one signature."""
-    found = read_values(connection, [run], [measure], signature=signature, inputs=inputs)
-    return found.runs[0].series[measure]
+    with services.store.read() as connection:  # each dependency would take a turn in a thread
+        found = runs.get_run(connection, run)
+        inputs = get_study_axis(connection, found.study, axis).inputs
+        curves = Curves(connection, [found], [measure], signature=signature, inputs=inputs)
+        return curves.series(measure)[run]
 
 
 @router.post("/{run}/cancel")

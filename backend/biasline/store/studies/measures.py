@@ -3,13 +3,19 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, func, insert, select, update
+from sqlalchemy import Connection, bindparam, func, insert, select, update
 
 from biasline.domain.errors import ConflictError, LimitError
 from biasline.domain.measures.catalogue import ADDABLE, Catalogue, require_offered
 from biasline.domain.measures.spec import MEASURES_LIMIT, MeasureSpec
 from biasline.store.db.queries import insert_new
 from biasline.store.db.tables import measures, studies, study_measures
+
+_ADDED = (
+    select(study_measures.c.definition)
+    .filter_by(study=bindparam("study"))
+    .order_by(study_measures.c.position)
+)
 
 
 def _definition(spec: MeasureSpec) -> dict[str, Any]:
@@ -44,9 +50,7 @@ def offer_measure(connection: Connection, spec: MeasureSpec) -> None:
 
 
 def added_measures(connection: Connection, study: str) -> list[MeasureSpec]:
-    query = select(study_measures.c.definition).filter_by(study=study)
-    found = connection.scalars(query.order_by(study_measures.c.position))
-    return [*map(MeasureSpec.model_validate, found)]
+    return [*map(MeasureSpec.model_validate, connection.scalars(_ADDED, {"study": study}))]
 
 
 def catalogue_of(connection: Connection, study: str) -> Catalogue:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Select, func, select, update
+from sqlalchemy import Connection, Select, Text, bindparam, func, select, update
 
 from biasline.domain.responses import Page
 from biasline.domain.studies.run import ACTIVE, Run, Status, overall_status
@@ -18,6 +18,9 @@ _RUNS: Select[*tuple[Any, ...]] = (
     .order_by(studies.c.created_at.desc(), studies.c.id, *runs.c["arm_order", "arm", "seed"])
 )
 _LIVING = _RUNS.where(studies.c.deleted_at.is_(None))
+_SUBJECT = bindparam("subject", type_=Text)
+_OWNER = func.coalesce(select(runs.c.study).filter_by(id=_SUBJECT).scalar_subquery(), _SUBJECT)
+_REVISION = select(studies.c.revision).where(studies.c.id == _OWNER)
 
 
 def get_run(connection: Connection, run: str) -> Run:
@@ -61,8 +64,7 @@ def study_revision(connection: Connection, subject: str) -> int | None:
     """That of a study, or of a run's study; None if there is neither."""
     if "\0" in subject:
         return None
-    study = func.coalesce(select(runs.c.study).filter_by(id=subject).scalar_subquery(), subject)
-    found: int | None = connection.scalar(select(studies.c.revision).where(studies.c.id == study))
+    found: int | None = connection.scalar(_REVISION, {"subject": subject})
     return found
 
 

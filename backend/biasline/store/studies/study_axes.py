@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import Connection, Row, insert, select, update
+from sqlalchemy import Connection, Row, bindparam, insert, select, update
 
 from biasline.domain.axes.axis import Axis
 from biasline.domain.axes.templates import Templates
@@ -14,6 +14,9 @@ from biasline.domain.measures.rules import RuleSet
 from biasline.domain.studies.study import AxisEntry, TemplateSet
 from biasline.store.db.tables import study_axes
 from biasline.store.studies.axes import choose_entry
+
+_OF_STUDY = select(study_axes).filter_by(study=bindparam("study"))
+_FIRST = _OF_STUDY.filter_by(position=0)
 
 
 @dataclass(frozen=True)
@@ -46,16 +49,16 @@ class StudyAxis:
 
 def get_study_axis(connection: Connection, study: str, axis: str | None = None) -> StudyAxis:
     """By key or name; by default the study's first."""
-    query = select(study_axes).filter_by(study=study)
+    query = _FIRST
     if axis:
         key = choose_entry(entries_of(connection, study), axis, "axis of this study").key
-        return StudyAxis.stored(connection.execute(query.filter_by(key=key)).one())
-    return StudyAxis.stored(connection.execute(query.filter_by(position=0)).one())
+        query = _OF_STUDY.filter_by(key=key)
+    return StudyAxis.stored(connection.execute(query, {"study": study}).one())
 
 
 def axis_signed(connection: Connection, study: str, inputs: Mapping[str, str]) -> Axis | None:
     """The one of its axes whose words and numbers have the hash that is in `inputs`."""
-    rows = connection.execute(select(study_axes).filter_by(study=study)).all()
+    rows = connection.execute(_OF_STUDY, {"study": study}).all()
     known = map(StudyAxis.stored, rows)
     return next((each.axis for each in known if each.inputs["axis"] == inputs["axis"]), None)
 
