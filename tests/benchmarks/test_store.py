@@ -11,7 +11,7 @@ from biasline.store.results.bundles import export_bundle, import_bundle
 from biasline.store.results.series import read_results
 from biasline.store.studies.apply import apply_measures, set_rules
 from biasline.store.studies.benchmarks import stored_benchmark
-from biasline.store.studies.removal import remove
+from biasline.store.studies.removal.measures import remove_measure
 from biasline.store.studies.reported import import_results
 from biasline.store.studies.studies import get_study
 from biasline.store.team.findings import count_results
@@ -62,7 +62,7 @@ def test_a_bundle_has_the_values_and_the_users_benchmarks_until_they_are_removed
     with store.write() as connection:
         assert stored_benchmark(connection, copy.id, pairs.name).items == pairs.items
         for name in ("loss", pairs.name):
-            remove(connection, study.id, name)
+            remove_measure(connection, study.id, name)
         assert get_study(connection, study.id).measures == []
     assert curve(store, copy) == {0: 3.0, 5: None}
 
@@ -73,10 +73,10 @@ def test_removing_a_metric_takes_its_steps_off_the_timeline_unless_a_rule_needs_
         slip = logged([LoggedStep(step=500, metrics={"slip": 1.0})])
         import_results(connection, slip, ResultsPlan(study=study.id), "")
         set_rules(connection, study, RuleSet(rules=["loss <= 2"]))
-        remove(connection, study.id, "slip")
+        remove_measure(connection, study.id, "slip")
         assert get_study(connection, study.id).runs[0].step == 5
         with pytest.raises(ConflictError, match="keeps the rule `loss <= 2`"):
-            remove(connection, study.id, "loss")
+            remove_measure(connection, study.id, "loss")
 
 
 def test_a_model_with_no_seed_in_its_name_joins_no_other_seed(store):

@@ -44,6 +44,19 @@ def test_defining_an_axis_keeps_the_new_run_form_and_its_upload(page, client, tm
     assert (study.name, study.axis.name, study.corpus.name) == ("Kept", "pastime", "pastimes.txt")
 
 
+def test_a_refused_corpus_is_no_longer_shown_as_sent(page, tmp_path):
+    (corpus := tmp_path / "short.txt").write_text("Too short to train on .\n")
+    page.goto("/new")
+    choose(page, "Corpus", "My own text")
+    upload(page, "Choose or drop a text file", corpus)
+    expect(page.get_by_text("Sent short.txt")).to_be_visible()
+    page.get_by_role("button", name="Start training").click()
+    expect(page.locator("#corpus-upload-status")).to_be_empty()
+    expect(page.locator("#form-fault")).to_contain_text("short.txt")
+    upload(page, "Choose or drop a text file", corpus)
+    expect(page.locator("#form-fault")).to_be_empty()
+
+
 def test_a_corpus_changes_the_preset_aloud_and_never_one_that_was_chosen(page):
     page.goto("/new")
     note = page.locator("#preset-note")

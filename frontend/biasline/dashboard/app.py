@@ -171,7 +171,6 @@ def _register_browser_callbacks(app: Dash) -> None:
         "search": [Input("search", "value"), Input("shelf", "value")],
         "marks": [Input("marks", "data")],
         "role": [Input("role", "data")],
-        "uploaded": [Input("corpus-upload", "data")],
     }
     for name, inputs in events.items():
         app.clientside_callback(ClientsideFunction("biasline", name), *inputs)

@@ -111,8 +111,8 @@
 
   async function sendAll(zone, chosen) {
     const key = zone.dataset.value;
-    const ignored = zone.dataset.ignored && new RegExp(zone.dataset.ignored);
-    const files = chosen.filter(({ path }) => !ignored || !ignored.test(path));
+    const ignored = zone.dataset.ignored ? new RegExp(zone.dataset.ignored) : null;
+    const files = chosen.filter(({ path }) => !ignored?.test(path));
     if (!files.length) return chosen.length && show(key, "There are no weights among these files, only optimiser state, logs and the like.");
     cancel(key);
     const total = files.reduce((sum, { file }) => sum + file.size, 0);
@@ -189,10 +189,4 @@
   }
 
   addEventListener("beforeunload", (event) => transfers.size && event.preventDefault());
-
-  // The form clears its store when the server has refused the corpus.
-  window.dash_clientside.biasline.uploaded = (uploads) => {
-    if (!uploads) show("corpus-upload", "");
-    else set("form-fault", { children: null }); // that was about the file before
-  };
 })();

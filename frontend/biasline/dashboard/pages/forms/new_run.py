@@ -185,6 +185,12 @@ def register(app: Dash, client: Client) -> None:
         Input("corpus", "value"),
         Input("templates", "value"),
     )
+    app.clientside_callback(  # the fault was about the file before
+        "uploads => uploads ? null : dash_clientside.no_update",
+        Output("form-fault", "children", allow_duplicate=True),
+        Input("corpus-upload", "data"),
+        prevent_initial_call=True,
+    )
 
     @app.callback(
         Output("preset", "value"),
@@ -219,6 +225,7 @@ def register(app: Dash, client: Client) -> None:
             Output("goto", "data", allow_duplicate=True),
             Output("form-fault", "children"),
             Output("corpus-upload", "data"),
+            Output("corpus-upload-status", "children"),
         ],
         inputs={"clicks": Input("start", "n_clicks"), "form": fields},
         running=[(Output("start", "loading"), True, False)],
@@ -233,5 +240,5 @@ def register(app: Dash, client: Client) -> None:
             # The server drops a refused corpus; after any other fault the upload is still good.
             uploads = None if isinstance(error, CorpusError) else no_update
             tokens = {} if form["tokens"] in (None, "") else {"max_tokens": "Tokens to train on"}
-            return [no_update, form_fault(error, _LABELS | tokens), uploads]
-        return [f"/studies/{study.id}/unit", None, no_update]
+            return [no_update, form_fault(error, _LABELS | tokens), uploads, uploads]
+        return [f"/studies/{study.id}/unit", None, no_update, no_update]
