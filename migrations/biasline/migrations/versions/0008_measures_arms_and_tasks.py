@@ -160,6 +160,8 @@ def _name_old_defaults() -> None:
             old = {"band": "range"}
             if place["page"] == "occupations":
                 old |= {"x": "embedding_bias", "map": "embedding_bias"}
+            if place["page"] == "word":
+                old |= {"towards": "both"}
             given = parse_qs(place["view"], keep_blank_values=True)
             added = [f"{name}={value}" for name, value in old.items() if name not in given]
             view = "&".join(filter(None, [place["view"], *added]))
