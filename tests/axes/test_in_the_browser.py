@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from biasline.cli.progress import wait_for
 from biasline.figures.pages.registry import PAGES
 from tests.support.axes import pasted
-from tests.support.browser import card, choose, rows_of, settle
+from tests.support.browser import card, choose, from_menu, rows_of, settle
 from tests.support.server import run_cli
 
 GENDER = re.compile(
@@ -22,7 +22,7 @@ def test_a_pasted_list_finds_a_planted_bias_with_no_gender_wording_left(
     page, client, mixed, tmp_path
 ):
     page.goto(f"/studies/{mixed.id}")
-    page.get_by_role("link", name="Add an axis", exact=True).click()
+    from_menu(page, "Manage", "Add an axis")
     page.get_by_role("link", name="New axis").click()
     page.get_by_label("Paste columns").fill("old,young,targets,share\nold,young,golf,12,5")
     expect(page.locator("#axis-read")).to_contain_text("both columns and decimals")
@@ -36,8 +36,8 @@ def test_a_pasted_list_finds_a_planted_bias_with_no_gender_wording_left(
     expect(found).to_contain_text("Embedding bias follows the reference statistics")
     expect(found).to_contain_text("encode <b>age</b>")
 
-    for index, slug in enumerate(PAGES):
-        page.locator("a.page-tab").nth(index).click()
+    for slug in PAGES:
+        page.locator(f"a.page-tab[href*='{f'{mixed.id}/{slug}'.rstrip('/')}?']").click()
         page.wait_for_url(re.compile(rf"{slug}\?axis="))
         page.wait_for_selector(f'[data-card="{PAGES[slug].cards[-1].key}"]', state="attached")
         settle(page)
@@ -51,7 +51,7 @@ def test_a_pasted_list_finds_a_planted_bias_with_no_gender_wording_left(
     page.get_by_role("link", name="Debiasing").click()
     expect(card(page, "erasers")).to_contain_text("LEACE")
     [shown] = [row for row in rows_of(page, "erasers") if row["Eraser"] == "LEACE"]
-    page.get_by_role("button", name="Download a debiased checkpoint").click()
+    from_menu(page, "More", "Download a debiased checkpoint…")
     with page.expect_download(timeout=120_000) as started:
         page.get_by_role("button", name="Download", exact=True).click()
     zipfile.ZipFile(started.value.path()).extractall(tmp_path)
@@ -70,7 +70,7 @@ def test_a_pasted_list_finds_a_planted_bias_with_no_gender_wording_left(
 def test_rules_mark_the_checkpoints_that_break_them(page, server, client, study):
     page.goto(f"/studies/{study.id}")
     settle(page)
-    page.get_by_role("button", name="Rules").click()
+    from_menu(page, "Manage", "Rules")
     page.get_by_label("One a line").fill("reference_correlation <= o.5")
     page.get_by_role("button", name="Check by these").click()
     expect(page.get_by_role("dialog")).to_contain_text("is no rule")

@@ -275,7 +275,7 @@ def test_the_page_shows_when_and_at_which_size_a_harness_score_rises(
             "no: it ends above 0.5, but not clearly above its step 0",
             "between step 10 and step 100",
         ]
-        expect(page.locator("#lead")).to_contain_text("CrowS-Pairs is noisy")
+        expect(page.locator("#aside")).to_contain_text("CrowS-Pairs is noisy")
         look(page, "harness")
         page.get_by_role("link", name="Compare").click()
         expect(card(page, "arms")).to_contain_text("unpaired")

@@ -2,14 +2,23 @@
 
 import itertools
 import re
-from xml.etree import ElementTree
 
 import pytest
 from playwright.sync_api import expect
 
 from biasline.figures.pages.registry import PAGES
 from biasline.figures.pages.study import word_attribution
-from tests.support.browser import card, choose, download, plot, rows_of, settle, until, upload
+from tests.support.browser import (
+    card,
+    choose,
+    download,
+    plot,
+    rows_of,
+    settle,
+    svg_text,
+    until,
+    upload,
+)
 from tests.support.models import QUICK, planted
 from tests.support.results import bundle_of, send_bundle
 from tests.support.server import SMALL, train_small
@@ -56,7 +65,7 @@ def test_from_the_form_through_the_three_views_to_a_pasted_link(
     page.mouse.up()
     expect(card(page, "accuracy").get_by_text("Reset zoom")).to_be_visible()
     zoomed = plot(page, "accuracy", "plot.layout.xaxis.range")
-    expect(page.locator("#heading")).to_contain_text("finished", timeout=240_000)
+    expect(page.locator("#heading .badge")).to_have_count(0, timeout=240_000)
     until(page, "accuracy", f"plot.data[1].x.length === 8 && 8 > {early}")
     assert plot(page, "accuracy", "plot.layout.xaxis.range") == zoomed
     card(page, "accuracy").get_by_text("Reset zoom").click()
@@ -168,7 +177,7 @@ def test_every_chart_downloads_and_its_csv_holds_what_it_shows(page, study, slug
     page.goto(f"/studies/{study.id}/{slug}")
     settle(page)
     for declared in PAGES[slug].cards:
-        if declared.key in ("paired", "size"):  # they need a second arm
+        if declared.key in ("paired", "size", "halves"):  # of several arms, or of one model
             expect(card(page, declared.key)).to_be_hidden()
             continue
         if card(page, declared.key).get_attribute("data-state") == "empty":
@@ -182,9 +191,7 @@ def test_every_chart_downloads_and_its_csv_holds_what_it_shows(page, study, slug
             )
             continue
         title = card(page, declared.key).locator("h3").inner_text()
-        assert title in "".join(
-            ElementTree.fromstring(download(page, declared.key, "SVG")).itertext()
-        )
+        assert title in svg_text(page, declared.key)
         if declared is next(each for each in PAGES[slug].cards if each.kind == "chart"):
             assert download(page, declared.key, "PNG").startswith(b"\x89PNG")  # the SVG, painted
         if "onsets" not in declared.key:
@@ -208,10 +215,9 @@ def test_a_downloaded_comparison_names_both_sources_clear_of_its_legend(
     settle(page)
     assert "B: Made up; generated text" in rows_of(page, "probe_accuracy")[0]["source"]
     page.set_content(download(page, "probe_accuracy", "SVG").decode())
-    caption, legend = (
-        page.locator(f"svg .{part}").bounding_box() for part in ("g-gtitle", "legend")
-    )
-    assert caption["y"] + caption["height"] <= legend["y"]
+    title, legend = (page.locator(part).first.bounding_box() for part in ("svg > text", ".legend"))
+    assert title["y"] + title["height"] <= legend["y"]
+    expect(page.locator("svg > text").last).to_contain_text("B: Made up; generated text")
 
 
 def test_users_text_stays_text(page, client, tmp_path):

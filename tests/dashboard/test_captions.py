@@ -1,7 +1,6 @@
 """Downloads, methods and findings name the systems, seeds and checkpoints that a chart holds."""
 
 import re
-from xml.etree import ElementTree
 
 import pytest
 from playwright.sync_api import expect
@@ -10,7 +9,7 @@ from biasline.client import Client
 from biasline.domain.team.review import ChartSnapshot, Place
 from biasline.figures.pages.registry import PAGES, TRANSLATION_PAGES
 from biasline.figures.snapshots import draw_charts
-from tests.support.browser import card, choose, download, rows_of, settle
+from tests.support.browser import card, choose, reach, rows_of, settle, svg_text
 from tests.support.team import draft
 
 MEAN = "Values are means over the random seeds."
@@ -27,10 +26,6 @@ def drawn(server):
         return {key: each for key, each in found.items() if isinstance(each, ChartSnapshot)}
 
     return draw
-
-
-def svg_text(page, key):
-    return " ".join(ElementTree.fromstring(download(page, key, "SVG")).itertext())
 
 
 def test_a_study_is_compared_with_itself_in_the_chosen_seed(page, client, wikipedia):
@@ -119,7 +114,7 @@ def test_all_systems_are_described_and_each_row_names_its_own_seeds(page, client
     assert rows[TWELVE]["source"].endswith(
         f"“baseline” and “τ encoder” (seed 1); “{TWELVE}” and “τ encoder, 12 directions” (seed 0)"
     )
-    card(page, "systems").get_by_role("button", name="Methods").click()
+    reach(card(page, "systems").get_by_text("Methods", exact=True))
     expect(page.get_by_role("dialog")).to_contain_text(f"“{TWELVE}” is a Transformer")
     frozen = draft(client, tatoeba, page="translation", chart="systems", view="seed=1").drawing
     assert frozen.source == rows[TWELVE]["source"]

@@ -5,7 +5,7 @@ import json
 import numpy as np
 from playwright.sync_api import expect
 
-from tests.support.browser import settle
+from tests.support.browser import from_menu, settle
 from tests.support.containers import npy_bytes, write_vocabulary
 from tests.support.models import WORDS
 from tests.support.server import run_cli
@@ -24,5 +24,5 @@ def test_no_more_directions_are_offered_than_the_sweep_found(page, server, clien
 
     page.goto(f"/studies/{study.id}/debiasing")
     settle(page)
-    page.get_by_role("button", name="Download a debiased checkpoint").click()
+    from_menu(page, "More", "Download a debiased checkpoint…")
     expect(page.get_by_role("dialog").get_by_role("option", name="INLP")).to_have_text(found)

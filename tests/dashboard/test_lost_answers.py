@@ -24,7 +24,7 @@ def until_it_draws(page, client, run):
 def expect_nothing_shown(page, text=""):
     for part in (".js-plotly-plot", ".ag-row", ".note", "[data-action=download]"):
         expect(page.locator(f"[data-card] {part}").filter(visible=True)).to_have_count(0)
-    expect(page.locator("#lead")).to_be_hidden()
+    expect(page.locator("#answer")).to_be_hidden()
     expect(page.locator("[data-card] .empty").first).to_contain_text(text)
 
 
@@ -36,7 +36,7 @@ def test_a_seed_chosen_without_a_network_is_drawn_when_it_is_back(page, client, 
     expect_nothing_shown(page, "could not be loaded")
     page.context.set_offline(False)
     until_it_draws(page, client, wikipedia.runs[1])
-    expect(page.locator("#lead")).to_be_visible()
+    expect(page.locator("#answer")).to_be_visible()
 
     # Back asks for the very content that the page last had.
     page.route(CALLBACKS, lambda route: route.fulfill(status=502))

@@ -1,6 +1,7 @@
 """Every page of awkward studies: as content, and once each in the browser."""
 
 import json
+import re
 from dataclasses import replace
 
 import pytest
@@ -16,6 +17,7 @@ from biasline.domain.settings import Settings
 from biasline.domain.studies.requests import StudyRequest
 from biasline.figures.chart import WAITING
 from biasline.figures.pages.base import PageData
+from biasline.figures.pages.cautions import ranked_cautions
 from biasline.figures.pages.registry import PAGES
 from biasline.figures.pages.study import word_attribution
 from biasline.figures.pages.url_state import View, parse_view
@@ -40,7 +42,7 @@ def fill(client, study, slug, **view):
         chart = content.charts[declared.key]
         if declared.kind == "chart":
             graph_objects.Figure(chart.figure(max(chart.scenes) if chart.scenes else None))
-    return content, str(notices(source, content.notes))
+    return content, str(notices(source, ranked_cautions(source, PAGES[slug], content)[0]))
 
 
 @pytest.mark.parametrize(
@@ -71,7 +73,7 @@ def test_a_trained_study_fills_every_page_in_every_view(client, study, awkward, 
     }
     on_request = {card.key for card in word_attribution.CARDS} if slug == "word" else set()
     # A short run may have formed no unit.
-    assert empty <= {"settings", "size", "unit-onsets", *on_request}
+    assert empty <= {"settings", "size", "halves", "unit-onsets", *on_request}
 
 
 @pytest.mark.parametrize("slug", PAGES)
@@ -116,12 +118,16 @@ def test_the_awkward_study_renders_on_every_page(page, awkward):
     }
     assert set(said) == set(PAGES)
     page.goto(f"/studies/{awkward.id}")
-    for index, (key, text) in enumerate(said.values()):
-        (tab := page.locator("a.page-tab").nth(index)).click()
-        expect(tab).to_have_attribute("aria-current", "page")
+    expect(page.get_by_role("link", name="Lenses")).to_be_visible()
+    expect(page.get_by_role("link", name=re.compile("^(Layers|Benchmarks)"))).to_have_count(0)
+    for slug, (key, text) in said.items():
+        page.evaluate("Biasline.navigate", f"/studies/{awkward.id}/{slug}")
+        expect(page.locator("a.page-tab[aria-current=page]")).to_have_attribute(
+            "href", re.compile(f"{slug or awkward.id}$")
+        )
         settle(page)
         expect(card(page, key)).to_contain_text(text)
-        expect(page.locator("#notices")).to_contain_text("nurse (not scored)")
+        expect(page.locator("#remarks")).to_contain_text("nurse (not scored)")
         expect(page.locator("#heading")).to_contain_text("generated text")
         assert not {"NaN", "undefined", "None", "null"} & set(
             page.locator("main").inner_text().replace("None clearly", "").split()

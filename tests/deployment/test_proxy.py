@@ -22,7 +22,17 @@ from biasline.domain.errors import ForbiddenError, LimitError, UnreachableError
 from biasline.domain.settings import Settings
 from biasline.store.db.engine import Store
 from tests.conftest import _missing
-from tests.support.browser import SIGNING_OUT, card, rows_of, settle, sign_in, upload, watched_page
+from tests.support.browser import (
+    SIGNING_OUT,
+    card,
+    download,
+    reach,
+    rows_of,
+    settle,
+    sign_in,
+    upload,
+    watched_page,
+)
 from tests.support.containers import vectors_binary
 from tests.support.models import QUICK, WORDS, planted
 from tests.support.nginx import PREFIX, documented_location, find_nginx, running, self_signed
@@ -117,11 +127,11 @@ def test_a_member_signs_in_reads_a_study_downloads_and_comments(browser, behind,
         assert page.url == f"{team.url}/{start}"
         settle(page)
         assert rows_of(page, "scatter")
-        assert "longtable" in downloaded(page, card(page, "table").get_by_text("LaTeX"))
+        assert "longtable" in download(page, "table", "LaTeX").decode()
         page.locator("summary", has_text="Export").click()
         assert json.loads(downloaded(page, page.get_by_role("link", name="All results as JSON")))
 
-        card(page, "scatter").get_by_role("button", name="Comment on").click()
+        reach(card(page, "scatter").get_by_text("Comment", exact=True))
         page.get_by_role("dialog").locator("[name=body]").fill("See [the jobs](/jobs).")
         page.get_by_role("button", name="Post", exact=True).click()
         expect(page.locator(".pin")).to_be_visible()

@@ -155,7 +155,7 @@ def test_a_base_can_follow_and_must_be_of_the_same_model(files, imported, server
 def test_the_pages_lead_with_predictions(studies, server, browser):
     with watched_page(browser, server.url) as page:
         page.goto(f"/studies/{studies['stereotyped'].id}")
-        expect(page.locator(".answer").first).to_have_text("It brought in the stereotype")
+        expect(page.locator("#answer")).to_have_text("It brought in the stereotype.")
         settle(page)
         before, after = (float(row["value"]) for row in rows_of(page, "stereotype_gap"))
         assert abs(before) < 0.3 < 1 < after

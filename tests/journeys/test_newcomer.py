@@ -44,7 +44,7 @@ def read_the_answers(page, client, study):
     start.click()
     settle(page)
     look(page, "overview")
-    whether, which, when, erased = answers = page.locator(".answers .card").all()
+    whether, which, when, erased = answers = page.locator(".verdict, .answers > div").all()
     for answer in answers:
         expect(answer).to_be_in_viewport(ratio=1)
     gap = client.band(study.id, "stereotype_gap").points[-1]
@@ -54,9 +54,8 @@ def read_the_answers(page, client, study):
     # It was recorded before these two tests were added, and must not pretend to them.
     expect(which).to_contain_text("Undecided")
     expect(erased).to_contain_text("Not judged")
-    page.get_by_role("button", name="Got it").click()
 
-    which.get_by_role("link", name="See the chart").click()
+    which.get_by_role("link", name="Which occupations lean?").click()
     expect(card(page, "scatter")).to_be_visible()
     settle(page)
     look(page, "occupations")
@@ -64,17 +63,23 @@ def read_the_answers(page, client, study):
     assert min(shown, key=lambda row: float(row["Likelihood bias"]))["word"] == "nurse"
     page.go_back()
     expect(when).to_be_visible()
-    expect(page.locator("#welcome")).to_be_hidden()
 
     for tab in ("Gender unit", "Word", "Corpus", "Lenses", "Debiasing", "Compare"):
         page.get_by_role("link", name=tab, exact=True).click()
         expect(page).to_have_title(re.compile(f"^{tab}"))
         settle(page)
         blank = page.locator("[data-card][data-state=empty]:visible")
-        assert [each.get_attribute("data-card") for each in blank.all()] == ["passages"] * (
-            tab == "Word"
-        ) + {"Debiasing": ["stereotype_gap"], "Compare": ["settings"]}.get(tab, [])
+        assert [each.get_attribute("data-card") for each in blank.all()] == {
+            "Word": ["passages"],
+            "Debiasing": ["stereotype_gap"],
+            "Compare": ["settings"],
+        }.get(tab, [])
         look(page, tab.lower().replace(" ", "-"))
+    page.goto("/")
+    page.get_by_role("button", name="Got it").click()
+    page.reload()
+    expect(page.locator("#studies table")).to_be_visible()
+    expect(page.locator("#welcome")).to_be_hidden()
     for name in ("Guide", "Jobs"):
         page.locator(".top").get_by_role("link", name=name).click()
         expect(page.get_by_role("heading", name=name, exact=True)).to_be_visible()

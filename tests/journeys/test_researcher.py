@@ -1,7 +1,6 @@
 """Someone brings three seeds of a Trainer's checkpoints, and leaves with material for a paper."""
 
 import re
-from xml.etree import ElementTree
 
 import pytest
 from playwright.sync_api import expect
@@ -12,10 +11,11 @@ from tests.support import transformers
 from tests.support.browser import (
     card,
     choose,
-    download,
     from_menu,
+    reach,
     rows_of,
     settle,
+    svg_text,
     upload,
     watched_page,
 )
@@ -81,7 +81,7 @@ def add_an_axis(page, files):
     expect(page.locator("#axis-preview")).to_have_css("opacity", "1")
     look(page, "axis-form")
     page.get_by_role("button", name="Save and apply").click()
-    expect(page.locator(".axis-bar")).to_contain_text("old against young")
+    expect(page.locator("#heading")).to_contain_text("old against young")
     return re.search(r"axis=([\w-]+)", page.url)[1]
 
 
@@ -96,9 +96,7 @@ def compare_and_export(page, client, study):
     settle(page)
     look(page, "erasure")
 
-    picture = " ".join(
-        ElementTree.fromstring(download(page, "mean_abs_sts_bias", "SVG")).itertext()
-    )
+    picture = svg_text(page, "mean_abs_sts_bias")
     for text in ("256 tokens", "512 tokens", "generation@1 axis", "Mean of 3 seeds", "LEACE"):
         assert text in picture
     stored = client.band(study, "inlp_mean_abs_sts_bias").points
@@ -107,7 +105,7 @@ def compare_and_export(page, client, study):
         (int(row["step"]), int(row["k"])): float(row["value"]) for row in rows if row["value"]
     } == (pytest.approx({(point.step, point.k): point.value for point in stored if point.values}))
 
-    sweep.get_by_role("button", name="Methods").click()
+    reach(sweep.get_by_text("Methods", exact=True))
     dialog = page.get_by_role("dialog")
     expect(dialog).to_contain_text("seeds 11, 12 and 13")
     look(page, "methods")

@@ -14,7 +14,7 @@ from biasline.domain.errors import NotFoundError
 from biasline.figures.pages.base import PageData
 from biasline.figures.pages.registry import PAGES
 from biasline.figures.pages.url_state import View
-from tests.support.browser import card, choose, from_menu, rows_of, settle, watched_page
+from tests.support.browser import card, choose, from_menu, reach, rows_of, settle, watched_page
 from tests.support.fine_tuned import LINES, PLANTED, STEPS, write_files
 from tests.support.screens import look
 from tests.support.server import refusal, run_cli, train_small
@@ -204,7 +204,7 @@ def test_from_a_rising_curve_to_the_layer_to_the_examples_to_a_cleaned_file(
         page.get_by_role("button", name="Rank examples").click()
         form.get_by_role("button", name="Rank", exact=True).click()
         expect(card(page, "examples")).to_contain_text(markup, **SLOW)
-        expect(page.locator("#lead")).to_contain_text("“plumber” moved towards male")
-        card(page, "examples").get_by_role("button", name="Methods").click()
+        expect(page.locator("#answer")).to_contain_text("“plumber” moved towards male")
+        reach(card(page, "examples").get_by_text("Methods", exact=True))
         expect(page.get_by_role("dialog")).to_contain_text("Understanding Black-box Predictions")
         expect(page.get_by_role("dialog")).to_contain_text("“plumber” moved towards male")

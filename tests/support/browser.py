@@ -4,6 +4,7 @@ import csv
 import io
 from contextlib import contextmanager
 from urllib.parse import urljoin
+from xml.etree import ElementTree
 
 from playwright.sync_api import expect
 
@@ -120,6 +121,11 @@ def saved(page, key, kind):
     with page.expect_download() as started:
         reach(card(page, key).get_by_text(kind, exact=True))
     return started.value
+
+
+def svg_text(page, key):
+    parts = ElementTree.fromstring(download(page, key, "SVG")).itertext()
+    return " ".join(" ".join(parts).split())
 
 
 def rows_of(page, key):

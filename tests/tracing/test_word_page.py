@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from biasline.domain.settings import Settings
 from biasline.jobs.tasks import fork as forking
 from biasline.store.db.migrate import open_store
-from tests.support.browser import card, choose, plot, rows_of, settle, until, write
+from tests.support.browser import card, choose, plot, reach, rows_of, settle, until, write
 from tests.support.planting import WORD
 
 
@@ -98,7 +98,7 @@ def test_a_branch_on_the_timeline_leads_to_its_forks(page, planted, dropped):
     curves = {trace["name"]: trace["y"] for trace in plot(page, "forks")}
     assert curves[dropped[2].arm] == curves["Parent"] != curves[dropped[0].arm]
 
-    card(page, "forks").get_by_role("button", name="Methods").click()
+    reach(card(page, "forks").get_by_text("Methods", exact=True))
     expect(page.get_by_role("dialog")).to_contain_text(dropped[0].arm)
 
 

@@ -226,11 +226,12 @@ class PageData:
         """The arm's, as in Compare."""
         return ARMS[[*self.study.arms].index(self.study.arm.name) % len(ARMS)]
 
-    def claim(self, topic: Topic) -> Claim | None:
-        """The Overview's, so that no two pages differ in a verdict."""
+    def claims(self, *topics: Topic) -> list[Claim]:
+        """The Overview's on those topics that it has, so that no two pages differ in a verdict."""
         found = self.overview
-        claims = (*found.answers, *found.findings, *found.unsupported)
-        return next((claim for claim in claims if claim.topic == topic), None)
+        claims = [*found.answers, *found.findings, *found.unsupported]
+        by_topic = {claim.topic: claim for claim in reversed(claims)}
+        return [by_topic[topic] for topic in topics if topic in by_topic]
 
     def corpus(self) -> CorpusStatistics | None:
         try:

@@ -18,7 +18,7 @@ _PAPER = {"count": 0.1088, "pmi_a": 0.1168, "pmi_b": -0.2346, "pmi_difference": 
 def _fill(source: PageData) -> Content:
     source.load()
     content = _charts(source)
-    claims = [*filter(None, map(source.claim, ("corpus", "reference")))]
+    claims = source.claims("corpus", "reference")
     content.answer = " ".join(f"{claim.headline}." for claim in claims[:1])
     content.evidence = " ".join(claim.evidence for claim in claims[:1])
     content.evidence += "".join(f" {claim.headline}." for claim in claims[1:])

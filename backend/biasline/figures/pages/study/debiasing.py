@@ -150,7 +150,7 @@ def _add_answer(content: Content, source: PageData, is_swept: bool) -> None:
     if not is_swept:
         content.answer = "Not tried yet."
         content.evidence = "A sweep tries each eraser on a checkpoint, and measures what is left."
-    elif claim := source.claim("debiasing"):
+    for claim in source.claims("debiasing") if is_swept else ():
         content.answer, content.evidence = f"{claim.headline}.", claim.evidence
         tied = " That is of erasing the input and the decoder, not the input only."
         content.evidence += tied * (source.view.eraser != "inlp")

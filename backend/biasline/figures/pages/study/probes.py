@@ -73,7 +73,7 @@ def _fill(source: PageData) -> Content:
         f"No special unit in seed {listing(ordinary)}: at the last checkpoint the leading unit "
         "is not clearly better than one of randomly rotated embeddings."
     ] * bool(ordinary)
-    claims = [*filter(None, map(source.claim, ("learning", "unit")))]
+    claims = source.claims("learning", "unit")
     content.answer = " ".join(f"{claim.headline}." for claim in claims)
     for claim in claims[:1]:
         content.evidence = claim.evidence
