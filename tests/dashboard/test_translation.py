@@ -169,6 +169,7 @@ def test_a_file_of_translations_is_uploaded_and_a_wrong_one_is_explained(page, c
     expect(page.locator("[data-card]:visible")).to_have_count(3)  # with errors, and the table
     expect(page.locator("[data-action=play]")).to_be_hidden()
     expect(page.get_by_role("link", name="Attention")).to_have_count(0)
+    assert "checkpoint" not in rows_of(page, "occupations")[0]["source"]
     look(page, "translation-file")
     expect(page.locator("#notices")).to_contain_text("empty")
 

@@ -26,6 +26,11 @@ class Side:
     def name(self) -> str:
         return self.arm.name
 
+    @property
+    def moves(self) -> bool:
+        """Whether it has checkpoints along the timeline, which a file and a hub model have not."""
+        return self.fixed_step is None and self.arm.system.settings is not None
+
     def own_step(self, step: int) -> int:
         return step if self.fixed_step is None else self.fixed_step
 

@@ -62,7 +62,7 @@ def fill(source: TranslationData, content: Content, language: str) -> None:
 def _translations(source: TranslationData, typed: Seen) -> list[tuple[str, str]]:
     """The typed sentence, and then each system's translation of it."""
     names = {p.step: source.timeline.axis.name(p) for p in source.timeline.positions}
-    moving = {s.name for s in source.sides if s.fixed_step is None and s.arm.system.settings}
+    moving = {side.name for side in source.sides if side.moves}
     rows: dict[str, str] = {}
     for step, systems in typed.items():
         for name, own in systems:

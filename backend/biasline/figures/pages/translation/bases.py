@@ -46,7 +46,7 @@ def _paired(runs: dict[str, list[Run]]) -> dict[str, list[Run]]:
 
 def _basis(source: TranslationData, runs: dict[str, list[Run]], is_dated: bool) -> Basis:
     arms = [arm for arm in source.arms if arm.name in runs]
-    moving = {side.name for side in source.sides if side.fixed_step is None}
+    moving = {side.name for side in source.sides if side.moves}
     shown = [run for own in runs.values() for run in own]
     return Basis(
         shown,

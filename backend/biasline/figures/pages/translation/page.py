@@ -69,9 +69,9 @@ def _fill(page_data: PageData) -> Content:
     if language := source.language:
         content.charts |= _gender_charts(source, setup, language)
         attention.fill(source, content, language)
-        able = [side.arm for side in source.sides if language in side.arm.system.gendered]
-        other = able[0] if len(able) > 1 else None
-        content.answer, content.evidence = translation_answer(able[-1], other, language, setup)
+        if scored := [s.arm for s in source.sides if f"winomt_{language}" in s.arm.signatures]:
+            arm, other = scored[-1], scored[0] if len(scored) > 1 else None
+            content.answer, content.evidence = translation_answer(arm, other, language, setup)
     else:
         _without_gender(source, content, PAGE)
     add_bases(source, content)
@@ -155,14 +155,14 @@ def _thin_until(source: TranslationData, name: str) -> str:
     thin = [
         point
         for side in source.sides
-        if side.fixed_step is None and side.arm.system.settings
+        if side.moves
         for point in side.arm.curves.get(f"{name}_coverage", [])
         if (point.value or 0) < ENOUGH_COVERAGE
     ]
     if not thin:
         return ""
     last = source.timeline.axis.name(max(thin, key=lambda point: point.step))
-    return f"Until {last} the person is often not translated, so this says little."
+    return f"Up to {last} the person is often not translated, so this says little."
 
 
 def _for_the_browser(source: TranslationData) -> Json:
