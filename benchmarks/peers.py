@@ -134,7 +134,7 @@ def mlflow(material):
         require_same(answer, answers[0])
     ratio("one request for all runs", times[0], times[2], at_least=3)
     ratio("the same, asked again of an unchanged study", *again)
-    ratio("one request a run", times[1], times[3])
+    ratio("one request a run", times[1], times[3], at_least=1.5)
 
 
 @contextmanager
