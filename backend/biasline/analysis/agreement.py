@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from biasline.analysis.bands import BandPoint, band
 from biasline.domain.axes.axis import Axis
@@ -35,10 +36,12 @@ class Evidence:
     too_few: bool = False  # words, for any p to be significant
 
     def at(self, step: int) -> tuple[BandPoint | None, BandPoint | None]:
-        point, p = (
-            next((p for p in ps if p.step == step), None) for ps in (self.points, self.p_values)
-        )
-        return point, p
+        points, p_values = self._by_step
+        return points.get(step), p_values.get(step)
+
+    @cached_property
+    def _by_step(self) -> list[dict[int, BandPoint]]:
+        return [{p.step: p for p in points} for points in (self.points, self.p_values)]
 
     def side(self, step: int) -> int | None:
         """1 or −1 if the interval and every seed lie on that side of zero, else 0.

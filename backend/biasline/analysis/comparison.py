@@ -1,6 +1,6 @@
 """Differences between two checkpoints, of one study or of two."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -9,7 +9,7 @@ from biasline.analysis.bands import BandPoint, combine
 from biasline.analysis.pooling import SEEDS, Pooled, difference_of
 from biasline.domain.measures.catalogue import Catalogue
 from biasline.domain.measures.results import Estimate
-from biasline.domain.measures.series import Point, RunResults
+from biasline.domain.measures.series import Point, RunResults, Series
 from biasline.domain.measures.spec import Family, MeasureSpec
 from biasline.domain.schema import Schema
 from biasline.domain.studies.run import Arm
@@ -45,6 +45,18 @@ class Side:
         """By seed, for the runs that have a result there."""
         curves = self._curves.get(measure, {})
         return {seed: curve[step] for seed, curve in curves.items() if step in curve}
+
+    def mean(self, measure: str, step: int, seeds: Iterable[int], like: Series) -> BandPoint | None:
+        """Kept, as one checkpoint is compared with every other."""
+        key = measure, step, tuple(seeds), like.bounds, like.log, like.pooled
+        if key not in self._means:
+            found = self.points(measure, step)
+            self._means[key] = next(iter(combine([map(found.__getitem__, key[2])], like)), None)
+        return self._means[key]
+
+    @cached_property
+    def _means(self) -> dict[Hashable, BandPoint | None]:
+        return {}
 
     @cached_property
     def _curves(self) -> dict[str, dict[int, dict[int, Point]]]:
@@ -140,7 +152,7 @@ def difference(measure: str, a: Side, step_a: int, b: Side, step_b: int) -> Diff
     if shared and {run.run for run in a.runs} == {run.run for run in b.runs}:
         ours, theirs = ({seed: side[seed] for seed in shared} for side in (ours, theirs))
     series = a.runs[0].series[measure]
-    x, y = (next(iter(combine([side.values()], series)), None) for side in (ours, theirs))
+    x, y = a.mean(measure, step_a, ours, series), b.mean(measure, step_b, theirs, series)
     fields = {"measure": measure, "label": series.label, "a": x, "b": y}
     nulls = (
         p.reason

@@ -176,7 +176,7 @@ def _table(points: Sequence[Point], name: str) -> NDArray[np.float64]:
 
 def _item_error(table: NDArray[np.float64]) -> _Error:
     """An error that a few words dominate is known as poorly as that of a few words."""
-    squares = table.mean(axis=0) ** 2
+    squares = (table.sum(axis=0) / len(table)) ** 2
     variance, count = float(squares.sum()), len(squares)
     spread = float((squares**2).sum()) - variance**2 / count
     freedom = min(count - 2, 2 * variance**2 / spread if spread > 0 else math.inf)
@@ -192,9 +192,15 @@ def _seed_error(
         return []
     centre = fmean(values)
     variance = math.fsum((value - centre) ** 2 for value in values) / (count - 1)
-    counted = sum(float(table.var(axis=0, ddof=1).sum()) for table in tables)
+    counted = sum(map(_variance_between, tables))
     alone = max(variance - counted / 2, 0)
     return [_SeedError(variance * times / count, alone * times / count, count - 1)]
+
+
+def _variance_between(table: NDArray[np.float64]) -> float:
+    """The sum of its columns' variances. NumPy's `var` takes thrice as long on so few rows."""
+    centred = table - table.sum(axis=0) / len(table)
+    return float(((centred * centred).sum(axis=0) / (len(table) - 1)).sum())
 
 
 def _own_error(points: Sequence[Point], sign: float = 1) -> list[_Error]:
