@@ -113,7 +113,7 @@ def test_a_page_is_filled_again_when_anything_that_it_reads_changes(client, stor
             len(fillings),
         )
         page_cache.get(
-            client, source, PAGES[slug], lambda: fillings.append(1) or PageContent("{}", [], None)
+            client, source, PAGES[slug], lambda: fillings.append(1) or PageContent("{}", {})
         )
         return len(fillings) > before
 
