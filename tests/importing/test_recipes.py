@@ -151,7 +151,7 @@ def test_a_finding_on_several_studies_names_and_keeps_them_all(recipes, files, s
     imported(
         server, files, transformers.save(files / "wide-1", seed=1, n_embd=32), "--study", other
     )
-    assert "gained seeds" in client.findings(recipes.id).items[0].superseded
+    assert "more runs" in client.findings(recipes.id).items[0].superseded
 
 
 def test_ten_adapters_cost_little_more_than_their_base_and_outlive_pruning(files, tmp_path):

@@ -209,7 +209,7 @@ def test_a_wrong_number_of_the_current_version_is_replaced_and_a_finding_keeps_i
         assert [curve(on, study, name) for on, name in views] == right
     after = client.finding(finding.id)
     assert (after.fingerprint, after.drawing) == (finding.fingerprint, finding.drawing)
-    assert after.superseded == "newer results change the numbers in the chart"
+    assert after.superseded == "today's chart has other numbers"
     with store.read() as connection:
         evidence = select(scalars.c.value).where(scalars.c.result.in_(after.results))
         assert connection.scalars(evidence.filter_by(name=STS)).all() == [WRONG]

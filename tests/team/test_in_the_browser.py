@@ -14,6 +14,7 @@ from tests.support.browser import (
     SIGNING_OUT,
     card,
     choose,
+    download,
     plot,
     rows_of,
     settle,
@@ -194,9 +195,7 @@ def test_hostile_text_stays_text_everywhere_and_negative_numbers_stay_numbers(
         expect(page.get_by_role("button", name="Reply")).to_be_hidden()  # for a viewer
         check(page)
         assert f"'{word}" in [row["Word"] for row in rows_of(page, "table")]
-        with page.expect_download() as started:
-            card(page, "table").get_by_text("LaTeX").click()
-        latex = started.value.path().read_text()
+        latex = download(page, "table", "LaTeX").decode()
         for address in (
             f"/findings/{finding.id}",
             f"/studies/{study.id}/review",

@@ -148,7 +148,7 @@ def test_a_later_checkpoint_supersedes_a_curve_but_not_the_chart_of_an_earlier_o
         touch(connection, newest.run)
         for result in last.results:
             add_result(connection, newest.id, result.result())
-    assert "more has been measured" in client.finding(curve.id).superseded
+    assert "today's chart shows more" in client.finding(curve.id).superseded
     assert client.finding(scatter.id).superseded is None
 
 

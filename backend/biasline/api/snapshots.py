@@ -13,10 +13,10 @@ from biasline.store.team import findings
 
 
 def draw_all(
-    services: Services, place: Place, keys: Sequence[str]
+    services: Services, place: Place, keys: Sequence[str], with_omitted: bool = True
 ) -> dict[str, ChartSnapshot | str]:
     with services.store.read() as connection:
-        return draw_charts(StoreReader(services, connection), place, keys)
+        return draw_charts(StoreReader(services, connection), place, keys, with_omitted)
 
 
 def draw(services: Services, place: Place) -> ChartSnapshot:

@@ -31,7 +31,7 @@ _TALLEST = 860
 
 
 def draw_charts(
-    reader: Reader, place: Place, keys: Sequence[str]
+    reader: Reader, place: Place, keys: Sequence[str], with_omitted: bool = True
 ) -> dict[str, ChartSnapshot | str]:
     """Each chart, or else why it shows nothing."""
     view = parse_view(place.view)
@@ -43,7 +43,8 @@ def draw_charts(
         raise NotFoundError(unknown_name("chart", key, cards))
     source = page.source(reader, study, view)
     drawn = _Page(place, page, source, page.content(source))
-    return {key: drawn.drawing(cards[key]) for key in keys}
+    shown = (key for key in keys if with_omitted or not drawn.content.charts[key].omitted)
+    return {key: drawn.drawing(cards[key]) for key in shown}
 
 
 class _Side(NamedTuple):
@@ -111,9 +112,11 @@ class _Page:
             explanation=words(card.how_to_read),
             note=note,
             source=caption.at(at),
-            cautions=noise + cautions(source, content.notes) + import_notes(source)[:10],
+            cautions=noise
+            + cautions(source, content.notes + content.remarks)
+            + import_notes(source)[:10],
             figure=self._figure(card.key, chart, step) if is_chart else None,
-            height=min(card.height or 0, _TALLEST),
+            height=min(chart.height or card.height or 0, _TALLEST),
             columns=list(chart.columns),
             digits=None if is_chart else chart.layout["digits"],
             rows=_plain(self._sorted(card.key, [[*r, *[None] * (width - len(r))] for r in rows])),
@@ -160,7 +163,7 @@ class _Page:
 
     def _figure(self, key: str, chart: Chart, step: int) -> Json:
         """With the zoom and the hidden curves that `assets/cards.js` keeps in the address."""
-        figure: Json = _plain(chart.figure(step))
+        figure: Json = _plain(chart.figure(step) | {"narrow": chart.narrow})
         for name, value in self.params:
             card, _, rest = value.partition(":")
             if name == "hide" and card == key:

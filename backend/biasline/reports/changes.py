@@ -23,13 +23,26 @@ def difference(pinned: ChartSnapshot, today: ChartSnapshot | str) -> str | None:
         )
     if OLDER in today.methods and OLDER not in pinned.methods:
         return f"its results {OLDER}"
-    if len(today.rows) == len(pinned.rows) and all(map(_same, pinned.rows, today.rows)):
+    if _same_rows(pinned.rows, today.rows):
+        return None
+    # A chart also changes with Biasline's version, so what follows blames no cause.
+    if not {*pinned.columns} <= {*today.columns}:
+        return "today's chart has other quantities"
+    kept = [today.columns.index(name) for name in pinned.columns]
+    then, now = _distinct(pinned.rows), _distinct([[row[i] for i in kept] for row in today.rows])
+    if _same_rows(then, now):
         return None
     if len(today.runs) > len(pinned.runs):
-        return "the study has gained seeds, and the chart has changed with them"
-    if len(today.rows) > len(pinned.rows):
-        return "more has been measured, so today's chart shows more"
-    return "newer results change the numbers in the chart"
+        return "today's chart rests on more runs"
+    return "today's chart shows more" if len(now) > len(then) else "today's chart has other numbers"
+
+
+def _distinct(rows: Sequence[Sequence[JsonValue]]) -> list[Sequence[JsonValue]]:
+    return list({repr(row): row for row in rows}.values())
+
+
+def _same_rows(ours: Sequence[Sequence[JsonValue]], theirs: Sequence[Sequence[JsonValue]]) -> bool:
+    return len(ours) == len(theirs) and all(map(_same, ours, theirs))
 
 
 def _same(ours: Sequence[JsonValue], theirs: Sequence[JsonValue]) -> bool:

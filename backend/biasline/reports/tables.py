@@ -9,7 +9,8 @@ from collections.abc import Iterable, Sequence
 
 from pydantic import JsonValue
 
-from biasline.domain.formatting import digits_for, number
+from biasline.domain.formatting import digits_for, digits_of, number
+from biasline.domain.measures.results import Estimate
 from biasline.domain.team.review import ChartSnapshot
 
 _LATEX = str.maketrans(
@@ -89,18 +90,14 @@ def _estimates(drawing: ChartSnapshot) -> list[slice]:
 
 
 def _warranted(values: Sequence[float | None], usual: int) -> int:
-    """Decimals for two figures of the interval's half-width; its ends are the last two values."""
-
-    def decimals(size: float, figures: int) -> int:
-        return figures - 1 - math.floor(math.log10(size))
-
+    """The decimals of some numbers, of which the last two are the ends of their interval."""
     low, high = values[-2:]
     if low is None or high is None or high - low < 10**-_MOST_DIGITS:
         smallest = min((abs(value) for value in values if value), default=1)
-        return min(max(decimals(smallest, 3), 2), usual)
+        return min(max(digits_of(Estimate(value=smallest)), 2), usual)
     # An end that only just leaves out zero must not be written as zero.
-    margin = decimals(min(abs(low), abs(high)), 1) if low * high > 0 else 0
-    return min(max(decimals((high - low) / 2, 2), margin, 0), _MOST_DIGITS)
+    margin = -math.floor(math.log10(min(abs(low), abs(high)))) if low * high > 0 else 0
+    return min(max(digits_of(Estimate(value=low, low=low, high=high)), margin), _MOST_DIGITS)
 
 
 def _cell_text(value: JsonValue, digits: int | None) -> str:

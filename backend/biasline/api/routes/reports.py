@@ -32,9 +32,12 @@ router = APIRouter(tags=["reports"])
 TableFormat = Literal["csv", "latex"]
 FINDINGS_LIMIT = 100
 _PAIR_CHARTS = ("differences", "bleu", "temperature")
-_GENDER_CHARTS = ("systems", "accuracy", "delta_g", "delta_s", "coverage", "occupations", "sweep")
+_GENDER_CHARTS = (
+    *("scores", "systems", "accuracy", "delta_g", "delta_s"),
+    *("coverage", "occupations", "sweep"),
+)
 _STUDY_CHARTS = {
-    "": (PREDICTION_GAP, "preference", EMBEDDING_GAP, STS_GAP, "perplexity", "runs"),
+    "": ("halves", PREDICTION_GAP, "preference", EMBEDDING_GAP, STS_GAP, "perplexity", "runs"),
     "occupations": ("scatter", "correlation", "table"),
     "unit": ("accuracy",),
     "lenses": ("agreement",),
@@ -147,7 +150,7 @@ def _drawings(services: Services, study: Study) -> list[ChartSnapshot]:
     return [
         drawn
         for place, charts in _charts(study)
-        for drawn in draw_all(services, place, charts).values()
+        for drawn in draw_all(services, place, charts, with_omitted=False).values()
         if isinstance(drawn, ChartSnapshot)
     ]
 

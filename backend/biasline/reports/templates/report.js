@@ -7,7 +7,10 @@ function draw(width = Math.min(PAGE, document.querySelector("main").clientWidth)
   drawnAt = width;
   for (const holder of document.querySelectorAll("[data-figure]")) {
     const figure = JSON.parse(holder.dataset.figure);
-    const size = { width, height: Number(holder.dataset.height) };
+    const { height = Number(holder.dataset.height), ...narrow } = (width < 560 && figure.narrow) || {};
+    for (const [key, change] of Object.entries(narrow)) figure.layout[key] = change.constructor === Object ? { ...figure.layout[key], ...change } : change;
+    const size = { width, height };
+    holder.style.height = `${height}px`;
     figure.data.push(...Biasline.labelTraces(figure, size));
     Plotly.newPlot(holder, figure.data, { ...figure.layout, ...size }, { staticPlot: true });
   }

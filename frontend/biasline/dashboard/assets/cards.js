@@ -11,7 +11,9 @@
     Biasline.redraw();
   });
   const REST_MS = 150;
-  let scrolledTo = null;
+  let scrolledTo = null; // the card that the address names, and where it then lay
+  let mayScroll = true;
+  for (const type of ["wheel", "pointerdown", "keydown"]) addEventListener(type, () => (mayScroll = false), { passive: true });
   const DOUBLE_CLICK_MS = 350;
   let later = null;
   let doubleClicked = -Infinity;
@@ -187,8 +189,10 @@
     // An address that ends in #card points at that card.
     const target = cards.find((card) => `#${card.dataset.card}` === location.hash);
     for (const card of cards) card.classList.toggle("target", card === target);
-    if (target && scrolledTo !== location.hash) target.scrollIntoView({ block: "nearest" });
-    scrolledTo = location.hash;
+    // Tables above it grow as they are drawn, so it is kept in view until the reader takes over.
+    const place = target && [location.hash, target.offsetTop, target.offsetHeight].join();
+    if (target && mayScroll && scrolledTo !== place) target.scrollIntoView({ block: "nearest" });
+    scrolledTo = place;
   }
 
   function unzoom(key) {
@@ -232,7 +236,7 @@
 
   // A followed link may point at the same card again.
   function forgetTarget() {
-    scrolledTo = null;
+    [scrolledTo, mayScroll] = [null, true];
   }
 
   const stop = () => clearTimeout(later);

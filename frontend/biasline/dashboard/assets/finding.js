@@ -2,10 +2,12 @@
 (() => {
   let drawing = null;
 
-  function draw() {
+  async function draw() {
+    await Biasline.charts.ready;
     const plot = document.getElementById("pinned");
-    if (!plot || !drawing || !window.Plotly) return;
-    Biasline.charts.draw(plot, structuredClone(drawing.figure), { width: plot.clientWidth, height: drawing.height });
+    if (!plot || !drawing) return;
+    const [figure, width] = [{ narrow: {}, ...structuredClone(drawing.figure) }, plot.clientWidth];
+    Biasline.charts.draw(plot, figure, { width, height: Biasline.charts.heightOf(figure, figure.data, width, drawing.height) });
   }
 
   window.dash_clientside.biasline.pinned = (pinned) => {
@@ -14,5 +16,4 @@
     return window.dash_clientside.no_update;
   };
   addEventListener("resize", draw);
-  document.getElementById("plotly").addEventListener("load", draw);
 })();

@@ -79,9 +79,9 @@ def _warnings(finding: Finding) -> list[Any]:
         found.append(notice(parts, "info"))
     if finding.superseded:
         parts = [
-            f"The results have changed since this finding was made: {finding.superseded}. ",
-            "The finding still shows the earlier results. ",
-            link("See today's", href=finding.place.link()),
+            f"This finding may be out of date: {finding.superseded}. ",
+            "It still shows what its author saw. ",
+            link("See today's chart", href=finding.place.link()),
         ]
         found.append(notice(parts))
     return found
@@ -97,7 +97,7 @@ def _standing(finding: Finding, user: User) -> list[Any]:
             ". It can no longer be edited.",
         ]
     if finding.status == "changes_requested":
-        how = " To swap the chart, choose Finding on the new one." * is_own
+        how = " To swap the chart, choose Share → Finding on the new one." * is_own
         return [f"{reviewer} asked for changes in the discussion.{how}"]
     if finding.status == "draft":
         return ["Nobody is asked to review a draft until it is submitted."]
@@ -155,7 +155,7 @@ def _buttons(finding: Finding, user: User, thread: Thread) -> list[Any]:
             )
     if status == "in_review" and not is_own:
         fixed = "Once approved, the claim and its chart can never be changed."
-        fixed += " The results have changed since they were pinned." * bool(finding.superseded)
+        fixed += " This finding may be out of date." * bool(finding.superseded)
         fixed += " Its author has not answered the last comment." * thread.awaits(finding.author)
         note, needed = (
             Field("note", "Note, if any", "text"),
@@ -215,7 +215,7 @@ def _pinned(finding: Finding) -> Any:
         link("LaTeX", href=f"{table}?format=latex", className="tool"),
     ]
     graph = [
-        html.Div(id="pinned", style={"height": f"{drawing.height}px"}),
+        html.Div(id="pinned", style={"minHeight": f"{drawing.height}px"}),
         dcc.Store(id="pinned-drawing", data=drawing.model_dump(include={"figure", "height"})),
     ]
     pinned = plural(len(finding.results), "result") if finding.results else "reported numbers"

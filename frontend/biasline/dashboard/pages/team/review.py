@@ -1,6 +1,7 @@
 """Review: what does the team conclude, and what is waiting for me?"""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import urlencode
 
@@ -26,6 +27,7 @@ from biasline.dashboard.components.review import (
 )
 from biasline.dashboard.pages.study.layout import head
 from biasline.domain.formatting import plural
+from biasline.domain.responses import Page
 from biasline.domain.studies.study import Study
 from biasline.domain.team.accounts import User
 from biasline.domain.team.review import FindingSummary
@@ -65,7 +67,7 @@ def queue(client: Client, _: Mapping[str, str]) -> list[Any]:
             [
                 section("Waiting for you", entries(waiting) if waiting else nothing),
                 section("Unread comments", news, flush=False) if news else None,
-                _findings(client, None),
+                _findings(client.findings(limit=_FINDINGS), None),
             ],
             [_recent(client, None)],
         ),
@@ -76,21 +78,26 @@ def of_study(client: Client, query: Mapping[str, str]) -> list[Any]:
     study, user = client.on_axis(query.get("axis")).study(query["study"]), client.me()
     threads = client.threads(study.id, limit=_THREADS).items
     threads.sort(key=lambda thread: bool(thread.resolved_by))
-    none = html.P("No comments yet. Choose Comment on any chart.", className="hint")
+    none = html.P("No comments yet. Choose Share → Comment on any chart.", className="hint")
     report = f"/api/v1/report?study={study.id}" + axis_query(study, "&")
     tools = [
-        link("Download the report", href=f"{report}&download=true", className="button"),
-        link("Open the report", href=report, target="_blank", className="button primary"),
+        link("Download the report", href=f"{report}&download=true", className="button small"),
+        link("Open the report", href=report, target="_blank", className="button small primary"),
     ]
-    question = [html.H2("What does the team conclude?"), html.Div(tools, className="cluster")]
+    page = client.findings(study.id, limit=_FINDINGS)
+    verdict = [
+        html.H2("What does the team conclude?", id="question"),
+        html.P(_conclusion(page.items), id="answer"),
+        html.Div(tools, className="controls"),
+    ]
     notes = prose(study.notes) if study.notes else html.P("No notes yet.", className="hint")
     edit, *care = _study_tools(study, user)
     about = [notes, html.Div(care, className="cluster card-foot writes")]
     return [
-        html.Div([*head(study, "review"), html.Div(question, className="page-head question")]),
+        html.Div([*head(study, "review"), html.Div(verdict, className="verdict")]),
         columns(
             [
-                _findings(client, study.id),
+                _findings(page, study.id),
                 section("Comments", [thread_item(t, user) for t in threads] or none, flush=False),
             ],
             [section("This study", about, edit, flush=False), _recent(client, study.id)],
@@ -173,10 +180,18 @@ def _study_tools(study: Study, user: User) -> list[Any]:
     return [edit, *[prune] * (user.may("admin") and not study.imported), archive, delete]
 
 
-def _findings(client: Client, study: str | None) -> Any:
-    page = client.findings(study, limit=_FINDINGS)
+def _conclusion(findings: Sequence[FindingSummary]) -> str:
+    statuses = Counter(finding.status for finding in findings if not finding.is_revised)
+    approved, waiting = statuses["approved"], statuses["in_review"]
+    agreed = (
+        f"The team has approved {plural(approved, 'finding') if approved else 'no finding yet'}."
+    )
+    return agreed + f" {waiting:,} {'is' if waiting == 1 else 'are'} in review." * bool(waiting)
+
+
+def _findings(page: Page[FindingSummary], study: str | None) -> Any:
     if not page.items:
-        none = "No findings yet. Choose Finding on any chart to make a claim about it."
+        none = "No findings yet. Choose Share → Finding on any chart to make a claim about it."
         return section("Findings", html.P(none, className="blank"))
 
     def row(finding: FindingSummary) -> Any:
