@@ -83,6 +83,19 @@ def test_approving_a_finding_that_has_changed_shows_the_change_and_then_works(
     assert student.thread(finding.thread).comments[-1].body.endswith("Convincing.")
 
 
+def test_an_author_sees_each_decision_on_the_review_page(browser, team, new_study):
+    student = team.client("student")
+    study = new_study(student)
+    approved(team, study, claim="Quietly approved")
+    back = decide(student, draft(student, study, "Sent back"), "submit")
+    decide(team.client("supervisor"), back, "request_changes", "Too *strong*.")
+    with signed_in(browser, team.url, "student", "/review") as page:
+        told = page.locator(".thread", has_text="Quietly approved")
+        expect(told).to_contain_text("supervisor: Approved.")
+        page.get_by_role("listitem").filter(has_text="make the changes").get_by_role("link").click()
+        expect(page.locator(".standing")).to_contain_text("asked for changes: “Too strong.”")
+
+
 def test_a_revision_and_its_original_link_to_each_other_and_only_it_is_reported(
     browser, team, new_study
 ):
@@ -106,6 +119,7 @@ def test_a_revision_and_its_original_link_to_each_other_and_only_it_is_reported(
             "href", f"/findings/{old.id}"
         )
         page.get_by_role("link", name=study.name).click()
+        expect(page.get_by_text("The team has approved 1 finding.")).to_be_visible()
         expect(report(page).locator("h1, article h2")).to_have_text(["Later"])
         page.get_by_label(f"Put “{unfinished.claim}” in the report").check()
         expect(report(page).locator("h1, article h2")).to_have_text(["Unfinished"])

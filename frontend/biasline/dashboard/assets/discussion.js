@@ -22,10 +22,11 @@
 
   Biasline.placeOf = (chart) => here(chart).place;
 
-  const cardOf = (Biasline.cardOf = (button) => {
+  Biasline.cardOf = (button) => {
     const card = button.closest("[data-card]");
     return { chart: card?.dataset.card ?? null, title: card?.querySelector("h3").textContent };
-  });
+  };
+  const { cardOf } = Biasline;
 
   actions.comment = (_, button) => {
     if (!Biasline.study()) return;

@@ -1,6 +1,7 @@
 """One finding: its claim, its chart as it was pinned, and its review."""
 
 from collections.abc import Mapping
+from textwrap import shorten
 from typing import Any
 
 from dash import dcc, html
@@ -22,6 +23,7 @@ from biasline.dashboard.components.review import (
 from biasline.domain.formatting import plural
 from biasline.domain.team.accounts import User
 from biasline.domain.team.review import STATUS_NAMES, ChartSnapshot, Finding, Thread, Verdict
+from biasline.reports.markdown import to_plain
 from biasline.reports.methods.language_models import signature_list
 from biasline.reports.tables import cell_texts, column_digits
 
@@ -42,7 +44,7 @@ def draw(client: Client, query: Mapping[str, str]) -> list[Any]:
     title = html.Div([html.H1(finding.claim), html.P(about, className="hint")])
     standing = [
         html.Div(finding_badges(finding), className="cluster"),
-        html.P(_standing(finding, user)),
+        html.P(_standing(finding, user, thread)),
         html.Div(_buttons(finding, user, thread), className="cluster"),
     ]
     signed = f"Signatures: {signature_list(drawing.signatures.values())}."
@@ -87,7 +89,7 @@ def _warnings(finding: Finding) -> list[Any]:
     return found
 
 
-def _standing(finding: Finding, user: User) -> list[Any]:
+def _standing(finding: Finding, user: User, thread: Thread) -> list[Any]:
     reviewer = finding.reviewer.name if finding.reviewer else ""
     is_own = user.owns(finding.author.id)
     if finding.status == "approved" and finding.reviewed_at:
@@ -98,7 +100,9 @@ def _standing(finding: Finding, user: User) -> list[Any]:
         ]
     if finding.status == "changes_requested":
         how = " To swap the chart, choose Share → Finding on the new one." * is_own
-        return [f"{reviewer} asked for changes in the discussion.{how}"]
+        notes = [c.body.removeprefix(c.decision) for c in thread.comments if c.decision]
+        note = shorten(to_plain(notes[-1]), 200, placeholder=" …") if notes else ""
+        return [f"{reviewer} asked for changes", f": “{note}”" if note else ".", how]
     if finding.status == "draft":
         return ["Nobody is asked to review a draft until it is submitted."]
     if finding.status == "withdrawn":

@@ -87,7 +87,7 @@ def of_study(client: Client, query: Mapping[str, str]) -> list[Any]:
     page = client.findings(study.id, limit=_FINDINGS)
     verdict = [
         html.H2("What does the team conclude?", id="question"),
-        html.P(_conclusion(page.items), id="answer"),
+        html.P(_conclusion(page.items), className="conclusion"),
         html.Div(tools, className="controls"),
     ]
     notes = prose(study.notes) if study.notes else html.P("No notes yet.", className="hint")
