@@ -24,10 +24,12 @@ from biasline.figures.gaps import mark_onset
 from biasline.figures.quantities import Quantity
 from biasline.figures.time_axis import TimeAxis
 
+UNTIMED = {"tokens": None, "epoch": None}
+
 
 def point(value, margin=0.1, step=10):
     return BandPoint(
-        step=step, value=value, low=value - margin, high=value + margin, values=[value]
+        step=step, **UNTIMED, value=value, low=value - margin, high=value + margin, values=[value]
     )
 
 
@@ -59,7 +61,7 @@ def test_rounding_never_closes_an_interval(value, margin):
 
 def test_a_word_has_leaned_since_the_start_of_its_last_stretch():
     values = {"nurse": [-2.0, -2.0], "clerk": [-3.0, -3.0], "chef": [-9.0, 1.0]}
-    frames = {step: WordFrame(step=step, seeds=values) for step in (0, 1, 2, 3)}
+    frames = {step: WordFrame(step=step, **UNTIMED, seeds=values) for step in (0, 1, 2, 3)}
     leans = {0: {"nurse": -1}, 1: {}, 2: {"nurse": -1}, 3: {"nurse": -1, "clerk": -1}}
     bias, given = (
         Quantity("Likelihood bias", 2, True, frames, leans=leans),

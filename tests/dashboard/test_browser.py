@@ -194,7 +194,9 @@ def test_every_chart_downloads_and_its_csv_holds_what_it_shows(page, study, slug
         assert title in svg_text(page, declared.key)
         if declared is next(each for each in PAGES[slug].cards if each.kind == "chart"):
             assert download(page, declared.key, "PNG").startswith(b"\x89PNG")  # the SVG, painted
-        if "onsets" not in declared.key:
+        if (
+            "onsets" not in declared.key and declared.key != "verdicts"
+        ):  # it draws each row rescaled
             cells = {cell for row in rows for cell in row.values()}
             shown = plot(
                 page,

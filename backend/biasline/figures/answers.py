@@ -28,7 +28,7 @@ def leaning_words(bias: Quantity, step: int, axis: Axis, time: TimeAxis) -> Said
     place, nouns = _place(bias), f"{target_noun(axis)}s"
     seeds = f" in all {frame.seed_count} seeds" * (frame.seed_count > 1)
     if not leans:
-        evidence = f"None of the {len(values)} stands apart from the others in {place}{seeds}."
+        evidence = f"Of {len(values)}, not one stands apart from the others in {place}{seeds}."
         return f"No {target_noun(axis)} clearly leans.", evidence
     parts, since = [], []
     for group, side in zip(axis.groups[::-1], (-1, 1), strict=True):

@@ -107,7 +107,7 @@ def overlap_chart(runs: Sequence[RunResults], timeline: Timeline) -> Chart:
         return fmean(same) if same else None
 
     shares = [[overlap(x.step, y.step) for x in positions] for y in positions]
-    name, edges = timeline.axis.name, timeline.axis.edges(positions)
+    names, edges = [*map(timeline.axis.name, positions)], timeline.axis.edges(positions)
     heat = {
         "type": "heatmap",
         "x": edges,
@@ -118,7 +118,7 @@ def overlap_chart(runs: Sequence[RunResults], timeline: Timeline) -> Chart:
         "colorscale": SEQUENTIAL,
         "colorbar": colour_bar("Same unit leads (share of seeds)"),
         "customdata": [[{"step": x.step} for x in positions]] * len(positions),
-        "text": [[f"{name(x)} and {name(y)}" for x in positions] for y in positions],
+        "text": [[f"{x} and {y}" for x in names] for y in names],
         "hovertemplate": "%{text}<br>Same unit in %{z:.0%} of seeds<extra></extra>",
     }
     rows = [

@@ -5,7 +5,7 @@ from itertools import chain
 from biasline.analysis.bands import band, last_complete
 from biasline.analysis.claims import stereotype
 from biasline.analysis.claims.base import Answer, Case, Verdict
-from biasline.analysis.claims.erasure import AFFORDABLE, Erasure, cost_noun
+from biasline.analysis.claims.erasure import AFFORDABLE, LEAST_SHARE, Erasure, cost_noun
 from biasline.analysis.claims.stereotype import SUBJECTS, UNITS, Gap
 from biasline.analysis.claims.words import LEAN_COUNTS, Leans, changed_leans, leans_at
 from biasline.analysis.leans import LEAST_NATS
@@ -30,8 +30,9 @@ def whether_stereotyped(case: Case, gap: Gap | None) -> Answer:
     headline = {1: f"Yes, in its {subject}", -1: "The reverse", 0: "Not clearly"}[test.side]
     evidence = claim.evidence
     if case.kind == "from scratch" and (onset := gap.onset) and test.side > 0:
-        headline = f"Yes; it set in {case.between(onset)}"
-        evidence += f" It is clear from {case.when(onset.by)} on."
+        headline = (
+            f"Yes; it set in {case.between(onset)}" if onset.by.step else "Yes, from the start"
+        )
     headline += "," * bool(test.where) + test.where + test.exceptions
     fields = {"headline": headline, "evidence": evidence + _unpredicted(case), "step": claim.step}
     return Answer(topic=claim.topic, question=question, **fields)
@@ -178,9 +179,13 @@ def whether_erased(case: Case, erasure: Erasure | None) -> Answer:
     elif best is None:
         headline = "Not clearly" if most.share >= 0.25 else "No"
         evidence = (
-            f"No eraser clearly takes a tenth off the gap in predictions{where}, which is "
-            f"{before}. {sentence_case(most.name)} does most, and changes it by "
-            f"{percent(-most.share)}."
+            f"The gap in predictions{where} is {before}. {sentence_case(most.name)} does most, and "
+            f"changes it by {percent(-most.share)}. "
+        )
+        evidence += (
+            "But that is too uncertain, or too close to what removing random directions does."
+            if most.share >= LEAST_SHARE
+            else "That is too little to count."
         )
     else:
         headline = f"{'Yes' if erasure.is_complete else 'Partly'}, best with {best.name}"

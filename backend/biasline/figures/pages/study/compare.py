@@ -11,7 +11,7 @@ from biasline.domain.formatting import clock_name, digits_of
 from biasline.domain.measures.results import Estimate
 from biasline.domain.studies.run import TrainingPosition
 from biasline.domain.studies.study import Study
-from biasline.figures.chart import Chart, Scene, table, upright
+from biasline.figures.chart import Chart, Json, Scene, table, upright
 from biasline.figures.curves import Curve
 from biasline.figures.pages.base import (
     Card,
@@ -181,10 +181,8 @@ def _overlay(
         curves.append(Curve(labels[1], band(b.runs, measure).points, BLUE))
         if (older := [side.runs[0].series[measure].older for side in (a, b)]).count(True) == 1:
             curves[older.index(True)] = replace(curves[older.index(True)], points=[])
-    output, style = (
-        source.study.catalogue.output(measure),
-        {"type": "log"} if measure == "perplexity" else {},
-    )
+    output = source.study.catalogue.output(measure)
+    style: Json = {"type": "log"} if measure == "perplexity" else {}
     title, digits = source.named(_OVERLAID[measure]), _DIGITS.get(measure, 3)
     chart = source.timeline.chart(curves, title, output.interval, digits, **style)
     if b and (reason := incomparable(measure, a, b)):

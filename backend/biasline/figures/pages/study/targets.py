@@ -92,7 +92,7 @@ def _fill(source: PageData) -> Content:
         {
             step: leaning_words(bias, step, axis, timeline.axis)
             if step in bias.leans
-            else ("No single word has a verdict here.", f"None is tested, as {reason}.")
+            else ("No single word has a verdict here.", f"They are not tested, as {reason}.")
             for step in bias.frames
         }
     )
