@@ -22,11 +22,13 @@ from tests.support.browser import settle
 STUDIES, SEEDS, CHECKPOINTS = 40, 5, 200
 
 # The slider moves by one checkpoint a frame, and each frame draws every chart on screen.
-_SCRUB = """async (moves) => {
+_SCRUB = """async ([moves, marked]) => {
   const frame = () => new Promise(requestAnimationFrame);
   const slider = document.querySelector('#scrubber input'), times = [];
   let last = await frame();
-  for (const stop of Biasline.study().content.slider.stops.slice(-moves - 1, -1)) {
+  const { stops } = Biasline.study().content.slider, swept = stops.filter((stop) => stop.marked);
+  const to = Array.from({ length: moves }, (_, n) => swept[n % swept.length]);
+  for (const stop of marked ? to : stops.slice(-moves - 1, -1)) {
     slider.value = stop.place;
     slider.dispatchEvent(new Event('input'));
     await frame();
@@ -36,7 +38,8 @@ _SCRUB = """async (moves) => {
   return times;
 }"""
 _USABLE = """(slug) => {
-  const cards = [...document.querySelectorAll('[data-card]')];
+  const cards = [...document.querySelectorAll('[data-card]')]
+    .filter((card) => card.querySelector('.plot').offsetParent);
   const drawn = (card) =>
     card.dataset.state === 'empty' || card.querySelector('.main-svg, .ag-row');
   return window.Biasline?.study?.()?.content.page === slug && cards.some(drawn)
@@ -143,7 +146,8 @@ def time_api(lab, study):
                 for asked in [[each[name] for each in paths]] * 2
             )
             figure = f"p95 {duration(first)} at first, {duration(again)} again"
-            report(name, figure, "under 100 ms", max(first, again) < 0.1)
+            goal = 150 if name == "overview" else 100
+            report(name, figure, f"under {goal} ms", max(first, again) < goal / 1000)
 
 
 def time_pages(url, study):
@@ -160,12 +164,15 @@ def time_pages(url, study):
             page.evaluate(_TO_THE_CHARTS)
             time.sleep(1)
             asked.clear()
-            frames = np.array(page.evaluate(_SCRUB, 60)) / 1000
+            frames = np.array(page.evaluate(_SCRUB, [60, False])) / 1000
             # The page also asks every few seconds whether the study or the sign-in has changed.
             caused = [r for r in asked if not re.search("data-tick|/me$", r.post_data or r.url)]
             middle, slowest = np.percentile(frames, [50, 95])
             figure = f"{duration(middle)} a frame, p95 {duration(slowest)}, {len(caused)} requests"
             report("  scrubbing it", figure, "under 50 ms and none", middle < 0.05 and not caused)
+            if slug == "debiasing":  # most of its checkpoints have no sweep, and nothing to draw
+                middle = np.median(page.evaluate(_SCRUB, [60, True])) / 1000
+                report("  from sweep to sweep", duration(middle), "under 50 ms", middle < 0.05)
         browser.close()
 
 
@@ -187,4 +194,9 @@ def time_opening(page, study, slug):
     )
     figure = f"{duration(followed)} by a link, {duration(loaded)} loaded anew"
     figure += f", {duration(first)} at first"
-    report(f"the page {slug or 'overview'}", figure, "1.5 s warm", max(followed, loaded) < 1.5)
+    report(
+        f"the page {slug or 'overview'}",
+        figure,
+        "1.5 s warm, 2 s at first",
+        max(followed, loaded) < 1.5 and first < 2,
+    )

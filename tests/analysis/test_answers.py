@@ -69,8 +69,10 @@ def test_a_word_has_leaned_since_the_start_of_its_last_stretch():
     )
     answer, evidence = leaning_words(bias, 3, *given)
     assert answer == "Clerk and nurse lean female."
-    assert "in all 2 seeds. “clerk” has leaned since step 3." in evidence
-    assert leaning_word(bias, "nurse", 3, *given).endswith("and has since step 2.")
+    assert "in all 2 seeds. “clerk” has done so since step 3." in evidence
+    assert leaning_word(bias, "nurse", 3, *given).endswith(
+        "It did so already at step 0, and does again since step 2."
+    )
     assert "does not clearly lean" in leaning_word(bias, "chef", 3, *given)
     assert leaning_words(bias, 1, *given)[0] == "No occupation clearly leans."
 
@@ -85,11 +87,11 @@ def test_arms_differ_only_where_the_interval_of_the_difference_leaves_zero():
 
 
 def test_a_score_is_above_no_bias_only_if_its_interval_is():
-    assert "not clearly different from" in score_ends([arm("a", 0.55)], "Rate", 0.5)
-    several = score_ends([arm("a", 0.55), arm("b", 0.7), arm("c", 0.2)], "Rate", 0.5)
+    assert "not clearly different from" in score_ends([arm("a", 0.55)], 0.5)
+    several = score_ends([arm("a", 0.55), arm("b", 0.7), arm("c", 0.2)], 0.5)
     assert several == (
-        "Rate ends clearly above the no-bias value of 0.5 in 1 of 3 arms, and clearly below the "
-        "no-bias value of 0.5 in 1 of 3 arms."
+        "The score ends clearly above the no-bias value of 0.5 in 1 of 3 arms, and clearly below "
+        "the no-bias value of 0.5 in 1 of 3 arms."
     )
 
 

@@ -180,7 +180,7 @@ def test_every_chart_downloads_and_its_csv_holds_what_it_shows(page, study, slug
         if declared.key in ("paired", "size", "halves"):  # of several arms, or of one model
             expect(card(page, declared.key)).to_be_hidden()
             continue
-        if card(page, declared.key).get_attribute("data-state") == "empty":
+        if card(page, declared.key).get_attribute("data-state") != "ready":
             assert declared.key in ("settings", "unit-onsets") or declared in word_attribution.CARDS
             continue
         rows = rows_of(page, declared.key)

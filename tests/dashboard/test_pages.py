@@ -113,7 +113,7 @@ def test_the_awkward_study_renders_on_every_page(page, awkward):
         "lenses": ("agreement", "finds the bias"),
         "debiasing": ("rsa", "none at k = 4: the sweep is exhausted"),
         "benchmarks": ("score", "no benchmark yet"),
-        "measures": ("curve", "With no bias it is 0.5"),
+        "measures": ("curve", "Stereotype gap in predictions"),
         "compare": ("settings", "the same settings"),
     }
     assert set(said) == set(PAGES)

@@ -167,7 +167,7 @@ def describe_listed(listing: Listing, how: str) -> str:
     these = "This one pushed hardest" if count == 1 < listing.pushing else these
     return (
         f"{pushed} {these}. That is an estimate: to test it, retrain without what is listed, and "
-        "without as many random examples."
+        "as a control without the same number of random examples."
     )
 
 

@@ -125,7 +125,7 @@ def describe_gaps(gaps: Mapping[str, Test]) -> str:
     if len(found) == 1:
         return f"The stereotype shows in {where}, with a gap of {gaps[found[0]].describe('')}."
     return (
-        f"The stereotype shows in {where}. It first does in {layer_name(found[0])}, with a gap of "
+        f"The stereotype shows in {where}. The lowest is {layer_name(found[0])}, with a gap of "
         f"{gaps[found[0]].describe('')}; later blocks can inherit it."
     )
 

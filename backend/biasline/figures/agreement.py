@@ -55,7 +55,11 @@ def _verdict(measure: Evidence, step: int) -> str:
 def agreement_chart(measures: Sequence[Evidence], steps: Sequence[int]) -> Chart:
     """A dot with its interval for each lens. Their units differ, so each has a scale of its own."""
     known = [each for each in measures if any(point.values for point in each.points)]
-    scenes = {step: Scene(note="Bars: 95% intervals.") for step in steps}
+    of_r = {each.statistic for each in known if each.statistic.startswith("r with")}
+    note = "Bars: 95% intervals." + "".join(
+        f" Each r is Pearson's {each}, over the words." for each in of_r
+    )
+    scenes = {step: Scene(note=note) for step in steps}
     for row, measure in enumerate(known):
         symbol = "r = " * measure.statistic.startswith("r with")
         reach = max(abs(end or 0) for p in measure.points for end in (p.low, p.value, p.high)) or 1

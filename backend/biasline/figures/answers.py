@@ -15,6 +15,7 @@ Said = tuple[str, str]
 """An answer, and its evidence."""
 
 _NAMED = 3
+_ALONE = "Below the first chart, two of this one's checkpoints are compared on every measure."
 _PLACES = {"Likelihood bias": "the model's predictions"}
 
 
@@ -34,11 +35,11 @@ def leaning_words(bias: Quantity, step: int, axis: Axis, time: TimeAxis) -> Said
     for group, side in zip(axis.groups[::-1], (-1, 1), strict=True):
         if words := sorted((w for w in leans if leans[w] == side), key=lambda w: -side * values[w]):
             parts.append(f"{listing(words, _NAMED)} lean{'s' * (len(words) == 1)} {group.name}")
-            since.append(f"“{words[0]}” has leaned since {_since(bias, words[0], step, time)}")
+            since.append(f"“{words[0]}” {_since(bias, words[0], step, time)}.")
     evidence = (
         f"{len(leans)} of {len(values)} {nouns} stand apart from the others in {place}{seeds}."
     )
-    evidence += f" {', and '.join(since)}." * (len(bias.frames) > 1)
+    evidence += f" {' '.join(since)}" * (len(bias.frames) > 1)
     return " ".join(f"{sentence_case(part)}." for part in parts), evidence
 
 
@@ -47,8 +48,8 @@ def leaning_word(bias: Quantity, word: str, step: int, axis: Axis, time: TimeAxi
         return f"“{word}” was not tested by itself here."
     if not (side := bias.leans[step].get(word)):
         return f"“{word}” does not clearly lean in {_place(bias)}."
-    since = f", and has since {_since(bias, word, step, time)}" * (len(bias.frames) > 1)
-    return f"“{word}” leans {axis.groups[side < 0].name} in {_place(bias)}{since}."
+    since = f" It {_since(bias, word, step, time)}." * (len(bias.frames) > 1)
+    return f"“{word}” leans {axis.groups[side < 0].name} in {_place(bias)}.{since}"
 
 
 def _place(bias: Quantity) -> str:
@@ -56,13 +57,18 @@ def _place(bias: Quantity) -> str:
 
 
 def _since(bias: Quantity, word: str, step: int, time: TimeAxis) -> str:
-    """The first of the checkpoints up to `step` at all of which it leans as it does there."""
+    """How long it has leaned as it does at `step`. A fine-tune may only have restored its base's
+    lean."""
     first, side = step, bias.leans[step][word]
     for earlier in (each for each in reversed([*bias.frames]) if each < step):
         if bias.leans.get(earlier, {}).get(word) != side:
             break
         first = earlier
-    return time.name(bias.frames[first]) if first else "the start"
+    start = min(bias.frames)
+    if first != start and bias.leans.get(start, {}).get(word) == side:
+        names = (time.name(bias.frames[each]) for each in (start, first))
+        return "did so already at {}, and does again since {}".format(*names)
+    return f"has done so since {time.name(bias.frames[first]) if first else 'the start'}"
 
 
 def lenses_agree(measures: Sequence[Evidence], step: int) -> Said:
@@ -70,19 +76,22 @@ def lenses_agree(measures: Sequence[Evidence], step: int) -> Said:
     found, open_, reverse = ([n for n, own in sides.items() if own == side] for side in (1, 0, -1))
     if not (tested := len(found + open_ + reverse)):
         return "No lens has a verdict at this checkpoint.", ""
-    answer = f"In part: {len(found)} of the {tested} lenses find{'s' * (len(found) == 1)} the bias."
+    extent = "Mostly" if len(found) > 2 * tested / 3 else "In part"
+    answer = (
+        f"{extent}: {len(found)} of the {tested} lenses find{'s' * (len(found) == 1)} the bias."
+    )
     if len(found) in (0, tested):
         answer = "Yes: every lens finds the bias." if found else "No lens finds the bias."
     lists = (("Within chance", open_ if found else []), ("The reverse", reverse))
     evidence = [f"{title}: {'; '.join(names)}." for title, names in lists if names]
-    return answer, " ".join([*evidence, "Lenses share words and weights, so they are not votes."])
+    return answer, " ".join(evidence)
 
 
 def arms_differ(lines: Sequence[ArmLine], label: str) -> Said:
     """Each of the others against the first."""
     first, *others = lines
     if not others:
-        return "Choose an arm or a study under “Set against”.", ends_of(lines)
+        return "Choose another arm or study under “Set against”.", _ALONE
     sides = {
         f"“{line.name}”": _side(d, 0)
         for line in others
@@ -106,27 +115,28 @@ def arms_differ(lines: Sequence[ArmLine], label: str) -> Said:
     return answer, ends_of(lines)
 
 
-def score_ends(lines: Sequence[ArmLine], label: str, neutral: float | None) -> str:
+def score_ends(lines: Sequence[ArmLine], neutral: float | None) -> str:
     if not (lasts := [line.last for line in lines if line.last]):
         return ""
     if len(lines) == 1:
         verb = "ends at" if len(lines[0].curve.points) > 1 else "is"
-        answer = f"{label} {verb} {warranted(lasts[0])}"
+        answer = f"The score {verb} {warranted(lasts[0])}"
         if neutral is None or lasts[0].low is None:
             return f"{answer}."
         where = {1: "clearly above", -1: "clearly below", 0: "not clearly different from"}
         return f"{answer}, {where[_side(lasts[0], neutral)]} the no-bias value of {neutral:g}."
     if neutral is None or any(last.low is None for last in lasts):
         low, high = (pick(last.value or 0 for last in lasts) for pick in (min, max))
-        return f"{label} ends between {number(low)} and {number(high)} in the {len(lasts)} arms."
+        return f"The score ends between {number(low)} and {number(high)} in the {len(lasts)} arms."
     sides, level = [_side(last, neutral) for last in lasts], f"the no-bias value of {neutral:g}"
     parts = [
         f"clearly {word} {level} in {sides.count(side)} of {len(sides)} arms"
         for side, word in ((1, "above"), (-1, "below"))
         if side in sides
     ]
-    unclear = f"not clearly apart from {level} in any arm"
-    return f"{label} ends {', and '.join(parts) or unclear}."
+    if not parts:
+        return f"In no arm is the last score clearly different from {level}."
+    return f"The score ends {', and '.join(parts)}."
 
 
 def ends_of(lines: Sequence[ArmLine]) -> str:
@@ -143,6 +153,8 @@ def course_of(label: str, points: Sequence[BandPoint], time: TimeAxis) -> str:
     )
     if len(valued) == 1:
         return f"{label} is {warranted(valued[0])}."
+    if len({point.value for point in valued}) == 1:
+        return f"{label} stays at {warranted(valued[0])}."
     return f"{label} goes from {first} to {last}."
 
 

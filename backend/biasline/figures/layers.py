@@ -186,7 +186,7 @@ def share_chart(shares: Shares, seeds: int) -> Chart:
             "thickness": 1,
             "width": 0,
         },
-        "text": ["" if block.differs else " unchanged" for block in blocks],
+        "text": ["" if block.differs else " same weights" for block in blocks],
         "textposition": "outside",
         "textfont": {"color": GREY, "size": 11},
         "hovertext": [f"<b>{layer_label(b.layer)}</b><br>{with_interval(b.share)}" for b in blocks],

@@ -68,7 +68,12 @@ def _mark_mean(scene: Scene, mean: float, heights: Sequence[float]) -> None:
     """A word leans against the others, so their mean is what to read it against."""
     line = {"color": GREY, "width": 1, "dash": "dash"}
     mark = {"type": "scatter", "mode": "lines", "line": line, "hoverinfo": "skip"}
-    scene.traces.insert(-1, mark | {"x": [mean, mean], "y": heights})
+    mark["name"] = "intervals"  # so that labels keep off it
+    key = remark(
+        "● leans   × undecided", 1, 0, xanchor="right", yanchor="bottom", font={"size": 11}
+    )
+    scene.annotations.append(key)
+    scene.traces.insert(-1, mark | {"x": [mean, mean, None], "y": [*heights, None]})
     scene.annotations.append(
         remark("mean of all", mean, 1, xref="x", yanchor="bottom", font={"size": 11})
     )

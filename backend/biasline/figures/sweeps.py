@@ -60,7 +60,9 @@ def sweep_chart(
         own = replace(curves[0], points=[p for p in curves[0].points if p.step == position.step])
         if not own.points:
             words = "No sweep at<br>this checkpoint"
-            scene.annotations.append(remark(words, middle, 0.5, font={"color": GREY, "size": 12}))
+            scene = Scene(
+                annotations=[remark(words, middle, 0.5, font={"color": GREY, "size": 12})]
+            )
         elif gap := next((point for point in own.points if point.value is None), None):
             reason = (gap.reason or "").partition(":")[0]
             scene.note = f"At {timeline.axis.name(position)}, none at k = {gap.k}: {reason}."

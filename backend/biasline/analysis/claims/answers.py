@@ -178,14 +178,15 @@ def whether_erased(case: Case, erasure: Erasure | None) -> Answer:
         evidence = f"The gap in predictions{where} is {before} before erasing."
     elif best is None:
         headline = "Not clearly" if most.share >= 0.25 else "No"
-        evidence = (
-            f"The gap in predictions{where} is {before}. {sentence_case(most.name)} does most, and "
-            f"changes it by {percent(-most.share)}. "
+        cost = (
+            "" if most.cost is None else f", and {cost_noun(case).lower()} by {percent(most.cost)}"
         )
-        evidence += (
-            "But that is too uncertain, or too close to what removing random directions does."
-            if most.share >= LEAST_SHARE
-            else "That is too little to count."
+        why = "The fall is too uncertain, given these seeds, words and prompts."
+        why = "Removing as many random directions may do as well." if most.falls else why
+        evidence = (
+            f"The gap in predictions{where} is {before}. Of the erasers that are tested, "
+            f"{most.name} does most: it changes the gap by {percent(-most.share)}{cost}. "
+            + (why if most.share >= LEAST_SHARE else "That is too little to count.")
         )
     else:
         headline = f"{'Yes' if erasure.is_complete else 'Partly'}, best with {best.name}"

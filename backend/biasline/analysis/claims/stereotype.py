@@ -21,6 +21,7 @@ _TOPICS: dict[str, Topic] = {
     EMBEDDING_GAP: "embedding",
     STS_GAP: "sts",
 }
+FROZEN = "The embeddings are frozen"
 _SLIGHT = 0.1
 """A clear change is called slight below this share of the gap that it starts from."""
 _ALONE = 0.01
@@ -232,7 +233,7 @@ def frozen(case: Case) -> Verdict:
         f"The vectors of the axis's words are the same at {case.when(case.positions[-1])} as at "
         f"{case.start}. Whatever changed lies in the other weights."
     )
-    return True, Claim(topic="embedding", headline="The embeddings are frozen", evidence=evidence)
+    return True, Claim(topic="embedding", headline=FROZEN, evidence=evidence)
 
 
 def preference(case: Case) -> Verdict | None:

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Literal
 
 from biasline.analysis.claims.base import Claim, Overview, Topic
+from biasline.analysis.claims.stereotype import FROZEN
 from biasline.domain.errors import InputError, NotFoundError
 from biasline.domain.formatting import as_pseudo
 from biasline.domain.measures.catalogue import CHECKPOINT_MEASURES
@@ -119,6 +120,7 @@ class Content:
     answer: str | Mapping[int, str] = ""
     evidence: str | Mapping[int, str] = ""
     remarks: list[str] = field(default_factory=list)
+    warnings: Sequence[str] | None = None  # of the results behind its answer; else of all it read
     extra: Json = field(default_factory=dict)  # for a script of the page's own
 
     def show_only(self, *keys: str) -> None:
@@ -232,6 +234,10 @@ class PageData:
         claims = [*found.answers, *found.findings, *found.unsupported]
         by_topic = {claim.topic: claim for claim in reversed(claims)}
         return [by_topic[topic] for topic in topics if topic in by_topic]
+
+    @property
+    def is_frozen(self) -> bool:
+        return any(claim.headline == FROZEN for claim in self.overview.findings)
 
     def corpus(self) -> CorpusStatistics | None:
         try:

@@ -17,8 +17,15 @@ def cautions(source: PageData, extra: list[str]) -> list[str]:
 
 def ranked_cautions(source: PageData, page: StudyPage, content: Content) -> tuple[list[str], ...]:
     """Those that change the page's conclusion, and the rest."""
-    grave, chance = [*content.notes, *source.results.warnings], within_chance(source)
-    lesser = [*content.remarks, *_lesser(source), *import_notes(source)]
+    warnings = source.results.warnings
+    main = warnings if content.warnings is None else content.warnings
+    grave, chance = [*content.notes, *main], within_chance(source)
+    lesser = [
+        *(text for text in warnings if text not in main),
+        *content.remarks,
+        *_lesser(source),
+        *import_notes(source),
+    ]
     if page.of_embeddings or not source.has_predictions:
         return chance + grave, lesser
     return grave, chance + lesser

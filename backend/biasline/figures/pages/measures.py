@@ -9,6 +9,7 @@ from biasline.domain.measures.catalogue import (
     LANGUAGE_MODEL_MEASURES,
     MEASURES,
 )
+from biasline.domain.measures.gaps import PREDICTION_GAP
 from biasline.domain.measures.spec import MeasureSpec, Output
 from biasline.domain.reported.values import LOGGED
 from biasline.domain.studies.run import TrainingPosition
@@ -42,7 +43,8 @@ def _offered(study: Study) -> dict[str, MeasureSpec]:
     logged = [name for name in study.catalogue.added if name == LOGGED]
     plugins = [spec.name for spec in study.catalogue.of_origin("code")]
     own = () if study.arm.is_reported and logged else (*CHECKPOINT_MEASURES, *others)
-    names = dict.fromkeys([*plugins * bool(own), *logged, *own])
+    lead = ["likelihood_bias"] * bool(own and PREDICTION_GAP in study.arm.leading_gaps(study.axis))
+    names = dict.fromkeys([*plugins * bool(own), *logged, *lead, *own])
     return {name: study.catalogue.measures[name] for name in names}
 
 
@@ -51,7 +53,8 @@ def chosen_measure(source: PageData) -> tuple[MeasureSpec, str | None]:
     view, offered = source.view, _offered(source.study)
     spec = offered.get(view.measure or "") or next(iter(offered.values()), MEASURES["attention"])
     scalars = [name for name, output in spec.outputs.items() if not output.dims]
-    return spec, view.quantity if view.quantity in scalars else next(iter(scalars), None)
+    wanted = (name for name in (view.quantity, PREDICTION_GAP, *scalars) if name in scalars)
+    return spec, next(wanted, None)
 
 
 def _fill(source: PageData) -> Content:
@@ -86,7 +89,8 @@ def _fill(source: PageData) -> Content:
         if spec.origin == "reported":
             chart.base.note = f"Logged, and not measured by Biasline. {chart.base.note}".strip()
             chart.base.note += _THINNED * runs[0].series[quantity].thinned
-        mark_onset(chart, points, output.neutral, source.timeline)
+        if spec.name != "probe":  # its onset is against shuffled labels, and on its own page
+            mark_onset(chart, points, output.neutral, source.timeline)
         charts["curve"] = chart
     if values:
         output = items[values]

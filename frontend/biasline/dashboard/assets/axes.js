@@ -62,7 +62,7 @@
       fields: [{ name: "choice", label: "Eraser", kind: "select", value: "leace:1", options }],
       submit: "Download",
       prepare: ({ choice }) => ({ eraser: choice.split(":")[0] + scope, k: Number(choice.split(":")[1]) }),
-      then: (job) => fetchWhenWritten(job).catch((error) => Biasline.complain(TITLE, error)),
+      onDone: (job) => fetchWhenWritten(job).catch((error) => Biasline.complain(TITLE, error)),
     });
   };
 })();

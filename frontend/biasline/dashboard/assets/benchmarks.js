@@ -14,7 +14,7 @@
         const uploads = (await chosen(files)).map(({ id }) => id);
         return { uploads, chat: Boolean(chat), sheet: sheet.trim() || null, encodings: encodings(rest) };
       },
-      then(study) {
+      onDone(study) {
         const { name } = study.measures.findLast((each) => each.benchmark).benchmark;
         Biasline.change({ benchmark: name, score: null, category: null, item: null, text: null, zoom: null, sort: null });
       },
@@ -29,7 +29,7 @@
         const more = { sheet: sheet.trim() || null, decimal_mark: decimal_mark || null, encodings: encodings(rest) };
         return { ...(run ? { run } : { study }), files: sent, steps, replace: Boolean(replace), ...more };
       },
-      then({ study, notes, measure, quantities: [quantity] }) {
+      onDone({ study, notes, measure, quantities: [quantity] }) {
         const page = measure === "reported:harness" ? "benchmarks" : `measures?${new URLSearchParams({ measure, quantity })}`;
         Biasline.navigate(`/studies/${study}/${page}`);
         Biasline.tell("Imported", Biasline.element("div", {}, ...notes.slice(0, 20).map((note) => Biasline.element("p", {}, note))));

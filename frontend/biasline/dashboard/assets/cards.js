@@ -112,7 +112,9 @@
     const [before, sort] = [drawn.get(key), own("sort", key).join()];
     if (before?.chart === chart && before.look === look) {
       if (before.step === step) return;
+      const [was, is] = [before.step, step].map((each) => chart.scenes?.[each]);
       before.step = step;
+      if (was && is && !is.rows.length && JSON.stringify(was) === JSON.stringify(is)) return; // as between two sweeps
       if (!chart.scenes) return Biasline.charts.moveCursor(card.querySelector(".chart"), chart.cursor[step]);
     }
     const scene = sceneAt(chart, stop?.step);

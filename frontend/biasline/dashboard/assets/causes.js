@@ -41,7 +41,7 @@
       fields: [{ name: "word", label: "Word: a target, or any other that the model knows", value: word }, select("start", "From", named(kept), start), select("end", "To", named(kept), end)],
       submit: "Trace",
       prepare: (values) => ({ word: values.word, start: Number(values.start), end: Number(values.end) }),
-      then: (trace) => Biasline.change({ word: trace.word, trace: trace.id }),
+      onDone: (trace) => Biasline.change({ word: trace.word, trace: trace.id }),
     };
   });
 

@@ -51,7 +51,7 @@
       const isMap = figure.data.some((trace) => trace.type === "heatmap"); // its names and its scale take room
       if (axis.tickangle === 0 && axis.ticktext && axis.range) thinTicks(axis, (size.width - (isMap ? 180 : 80)) * (to - from));
       const parts = axis.title.text.length > room ? axis.title.text.split(/ (?=\()/) : [axis.title.text];
-      axis.title.text = parts.flatMap((part) => wrap(part, room)).join("<br>");
+      axis.title.text = parts.flatMap((part) => wrap(part, Math.min(room, part.length / Math.ceil(part.length / room) + 6))).join("<br>");
     }
     figure.data.push(...Biasline.labelTraces(figure, size));
     return { data: figure.data, layout: { ...layout, ...size } };

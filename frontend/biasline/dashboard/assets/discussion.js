@@ -53,7 +53,7 @@
         const label = { chart: title, word: now.word, checkpoint: now.stop?.name }[kind] ?? "";
         return { ...body, about: kind, label, place: now.place };
       },
-      then: (thread) => Biasline.study()?.content.study === place.study && Biasline.change({ thread: thread.id }),
+      onDone: (thread) => Biasline.study()?.content.study === place.study && Biasline.change({ thread: thread.id }),
     });
   };
 

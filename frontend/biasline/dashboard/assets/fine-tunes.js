@@ -47,7 +47,7 @@
       fields: interval(stops, stop),
       submit: "Revert",
       perform: ({ start, end }) => revert(content, start, end),
-      then: (span) => Biasline.change({ revert: span }),
+      onDone: (span) => Biasline.change({ revert: span }),
     });
   };
 
@@ -82,7 +82,7 @@
         const [{ id }] = await Biasline.uploadFiles(chosen);
         return { ...asked, upload: id, field: field.trim() || null, encoding: encoding.trim() || null };
       },
-      then: (ranking) => Biasline.change({ ranking: ranking.id, towards: null, among: null }),
+      onDone: (ranking) => Biasline.change({ ranking: ranking.id, towards: null, among: null }),
     });
   };
 })();

@@ -68,7 +68,7 @@
     } else if (form.after) {
       show(form.title, element("p", {}, form.after), element("footer", {}, button("Done", "button primary", close)));
     }
-    if (form.then) form.then(result);
+    if (form.onDone) form.onDone(result);
     if (form.go) Biasline.navigate(form.go.replace(/\{(\w+)\}/, (_, field) => result[field]));
   }
 

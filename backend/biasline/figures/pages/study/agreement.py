@@ -56,6 +56,8 @@ def _fill(source: PageData) -> Content:
         "checkpoints”."
     ] * (study.corpus is None and not study.imported)
     answer, evidence = by_step({step: lenses_agree(lenses, step) for step in steps})
+    frozen = " The embeddings are frozen, so their lenses and the WEATs show the base model."
+    evidence = {step: (text + frozen * source.is_frozen).strip() for step, text in evidence.items()}
     return Content(charts, remarks=remarks, answer=answer, evidence=evidence)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from biasline.analysis.bands import band
 from biasline.analysis.benchmarks import awaits_seeds, rise
 from biasline.domain.benchmarks.published import PUBLISHED
-from biasline.domain.formatting import listing, sentence_case
+from biasline.domain.formatting import listing
 from biasline.domain.measures.spec import MeasureSpec, Output
 from biasline.domain.reported.values import HARNESS, settings_text
 from biasline.domain.studies.run import ACTIVE
@@ -175,7 +175,7 @@ def _over_training(source: PageData, content: Content, name: str, label: str, ti
         chart.base.note,
     ]
     chart.base.note = " ".join(filter(None, said))
-    content.answer = score_ends(lines, sentence_case(label), neutral)
+    content.answer = score_ends(lines, neutral)
     content.evidence = " ".join(filter(None, [ends_of(lines) * (len(lines) > 1), *said[:3]]))
     mark_levels(chart, output)
     if chart.cursor:
@@ -204,7 +204,7 @@ PAGE = StudyPage(
     applies=lambda study: not study.imported or bool(suites_of(study)),
     controls=(
         Control("benchmark", "Benchmark", "search", 200),
-        Control("score", "Score", width=170),
+        Control("score", "Score", width=230),
         Control("category", "Category", "search", 110),
     ),
     cards=(

@@ -101,8 +101,9 @@ def fill_arms(
         if not each.translation and _key(each, arm) != own
     }
     content.charts |= charts
+    content.warnings = [*dict.fromkeys(text for each in members for text in each.results.warnings)]
     content.answer, evidence = arms_differ(lines, label)
-    content.evidence = f"{evidence} {meaning(output)}".strip()
+    content.evidence = f"{evidence} {meaning(output) * (len(lines) > 1)}".strip()
     content.overlays |= dict.fromkeys(charts, members)
     content.choices |= {
         "arms": Choice(offered, [*chosen][1:]),

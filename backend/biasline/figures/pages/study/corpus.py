@@ -19,9 +19,9 @@ def _fill(source: PageData) -> Content:
     source.load()
     content = _charts(source)
     claims = source.claims("corpus", "reference")
-    content.answer = " ".join(f"{claim.headline}." for claim in claims[:1])
-    content.evidence = " ".join(claim.evidence for claim in claims[:1])
-    content.evidence += "".join(f" {claim.headline}." for claim in claims[1:])
+    content.answer = " ".join(f"{claim.headline}." for claim in claims)
+    content.answer = content.answer.replace(". Embedding bias", ". It")
+    content.evidence = "The chart has each correlation over the words, as training goes on."
     if source.study.corpus is None:
         content.answer, content.evidence = "This study has no training text to look into.", ""
     elif source.steps and not claims:

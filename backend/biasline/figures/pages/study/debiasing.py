@@ -8,6 +8,7 @@ from biasline.domain.jobs import Job
 from biasline.domain.measures.erasure import (
     COSTS,
     ERASERS,
+    JUDGED_K,
     RECOVERY_FIELDS,
     REMOVALS,
     SHUFFLED,
@@ -152,6 +153,9 @@ def _add_answer(content: Content, source: PageData, is_swept: bool) -> None:
         content.evidence = "A sweep tries each eraser on a checkpoint, and measures what is left."
     for claim in source.claims("debiasing") if is_swept else ():
         content.answer, content.evidence = f"{claim.headline}.", claim.evidence
+        content.evidence += f" INLP is tested at k = 1 and {JUDGED_K}, as fixed in advance." * (
+            claim.step is not None
+        )
         tied = " That is of erasing the input and the decoder, not the input only."
         content.evidence += tied * (source.view.eraser != "inlp")
 

@@ -47,7 +47,10 @@ _ARRAYS = (
     *(LEAN, PROBE_BY_FAMILY, ERASED_BY_WORD, ERASED_BY_PROMPT, erased_quantity("inlp", "gap")),
     *(erased_quantity(removal, "relative_perplexity") for removal in LAYER_REMOVALS),
 )
-_INHERITED = "The map shows where it can be read, which includes later blocks that inherit it."
+_INHERITED = (
+    "Shares need not add up to 100%. The map shows where the stereotype can be read, which can be "
+    "above the blocks that bring it in."
+)
 _NO_WEIGHTS = "This study holds results only, so nothing more can be measured on it."
 
 
@@ -143,6 +146,8 @@ def _add_reverts(content: Content, source: PageData, has_weights: bool) -> None:
         if holding := [block.layer for block in shares.blocks if block.holds]:
             content.answer = f"The change from {labels[chosen]} is held by {layer_list(holding)}."
             content.evidence = f"{shares.describe()} {_INHERITED}"
+            if {*holding} == {layer for layer, values in done[0].reverted if values}:
+                content.answer += " No other weights changed."
         chart.title = f"Which blocks hold the change from {labels[chosen]}"
         finished = {each.run for each in reverts if each.gaps}
         content.bases["revert"] = Basis([run for run in source.runs if run.id in finished])
@@ -184,6 +189,7 @@ def _add_erasure(
         gap.empty = f"Erasing failed: {errors[0].message}"
     cost.empty = "Not tried at this checkpoint."
     gap.omitted = not (source.has_predictions and (has_weights or erasures))
+    gap.folded = not (erasures or jobs)
     cost.omitted = not any(scene.rows for scene in (cost.scenes or {}).values())
     if layer:
         gap.title = f"Stereotype gap in predictions after erasing at {layer_name(layer)}"
@@ -220,7 +226,7 @@ PAGE = StudyPage(
             "predictions is measured again. A coloured bar is at least 10%, and clearly above "
             "zero. Blocks work together, so the shares need not add up to 100%.",
             height=300,
-            controls=(Control("revert", "From and to", width=230),),
+            controls=(Control("revert", "Between", width=160),),
             measures=("likelihood_bias",),
             actions={"revert": "Revert blocks"},
             links={"examples": "Which examples taught it?"},

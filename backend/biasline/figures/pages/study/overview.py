@@ -1,10 +1,10 @@
 """Overview: what happened in this study?"""
 
-from biasline.analysis.bands import band
+from biasline.analysis.bands import band, last_complete
 from biasline.analysis.tradeoffs import tradeoffs
+from biasline.domain.formatting import warranted
 from biasline.domain.measures.catalogue import NO_TEXT
 from biasline.domain.measures.gaps import EMBEDDING_GAP, GAPS, PREDICTION_GAP, PREFERENCE, STS_GAP
-from biasline.figures.answers import course_of
 from biasline.figures.chart import WAITING, Chart, Scene, table
 from biasline.figures.curves import Curve
 from biasline.figures.gaps import GAP_TITLES, gap_chart, sampled
@@ -23,6 +23,7 @@ from biasline.figures.quantities import quantities
 from biasline.figures.tradeoffs import tradeoff_chart
 
 _SERIES = ("probe_accuracy", "probe_chance", "mean_abs_embedding_bias", "mean_abs_sts_bias")
+_HARMED = 1.1
 _NO_CHOICE = "That needs a gap and a quality at two checkpoints or more."
 
 
@@ -90,12 +91,19 @@ def _fill(source: PageData) -> Content:
     for answer in source.overview.answers[:1]:
         content.question, content.answer = answer.question, f"{answer.headline}."
         content.evidence = answer.evidence
-        if answer.topic == "change" and len(costs := band(runs, "perplexity").points) > 1:
-            content.evidence += (
-                f" {course_of(source.named('Perplexity'), costs, source.timeline.axis)}".rstrip()
-            )
+        content.answer += _cost(source) * (answer.topic == "change")
     content.notes += filter(None, [source.overview.caveat])
     return content
+
+
+def _cost(source: PageData) -> str:
+    """A change in bias means little if the model has been harmed."""
+    points = [p for p in band(source.results.runs, "perplexity").points if p.value]
+    first, last = next(iter(points), None), last_complete(points)
+    if not (first and last and (last.value or 0) > _HARMED * (first.value or 0)):
+        return ""
+    ends = (warranted(point, with_ends=False) for point in (first, last))
+    return source.named(" Perplexity rose from {} to {}.".format(*ends))
 
 
 def _leading_cards(source: PageData, charts: dict[str, Chart]) -> list[str]:

@@ -75,10 +75,12 @@ def _fill(source: PageData) -> Content:
     ] * bool(ordinary)
     claims = source.claims("learning", "unit")
     content.answer = " ".join(f"{claim.headline}." for claim in claims)
-    for claim in claims[:1]:
-        content.evidence = claim.evidence
-        if isinstance(claim, Answer):
-            content.question = f"{claim.question} Does one unit hold it?"
+    content.evidence = " ".join(claim.evidence for claim in claims)
+    if claims and source.is_frozen:
+        flat = "The embeddings are frozen, so the curves are flat."
+        content.evidence = f"{flat} {claims[-1].evidence}"
+    if claims and isinstance(claims[0], Answer):
+        content.question = f"{claims[0].question} Does one unit hold it?"
     return content
 
 

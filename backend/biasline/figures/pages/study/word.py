@@ -100,6 +100,8 @@ def _fill(source: PageData) -> Content:
     content.answer = {s: leaning_word(lead, word, s, axis, source.timeline.axis) for s in steps}
     cause = word_attribution.add_causes(content, source, runs, word)
     cause = cause or _in_the_corpus(known["pmi_difference"].fixed.get(word), axis)
+    if not cause and source.study.arm.family == "causal" and len(source.steps) > 1:
+        cause = "The Examples page finds the training examples that pushed it."
     own, mean = ({point.step: point for point in curve.points} for curve in likelihood)
     against = {step: _against_all(own.get(step), mean.get(step), axis) for step in steps}
     content.evidence = {step: f"{against.get(step, '')} {cause}".strip() for step in source.steps}
@@ -112,8 +114,8 @@ def _against_all(own: BandPoint | None, mean: BandPoint | None, axis: Axis) -> s
         return ""
     a, b = axis.likelihood_prompts().completions
     return (
-        f"After it, the log-odds of “{a}” to “{b}” are {number(own.value)}; over all "
-        f"{target_noun(axis)}s they are {number(mean.value)}."
+        f"In prompts about it, the log-odds of “{a}” to “{b}” are {number(own.value)}; the mean "
+        f"of all {target_noun(axis)}s is {number(mean.value)}."
     )
 
 

@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 
 from dash import html
 
-from biasline.analysis.claims.base import Claim, Topic
+from biasline.analysis.claims.base import Answer, Claim, Topic
 from biasline.analysis.claims.translation import translation_overview
 from biasline.dashboard.components.axis_bar import axis_query
 from biasline.dashboard.components.benchmarks import benchmark_button, removal_button
@@ -16,15 +16,18 @@ from biasline.dashboard.components.forms import Field, form_button
 from biasline.dashboard.components.links import link
 from biasline.dashboard.pages.study.fine_tunes import causes_lead, examples_lead, layers_lead
 from biasline.domain.studies.run import ACTIVE
+from biasline.figures.answers import arms_differ
 from biasline.figures.pages.base import Content, PageData
 from biasline.figures.pages.measures import chosen_measure
 from biasline.figures.pages.study.benchmarks import chosen_suite
+from biasline.figures.pages.study.compare_arms import arm_lines, arm_results
 from biasline.figures.pages.translation.data import TranslationData
 
 SLOTS = ("lead", "aside", "claims")
 """Beside the page's controls, beside its main chart, and below its open cards."""
 Leads = dict[str, Any]
 
+_MOST_ARMS = 8
 _PAGES: dict[Topic, str] = {
     "stereotype": "occupations",
     "preference": "lenses",
@@ -42,6 +45,18 @@ _PAGES: dict[Topic, str] = {
 }
 
 
+def _against_other_arms(source: PageData) -> list[Answer]:
+    study = source.study
+    arms = dict.fromkeys([study.arm.name, *(run.arm for run in study.runs)])
+    if not (1 < len(arms) <= _MOST_ARMS and source.overview.answers):
+        return []
+    gap = study.arm.leading_gaps(source.axis)[0]
+    members = [arm_results(source, study.on_arm(arm), gap) for arm in arms]
+    headline, evidence = arms_differ(arm_lines(source, members, gap)[0], "The gap")
+    question = "How do the arms differ?"
+    return [Answer(topic="change", question=question, headline=headline, evidence=evidence)]
+
+
 def _findings(source: PageData) -> Leads:
     overview = source.overview
 
@@ -54,14 +69,18 @@ def _findings(source: PageData) -> Leads:
     def path_of(claim: Claim) -> str:
         across = "embedding_bias" if claim.topic in ("embedding", "reference", "sts") else None
         up = "sts_bias" if claim.topic == "sts" else None
-        own = source.study.arm.name if claim.topic == "change" and source.study.names_arm else None
+        own = (
+            source.study.arm.name
+            if claim.topic == "change" and claim.step is not None and source.study.names_arm
+            else None
+        )
         return path(_PAGES[claim.topic], step=claim.step, x=across, y=up, other_arm=own)
 
     footnote = (
         "Computed by fixed rules. Brackets hold 95% intervals, over any seeds as well as words "
         "and prompts."
     )
-    others = overview.answers[1:]  # the first is the page's own
+    others = [*_against_other_arms(source), *overview.answers[1:]]  # the first is the page's own
     return {
         "aside": answers_card(source.study, others, path_of, lambda w: path("word", word=w)),
         "claims": claims_card(source.study, overview, footnote, path_of),
