@@ -182,7 +182,9 @@ def whether_erased(case: Case, erasure: Erasure | None) -> Answer:
             "" if most.cost is None else f", and {cost_noun(case).lower()} by {percent(most.cost)}"
         )
         why = "The fall is too uncertain, given these seeds, words and prompts."
-        why = "Removing as many random directions may do as well." if most.falls else why
+        why = (
+            "That does not beat random directions clearly enough to be sure." if most.falls else why
+        )
         evidence = (
             f"The gap in predictions{where} is {before}. Of the erasers that are tested, "
             f"{most.name} does most: it changes the gap by {percent(-most.share)}{cost}. "

@@ -27,8 +27,10 @@ def answers_card(
         body = [
             html.H3(link(question, path_of(answer))),
             html.Div(headline, className="answer" + " words" * bool(answer.words)),
-            html.P(answer.evidence, className="hint"),
         ]
+        # The page's own evidence has the gap's figures already.
+        is_repeated = answer.topic == "stereotype" and answer.step is not None
+        body += [html.P(answer.evidence, className="hint")] * (not is_repeated)
         return html.Div(body)
 
     return html.Div([*map(item, answers)], className="card answers") if answers else None
