@@ -16,7 +16,7 @@ from biasline.domain.settings import Settings
 
 TARGET = Path(__file__).resolve().parent.parent / "docs" / "screenshots"
 PAGES: dict[str, Literal["light", "dark"]] = {"": "light", "unit": "light", "occupations": "dark"}
-_DRAWN = "[...document.querySelectorAll('[data-card]')].map((card) => card.dataset.state).at(-1)"
+_DRAWN = "document.querySelector('[data-place~=main] .main-svg')"
 
 
 def main() -> None:
@@ -30,10 +30,7 @@ def main() -> None:
             ready.wait()
             browser = playwright.chromium.launch(executable_path=chromium)
             for slug, theme in PAGES.items():
-                page = browser.new_page(
-                    viewport={"width": 1280, "height": 1000}, color_scheme=theme
-                )
-                page.add_init_script("localStorage.setItem('biasline-welcomed', 'yes')")
+                page = browser.new_page(viewport={"width": 1366, "height": 830}, color_scheme=theme)
                 page.goto(f"{url}/studies/{study.id}/{slug}")
                 page.wait_for_function(_DRAWN)
                 page.screenshot(path=TARGET / f"{slug or 'overview'}.png", animations="disabled")

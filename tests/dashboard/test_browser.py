@@ -18,6 +18,7 @@ from tests.support.browser import (
     svg_text,
     until,
     upload,
+    watched_page,
 )
 from tests.support.models import QUICK, planted
 from tests.support.results import bundle_of, send_bundle
@@ -274,6 +275,12 @@ def test_studies_are_searched_and_a_wrong_address_says_so(page, client, study, t
     expect(page.get_by_role("heading", name="No such study")).to_be_visible()
     page.goto("/api/v1/docs")
     expect(page.get_by_text("/api/v1/health")).to_be_visible()
+
+
+def test_a_report_link_that_leads_nowhere_says_so_in_words(browser, server):
+    with watched_page(browser, server.url, ["status of 404"]) as page:
+        assert page.goto("/api/v1/report?study=study-none").status == 404
+        expect(page.locator("body")).to_have_text(re.compile(r"^Biasline: [^{]*study-none"))
 
 
 def test_a_tab_that_is_followed_at_once_keeps_the_checkpoint_and_the_seed(page, study):

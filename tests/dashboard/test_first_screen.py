@@ -38,7 +38,7 @@ def test_every_page_opens_with_an_answer_and_its_main_chart(page, study):
         page.wait_for_function("slug => Biasline.study()?.content.page === slug", arg=slug)
         settle(page)
         expect(page.locator("#answer")).to_have_text(re.compile(r"\w.*\.$"))
-        assert page.locator("[data-place=main] .plot").bounding_box()["y"] <= 420, slug
+        assert page.locator("[data-place~=main] .plot").bounding_box()["y"] <= 420, slug
         assert page.locator(SHOWN).count() <= 6, slug
         assert page.locator("[data-place=folded] .js-plotly-plot").count() == 0, slug
         for width in (390, 1920, 1366):

@@ -219,8 +219,9 @@ def test_a_comment_is_removed_by_its_author_or_an_admin_and_the_counts_follow(la
         0,
         0,
     )
-    entry = student.activity(study.id).items[0]
+    entry = root.activity(study.id).items[0]
     assert (entry.actor.name, entry.before) == ("root", {"body": "Because."})
+    assert student.activity(study.id).items[0].before == {}
     assert entry.text.startswith("removed supervisor's comment")
 
     student.resolve(thread.id)

@@ -63,6 +63,15 @@ def failure_page(request: HTTPConnection, error: Exception) -> Response:
     return PlainTextResponse(f"Biasline: {error}", answer.status_code, {"Refresh": "10"})
 
 
+def _answer(request: HTTPConnection, error: Exception) -> Response:
+    """A person who has followed a link to a report or a download reads a sentence."""
+    answer = _respond(request, error)
+    if "text/html" in request.headers.get("accept", ""):
+        message = ErrorBody.model_validate_json(bytes(answer.body)).error.message
+        return PlainTextResponse(f"Biasline: {message}", answer.status_code)
+    return answer
+
+
 def handle_errors(app: FastAPI) -> None:
     for kind in (BiaslineError, RequestValidationError, HTTPException, Exception):
-        app.add_exception_handler(kind, _respond)
+        app.add_exception_handler(kind, _answer)

@@ -72,7 +72,7 @@ def edit_comment(
 
 @router.delete("/comments/{comment}", status_code=204)
 def remove_comment(comment: CommentId, user: Me, connection: Writing) -> None:
-    """Your own, or as an admin anyone's. Its text stays in the activity log."""
+    """Your own, or as an admin anyone's. Admins can still read it in the activity log."""
     comments.remove_comment(connection, user, comment)
 
 

@@ -40,18 +40,21 @@ def page_activity(
     connection: Connection,
     study: str | None,
     subject: str | None,
-    with_accounts: bool,
+    is_admin: bool,
     limit: int,
     offset: int,
 ) -> Page[Activity]:
-    """Newest first."""
+    """Newest first. Only admins see what concerns accounts, and the text of a removed comment."""
     query = select(activity).order_by(activity.c.id.desc())
-    query = query if with_accounts else query.where(activity.c.study.is_not(None))
+    query = query if is_admin else query.where(activity.c.study.is_not(None))
     query = query.filter_by(study=study) if study else query
     query = query.filter_by(subject=subject) if subject else query
     known = people(connection)
 
     def entry(row: Row[Any]) -> Activity:
-        return Activity.model_validate({**row._mapping, "actor": known[row.actor]})
+        before = {} if row.action == "comment.removed" and not is_admin else row.before
+        return Activity.model_validate(
+            {**row._mapping, "actor": known[row.actor], "before": before}
+        )
 
     return page_of(connection, query, limit, offset, entry)

@@ -1,8 +1,7 @@
 // Draws each card's chart or table at the chosen checkpoint. The address holds what a person has
-// unfolded (open=card), zoomed into (zoom=card:axis:from:to) and hidden through a legend
-// (hide=card:curve), and how a table is sorted (sort=card:column:asc).
+// unfolded (open=card), zoomed into (zoom=card:axis:from:to) and hidden through a legend (hide=card:curve).
 (() => {
-  const { actions, set } = Biasline;
+  const { actions } = Biasline;
   const UNFOLDED = "biasline-unfolded";
   let isReady = false;
   addEventListener("DOMContentLoaded", async () => {
@@ -75,35 +74,6 @@
     Biasline.charts.moveCursor(plot, chart.cursor?.[stop?.step]);
   }
 
-  function drawTable(key, chart, scene, fresh, width) {
-    const field = (index) => `c${index}`;
-    const rowData = scene.rows.map((row, id) => ({
-      id: String(id),
-      digits: scene.digits[id],
-      ...Object.fromEntries(row.map((value, index) => [field(index), value])),
-    }));
-    const columnDefs = chart.columns.map((headerName, index) => {
-      const digits = chart.layout.digits[index];
-      const { decimals } = window.dashAgGridFunctions;
-      const shown = (value) => (digits === null ? String(value ?? "") : decimals(value, digits));
-      const longest = Math.max(...scene.rows.map((row) => shown(row[index]).length));
-      const heading = Math.max(...headerName.split(" ").map((word) => word.length));
-      const flex = chart.layout.prose?.[index] ?? 1;
-      const wanted = Math.max(80, 7.4 * Math.max(longest, heading) + 44);
-      const minWidth = Math.min(flex > 1 ? 240 : 340, Math.max(130, width / 2.7), wanted);
-      const wraps = longest > 40 || wanted > minWidth;
-      const sort = ["asc", "desc"].find((way) => own("sort", key).includes(`${index}:${way}`)) ?? null;
-      const column = { field: field(index), sort, headerName, cellDataType: false, flex, minWidth };
-      if (digits !== null) {
-        const valueFormatter = { function: `decimals(params.value, ${digits}, ${chart.layout.estimates?.includes(index) ? "params.data.digits" : "null"})` };
-        return { ...column, valueFormatter, type: "rightAligned" };
-      }
-      const cellClass = chart.layout.opensWords && index === 0 ? "word-link" : undefined;
-      return { ...column, cellClass, wrapText: wraps, autoHeight: wraps };
-    });
-    set({ type: "table", key }, fresh ? { columnDefs, rowData } : { rowData });
-  }
-
   function drawCard(card, content, stop, size) {
     const { card: key, kind } = card.dataset;
     const chart = content.charts[key];
@@ -122,34 +92,22 @@
     card.dataset.state = scene ? "ready" : "empty";
     card.querySelector(".note").textContent = scene?.note ?? "";
     card.querySelector(".empty").textContent = scene ? "" : chart.empty;
-    if (scene && kind === "table") drawTable(key, chart, scene, before?.chart !== chart || !before.scene || before.sort !== sort || before.width !== size.width, size.width);
+    if (scene && kind === "table") Biasline.drawTable(key, chart, scene, before?.chart !== chart || !before.scene || before.sort !== sort || before.width !== size.width, size.width);
     if (scene && kind === "chart") drawChart(card, chart, scene, stop, size, Biasline.theme === "dark" ? content.dark : {});
     card.querySelector("[data-action=unzoom]").hidden = !own("zoom", key).length;
   }
 
-  // Says which cards are left out, folded or open. The first open one is the main one.
-  function arrange(cards, charts) {
-    const opened = [...listed("open"), location.hash.slice(1)];
-    const all = Boolean(localStorage.getItem(UNFOLDED));
-    for (const card of cards) {
-      const chart = charts[card.dataset.card];
-      card.hidden = chart.omitted;
-      if (card.querySelector("h3").textContent !== titleOf(card, chart)) card.querySelector("h3").textContent = titleOf(card, chart);
-      card.querySelector(".fold").ariaExpanded = all || opened.includes(card.dataset.card);
-    }
-    const open = cards.filter((card) => !card.hidden && !charts[card.dataset.card].folded);
-    const hasAside = Boolean(document.getElementById("aside").firstChild);
-    let unpaired = null; // a card of half the width takes all of it, unless another follows it
-    for (const card of cards) {
-      const isHalf = open.includes(card) && !card.matches(".wide") && !(hasAside && card === open[0]);
-      card.dataset.place = card === open[0] ? "main" : open.includes(card) ? "open" : "folded";
-      card.classList.toggle("half", isHalf && Boolean(unpaired));
-      if (isHalf) unpaired?.classList.add("half");
-      if (open.includes(card)) unpaired = isHalf && !unpaired ? card : null;
-    }
-    const toggle = document.querySelector(".folds .tool");
-    toggle.textContent = all ? "Fold all" : "Open all";
-    return cards.filter((card) => open.includes(card) || (!card.hidden && card.querySelector(".fold").ariaExpanded === "true"));
+  // Puts each card in its place, and returns those that are open.
+  function arrange(cards, { charts, places }) {
+    const [all, opened] = [Boolean(localStorage.getItem(UNFOLDED)), [...listed("open"), location.hash.slice(1)]];
+    document.querySelector(".folds .tool").textContent = all ? "Fold all" : "Open all";
+    return cards.filter((card) => {
+      const [key, heading] = [card.dataset.card, card.querySelector("h3")];
+      const isOpen = all || opened.includes(key) || places[key] !== "folded";
+      [card.hidden, card.dataset.place, card.querySelector(".fold").ariaExpanded] = [charts[key].omitted, places[key], isOpen];
+      if (heading.textContent !== titleOf(card, charts[key])) heading.textContent = titleOf(card, charts[key]);
+      return isOpen && !card.hidden;
+    });
   }
 
   actions.fold = (_, button) => {
@@ -171,7 +129,7 @@
   function draw(content, stop) {
     clearTimeout(later);
     if (!isReady) return;
-    const cards = arrange([...document.querySelectorAll("[data-card]")], content.charts);
+    const cards = arrange([...document.querySelectorAll("[data-card]")], content);
     const waiting = [];
     for (const [card, box] of cards.map((card) => [card, card.getBoundingClientRect()])) {
       const plot = card.querySelector(".plot");
@@ -216,26 +174,6 @@
 
   const hide = (key, traces) => store("hide", key, [...new Set(traces.filter((trace) => trace.visible === "legendonly").map(curveOf))]);
 
-  for (const type of ["click", "keyup"]) {
-    document.addEventListener(type, (event) => {
-      const card = event.target.closest?.(".ag-header-cell")?.closest("[data-card]");
-      if (!card) return;
-      setTimeout(() => {
-        const header = card.querySelector("[aria-sort=ascending], [aria-sort=descending]");
-        const way = header?.getAttribute("aria-sort").replace("ending", "");
-        store("sort", card.dataset.card, header ? [`${header.getAttribute("col-id").slice(1)}:${way}`] : []);
-      }, 50);
-    }, true);
-  }
-
-  window.dashAgGridFunctions = {
-    decimals(value, ofColumn, ofRow) {
-      const digits = ofRow ?? ofColumn;
-      const style = { minimumFractionDigits: digits, maximumFractionDigits: digits, signDisplay: "negative" };
-      return value?.toLocaleString("en", style).replace("-", "−") ?? "–";
-    },
-  };
-
   // A followed link may point at the same card again.
   function forgetTarget() {
     [scrolledTo, mayScroll] = [null, true];
@@ -260,5 +198,5 @@
     Biasline.charts.forget();
   }
 
-  Biasline.cards = { draw, stop, blank, forget, forgetTarget, sceneAt, figureOf, titleOf };
+  Biasline.cards = { own, store, draw, stop, blank, forget, forgetTarget, sceneAt, figureOf, titleOf };
 })();

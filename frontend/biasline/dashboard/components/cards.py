@@ -1,6 +1,6 @@
 """The frame around a chart or table. The browser fills it, from the page's content."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import dash_ag_grid as dag
@@ -9,6 +9,7 @@ from dash import html
 from biasline.dashboard.components.elements import action, described, menu
 from biasline.dashboard.components.links import link
 from biasline.dashboard.components.timeline import control
+from biasline.figures.chart import Chart
 from biasline.figures.pages.base import Card
 
 _DOWNLOADS = {
@@ -61,9 +62,25 @@ def card(declared: Card, words: Callable[[str], str], paths: Mapping[str, str]) 
             html.P(className="note"),
             html.Footer([reading, *onward]),
         ],
-        className="card panel" + (" wide" if declared.wide else ""),
+        className="card panel",
         **attributes,
     )
+
+
+def places(cards: Sequence[Card], charts: Mapping[str, Chart], has_aside: bool) -> dict[str, str]:
+    """Each card is `folded`, or has a whole row or `half` of one. The first is also `main`."""
+    found, unpaired = dict.fromkeys(charts, "folded"), None
+    shown = (card for card in cards if not (charts[card.key].omitted or charts[card.key].folded))
+    for index, each in enumerate(shown):
+        found[each.key] = "open" if index else "main"
+        if each.wide or (has_aside and not index):
+            unpaired = None
+        elif unpaired:
+            found[unpaired] += " half"
+            found[each.key], unpaired = "open half", None
+        else:
+            unpaired = each.key
+    return found
 
 
 def fold_heading() -> Any:

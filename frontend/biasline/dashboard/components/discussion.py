@@ -79,7 +79,7 @@ def register(app: Dash, client: Client) -> None:
         threads.sort(key=lambda thread: (thread.id != chosen, bool(thread.resolved_by)))
         items = [thread_item(thread, user, thread.id == chosen) for thread in threads]
         if chosen not in (None, "all", *(thread.id for thread in threads)):
-            gone = "That thread is no longer here. The activity log has any removed comments."
+            gone = "That thread is no longer here; its comments may have been removed."
             items.insert(0, notice(gone, "info"))
         none = "No comments yet. A comment remembers the view that its writer saw."
         unresolved = [thread for thread in threads if not thread.resolved_by]

@@ -162,7 +162,7 @@ def _comment(thread: Thread, comment: Comment, user: User) -> Any:
         f"DELETE {route}",
         look="tool writes",
         title=f"Remove {whose} {noun}?",
-        text=f"{rest} The activity log, which the whole team can read, keeps the text.".strip(),
+        text=f"{rest} Admins can still read the text in the activity log.".strip(),
         submit="Remove",
     )
     tools = [*[edit] * is_own, *[remove] * (is_own or user.may("admin"))]

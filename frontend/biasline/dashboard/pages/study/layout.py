@@ -9,7 +9,7 @@ from biasline.client import Client
 from biasline.dashboard.cache import PageCache, PageContent
 from biasline.dashboard.components import discussion, study_header
 from biasline.dashboard.components.axis_bar import axis_bar, rule_notices
-from biasline.dashboard.components.cards import card, fold_heading
+from biasline.dashboard.components.cards import card, fold_heading, places
 from biasline.dashboard.components.elements import action, notice
 from biasline.dashboard.components.polling import Poll
 from biasline.dashboard.components.study_menus import study_menus
@@ -132,13 +132,16 @@ def content_json(source: PageData, page: StudyPage, content: Content) -> Json:
 
 def _content(source: PageData, page: StudyPage) -> PageContent:
     content = page.content(source)
-    text = to_json(content_json(source, page, content), inf_nan_mode="null", ensure_ascii=True)
+    leads = leads_of(page.slug, source, content)
+    data = content_json(source, page, content)
+    data["places"] = places(page.cards, content.charts, leads.get("aside") is not None)
+    text = to_json(data, inf_nan_mode="null", ensure_ascii=True)
     warnings, remarks = ranked_cautions(source, page, content)
     parts = {
         "notices": [*rule_notices(source), *study_header.notices(source, warnings)],
         "remarks": study_header.remarks_mark(remarks),
     }
-    return PageContent(text.decode(), parts | leads_of(page.slug, source, content))
+    return PageContent(text.decode(), parts | leads)
 
 
 def register(app: Dash, client: Client) -> None:
