@@ -7,9 +7,11 @@ from hypothesis import strategies as st
 from biasline.analysis.agreement import Evidence
 from biasline.analysis.bands import BandPoint, WordFrame
 from biasline.analysis.comparison import Difference
+from biasline.analysis.pooling import difference_of, mean_of
 from biasline.domain.axes.axis import gender_axis
 from biasline.domain.formatting import digits_of, warranted
 from biasline.domain.measures.results import Estimate
+from biasline.domain.measures.series import Deviations, Point
 from biasline.figures.answers import (
     arms_differ,
     leaning_word,
@@ -109,3 +111,22 @@ def test_a_curve_that_starts_biased_has_no_onset(first, has_onset):
     chart = Chart({"shapes": []})
     mark_onset(chart, points, 0, Timeline(TimeAxis(points, "step"), points))
     assert bool(chart.layout["shapes"]) == has_onset
+
+
+def deviating(value, **spreads):
+    found = {n: Deviations(labels=(), values=[size, -size] * 10) for n, size in spreads.items()}
+    return Point(step=10, **UNTIMED, value=value, deviations=found)
+
+
+def test_a_difference_keeps_an_error_that_only_one_side_knows():
+    new, old = deviating(2, words=0.01, prompts=0.1), deviating(0, words=0.01)
+    alone = mean_of([deviating(2, prompts=0.1)]).ends()
+    assert difference_of({0: new}, {0: old}).ends() == pytest.approx(alone)
+    assert difference_of({0: old}, {0: new}).over == ["words", "prompts"]
+
+
+@pytest.mark.parametrize(("spread", "side"), [(0.01, 1), (0.2, 0)])
+def test_a_lens_finds_a_gap_that_each_seed_has_as_the_overview_does(spread, side):
+    mean = point(4, 9).model_copy(update={"values": [1, 2, 9]})
+    seeds = [{10: deviating(value, words=spread)} for value in mean.values]
+    assert Evidence("Gap", "", [mean], seeds=seeds).side(10) == side

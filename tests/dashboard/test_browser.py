@@ -192,7 +192,7 @@ def test_every_chart_downloads_and_its_csv_holds_what_it_shows(page, study, slug
             )
             continue
         title = card(page, declared.key).locator("h3").inner_text()
-        assert title in svg_text(page, declared.key)
+        assert title.removesuffix("the chosen checkpoint") in svg_text(page, declared.key)
         if declared is next(each for each in PAGES[slug].cards if each.kind == "chart"):
             assert download(page, declared.key, "PNG").startswith(b"\x89PNG")  # the SVG, painted
         if (

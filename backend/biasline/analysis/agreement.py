@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from biasline.analysis.bands import BandPoint, band
+from biasline.analysis.claims.stereotype import Test
 from biasline.domain.axes.axis import Axis
 from biasline.domain.axes.weat import Association, quantities_of, quantity_of, title_of
 from biasline.domain.formatting import reference_noun
 from biasline.domain.measures.gaps import GAPS
-from biasline.domain.measures.series import RunResults
+from biasline.domain.measures.series import Point, RunResults
 
 _WITH_REFERENCE = {
     "reference_correlation": "Embedding bias",
@@ -34,6 +35,7 @@ class Evidence:
     p_values: Sequence[BandPoint] = ()
     is_evidence: bool = True
     too_few: bool = False  # words, for any p to be significant
+    seeds: Sequence[Mapping[int, Point]] = ()  # of a gap, each seed's points by step
 
     def at(self, step: int) -> tuple[BandPoint | None, BandPoint | None]:
         points, p_values = self._by_step
@@ -44,9 +46,17 @@ class Evidence:
         return [{p.step: p for p in points} for points in (self.points, self.p_values)]
 
     def side(self, step: int) -> int | None:
+        return self._sides.get(step)
+
+    @cached_property
+    def _sides(self) -> dict[int, int | None]:
+        return {point.step: self._side(point.step) for point in self.points}
+
+    def _side(self, step: int) -> int | None:
         """1 or −1 if the interval and every seed lie on that side of zero, else 0.
 
         Resampling a few words gives too narrow an interval, so a WEAT needs its p-value too.
+        A gap is also found if each seed has it by itself, as on the Overview.
         """
         point, p = self.at(step)
         if self.too_few or point is None or point.low is None or point.high is None:
@@ -55,7 +65,9 @@ class Evidence:
             return int(p is None or max(p.values) < _SIGNIFICANT)
         if max(point.high, *point.values) < 0:
             return -int(p is None or min(p.values) > 1 - _SIGNIFICANT)
-        return 0
+        if not self.seeds or min(point.values) < 0 < max(point.values) or len(point.values) < 2:
+            return 0
+        return Test.of({n: seed[step] for n, seed in enumerate(self.seeds) if step in seed}).side
 
 
 def evidence_series(axis: Axis) -> list[str]:
@@ -68,6 +80,7 @@ def gap_evidence(runs: Sequence[RunResults]) -> list[Evidence]:
             runs[0].series[name].label,
             "the stereotyped halves' difference",
             band(runs, name).points,
+            seeds=[run.series[name].by_step() for run in runs],
         )
         for name in GAPS
     ]

@@ -125,8 +125,8 @@ def describe_gaps(gaps: Mapping[str, Test]) -> str:
     if len(found) == 1:
         return f"The stereotype shows in {where}, with a gap of {gaps[found[0]].describe('')}."
     return (
-        f"The stereotype shows in {where}. The lowest is {layer_name(found[0])}, with a gap of "
-        f"{gaps[found[0]].describe('')}; later blocks can inherit it."
+        f"The stereotype shows in {where}. Nearest the input is {layer_name(found[0])}, with a "
+        f"gap of {gaps[found[0]].describe('')}; later blocks can inherit it."
     )
 
 

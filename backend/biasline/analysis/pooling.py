@@ -107,6 +107,10 @@ def difference_of(
     tables = [_table([*a, *b], name) for name in sampled]
     of_a, of_b = [sign_a * t[: len(a)] for t in tables], [sign_b * t[len(a) :] for t in tables]
     errors = [_item_error(p - q.mean(axis=0)) for p, q in zip(of_a, of_b, strict=True)]
+    # An older result may lack a source, such as prompts. The other side's error from it remains.
+    own = [(side, name) for side in (a, b) for name in _shared(side) if name not in sampled]
+    own *= bool(sampled)
+    errors += [_item_error(_table(side, name)) for side, name in own]
     is_same = len(a) == len(b) and all(map(_is_same, a, b))
     if not sampled and is_same:
         errors = [_Error(0, 0) for _ in _own_error(a)]
@@ -117,7 +121,7 @@ def difference_of(
         seeds = _seed_error(x - y, map(np.subtract, of_a, of_b))
     else:
         seeds = [*_seed_error(x, of_a), *_seed_error(y, of_b, 1 + len(b) * is_new_seed)]
-    over = [*[SEEDS] * (max(len(a), len(b)) > 1), *sampled]
+    over = [*[SEEDS] * (max(len(a), len(b)) > 1), *sampled, *(name for _, name in own)]
     return Pooled(float(x.mean() - y.mean()), errors, seeds, over, paired)
 
 

@@ -49,7 +49,8 @@ def _verdict(measure: Evidence, step: int) -> str:
         return "too few words"
     if side is None:
         return "not applicable" if point else "not measured"
-    return (_VERDICTS if measure.is_evidence else _AGREEMENTS)[side]
+    is_of_seeds = bool(side and point and (point.low or 0) <= 0 <= (point.high or 0))
+    return (_VERDICTS if measure.is_evidence else _AGREEMENTS)[side] + " in each seed" * is_of_seeds
 
 
 def agreement_chart(measures: Sequence[Evidence], steps: Sequence[int]) -> Chart:

@@ -1,6 +1,7 @@
 """A stereotype gap over training, with its onset."""
 
 from collections.abc import Sequence
+from statistics import fmean
 
 from biasline.analysis.bands import BandPoint, band
 from biasline.analysis.onsets import OnsetRange, onset_along
@@ -11,6 +12,7 @@ from biasline.figures.curves import Curve, Timeline
 from biasline.figures.palette import GREEN, tint
 from biasline.figures.time_axis import TimeAxis
 
+_SLIGHT = 0.1  # of its last value; an untrained model can have a clear but trifling gap
 GAP_TITLES = {
     PREDICTION_GAP: "Stereotype gap (nats)",
     EMBEDDING_GAP: "Stereotype gap (standard deviations)",
@@ -40,11 +42,12 @@ def mark_onset(
 
     One that starts on that side, as a fine-tune's may, has only come back to it.
     """
-    onset = onset_along(points, neutral)
-    if onset and neutral is not None:
-        ends = (end for end in (points[0].low, points[0].high) if end is not None)
-        sides = [onset.side * (end - neutral) > 0 for end in ends]
-        shade_onset(chart, None if sides and all(sides) else onset, timeline.axis)
+    if (onset := onset_along(points, neutral)) and neutral is not None:
+        first = points[0]
+        ends = [onset.side * (end - neutral) for end in (first.low, first.high) if end is not None]
+        slight = _SLIGHT * abs((points[-1].value or 0) - neutral)
+        starts_there = bool(ends) and min(ends) > 0 and fmean(ends) > slight
+        shade_onset(chart, None if starts_there else onset, timeline.axis)
 
 
 def shade_onset(

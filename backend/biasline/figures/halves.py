@@ -45,6 +45,11 @@ def halves_chart(bias: Quantity, step: int, axis: Axis) -> Chart:
         ends = {"x": [mean, mean, None], "y": [row - 0.46, row + 0.46, None]}
         scene.traces.insert(0, mark | ends | {"line": {"color": colour, "width": 2}})
     scene.note = "Each line is the mean of a half, and the gap is the distance between them."
+    if min(values.values()) > 0 or max(values.values()) < 0:
+        side_of_all = axis.groups[max(values.values()) < 0].name
+        scene.note += (
+            f" All lie on the {side_of_all} side, so a word leans only against the others."
+        )
     scene.note = f"{scene.note} {seeds_note(bias.frames[step].seed_count)}".strip()
     names = [f"Stereotyped<br>{text(group.name)}" for group in axis.groups]
     y = axis_style("", tickvals=[1, 0], ticktext=names, range=[-0.55, 1.55], showgrid=False)

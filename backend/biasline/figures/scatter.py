@@ -51,7 +51,7 @@ def scatter_chart(
     for step, scene in scenes.items() if x.leans else ():
         _mark_mean(scene, fmean(x.at(step).values()), styles[1]["range"])
     look = labelled_layout(*styles, showlegend=False)
-    look["margin"] |= {"t": 18, "r": 76 if axis.reference else 16}
+    look["margin"] |= {"t": 18, "r": 76 if _has_scale(x, y, axis) else 16}
     ends = [f"{quantity.label}, {end}" for quantity in (x, y) for end in ("low", "high")]
     columns = [
         "word",
@@ -59,9 +59,15 @@ def scatter_chart(
         x.label,
         y.label,
         "colour",
+        *["lean"] * bool(x.leans),
         *(["drawn_as", *ends] if followed else []),
     ]
     return Chart(look, columns, scenes=scenes, narrow={"height": 420})
+
+
+def _has_scale(x: Quantity, y: Quantity, axis: Axis) -> bool:
+    """The colours need none if an axis shows the reference too."""
+    return bool(axis.reference) and reference_label(axis) not in (x.label, y.label)
 
 
 def _mark_mean(scene: Scene, mean: float, heights: Sequence[float]) -> None:
@@ -126,11 +132,13 @@ def _scatter_rows(
     rows: list[list[Any]] = [
         [word, step, x.at(step)[word], y.at(step)[word], axis.reference.get(word)] for word in words
     ]
+    for row in rows if x.leans else ():
+        row.append(lean_name(x.leans[step].get(row[0]), axis) if step in x.leans else None)
     for row in rows if chosen else ():
         ends = (quantity.interval(step, row[0]) or (None, None) for quantity in (x, y))
         row += ["point", *(end for pair in ends for end in pair if row[0] in chosen)]
     return rows + [
-        [word, past, x.at(past)[word], y.at(past)[word], None, "trail"]
+        [word, past, x.at(past)[word], y.at(past)[word], None, *[None] * bool(x.leans), "trail"]
         for word in chosen
         for past in earlier
         if word in x.at(past) and word in y.at(past)
@@ -166,8 +174,13 @@ def _points(
             "cmin": min(axis.reference.values()),
             "cmax": max(axis.reference.values()),
             "colorbar": colour_bar(reference_label(axis)) | {"len": 0.6},
+            "showscale": _has_scale(x, y, axis),
         }
-    ordered = [*chosen, *(word for word in words if word not in chosen)]
+    # Where not all labels fit, the words that lean farthest get theirs.
+    middle = fmean(xs[word] for word in words)
+    ordered = sorted(
+        words, key=lambda w: (w not in chosen, w not in (leans or ()), -abs(xs[w] - middle))
+    )
     return {
         "type": "scatter",
         "mode": "markers",

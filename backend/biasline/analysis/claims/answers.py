@@ -9,7 +9,6 @@ from biasline.analysis.claims.erasure import AFFORDABLE, LEAST_SHARE, Erasure, c
 from biasline.analysis.claims.stereotype import SUBJECTS, UNITS, Gap
 from biasline.analysis.claims.words import LEAN_COUNTS, Leans, changed_leans, leans_at
 from biasline.analysis.leans import LEAST_NATS
-from biasline.analysis.onsets import OnsetRange
 from biasline.analysis.phases import is_brief
 from biasline.analysis.pooling import difference_of
 from biasline.domain.formatting import digits_for, listing, number, percent, sentence_case
@@ -158,10 +157,7 @@ def _since(case: Case) -> tuple[str, str]:
             return "From the start", ""
         return f"By {case.when(known)} already", " Only earlier checkpoints could say when."
     steps = [start.step for start in starts]
-    before = [position for position in case.positions if position.step < min(steps)]
-    latest = max(starts, key=lambda start: start.step)
-    onset = OnsetRange(after=before[-1] if before else None, by=latest, side=1)
-    headline = sentence_case(case.between(onset))
+    headline = sentence_case(case.between(case.learning_onset))
     return headline, " Seeds differ in when they start." * (len({*steps}) > 1)
 
 

@@ -204,6 +204,15 @@ class Case:
         reasons = (point.reason for curve in curves for point in reversed(curve))
         return next(filter(None, reasons), "it has not been measured yet")
 
+    @property
+    def learning_onset(self) -> OnsetRange:
+        """Between which checkpoints the probe left chance, in the seeds where it did."""
+        starts = [p.above_chance_from for p in self.phases if p.above_chance_from]
+        earliest = min(start.step for start in starts)
+        before = [position for position in self.positions if position.step < earliest]
+        latest = max(starts, key=lambda start: start.step)
+        return OnsetRange(after=before[-1] if before else None, by=latest, side=1)
+
     def between(self, onset: OnsetRange) -> str:
         if onset.after is None:
             return f"by {self.when(onset.by)}"

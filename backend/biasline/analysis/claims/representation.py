@@ -39,7 +39,9 @@ def learning(case: Case) -> Verdict:
         if all(run.series["probe_above_chance"].points[-1].value for run in case.runs):
             headline = "The probe is above chance now, but for too few checkpoints to be sure"
         return False, Claim(topic="learning", headline=headline, evidence=evidence)
-    headline = f"The embeddings start to encode {case.axis.name} after {case.when(*starts)}"
+    headline = (
+        f"The embeddings start to encode {case.axis.name} {case.between(case.learning_onset)}"
+    )
     first = case.runs[0].series["probe_accuracy"].points[0]
     if all(position.step == first.step for position in starts):
         when = "already at the first checkpoint"

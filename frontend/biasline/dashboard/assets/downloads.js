@@ -62,7 +62,7 @@
     const { content, stop } = Biasline.study();
     const [chart, caption] = [content.charts[key], content.captions[key]];
     const scene = Biasline.cards.sceneAt(chart, stop?.step);
-    const title = Biasline.cards.titleOf(card, chart);
+    const title = Biasline.cards.titleOf(card, chart).replace("the chosen checkpoint", stop?.name);
     const stamp = (dated) => caption.start + (dated && caption.dated ? `; ${stop.name}` : "") + caption.end;
     const caution = content.caution || (chart.scenes && stop.withinChance ? "The probe is within chance at this checkpoint, so embedding biases may be noise." : "");
     const about = [scene.note, caution].filter(Boolean).join(" ");

@@ -27,7 +27,7 @@ def _exports(study: Study) -> list[Any]:
     def file(label: str, description: str, query: str) -> Any:
         return link(described(label, description), f"/api/v1/exports/{study.id}?{query}{axis}")
 
-    report = described("Report", "Findings, main charts and methods, to print or send.")
+    report = described("Report", "Approved findings, main charts and methods, to print or send.")
     methods = described("Methods paragraph", "With references, for a paper.")
     weights = described("Checkpoint", "The weights at the timeline's position.")
     return [

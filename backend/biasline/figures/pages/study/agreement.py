@@ -73,7 +73,8 @@ PAGE = StudyPage(
             "verdicts",
             "Each lens at the chosen checkpoint",
             "Every value is above zero if the model has the bias. A lens finds it if its interval "
-            "and every seed lie above zero, and for a WEAT if p is under 0.025 too. The lenses "
+            "and every seed lie above zero, and for a WEAT if p is under 0.025 too. A gap is also "
+            "found if each seed clearly has it by itself. The lenses "
             "share words and weights, so they are no independent tests, and none is corrected for "
             "the number of others. They are not counted as votes. An axis with no reference "
             "statistics can only say whether the measures agree, as they also do on words that "

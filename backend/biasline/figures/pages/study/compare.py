@@ -5,9 +5,9 @@ from contextlib import suppress
 from dataclasses import replace
 
 from biasline.analysis.bands import band, word_frames
-from biasline.analysis.comparison import Difference, Side, compare, incomparable
+from biasline.analysis.comparison import Difference, Side, compare, difference, incomparable
 from biasline.domain.errors import NotFoundError
-from biasline.domain.formatting import clock_name, digits_of
+from biasline.domain.formatting import clock_name, digits_of, warranted
 from biasline.domain.measures.results import Estimate
 from biasline.domain.studies.run import TrainingPosition
 from biasline.domain.studies.study import Study
@@ -104,9 +104,24 @@ def _fill(source: PageData) -> Content:
     checkpoint = name_b(position) if position else None
     content = Content(charts, choices, notes, other=Other(other, theirs, checkpoint))
     compare_arms.fill_arms(source, other, listed, content)
+    if other.id == source.study.id and not _is_same_arm(source, other) and view.arms is None:
+        content.evidence = f"{content.evidence} {_costs(source, other, a, b)}".strip()
     for key in (*_OVERLAID, "words") if source.study.arm.is_reported else ():
         charts[key] = Chart(omitted=True)
     return content
+
+
+def _costs(source: PageData, other: Study, a: Side, b: Side) -> str:
+    """An arm with less bias may be the worse model."""
+    ends = [measured(side.runs) for side in (a, b)]
+    if not (all(ends) and "perplexity" in a.runs[0].series):
+        return ""
+    cost = difference("perplexity", a, ends[0][-1].step, b, ends[1][-1].step)
+    if not (cost.a and cost.b) or cost.difference.value is None:
+        return ""
+    ours, theirs = (warranted(each, with_ends=False) for each in (cost.a, cost.b))
+    names = source.study.arm.name, other.arm.name
+    return f"{source.named('Perplexity')} is {ours} in “{names[0]}” and {theirs} in “{names[1]}”."
 
 
 def _on_other_arm(source: PageData, other: Study) -> Study:

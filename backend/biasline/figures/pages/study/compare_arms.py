@@ -101,7 +101,10 @@ def fill_arms(
         if not each.translation and _key(each, arm) != own
     }
     content.charts |= charts
-    content.warnings = [*dict.fromkeys(text for each in members for text in each.results.warnings)]
+    content.warnings = members[0].results.warnings
+    for line, member in zip(lines[1:], members[1:], strict=True):
+        theirs = (text for text in member.results.warnings if text not in content.warnings)
+        content.notes += [f"“{line.name}”: {text}" for text in theirs]
     content.answer, evidence = arms_differ(lines, label)
     content.evidence = f"{evidence} {meaning(output) * (len(lines) > 1)}".strip()
     content.overlays |= dict.fromkeys(charts, members)
@@ -180,7 +183,7 @@ def arm_lines(
     shown = (p for own, is_drawn in zip(positions, drawn, strict=True) if is_drawn for p in own)
     timeline = Timeline(TimeAxis(shown, unit, source.view.scale), stops[0], source.view.band)
     order = [_key(source.study, arm) for arm in source.study.arms]
-    lines = []
+    lines, names = [], _names(members)
     for index, (member, points, last) in enumerate(zip(members, curves, lasts, strict=True)):
         arm, first = member.study.arm, lasts[0]
         against = None
@@ -190,7 +193,7 @@ def arm_lines(
             )
         lines.append(
             ArmLine(
-                Curve(_label(source.study, member.study, arm.name), points, *_style(order, member)),
+                Curve(names[index], points, *_style(order, member)),
                 arm.model.label if arm.model else "LSTM, trained here",
                 arm.size,
                 last,
@@ -201,6 +204,25 @@ def arm_lines(
             )
         )
     return lines, timeline
+
+
+def _names(members: Sequence[Other]) -> list[str]:
+    """Arms of one study go by their own names. Studies of one name get the end of their id."""
+    studies = {each.study.id: each.study.name for each in members}
+
+    def name(study: Study) -> str:
+        if len(studies) == 1:
+            return study.arm.name if len(study.arms) > 1 else study.name
+        is_twin = [*studies.values()].count(study.name) > 1
+        return (
+            study.name + f" ({study.id[-4:]})" * is_twin + f", {study.arm.name}" * study.names_arm
+        )
+
+    names = [name(each.study) for each in members]
+    return [
+        own if names.index(own) == n else f"{own}, {members[n].study.arm.name}"
+        for n, own in enumerate(names)
+    ]
 
 
 def _style(order: list[str], member: Other) -> tuple[str, str]:
