@@ -32,7 +32,8 @@ def page(browser, server):
 
 
 def test_every_page_opens_with_an_answer_and_its_main_chart(page, study):
-    page.goto(f"/studies/{study.id}")
+    page.goto(f"/studies/{study.id}/unit")
+    settle(page)
     for slug in PAGES:
         page.evaluate("Biasline.navigate", f"/studies/{study.id}/{slug}")
         page.wait_for_function("slug => Biasline.study()?.content.page === slug", arg=slug)

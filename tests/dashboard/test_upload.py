@@ -38,7 +38,7 @@ def test_an_uploaded_checkpoint_appears_in_the_three_core_views(page, client, tm
     expect(page.locator("#heading h1")).to_have_text("<b>mine.pt")
     expect(page.locator("#moment")).to_contain_text("step 1,200")
     assert float(rows_of(page, "accuracy")[0]["value"]) == pytest.approx(expected.probe.accuracy)
-    page.get_by_role("link", name="Occupations").click()
+    page.get_by_role("link", name="Occupations", exact=True).click()
     until(page, "scatter", "plot.data.length")
     nurse = next(row for row in rows_of(page, "scatter") if row["word"] == "nurse")
     assert float(nurse["Likelihood bias"]) == pytest.approx(

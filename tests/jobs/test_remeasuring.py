@@ -15,6 +15,7 @@ from biasline.domain.settings import Settings
 from biasline.domain.studies.run import ACTIVE
 from biasline.domain.team.review import Place
 from biasline.figures.pages.base import PageData
+from biasline.figures.pages.cautions import ranked_cautions
 from biasline.figures.pages.registry import PAGES
 from biasline.figures.pages.url_state import View
 from biasline.store.db.migrate import open_store
@@ -102,7 +103,8 @@ def exported(client, study):
 
 def page_text(client, study):
     source = PageData(client, client.study(study.id), View())
-    return str(notices(source, PAGES[""].content(source).notes))
+    banner, _ = ranked_cautions(source, PAGES[""], PAGES[""].content(source))
+    return str(notices(source, banner))
 
 
 def remeasure(server, subject, *flags):

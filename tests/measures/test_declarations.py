@@ -97,7 +97,7 @@ def test_what_is_no_finite_number_never_becomes_one():
         ({"a": "high"}, "holds text"),
         ({"a": [[[1]]]}, "3 dimensions"),
         ({"a": {"x": 1, "y": {"z": 2}}}, "same depth"),
-        ({"a b": 1}, "pattern"),
+        ({"a b": 1}, "must be letters, digits"),
         ({"a": {"x": 1}, "a_low": {"x": 2}}, "ends of intervals"),
         ({"a": {1: 1, "1": 2}}, "twice"),
     ],

@@ -6,6 +6,7 @@ import io
 import json
 import re
 from contextlib import contextmanager
+from urllib.parse import urlencode
 
 from playwright.sync_api import expect
 
@@ -173,7 +174,7 @@ def test_hostile_text_stays_text_everywhere_and_negative_numbers_stay_numbers(
     study = student.change_study(study.id, StudyChange(version=1, notes=text, tags=[name[:40]]))
     author = name[:50]
     team.add(author)
-    place = Place(study=study.id, page="occupations", view="step=0")
+    place = Place(study=study.id, page="occupations", view=urlencode({"step": 0, "words": word}))
     thread = team.client(author).start_thread(
         ThreadRequest(place=place, about="word", label=word, body=text)
     )

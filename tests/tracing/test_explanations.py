@@ -27,8 +27,7 @@ def test_an_imported_run_is_explained(server, page, tmp_path):
         assert "was imported" in refusal(run_cli(*command, url=server.url))
     page.goto(f"/studies/{ids['study']}/word")
     expect(card(page, "passages")).to_contain_text("was imported")
-    page.get_by_role("button", name="Trace to the text").click()
-    expect(page.get_by_role("dialog")).to_contain_text("was imported")
+    expect(page.get_by_role("button", name="Trace to the text")).to_have_count(0)
 
 
 @pytest.fixture(scope="module")

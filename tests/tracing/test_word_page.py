@@ -19,7 +19,7 @@ def test_from_the_curve_to_the_passages_to_a_branch(page, client, planted):
     steps = [checkpoint.step for checkpoint in client.checkpoints(run.id).items]
     page.goto(f"/studies/{run.study}/word?word=nurse&step={steps[-5]}&towards=both")
     expect(card(page, "passages")).to_contain_text("Not traced yet")
-    card(page, "embedding").get_by_role("button", name="Trace to the text").click()
+    page.get_by_role("button", name="Trace to the text").click()
     dialog = page.get_by_role("dialog")
     until_field = dialog.get_by_role("combobox", name="To", exact=True)
     expect(until_field).to_have_value(str(steps[-5]))

@@ -5,7 +5,7 @@
   const whole = (text) => text.replace(/[\s,]/g, "");
   const named = (stops) => Object.fromEntries(stops.map((stop) => [stop.step, `${stop.name} (${stop.detail})`]));
 
-  // Calls `ask` if the run can be traced and forked, and else says why not.
+  // Calls `ask` if the run has the checkpoints to be traced and forked, and else says why not.
   const form = (title, ask) => () => {
     if (!Biasline.study()) return;
     const { content, stop } = Biasline.study();
@@ -14,7 +14,7 @@
     const kept = stops.filter((each) => each.weights);
     const early = stops.length < 2 && "The run needs two measured checkpoints first.";
     const pruned = !kept.some((each) => each !== stops.at(-1)) && "The weights of its earlier checkpoints were pruned; train the run again.";
-    const reason = causes.reason || early || pruned;
+    const reason = early || pruned;
     const asked = reason ? { reason } : ask({ ...causes, content, stop, stops, kept });
     if (asked.reason) return Biasline.tell(title, element("p", {}, asked.reason));
     const path = `/runs/${causes.run}/${asked.resource}${content.axis ? `?axis=${content.axis}` : ""}`;

@@ -175,9 +175,9 @@ def _welcome(studies: Sequence[StudySummary]) -> Any:
     return welcome(*start)
 
 
-def _compare_link(chosen: Sequence[str]) -> Any:
+def _compare_link(chosen: Sequence[str] | None) -> Any:
     """Each is like STUDY:ARM. The others are set against the first."""
-    if len(chosen) < 2:
+    if not chosen or len(chosen) < 2:
         return dmc.Button(
             "Compare",
             disabled=True,

@@ -89,7 +89,7 @@ def _fill(source: PageData) -> Content:
     if (chosen := chosen_suite(source)) is None:
         source.load()
         content.charts["score"].omitted = False
-        content.answer = "None has been run yet."
+        content.answer = "No benchmark has been run yet."
         return content
     key, suite = chosen
     whole = view.score if view.score and view.score in suite.scores else next(iter(suite.scores))
