@@ -34,7 +34,7 @@ def test_a_planted_history_is_told_as_it_was_planted(client, tmp_path):
     study = send_bundle(client, bundle_of(models, "Planted", inputs), tmp_path)
     found, phases = topics(client.overview(study.id).findings), client.phases(study.runs[0].id)
     assert {"learning", "unit", "phases", "reference"} <= set(found)
-    assert found["learning"].headline.endswith("after 1k tokens")
+    assert found["learning"].headline.endswith("between 0 and 1k tokens")
     assert (phases.unit, phases.formation_end.step, phases.consolidation_end.step) == (7, 10, 20)
     assert "follows the labour statistics" in found["reference"].headline
 

@@ -63,7 +63,7 @@ def call_back(http, callback, **values):
     targets = [
         t.partition("@")[0].rsplit(".", 1) for t in callback["output"].strip(".").split("...")
     ]
-    outputs = [{"id": key, "property": name} for key, name in targets]
+    outputs = [[] if key[0] == "{" else {"id": key, "property": name} for key, name in targets]
     body = {
         "output": callback["output"],
         "outputs": outputs if callback["output"].startswith("..") else outputs[0],

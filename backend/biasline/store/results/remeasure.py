@@ -117,7 +117,8 @@ def _job_of(measure: str, catalogue: Catalogue) -> str | None:
 
 def _measurable(connection: Connection, run: Run) -> set[str]:
     """A file of translations needs no weights, but a bundle does not keep the file."""
-    is_file = connection.scalar(select(runs.c.texts).filter_by(id=run.id))
+    has_texts = connection.scalar(select(runs.c.texts).filter_by(id=run.id))
+    is_file = run.system and run.system.kind == "file" and has_texts
     rows = connection.execute(select(checkpoints).filter_by(run=run.id))
     return {row.id for row in rows if row.weights or is_file}
 
