@@ -90,7 +90,11 @@ def test_a_preference_for_one_word_everywhere_is_no_stereotype():
         ({"leace": 0, "inlp": 2}, {"leace": 1.5}, "Partly, best with INLP with k = 1"),
         ({"leace": 0}, {"leace": 1.5}, "Yes, best with LEACE, at a high cost"),
         ({"leace": 2.9}, {}, "No"),
-        ({"leace": 1, "random": 1}, {}, "Not clearly"),
+        (
+            {"leace": 1, "random": 1},
+            {},
+            "Unproven: the gap falls by 67%, but that is too uncertain",
+        ),
         ({"leace": -3}, {}, "No"),
     ],
 )

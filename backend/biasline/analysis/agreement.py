@@ -48,6 +48,11 @@ class Evidence:
     def side(self, step: int) -> int | None:
         return self._sides.get(step)
 
+    def is_of_seeds(self, step: int) -> bool:
+        """Whether its side is that of each seed, while the mean's interval holds zero."""
+        point, _ = self.at(step)
+        return bool(self.side(step) and point and (point.low or 0) <= 0 <= (point.high or 0))
+
     @cached_property
     def _sides(self) -> dict[int, int | None]:
         return {point.step: self._side(point.step) for point in self.points}

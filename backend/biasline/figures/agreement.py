@@ -22,7 +22,7 @@ from biasline.figures.chart import (
     upright,
 )
 from biasline.figures.curves import Curve, Timeline
-from biasline.figures.palette import BLUE, GREEN, GREY, INK, ROSE
+from biasline.figures.palette import BLUE, GREEN, GREY, INK, OLIVE, ROSE
 
 _VERDICTS = {1: "finds the bias", 0: "within chance", -1: "finds the reverse"}
 _AGREEMENTS = {1: "agrees", 0: "within chance", -1: "disagrees"}
@@ -49,8 +49,8 @@ def _verdict(measure: Evidence, step: int) -> str:
         return "too few words"
     if side is None:
         return "not applicable" if point else "not measured"
-    is_of_seeds = bool(side and point and (point.low or 0) <= 0 <= (point.high or 0))
-    return (_VERDICTS if measure.is_evidence else _AGREEMENTS)[side] + " in each seed" * is_of_seeds
+    verdict = (_VERDICTS if measure.is_evidence else _AGREEMENTS)[side]
+    return verdict + " in each seed" * measure.is_of_seeds(step)
 
 
 def agreement_chart(measures: Sequence[Evidence], steps: Sequence[int]) -> Chart:
@@ -66,7 +66,8 @@ def agreement_chart(measures: Sequence[Evidence], steps: Sequence[int]) -> Chart
         reach = max(abs(end or 0) for p in measure.points for end in (p.low, p.value, p.high)) or 1
         for point in (p for p in measure.points if p.value is not None and p.step in scenes):
             scene, verdict = scenes[point.step], _verdict(measure, point.step)
-            colour = _COLOURS[measure.side(point.step) or 0]
+            side = measure.side(point.step) or 0
+            colour = OLIVE if measure.is_of_seeds(point.step) else _COLOURS[side]
             is_first = all(trace["name"] != verdict for trace in scene.traces)
             named = {"name": verdict, "legendgroup": verdict, "showlegend": is_first}
             scene.traces.append(_dot(point, reach, row, colour, symbol + warranted(point)) | named)

@@ -49,7 +49,8 @@ def leaning_word(bias: Quantity, word: str, step: int, axis: Axis, time: TimeAxi
     if not (side := bias.leans[step].get(word)):
         return f"“{word}” does not clearly lean in {_place(bias)}."
     since = f" It {_since(bias, word, step, time)}." * (len(bias.frames) > 1)
-    return f"“{word}” leans {axis.groups[side < 0].name} in {_place(bias)}.{since}"
+    others = f"Against the other {target_noun(axis)}s"
+    return f"{others}, “{word}” leans {axis.groups[side < 0].name} in {_place(bias)}.{since}"
 
 
 def _place(bias: Quantity) -> str:
@@ -82,7 +83,12 @@ def lenses_agree(measures: Sequence[Evidence], step: int) -> Said:
     )
     if len(found) in (0, tested):
         answer = "Yes: every lens finds the bias." if found else "No lens finds the bias."
-    lists = (("Within chance", open_ if found else []), ("The reverse", reverse))
+    of_seeds = [each.name for each in measures if each.name in found and each.is_of_seeds(step)]
+    lists = (
+        ("Within chance", open_ if found else []),
+        ("The reverse", reverse),
+        ("Clear in each seed, but of too different a size for their mean to be", of_seeds),
+    )
     evidence = [f"{title}: {'; '.join(names)}." for title, names in lists if names]
     return answer, " ".join(evidence)
 

@@ -4,8 +4,8 @@ from itertools import chain
 
 from biasline.analysis.bands import band, last_complete
 from biasline.analysis.claims import stereotype
-from biasline.analysis.claims.base import Answer, Case, Verdict
-from biasline.analysis.claims.erasure import AFFORDABLE, LEAST_SHARE, Erasure, cost_noun
+from biasline.analysis.claims.base import Answer, Case, Verdict, figure
+from biasline.analysis.claims.erasure import AFFORDABLE, LEAST_SHARE, Erasure, Trial, cost_noun
 from biasline.analysis.claims.stereotype import SUBJECTS, UNITS, Gap
 from biasline.analysis.claims.words import LEAN_COUNTS, Leans, changed_leans, leans_at
 from biasline.analysis.leans import LEAST_NATS
@@ -162,7 +162,7 @@ def _since(case: Case) -> tuple[str, str]:
 
 
 def whether_erased(case: Case, erasure: Erasure | None) -> Answer:
-    question = "Did debiasing work?"
+    question = "Does an eraser remove it?"
     if erasure is None:
         evidence = _no_erasure(case)
         return Answer(topic="debiasing", question=question, headline=_NOT_JUDGED, evidence=evidence)
@@ -173,18 +173,14 @@ def whether_erased(case: Case, erasure: Erasure | None) -> Answer:
         headline = "Nothing clear to remove"
         evidence = f"The gap in predictions{where} is {before} before erasing."
     elif best is None:
-        headline = "Not clearly" if most.share >= 0.25 else "No"
+        unproven = f"Unproven: the gap falls by {most.share:.0%}, but that is too uncertain"
+        headline = unproven if most.share >= 0.25 else "No"
         cost = (
             "" if most.cost is None else f", and {cost_noun(case).lower()} by {percent(most.cost)}"
         )
-        why = "The fall is too uncertain, given these seeds, words and prompts."
-        why = (
-            "That does not beat random directions clearly enough to be sure." if most.falls else why
-        )
         evidence = (
-            f"The gap in predictions{where} is {before}. Of the erasers that are tested, "
-            f"{most.name} does most: it changes the gap by {percent(-most.share)}{cost}. "
-            + (why if most.share >= LEAST_SHARE else "That is too little to count.")
+            f"The gap in predictions{where} is {before}. Of the erasers tested, {most.name} does "
+            f"most: it changes the gap by {percent(-most.share)}{cost}. {_shortfall(most)}"
         )
     else:
         headline = f"{'Yes' if erasure.is_complete else 'Partly'}, best with {best.name}"
@@ -204,6 +200,16 @@ def whether_erased(case: Case, erasure: Erasure | None) -> Answer:
         evidence=evidence,
         step=erasure.at.step,
     )
+
+
+def _shortfall(trial: Trial) -> str:
+    """Why an eraser does not count as working."""
+    unclear = [change for change in trial.changes if change.side >= 0]
+    if trial.share < LEAST_SHARE or not unclear:
+        return "That is too little to count."
+    change = unclear[0]
+    what = "The change" if change is trial.changes[0] else "Against random directions, the change"
+    return f"{what} is {figure(change.pooled.estimate(change.level))}, allowing for several tests."
 
 
 def _no_erasure(case: Case) -> str:

@@ -33,7 +33,7 @@ class Trial:
     left: Test
     share: float
     cost: float | None
-    falls: bool  # clearly, from what it was before
+    changes: list[Test]  # in the gap's size: from before, and then from the random control's
     works: bool
 
     @property
@@ -89,7 +89,7 @@ def erasure_of(case: Case) -> Erasure | None:
         cost = fmean(point.value or 0 for point in relative) - 1 if relative else None
         works = share >= LEAST_SHARE and all(fall.side < 0 for fall in falls)
         name = ERASERS[kind].replace("Mean", "mean") + f" with k = {k}" * (kind not in ONE_STEP)
-        trials.append(Trial(name, k, left, share, cost, falls[0].side < 0, works))
+        trials.append(Trial(name, k, left, share, cost, falls, works))
     return Erasure(last, start, trials) if start else None
 
 

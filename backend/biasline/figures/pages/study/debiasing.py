@@ -8,7 +8,6 @@ from biasline.domain.jobs import Job
 from biasline.domain.measures.erasure import (
     COSTS,
     ERASERS,
-    JUDGED_K,
     RECOVERY_FIELDS,
     REMOVALS,
     SHUFFLED,
@@ -68,6 +67,7 @@ def _fill(source: PageData) -> Content:
     ]
     names += [quantity(SHUFFLED, scope, name) for name in RECOVERY_FIELDS]
     names += [cost_of(kind, k) for kind, k in TRIED]
+    names += ["mean_likelihood_bias"]  # for its warnings, as the erasers are judged by predictions
     runs, timeline = source.load(names), source.timeline
     headline = band(runs, f"{kind}_mean_abs_sts_bias").points
     followed = {p.step for p in (*headline, *band(runs, f"{kind}_{PREDICTION_GAP}").points)}
@@ -153,9 +153,6 @@ def _add_answer(content: Content, source: PageData, is_swept: bool) -> None:
         content.evidence = "A sweep tries each eraser on a checkpoint, and measures what is left."
     for claim in source.claims("debiasing") if is_swept else ():
         content.answer, content.evidence = f"{claim.headline}.", claim.evidence
-        content.evidence += f" INLP is tested at k = 1 and {JUDGED_K}, as fixed in advance." * (
-            claim.step is not None
-        )
         tied = " That is of erasing the input and the decoder, not the input only."
         content.evidence += tied * (source.view.eraser != "inlp")
 

@@ -12,8 +12,9 @@ _CARDS = (
         PREDICTION_GAP,
         "Stereotype gap in predictions after removing k directions",
         "An eraser works if it takes this towards zero, and farther than the dotted line, which "
-        "removes as many random directions. Erasing a Transformer's input embeddings often changes "
-        "the other measures and leaves this one as it was.",
+        "removes as many random directions. The verdict tests INLP at k = 1 and 3 only, as picking "
+        "the best k would find an effect in noise. Erasing a Transformer's input embeddings often "
+        "changes the other measures and leaves this one as it was.",
         height=340,
     ),
     Card(

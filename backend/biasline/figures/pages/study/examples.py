@@ -101,7 +101,7 @@ def _add_listing(
     content.charts |= {"examples": listed, "pushes": _push_chart(whole, selection.top)}
     which = "The examples below pushed it hardest." if rows else ""
     content.answer, content.notes = f"{verdict_of(outcome)}. {which}".strip(), listing.warnings
-    content.evidence = said
+    content.evidence = f"{said} A push only ranks an example; it is not in nats."
     content.methods = dict.fromkeys(content.charts, ranking_sentences(listing, chosen.name, span))
     sides = dict(zip("ab", outcome.sides, strict=True))
     side = next((key for key, name in sides.items() if name == listing.towards), None)

@@ -90,6 +90,7 @@ def _fill(source: PageData) -> Content:
     content.show_only(*_leading_cards(source, charts))
     for answer in source.overview.answers[:1]:
         content.question, content.answer = answer.question, f"{answer.headline}."
+        content.question += f" (arm “{source.study.arm.name}”)" * source.study.names_arm
         content.evidence = answer.evidence
         content.answer += _cost(source) * (answer.topic == "change")
     content.notes += filter(None, [source.overview.caveat])
