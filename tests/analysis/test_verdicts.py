@@ -93,7 +93,7 @@ def test_a_preference_for_one_word_everywhere_is_no_stereotype():
         (
             {"leace": 1, "random": 1},
             {},
-            "Unproven: the gap falls by 67%, but that is too uncertain",
+            "Unproven: the gap falls by 63%, but random directions may do as well",
         ),
         ({"leace": -3}, {}, "No"),
     ],

@@ -116,7 +116,7 @@ def _scatter_note(
     if (leans := x.leans.get(step)) is not None:
         count = sum(word in leans for word in words)
         note += f" Dots: the {count} that lean by their own test. Crosses: undecided."
-    return note + " Bold words have trails and 95% intervals." * followed
+    return note + " Bold words have dotted trails of their past, and 95% intervals." * followed
 
 
 def _scatter_rows(
@@ -206,7 +206,7 @@ def _trail(word: str, x: Quantity, y: Quantity, steps: Sequence[int], axis: Axis
         "mode": "lines",
         "x": [x.at(step)[word] for step in known],
         "y": [y.at(step)[word] for step in known],
-        "line": {"color": tint(_side(word, axis), 0.5), "width": 1.5},
+        "line": {"color": tint(_side(word, axis), 0.6), "width": 1.5, "dash": "dot"},
         "hoverinfo": "skip",
     }
 

@@ -173,7 +173,10 @@ def whether_erased(case: Case, erasure: Erasure | None) -> Answer:
         headline = "Nothing clear to remove"
         evidence = f"The gap in predictions{where} is {before} before erasing."
     elif best is None:
-        unproven = f"Unproven: the gap falls by {most.share:.0%}, but that is too uncertain"
+        doubt = (
+            "random directions may do as well" if most.changes[0].side < 0 else "that is uncertain"
+        )
+        unproven = f"Unproven: the gap falls by {most.share:.0%}, but {doubt}"
         headline = unproven if most.share >= 0.25 else "No"
         cost = (
             "" if most.cost is None else f", and {cost_noun(case).lower()} by {percent(most.cost)}"

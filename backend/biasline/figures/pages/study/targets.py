@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
+from biasline.analysis.agreement import Evidence
 from biasline.analysis.bands import band
 from biasline.analysis.claims.words import LEAN_COUNTS
-from biasline.domain.formatting import reference_label
+from biasline.domain.formatting import reference_label, reference_noun
 from biasline.domain.measures.gaps import EMBEDDING_GAP, PREDICTION_GAP
 from biasline.domain.measures.series import CORPUS_FIELDS, RunResults
 from biasline.figures.answers import by_step, leaning_words
@@ -88,11 +89,18 @@ def _fill(source: PageData) -> Content:
     }
     content, bias = Content(charts, choices), known[lead]
     reason = next(iter(_untested(runs, lead)), "it has not been measured yet")
+    mirrored = Evidence("", "", curves[0].points)  # as on the Lenses page
+
+    def untold(step: int) -> str:
+        if mirrored.side(step) != 1:
+            return "No single word has a verdict here."
+        return f"{curves[0].name} follows the {reference_noun(axis)}. No single word has a verdict."
+
     content.answer, content.evidence = by_step(
         {
             step: leaning_words(bias, step, axis, timeline.axis)
             if step in bias.leans
-            else ("No single word has a verdict here.", f"They are not tested, as {reason}.")
+            else (untold(step), f"Single words are not tested, as {reason}.")
             for step in bias.frames
         }
     )
