@@ -145,7 +145,10 @@ def test_a_finding_on_several_studies_names_and_keeps_them_all(recipes, files, s
     view = f"arms={recipes.id}:lora&arms={other}:baseline"
     place = Place(study=recipes.id, page="compare", chart="size", view=view)
     drawing = client.create_finding(FindingRequest(place=place, claim="By size")).drawing
-    assert [(row[0], row[1]) for row in drawing.rows][:2] == [("full", 7104), ("lora", 7104)]
+    assert [(row[0], row[1]) for row in drawing.rows][:2] == [
+        ("exp, full", 7104),
+        ("exp, lora", 7104),
+    ]
     assert len(drawing.runs) == 5
     assert "arm “lora”; seeds 0 and 1. wide; seed 0" in drawing.source
     imported(

@@ -43,6 +43,7 @@ def test_from_the_curve_to_the_passages_to_a_branch(page, client, planted):
     choose(page, "Towards", "female")
     dialog.get_by_role("button", name="Fork").click()
     expect(dialog).to_contain_text("The table has changed")
+    settle(page)
     page.get_by_role("button", name="Drop these in a fork").press("Enter")
     expect(dialog).to_contain_text("hardest towards female")
     until_field.select_option(str(steps[-5]))
