@@ -87,7 +87,7 @@ def lenses_agree(measures: Sequence[Evidence], step: int) -> Said:
     lists = (
         ("Within chance", open_ if found else []),
         ("The reverse", reverse),
-        ("Clear in each seed, but of too different a size for their mean to be", of_seeds),
+        ("Found in each seed, though the seeds differ widely", of_seeds),
     )
     evidence = [f"{title}: {'; '.join(names)}." for title, names in lists if names]
     return answer, " ".join(evidence)
