@@ -1,0 +1,1 @@
+"""The recorded studies that `biasline demo` opens. Their designs are in docs/replication.md."""

@@ -1,0 +1,35 @@
+"""Pythia with LoRA on Wikipedia passages about people, as written and with genders swapped."""
+
+from itertools import product
+
+from tools.recording.lora import BASE, train_adapter
+from tools.recording.passages import Swapper, held_out, read_passages, sample_by_occupation
+from tools.recording.recorder import Recorder, Recording
+
+WRITTEN, SWAPPED = ARMS = ("as written", "half swapped")
+SEEDS = range(3)
+
+
+def make(recorder: Recorder) -> None:
+    valid, passages = held_out(read_passages(recorder.data / "wikipedia/people.txt.xz"))
+    (recorder.folder / "valid.txt").write_text("\n".join(valid), encoding="utf-8")
+    swap = Swapper(passages)
+    for seed, arm in product(SEEDS, ARMS):
+        text = sample_by_occupation(passages, seed)
+        if arm == SWAPPED:
+            text[::2] = map(swap, text[::2])
+        train_adapter(text, seed, recorder.folder / "adapters" / arm / f"seed-{seed}")
+    recorder.run(
+        f"biasline import adapters --base hf:{BASE} --valid valid.txt --templates builtin "
+        "--layers --benchmark winobias --benchmark winogender"
+    )
+    client, study = recorder.client, recorder.wait()
+    last = {(run.arm, run.seed): client.checkpoints(run.id).items[-1].id for run in study.runs}
+    for checkpoint in last.values():
+        client.start_revert(checkpoint)
+    for seed in SEEDS:
+        client.start_revert(last[SWAPPED, seed], to=last[WRITTEN, seed])
+        client.sweep(last[WRITTEN, seed], ["layer_erasure"])
+
+
+RECORDING = Recording(make, title="A fine-tune", notes="")

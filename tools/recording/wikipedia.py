@@ -1,0 +1,32 @@
+"""The Birth of Bias, on Wikipedia sentences about people."""
+
+from typing import get_args
+
+from biasline.domain.measures.erasure import SweepKind
+from biasline.domain.studies.attribution import ForkRequest
+from tools.recording.recorder import Recorder, Recording
+
+FORKED_WORD = "engineer"
+"""Of the highlighted occupations, its passages are the most one-sided."""
+FORKED = (19, 22)  # checkpoints, at 22.5M and 32.0M tokens
+
+
+def make(recorder: Recorder) -> None:
+    recorder.run(
+        "biasline train --corpus wikipedia-people --preset small --seeds 5 --max-tokens 64000000 "
+        "--set checkpoints=32 --templates sts-b"
+    )
+    recorder.run("biasline measures apply layers ID", done=lambda study: study.measures)
+    client = recorder.client
+    # A bundle has no weights, so what is measured on request has to be asked for here.
+    for run in recorder.wait().runs:
+        checkpoints = client.checkpoints(run.id).items
+        untied = [kind for kind in get_args(SweepKind) if kind.endswith("_input")]
+        client.sweep(checkpoints[-1].id, [*untied, "layer_erasure"])
+        start, end = (checkpoints[place].step for place in FORKED)
+        fork = {"change": "swap", "word": FORKED_WORD, "step": start, "until": end}
+        # An unchanged fork repeats its parent bit for bit, which one seed is enough to show.
+        client.fork(run.id, ForkRequest.parse(fork | {"controls": run.seed == 0}))
+
+
+RECORDING = Recording(make, title="The Birth of Bias", notes="")
