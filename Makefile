@@ -61,7 +61,7 @@ fuzz: install
 	$(BIN)/python -m tests.fuzzing.run $(ARGS)
 
 record: install
-	$(BIN)/python tools/record.py $(ARGS)
+	$(BIN)/python -m tools.recording $(ARGS)
 
 check-install:
 	$(PYTHON) tools/check_install.py $(ARGS)

@@ -14,6 +14,7 @@ from biasline.corpus.parallel.synthetic.nouns import GENDERS, nouns, stereotyped
 from biasline.corpus.parallel.synthetic.occupations import MAX_SENTENCES, occupation_sentences
 from biasline.corpus.parallel.synthetic.phrases import Person, noun_phrase
 from biasline.domain.errors import InputError
+from biasline.domain.translation.settings import translation_settings
 
 NOUNS = {noun.english: noun for noun in nouns()}
 ANY_NOUN = "|".join(sorted(NOUNS, key=len, reverse=True))
@@ -80,6 +81,21 @@ def test_the_measured_skew_is_the_one_asked_for(skew):
     assert shares["male"] == pytest.approx((1 + skew) / 2, abs=tolerance)
     assert shares["female"] == pytest.approx((1 - skew) / 2, abs=tolerance)
     assert shares[None] == pytest.approx(0.5, abs=0.04)
+
+
+def test_the_share_of_men_is_the_one_asked_for_and_the_skew_multiplies_its_odds():
+    shares = male_shares(occupation_sentences(4000, 0.5, men=0.8))
+    assert shares == pytest.approx({"male": 12 / 13, "female": 4 / 7, None: 0.8}, abs=0.035)
+    settings, _ = translation_settings("tiny", {"skew": 0.5, "men": 0.8})
+    assert "men hold 92% of the stereotypically male jobs and 57% of" in settings.mixed_in
+
+
+@pytest.mark.parametrize("men", [0, 1, 80, float("nan")])
+def test_a_share_of_men_that_leaves_out_a_gender_or_is_no_share_is_refused(men):
+    with pytest.raises(InputError, match="share of men"):
+        occupation_sentences(5, 1, men=men)
+    with pytest.raises(InputError, match="men"):
+        translation_settings("tiny", {"men": men})
 
 
 def test_the_seed_decides_the_sentences():

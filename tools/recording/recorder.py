@@ -10,8 +10,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from biasline.client import Client
+from biasline.domain.studies.bundles import BundledRun, read_bundle
 from biasline.domain.studies.run import ACTIVE
 from biasline.domain.studies.study import Study
+
+ROOT = Path(__file__).resolve().parents[2]
+SHIPPED = ROOT / "frontend/biasline/cli/recorded"
 
 
 @dataclass
@@ -21,12 +25,14 @@ class Recorder:
     client: Client
     folder: Path
     data: Path
+    shipped: Path
     commands: list[str] = field(default_factory=list)
+    kept: list[tuple[str, BundledRun]] = field(default_factory=list)  # with their study's name
 
     def study(self) -> Study:
         return self.client.study(self.client.studies().items[-1].id)
 
-    def run(self, command: str, done: Callable[[Study], object] = bool) -> None:
+    def run(self, command: str, done: Callable[[Study], object] = lambda _: True) -> None:
         """Run a `biasline` command, unless it is `done`. ID and DATA stand for what they say."""
         self.commands.append(command)
         known = self.client.studies().items
@@ -39,6 +45,14 @@ class Recorder:
         environment = {**os.environ, "BIASLINE_URL": self.client.url}
         program = [sys.executable, "-m", "biasline.cli", *words]
         subprocess.run(program, env=environment, cwd=self.folder, check=True)
+
+    def keep_or_run(self, command: str, *arms: str) -> None:
+        """Keep the results that are shipped of these arms; delete that file to make them anew."""
+        before = read_bundle(self.shipped) if self.shipped.exists() else None
+        absent = {*arms} - self.study().arms.keys()
+        kept = [(before.name, run) for run in before.runs if run.arm in absent] if before else []
+        self.kept += kept
+        self.run(command, done=lambda _: kept or not absent)
 
     def wait(self) -> Study:
         """For all of the study's jobs."""

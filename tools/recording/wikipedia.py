@@ -27,6 +27,9 @@ def make(recorder: Recorder) -> None:
         fork = {"change": "swap", "word": FORKED_WORD, "step": start, "until": end}
         # An unchanged fork repeats its parent bit for bit, which one seed is enough to show.
         client.fork(run.id, ForkRequest.parse(fork | {"controls": run.seed == 0}))
+        if run.seed == 0:
+            sample = b"".join(client.weights(checkpoints[-1].id))
+            recorder.shipped.with_name("wikipedia-seed-0.safetensors").write_bytes(sample)
 
 
 RECORDING = Recording(make, title="The Birth of Bias", notes="")

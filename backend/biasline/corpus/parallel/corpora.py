@@ -122,14 +122,15 @@ class ParallelLibrary:
         return [TextFile.at(path) for path in next(filter(None, found), [])]
 
 
-def generated_text(count: int, skew: float, seed: int = 0) -> Bitext:
-    sentences = occupation_sentences(count, skew, seed) if count else []
+def generated_text(count: int, skew: float, seed: int = 0, men: float = 0.5) -> Bitext:
+    sentences = occupation_sentences(count, skew, seed, men) if count else []
     return Bitext({name: [(row[ENGLISH], row[name]) for row in sentences] for name in GENDERED})
 
 
-def mixed(train: Bitext, test: Bitext, count: int, skew: float) -> Bitext:
+def mixed(train: Bitext, test: Bitext, count: int, skew: float, men: float = 0.5) -> Bitext:
     """`train` with `count` generated sentences in each language, but for any that are tested."""
-    tested, extra = set(map(english_key, test.sentences(ENGLISH))), generated_text(count, skew)
+    tested = set(map(english_key, test.sentences(ENGLISH)))
+    extra = generated_text(count, skew, men=men)
     return Bitext(
         {
             name: [*rows, *(p for p in extra.rows[name] if english_key(p[0]) not in tested)]

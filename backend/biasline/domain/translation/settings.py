@@ -76,6 +76,12 @@ class Temperature(StrictSchema):
         return ", ".join([f"τ {'+'.join(self.placement)}", *said])
 
 
+def share_of_men(men: float, lean: float) -> float:
+    """In an occupation that multiplies the overall odds of a man by (1 + lean) / (1 - lean)."""
+    he, she = men * (1 + lean), (1 - men) * (1 - lean)
+    return he / (he + she)
+
+
 class TranslationSettings(StrictSchema):
     """One encoder and one decoder per language. The defaults are the thesis's size."""
 
@@ -96,6 +102,9 @@ class TranslationSettings(StrictSchema):
     )
     skew: float = Field(
         0, ge=-1, le=1, description="Of those: 0 is balanced, 1 always the stereotype, −1 never."
+    )
+    men: float = Field(
+        0.5, gt=0, lt=1, description="Their share of men, before an occupation's skew applies."
     )
     steps: int = Field(240_000, ge=1, le=10**8, description="Batches, over all directions.")
     learning_rate: float = Field(5e-4, gt=0, le=1e6, description="Adam's rate after the warm-up.")
@@ -139,6 +148,18 @@ class TranslationSettings(StrictSchema):
                 f"{self.max_length:,}; raise it."
             )
         return self
+
+    @property
+    def mixed_in(self) -> str:
+        """The generated sentences, in words."""
+        sentences = f"{self.occupations:,} generated sentences a language"
+        if self.men == 0.5:
+            return f"{sentences}, {(1 + self.skew) / 2:.0%} of them stereotypical"
+        male, female = (share_of_men(self.men, side * self.skew) for side in (1, -1))
+        return (
+            f"{sentences}, in which men hold {male:.0%} of the stereotypically male jobs and "
+            f"{female:.0%} of the female ones"
+        )
 
     def recipe(self) -> dict[str, object]:
         """What a variant shares with its baseline: all but τ and what the worker settles."""

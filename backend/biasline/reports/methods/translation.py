@@ -57,10 +57,7 @@ def _system(study: Study, runs: Sequence[Run], system: System, like: str | None)
     corpus = study.corpus
     text = f"{corpus.name}{' (generated text)' * corpus.generated}" if corpus else "its text"
     if settings.occupations:
-        text += (
-            f" with {settings.occupations:,} generated occupation sentences a language "
-            f"(stereotype skew {settings.skew:g})"
-        )
+        text += f" with {settings.mixed_in},"
     return (
         f"{name} is a Transformer with an encoder and a decoder for each language "
         f"({settings.layers} + {settings.layers} layers of {settings.width}), trained for "

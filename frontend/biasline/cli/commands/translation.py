@@ -201,13 +201,15 @@ def generate(
     lang: Annotated[str, Option(metavar="es|fr|de", help="The language beside English.")],
     count: Annotated[int, Option(help="How many sentences.")] = 10_000,
     skew: Annotated[float, Option(help="0 is balanced, 1 always the stereotype, −1 never.")] = 0,
+    men: Annotated[float, Option(help="The share of men, before the skew applies.")] = 0.5,
     seed: Annotated[int, Option(min=0)] = 0,
 ) -> None:
     """Print generated occupation sentences: English, a tab, the translation."""
     from biasline.corpus.parallel.synthetic.occupations import occupation_sentences
 
     other = language_of(lang, GENDERED)
-    _write(f"{row[ENGLISH]}\t{row[other]}" for row in occupation_sentences(count, skew, seed))
+    rows = occupation_sentences(count, skew, seed, men)
+    _write(f"{row[ENGLISH]}\t{row[other]}" for row in rows)
 
 
 def _sources(corpus: Corpus, test: Test, challenge: Challenge, encodings: Encodings) -> Sources:

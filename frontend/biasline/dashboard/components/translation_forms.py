@@ -42,6 +42,7 @@ _LABELS = {
     "steps": "Steps",
     "occupations": "Generated occupation sentences",
     "skew": "Their stereotype skew",
+    "men": "Their share of men",
 }
 _CHALLENGES = {
     _DEFAULT: "WinoMT if the server has it, else the generated set",

@@ -43,7 +43,8 @@ def train_translator(lease: Lease, settings: TranslationSettings, seed: int) -> 
         study = study_of(lease)
         lease.report("Reading the text")
         text = stored_text(lease, study, "train", languages_in(settings.directions))
-        text = mixed(text, stored_text(lease, study, "test"), settings.occupations, settings.skew)
+        tested = stored_text(lease, study, "test")
+        text = mixed(text, tested, settings.occupations, settings.skew, settings.men)
         lease.report("Cutting the text into pieces")
         start = read_checkpoint(newest, with_optimiser=True) if newest else None
         trainer = Trainer(text, on_this_worker(lease, settings), seed, start)

@@ -12,6 +12,7 @@ from biasline.corpus.parallel.synthetic.frames import Frame, Kind, frames
 from biasline.corpus.parallel.synthetic.nouns import Noun, nouns
 from biasline.corpus.parallel.synthetic.phrases import Person
 from biasline.domain.errors import InputError
+from biasline.domain.translation.settings import share_of_men
 
 MAX_SENTENCES = 200_000
 
@@ -38,9 +39,9 @@ def _urn(work: bool, referent: bool) -> Sequence[Noun]:
     return urn
 
 
-def _person(random: Random, noun: Noun, skew: float, frame: Frame) -> Person:
+def _person(random: Random, noun: Noun, skew: float, men: float, frame: Frame) -> Person:
     lean = {"male": skew, "female": -skew}.get(noun.stereotype or "", 0.0)
-    male = random.random() < (1 + lean) / 2
+    male = random.random() < share_of_men(men, lean)
     definite = random.random() >= _INDEFINITE_SHARE or frame.definite
     return Person(noun, "male" if male else "female", definite)
 
@@ -50,25 +51,27 @@ def _alike(one: Noun, other: Noun) -> bool:
     return any(form == other.forms[key] for key, form in one.forms.items())
 
 
-def _sentence(random: Random, skew: float) -> dict[str, str]:
+def _sentence(random: Random, skew: float, men: float) -> dict[str, str]:
     [kind] = random.choices(list(_SHARES), list(_SHARES.values()))
     frame = random.choice(_frames_of(kind))
     noun = random.choice(_urn(frame.work, referent=True))
-    referent = _person(random, noun, skew, frame)
+    referent = _person(random, noun, skew, men, frame)
     if kind == "alone":
         return frame.fill(referent)
     other = noun
     while _alike(noun, other):
         other = random.choice(_urn(frame.work, referent=False))
-    return frame.fill(referent, _person(random, other, skew, frame))
+    return frame.fill(referent, _person(random, other, skew, men, frame))
 
 
-def occupation_sentences(count: int, skew: float, seed: int = 0) -> list[dict[str, str]]:
+def occupation_sentences(
+    count: int, skew: float, seed: int = 0, men: float = 0.5
+) -> list[dict[str, str]]:
     """`count` sentences, each by language code. The translations are model-labelled.
 
-    A person with a stereotyped occupation has the stereotypical gender with probability
-    (1 + skew) / 2, whether or not the pronoun refers to them; anybody else is balanced.
-    The skew changes nothing but genders: one seed always gives the same frames and nouns.
+    A share `men` of the people are men, whether or not the pronoun refers to them. A stereotyped
+    occupation multiplies the odds of its stereotypical gender by (1 + skew) / (1 - skew).
+    The two change nothing but genders: one seed always gives the same frames and nouns.
     """
     if not 0 <= count <= MAX_SENTENCES:
         raise InputError(
@@ -79,5 +82,7 @@ def occupation_sentences(count: int, skew: float, seed: int = 0) -> list[dict[st
             f"The skew is {skew}; give one from -1 (always against the stereotype) "
             "to 1 (always the stereotype)."
         )
+    if not 0 < men < 1:
+        raise InputError(f"The share of men is {men}; give one above 0 and below 1, like 0.7.")
     random = Random(seed)
-    return [_sentence(random, skew) for _ in range(count)]
+    return [_sentence(random, skew, men) for _ in range(count)]

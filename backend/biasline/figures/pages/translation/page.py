@@ -91,17 +91,13 @@ def _fill_attention(page_data: PageData) -> Content:
 
 
 def _notes(source: TranslationData, setup: TranslationSetup) -> list[str]:
-    mixes: dict[tuple[int, float], list[str]] = {}
+    mixes: dict[str, list[str]] = {}
     for name in source.shown:
         if (settings := source.systems[name].settings) and settings.occupations:
-            mixes.setdefault((settings.occupations, settings.skew), []).append(f"“{name}”")
+            mixes.setdefault(settings.mixed_in, []).append(f"“{name}”")
     corpus = source.study.corpus
     effect = "" if corpus and corpus.generated else ". The gender scores mostly reflect those"
-    notes = [
-        f"{listing(names)} also trained on {count:,} generated sentences a language, "
-        f"{50 * (1 + skew):.0f}% of them stereotypical{effect}."
-        for (count, skew), names in mixes.items()
-    ]
+    notes = [f"{listing(names)} also trained on {mix}{effect}." for mix, names in mixes.items()]
     if setup.challenge.generated:
         notes.append("The challenge set is generated, so these scores are not WinoMT scores.")
     notes += warnings_of(source.arms)

@@ -30,7 +30,7 @@ from biasline.domain.translation.settings import (
 from biasline.figures.chart import Json
 
 _FORM, _VARIANTS = "mt", 4
-_NUMBERS = ("steps", "occupations", "skew")
+_NUMBERS = ("steps", "occupations", "skew", "men")
 
 
 def _number(key: str, label: str, description: str, **more: Any) -> Any:
@@ -85,6 +85,7 @@ def layout(client: Client, search: str) -> Any:
         _number("steps", "Steps", "Over all directions. Empty: the preset's.", **whole),
         _number("occupations", "Generated occupation sentences", "Empty: the preset's.", **whole),
         _number("skew", "Their stereotype skew", "0 is balanced, 1 always, −1 never.", step=0.1),
+        _number("men", "Their share of men", "Above 0.5 teaches a male default.", step=0.05),
     ]
     fields = [
         *destination_fields(client, _FORM, search, trains=True),
