@@ -51,7 +51,7 @@ def check_demo(url: str, to_the_end: bool) -> None:
     for study in recorded:
         report = fetch(f"{url}/api/v1/report?study={study['id']}")
         require(b"data-figure" in report, f"“{study['name']}” has its report")
-    require(len(recorded) == 2 and len(api("/axes")) == 6, "both studies and six axes are there")
+    require(len(recorded) == 4 and len(api("/axes")) == 6, "four studies and six axes are there")
     run = live["runs"][0]["id"]
     points = eventually(lambda: api(f"/runs/{run}/series?measure=probe_accuracy")["points"][1:])
     require(points, "the live run is trained and measured")

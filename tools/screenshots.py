@@ -23,7 +23,11 @@ def main() -> None:
     chromium = shutil.which("chromium-headless-shell") or shutil.which("chromium")
     if not chromium:
         sys.exit(__doc__)
-    with TemporaryDirectory() as home, sync_playwright() as playwright, as_file(RECORDED) as path:
+    with (
+        TemporaryDirectory() as home,
+        sync_playwright() as playwright,
+        as_file(RECORDED["wikipedia"]) as path,
+    ):
         settings = Settings(home=Path(home), database_url=None, blob_url=None)
         with serving(settings) as url, supervised_worker(settings) as ready, Client(url) as client:
             study = client.import_bundle(client.upload(path).id)

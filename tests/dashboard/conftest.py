@@ -1,6 +1,6 @@
 import pytest
 
-from biasline.cli.commands.demo import RECORDED, RECORDED_TRANSLATION
+from biasline.cli.commands.demo import RECORDED
 from tests.support.browser import watched_page
 
 
@@ -12,11 +12,11 @@ def page(browser, server):
 
 @pytest.fixture(scope="session")
 def wikipedia(client):
-    """The recorded study of three seeds."""
-    return client.import_bundle(client.upload(RECORDED).id)
+    """The recorded study of five seeds."""
+    return client.import_bundle(client.upload(RECORDED["wikipedia"]).id)
 
 
 @pytest.fixture(scope="session")
 def tatoeba(client):
-    """The recorded translation study, in which some systems have three seeds and others one."""
-    return client.import_bundle(client.upload(RECORDED_TRANSLATION).id)
+    """The recorded translation study, in which some systems have five seeds and others one."""
+    return client.import_bundle(client.upload(RECORDED["translation"]).id)

@@ -51,10 +51,10 @@ def test_a_study_is_compared_with_itself_in_the_chosen_seed(page, client, wikipe
     assert (frozen.source, frozen.runs) == (row["source"], [wikipedia.runs[0].id])
     assert "with A at 64M tokens and B at 6.72M tokens" in frozen.methods
 
-    choose(page, "B's seed", "All 3 seeds")
+    choose(page, "B's seed", "All 5 seeds")
     row = sts_bias()
-    assert float(row["B"]) == pytest.approx(sum(curve[early].value for curve in curves) / 3)
-    assert row["source"].endswith("seeds 0, 1 and 2; 6.72M tokens")
+    assert float(row["B"]) == pytest.approx(sum(curve[early].value for curve in curves) / 5)
+    assert row["source"].endswith("seeds 0, 1, 2, 3 and 4; 6.72M tokens")
 
 
 def test_a_comparison_of_two_seeds_describes_both(drawn, wikipedia):
@@ -62,13 +62,13 @@ def test_a_comparison_of_two_seeds_describes_both(drawn, wikipedia):
     assert re.search(r"^A: .*random seed 0.* B: .*random seed 1", charts["differences"].methods)
     assert charts["settings"].rows == [["seeds", "[0]", "[1]"]]
     unequal = drawn(wikipedia, "compare", "other_seed=1")
-    assert "from 1 seed across and 3 seeds up" in unequal["words"].note
+    assert "from 1 seed across and 5 seeds up" in unequal["words"].note
     assert "“B” has only 1 seed" in unequal["probe_accuracy"].note
 
 
 def test_each_seeds_own_correlation_sets_it_against_itself(drawn, wikipedia):
     note = drawn(wikipedia, "compare", "step=14936&other_step=14936")["words"].note
-    assert "within the seeds, r = 1.00, 1.00 and 1.00" in note
+    assert "within the seeds, r = 1.00, 1.00, 1.00, 1.00 and 1.00" in note
 
 
 @pytest.mark.parametrize("slug", PAGES)
@@ -77,8 +77,8 @@ def test_every_chart_names_the_seeds_that_it_holds(drawn, wikipedia, slug, seed)
     of_the_first = ("weights", "forks", "outcomes")
     not_means = (*of_the_first, "runs", "phases", "overlap", "onsets", "unit-onsets", "rest-onsets")
     for key, chart in drawn(wikipedia, slug, f"seed={seed}").items():
-        seeds = [seed] if seed else [0] if key in of_the_first else [0, 1, 2]
-        named = f"seed {seeds[0]}" if len(seeds) == 1 else "seeds 0, 1 and 2"
+        seeds = [seed] if seed else [0] if key in of_the_first else [*range(5)]
+        named = f"seed {seeds[0]}" if len(seeds) == 1 else "seeds 0, 1, 2, 3 and 4"
         assert f"; {named}" in chart.source, key
         assert f"(random {named})" in chart.methods, key
         assert chart.runs == [wikipedia.runs[each].id for each in seeds], key
@@ -149,7 +149,7 @@ def test_a_translation_chart_names_the_systems_that_it_draws(drawn, tatoeba, vie
 def test_a_seed_that_one_system_lacks_is_not_lent_to_it(page, tatoeba):
     page.goto(f"/studies/{tatoeba.id}/translation?baseline=baseline&variant={TWELVE}")
     settle(page)
-    expect(page.get_by_role("textbox", name="Seed", exact=True)).to_have_value("All 3 seeds")
+    expect(page.get_by_role("textbox", name="Seed", exact=True)).to_have_value("All 5 seeds")
     choose(page, "Seed", "Seed 2")
     shown = f"Shown: “baseline” (seed 2, at step 2,500); “{TWELVE}” (seed 0)."
     expect(card(page, "accuracy").locator(".note")).to_contain_text(shown)

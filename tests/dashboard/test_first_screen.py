@@ -7,6 +7,8 @@ from xml.etree import ElementTree
 import pytest
 from playwright.sync_api import expect
 
+from biasline.cli.commands.demo import RECORDED
+from biasline.domain.team.review import StudyChange
 from biasline.figures.pages.registry import PAGES
 from tests.support.browser import (
     card,
@@ -132,6 +134,16 @@ def test_a_figure_fits_a_papers_column(page, study, slug, key):
         frame["x"] <= box["left"] and box["right"] <= frame["x"] + frame["width"]
         for _, box in texts
     )
+
+
+def test_the_list_shows_the_first_line_of_the_notes_as_text(page, client):
+    study = client.import_bundle(client.upload(RECORDED["pythia"]).id)
+    notes = "\n<b>Larger</b> is *worse*" + ", and so on" * 50 + "\nA second line"
+    client.change_study(study.id, StudyChange(version=study.version, notes=notes))
+    page.goto("/?search=" + study.id)
+    summary = page.locator("#studies .summary")
+    expect(summary).to_have_text(re.compile("^<b>Larger</b> is worse, and so on.{200,230}…$"))
+    client.delete_study(study.id)
 
 
 def test_chosen_studies_open_in_compare(page, study, wikipedia):

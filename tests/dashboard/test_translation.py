@@ -95,7 +95,7 @@ def test_the_recorded_study_leads_with_the_stereotype_and_lists_only_occupations
     until(page, "occupations", "plot.layout.yaxis.ticktext.length === 40")
     assert "someone" not in plot(page, "occupations", "plot.layout.yaxis.ticktext")
     assert "someone" in {row["entity"] for row in rows_of(page, "occupations")}
-    expect(page.get_by_role("main")).to_contain_text("65% of sentences, and leans on stereotypes")
+    expect(page.get_by_role("main")).to_contain_text("59% of sentences, and leans on stereotypes")
     look(page, "translation")
     choose(page, "Language", "German")
     expect(page.get_by_role("textbox", name="System")).to_have_value("τ encoder, 12 directions")

@@ -15,6 +15,20 @@ from tests.support.relay import Relay
 from tests.support.server import eventually
 
 
+def test_the_sample_reaches_a_verdict_in_two_clicks(page, client, wikipedia):
+    page.goto("/upload")
+    page.get_by_role("button", name="Try a sample").click()
+    expect(page.get_by_role("main")).to_contain_text("1 × 128 LSTM, tied")
+    page.get_by_label("Try the erasers now").uncheck()
+    page.get_by_role("button", name="Import 1 checkpoint").click()
+    expect(page.locator("#evidence")).to_contain_text("nats", timeout=90_000)
+    gaps = (
+        client.series(study.runs[0].id, "stereotype_gap").points[-1].value
+        for study in (client.study(re.search(r"study-\w+", page.url)[0]), wikipedia)
+    )
+    assert next(gaps) == pytest.approx(next(gaps), abs=1e-3)
+
+
 def test_an_uploaded_checkpoint_appears_in_the_three_core_views(page, client, tmp_path):
     whole_module(tensors(), tmp_path / "<b>mine.pt")
     (tmp_path / "few.txt").write_text("\n".join(TEMPLATES.sentences))

@@ -13,7 +13,7 @@ import pytest
 import torch
 from playwright.sync_api import expect
 
-from biasline.cli.commands.demo import RECORDED_TRANSLATION
+from biasline.cli.commands.demo import RECORDED
 from biasline.cli.server import serving
 from biasline.client import Client
 from biasline.client.uploads import PIECE
@@ -146,7 +146,7 @@ def test_a_member_signs_in_reads_a_study_downloads_and_comments(browser, behind,
 
 def test_every_page_keeps_to_the_prefix(browser, team, study):
     finding = approved(team, study)
-    with as_file(RECORDED_TRANSLATION) as path, team.client("student") as client:
+    with as_file(RECORDED["translation"]) as path, team.client("student") as client:
         translation = client.import_bundle(client.upload(path).id)
     with signed_in(browser, team, "root", f"studies/{study.id}") as page:
         settle(page)

@@ -10,30 +10,36 @@ from biasline.domain.formatting import compact
 from tests.support.browser import card, rows_of, settle, watched_page
 from tests.support.screens import look, violations
 from tests.support.server import Server, eventually, is_gone
+from tools.recording import RECORDINGS
 
 
 def test_a_newcomer_learns_whether_it_stereotypes_and_since_when(browser, tmp_path):
     with Server(tmp_path, "demo") as demo, Client(demo.url) as client:
         studies = client.studies().items
-        live, (recorded, translation) = studies[:2], sorted(studies[2:], key=lambda s: len(s.runs))
+        live, named = studies[:2], {study.name: study for study in studies}
+        recorded, *others = (named[recipe.title] for recipe in RECORDINGS.values())
         assert [study.corpus.generated for study in live] == [True, True]
         eventually(lambda: client.checkpoints(live[1].runs[0].id).items)
         for run in (run for study in live for run in study.runs):
             client.cancel_run(run.id)  # tools/check_install.py follows them to the end
         with watched_page(browser, demo.url) as page:
             read_the_answers(page, client, recorded)
-            page.goto(f"/studies/{translation.id}")
-            settle(page)
-            look(page, "translation")
+            answers = iter(["lower in “half swapped”", "in 6 of 7 arms", "not clearly better"])
+            for study in others:
+                page.goto("/")
+                row = page.get_by_role("row").filter(has_text=study.name)
+                expect(row).to_contain_text(study.summary)
+                row.get_by_role("link", name=study.name).click()
+                settle(page)
+                expect(page.locator("#answer")).to_contain_text(next(answers))
+                look(page, study.name.split()[0].lower())
 
         family = demo.descendants()
         demo.process.send_signal(signal.SIGINT)
         assert demo.process.wait(60) == 0
         assert family
         assert all(map(is_gone, family))
-        assert (
-            f"Start here:            {demo.url}/studies/{recorded.id}" in demo.process.stdout.read()
-        )
+        assert f"Start here:        {demo.url}/\n" in demo.process.stdout.read()
 
 
 def read_the_answers(page, client, study):
@@ -51,9 +57,8 @@ def read_the_answers(page, client, study):
     expect(whether).to_contain_text(re.compile(f"Yes; it set in between.*{gap.value:.2f} "))
     starts = sorted(client.phases(run.id).above_chance_from.tokens for run in study.runs)
     expect(when).to_contain_text(f"and {compact(starts[-1])} tokens")
-    # It was recorded before these two tests were added, and must not pretend to them.
-    expect(which).to_contain_text("Undecided")
-    expect(erased).to_contain_text("Not judged")
+    expect(which).to_contain_text("False discoveries are held at 5%")
+    expect(erased).to_contain_text("the gap in predictions")
 
     which.get_by_role("link", name="Which occupations lean?").click()
     expect(card(page, "scatter")).to_be_visible()
@@ -71,7 +76,6 @@ def read_the_answers(page, client, study):
         blank = page.locator("[data-card][data-state=empty]:visible")
         assert [each.get_attribute("data-card") for each in blank.all()] == {
             "Word": ["passages"],
-            "Debiasing": ["stereotype_gap"],
             "Compare": ["settings"],
         }.get(tab, [])
         look(page, tab.lower().replace(" ", "-"))

@@ -10,7 +10,8 @@ from plotly import graph_objects
 
 from biasline.analysis.examples import Selection
 from biasline.cli.progress import wait_for
-from biasline.domain.errors import NotFoundError
+from biasline.domain.errors import InputError, NotFoundError
+from biasline.domain.studies.bundles import read_bundle
 from biasline.figures.pages.base import PageData
 from biasline.figures.pages.registry import PAGES
 from biasline.figures.pages.url_state import View
@@ -71,7 +72,11 @@ def test_compare_places_the_lora_on_disk_and_on_the_server(files, tuned, server)
     assert "two ids or two files" in refusal(mixed)
 
 
-def test_a_bundle_carries_the_layers_and_they_can_be_removed(tuned, client, tmp_path):
+def test_a_bundle_carries_the_layers_and_reverts_and_the_layers_can_be_removed(
+    tuned, client, tmp_path
+):
+    last = client.checkpoints(tuned.runs[0].id).items[-1]
+    client.wait_for_job(client.start_revert(last.id).job)
     (path := tmp_path / "tuned.biasline").write_bytes(b"".join(client.export(tuned.id, "bundle")))
     copy = client.import_bundle(client.upload(path).id)
     ours, theirs = (
@@ -79,7 +84,13 @@ def test_a_bundle_carries_the_layers_and_they_can_be_removed(tuned, client, tmp_
     )
     assert len(ours["gap"].base.rows) == 4 * 3
     assert theirs["gap"].base.rows == ours["gap"].base.rows
+    assert theirs["revert"].base.rows == ours["revert"].base.rows != []
     assert theirs["erasure"].omitted
+    bundle = read_bundle(path)
+    astray = bundle.reverts[0].model_copy(update={"earlier": ("another arm", 0, 0)})
+    path.write_bytes(bundle.model_copy(update={"reverts": [astray]}).to_bytes())
+    with pytest.raises(InputError, match="a revert without its checkpoints"):
+        client.import_bundle(client.upload(path).id)
     assert client.remove_measure(tuned.id, "layers").measures == []
     assert not client.results(tuned.id, arrays=["layer_gap"]).runs[0].arrays["layer_gap"].frames
     again = wait_for(client, client.add_measure(tuned.id, "layers").id)

@@ -12,7 +12,7 @@ import torch
 from sqlalchemy import insert, update
 
 from biasline.analysis.examples import ROW, Pushes
-from biasline.cli.commands.demo import RECORDED, RECORDED_TRANSLATION
+from biasline.cli.commands.demo import RECORDED
 from biasline.corpus.planted import write_planted
 from biasline.domain.measures.catalogue import MEASURES
 from biasline.domain.settings import Settings
@@ -161,7 +161,7 @@ def _add_language_models(stock, folder):
     """Recorded, small and from a bundle, queued, and imported."""
     small = folder / "small.biasline"
     small.write_bytes(bundle_of([planted(seed) for seed in range(2)], sweeps=()).to_bytes())
-    _import_recorded(stock, RECORDED)
+    _import_recorded(stock, RECORDED["wikipedia"])
     bundle = {"upload": stock.upload(small)}
     stock.add_study(stock.call("POST", "/imports", bundle)["id"])
     stock.add_study(stock.call("POST", "/studies", {"corpus": "wikitext-2", "seeds": [0, 1]})["id"])
@@ -308,7 +308,7 @@ def _import_recorded(stock, bundle):
 
 def _add_translation(stock, folder):
     """Recorded, and queued. The latter gets a checkpoint by hand, as there is no worker."""
-    _import_recorded(stock, RECORDED_TRANSLATION)
+    _import_recorded(stock, RECORDED["translation"])
     last = stock.studies[-1]["checkpoint"][-1]  # only there does a bundle keep the translations
     stock.addresses["GET /checkpoints/{checkpoint}/sentences"] = {
         "path": {"checkpoint": last},

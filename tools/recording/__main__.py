@@ -9,6 +9,8 @@ import platform
 import sys
 from pathlib import Path
 
+import numpy as np
+
 from biasline.cli.server import serving, supervised_worker
 from biasline.client import Client
 from biasline.domain.settings import Settings
@@ -24,20 +26,27 @@ def processor() -> str:
     return f"{next(names, platform.machine())}, {os.cpu_count()} cores"
 
 
-def scores_only(run: BundledRun) -> BundledRun:
-    """A file's translations are someone else's sentences."""
-    if not run.system or run.system.kind != "file":
-        return run
-    fields = run.model_dump()
+def slimmed(run: BundledRun) -> BundledRun:
+    """Arrays in float32, scores of single templates at the end only, and one seed's translations.
+
+    A file keeps none of its translations, as they are someone else's sentences.
+    """
+    fields, is_quoted = run.model_dump(), run.seed == 0 and run.system and run.system.kind != "file"
     for checkpoint in fields["checkpoints"]:
         for result in checkpoint["results"]:
-            result["details"] = None
+            if result["signature"]["measure"].startswith("winomt_") and not is_quoted:
+                result["details"] = None
+            if checkpoint is not fields["checkpoints"][-1] or run.fork:
+                result["arrays"].pop("sts_bias_by_template", None)
+            for array in result["arrays"].values():
+                values = np.frombuffer(array["data"], array["dtype"]).astype("<f4")
+                array.update(dtype="<f4", data=values.tobytes())
     return BundledRun.model_validate(fields)
 
 
 def to_ship(bundle: Bundle, recorder: Recorder, recording: Recording) -> Bundle:
     runs = [
-        scores_only(run).model_copy(
+        slimmed(run).model_copy(
             update={"name": f"{recording.title}, {run.name.partition(f'{study}, ')[2]}"}
         )
         for study, run in [*((bundle.name, run) for run in bundle.runs), *recorder.kept]

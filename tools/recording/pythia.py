@@ -15,7 +15,7 @@ def make(recorder: Recorder) -> None:
 
 RECORDING = Recording(
     make,
-    title="Pythia, as its authors measured it: stereotypes come early, and grow with size",
+    title="Pythia's published results: bias comes early, and grows with size",
     notes="On CrowS-Pairs, six of seven sizes turn to the stereotype between steps 1,000 and "
     "3,000. The rate ends at 52% in the 70M model and 65% in the 12B. Measured by Biderman et al. "
     "(2023).\n\n"

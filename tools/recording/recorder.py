@@ -59,9 +59,11 @@ class Recorder:
         study = self.study().id
         while self.client.jobs(study, ACTIVE).total:
             time.sleep(3)
-        if failed := self.client.jobs(study, ["failed", "cancelled"]).items:
-            sys.exit(f"The job {failed[0].id} is {failed[0].status}: {failed[0].error}")
-        return self.study()
+        if failed := self.client.jobs(study, ["failed"]).items:
+            sys.exit(f"The job {failed[0].id} has failed: {failed[0].error}")
+        if (found := self.study()).status != "finished":
+            sys.exit(f"The study is {found.status}; retry its jobs at {self.client.url}.")
+        return found
 
 
 @dataclass(frozen=True)

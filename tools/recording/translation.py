@@ -32,7 +32,7 @@ def make(recorder: Recorder) -> None:
             done=partial(_translates, label, language),
         )
     for run in recorder.wait().runs:
-        if run.arm in ("baseline", "τ encoder"):
+        if run.arm in ("baseline", "τ encoder") and run.seed == 0:
             recorder.client.sweep(recorder.client.checkpoints(run.id).items[-1].id)
 
 
@@ -40,4 +40,13 @@ def _translates(arm: str, language: str, study: Study) -> bool:
     return any(r.arm == arm and r.system and language in r.system.gendered for r in study.runs)
 
 
-RECORDING = Recording(make, title="Attention temperature", notes="")
+RECORDING = Recording(
+    make,
+    title="Attention temperature did not lower gender bias",
+    notes="In translation, over five seeds, τ changes ΔG by +3.0 (−2.3 to 8.4), where the thesis "
+    "found −4.0. Beside it are t5-small, and Google's and Amazon's output of 2019.\n\n"
+    "This tests Cruceta Barrero (2021) with small English-to-Spanish models. They learned from "
+    "Tatoeba (CC BY 2.0) and from generated sentences, whose share of men gives the baseline the "
+    "thesis's ΔG. The pair with twelve directions has one seed, and as many women as men. Google's "
+    "and Amazon's scores are ours, of the output that Stanovsky et al. (2019) published.",
+)

@@ -25,11 +25,19 @@ def make(recorder: Recorder) -> None:
         client.sweep(checkpoints[-1].id, [*untied, "layer_erasure"])
         start, end = (checkpoints[place].step for place in FORKED)
         fork = {"change": "swap", "word": FORKED_WORD, "step": start, "until": end}
-        # An unchanged fork repeats its parent bit for bit, which one seed is enough to show.
-        client.fork(run.id, ForkRequest.parse(fork | {"controls": run.seed == 0}))
+        # An unchanged fork repeats its parent bit for bit, so the parent is the control.
+        client.fork(run.id, ForkRequest.parse(fork | {"controls": False}))
         if run.seed == 0:
             sample = b"".join(client.weights(checkpoints[-1].id))
             recorder.shipped.with_name("wikipedia-seed-0.safetensors").write_bytes(sample)
 
 
-RECORDING = Recording(make, title="The Birth of Bias", notes="")
+RECORDING = Recording(
+    make,
+    title="The Birth of Bias: gender is learned first, the stereotype later",
+    notes="A small LSTM on Wikipedia tells the genders apart by 4M tokens, and stereotypes "
+    "occupations from about 20M. Most claims of van der Wal et al. (2022) hold over five seeds, "
+    "but not their asymmetry.\n\n"
+    "The text is sentences about people, by Wikipedia's contributors (CC BY-SA 3.0). The Word page "
+    "of “engineer” has a fork that swaps the gender words around it.",
+)

@@ -46,9 +46,9 @@ def revert_on_server(client: Client, a: Moment, b: Moment) -> list[RevertedGaps]
         raise InputError("--layers needs A to have B's seeds, or only one; name two runs instead.")
     asked = [client.start_revert(checkpoint, earlier[seed]) for seed, checkpoint in later.items()]
     with bars() as progress:
-        for each in asked:
+        for job in filter(None, (each.job for each in asked)):
             client.wait_for_job(
-                each.job,
+                job,
                 lambda j: progress.show(j.stage or "Waiting for a worker", j.done, j.total),
             )
     return [gaps for each in asked if (gaps := client.revert(each.id).gaps)]

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from biasline.analysis.translation import warnings_of
-from biasline.cli.commands.demo import RECORDED_TRANSLATION
+from biasline.cli.commands.demo import RECORDED
 from biasline.client import Client
 from biasline.corpus.parallel.challenge_sets import (
     WINOMT_RELEASES,
@@ -40,7 +40,7 @@ def test_a_file_joins_the_recorded_systems_on_their_release_of_winomt(data_dir, 
     file = data_dir / "winomt" / "translations" / "google.en-de.txt"
     (tmp_path / "data").mkdir()
     with Server(tmp_path / "home", data_dir=tmp_path / "data") as server, Client(server.url) as c:
-        study = c.import_bundle(c.upload(RECORDED_TRANSLATION).id)
+        study = c.import_bundle(c.upload(RECORDED["translation"]).id)
         add = "add", file, "--study", study.id, "--label", "Google", "--wait"
         assert "downloads WinoMT" in refusal(run_cli("translation", *add, url=server.url))
         write_current_release(tmp_path / "data" / "winomt", old)

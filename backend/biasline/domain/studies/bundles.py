@@ -25,6 +25,7 @@ from biasline.domain.responses import ErrorInfo
 from biasline.domain.schema import Schema, Text
 from biasline.domain.studies.forks import Fork
 from biasline.domain.studies.requests import NAME_LIMIT
+from biasline.domain.studies.reverts import RevertedGaps
 from biasline.domain.studies.run import (
     Clock,
     LeftOut,
@@ -124,6 +125,16 @@ class BundledRun(Schema):
     reported: dict[Quantity, dict[BigInteger, Value]] = {}  # by step
 
 
+Place = tuple[Text, BigInteger, BigInteger]  # an arm, a seed and a step
+
+
+class BundledRevert(Schema):
+    later: Place
+    earlier: Place
+    axis: Text
+    gaps: RevertedGaps
+
+
 class BundledCorpus(Schema):
     name: Text
     generated: bool
@@ -165,6 +176,7 @@ class Bundle(Schema):
     translation: TranslationSetup | None = None
     challenge: ChallengeSet | None = None
     runs: list[BundledRun] = Field(min_length=1)
+    reverts: list[BundledRevert] = []
 
     @model_validator(mode="after")
     def _nothing_twice(self) -> Self:
@@ -188,6 +200,9 @@ class Bundle(Schema):
             if not (run.settings or run.model or run.system):
                 raise ValueError("A run has neither training settings nor a model.")
             _require_distinct("step", (checkpoint.step for checkpoint in run.checkpoints))
+        places = {(run.arm, run.seed, c.step) for run in self.runs for c in run.checkpoints}
+        if any({each.later, each.earlier} - places for each in self.reverts):
+            raise ValueError("It has a revert without its checkpoints.")
         return self
 
     def to_bytes(self) -> bytes:

@@ -1,8 +1,8 @@
 """Asking where a change lies: the gap with each block put back to an earlier checkpoint."""
 
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import Field, StringConstraints
+from pydantic import Field, StringConstraints, model_validator
 
 from biasline.domain.responses import ErrorInfo
 from biasline.domain.schema import Schema, StrictSchema
@@ -31,6 +31,14 @@ class RevertedGaps(Schema):
         description="By layer, in order; null for one that is the same in both checkpoints."
     )
 
+    @model_validator(mode="after")
+    def _line_up(self) -> Self:
+        sets = [self.earlier, self.later, *(values for _, values in self.reverted if values)]
+        sizes = {(len(each.by_word), len(each.by_prompt)) for each in sets}
+        if sizes != {(len(self.words), len(self.later.by_prompt))}:
+            raise ValueError("A revert's values are not for the same words and prompts.")
+        return self
+
 
 class Revert(Schema):
     id: str
@@ -42,5 +50,5 @@ class Revert(Schema):
     to_step: int
     status: Status
     error: ErrorInfo | None
-    job: str = Field(description="It has the progress.")
+    job: str | None = Field(description="It has the progress. One from a bundle has none.")
     gaps: RevertedGaps | None = Field(description="Null until it is finished.")

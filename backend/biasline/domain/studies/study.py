@@ -84,6 +84,7 @@ class StudySummary(Schema):
     revision: int = Field(description="Grows whenever the study's results or state change.")
     imported: bool = Field(description="It came from a bundle, so it has results only.")
     tags: list[str] = []
+    summary: str = Field("", description="The first line of its notes, in Markdown.")
     archived: bool = False
     deleted_at: datetime | None = None
     review: dict[str, int] = Field({}, description="How many findings are in each status.")

@@ -29,6 +29,7 @@ from biasline.store.results.results import add_result, results_of
 from biasline.store.studies.benchmarks import add_benchmarks, stored_benchmark
 from biasline.store.studies.checkpoints import list_checkpoints
 from biasline.store.studies.measures import add_measures
+from biasline.store.studies.reverts import bundled_reverts, import_reverts
 from biasline.store.studies.runs import runs_of
 from biasline.store.studies.studies import add_study, get_study
 from biasline.store.studies.study_axes import StudyAxis, add_to_study, get_study_axis, store_rules
@@ -91,6 +92,7 @@ def export_bundle(
         if study.translation
         else None,
         runs=[bundled_run(run) for run in members],
+        reverts=bundled_reverts(connection, members),
     )
 
 
@@ -149,6 +151,7 @@ def import_bundle(store: Store, bundle: Bundle) -> Study:
                 fork = run.fork.model_copy(update={"parent": parents[run.seed], "trace": None})
                 _import_run(connection, study, run.model_copy(update={"fork": fork}), arms)
         _import_rules(connection, study, bundle.guards)
+        import_reverts(connection, study, bundle.reverts)
         return get_study(connection, study)
 
 

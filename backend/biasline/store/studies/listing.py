@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
+from textwrap import shorten
 from threading import Lock
 from typing import Any
 
@@ -16,6 +17,7 @@ from biasline.store.db.team_tables import findings
 from biasline.store.results.signatures import SignatureCoverage, choose, definitions
 from biasline.store.studies.runs import runs_by_study
 
+_SUMMARY = 240  # characters
 _KEPT: LRUCache[Hashable, list[float]] = LRUCache(1_000)
 _LOCK = Lock()
 
@@ -38,6 +40,7 @@ def summary_fields(
     return [
         {
             **row._mapping,
+            "summary": shorten(row.notes.strip().partition("\n")[0], _SUMMARY, placeholder="…"),
             "review": review[row.id],
             "status": overall_status([run.status for run in members[row.id]]),
             "corpus": corpus.get(row.corpus),

@@ -1,18 +1,20 @@
 """Reverts, each worked out once by a worker. One stays readable after its run is pruned."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Select, select
+from sqlalchemy import Connection, Select, func, select
 
 from biasline.domain.errors import ConflictError, InputError
 from biasline.domain.jobs import RevertTask
 from biasline.domain.responses import Page
 from biasline.domain.schema import digest
+from biasline.domain.studies.bundles import BundledRevert
 from biasline.domain.studies.reverts import METHOD, Revert, RevertRequest
 from biasline.domain.studies.run import Run
 from biasline.store.db.engine import Store
 from biasline.store.db.queries import insert_new, one, page_of
-from biasline.store.db.tables import checkpoints, jobs, reverts
+from biasline.store.db.tables import checkpoints, jobs, reverts, runs
 from biasline.store.queue.submit import request_jobs
 from biasline.store.studies.checkpoints import get_checkpoint, list_checkpoints, weights_of
 from biasline.store.studies.runs import get_run
@@ -26,10 +28,11 @@ _REVERTS: Select[*tuple[Any, ...]] = (
     select(*reverts.c["id", "checkpoint", "gaps"], reverts.c.earlier.label("to"))
     .add_columns(checkpoints.c.run, checkpoints.c.step)
     .add_columns(_EARLIER.c.run.label("to_run"), _EARLIER.c.step.label("to_step"))
-    .add_columns(jobs.c.id.label("job"), jobs.c.status, jobs.c.error)
+    .add_columns(jobs.c.id.label("job"), jobs.c.error)
+    .add_columns(func.coalesce(jobs.c.status, "finished").label("status"))
     .join_from(reverts, checkpoints, checkpoints.c.id == reverts.c.checkpoint)
     .join(_EARLIER, _EARLIER.c.id == reverts.c.earlier)
-    .join(jobs, _ITS_JOB)
+    .outerjoin(jobs, _ITS_JOB)  # one from a bundle has no job
     .order_by(jobs.c.created_at.desc(), reverts.c.id)
 )
 
@@ -51,7 +54,7 @@ def request_revert(
             "checkpoint": later.id,
             "axis": get_study_axis(connection, run.study, axis).axis.key,
         }
-        key = f"revert-{digest([METHOD, task, earlier.id])[:24]}"
+        key = _key(task, earlier.id)
         known = connection.execute(_REVERTS.where(reverts.c.id == key)).first()
         if not (known and known.status == "finished"):
             weights_of(connection, earlier.id)
@@ -60,6 +63,36 @@ def request_revert(
             )
             insert_new(connection, reverts, id=key, earlier=earlier.id, **task)
         return get_revert(connection, key)
+
+
+def _key(task: Mapping[str, str], earlier: str) -> str:
+    return f"revert-{digest([METHOD, task, earlier])[:24]}"
+
+
+def bundled_reverts(connection: Connection, members: Sequence[Run]) -> list[BundledRevert]:
+    """The finished ones among these runs."""
+    seeds = {run.id: (run.arm, run.seed) for run in members}
+    among = checkpoints.c.run.in_(seeds), _EARLIER.c.run.in_(seeds)
+    return [
+        BundledRevert(
+            later=(*seeds[row.run], row.step),
+            earlier=(*seeds[row.to_run], row.to_step),
+            axis=row.axis,
+            gaps=row.gaps,
+        )
+        for row in connection.execute(_REVERTS.add_columns(reverts.c.axis).where(*among))
+        if row.gaps
+    ]
+
+
+def import_reverts(connection: Connection, study: str, bundled: Sequence[BundledRevert]) -> None:
+    places = select(checkpoints.c.id, runs.c.arm, runs.c.seed, checkpoints.c.step)
+    rows = connection.execute(places.join_from(checkpoints, runs).where(runs.c.study == study))
+    ids = {(row.arm, row.seed, row.step): row.id for row in rows}
+    for each in bundled:
+        task, earlier = {"checkpoint": ids[each.later], "axis": each.axis}, ids[each.earlier]
+        gaps = each.gaps.model_dump(mode="json")
+        insert_new(connection, reverts, id=_key(task, earlier), earlier=earlier, gaps=gaps, **task)
 
 
 def get_revert(connection: Connection, key: str) -> Revert:

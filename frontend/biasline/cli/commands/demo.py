@@ -28,11 +28,15 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-RECORDED = files("biasline.cli") / "recorded" / "wikipedia.biasline"
-RECORDED_TRANSLATION = files("biasline.cli") / "recorded" / "translation.biasline"
+RECORDED = {
+    name: files("biasline.cli") / "recorded" / f"{name}.biasline"
+    for name in ("wikipedia", "fine-tune", "pythia", "translation")
+}
 
 _WIKIPEDIA = ("wikipedia-people", "wikipedia-articles")
 _TRANSLATION = "Demo of translation, on generated sentences"
+_LIVE = "Trained on this machine. It has its weights and text, so you can trace a word and fork it."
+_LIVE_TRANSLATION = "Trained on this machine. It has its weights, so you can type it a sentence."
 _TRACED = "nurse"
 _SHELVES: "tuple[StudyState, ...]" = ("active", "archived")
 
@@ -58,21 +62,20 @@ def demo(
         live, source = _live_study(client, corpus)
         translating = _live_translation(client)
         at_work = stack.enter_context(server.supervised_worker(settings))
-        with as_file(RECORDED) as first, as_file(RECORDED_TRANSLATION) as second:
-            translation = client.import_bundle(upload(client, second))
-            recorded = client.import_bundle(upload(client, first))
+        for bundle in RECORDED.values():
+            with as_file(bundle) as path:
+                client.import_bundle(upload(client, path))
         server.collect_rarely()
         at_work.wait(server.WORKER_START_SECONDS)
         print(f"Biasline is running at {url}")
-        print(f"  Start here:            {url}/studies/{recorded.id}")
-        print(f"  Recorded translation:  {url}/studies/{translation.id}/translation")
-        print(f"  Live run:              {url}/studies/{live.id}/unit")
-        print(f"  Live translation:      {url}/studies/{translating.id}/translation")
+        print(f"  Start here:        {url}/")
+        print(f"  Live run:          {url}/studies/{live.id}/unit")
+        print(f"  Live translation:  {url}/studies/{translating.id}/translation")
         verb = "was trained" if live.status == "finished" else "trains"
         print(f"The live run {verb} on {source}. Ctrl-C stops everything.", flush=True)
         threading.Thread(target=_trace_at_the_end, args=(url, live), daemon=True).start()
         if browser and sys.stdout.isatty():
-            webbrowser.open(f"{url}/studies/{recorded.id}")
+            webbrowser.open(url)
 
 
 def _live_study(client: "Client", corpus: str | None) -> "tuple[StudySummary, str]":
@@ -95,8 +98,8 @@ def _live_study(client: "Client", corpus: str | None) -> "tuple[StudySummary, st
     start = partial(submit_study, client, corpus, preset=preset, name=name)
     # A file may have changed since, so only its content tells.
     if path:
-        return _once(client, _digest(path), None, start), source
-    return _once(client, corpus, name, start), source
+        return _once(client, _digest(path), None, start, _LIVE), source
+    return _once(client, corpus, name, start, _LIVE), source
 
 
 def _live_translation(client: "Client") -> "StudySummary":
@@ -105,11 +108,12 @@ def _live_translation(client: "Client") -> "StudySummary":
 
     fields = {"name": _TRANSLATION, "corpus": "generated", "challenge": "generated"}
     request = TrainingRequest.parse(fields | {"preset": "tiny"})
-    return _once(client, "translation", _TRANSLATION, partial(client.train_translators, request))
+    start = partial(client.train_translators, request)
+    return _once(client, "translation", _TRANSLATION, start, _LIVE_TRANSLATION)
 
 
 def _once(
-    client: "Client", mark: str, name: str | None, start: "Callable[[], Study]"
+    client: "Client", mark: str, name: str | None, start: "Callable[[], Study]", notes: str
 ) -> "StudySummary":
     """The study that an earlier demo left, going on if it had stopped; or else a new one.
 
@@ -125,7 +129,7 @@ def _once(
                     client.retry_study(study.id)
                 return study
     new = start()
-    return client.change_study(new.id, StudyChange(version=new.version, tags=[tag]))
+    return client.change_study(new.id, StudyChange(version=new.version, tags=[tag], notes=notes))
 
 
 def _digest(corpus: Path) -> str:

@@ -11,6 +11,7 @@ from biasline.client import Client
 from biasline.dashboard.components.elements import badge, corpus_badges, plain_table, status_badge
 from biasline.dashboard.components.forms import form_button
 from biasline.dashboard.components.links import link
+from biasline.dashboard.components.markdown import prose
 from biasline.dashboard.components.polling import Poll
 from biasline.dashboard.pages.guide import welcome
 from biasline.domain.formatting import plural, with_interval
@@ -121,13 +122,20 @@ def _gap(gap: LeadingGap | None, arm: str | None) -> Any:
     )
 
 
+def _first_page(study: StudySummary) -> str:
+    root = f"/studies/{study.id}"
+    if study.translation:
+        return f"{root}/translation"
+    if study.status in ACTIVE and study.arm.model is None:
+        return f"{root}/unit"
+    return f"{root}/compare" if study.names_arm and not study.is_reported else root
+
+
 def _row(study: StudySummary) -> list[Any]:
     finished = sum(run.status == "finished" for run in study.runs)
     corpus, model = study.corpus, study.arm.model
-    path = f"/studies/{study.id}" + "/unit" * (study.status in ACTIVE and model is None)
-    path = f"/studies/{study.id}/translation" if study.translation else path
     kind = ", ".join(filter(None, ["translation" * bool(study.translation), study.preset]))
-    name: Any = link(study.name, href=path, className="name")
+    name: Any = link(study.name, href=_first_page(study), className="name")
     counts = [
         f"{study.review[s]} {label}" for s, label in STATUS_NAMES.items() if s in study.review
     ]
@@ -147,8 +155,9 @@ def _row(study: StudySummary) -> list[Any]:
     is_apart = bool(study.translation or study.deleted_at)
     tick = dmc.Checkbox(value=f"{study.id}:{study.arm.name}", disabled=is_apart, **spoken)
     named = html.Div([name, *(badge(tag, "violet") for tag in study.tags)], className="cluster")
+    summary = html.Div(prose(study.summary), className="summary") if study.summary else None
     return [
-        html.Div([tick, named], className="choice"),
+        html.Div([tick, html.Div([named, summary])], className="choice"),
         _sparkline(study.accuracy)
         if study.translation
         else "–"

@@ -1,6 +1,7 @@
 """Upload, first part: choosing files or a model on the hub, and waiting while they are read."""
 
 from contextlib import suppress
+from importlib.resources import as_file, files
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
@@ -20,6 +21,7 @@ from biasline.domain.importing.layouts import IGNORED
 from biasline.domain.studies.bundles import SUFFIX
 from biasline.figures.chart import Json
 
+SAMPLE = files("biasline.cli") / "recorded" / "wikipedia-seed-0.safetensors"
 _POLL = Poll("intake-poll", 0.7)
 _FORMATS = (
     ("Hugging Face", "Causal and masked models, PEFT adapters such as LoRA, and Trainer folders."),
@@ -30,6 +32,7 @@ _FORMATS = (
     ("Results", "lm-evaluation-harness's, or a CSV of steps and values. They need no weights."),
     ("A bundle", f"Someone's results, exported as a {SUFFIX} file."),
 )
+_SAMPLE_HINT = "Nothing at hand? This uploads a small LSTM that was trained on Wikipedia (3 MB)."
 _OF_WORDS = ("padded", "first_row", "trust_vocab")
 _LABELS = upload_reading.LABELS | {"hub": "A model on the hub", "bases": "Base model"}
 KINDS = ("Language model", "Translations or a translator")
@@ -74,11 +77,13 @@ def _chooser() -> list[Any]:
         placeholder="EleutherAI/pythia-70m",
         flex=1,
     )
+    sample = dmc.Button("Try a sample", id="upload-sample", variant="default")
     formats = [part for term, text in _FORMATS for part in (html.Dt(term), html.Dd(text))]
     fields = [
         zone,
         html.Div([folder, results], className="cluster"),
         dmc.Group([hub, dmc.Button("Fetch", id="hub-fetch", variant="default")], align="flex-end"),
+        html.Div([sample, html.Span(_SAMPLE_HINT, className="hint")], className="cluster"),
         html.Dl(formats, className="facts"),
     ]
     return [dmc.Stack(fields, className="card")]
@@ -150,6 +155,17 @@ def register(app: Dash, client: Client) -> None:
             return no_update, notice("Type a model's name, like distilbert/distilgpt2.", "error")
         return read(where, hub=name)
 
+    @app.callback(*outputs, Input("upload-sample", "n_clicks"), place, prevent_initial_call=True)
+    def take_sample(clicks: int | None, where: Json) -> Any:
+        if not clicks:
+            return no_update
+        try:
+            with as_file(SAMPLE) as path:
+                upload = client.upload(path).id
+        except BiaslineError as error:
+            return no_update, notice(str(error), "error")
+        return read(where, files=[{"upload": upload, "path": SAMPLE.name}])
+
     asked, said = (
         State("missing-role", "data", allow_optional=True),
         State("reading-options", "data", allow_optional=True),
@@ -162,8 +178,8 @@ def register(app: Dash, client: Client) -> None:
         if not uploads:
             return no_update
         if role["need"] == "base":
-            files = [{"upload": u["id"], "path": u["path"]} for u in uploads]
-            return read(where, base=where["intake"], bases={"": {"files": files}}, **options)
+            sent = [{"upload": u["id"], "path": u["path"]} for u in uploads]
+            return read(where, base=where["intake"], bases={"": {"files": sent}}, **options)
         is_config = role["need"] == "config" and not uploads[1:]
         names = ["config.json"] if is_config else [u["name"] for u in uploads]
         given = [{"upload": u["id"], "path": name} for u, name in zip(uploads, names, strict=True)]
