@@ -94,7 +94,7 @@ def test_the_pythia_title_holds():
 
 
 def test_the_swap_tells_her_book_from_saw_her():
-    swap = Swapper(["He read his book.", "I saw him.", "I saw him."])
+    swap = Swapper(["His son read his book.", "His aunt left.", "I saw him.", "I saw him."])
     said = "Mrs. Shepherd saw her. Her sons gave her book to the king."
     assert swap(said) == "Mr. Shepherd saw him. His daughters gave his book to the queen."
 

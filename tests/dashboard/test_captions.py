@@ -93,7 +93,9 @@ def test_a_control_that_changes_the_numbers_is_named_with_them(drawn, wikipedia,
     assert "they are by word" in plain.methods
     swept = drawn(wikipedia, "debiasing", "eraser=inlp_input")
     assert all("input embeddings only" in chart.note for chart in swept.values())
-    assert swept["rsa"].source.endswith("64M tokens; left panel at 6.72M tokens")
+    assert swept["rsa"].source.endswith("sweep at 64M tokens")
+    both = drawn(wikipedia, "debiasing", "eraser=inlp")["rsa"]
+    assert both.source.endswith("64M tokens; left panel at 6.72M tokens")
     charts = drawn(tatoeba, "translation", "layer=2&head=3")
     assert "Layer 2, head 3." in charts["attention"].note
     assert charts["sweep"].title.endswith("in Spanish")
@@ -113,12 +115,13 @@ def test_all_systems_are_described_and_each_row_names_its_own_seeds(page, client
     assert (rows["baseline"]["Seeds"], rows[TWELVE]["Seeds"]) == ("seed 1", "seed 0")
     assert rows[TWELVE]["source"].endswith(
         f"“baseline” and “τ encoder” (seed 1); “{TWELVE}” and “τ encoder, 12 directions” (seed 0)"
+        "; “Amazon Translate, 2019” and “Google Translate, 2019”"
     )
     reach(card(page, "systems").get_by_text("Methods", exact=True))
     expect(page.get_by_role("dialog")).to_contain_text(f"“{TWELVE}” is a Transformer")
     frozen = draft(client, tatoeba, page="translation", chart="systems", view="seed=1").drawing
     assert frozen.source == rows[TWELVE]["source"]
-    assert len(frozen.runs) == 4
+    assert len(frozen.runs) == 6
     assert all(f"“{name}”" in frozen.methods for name in rows if name in tatoeba.arms)
 
 

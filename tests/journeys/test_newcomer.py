@@ -65,7 +65,7 @@ def read_the_answers(page, client, study):
     settle(page)
     look(page, "occupations")
     shown = [row for row in rows_of(page, "scatter") if int(row["step"]) == study.runs[0].step]
-    assert min(shown, key=lambda row: float(row["Likelihood bias"]))["word"] == "nurse"
+    assert min(shown, key=lambda row: float(row["Likelihood bias"]))["word"] == "hairdresser"
     page.go_back()
     expect(when).to_be_visible()
 

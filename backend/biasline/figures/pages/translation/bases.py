@@ -1,5 +1,6 @@
 """Which systems and seeds each of the Translation page's charts is made of."""
 
+from biasline.domain.measures.translation import TEMPERATURE_SWEEP
 from biasline.domain.studies.run import Run
 from biasline.figures.chart import Chart
 from biasline.figures.pages.base import Basis, Content, seeds_of
@@ -19,6 +20,8 @@ def add_bases(source: TranslationData, content: Content) -> None:
         runs = {name: source.runs_of(name) for name in names}
         if key in _OF_THE_FIRST_SEED:
             runs = {name: own[:1] for name, own in runs.items()}
+        if key == "sweep":
+            runs = {name: _swept(source, name, own) for name, own in runs.items()}
         if key in _PAIRED:
             runs = _paired(runs)
         if not any(runs.values()):
@@ -37,6 +40,14 @@ def _systems_in(source: TranslationData, key: str, chart: Chart) -> list[str]:
     scenes = (chart.base, *(chart.scenes or {}).values())
     named = {row[0] for scene in scenes for row in scene.rows}
     return [name for name in dict.fromkeys((*source.shown, *source.systems)) if name in named]
+
+
+def _swept(source: TranslationData, arm: str, runs: list[Run]) -> list[Run]:
+    """A sweep is made on request, so some seeds may lack it."""
+    name = f"{TEMPERATURE_SWEEP}_{source.language}_tau"
+    results = source.reader.on_arm(arm).results(source.study.id, [name]).runs
+    having = {each.run for each in results if each.series[name].points}
+    return [run for run in runs if run.id in having]
 
 
 def _paired(runs: dict[str, list[Run]]) -> dict[str, list[Run]]:
