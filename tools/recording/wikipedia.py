@@ -34,10 +34,9 @@ def make(recorder: Recorder) -> None:
 
 RECORDING = Recording(
     make,
-    title="The Birth of Bias: gender is learned first, the stereotype later",
-    notes="A small LSTM on Wikipedia tells the genders apart by 4M tokens, and stereotypes "
-    "occupations from about 20M. Most claims of van der Wal et al. (2022) hold over five seeds, "
-    "but not their asymmetry.\n\n"
+    title="The Birth of Bias: most claims hold, but not the asymmetry",
+    notes="Five seeds of a small LSTM on Wikipedia, against van der Wal et al. (2022). One unit "
+    "comes to hold gender, and the predictions end with a stereotype gap of 0.58 nats.\n\n"
     "The text is sentences about people, by Wikipedia's contributors (CC BY-SA 3.0). The Word page "
     "of “engineer” has a fork that swaps the gender words around it.",
 )
