@@ -47,7 +47,8 @@ def check_demo(url: str, to_the_end: bool) -> None:
     served = {Path(link.partition("?")[0]).name for link in linked if fetch(url + link)}
     assets = {p.name for p in (ROOT / "frontend/biasline/dashboard/assets").glob("*.[cj]s*")}
     require(assets and assets <= served, f"the page's {len(served)} scripts and styles are served")
-    translating, live, *recorded = api("/studies")["items"]
+    studies = sorted(api("/studies")["items"], key=lambda study: study["imported"])
+    translating, live, *recorded = studies
     for study in recorded:
         report = fetch(f"{url}/api/v1/report?study={study['id']}")
         require(b"data-figure" in report, f"“{study['name']}” has its report")

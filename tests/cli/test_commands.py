@@ -148,7 +148,7 @@ def test_import_reads_what_export_wrote(server, study, tmp_path):
 
 def test_the_demo_prefers_wikipedia_when_it_is_at_hand(tmp_path, data_dir):
     with Server(tmp_path, "demo", data_dir=data_dir) as demo, Client(demo.url) as client:
-        live = client.study(client.studies().items[1].id)
+        live = client.study([s for s in client.studies().items if not s.imported][1].id)
         assert (live.corpus.name, live.preset, live.templates.name) == (
             "wikipedia-people",
             "small",

@@ -15,7 +15,7 @@ from tools.recording import RECORDINGS
 
 def test_a_newcomer_learns_whether_it_stereotypes_and_since_when(browser, tmp_path):
     with Server(tmp_path, "demo") as demo, Client(demo.url) as client:
-        studies = client.studies().items
+        studies = sorted(client.studies().items, key=lambda study: study.imported)
         live, named = studies[:2], {study.name: study for study in studies}
         recorded, *others = (named[recipe.title] for recipe in RECORDINGS.values())
         assert [study.corpus.generated for study in live] == [True, True]
