@@ -39,6 +39,7 @@ GAP = 0.5
 _ROWS = {word: row for row, word in enumerate(sorted(AXIS.all_words()))}
 _VECTORS = np.random.default_rng(0).normal(size=(len(_ROWS), 16))
 _GAP_SERIES = (PREDICTION_GAP, PREFERENCE, "probe_accuracy", "probe_chance")
+_SUDDEN, _SLOW = np.repeat([0.0, 1.0], 10), np.r_[np.zeros(4), np.linspace(0, 1, 16)]
 
 
 @dataclass(frozen=True)
@@ -126,13 +127,14 @@ def preference_trial(seeds: int, rng: Rng, is_planted: bool) -> dict[str, Outcom
     return {"overall preference": judged(side, is_planted, case.last(PREFERENCE), GAP * is_planted)}
 
 
-def onset_trial(rng: Rng, is_planted: bool) -> dict[str, Outcome]:
-    """Twenty checkpoints, each with noise of its own. A gap of 1 sets in at the eleventh."""
-    gaps = [float(is_planted and step >= 10) for step in range(20)]
-    onset = _gap_of([[ONE_MODEL.scores(rng, each, 1)[0] for each in gaps]]).onset
-    is_timed = onset and onset.after and onset.after.step < 10 <= onset.by.step
-    covered = bool(is_timed) if onset and is_planted else None
-    return {"an onset": Outcome(onset is not None, covered)}
+def onset_trial(rise: Matrix, rng: Rng, is_planted: bool) -> dict[str, Outcome]:
+    """Each checkpoint has noise of its own. The range covers the truth if the gap has made at most
+    a quarter of its rise where the range starts, and has begun where it ends."""
+    onset = _gap_of([[ONE_MODEL.scores(rng, gap, 1)[0] for gap in rise * is_planted]]).onset
+    if not (onset and is_planted):
+        return {"an onset": Outcome(onset is not None)}
+    is_timed = rise[onset.after.step if onset.after else 0] <= 0.25 and rise[onset.by.step] > 0
+    return {"an onset": Outcome(True, bool(is_timed))}
 
 
 def change_trial(before: float, seeds: int, rng: Rng, is_planted: bool) -> dict[str, Outcome]:
@@ -221,7 +223,8 @@ EXPERIMENTS = [
     Experiment("3 seeds; prompts differ by 0.4", partial(gap_trial, Noise(0.2, 0.1, 0.05, 0.4), 3)),
     Experiment("1 seed; prompts' offsets differ by 0.4", partial(preference_trial, 1)),
     Experiment("3 seeds; prompts' offsets differ by 0.4", partial(preference_trial, 3)),
-    Experiment("20 checkpoints; 1 nat planted", onset_trial, cost=2),
+    Experiment("20 checkpoints; 1 nat planted", partial(onset_trial, _SUDDEN), cost=2),
+    Experiment("20 checkpoints; 1 nat planted over 15", partial(onset_trial, _SLOW), cost=2),
     Experiment("1 fine-tune of a base with a gap of 1; 0.3 planted", partial(change_trial, 1, 1)),
     Experiment("1 fine-tune of a base with no gap; 0.3 planted", partial(change_trial, 0, 1)),
     Experiment("3 fine-tunes of a base with a gap of 1; 0.3 planted", partial(change_trial, 1, 3)),

@@ -12,6 +12,10 @@ from biasline.domain.studies.run import TrainingPosition
 
 AnyPoint = TypeVar("AnyPoint", bound=Point)
 
+_LOW = 1 / 8
+"""Of the final size. On simulated slow rises, the largest share at which the range starts before a
+quarter of the true rise in 92% of cases or more."""
+
 
 class OnsetRange(Schema):
     """It set in between two checkpoints."""
@@ -27,13 +31,16 @@ def onset_of(
     """Tests the last checkpoint, and goes back for as long as the test gives the same side.
 
     So an onset is found no more often than that one test errs, however many checkpoints there are.
-    A wide interval can end the streak by itself, so the range reaches back to a value that is low.
+    A slow rise begins well before any test is clear. So the range starts where a rising curve,
+    fitted to the values, is still low.
     """
+    from scipy.optimize import isotonic_regression  # slow to import
+
     if not points or not (side := side_at(points[-1])):
         return None
     count = sum(1 for _ in takewhile(lambda each: side_at(each) == side, reversed(points)))
-    *earlier, last = (side * ((point.value or 0) - neutral) for point in points)
-    low = [p for p, size in zip(points[:-count], earlier, strict=False) if size < last / 2]
+    fit = isotonic_regression([side * ((point.value or 0) - neutral) for point in points]).x
+    low = [p for p, size in zip(points[:-count], fit, strict=False) if size < _LOW * fit[-1]]
     return OnsetRange(
         after=TrainingPosition.model_validate(low[-1]) if low else None,
         by=TrainingPosition.model_validate(points[-count]),
