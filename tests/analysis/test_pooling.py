@@ -110,7 +110,9 @@ def test_discoveries_are_benjamini_and_hochbergs(seed):
 @pytest.mark.parametrize(
     ("values", "steps"),
     [
-        ([0, 2, 0, 2, 2], (20, 30)),
+        ([0, 0, 0, 2, 2], (20, 30)),
+        ([0, 2, 0, 2, 2], (0, 30)),
+        ([0, 0, 0.5, 0.9, 2], (10, 40)),
         ([0, 1.4, 1.4, 2], (0, 30)),
         ([2, 2], (None, 0)),
         ([0, 2, 2, 2, 1], None),
