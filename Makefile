@@ -1,29 +1,35 @@
 PYTHON ?= python3
+# Which build of PyTorch to install: auto, cpu or default. See docs/install.md.
+TORCH ?= auto
 BIN := .venv/bin
-INSTALLED := .venv/.installed
+INSTALL := $(PYTHON) tools/install.py --torch $(TORCH)
 PYTEST := $(BIN)/pytest --numprocesses logical --maxprocesses 4
 PEERS := .venv-peers/.installed
 
-.PHONY: install demo test test-all lint format bench gpu-check calibrate faults fuzz record check-install screenshots
+.PHONY: install dev demo test test-all lint format bench gpu-check calibrate faults fuzz record check-install screenshots
+.NOTPARALLEL:
 
-install: $(INSTALLED)
+install: .venv/.installed
+dev: .venv/.extra-dev
 
-$(INSTALLED): pyproject.toml constraints.txt
-	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "Biasline needs Python 3.11 or later; name one with make PYTHON=...")'
-	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
-	touch $@
+.venv/.installed: pyproject.toml
+	$(INSTALL)
+	@touch $@
+
+.venv/.extra-%: pyproject.toml
+	$(INSTALL) --extra $*
+	@touch $@ .venv/.installed
 
 demo: install
 	$(BIN)/biasline demo $(ARGS)
 
-test: install
+test: dev
 	$(PYTEST) -m 'not drill' $(ARGS)
 
-test-all: install
+test-all: dev
 	$(PYTEST) $(ARGS)
 
-lint: install
+lint: dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -31,7 +37,7 @@ lint: install
 	$(BIN)/lint-imports
 	npx --yes @biomejs/biome@2.6.12 lint --error-on-warnings
 
-format: install
+format: dev
 	$(BIN)/ruff check --fix --exit-zero --quiet .
 	$(BIN)/ruff format .
 	$(BIN)/python -m tools.declare
@@ -41,30 +47,28 @@ $(PEERS): benchmarks/peers.txt
 	.venv-peers/bin/pip install --quiet --requirement $<
 	touch $@
 
-bench: install $(PEERS)
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[bench]'
+bench: dev .venv/.extra-bench $(PEERS)
 	$(BIN)/python -m benchmarks $(ARGS)
 
-calibrate: install
+calibrate: dev
 	$(BIN)/python -m calibration $(ARGS)
 
-gpu-check: install
+gpu-check: dev
 	$(BIN)/python -m biasline.models.devices cuda
 	$(BIN)/pytest -m cuda $(ARGS)
 	$(BIN)/python -m benchmarks --repeats 1 paper on_the_gpu
 
-faults: install
+faults: dev
 	$(BIN)/python -m tests.faults.run $(ARGS)
 
-fuzz: install
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[fuzz]'
+fuzz: dev .venv/.extra-fuzz
 	$(BIN)/python -m tests.fuzzing.run $(ARGS)
 
-record: install
+record: dev
 	$(BIN)/python -m tools.recording $(ARGS)
 
 check-install:
 	$(PYTHON) tools/check_install.py $(ARGS)
 
-screenshots: install
+screenshots: dev
 	$(BIN)/python -m tools.screenshots
