@@ -6,7 +6,7 @@ INSTALL := $(PYTHON) tools/install.py --torch $(TORCH)
 PYTEST := $(BIN)/pytest --numprocesses logical --maxprocesses 4
 PEERS := .venv-peers/.installed
 
-.PHONY: install dev demo test test-all lint format bench gpu-check calibrate faults fuzz record check-install screenshots
+.PHONY: install dev demo test drills test-all lint format bench gpu-check calibrate faults fuzz record check-install screenshots
 .NOTPARALLEL:
 
 install: .venv/.installed
@@ -25,6 +25,9 @@ demo: install
 
 test: dev
 	$(PYTEST) -m 'not drill' $(ARGS)
+
+drills: dev
+	$(PYTEST) -m drill $(ARGS)
 
 test-all: dev
 	$(PYTEST) $(ARGS)
