@@ -68,7 +68,7 @@ _TERMS = {
 
 def welcome(*more: Any) -> Any:
     """`assets/actions.js` hides it for good once it is dismissed."""
-    text = "New here? Biasline follows a model through training, and shows how it learns a bias."
+    text = "New here? Biasline shows how a model learns a bias in training."
     guide = link("The guide", href="/guide")
     said = html.P([text, " ", *more, guide, " explains the pages and their terms."])
     return html.Div(

@@ -25,16 +25,7 @@ from biasline.figures.palette import GREEN, GREY
 
 _POLL = Poll("studies-poll", 3)
 _PAGE_SIZE = 25
-_HEADINGS = (
-    "Study",
-    "Stereotype gap",
-    "Status",
-    "Corpus",
-    "Preset or model",
-    "Runs",
-    "Findings",
-    "Created",
-)
+_HEADINGS = ("Study", "Stereotype gap", "Model and text", "Status", "Created")
 
 
 def layout(search: str) -> Any:
@@ -69,7 +60,9 @@ def layout(search: str) -> Any:
             html.Div(id="studies-welcome"),
             dmc.CheckboxGroup(
                 html.Div(
-                    html.P("Loading…", className="blank"), id="studies", className="card flush"
+                    html.P("Loading…", className="blank"),
+                    id="studies",
+                    className="card flush stacked",
                 ),
                 id="chosen-studies",
                 value=[],
@@ -80,9 +73,13 @@ def layout(search: str) -> Any:
     )
 
 
-def _sparkline(values: list[float]) -> Any:
-    """A translator's accuracy by checkpoint, on one scale for all, with a line at one half."""
-    if not values:
+def _lines(first: Any, *hints: Any, **attributes: Any) -> Any:
+    return html.Div([first, *(html.Div(h, className="hint") for h in hints if h)], **attributes)
+
+
+def _sparkline(study: StudySummary) -> Any:
+    """One translator's accuracy by checkpoint, on one scale for all, with a line at one half."""
+    if not (values := study.accuracy):
         return html.Span("not measured yet", className="hint")
 
     def height(value: float) -> float:
@@ -96,9 +93,10 @@ def _sparkline(values: list[float]) -> Any:
         f'<path d="M0 {height(0.5)}H120" stroke="{GREY}" stroke-dasharray="2 3"/>'
         f'<polyline points="{points}" stroke="{GREEN}" stroke-width="2"/></svg>'
     )
-    meaning = "How often its first run gets the gender right, by checkpoint"
     image = html.Img(src=f"data:image/svg+xml,{quote(picture)}", alt="")
-    return html.Span([image, f"{values[-1]:.0%} right"], className="sparkline", title=meaning)
+    run = next(run for run in study.runs if run.system and run.system.gendered)
+    line = html.Span([image, f"{values[-1]:.0%}"], className="sparkline")
+    return _lines(line, "gender accuracy", f"“{run.arm[:30]}”, seed {run.seed}", className="nowrap")
 
 
 def _gap(gap: LeadingGap | None, arm: str | None) -> Any:
@@ -108,15 +106,10 @@ def _gap(gap: LeadingGap | None, arm: str | None) -> Any:
     is_clear = (gap.low or 0) > 0 or (gap.high or 0) < 0
     kind = "nats, in predictions" if gap.quantity == PREDICTION_GAP else "SD, in embeddings"
     value = (html.Strong if is_clear else html.Span)(with_interval(gap))
-    return html.Div(
-        [
-            value,
-            *(
-                html.Div(text, className="hint")
-                for text in (kind, arm and f"arm “{arm[:30]}”")
-                if text
-            ),
-        ],
+    return _lines(
+        value,
+        kind,
+        arm and f"arm “{arm[:30]}”",
         className="nowrap",
         title=f"At the newest checkpoint, with its 95% interval, over {plural(gap.seeds, 'seed')}",
     )
@@ -132,49 +125,55 @@ def _first_page(study: StudySummary) -> str:
 
 
 def _row(study: StudySummary) -> list[Any]:
-    finished = sum(run.status == "finished" for run in study.runs)
-    corpus, model = study.corpus, study.arm.model
-    kind = ", ".join(filter(None, ["translation" * bool(study.translation), study.preset]))
-    name: Any = link(study.name, href=_first_page(study), className="name")
-    counts = [
-        f"{study.review[s]} {label}" for s, label in STATUS_NAMES.items() if s in study.review
-    ]
-    review = link(", ".join(counts), href=f"/studies/{study.id}/review") if counts else "–"
+    if study.translation:
+        result = _sparkline(study)
+    elif study.arm.is_reported:
+        result = html.Span("not measured here", className="hint")
+    else:
+        result = _gap(study.gap, study.arm.name if study.names_arm else None)
+    day, time = study.created_at.astimezone().strftime("%Y-%m-%d %H:%M").split()
+    created = _lines(day, time, className="nowrap")
+    return [_title(study), result, _subject(study), _progress(study), created]
+
+
+def _title(study: StudySummary) -> Any:
+    name = [link(study.name, href=_first_page(study), className="name")]
     if study.deleted_at:
-        restore = form_button(
-            "Restore",
-            f"POST /studies/{study.id}/restore",
-            look="button small writes",
-            go="/studies/{id}/review",
-        )
-        name, review = (
-            html.Div([html.Strong(study.name), restore], className="cluster"),
-            ", ".join(counts),
-        )
+        request, after = f"POST /studies/{study.id}/restore", "/studies/{id}/review"
+        restore = form_button("Restore", request, look="button small writes", go=after)
+        name = [html.Strong(study.name), restore]
     spoken: Any = {"aria-label": f"Choose “{study.name}” for Compare"}
     is_apart = bool(study.translation or study.deleted_at)
     tick = dmc.Checkbox(value=f"{study.id}:{study.arm.name}", disabled=is_apart, **spoken)
-    named = html.Div([name, *(badge(tag, "violet") for tag in study.tags)], className="cluster")
+    named = html.Div([*name, *(badge(tag, "violet") for tag in study.tags)], className="cluster")
     summary = html.Div(prose(study.summary), className="summary") if study.summary else None
-    return [
-        html.Div([tick, html.Div([named, summary])], className="choice"),
-        _sparkline(study.accuracy)
-        if study.translation
-        else "–"
-        if study.arm.is_reported
-        else _gap(study.gap, study.arm.name if study.names_arm else None),
-        html.Div(
-            [status_badge(study.status), *[badge("results only")] * study.imported],
-            className="cluster",
-        ),
-        html.Div([corpus.name if corpus else "–", *corpus_badges(corpus)], className="cluster"),
-        (model.architecture if model else kind)
-        + f", and {plural(len({run.arm for run in study.runs}) - 1, 'other arm')}"
-        * bool(model and study.names_arm),
-        str(finished) if finished == len(study.runs) else f"{finished} of {len(study.runs)} done",
-        review,
-        html.Span(study.created_at.astimezone().strftime("%Y-%m-%d %H:%M"), className="nowrap"),
-    ]
+    return html.Div([tick, html.Div([named, summary])], className="choice")
+
+
+def _subject(study: StudySummary) -> Any:
+    corpus, model = study.corpus, study.arm.model
+    preset = ", ".join(filter(None, ["translation" * bool(study.translation), study.preset]))
+    others = len({run.arm for run in study.runs}) - 1
+    return _lines(
+        model.architecture if model else preset,
+        others and f"and {plural(others, 'other arm')}",
+        corpus and html.Div([corpus.name, *corpus_badges(corpus)], className="cluster"),
+    )
+
+
+def _progress(study: StudySummary) -> Any:
+    done, runs = sum(run.status == "finished" for run in study.runs), plural(len(study.runs), "run")
+    badges = [status_badge(study.status), *[badge("results only")] * study.imported]
+    findings: Any = ", ".join(
+        f"{study.review[s]} {label}" for s, label in STATUS_NAMES.items() if s in study.review
+    )
+    if findings and not study.deleted_at:
+        findings = link(findings, href=f"/studies/{study.id}/review")
+    return _lines(
+        html.Div(badges, className="cluster"),
+        runs if done == len(study.runs) else f"{done} of {runs} done",
+        findings and ["Findings: ", findings],
+    )
 
 
 def _welcome(studies: Sequence[StudySummary]) -> Any:

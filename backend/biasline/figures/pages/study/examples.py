@@ -151,8 +151,11 @@ PAGE = StudyPage(
     label="Examples",
     question="Which training examples taught it?",
     fill=_fill,
-    applies=lambda study: any(
-        run.base or run.clock != "position" or (run.step or 0) > 1 for run in study.arm.runs
+    applies=lambda study: (
+        not study.imported  # a bundle holds neither weights nor rankings
+        and any(
+            run.base or run.clock != "position" or (run.step or 0) > 1 for run in study.arm.runs
+        )
     ),
     measures=("likelihood_bias",),
     controls=(Control("ranking", "Ranking", width=260),),

@@ -1,5 +1,6 @@
 """What all of a study's pages share: the frame, and the callbacks that fill it."""
 
+from dataclasses import replace
 from typing import Any
 
 from dash import Dash, Input, Output, State, dcc, html, no_update
@@ -59,6 +60,8 @@ def layout(study: Study, page: StudyPage, search: str) -> Any:
         html.P(id="answer"),
         html.P(id="evidence"),
     ]
+    # A card's actions need weights, which a study from a bundle does not have.
+    cards = [replace(each, actions={}) if study.imported else each for each in page.cards]
     tools = [*controls, html.Div(id="lead"), html.Div(id="remarks")]
     prompt = [
         html.Span(id="prompt-text"),
@@ -86,10 +89,10 @@ def layout(study: Study, page: StudyPage, search: str) -> Any:
             html.Div(
                 [
                     html.Div(id="aside"),
-                    *(card(each, words, paths) for each in page.cards if not each.folded),
+                    *(card(each, words, paths) for each in cards if not each.folded),
                     html.Div(id="claims"),
                     fold_heading(),
-                    *(card(each, words, paths) for each in page.cards if each.folded),
+                    *(card(each, words, paths) for each in cards if each.folded),
                     *(sentence_panels() if study.translation else ()),
                 ],
                 className="cards",
