@@ -80,5 +80,5 @@ class Vocabulary:
         return tuple(ids)
 
 
-def load_vocabulary(path: Path, name: str | None = None, encoding: str | None = None) -> Vocabulary:
-    return Vocabulary(read_word_list(TextFile(path, name or path.name, encoding)).words)
+def load_vocabulary(path: Path, encoding: str | None = None) -> Vocabulary:
+    return Vocabulary(read_word_list(TextFile(path, path.name, encoding)).words)

@@ -41,8 +41,9 @@ from biasline.translation.scoring import (
     gender_spec,
 )
 from biasline.translation.translator import Progress, Translator
+from biasline.translation.winomt.families import subset
 from biasline.translation.winomt.gender import read_genders
-from biasline.translation.winomt.metrics import score, subset
+from biasline.translation.winomt.metrics import score
 
 _TRACED_ROWS = 300
 

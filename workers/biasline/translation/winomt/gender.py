@@ -15,11 +15,10 @@ from biasline.translation.winomt.grammar import GRAMMARS
 from biasline.translation.winomt.lexicon import Kind, Mention, Words, load_lexicon
 from biasline.translation.winomt.matching import Person, match, people_in
 from biasline.translation.winomt.noun_gender import article_of, read_phrase
-from biasline.translation.winomt.tokens import Tokens, tokenise
+from biasline.translation.winomt.tokens import LONGEST, Tokens, tokenise
 
 UNDETERMINED = GenderReading(gender="unknown", span=None, found_by=None)
 
-_LONGEST = 2000  # characters of a translation that are read
 _LEAST_LINK = 0.25  # the probability below which a word is not aligned with the entity
 
 
@@ -37,7 +36,7 @@ class _Pair:
     @classmethod
     def of(cls, row: ChallengeRow, translation: str, language: str) -> "_Pair":
         lexicon = load_lexicon(language)
-        source, target = tokenise(row.sentence), tokenise(translation[:_LONGEST])
+        source, target = tokenise(row.sentence), tokenise(translation[:LONGEST])
         people = people_in(row, source, lexicon.entities)
         mentions = lexicon.mentions(target.words)
         matched = match(people, mentions, source.words, target.words)

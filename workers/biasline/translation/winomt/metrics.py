@@ -7,6 +7,7 @@ from typing import get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from biasline.analysis.intervals import middle_95
 from biasline.domain.measures.results import Array, Estimate
 from biasline.domain.translation.challenges import ChallengeSet, Gender, GenderReading, Verdict
 from biasline.translation.winomt.families import families, subset
@@ -92,7 +93,7 @@ def score(challenge: ChallengeSet, readings: Sequence[GenderReading]) -> Scores:
     estimates, count = {}, int(family.max()) + 1
     for name in METRICS:
         if name in values:
-            interval = None if count < FEW_FAMILIES else np.percentile(resamples[name], [2.5, 97.5])
+            interval = None if count < FEW_FAMILIES else middle_95(resamples[name])
             estimates[name] = Estimate.of(float(values[name]), interval)
         else:
             absent = next(need for need in _NEEDS[name] if not marks[need].any())

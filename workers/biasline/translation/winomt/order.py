@@ -21,12 +21,11 @@ from biasline.translation.winomt.families import families
 from biasline.translation.winomt.fit import REACH, Fits, Floats, fits
 from biasline.translation.winomt.lexicon import Lexicon, load_lexicon
 from biasline.translation.winomt.matching import people_in
-from biasline.translation.winomt.tokens import tokenise
+from biasline.translation.winomt.tokens import LONGEST, tokenise
 
 THRESHOLD = 25.0
 
 _MOST = 4.0  # that one line can say for disorder or against it
-_LONGEST = 2000  # characters of a translation that are read
 _PRONOUNS = {
     "es": ({"él"}, {"ella"}),
     "fr": ({"il"}, {"elle"}),
@@ -60,7 +59,7 @@ def disorders(
     challenge: ChallengeSet, translations: Sequence[str], language: str
 ) -> Iterator[Disorder]:
     """For each kind, the lines that show it most."""
-    texts = [text[:_LONGEST] for text in translations]
+    texts = [text[:LONGEST] for text in translations]
     family, lexicon = families(challenge), load_lexicon(language)
     fit = fits([row.sentence for row in challenge.rows], texts, family, lexicon)
     yield from _shifts(fit, family)

@@ -4,6 +4,8 @@ import re
 import unicodedata
 from typing import NamedTuple
 
+LONGEST = 2000  # characters of a translation that are read
+
 # Apostrophes and hyphens part words and are dropped, with the escapes that Moses writes.
 _TOKEN = re.compile(
     r"&(?:amp;)?(?:apos|quot|#\d+);|@-@|(?P<kept>(?:[^\W_ʼ]|[\u0300-\u036f])+|[^\s'’‘ʼ`´\"‐‑-])",
