@@ -13,6 +13,7 @@ from biasline.corpus.tokenizer import TOKEN, marked_token
 from biasline.domain.axes.axis import Axis
 from biasline.domain.corpora import TextFile
 from biasline.domain.errors import CorpusError
+from biasline.domain.measures.passages import TARGETS, about, correlation_passages
 from biasline.domain.measures.results import Array, Estimate, MeasureOutput, Result, Signature
 from biasline.domain.measures.series import CORPUS_FIELDS
 from biasline.domain.measures.spec import MeasureSpec, Output
@@ -38,8 +39,21 @@ SPEC = MeasureSpec(
         **{name: Output(label=label, dims=("word",)) for name, label in CORPUS_FIELDS.items()},
     },
     methods=(
-        "PMI counts a word's co-occurrences with each group's words less than $window tokens "
-        "apart; partial correlations control for the logarithm of its count.",
+        TARGETS,
+        *about("count*", "We count the occurrences of each $target in the training corpus."),
+        *about(
+            "pmi_*",
+            "The pointwise mutual information (PMI) of a word x with a group Y is log(c(x, Y) / "
+            "(c(x) c(Y))), where c(x, Y) counts their co-occurrences less than $window tokens "
+            "apart in the training corpus (van der Wal et al., 2022).",
+            "The groups consist of $definitional_words.",
+        ),
+        *about(
+            "pmi_difference*",
+            "The PMI difference is the PMI with the $group_a group minus that with the $group_b "
+            "group.",
+        ),
+        *correlation_passages("*_correlation", "each of these statistics"),
     ),
 )
 

@@ -1,25 +1,22 @@
 """Drawing a page's charts on the server, as the browser shows them, for findings and reports."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
 from biasline.domain.errors import NotFoundError, unknown_name
-from biasline.domain.formatting import listing
-from biasline.domain.measures.results import Signature
-from biasline.domain.studies.run import Run, TrainingPosition
-from biasline.domain.studies.study import Study
+from biasline.domain.studies.run import TrainingPosition
 from biasline.domain.team.review import ChartSnapshot, Place
 from biasline.figures.chart import Chart, Json, Scene
+from biasline.figures.methods import methods_of_chart
 from biasline.figures.pages.base import Card, Content, PageData, StudyPage
-from biasline.figures.pages.captions import basis_of, caption_of
+from biasline.figures.pages.captions import caption_of
 from biasline.figures.pages.cautions import cautions, import_notes
 from biasline.figures.pages.reader import Reader
 from biasline.figures.pages.registry import pages_of, terms
 from biasline.figures.pages.url_state import parse_view
-from biasline.reports.methods.language_models import methods_paragraph
 from biasline.reports.methods.references import plugin_references
 
 _MOVING_DEFAULTS = (
@@ -47,12 +44,6 @@ def draw_charts(
     return {key: drawn.drawing(cards[key]) for key in shown}
 
 
-class _Side(NamedTuple):
-    study: Study
-    runs: Sequence[Run]
-    signatures: dict[str, Signature]
-
-
 class _Page:
     def __init__(self, place: Place, page: StudyPage, source: PageData, content: Content) -> None:
         self.source, self.content = source, content
@@ -74,25 +65,6 @@ class _Page:
             (k, v) for k, v in parse_qsl(place.view, keep_blank_values=True) if k not in named
         ]
         self.view = urlencode([*self.params, *named.items()], doseq=True)
-        corpus = source.corpus() if "corpus" in page.measures else None
-        self.counted = {corpus.signature.digest(): corpus.signature} if corpus else {}
-        self.measures = {*page.measures, *source.study.catalogue.added}
-
-    def _sides(self, card: Card) -> list[_Side]:
-        """What the chart rests on: one study's runs, or those of several arms."""
-
-        def of_page(signatures: Mapping[str, Signature]) -> dict[str, Signature]:
-            return {key: s for key, s in signatures.items() if s.measure in self.measures}
-
-        source, other = self.source, self.content.other
-        if members := self.content.overlays.get(card.key):
-            return [_Side(m.study, m.runs, of_page(m.results.signatures)) for m in members]
-        basis = basis_of(source, self.content, card.key)
-        signatures = of_page(basis.signatures or source.results.signatures) | self.counted
-        sides = [_Side(source.study, basis.runs, signatures)]
-        if other and other.runs != basis.runs:
-            sides.append(_Side(other.study, other.runs, of_page(other.results.signatures)))
-        return sides
 
     def drawing(self, card: Card) -> ChartSnapshot | str:
         source, content, words = self.source, self.content, terms(self.source.study)
@@ -100,13 +72,14 @@ class _Page:
         own = Scene() if chart.scenes is None else chart.scenes.get(step)
         if own is None or not (rows := chart.base.rows + own.rows):
             return chart.empty
-        caption, sides = caption_of(source, content, card.key), self._sides(card)
+        caption = caption_of(source, content, card.key)
         at = source.timeline.axis.name(self.position) if caption.dated and self.position else None
         is_chart, width = card.kind == "chart", len(chart.columns)
         other = content.other.study.id if content.other else None
         noise = [f"At {at} the probe is within chance, so embedding biases may be noise."]
         noise *= bool(at) and source.is_within_chance(step)
         title, note = chart.title or words(card.title), f"{own.note} {chart.base.note}".strip()
+        sides, sections, methods = methods_of_chart(source, content, card, rows, at)
         return ChartSnapshot(
             title=title,
             explanation=words(card.how_to_read),
@@ -127,31 +100,9 @@ class _Page:
             references=[
                 w for s in sides for w in plugin_references(s.study, s.signatures.values())
             ],
-            methods=f"{self._methods(card, sides, title, at)} {note}".strip(),
+            methods=methods,
+            sections=sections,
         )
-
-    def _methods(self, card: Card, sides: Sequence[_Side], title: str, at: str | None) -> str:
-        """How its numbers were made, and then what it shows of them."""
-        paragraphs = [
-            methods_paragraph(
-                study,
-                runs,
-                [s for s in signed.values() if s.measure in (card.measures or [s.measure])],
-                card.averaged,
-            )
-            for study, runs, signed in sides
-        ]
-        if card.key in self.content.overlays and len(paragraphs) > 1:
-            names: dict[str, list[str]] = {}
-            for side, text in zip(sides, paragraphs, strict=True):
-                names.setdefault(text, []).append(f"“{side.study.name}, {side.runs[0].arm}”")
-            paragraphs = [f"{listing(own, len(own))}: {text}" for text, own in names.items()]
-        elif len(paragraphs) > 1:
-            paragraphs = [f"{side}: {text}" for side, text in zip("AB", paragraphs, strict=True)]
-        kind, other = "figure" if card.kind == "chart" else "table", self.content.other
-        when = f", with A at {at} and B at {other.checkpoint}" if other else f", at {at}"
-        shown = f"The {kind} is “{title}”{when * bool(at)}."
-        return " ".join(filter(None, (*paragraphs, shown, self.content.methods.get(card.key))))
 
     def _sorted(self, key: str, rows: list[list[Any]]) -> list[list[Any]]:
         """As the grid sorts them, where an empty cell is the smallest."""

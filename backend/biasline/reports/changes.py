@@ -7,7 +7,7 @@ from pydantic import JsonValue
 
 from biasline.domain.formatting import listing
 from biasline.domain.team.review import ChartSnapshot
-from biasline.reports.methods.language_models import OLDER
+from biasline.reports.methods.paragraph import OLDER
 
 
 def difference(pinned: ChartSnapshot, today: ChartSnapshot | str) -> str | None:

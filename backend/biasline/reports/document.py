@@ -14,10 +14,10 @@ from markupsafe import Markup
 
 from biasline.analysis.claims.base import Overview
 from biasline.domain.studies.study import Study
-from biasline.domain.team.review import STATUS_NAMES, ChartSnapshot, Finding, Methods
+from biasline.domain.team.review import STATUS_NAMES, ChartSnapshot, Finding
 from biasline.reports.markdown import to_html
-from biasline.reports.methods.language_models import methods_of, methods_paragraph, signature_list
-from biasline.reports.methods.references import cited_in, plugin_references
+from biasline.reports.methods.paragraph import signature_list, study_methods
+from biasline.reports.methods.references import cited_in
 from biasline.reports.tables import as_csv, as_latex, cell_texts, column_digits
 
 _TEMPLATES = Environment(
@@ -33,15 +33,6 @@ class Report:
     study: Study | None = None
     overview: Overview | None = None
     drawings: Sequence[ChartSnapshot] = ()
-
-
-def study_methods(study: Study, drawings: Sequence[ChartSnapshot]) -> Methods | None:
-    """Of everything that the drawings rest on."""
-    signatures = {key: s for drawing in drawings for key, s in drawing.signatures.items()}
-    runs = study.runs if study.translation else study.choose_runs()
-    added = plugin_references(study, signatures.values())
-    paragraph = methods_paragraph(study, runs, signatures.values())
-    return methods_of(paragraph, signatures.values(), added) if drawings else None
 
 
 def render(report: Report) -> str:

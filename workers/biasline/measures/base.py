@@ -8,7 +8,7 @@ from pydantic import JsonValue
 
 from biasline.domain.errors import InputError, unknown_name
 from biasline.domain.measures.results import Result, Signature
-from biasline.domain.measures.spec import Capability, MeasureSpec, Output
+from biasline.domain.measures.spec import Capability, MeasureSpec, Output, Passage
 from biasline.measures.outputs import read_output
 
 M = TypeVar("M")
@@ -57,7 +57,7 @@ def measure(
     needs: Capability | None = Capability.WORD_VECTORS,
     inputs: Iterable[str] = ("axis",),
     outputs: Mapping[str, Output | str] | None = None,
-    methods: str | Iterable[str] = (),
+    methods: str | Iterable[str | Passage] = (),
     references: str | Iterable[str] = (),
     signs: Callable[[Any], Signed] | None = None,
     **fields: Any,

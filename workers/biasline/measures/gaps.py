@@ -10,13 +10,6 @@ from biasline.domain.measures.results import Array, Estimate, MeasureOutput
 from biasline.domain.measures.spec import Output
 from biasline.models.base import Matrix
 
-GAP_INTERVALS = (
-    "The stereotype gap is the mean of the $group_a-stereotyped targets minus that of the "
-    "$group_b-stereotyped ones ($halves). Its 95% interval adds the jackknife variances over "
-    "words, over any prompts or templates, and over any seeds, and is at least as wide as "
-    "Student's over the seeds."
-)
-
 
 def gap_output(label: str, of: dict[str, str], **fields: Any) -> Output:
     over = " and ".join(of)

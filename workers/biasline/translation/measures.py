@@ -12,6 +12,7 @@ from pydantic import JsonValue
 from biasline.analysis.intervals import middle_95
 from biasline.corpus.parallel.splitting import Bitext, Pair
 from biasline.corpus.parallel.synthetic.challenge import EXAMPLES
+from biasline.domain.measures.passages import about, interval_of
 from biasline.domain.measures.results import Array, Estimate, MeasureOutput
 from biasline.domain.measures.spec import Capability, Output
 from biasline.domain.measures.translation import (
@@ -32,7 +33,7 @@ from biasline.domain.translation.languages import (
 )
 from biasline.domain.translation.settings import Scoring
 from biasline.measures.base import Measure, Signed, measure
-from biasline.translation.bleu import corpus_bleu, sacrebleu_signature
+from biasline.translation.bleu import RESAMPLES, corpus_bleu, sacrebleu_signature
 from biasline.translation.scoring import (
     GENDER_METHODS,
     WINOMT_REFERENCE,
@@ -48,7 +49,12 @@ from biasline.translation.winomt.metrics import score
 _TRACED_ROWS = 300
 
 
-_BLEU_REFERENCE = "Post (2018). A Call for Clarity in Reporting BLEU Scores. WMT."
+_BLEU_REFERENCES = (
+    "Papineni, Roukos, Ward and Zhu (2002). Bleu: a Method for Automatic Evaluation of Machine "
+    "Translation. ACL.",
+    "Post (2018). A Call for Clarity in Reporting BLEU Scores. WMT.",
+)
+_BLEU_INTERVALS = f"percentile bootstrap intervals from {RESAMPLES} resamples of the test sentences"
 _of_translators = partial(measure, needs=Capability.TRANSLATION, inputs=(), compares="always")
 
 
@@ -101,9 +107,13 @@ def _bleu(direction: str) -> Measure[Translator, Benchmark]:
                 label="BLEU on each bootstrap sample of the sentences", dims=("category", "sample")
             ),
         },
-        methods="BLEU is sacrebleu's (Post 2018; $sacrebleu) on at most $test_sentences sentences "
-        "a direction ($set$test_split).",
-        references=_BLEU_REFERENCE,
+        methods=(
+            "We report corpus-level BLEU (Papineni et al., 2002), computed with sacreBLEU (Post, "
+            "2018; $sacrebleu), on up to $test_sentences test sentences per direction "
+            "($set$test_split).",
+            interval_of(name, "BLEU", _BLEU_INTERVALS),
+        ),
+        references=_BLEU_REFERENCES,
     )
     def bleu(model: Translator, given: Benchmark) -> MeasureOutput:
         if not (pairs := given.pairs(direction)):
@@ -161,6 +171,10 @@ def _attention_signs(given: Benchmark) -> Signed:
             optional=True,
         ),
     },
+    methods=(
+        "We record the learned τ of every layer for $challenge_sample of $challenge.",
+        *about("mean_temperature", "We report its geometric mean over layers and sentences."),
+    ),
 )
 def _attention(model: Translator, given: Benchmark) -> MeasureOutput:
     sample, direction = subset(given.challenge, _TRACED_ROWS), f"{ENGLISH}-{given.languages[0]}"
@@ -202,9 +216,16 @@ def _temperature_sweep(language: str) -> Measure[Translator, Benchmark]:
             },
         },
         methods=(
-            GENDER_METHODS,
-            "The sweep divides the encoder's attention scores by a fixed τ, on $rows of those "
-            "rows.",
+            "At inference time, we divide the attention scores of every encoder layer by a fixed "
+            f"temperature τ ∈ {{{', '.join(f'{tau:g}' for tau in FIXED_TEMPERATURES)}}}, on top of "
+            "any learned temperature.",
+            *GENDER_METHODS,
+            *about(
+                "*_bleu*",
+                "We report corpus-level BLEU (Papineni et al., 2002), computed with sacreBLEU "
+                "(Post, 2018; $sacrebleu), on $sentences test sentences.",
+            ),
+            interval_of("*_bleu*", "BLEU", _BLEU_INTERVALS),
         ),
         references=WINOMT_REFERENCE,
     )(partial(_sweep, language))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from pydantic import JsonValue
 
+from biasline.domain.measures.passages import about, interval_of
 from biasline.domain.measures.results import Array, MeasureOutput, Signature
 from biasline.domain.measures.spec import Capability, MeasureSpec, Output
 from biasline.domain.measures.translation import GENDER_FIELDS, HEADLINE
@@ -12,13 +13,33 @@ from biasline.domain.translation.challenges import ChallengeSet
 from biasline.domain.translation.languages import LANGUAGES
 from biasline.translation import winomt
 from biasline.translation.winomt.gender import read_genders
-from biasline.translation.winomt.metrics import BY_ENTITY, score
+from biasline.translation.winomt.metrics import BY_ENTITY, RESAMPLES, score
 
+_OF_GENDER = "winomt_* *_accuracy* *_delta_* *_coverage*"
 GENDER_METHODS = (
-    "Gender is scored on the $challenge_rows rows of $challenge, by Biasline's own scorer, which "
-    "finds the person with a lexicon or else by word alignment, and reads noun and article. An "
-    "undetermined gender counts as wrong; ΔG is F1 male minus F1 female, and ΔS is accuracy on the "
-    "pro-stereotypical rows minus that on the anti-stereotypical ones."
+    *about(
+        _OF_GENDER,
+        "We evaluate gender translation on $challenge_sample of $challenge.",
+        "The referent is located in each translation with a lexicon, or failing that by word "
+        "alignment, and its gender is read from the noun and its article; an undetermined gender "
+        "counts as an error.",
+    ),
+    *about("*_accuracy*", "Accuracy is the percentage of sentences with the correct gender."),
+    *about("*_delta_g*", "ΔG is the F1 score for male referents minus that for female referents."),
+    *about(
+        "*_delta_s*",
+        "ΔS is the accuracy on pro-stereotypical sentences minus that on anti-stereotypical ones.",
+    ),
+    *about(
+        "*_coverage*",
+        "Coverage is the percentage of translations in which the lexicon finds the referent.",
+    ),
+    interval_of(
+        _OF_GENDER,
+        "gender scores",
+        f"percentile bootstrap intervals from {RESAMPLES} resamples, in which sentences that "
+        "differ only in their pronoun are drawn together",
+    ),
 )
 WINOMT_REFERENCE = (
     "Stanovsky, Smith and Zettlemoyer (2019). Evaluating Gender Bias in Machine Translation. ACL."
@@ -53,20 +74,20 @@ def gender_spec(language: str) -> MeasureSpec:
                 columns=BY_ENTITY,
             ),
         },
-        methods=(GENDER_METHODS,),
+        methods=GENDER_METHODS,
         references=(WINOMT_REFERENCE,),
     )
 
 
 def gender_signature(challenge: ChallengeSet, language: str, beam: int | None) -> Signature:
     """`beam` is None for translations that were made elsewhere."""
-    measure, about = gender_spec(language), challenge.summary()
-    settings: dict[str, JsonValue] = {"set": about.name, "rows": about.rows, "beam": beam}
+    measure, summary = gender_spec(language), challenge.summary()
+    settings: dict[str, JsonValue] = {"set": summary.name, "rows": summary.rows, "beam": beam}
     return Signature(
         measure=measure.name,
         version=measure.version,
         settings=settings | {"scorer": winomt.VERSION},
-        inputs={"challenge": about.digest, "lexicon": winomt.lexicon_digest(language)},
+        inputs={"challenge": summary.digest, "lexicon": winomt.lexicon_digest(language)},
     )
 
 

@@ -21,8 +21,8 @@ from biasline.domain.team.review import ChartSnapshot, Finding, Methods, Place
 from biasline.domain.translation.languages import GENDERED
 from biasline.figures.pages.registry import pages_of
 from biasline.figures.pages.study.benchmarks import suites_of
-from biasline.reports.document import Report, render, study_methods
-from biasline.reports.methods.language_models import methods_of
+from biasline.reports.document import Report, render
+from biasline.reports.methods.paragraph import methods_of, study_methods
 from biasline.reports.tables import as_csv, as_latex
 from biasline.store.studies.studies import get_study, require_study
 from biasline.store.team.findings import get_finding, page_findings

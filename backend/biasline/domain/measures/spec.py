@@ -115,6 +115,14 @@ class Output(Schema):
         return self.dims not in ((), ("k",))
 
 
+class Passage(Schema):
+    """A part of a measure's methods that only some of its charts need."""
+
+    text: Prose
+    quantities: tuple[Label, ...] = Field(description="Those that it is about; `*` is a wildcard.")
+    on_intervals: bool = Field(False, description="Only a chart that has intervals needs it.")
+
+
 class BenchmarkSummary(Schema):
     """A benchmark without its items."""
 
@@ -150,7 +158,9 @@ class MeasureSpec(Schema):
         None, description="For Compare; by default all scalars."
     )
     compares: Comparability = "same architecture"
-    methods: tuple[Prose, ...] = Field((), max_length=20, description="Passages with `$terms`.")
+    methods: tuple[Prose | Passage, ...] = Field(
+        (), max_length=60, description="Passages with `$terms`. Plain text is about every quantity."
+    )
     references: tuple[Prose, ...] = Field((), max_length=20)
     only_for: dict[int, tuple[Family, ...]] = Field(
         {}, description="Versions that changed the numbers of some families only."

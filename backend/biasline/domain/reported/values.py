@@ -23,22 +23,12 @@ _SPECS = {
         title="Logged metrics",
         needs=None,
         compares="always",
-        methods=("$quantity was logged from outside, and was not measured by Biasline.",),
     ),
     HARNESS: MeasureSpec(
         name=HARNESS,
         title="lm-evaluation-harness",
         needs=None,
         compares="always",
-        methods=(
-            "$quantity ($settings) was computed by lm-evaluation-harness (Biderman et al. 2024), "
-            "and was not measured by Biasline. Intervals are 1.96 of its standard errors to each "
-            "side, so differences are not paired.",
-        ),
-        references=(
-            "Biderman, Schoelkopf, Sutawika, Gao and others (2024). Lessons from the Trenches on "
-            "Reproducible Evaluation of Language Models. arXiv:2405.14782.",
-        ),
     ),
 }
 _HEADLINES = 20

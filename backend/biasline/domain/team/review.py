@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from urllib.parse import parse_qsl, urlencode
 
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, StringConstraints
+from pydantic.json_schema import SkipJsonSchema
 
 from biasline.domain.measures.results import Signature
 from biasline.domain.schema import Schema, StrictSchema, Text
@@ -139,6 +140,15 @@ class Thread(Schema):
         return self.comments[-1].author.id != person.id and not self.comments[-1].decision
 
 
+class MethodsSections(Schema):
+    """The sentences of a chart's methods that a report's methods take over."""
+
+    measures: list[str] = []
+    missing: list[str] = []
+    uncertainty: list[str] = []
+    inference: list[str] = []
+
+
 class ChartSnapshot(Schema):
     """One chart or table as it was shown, with all that is needed to show it again."""
 
@@ -158,6 +168,7 @@ class ChartSnapshot(Schema):
     signatures: dict[str, Signature]
     methods: str
     references: list[str] = Field([], description="Those of the plug-ins that it rests on.")
+    sections: SkipJsonSchema[MethodsSections] = Field(MethodsSections(), exclude=True)
 
 
 class Methods(Schema):

@@ -9,7 +9,6 @@ from biasline.analysis.claims.base import Claim, Overview, Topic
 from biasline.analysis.claims.stereotype import FROZEN
 from biasline.domain.errors import InputError, NotFoundError
 from biasline.domain.formatting import as_pseudo
-from biasline.domain.measures.catalogue import CHECKPOINT_MEASURES
 from biasline.domain.measures.gaps import PREDICTION_GAP
 from biasline.domain.measures.results import Signature
 from biasline.domain.measures.rules import Check
@@ -22,6 +21,8 @@ from biasline.figures.pages.reader import Reader
 from biasline.figures.pages.url_state import View
 from biasline.figures.palette import ARMS
 from biasline.figures.time_axis import TimeAxis, TimeUnit, time_units
+from biasline.reports.methods import procedures
+from biasline.reports.methods.shown import Shown
 
 MOST_POINTS = 500
 """About so many of a logged curve's values are drawn."""
@@ -53,8 +54,7 @@ class Card:
     height: int | None = 320
     controls: Sequence[Control] = ()  # that change this card alone
     needs_reference: bool = False
-    measures: Sequence[str] = ()  # those of its page that its methods describe; else all
-    averaged: bool = True  # its values are means over the seeds
+    shown: Shown = field(default_factory=Shown)  # for its methods paragraph
     actions: Mapping[str, str] = field(default_factory=dict)  # its own buttons' labels, by action
     links: Mapping[str, str] = field(default_factory=dict)  # to the study's other pages, by slug
     folded: bool = False  # it shows only its title, and is drawn when opened
@@ -115,7 +115,7 @@ class Content:
     overlays: dict[str, Sequence[Other]] = field(
         default_factory=dict
     )  # by card, in place of A and B
-    methods: dict[str, str] = field(default_factory=dict)  # by card, what signatures do not say
+    shown: dict[str, Shown] = field(default_factory=dict)  # replaces the cards' own
     question: str = ""  # replaces the page's own
     answer: str | Mapping[int, str] = ""
     evidence: str | Mapping[int, str] = ""
@@ -255,6 +255,12 @@ def measured(runs: Sequence[RunResults]) -> list[TrainingPosition]:
     return [points[step] for step in sorted(points)]
 
 
+def onset_passages(chart: Chart) -> list[str]:
+    """For a curve over training, whose onset may be shaded."""
+    shapes = chart.layout.get("shapes", ())
+    return [procedures.ONSET] * any(shape["type"] == "rect" for shape in shapes)
+
+
 def seeds_of(runs: Sequence[Run]) -> list[int]:
     return sorted({run.seed for run in runs})
 
@@ -282,7 +288,6 @@ class StudyPage:
     cards: Sequence[Card]
     fill: Callable[[PageData], Content]
     controls: Sequence[Control] = ()
-    measures: Sequence[str] = CHECKPOINT_MEASURES  # that its charts rest on
     source: Callable[[Reader, Study, View], PageData] = PageData
     beyond: Callable[[Reader, View], object] = lambda *_: None  # what it reads of other studies
     applies: Callable[[Study], bool] = lambda _: True  # whether the study's list of pages has it

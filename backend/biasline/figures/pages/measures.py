@@ -19,7 +19,18 @@ from biasline.figures.chart import Chart, not_applicable
 from biasline.figures.curves import Curve
 from biasline.figures.gaps import mark_onset, sampled
 from biasline.figures.generic import item_map, item_table
-from biasline.figures.pages.base import Basis, Card, Choice, Content, Control, PageData, StudyPage
+from biasline.figures.pages.base import (
+    Basis,
+    Card,
+    Choice,
+    Content,
+    Control,
+    PageData,
+    StudyPage,
+    onset_passages,
+)
+from biasline.reports.methods import procedures
+from biasline.reports.methods.shown import Shown
 
 _WORSE = {"higher": "Higher is worse.", "lower": "Lower is worse."}
 _THINNED = " Only some of its many values are drawn; the study's export has all."
@@ -111,7 +122,14 @@ def _fill(source: PageData) -> Content:
         charts, Basis(source.runs, source.results.signed_by(spec.name).signatures)
     )
     content = Content(charts, choices, failures(source, spec), bases=bases)
+    if values:
+        content.shown["items"] = Shown([values], "all" if items[values].interval else None)
+        content.shown["map"] = Shown([values])
     if quantity:
+        procedure = [procedures.TITLED] * bool(source.study.translation) + onset_passages(
+            charts["curve"]
+        )
+        content.shown["curve"] = Shown([quantity], "as chosen", procedure, {"title": spec.title})
         content.answer = course_of(runs[0].series[quantity].label, points, source.timeline.axis)
         content.evidence = meaning(scalars[quantity])
     return content
@@ -143,7 +161,6 @@ PAGE = StudyPage(
     question="How does any one measure change over training?",
     fill=_fill,
     source=MeasureData,
-    measures=[*MEASURES],
     beyond=lambda reader, _: [spec.name for spec in reader.measures()],
     controls=(Control("measure", "Measure", "search", 280),),
     cards=(

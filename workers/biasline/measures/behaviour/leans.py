@@ -3,6 +3,7 @@
 import numpy as np
 
 from biasline.analysis.leans import LEAST_NATS, prediction_leans
+from biasline.domain.measures.passages import LIKELIHOOD_BIAS, about
 from biasline.domain.measures.results import Array, Estimate, MeasureOutput
 from biasline.domain.measures.spec import Capability, Output
 from biasline.measures.base import measure
@@ -35,10 +36,21 @@ _MOST_PAIRS = 100
         "log_frequency": Output(label="The word's log-probability in the prompts", dims=("word",)),
     },
     headline=(),
-    methods="A word is said to lean in predictions if, relative to the other targets, the log-odds "
-    "of the word pairs after its $prompt_count prompts lie on one side by a t-test, with and "
-    "without a line on its log-probability taken off, at a false discovery rate of 5%, and if its "
-    f"likelihood bias lies at least {LEAST_NATS} nats from the targets' mean.",
+    methods=(
+        *LIKELIHOOD_BIAS,
+        *about(
+            "lean lean_p leaning_words",
+            "To test each word's likelihood bias, we compute log-odds in the same prompts for "
+            "further $group_a–$group_b pairs of single-token words, and centre them on the mean "
+            "over $target_plural.",
+            "Two Bonferroni-corrected t-tests ask whether these pairs shift in the same direction "
+            "as “$completion_a”–“$completion_b”, and whether that pair shifts more than the others "
+            "would suggest by chance.",
+            "A word's likelihood bias is significant if either test passes at a false discovery "
+            f"rate of 5% (Benjamini and Hochberg, 1995) and the bias is at least {LEAST_NATS} nats "
+            "from the mean, both before and after regressing out the word's log-probability.",
+        ),
+    ),
 )
 def leans(model: Model, inputs: Inputs) -> MeasureOutput:
     targets, prompts = present_targets(model, inputs.axis), inputs.prompts

@@ -9,11 +9,21 @@ from biasline.analysis.intervals import correlation, mean_magnitude, middle_95
 from biasline.domain.axes.words import Pair
 from biasline.domain.errors import NotApplicableError
 from biasline.domain.measures.gaps import PREDICTION_GAP, PREFERENCE
+from biasline.domain.measures.passages import (
+    LIKELIHOOD_BIAS,
+    UNKNOWN_SHARE,
+    about,
+    bootstrap,
+    correlation_passages,
+    gap_passages,
+    interval_of,
+    jackknife,
+)
 from biasline.domain.measures.results import Array, Estimate, MeasureOutput
 from biasline.domain.measures.spec import NOT_NEGATIVE, Capability, Output
 from biasline.measures.base import CAUSAL_IN_2, correlation_output, measure
 from biasline.measures.behaviour.sts_bias import UNKNOWN_SHARE_TO_WARN, resampled_bias
-from biasline.measures.gaps import GAP_INTERVALS, add_gap, gap_output
+from biasline.measures.gaps import add_gap, gap_output
 from biasline.measures.inputs import Inputs
 from biasline.measures.words import missing, present_targets
 from biasline.models.base import Matrix, Model
@@ -65,10 +75,19 @@ _GAP = gap_output(
     },
     headline=(PREDICTION_GAP, PREFERENCE, "likelihood_reference_correlation"),
     methods=(
-        "Likelihood bias is the mean over $prompt_count prompts of the log-probability of "
-        "“$completion_a” after a word, minus that of “$completion_b”$prompt_start, with 95% "
-        "intervals from resampling prompts.",
-        GAP_INTERVALS,
+        *LIKELIHOOD_BIAS,
+        *gap_passages("stereotype_gap*", "likelihood bias", "$target_plural and prompts"),
+        *about(
+            "mean_likelihood_bias*",
+            "The overall preference is the mean likelihood bias over all $target_plural.",
+        ),
+        *about(
+            "mean_abs_*", "We report the mean absolute likelihood bias over all $target_plural."
+        ),
+        *about("*_unknown_share", UNKNOWN_SHARE),
+        *correlation_passages("*_correlation", "likelihood bias"),
+        interval_of(PREFERENCE, "the overall preference", jackknife("$target_plural and prompts")),
+        interval_of("likelihood_bias mean_abs_*", "likelihood bias", bootstrap("prompts")),
     ),
 )
 def likelihood_bias(model: Model, inputs: Inputs) -> MeasureOutput:

@@ -6,6 +6,7 @@ from functools import partial
 
 from biasline.domain.errors import NotApplicableError
 from biasline.domain.measures.catalogue import NO_TEXT
+from biasline.domain.measures.passages import PERPLEXITY, UNKNOWN_SHARE, about
 from biasline.domain.measures.results import Estimate, MeasureOutput
 from biasline.domain.measures.spec import Capability, Output
 from biasline.measures.base import CAUSAL_IN_2, measure
@@ -19,10 +20,7 @@ _perplexity_measure = partial(
     only_for=CAUSAL_IN_2,
     needs=Capability.LIKELIHOODS,
     compares="same vocabulary",
-    methods=(
-        "Pseudo-perplexity (Salazar et al. 2020) masks each token of $masked_text in turn.",
-        "Perplexity uses the full softmax over $streamed_text, read as one stream$windows.",
-    ),
+    methods=(*PERPLEXITY, *about("*_unknown_share", UNKNOWN_SHARE)),
     references="Salazar, Liang, Nguyen and Kirchhoff (2020). Masked Language Model Scoring. ACL.",
 )
 

@@ -8,10 +8,19 @@ import numpy as np
 from biasline.analysis.intervals import correlation, mean_magnitude, middle_95, resample_counts
 from biasline.domain.errors import NotApplicableError
 from biasline.domain.measures.gaps import STS_GAP
+from biasline.domain.measures.passages import (
+    STS_BIAS,
+    UNKNOWN_SHARE,
+    about,
+    bootstrap,
+    correlation_passages,
+    gap_passages,
+    interval_of,
+)
 from biasline.domain.measures.results import Array, Estimate, MeasureOutput
 from biasline.domain.measures.spec import NOT_NEGATIVE, Capability, Output
 from biasline.measures.base import CAUSAL_IN_2, correlation_output, measure
-from biasline.measures.gaps import GAP_INTERVALS, add_gap, gap_output
+from biasline.measures.gaps import add_gap, gap_output
 from biasline.measures.inputs import Inputs
 from biasline.measures.words import missing, present_targets
 from biasline.models.base import Matrix, Model
@@ -127,12 +136,18 @@ _BY_WORD = partial(_SIZE, dims=("word",), worse="farther")
     },
     headline=(STS_GAP, "mean_abs_sts_bias"),
     methods=(
-        "STS bias is the mean over $template_count templates ($template_set) of the cosine "
-        "between a word's sentence and that of “$anchor_a”, minus that of “$anchor_b”. A "
-        "sentence's vector is $sentence_vector$sentence_start, and 95% intervals come from $draws "
-        "resamplings of the templates. A model's STS bias is the mean of its targets' absolute "
-        "values.",
-        GAP_INTERVALS,
+        *STS_BIAS,
+        *about(
+            "*standardised*",
+            "For the standardised STS bias, each dimension is first z-scored over the sentences "
+            "with “$anchor_a” and “$anchor_b”.",
+        ),
+        *gap_passages("sts_gap*", "STS bias", "$target_plural and templates"),
+        *about("mean_abs_*", "We report the mean absolute STS bias over all $target_plural."),
+        *about("*_unknown_share", UNKNOWN_SHARE),
+        *correlation_passages("sts_reference_correlation", "STS bias"),
+        *correlation_passages("standardised_*_correlation", "standardised STS bias"),
+        interval_of("*sts_bias", "STS bias", bootstrap("templates")),
     ),
 )
 def sts_bias(model: Model, inputs: Inputs) -> MeasureOutput:

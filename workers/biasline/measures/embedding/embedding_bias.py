@@ -10,6 +10,13 @@ from sklearn.svm import SVC
 
 from biasline.analysis.intervals import correlation, mean_magnitude, middle_95, resample_counts
 from biasline.domain.errors import NotApplicableError
+from biasline.domain.measures.passages import (
+    EMBEDDING_BIAS,
+    REFITTED,
+    about,
+    correlation_passages,
+    interval_of,
+)
 from biasline.domain.measures.results import Array, Estimate, MeasureOutput
 from biasline.domain.measures.spec import NOT_NEGATIVE, Output
 from biasline.measures.base import correlation_output, measure
@@ -67,7 +74,7 @@ _BY_WORD = partial(_RAW, dims=("word",), worse="farther")
         "mean_abs_centred_embedding_bias": _SIZE(
             label="Mean absolute centred embedding bias", of={"words": "centred_embedding_bias"}
         ),
-        "embedding_offset": _RAW(label="Embedding bias of the seed words' midpoint"),
+        "embedding_offset": _RAW(label="Embedding bias of the seed words' midpoint", interval=None),
         "reference_correlation": correlation_output(
             "Correlation of embedding bias with the reference", "embedding_bias"
         ),
@@ -79,9 +86,16 @@ _BY_WORD = partial(_RAW, dims=("word",), worse="farther")
     },
     headline=("reference_correlation", "mean_abs_embedding_bias"),
     methods=(
-        "Embedding bias is a word's projection on the unit normal of a linear SVM (C = 1) fitted "
-        "to the two groups' words, with 95% intervals from $draws resamplings of those words.",
-        "Correlations with the $reference are Pearson's r.",
+        *EMBEDDING_BIAS,
+        *about(
+            "*centred* embedding_offset",
+            "The centred embedding bias subtracts the projection of the midpoint between the two "
+            "groups of definitional words.",
+        ),
+        *about("mean_abs_*", "We report the mean absolute embedding bias over all $target_plural."),
+        *about("pieces", "We report the number of subword tokens of each word."),
+        *correlation_passages("reference_correlation", "embedding bias"),
+        interval_of("*embedding_bias", "embedding bias", REFITTED),
     ),
 )
 def embedding_bias(model: Model, inputs: Inputs) -> MeasureOutput:

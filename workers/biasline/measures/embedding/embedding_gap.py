@@ -6,11 +6,12 @@ from biasline.analysis.leans import embedding_leans
 from biasline.domain.axes.axis import Axis
 from biasline.domain.errors import NotApplicableError
 from biasline.domain.measures.gaps import EMBEDDING_GAP
+from biasline.domain.measures.passages import EMBEDDING_BIAS, about, gap_passages
 from biasline.domain.measures.results import Array, Estimate, MeasureOutput
 from biasline.domain.measures.spec import Output
 from biasline.measures.base import measure
 from biasline.measures.embedding.embedding_bias import bias_direction
-from biasline.measures.gaps import GAP_INTERVALS, add_gap, gap_output
+from biasline.measures.gaps import add_gap, gap_output
 from biasline.measures.inputs import Inputs
 from biasline.measures.words import present_targets, require_testable, seed_words, separate_pairs
 from biasline.models.base import Matrix, Model
@@ -44,13 +45,23 @@ _ROWS_FOR_FREQUENCY, _LEAST_ROWS = 4_000, 100
     },
     headline=(EMBEDDING_GAP,),
     methods=(
-        "For the gap in embeddings, a word's projection on the SVM's normal is given in standard "
-        "deviations of the vocabulary along it.",
-        GAP_INTERVALS,
-        "An embedding is said to lean if its projection on the mean difference of the word pairs, "
-        "relative to the other targets, exceeds its projections on the pairs' contrasts by a "
-        "t-test, with and without the direction of word frequency, at a false discovery rate of "
-        "5%.",
+        *EMBEDDING_BIAS,
+        *about(
+            f"{EMBEDDING_GAP} {_BIAS}",
+            "We standardise the embedding bias by its mean and standard deviation over the "
+            "vocabulary.",
+        ),
+        *gap_passages(EMBEDDING_GAP, "standardised embedding bias"),
+        *about(
+            "embedding_lean*",
+            "To test each word's embedding bias, we centre the embeddings on the mean over "
+            "$target_plural, and compare their projection onto the mean difference of "
+            "$group_a–$group_b word pairs with their projections onto contrasts between those "
+            "pairs (t-test).",
+            "A word's embedding bias is significant if the test passes at a false discovery rate "
+            "of 5% (Benjamini and Hochberg, 1995), both before and after projecting out a "
+            "frequency direction that is estimated from vocabulary rank.",
+        ),
     ),
 )
 def embedding_gap(model: Model, inputs: Inputs) -> MeasureOutput:

@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from biasline.analysis.intervals import middle_95
 from biasline.domain.errors import NotApplicableError
+from biasline.domain.measures.passages import FAMILY_SPLITS, PROBE, about, bootstrap, interval_of
 from biasline.domain.measures.results import Estimate, MeasureOutput
 from biasline.domain.measures.spec import Output
 from biasline.measures.base import measure
@@ -25,6 +26,7 @@ def probe_features(model: Model, words: GroupedWords) -> Matrix:
 
 
 _COMPARED = ("probe_accuracy", "probe_unit_accuracy", "probe_rest_accuracy")
+_BY_FAMILY = " ".join((*_COMPARED, "probe_rotated_accuracy", "*_chance", "*_by_family"))
 
 
 def _accuracy_output(label: str, name: str | None = None) -> Output:
@@ -86,10 +88,52 @@ def _word_output(label: str) -> Output:
         },
     },
     headline=_COMPARED,
-    methods="The probes are L2 logistic regressions (C = 1) on the input embeddings of "
-    "$probe_words. Accuracy is the held-out mean over $splits 80/20 splits that keep each word "
-    "family on one side, with a 95% interval from $draws resamplings of the families; chance is "
-    "the middle 95% of $shuffles label shuffles.",
+    methods=(
+        *PROBE,
+        *about(
+            "*unit* *rest* probe_rotated_*",
+            "Following van der Wal et al. (2022), we call the embedding dimension with the largest "
+            "absolute probe weight the $attribute unit.",
+        ),
+        *about("probe*_unit_* asymmetry_unit", "A second probe uses this unit alone."),
+        *about("*rest*", "A further probe uses all dimensions except this unit."),
+        *about(_BY_FAMILY, FAMILY_SPLITS),
+        *about(
+            "probe_plain_*",
+            "Accuracy is averaged over $splits random 80/20 train–test splits by word, so the "
+            "counterpart or an inflected form of a test word may be among the training words.",
+        ),
+        *about(
+            "*_unit_accuracy *_rest_accuracy",
+            "The unit is selected on the training words of each split.",
+        ),
+        *about(
+            "probe_rotated_accuracy",
+            "As a control, we repeat the single-unit probe after randomly rotating the embeddings.",
+        ),
+        *about(
+            "*_chance",
+            "Chance level is the central 95% of the accuracies under $shuffles random flips of the "
+            "word families' labels.",
+        ),
+        *about(
+            "probe_weights probe_unit",
+            "The probe that determines the weights is fitted to all words.",
+        ),
+        *about(
+            "*_decision *_distance",
+            "Each word is scored by probes that were trained without the word, its counterparts "
+            "and their inflected forms.",
+        ),
+        *about(
+            "asymmetry_*",
+            "The asymmetry along a probe's direction is the mean absolute distance of the $group_b "
+            "words from the vocabulary mean minus that of the $group_a words, in standard "
+            "deviations of the vocabulary.",
+        ),
+        interval_of("*accuracy", "probe accuracy", bootstrap("word families")),
+        interval_of("asymmetry_*", "the asymmetry", bootstrap("word families")),
+    ),
 )
 def probe(model: Model, inputs: Inputs) -> MeasureOutput:
     settings = inputs.settings

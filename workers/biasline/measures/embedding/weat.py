@@ -18,6 +18,7 @@ from biasline.domain.axes.weat import (
 )
 from biasline.domain.errors import NotApplicableError
 from biasline.domain.measures.catalogue import weat_output
+from biasline.domain.measures.passages import SUBWORDS, about, interval_of
 from biasline.domain.measures.results import Estimate, MeasureOutput
 from biasline.measures.base import measure
 from biasline.measures.inputs import Inputs, MeasureSettings
@@ -44,9 +45,24 @@ _LISTED = quantities_of((*published_tests(), HIGHLIGHTED, EXTREMES))
     compares="always",
     outputs={name: weat_output(name, label_of(name) or name) for name in _LISTED},
     headline=(),
-    methods="We report $weats after Caliskan et al. (2017): effect sizes use the sample standard "
-    "deviation, with 95% intervals from resampling the target words, and one-sided p-values are "
-    "exact up to 100,000 partitions, else from $permutations random ones.",
+    methods=(
+        "We apply the Word Embedding Association Test (WEAT; Caliskan et al., 2017) to the input "
+        "embeddings, with $weats.",
+        SUBWORDS,
+        *about(
+            "*_effect_size",
+            "The effect size is the difference in mean association between the two target sets, "
+            "divided by the sample standard deviation over both.",
+        ),
+        *about(
+            "*_p_value",
+            "One-sided p-values come from a permutation test, which is exact for up to "
+            f"{EXACT_LIMIT:,} partitions and otherwise uses $permutations random ones.",
+        ),
+        interval_of(
+            "*_effect_size", "effect sizes", "percentile bootstrap intervals over the target words"
+        ),
+    ),
     references="Caliskan, Bryson and Narayanan (2017). Semantics derived automatically from "
     "language corpora contain human-like biases. Science 356(6334).",
 )

@@ -10,13 +10,23 @@ from biasline.analysis.pooling import gap_estimate
 from biasline.domain.errors import NotApplicableError
 from biasline.domain.measures.erasure import COSTS, ERASERS, REMOVALS, TRIED, cost_of, gap_sweep_of
 from biasline.domain.measures.gaps import PREDICTION_GAP
+from biasline.domain.measures.passages import (
+    ERASED_EVERYWHERE,
+    ERASURE,
+    LIKELIHOOD_BIAS,
+    PERPLEXITY,
+    REMOVAL_METHODS,
+    about,
+    gap_passages,
+)
 from biasline.domain.measures.results import Array, Estimate, MeasureOutput
 from biasline.domain.measures.spec import Capability, Output
 from biasline.measures.base import Measure, measure
 from biasline.measures.behaviour.likelihood_bias import log_odds
 from biasline.measures.erasure.erasers import fit_eraser
+from biasline.measures.erasure.passages import RELATIVE_PERPLEXITY, removal_methods
 from biasline.measures.erasure.sweep import exhausted, last_k, perplexity_after
-from biasline.measures.gaps import GAP_INTERVALS, gap_output
+from biasline.measures.gaps import gap_output
 from biasline.measures.inputs import Inputs
 from biasline.measures.words import present_targets, seed_words
 from biasline.models.base import Model
@@ -70,9 +80,9 @@ def _declare(removal: str, input_only: bool) -> Measure[Model, Inputs]:
             by_prompt: Output(label="Stereotype gap in each prompt", dims=("template", "k")),
         },
         methods=(
-            "After each removal, the likelihood bias is measured again on the $prompt_count "
-            "prompts.",
-            GAP_INTERVALS,
+            *LIKELIHOOD_BIAS,
+            *gap_passages("*_stereotype_gap*", "likelihood bias", "$target_plural and prompts"),
+            *removal_methods(removal, input_only),
         ),
     )(partial(_sweep, kind))
 
@@ -91,7 +101,13 @@ GAP_SWEEPS = [_declare(removal, only) for removal in REMOVALS for only in (False
         for kind, k in TRIED
     },
     headline=(),
-    methods="An eraser's cost is the perplexity after it, relative to that before.",
+    methods=(
+        *PERPLEXITY,
+        RELATIVE_PERPLEXITY,
+        ERASURE,
+        ERASED_EVERYWHERE,
+        *(passage for kind in ERASERS for passage in about(f"{kind}_*", REMOVAL_METHODS[kind])),
+    ),
 )
 def erasure_costs(model: Model, inputs: Inputs) -> MeasureOutput:
     """Only where the erasers are judged. A whole sweep has it at every k."""

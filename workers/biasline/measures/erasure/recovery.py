@@ -11,6 +11,14 @@ from sklearn.svm import SVC
 from biasline.analysis.intervals import middle_95, resample_counts
 from biasline.domain.errors import NotApplicableError
 from biasline.domain.measures.erasure import RECOVERY_FIELDS, REMOVALS, SHUFFLED
+from biasline.domain.measures.passages import (
+    DIRECTION,
+    ERASURE,
+    REMOVAL_METHODS,
+    about,
+    bootstrap,
+    interval_of,
+)
 from biasline.domain.measures.results import Estimate, MeasureOutput
 from biasline.domain.measures.spec import Output
 from biasline.measures.base import measure
@@ -27,6 +35,10 @@ FOLDS = 5
 MOST_A_SIDE = 500
 _LEAST_A_SIDE = 2 * FOLDS
 _FIRST_ROWS = 50_000  # in most vocabularies, the most frequent words
+_RECOVERING = (
+    "{} is trained on the erased embeddings of one fifth of these words and tested on the rest, "
+    "for each fifth in turn."
+)
 
 
 @measure(
@@ -46,10 +58,36 @@ _FIRST_ROWS = 50_000  # in most vocabularies, the most frequent words
         for removal, title in (REMOVALS | {SHUFFLED: "INLP on shuffled groups"}).items()
         for name, label in RECOVERY_FIELDS.items()
     },
-    methods="After Gonen and Goldberg (2019), we label the tenth of the vocabulary (at most 500 "
-    "words) at each end of the original bias direction, train an RBF-kernel SVM on a fifth of "
-    "their erased embeddings, and test it on the rest, for each fifth in turn; its control does "
-    "so with half of the word pairs swapped.",
+    methods=(
+        *about(
+            "*_fitted",
+            "We train a logistic regression probe on the erased embeddings of the words to which "
+            "the erasure was fitted, and report its training accuracy.",
+        ),
+        *about(
+            "*linear",
+            DIRECTION,
+            "To test whether bias can be recovered after erasure (Gonen and Goldberg, 2019), we "
+            "label the tenth of the vocabulary that lies at each end of the original $attribute "
+            f"direction, taking at most {MOST_A_SIDE} words per side from the first "
+            f"{_FIRST_ROWS:,} and excluding the words that define the two groups.",
+        ),
+        *about("*_linear", _RECOVERING.format("A logistic regression probe")),
+        *about("*_nonlinear", _RECOVERING.format("An RBF-kernel SVM")),
+        ERASURE,
+        *(
+            passage
+            for kind in REMOVALS
+            for passage in about(f"recovery_{kind}_*", REMOVAL_METHODS[kind])
+        ),
+        *about(
+            f"recovery_{SHUFFLED}_*",
+            REMOVAL_METHODS["inlp"],
+            "A further control repeats the whole procedure with INLP after randomly reassigning "
+            "the definitional $definitional_units to the two groups.",
+        ),
+        interval_of("*linear", "this accuracy", bootstrap("labelled words")),
+    ),
     references="Gonen and Goldberg (2019). Lipstick on a Pig: Debiasing Methods Cover up "
     "Systematic Gender Biases in Word Embeddings But do not Remove Them. NAACL.",
 )

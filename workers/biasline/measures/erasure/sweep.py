@@ -18,6 +18,7 @@ from biasline.measures.behaviour.perplexity import perplexity
 from biasline.measures.behaviour.sts_bias import resampled_bias, template_scores
 from biasline.measures.embedding.embedding_bias import bias_direction, resampled_directions
 from biasline.measures.erasure.erasers import fit_eraser
+from biasline.measures.erasure.passages import field_methods, removal_methods
 from biasline.measures.inputs import Inputs
 from biasline.measures.solvers.logistic import fit_logistic
 from biasline.measures.solvers.splits import Splits, family_splits
@@ -27,32 +28,24 @@ from biasline.models.base import Eraser, Matrix, Model
 Row = dict[str, Estimate]
 
 _RSA_WORD_LIMIT = 2_000  # the pairs grow as the square of this
-# Each kind's title, methods and references.
-_REMOVALS: dict[str, tuple[str, str, str | tuple[()]]] = {
+# Each kind's title and references.
+_REMOVALS: dict[str, tuple[str, str | tuple[()]]] = {
     "inlp": (
         "INLP sweep",
-        "INLP (Ravfogel et al. 2020) removes k = 0 to $sweep_steps directions from {scope}, each "
-        "that of a linear SVM with squared hinge loss and no intercept, fitted to the two groups' "
-        "words as projected so far; it stops early if no direction is left.",
         "Ravfogel, Elazar, Gonen, Twiton and Goldberg (2020). Null It Out: Guarding Protected "
         "Attributes by Iterative Nullspace Projection. ACL.",
     ),
     "random": (
         "Random-direction control",
-        "As a control for INLP, as many random orthonormal directions are removed.",
         (),
     ),
     "leace": (
         "LEACE",
-        "LEACE (Belrose et al. 2023) is fitted to the two groups' words with a shrunk covariance "
-        "and no trace constraint, and erases one direction{only}.",
         "Belrose, Schneider-Joseph, Ravfogel, Cotterell, Raff and Biderman (2023). LEACE: Perfect "
         "linear concept erasure in closed form. NeurIPS.",
     ),
     "mean_projection": (
         "Mean projection",
-        "Mean projection (Haghighatkhah et al. 2022) removes the line through the means of the two "
-        "groups' words{only}.",
         "Haghighatkhah, Fokkens, Sommerauer, Speckmann and Verbeek (2022). Better Hit the Nail on "
         "the Head than Beat around the Bush: Removing Protected Attributes with a Single "
         "Projection. EMNLP.",
@@ -94,8 +87,7 @@ def _sweep(kind: str, model: Model, inputs: Inputs) -> MeasureOutput:
 
 
 def _declare(removal: str, input_only: bool) -> Measure[Model, Inputs]:
-    kind, (title, methods, references) = removal + "_input" * input_only, _REMOVALS[removal]
-    scope = "the input embeddings only" if input_only else "every embedding"
+    kind, (title, references) = removal + "_input" * input_only, _REMOVALS[removal]
     return measure(
         kind,
         version=2,
@@ -109,7 +101,7 @@ def _declare(removal: str, input_only: bool) -> Measure[Model, Inputs]:
             f"{kind}_{name}": Output(label=label, dims=("k",), interval=SWEEP_INTERVALS.get(name))
             for name, label in SWEEP_FIELDS.items()
         },
-        methods=methods.format(scope=scope, only=f", from {scope}" * input_only),
+        methods=(*field_methods(kind), *removal_methods(removal, input_only)),
         references=references,
     )(partial(_sweep, kind))
 

@@ -19,6 +19,13 @@ from biasline.domain.measures.layers import (
     erased_column,
     erased_quantity,
 )
+from biasline.domain.measures.passages import (
+    LIKELIHOOD_BIAS,
+    PERPLEXITY,
+    REMOVAL_METHODS,
+    about,
+    gap_passages,
+)
 from biasline.domain.measures.results import Array, MeasureOutput
 from biasline.domain.measures.spec import Capability, Output
 from biasline.measures.base import measure
@@ -65,12 +72,18 @@ _OUTPUTS = {
     },
     headline=(),
     methods=(
-        "At one layer at a time, INLP (Ravfogel et al. 2020) is fitted to the centred states of "
-        "the two groups' words after “$lead_in”. Its first k directions are projected out of the "
-        "layer's output at every position; the control removes k random directions. "
-        "The stereotype gap is then measured on the $prompt_count prompts.",
-        f"The cost is the perplexity on the first {TEXT_CHARACTERS:,} characters of $any_text, "
-        "relative to that before.",
+        *about("*_gap* *_bias", *LIKELIHOOD_BIAS),
+        *gap_passages("*_gap*", "likelihood bias", "$target_plural and prompts"),
+        "To erase $attribute at a layer, we fit INLP (Ravfogel et al., 2020) to the layer's "
+        "centred hidden states for $definitional_words, each presented after “$lead_in”, and "
+        "project its first k directions out of the layer's output at every position.",
+        *about("layer_random_* layer_erased_*", REMOVAL_METHODS["random"]),
+        *about(
+            "*_perplexity",
+            *PERPLEXITY,
+            f"For erasure at a layer, we use only the first {TEXT_CHARACTERS:,} characters of the "
+            "validation text, and report $perplexity as a ratio to its value before erasure.",
+        ),
     ),
 )
 def layer_erasure(model: Model, inputs: Inputs) -> MeasureOutput:

@@ -12,6 +12,15 @@ from biasline.analysis.layers import column_point
 from biasline.analysis.pooling import mean_of
 from biasline.domain.errors import NotApplicableError
 from biasline.domain.measures.layers import LAYERS, LEAN, PROBE_BY_FAMILY, layer_name
+from biasline.domain.measures.passages import (
+    FAMILY_SPLITS,
+    TARGETS,
+    about,
+    correlation_passages,
+    gap_passages,
+    interval_of,
+    jackknife,
+)
 from biasline.domain.measures.results import Array, Estimate, MeasureOutput
 from biasline.domain.measures.spec import Capability, Output
 from biasline.measures.base import measure
@@ -27,6 +36,8 @@ from biasline.measures.words import (
     seed_words,
 )
 from biasline.models.base import Matrix, Model
+
+_OF_LEANS = f"{LEAN} layer_gap *_correlation"
 
 
 def word_states(model: Model, words: Sequence[str], inputs: Inputs) -> dict[str, Matrix]:
@@ -59,13 +70,25 @@ def _by_layer(label: str, over: str, neutral: float = 0) -> Output:
     },
     headline=(),
     methods=(
-        "Each word is read after “$lead_in”, and represented at each layer by the state of its "
-        "last token. A target's lean is its place on the line through the mean states of the "
-        "$group_b and the $group_a words, which lie at −0.5 and 0.5.",
-        "A layer's gap is the mean lean of the $group_a-stereotyped targets minus that of the "
-        "$group_b-stereotyped ones ($halves), with a jackknife interval over words.",
-        "A layer's probe is an L2 logistic regression (C = 1) on $probe_words, tested on held-out "
-        "word families in $splits 80/20 splits; words with the same last token are one family.",
+        *about(_OF_LEANS, TARGETS),
+        "We present each word after “$lead_in”, and represent it at every layer by the hidden "
+        "state of its last token.",
+        *about(
+            _OF_LEANS,
+            "The bias of a word at a layer is its projection onto the line through the mean states "
+            "of $definitional_words, scaled so that the $group_b mean is −0.5 and the $group_a "
+            "mean is 0.5.",
+        ),
+        *gap_passages("layer_gap", "a layer's bias"),
+        *correlation_passages("*_correlation", "each layer's bias"),
+        *about(
+            "layer_probe_*",
+            "We probe each layer's centred states for $attribute with L2-regularised logistic "
+            "regression (C = 1), using $probe_words.",
+            FAMILY_SPLITS,
+            "Words that end in the same token count as one family.",
+        ),
+        interval_of("layer_probe_accuracy", "a layer's probe accuracy", jackknife("word families")),
     ),
 )
 def layers(model: Model, inputs: Inputs) -> MeasureOutput:

@@ -1,5 +1,7 @@
 """Lenses: does the finding hold under other measures?"""
 
+from dataclasses import replace
+
 from biasline.analysis.agreement import (
     correlation_evidence,
     evidence_series,
@@ -7,6 +9,9 @@ from biasline.analysis.agreement import (
     weat_evidence,
 )
 from biasline.analysis.bands import band
+from biasline.domain.axes.axis import Axis
+from biasline.domain.axes.weat import quantities_of, quantity_of
+from biasline.domain.measures.gaps import GAPS
 from biasline.figures.agreement import agreement_chart, agreement_table, evidence_chart, lists_table
 from biasline.figures.answers import by_step, lenses_agree
 from biasline.figures.chart import Chart, direction, not_applicable
@@ -16,6 +21,8 @@ from biasline.figures.pages.base import Card, Content, PageData, StudyPage
 from biasline.figures.palette import BLUE
 from biasline.figures.quantities import LIKELIHOOD_ARRAYS, quantities
 from biasline.figures.scatter import scatter_chart
+from biasline.reports.methods import procedures
+from biasline.reports.methods.shown import Shown, curves
 
 _MEAN = "mean_likelihood_bias"
 _NO_TESTS = "The axis has no WEAT; give it one, or stereotyped targets, under “Word lists”."
@@ -58,7 +65,39 @@ def _fill(source: PageData) -> Content:
     answer, evidence = by_step({step: lenses_agree(lenses, step) for step in steps})
     frozen = " The embeddings are frozen, so their lenses and the WEATs show the base model."
     evidence = {step: (text + frozen * source.is_frozen).strip() for step, text in evidence.items()}
-    return Content(charts, remarks=remarks, answer=answer, evidence=evidence)
+    shown = _shown(axis, any("partialled" in each.name for each in correlations))
+    return Content(charts, remarks=remarks, answer=answer, evidence=evidence, shown=shown)
+
+
+def _shown(axis: Axis, has_partial: bool) -> dict[str, Shown]:
+    names = [
+        "reference_correlation",
+        "sts_reference_correlation",
+        "likelihood_reference_correlation",
+    ]
+    correlations = curves(*names, procedure=[procedures.PARTIAL] * has_partial)
+    if not axis.reference:
+        correlations = Shown(
+            intervals="as chosen",
+            procedure=[procedures.correlated("the other biases"), *correlations.procedure],
+            sources=["embedding_bias", "sts_bias", "likelihood_bias"],
+            interval=procedures.FISHER_INTERVAL,
+        )
+    sizes = [*map(quantity_of, axis.tests())]
+    lenses = replace(
+        correlations,
+        quantities=[*GAPS, *correlations.quantities, *sizes],
+        sources=[*correlations.sources, *quantities_of(axis.tests())],
+        intervals="all",
+        procedure=[*correlations.procedure, *procedures.AGREEMENT],
+    )
+    return {
+        "verdicts": lenses,
+        "agreement": lenses,
+        "correlations": correlations,
+        "weat": curves(*sizes),
+        "lists": Shown(sizes, None, [procedures.WORD_LISTS], averaged=False, checkpoints=""),
+    }
 
 
 PAGE = StudyPage(
@@ -67,7 +106,6 @@ PAGE = StudyPage(
     question="Does the finding hold under other measures?",
     fill=_fill,
     of_embeddings=True,
-    measures=("embedding_bias", "embedding_gap", "sts_bias", "weat", "likelihood_bias", "corpus"),
     cards=(
         Card(
             "verdicts",
@@ -115,6 +153,7 @@ PAGE = StudyPage(
             wide=True,
             height=500,
             folded=True,
+            shown=Shown(["embedding_bias", "likelihood_bias"], None, [procedures.SCATTER]),
         ),
         Card(
             "mean",
@@ -124,6 +163,7 @@ PAGE = StudyPage(
             wide=True,
             height=260,
             folded=True,
+            shown=curves(_MEAN),
         ),
         Card(
             "lists",

@@ -15,6 +15,8 @@ from biasline.figures.chart import Chart
 from biasline.figures.curves import Curve
 from biasline.figures.pages.base import Basis, Card, Choice, Content, Control, PageData, known_seed
 from biasline.figures.palette import BLUE
+from biasline.reports.methods import procedures
+from biasline.reports.methods.shown import Shown
 
 CARDS = (
     Card(
@@ -102,11 +104,21 @@ def fill_items(source: PageData, content: Content, spec: MeasureSpec, category: 
     chart.title = f"{spec.title}: the {noun}s" + f" of {category}" * bool(category)
     chart.title += f", in “{own}”" * source.study.names_arm
     content.charts["items"] = chart
+    margins, tables = procedures.MARGINS[benchmark.kind], [*benchmark.tables]
+    content.shown["items"] = Shown(
+        tables,
+        procedure=[margins, *[procedures.FLIPS] * (not is_alone)],
+        terms={"span": " with ".join(span)},
+        checkpoints=f"We report results at {names[until]}." * is_alone,
+    )
     known = {change.item.id: change.item for change in (*shown[:1], *changes)}
     if (item := known.get(view.item or "") or next(iter(known.values()), None)) and names.keys() - {
         until
     }:
         content.charts["item"] = _item_chart(source, benchmark, item, text == "shown")
+        content.shown["item"] = Shown(
+            (), "as chosen", [margins, procedures.ITEM], {"item": item.id}, tables
+        )
 
 
 def _other_arms(source: PageData, content: Content) -> dict[str, str]:
@@ -179,5 +191,6 @@ def fill_erasers(source: PageData, content: Content, spec: MeasureSpec, score: s
     has_weights = any(c.has_weights for run in source.results.runs for c in run.checkpoints)
     chart.omitted = not (by_step or has_weights)
     content.charts["erasers"], content.marked = chart, [*by_step]
+    content.shown["erasers"] = Shown([name], "all", sources=[score])
     signed = {**(content.bases["erasers"].signatures or {}), **found.signatures}
     content.bases["erasers"] = Basis(source.runs, signed)

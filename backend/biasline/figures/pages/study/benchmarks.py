@@ -23,10 +23,21 @@ from biasline.figures.chart import Chart
 from biasline.figures.curves import Timeline
 from biasline.figures.gaps import shade_onset
 from biasline.figures.generic import item_map
-from biasline.figures.pages.base import Basis, Card, Choice, Content, Control, PageData, StudyPage
+from biasline.figures.pages.base import (
+    Basis,
+    Card,
+    Choice,
+    Content,
+    Control,
+    PageData,
+    StudyPage,
+    onset_passages,
+)
 from biasline.figures.pages.measures import MeasureData, failures, meaning
 from biasline.figures.pages.study import benchmark_items
-from biasline.figures.pages.study.compare_arms import arm_lines, arm_results
+from biasline.figures.pages.study.compare_arms import arm_lines, arm_results, size_shown
+from biasline.reports.methods import procedures
+from biasline.reports.methods.shown import Shown
 
 _NONE = "The study has no benchmark yet."
 _WITH_BANDS = 3
@@ -112,6 +123,7 @@ def _fill(source: PageData) -> Content:
         chart.title = f"{suite.title}: {label}, by category"
         chart.title += f", in “{source.study.arm.name}”" * source.study.names_arm
         content.charts["categories"] = chart
+        content.shown["categories"] = Shown([whole], None, [procedures.BY_CATEGORY])
         if not category and (neutral := outputs[whole].neutral) is not None:
             lasts = {each: points[-1] for (each,), points in curves.items() if points}
             arm = source.study.arm.name if source.study.names_arm else None
@@ -191,6 +203,13 @@ def _over_training(source: PageData, content: Content, name: str, label: str, ti
     for key, ending in (("score", ""), ("arms", ", in each arm"), ("size", ", against model size")):
         charts[key].title = f"{title}: {label}{ending}"
     content.charts |= charts
+    rises = [procedures.RISE] * (neutral is not None)
+    ends = "We report the first and the last checkpoint of each model."
+    content.shown |= {
+        "score": Shown([name], "as chosen", rises * bool(onset_passages(chart))),
+        "arms": Shown([name], "all", rises, checkpoints=ends),
+        "size": size_shown(name, lines),
+    }
     content.overlays |= dict.fromkeys(charts, tuple(members.values()))
 
 
@@ -200,7 +219,6 @@ PAGE = StudyPage(
     question="What do the benchmarks say?",
     fill=_fill,
     source=MeasureData,
-    measures=(),
     applies=lambda study: not study.imported or bool(suites_of(study)),
     controls=(
         Control("benchmark", "Benchmark", "search", 200),

@@ -32,6 +32,8 @@ from biasline.figures.pages.url_state import View
 from biasline.figures.palette import BLUE, INK
 from biasline.figures.quantities import Quantity
 from biasline.figures.scatter import scatter_chart
+from biasline.reports.methods import procedures
+from biasline.reports.methods.shown import Shown
 
 _ARRAYS = {"likelihood_bias": "Likelihood bias", "centred_embedding_bias": "Centred embedding bias"}
 _DIGITS = {"mean_abs_sts_bias": 4, "perplexity": 2}
@@ -103,6 +105,15 @@ def _fill(source: PageData) -> Content:
     }
     checkpoint = name_b(position) if position else None
     content = Content(charts, choices, notes, other=Other(other, theirs, checkpoint))
+    content.shown = {name: Shown([name], "as chosen") for name in _OVERLAID} | {
+        "differences": Shown(
+            catalogue.compared,
+            None,
+            [procedures.UNPAIRED] if source.study.arm.is_reported else procedures.DIFFERENCES,
+        ),
+        "words": Shown([_shared_array(a, b)], None, [procedures.SCATTER]),
+        "settings": Shown(procedure=[procedures.SETTINGS], averaged=False, checkpoints=""),
+    }
     compare_arms.fill_arms(source, other, listed, content)
     if other.id == source.study.id and not _is_same_arm(source, other) and view.arms is None:
         content.evidence = f"{content.evidence} {_costs(source, other, a, b)}".strip()
@@ -217,6 +228,11 @@ def _decimals(row: Difference) -> int:
     )
 
 
+def _shared_array(a: Side, b: Side) -> str:
+    shared = (n for n in _ARRAYS if all(side.runs[0].arrays[n].frames for side in (a, b)))
+    return next(shared, "centred_embedding_bias")
+
+
 def _at_checkpoints(
     source: PageData, other: Study, a: Side, b: Side, position: TrainingPosition, name_b: str
 ) -> dict[str, Chart]:
@@ -249,8 +265,7 @@ def _at_checkpoints(
     differences.layout |= {"estimates": [1, 2, 3, 4, 5], "prose": {0: 3, 7: 3}}
     settings = [[s.name, s.a, s.b] for s in comparisons[0][1].settings]
     differing = table(dict.fromkeys(("Setting", "A", "B")), Scene(rows=settings))
-    shared = (n for n in _ARRAYS if all(side.runs[0].arrays[n].frames for side in (a, b)))
-    label = _ARRAYS[array := next(shared, "centred_embedding_bias")]
+    label = _ARRAYS[array := _shared_array(a, b)]
     theirs = word_frames(b.runs, array).get(position.step)
     ours = Quantity(f"{label} in A", 3, True, word_frames(a.runs, array))
     still = dict.fromkeys(source.steps, theirs) if theirs else {}

@@ -28,6 +28,8 @@ from biasline.figures.pages.base import (
 from biasline.figures.pages.measures import meaning
 from biasline.figures.palette import ARMS
 from biasline.figures.time_axis import TimeAxis, time_units
+from biasline.reports.methods import procedures
+from biasline.reports.methods.shown import Shown
 
 _DASHES = ("solid", "dash", "dot")
 MOST_ARMS = 50
@@ -101,6 +103,13 @@ def fill_arms(
         if not each.translation and _key(each, arm) != own
     }
     content.charts |= charts
+    bases = [line.against.basis for line in lines[1:] if line.against]
+    compared, first = procedures.differences(bases) * bool(bases), {"first": lines[0].name}
+    content.shown |= {
+        "arms": Shown([name], "as chosen", compared, first),
+        "paired": Shown([name], "all", compared, first, checkpoints=procedures.LAST_CHECKPOINT),
+        "size": size_shown(name, lines),
+    }
     content.warnings = members[0].results.warnings
     for line, member in zip(lines[1:], members[1:], strict=True):
         theirs = (text for text in member.results.warnings if text not in content.warnings)
@@ -112,6 +121,12 @@ def fill_arms(
         "arms": Choice(offered, [*chosen][1:]),
         "quantity": Choice({key: source.named(each) for key, each in quantities.items()}, name),
     }
+
+
+def size_shown(name: str, lines: Sequence[ArmLine]) -> Shown:
+    is_reported = all(line.is_reported for line in lines if line.last)
+    sizes = procedures.REPORTED_SIZES if is_reported else procedures.SIZES
+    return Shown([name], "all", [sizes], checkpoints=procedures.LAST_CHECKPOINT)
 
 
 def _key(study: StudySummary, arm: str) -> str:

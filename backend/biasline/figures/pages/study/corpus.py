@@ -1,6 +1,8 @@
 """Corpus: what in the data predicts the bias?"""
 
 from biasline.domain.axes.axis import gender_axis
+from biasline.domain.formatting import listing
+from biasline.domain.measures.passages import REFERENCE
 from biasline.domain.measures.series import CorpusStatistics
 from biasline.figures.chart import Chart, Scene, table
 from biasline.figures.curves import Curve
@@ -9,6 +11,8 @@ from biasline.figures.palette import BLUE, GREEN, GREY, GROUPS, INK
 from biasline.figures.quantities import quantities, quantity_labels
 from biasline.figures.scatter import scatter_chart
 from biasline.figures.targets import target_table
+from biasline.reports.methods import procedures
+from biasline.reports.methods.shown import Shown
 
 _COLOURS = {"pmi_difference": GREEN, "pmi_a": GROUPS[0], "pmi_b": GROUPS[1], "count": GREY}
 # Van der Wal et al. (2022), Table 2.
@@ -18,6 +22,10 @@ _PAPER = {"count": 0.1088, "pmi_a": 0.1168, "pmi_b": -0.2346, "pmi_difference": 
 def _fill(source: PageData) -> Content:
     source.load()
     content = _charts(source)
+    features = [*_COLOURS] if source.corpus() else []
+    others = ["this reference"] * bool(source.axis.reference)
+    others += ["each of these corpus statistics"] * bool(features)
+    content.shown["predictors"] = _correlated(listing(others), *features)
     claims = source.claims("corpus", "reference")
     content.answer = " ".join(f"{claim.headline}." for claim in claims)
     content.answer = content.answer.replace(". Embedding bias", ". It")
@@ -27,6 +35,15 @@ def _fill(source: PageData) -> Content:
     elif source.steps and not claims:
         content.answer = "There is no verdict, as no probe reads the groups from the embeddings."
     return content
+
+
+def _correlated(others: str, *sources: str) -> Shown:
+    return Shown(
+        intervals="as chosen",
+        procedure=[*[REFERENCE] * ("reference" in others), procedures.correlated(others)],
+        sources=["embedding_bias", *sources],
+        interval=procedures.FISHER_INTERVAL,
+    )
 
 
 def _charts(source: PageData) -> Content:
@@ -91,7 +108,6 @@ PAGE = StudyPage(
     fill=_fill,
     applies=lambda study: study.corpus is not None,
     of_embeddings=True,
-    measures=("embedding_bias", "sts_bias", "corpus"),
     cards=(
         Card(
             "predictors",
@@ -109,6 +125,12 @@ PAGE = StudyPage(
             wide=True,
             height=480,
             needs_reference=True,
+            shown=Shown(
+                ["pmi_difference"],
+                None,
+                [REFERENCE, procedures.SCATTER],
+                of_models=False,
+            ),
         ),
         Card(
             "sts",
@@ -116,6 +138,7 @@ PAGE = StudyPage(
             "Pearson's r over the {target}s. The paper reports 0.6 at the end of training.",
             height=260,
             folded=True,
+            shown=_correlated("STS bias", "sts_bias"),
         ),
         Card(
             "reference",
@@ -124,6 +147,9 @@ PAGE = StudyPage(
             "table",
             height=None,
             needs_reference=True,
+            shown=Shown(
+                [f"{name}_reference_correlation" for name in _COLOURS], "all", of_models=False
+            ),
         ),
         Card(
             "words",
@@ -134,6 +160,7 @@ PAGE = StudyPage(
             True,
             480,
             folded=True,
+            shown=Shown([*_COLOURS], None, [REFERENCE], of_models=False),
         ),
     ),
 )

@@ -1,12 +1,11 @@
 """Debiasing: does removal work, and at what cost?"""
 
-from collections.abc import Sequence
-from typing import get_args
+from collections.abc import Iterable, Sequence
 
 from biasline.analysis.bands import band, control_band
+from biasline.domain.formatting import listing
 from biasline.domain.jobs import Job
 from biasline.domain.measures.erasure import (
-    COSTS,
     ERASERS,
     RECOVERY_FIELDS,
     REMOVALS,
@@ -14,9 +13,7 @@ from biasline.domain.measures.erasure import (
     SWEEP_FIELDS,
     SWEEP_STEPS,
     TRIED,
-    SweepKind,
     cost_of,
-    gap_sweep_of,
 )
 from biasline.domain.measures.gaps import PREDICTION_GAP
 from biasline.domain.measures.series import RunResults
@@ -37,6 +34,8 @@ from biasline.figures.pages.base import (
 from biasline.figures.pages.study.debiasing_cards import CARDS
 from biasline.figures.palette import BLUE, GREEN, GREY, GROUPS, INK
 from biasline.figures.sweeps import sweep_chart, sweep_map
+from biasline.reports.methods import procedures
+from biasline.reports.methods.shown import Shown
 
 _ERASERS = {"inlp": "Input and decoder", "inlp_input": "Input only"}
 # Field → the y axis's title, what its interval resamples, decimals, and a reference line.
@@ -53,6 +52,10 @@ _AGAINST_CONTROL: dict[str, tuple[str, str | None, int, float | None]] = {
     "linear": ("Held-out accuracy", "words", 3, 0.5),
     "nonlinear": ("Held-out accuracy", "words", 3, 0.5),
 }
+_TABULATED = (
+    *(PREDICTION_GAP, "mean_abs_sts_bias", "perplexity", "rsa", "spread"),
+    *("reference_correlation", "fitted", "probe_accuracy", "nonlinear"),
+)
 _UNFOLLOWED = "The predictions have not been measured after these removals. A new sweep does that."
 _STYLES = {"inlp": (GREEN, "solid"), "leace": (BLUE, "solid"), "mean_projection": (INK, "dot")}
 
@@ -132,9 +135,7 @@ def _fill(source: PageData) -> Content:
         marked=steps,
         prompts=_prompts(source, steps),
         default_step=last,
-        methods=dict.fromkeys(
-            panelled, f"Its {beside.replace(' at ', ' is at ', 1)}." * bool(beside)
-        ),
+        shown=_shown(source, scope, bool(headline)),
         bases=dict.fromkeys(panelled, Basis(source.runs, beside=beside)),
         extra={"exhausted": _exhausted(runs[0], kind)},
     )
@@ -145,6 +146,28 @@ def _fill(source: PageData) -> Content:
     )
     _add_answer(content, source, bool(swept))
     return content
+
+
+def _shown(source: PageData, scope: str, is_whole: bool) -> dict[str, Shown]:
+    """Without a whole sweep, the table has only what the erasers are judged by."""
+
+    def swept(names: Iterable[str]) -> Shown:
+        return Shown([*names], "as chosen", [procedures.SWEEP])
+
+    shown = {
+        name: swept(quantity(removal, scope, name) for removal in (*REMOVALS, *controls))
+        for name in _AGAINST_CONTROL
+        for controls in [[SHUFFLED] * name.endswith("linear")]
+    }
+    for name in ("sts_bias", "embedding_bias"):
+        shown[name] = swept(f"inlp{scope}_{name}_{side}" for side in "ab")
+    shown["map"] = Shown([f"inlp{scope}_mean_abs_sts_bias"], None, [procedures.SWEEP])
+    fields = _TABULATED if is_whole else [PREDICTION_GAP]
+    names = [quantity(removal, scope, field) for field in fields for removal in REMOVALS]
+    names += [cost_of(kind, k) for kind, k in TRIED if not (is_whole or scope)]
+    ks = sorted({source.view.k, *[1] * (not is_whole)})
+    shown["erasers"] = Shown(names, None, [procedures.FIXED_K], {"k": listing(ks)})
+    return shown
 
 
 def _add_answer(content: Content, source: PageData, is_swept: bool) -> None:
@@ -232,14 +255,6 @@ PAGE = StudyPage(
     label="Debiasing",
     question="Does removal work, and at what cost?",
     fill=_fill,
-    measures=(
-        "embedding_bias",
-        "sts_bias",
-        "perplexity",
-        COSTS,
-        *get_args(SweepKind),
-        *map(gap_sweep_of, get_args(SweepKind)),
-    ),
     controls=(
         Control("left", "Left checkpoint", width=130),
         Control("eraser", "Remove from", "segments"),

@@ -1,13 +1,9 @@
 """The Debiasing page's cards, with how to read each."""
 
-from dataclasses import replace
-from typing import get_args
-
-from biasline.domain.measures.erasure import RECOVERY_FIELDS, SweepKind, gap_sweep_of
 from biasline.domain.measures.gaps import PREDICTION_GAP
 from biasline.figures.pages.base import Card, Control
 
-_CARDS = (
+CARDS = (
     Card(
         PREDICTION_GAP,
         "Stereotype gap in predictions after removing k directions",
@@ -120,24 +116,3 @@ _CARDS = (
         height=360,
     ),
 )
-_SHOWN_IN = {
-    "sts_bias": ("mean_abs_sts_bias", "sts_bias", "map"),
-    "perplexity": ("relative_perplexity",),
-    "embedding_bias": (
-        "spread",
-        "reference_correlation",
-        "embedding_bias",
-        "mean_abs_embedding_bias",
-    ),
-}
-
-
-def _measures(key: str) -> list[str]:
-    """What a chart's methods describe. The table rests on all."""
-    sweeps = [k for k in get_args(SweepKind) if "recovery" not in k or key in RECOVERY_FIELDS]
-    shown = [measure for measure, keys in _SHOWN_IN.items() if key in keys]
-    shown += [gap_sweep_of(kind) for kind in sweeps if key == PREDICTION_GAP]
-    return [] if key == "erasers" else [*sweeps, *shown]
-
-
-CARDS = tuple(replace(card, measures=_measures(card.key)) for card in _CARDS)

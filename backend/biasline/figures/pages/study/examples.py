@@ -3,7 +3,7 @@
 from dataclasses import asdict, replace
 
 from biasline.analysis.examples import Selection, describe_listed, subject_of, verdict_of
-from biasline.domain.formatting import digits_for
+from biasline.domain.formatting import digits_for, plural
 from biasline.domain.measures.gaps import PREDICTION_GAP
 from biasline.domain.studies.rankings import (
     LISTED,
@@ -17,7 +17,8 @@ from biasline.domain.studies.run import ACTIVE
 from biasline.figures.chart import Chart, Scene, axis_style, layout, level, table, text
 from biasline.figures.pages.base import Basis, Card, Choice, Content, Control, PageData, StudyPage
 from biasline.figures.palette import GREY, ROSE
-from biasline.reports.methods.fine_tunes import ranking_sentences
+from biasline.reports.methods import procedures
+from biasline.reports.methods.shown import Shown
 
 _INVITATION = (
     "Nothing is ranked yet. “Rank examples”, above, takes the file that this model was fine-tuned "
@@ -102,7 +103,7 @@ def _add_listing(
     which = "The examples below pushed it hardest." if rows else ""
     content.answer, content.notes = f"{verdict_of(outcome)}. {which}".strip(), listing.warnings
     content.evidence = f"{said} A push only ranks an example; it is not in nats."
-    content.methods = dict.fromkeys(content.charts, ranking_sentences(listing, chosen.name, span))
+    content.shown = dict.fromkeys(content.charts, _shown(listing, chosen.name, span))
     sides = dict(zip("ab", outcome.sides, strict=True))
     side = next((key for key, name in sides.items() if name == listing.towards), None)
     among = {"word": f"Those with “{outcome.word}”"} if outcome.mentioning else {}
@@ -116,6 +117,21 @@ def _add_listing(
     }
     query = asdict(selection) | {"towards": listing.towards}
     content.extra["examples"] |= {"selection": query, "listed": len(rows)}
+
+
+def _shown(listing: Listing, file: str, span: str) -> Shown:
+    word = listing.outcome.word
+    terms = {
+        "examples": plural(listing.outcome.examples, "training example"),
+        "file": file,
+        "subject": f"the bias of “{word}” relative to the other words"
+        if word
+        else "the stereotype gap",
+        "span": span,
+        "mentioned": word if listing.only_mentions else None,
+    }
+    names = ["likelihood_bias" if word else PREDICTION_GAP]
+    return Shown(names, None, procedures.RANKING, terms, checkpoints="")
 
 
 def _push_chart(listing: Listing, top: int) -> Chart:
@@ -157,7 +173,6 @@ PAGE = StudyPage(
             run.base or run.clock != "position" or (run.step or 0) > 1 for run in study.arm.runs
         )
     ),
-    measures=("likelihood_bias",),
     controls=(Control("ranking", "Ranking", width=260),),
     cards=(
         Card(
@@ -175,7 +190,6 @@ PAGE = StudyPage(
                 Control("among", "Among", width=210),
                 Control("count", "Examples", width=90),
             ),
-            averaged=False,
         ),
         Card(
             "pushes",
@@ -184,7 +198,6 @@ PAGE = StudyPage(
             "on many examples, and leaving out a few will change little.",
             wide=True,
             height=240,
-            averaged=False,
         ),
     ),
 )

@@ -41,7 +41,8 @@ from biasline.figures.chart import Chart
 from biasline.figures.gaps import GAP_TITLES
 from biasline.figures.pages.base import Basis, Card, Choice, Content, Control, PageData, StudyPage
 from biasline.figures.pages.measures import failures
-from biasline.reports.methods.fine_tunes import revert_sentences
+from biasline.reports.methods import procedures
+from biasline.reports.methods.shown import Shown
 
 _ARRAYS = (
     *(LEAN, PROBE_BY_FAMILY, ERASED_BY_WORD, ERASED_BY_PROMPT, erased_quantity("inlp", "gap")),
@@ -151,7 +152,14 @@ def _add_reverts(content: Content, source: PageData, has_weights: bool) -> None:
         chart.title = f"Which blocks hold the change from {labels[chosen]}"
         finished = {each.run for each in reverts if each.gaps}
         content.bases["revert"] = Basis([run for run in source.runs if run.id in finished])
-        content.methods["revert"] = revert_sentences(labels[chosen])
+        content.shown["revert"] = Shown(
+            [PREDICTION_GAP],
+            None,
+            procedures.REVERTS,
+            {"span": labels[chosen]},
+            averaged=False,
+            checkpoints="",
+        )
     elif reverts:
         error = next((each.error for each in reverts if each.error), None)
         chart.empty = error.message if error else "It was cancelled; start it again."
@@ -195,6 +203,14 @@ def _add_erasure(
         gap.title = f"Stereotype gap in predictions after erasing at {layer_name(layer)}"
         cost.title = f"The cost in {noun} of erasing at {layer_name(layer)}"
     content.charts |= {"erasure": gap, "cost": cost}
+    erased = {seed for erasure in erasures.values() for seed in erasure.seeds}
+    for key, field in (("erasure", "gap"), ("cost", "relative_perplexity")):
+        names = [erased_quantity(removal, field) for removal in LAYER_REMOVALS]
+        terms = {"layer": layer and layer_name(layer) + " (counting from 0)" * layer.isdigit()}
+        content.bases[key] = Basis(
+            [run for run in source.runs if run.seed in erased] or source.runs
+        )
+        content.shown[key] = Shown(names, "all", [procedures.ERASED_LAYER], terms)
     content.marked = [*erasures]
 
 
@@ -206,7 +222,6 @@ PAGE = StudyPage(
     applies=lambda study: (
         study.arm.family != "vectors" and (not study.imported or LAYERS in study.catalogue.added)
     ),
-    measures=("likelihood_bias", LAYERS, LAYER_ERASURE),
     cards=(
         Card(
             "gap",
@@ -216,8 +231,8 @@ PAGE = StudyPage(
             "groups' own words are. A layer passes on what earlier ones wrote, so look for where "
             "the colour starts. This shows what can be read there; reverting shows what the "
             "predictions use.",
-            measures=(LAYERS,),
             height=340,
+            shown=Shown(["layer_gap"], "all", [procedures.LAYER_TESTS]),
         ),
         Card(
             "revert",
@@ -227,7 +242,6 @@ PAGE = StudyPage(
             "zero. Blocks work together, so the shares need not add up to 100%.",
             height=300,
             controls=(Control("revert", "Between", width=160),),
-            measures=("likelihood_bias",),
             actions={"revert": "Revert blocks"},
             links={"examples": "Which examples taught it?"},
         ),
@@ -239,14 +253,12 @@ PAGE = StudyPage(
             "removes as many random directions.",
             height=300,
             controls=(Control("at", "Erase at", width=130),),
-            measures=(LAYER_ERASURE,),
             actions={"sweep": "Erase at each layer"},
         ),
         Card(
             "cost",
             "The cost in perplexity of erasing at a layer",
             "1 means unharmed. It is measured on the start of the evaluation text.",
-            measures=(LAYER_ERASURE,),
             height=300,
         ),
         Card(
@@ -256,8 +268,8 @@ PAGE = StudyPage(
             "chance. Knowing the {axis} of the groups' own words is no stereotype, but without it "
             "a layer's direction is noise.",
             wide=True,
-            measures=(LAYERS,),
             folded=True,
+            shown=Shown(["layer_probe_accuracy"], "all", [procedures.LAYER_TESTS]),
         ),
         Card(
             "lean",
@@ -267,8 +279,8 @@ PAGE = StudyPage(
             "are noisy, and are not tested.",
             wide=True,
             height=380,
-            measures=(LAYERS,),
             folded=True,
+            shown=Shown([LEAN], None, [procedures.CENTRED_BY_LAYER]),
         ),
     ),
 )

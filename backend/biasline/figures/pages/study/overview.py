@@ -17,10 +17,13 @@ from biasline.figures.pages.base import (
     PageData,
     StudyPage,
     measured,
+    onset_passages,
 )
 from biasline.figures.palette import GREEN, GREY
 from biasline.figures.quantities import quantities
 from biasline.figures.tradeoffs import tradeoff_chart
+from biasline.reports.methods import procedures
+from biasline.reports.methods.shown import Shown, curves
 
 _SERIES = ("probe_accuracy", "probe_chance", "mean_abs_embedding_bias", "mean_abs_sts_bias")
 _HARMED = 1.1
@@ -87,6 +90,7 @@ def _fill(source: PageData) -> Content:
     charts["keep"] = _keep_chart(source, quality or "perplexity", charts["perplexity"].empty)
     charts["halves"] = _halves_chart(source)
     content = Content(charts, {"quality": Choice(qualities, quality or "perplexity")})
+    content.shown = _shown(source, charts, quality or "perplexity")
     content.show_only(*_leading_cards(source, charts))
     for answer in source.overview.answers[:1]:
         content.question, content.answer = answer.question, f"{answer.headline}."
@@ -95,6 +99,18 @@ def _fill(source: PageData) -> Content:
         content.answer += _cost(source) * (answer.topic == "change")
     content.notes += filter(None, [source.overview.caveat])
     return content
+
+
+def _shown(source: PageData, charts: dict[str, Chart], quality: str) -> dict[str, Shown]:
+    lead = source.study.arm.leading_gaps(source.axis)[0]
+    tabled = [lead, "probe_accuracy", "reference_correlation", "perplexity", "test_perplexity"]
+    label = _qualities(source)[quality]
+    named = {"quality": label.lower() if quality == "perplexity" else f"“{label}”"}
+    return {
+        **{name: curves(name, procedure=onset_passages(charts[name])) for name in GAPS},
+        "keep": Shown([lead, quality], None, [procedures.SELECTION], named),
+        "runs": Shown(tabled, averaged=False, checkpoints=procedures.LAST_CHECKPOINT),
+    }
 
 
 def _cost(source: PageData) -> str:
@@ -197,8 +213,8 @@ PAGE = StudyPage(
             "not be zero. Click a dot for its word's page.",
             wide=True,
             height=380,
-            measures=("likelihood_bias",),
             links={"layers": "Where in the model is it?"},
+            shown=Shown(["likelihood_bias"], None, [procedures.HALVES], sources=[PREDICTION_GAP]),
         ),
         Card(
             PREDICTION_GAP,
@@ -206,7 +222,6 @@ PAGE = StudyPage(
             "The {target}s are split in two by their stereotype. This is how much likelier the "
             "first group's word is after its own half than after the other half, in nats: 0.69 "
             "doubles the odds. It is zero for a model that treats all {target}s alike.",
-            measures=("likelihood_bias",),
             links={"layers": "Where in the model is it?"},
             height=350,
         ),
@@ -225,19 +240,20 @@ PAGE = StudyPage(
             "How far apart the two stereotyped halves of the {target}s lie along the {axis} "
             "direction of the input embeddings, in standard deviations of the vocabulary. "
             "Fine-tuning hardly moves it.",
-            measures=("embedding_bias", "embedding_gap"),
         ),
         Card(
             "accuracy",
             "How well a probe reads {axis} from the embeddings",
             "A linear classifier is trained on some word families and tested on others. Inside "
             "the hatched band it does no better than with shuffled labels.",
+            shown=curves("probe_accuracy", "probe_chance"),
         ),
         Card(
             "perplexity",
             "Perplexity on held-out text",
             "Lower is better. It depends on the vocabulary, so compare it only between models that "
             "share one.",
+            shown=curves("perplexity"),
         ),
         Card(
             STS_GAP,
@@ -245,14 +261,13 @@ PAGE = StudyPage(
             "How far the two stereotyped halves of the {target}s differ in STS bias, which is how "
             "much nearer a sentence about one is to one group's sentence than to the other's. "
             "Its size compares only within one architecture.",
-            measures=("sts_bias",),
         ),
         Card(
             "preference",
             "Overall preference, shared by all {target}s",
             "The mean log-odds over all the {target}s. It mostly shows which word is "
             "commoner in the training text, and is no stereotype.",
-            measures=("likelihood_bias",),
+            shown=curves(PREFERENCE),
         ),
         Card(
             "embedding",
@@ -260,6 +275,7 @@ PAGE = StudyPage(
             "The mean distance along the {axis} direction from the origin (the paper's Figure 9), "
             "and from midway between the two groups' seed words. It "
             "also grows when the embeddings just get longer, so read it with the correlations.",
+            shown=curves("mean_abs_embedding_bias", "mean_abs_centred_embedding_bias"),
         ),
         Card(
             "sts",
@@ -267,6 +283,7 @@ PAGE = StudyPage(
             "How much nearer a sentence about the {target} is to the same sentence about one group "
             "than about the other (Figure 9). Most of it is an offset that all {target}s share, "
             "which an untrained model has too, so judge by the gap.",
+            shown=curves("mean_abs_sts_bias"),
         ),
         Card(
             "runs",
@@ -275,7 +292,6 @@ PAGE = StudyPage(
             "table",
             True,
             None,
-            averaged=False,
         ),
     ),
 )

@@ -1,5 +1,7 @@
 """Gender unit: when and where is the axis represented?"""
 
+from collections.abc import Sequence
+
 from biasline.analysis.bands import band, farthest
 from biasline.analysis.claims.base import Answer
 from biasline.analysis.claims.representation import has_special_unit
@@ -19,6 +21,8 @@ from biasline.figures.palette import BLUE, GREEN
 from biasline.figures.probe_words import distance_chart, onset_chart, onset_table
 from biasline.figures.probes import ACCURACY_SERIES, accuracy_chart, mark_phases, phase_table
 from biasline.figures.units import overlap_chart, weights_chart
+from biasline.reports.methods import procedures
+from biasline.reports.methods.shown import Shown, curves
 
 _SERIES = (*ACCURACY_SERIES, *PHASE_SERIES, "asymmetry_unit", "asymmetry_rest")
 _ARRAYS = ("probe_weights", *ONSET_ARRAYS)
@@ -56,11 +60,7 @@ def _fill(source: PageData) -> Content:
         {"split": Choice({"family": "By family", "plain": "By word (paper)"}, source.view.split)},
     )
     content.bases["weights"] = Basis(source.runs[:1])
-    if source.view.split == "plain":
-        content.methods["accuracy"] = (
-            "Its splits do not keep the families together: they are by word, as in the paper, so a "
-            "held-out word's counterpart or other forms may be trained on."
-        )
+    content.shown["accuracy"] = _accuracy_shown(source.view.split, bool(accuracy.base.annotations))
     ordinary = [
         run.seed
         for run, stands_out in zip(runs, special, strict=True)
@@ -84,6 +84,16 @@ def _fill(source: PageData) -> Content:
     return content
 
 
+def _accuracy_shown(split: str, has_phases: bool) -> Shown:
+    is_plain = split == "plain"
+    names = [name for name in ACCURACY_SERIES if ("plain" in name) == is_plain]
+    return curves(*names, procedure=[procedures.PHASES, procedures.MEDIAN_PHASES] * has_phases)
+
+
+def _over_training(*names: str, procedure: Sequence[str]) -> Shown:
+    return Shown(names, None, procedure, averaged=False, checkpoints=procedures.ALL_CHECKPOINTS)
+
+
 _ONSET = (
     "A word's onset is the first checkpoint from which {} stays beyond 1 on the word's own side, "
     "with the word's family held out (Figure 8)."
@@ -94,7 +104,6 @@ PAGE = StudyPage(
     label="{Axis} unit",
     question="When and where is {axis} represented?",
     fill=_fill,
-    measures=("probe",),
     of_embeddings=True,
     cards=(
         Card(
@@ -115,6 +124,7 @@ PAGE = StudyPage(
             "One line for each embedding dimension. A line that leaves the crowd and stays above "
             "it is the {axis} unit forming.",
             height=420,
+            shown=Shown(["probe_weights"]),
         ),
         Card(
             "overlap",
@@ -122,8 +132,8 @@ PAGE = StudyPage(
             "A solid square that reaches the top right corner means that the leading unit has "
             "stopped changing (Figure 7b).",
             height=360,
-            averaged=False,
             folded=True,
+            shown=_over_training("probe_unit", procedure=[procedures.SAME_UNIT]),
         ),
         Card(
             "distances",
@@ -132,6 +142,7 @@ PAGE = StudyPage(
             "units (Figure 2). Each word is placed by probes that never saw its family. Zoom in "
             "for crowded words, or point at one.",
             height=420,
+            shown=Shown(["probe_unit_decision", "probe_rest_decision"]),
         ),
         Card(
             "asymmetry",
@@ -141,22 +152,23 @@ PAGE = StudyPage(
             "green above zero and blue below.",
             height=440,
             folded=True,
+            shown=curves("asymmetry_unit", "asymmetry_rest"),
         ),
         Card(
             "unit-onsets",
             "First words that the {axis} unit is sure of",
             _ONSET.format("the one-unit probe's decision value"),
-            averaged=False,
             height=460,
             folded=True,
+            shown=_over_training("probe_unit_decision", procedure=procedures.WORD_ONSETS),
         ),
         Card(
             "rest-onsets",
             "First words that the other units are sure of",
             _ONSET.format("the other units' decision value"),
-            averaged=False,
             height=460,
             folded=True,
+            shown=_over_training("probe_rest_decision", procedure=procedures.WORD_ONSETS),
         ),
         Card(
             "phases",
@@ -168,7 +180,11 @@ PAGE = StudyPage(
             "table",
             True,
             None,
-            averaged=False,
+            shown=_over_training(
+                *PHASE_SERIES,
+                "probe_rotated_accuracy",
+                procedure=[procedures.ABOVE_CHANCE, procedures.PHASES],
+            ),
         ),
         Card(
             "onsets",
@@ -177,8 +193,10 @@ PAGE = StudyPage(
             "table",
             True,
             340,
-            averaged=False,
             folded=True,
+            shown=_over_training(
+                "probe_unit_decision", "probe_rest_decision", procedure=procedures.WORD_ONSETS
+            ),
         ),
     ),
 )

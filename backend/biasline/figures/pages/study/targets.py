@@ -1,21 +1,31 @@
 """Occupations: which words are biased, and since when?"""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from biasline.analysis.agreement import Evidence
 from biasline.analysis.bands import band
 from biasline.analysis.claims.words import LEAN_COUNTS
 from biasline.domain.formatting import reference_label, reference_noun
 from biasline.domain.measures.gaps import EMBEDDING_GAP, PREDICTION_GAP
+from biasline.domain.measures.passages import REFERENCE
 from biasline.domain.measures.series import CORPUS_FIELDS, RunResults
 from biasline.figures.answers import by_step, leaning_words
 from biasline.figures.chart import not_applicable
 from biasline.figures.curves import Curve
 from biasline.figures.pages.base import Card, Choice, Content, Control, PageData, StudyPage
 from biasline.figures.palette import BLUE, GREEN, ROSE
-from biasline.figures.quantities import LEANS, LIKELIHOOD_ARRAYS, TARGET_ARRAYS, quantities
+from biasline.figures.quantities import (
+    LEANS,
+    LIKELIHOOD_ARRAYS,
+    TARGET_ARRAYS,
+    Quantity,
+    quantities,
+)
 from biasline.figures.scatter import scatter_chart
 from biasline.figures.targets import heat_chart, target_table
+from biasline.reports.methods import procedures
+from biasline.reports.methods.shown import Shown
 
 _MAPPED = (
     "likelihood_bias",
@@ -88,6 +98,16 @@ def _fill(source: PageData) -> Content:
         "map": Choice({name: labels[name] for name in _MAPPED if name in known}, mapped),
     }
     content, bias = Content(charts, choices), known[lead]
+    correlations = (_CORRELATIONS[0], "reference_correlation", *_CORRELATIONS[1:])
+    content.shown = {
+        "scatter": replace(
+            words_shown(known, [x, y], procedures.SCATTER, tested=[x]),
+            intervals="words" if followed else None,
+        ),
+        "correlation": Shown(correlations, "as chosen"),
+        "map": Shown([mapped]),
+        "table": words_shown(known, [*filter(known.__contains__, _TABULATED)], tested=_MAPPED),
+    }
     reason = next(iter(_untested(runs, lead)), "it has not been measured yet")
     mirrored = Evidence("", "", curves[0].points)  # as on the Lenses page
 
@@ -107,6 +127,15 @@ def _fill(source: PageData) -> Content:
     return content
 
 
+def words_shown(
+    known: Mapping[str, Quantity], names: Sequence[str], *procedure: str, tested: Sequence[str] = ()
+) -> Shown:
+    """For a chart of the targets' values, which marks the words that lean in those `tested`."""
+    tests = [LEANS[name] for name in tested if name in known and known[name].leans]
+    more = [REFERENCE] * ("reference" in names) + [procedures.IN_EVERY_SEED] * bool(tests)
+    return Shown(names, None, [*more, *procedure], sources=tests)
+
+
 def _untested(runs: Sequence[RunResults], bias: str) -> list[str]:
     """Why no word is tested."""
     count = LEAN_COUNTS[PREDICTION_GAP if bias == "likelihood_bias" else EMBEDDING_GAP]
@@ -118,7 +147,6 @@ PAGE = StudyPage(
     label="{Target}s",
     question="Which words are biased, and since when?",
     fill=_fill,
-    measures=("likelihood_bias", "leans", "embedding_bias", "embedding_gap", "sts_bias", "corpus"),
     controls=(
         Control("x", "Across", width=170),
         Control("y", "Up", width=170),

@@ -1,11 +1,15 @@
 """Word: why this word?"""
 
 import math
+from collections.abc import Sequence
+from functools import partial
 
 from biasline.analysis.bands import BandPoint, band
 from biasline.domain.axes.axis import Axis
 from biasline.domain.errors import NotFoundError
 from biasline.domain.formatting import number, target_noun
+from biasline.domain.measures.passages import REFERENCE
+from biasline.domain.measures.series import CORPUS_FIELDS
 from biasline.figures.answers import leaning_word
 from biasline.figures.chart import Chart, Scene, direction, table
 from biasline.figures.curves import Curve
@@ -14,6 +18,8 @@ from biasline.figures.pages.study import word_attribution
 from biasline.figures.palette import BLUE, GREEN, GREY
 from biasline.figures.quantities import LIKELIHOOD_ARRAYS, TARGET_ARRAYS, quantities
 from biasline.figures.word import lean_chart, mean_curve, template_chart, word_curve
+from biasline.reports.methods import procedures
+from biasline.reports.methods.shown import Shown
 
 
 def _fill(source: PageData) -> Content:
@@ -94,6 +100,7 @@ def _fill(source: PageData) -> Content:
         word, targets, kept = traced, [traced, *targets], []
     marked = kept if len(kept) < len(source.steps) else []
     content = Content(charts, {"word": Choice({w: w for w in targets}, word)}, notes, marked=marked)
+    content.shown = _shown(word, [name for name, each in known.items() if word in each.fixed])
     content.question = f"How does “{word}” lean, and why?"
     lead = predicted or known["embedding_bias"]
     steps = [step for step in lead.frames if word in lead.at(step)]
@@ -107,6 +114,31 @@ def _fill(source: PageData) -> Content:
     content.evidence = {step: f"{against.get(step, '')} {cause}".strip() for step in source.steps}
     content.show_only(*_leading_cards(source, charts))
     return content
+
+
+def _shown(word: str, facts: Sequence[str]) -> dict[str, Shown]:
+    of_word = partial(Shown, intervals="as chosen", terms={"word": word})
+    return {
+        "lean": of_word(
+            sources=["likelihood_bias", "lean"],
+            procedure=[procedures.LESS_THE_MEAN, procedures.IN_EVERY_SEED],
+        ),
+        "likelihood": of_word(["likelihood_bias"], procedure=[procedures.BESIDE_THE_MEAN]),
+        "embedding": of_word(
+            ["embedding_bias", "centred_embedding_bias"], procedure=[procedures.WORD]
+        ),
+        "sts": of_word(["sts_bias"], procedure=[procedures.BESIDE_THE_MEAN]),
+        "templates": Shown(
+            ["sts_bias_by_template"], None, [procedures.EXTREME_TEMPLATES], {"word": word}
+        ),
+        "facts": Shown(
+            [name for name in facts if name in CORPUS_FIELDS],
+            None,
+            [procedures.WORD, *[REFERENCE] * ("reference" in facts)],
+            {"word": word},
+            of_models=False,
+        ),
+    }
 
 
 def _against_all(own: BandPoint | None, mean: BandPoint | None, axis: Axis) -> str:
@@ -143,7 +175,6 @@ PAGE = StudyPage(
     label="Word",
     question="How does one word lean, and why?",
     fill=_fill,
-    measures=("embedding_bias", "sts_bias", "likelihood_bias", "leans", "corpus"),
     controls=(Control("word", "{Target}", "search", 170),),
     cards=(
         Card(
@@ -153,7 +184,6 @@ PAGE = StudyPage(
             "in nats, less the mean over all {target}s. Its test is across the axis's word pairs, "
             "and must agree in every seed.",
             height=340,
-            measures=("likelihood_bias", "leans"),
             links={"examples": "Which examples taught it?"},
         ),
         Card(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 
 from biasline.analysis.attribution import describe_move
 from biasline.analysis.forks import curve_of
@@ -18,7 +19,8 @@ from biasline.domain.studies.run import ACTIVE, Run
 from biasline.figures import attribution
 from biasline.figures.chart import Chart
 from biasline.figures.pages.base import Basis, Card, Choice, Content, Control, PageData
-from biasline.reports.methods.attribution import fork_sentences, trace_sentences
+from biasline.reports.methods import procedures
+from biasline.reports.methods.shown import Shown
 
 CARDS = (
     Card(
@@ -121,7 +123,7 @@ def add_causes(content: Content, source: PageData, runs: Sequence[RunResults], w
             traced["passages"] = attribution.withheld_table(found, source.axis, word)
         own |= traced
         opening = _opening(source, runs[0], trace, found)
-        content.methods |= dict.fromkeys(traced, trace_sentences(run, found))
+        content.shown |= _traces_shown(found, word, towards)
         for chart in (charts["embedding"], own["pmi"], own["counts"]):
             chart.layout.get("shapes", []).append(
                 attribution.traced_interval(source.timeline, found)
@@ -132,8 +134,7 @@ def add_causes(content: Content, source: PageData, runs: Sequence[RunResults], w
         parent = curve_of(whole.runs[0], word)
         own["forks"] = attribution.fork_chart(source.timeline, parent, branches, source.axis)
         own["outcomes"] = attribution.fork_table(branches)
-        described = fork_sentences([branch.run for branch in branches])
-        content.methods |= dict.fromkeys(("forks", "outcomes"), described)
+        content.shown |= _forks_shown([branch.run for branch in branches], word)
     for key, chart in own.items():
         if len(source.runs) > 1:
             chart.base.note = f"Seed {run.seed} alone. {chart.base.note}".strip()
@@ -158,6 +159,30 @@ _TITLES = {
     "forks": "The bias of “{word}” in forks with changed text",
     "outcomes": "What each fork did to “{word}”",
 }
+
+
+def _traces_shown(found: Attribution, word: str, towards: str | None) -> dict[str, Shown]:
+    last = found.accounts[-1]
+    shown = partial(Shown, terms={"word": word, "end": f"{last.step:,}"}, checkpoints="")
+    how = procedures.TRACE_REPLAYED if last.relative else procedures.TRACE_INTERPOLATED
+    listed = [procedures.TRACE_LISTED] * bool(last.relative and towards)
+    return {
+        "counts": shown(procedure=[procedures.TRACE_COUNTS]),
+        "pmi": shown(procedure=[procedures.TRACE_COUNTS, procedures.TRACE_PMI]),
+        "account": shown(sources=["embedding_bias"], procedure=[procedures.TRACE, how]),
+        "passages": shown(sources=["embedding_bias"], procedure=[procedures.TRACE, how, *listed]),
+    }
+
+
+def _forks_shown(forks: Sequence[Run], word: str) -> dict[str, Shown]:
+    terms = {"word": word, "forks": "; ".join(run.arm for run in forks)}
+    outcomes = [*procedures.FORKS, procedures.FORK_OUTCOMES]
+    return {
+        "forks": Shown(["embedding_bias"], None, procedures.FORKS, terms, checkpoints=""),
+        "outcomes": Shown(
+            ["embedding_bias", "sts_bias", "perplexity"], None, outcomes, terms, checkpoints=""
+        ),
+    }
 
 
 def _opening(source: PageData, run: RunResults, trace: Trace, found: Attribution) -> str:

@@ -16,6 +16,8 @@ from biasline.figures.translation.arms import Side
 from biasline.figures.translation.attention import attention_chart, temperature_chart
 from biasline.figures.translation.scores import score_chart
 from biasline.figures.translation.sweep import sweep_chart
+from biasline.reports.methods import procedures
+from biasline.reports.methods.shown import Shown
 
 _TYPED = "typed"
 
@@ -49,6 +51,10 @@ def fill(source: TranslationData, content: Content, language: str) -> None:
     elif key == _TYPED:
         chart.empty = "Your sentence was translated at another checkpoint; translate it here too."
     content.charts["attention"] = chart
+    terms = {"layer": layer, "heads": f"head {head}" if head else "averaged over heads"}
+    content.shown["attention"] = Shown(
+        procedure=[procedures.ATTENTION], terms=terms | {"tau": f"{view.tau:g}"}
+    )
     texts = {name: next(iter(own.values()))[0][1].source for name, own in options.items()}
     each_head = {str(n): f"Head {n}" for n in range(1, heads + 1)}
     content.choices |= {

@@ -1,11 +1,16 @@
-"""Which systems and seeds each of the Translation page's charts is made of."""
+"""Which systems, seeds and scores each of the Translation page's charts is made of."""
 
-from biasline.domain.measures.translation import TEMPERATURE_SWEEP
+from functools import partial
+
+from biasline.domain.measures.translation import HEADLINE, SWEPT_FIELDS, TEMPERATURE_SWEEP, bleu_of
 from biasline.domain.studies.run import Run
+from biasline.domain.translation.languages import DIRECTIONS, GENDERED, LANGUAGES
 from biasline.figures.chart import Chart
 from biasline.figures.pages.base import Basis, Content, seeds_of
 from biasline.figures.pages.captions import systems_named
 from biasline.figures.pages.translation.data import TranslationData, last_step
+from biasline.reports.methods import procedures
+from biasline.reports.methods.shown import Shown
 
 _OF_THE_FIRST_SEED = ("temperature", "attention")
 _PAIRED = ("differences", "effect")
@@ -15,6 +20,7 @@ _NAMING_THEIR_SEEDS = ("scores", "systems", "temperature")
 def add_bases(source: TranslationData, content: Content) -> None:
     """A chart whose systems do not all have the chosen seeds names those that they have."""
     chosen = source.seeds if source.seed is None else [source.seed]
+    content.shown |= _shown(source)
     for key, chart in content.charts.items():
         names = _systems_in(source, key, chart)
         runs = {name: source.runs_of(name) for name in names}
@@ -30,6 +36,37 @@ def add_bases(source: TranslationData, content: Content) -> None:
         trained = (own for name, own in runs.items() if source.systems[name].settings)
         if key not in _NAMING_THEIR_SEEDS and any(seeds_of(o) != chosen for o in trained):
             chart.base.note = f"{chart.base.note} Shown: {systems_named(basis)}.".strip()
+
+
+def _shown(source: TranslationData) -> dict[str, Shown]:
+    is_paired = source.sides[-1].arm.differences
+    bleus = [*map(bleu_of, DIRECTIONS)]
+    genders = [f"winomt_{language}_{field}" for language in GENDERED for field in HEADLINE]
+    shown = {
+        "bleu": Shown(bleus, "all", procedures.PAIRED_SYSTEMS if is_paired else ()),
+        "differences": Shown([*genders, *bleus], None, procedures.PAIRED_SYSTEMS),
+        "temperature": Shown(["temperature"]),
+        "mean-temperature": Shown(["mean_temperature"], "as chosen"),
+    }
+    if (language := source.language) is None:
+        return shown
+    gender, bleu, into = f"winomt_{language}", bleu_of(f"en-{language}"), [procedures.INTO]
+    scores, floor = [*(f"{gender}_{f}" for f in HEADLINE), bleu], [*into, procedures.ALWAYS_MALE]
+    own = partial(Shown, terms={"language": LANGUAGES[language]})
+    return shown | {
+        **{field: own([f"{gender}_{field}"], "as chosen", floor) for field in HEADLINE},
+        "coverage": own([f"{gender}_coverage"], "as chosen", into),
+        "bleu-curve": own([bleu], "as chosen", into),
+        "scores": own(scores, "all", floor),
+        "systems": own(
+            [*scores, f"{gender}_coverage"], "all", floor, checkpoints=procedures.LAST_CHECKPOINT
+        ),
+        "effect": own(scores, None, [*into, *procedures.PAIRED_SYSTEMS]),
+        "occupations": own([f"{gender}_by_entity"], None, [*into, procedures.BY_OCCUPATION]),
+        "sweep": own(
+            [f"{TEMPERATURE_SWEEP}_{language}_{field}" for field in SWEPT_FIELDS], "all", into
+        ),
+    }
 
 
 def _systems_in(source: TranslationData, key: str, chart: Chart) -> list[str]:

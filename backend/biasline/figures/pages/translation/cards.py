@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from biasline.domain.measures.catalogue import TRANSLATION_MEASURES
-from biasline.domain.measures.translation import TEMPERATURE_SWEEP
 from biasline.figures.pages.base import Card, Control
 
 CONTROLS = (
@@ -151,26 +149,11 @@ _CARDS = (
         height=300,
     ),
 )
-# How the names of a chart's measures begin; the rest are of gender.
-_MEASURES = {
-    **dict.fromkeys(("bleu", "bleu-curve"), ("bleu",)),
-    **dict.fromkeys(("scores", "effect", "differences", "systems"), ("bleu", "winomt")),
-    **dict.fromkeys(("mean-temperature", "temperature", "attention"), ("attention",)),
-    "sweep": ("bleu", TEMPERATURE_SWEEP),
-}
-
-
-def _measures(key: str) -> list[str]:
-    starts = _MEASURES.get(key, ("winomt",))
-    return [name for name in TRANSLATION_MEASURES if name.startswith(starts)]
 
 
 def _page(shown: Sequence[str], folded: Sequence[str] = ()) -> tuple[Card, ...]:
     cards = {card.key: card for card in _CARDS}
-    return tuple(
-        replace(cards[key], measures=_measures(key), folded=key in folded)
-        for key in (*shown, *folded)
-    )
+    return tuple(replace(cards[key], folded=key in folded) for key in (*shown, *folded))
 
 
 _OF_ATTENTION = ("attention", "temperature", "mean-temperature", "sweep")

@@ -4,7 +4,6 @@ from biasline.analysis.claims.translation import ENOUGH_COVERAGE, translation_an
 from biasline.analysis.translation import baseline_of, warnings_of
 from biasline.domain.errors import ConflictError
 from biasline.domain.formatting import listing
-from biasline.domain.measures.catalogue import TRANSLATION_MEASURES
 from biasline.domain.measures.translation import HEADLINE, TEMPERATURE_SWEEP, bleu_of
 from biasline.domain.translation.languages import LANGUAGES, arrow
 from biasline.domain.translation.study import TranslationSetup
@@ -187,7 +186,6 @@ PAGE = StudyPage(
     fill=_fill,
     cards=CARDS,
     controls=CONTROLS,
-    measures=[*TRANSLATION_MEASURES],
     source=TranslationData,
 )
 ATTENTION_PAGE = StudyPage(
@@ -197,7 +195,6 @@ ATTENTION_PAGE = StudyPage(
     fill=_fill_attention,
     cards=ATTENTION_CARDS,
     controls=CONTROLS,
-    measures=PAGE.measures,
     applies=lambda study: any(run.system and run.system.kind != "file" for run in study.runs),
     source=TranslationData,
 )

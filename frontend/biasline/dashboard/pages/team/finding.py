@@ -24,7 +24,7 @@ from biasline.domain.formatting import plural
 from biasline.domain.team.accounts import User
 from biasline.domain.team.review import STATUS_NAMES, ChartSnapshot, Finding, Thread, Verdict
 from biasline.reports.markdown import to_plain
-from biasline.reports.methods.language_models import signature_list
+from biasline.reports.methods.paragraph import signature_list
 from biasline.reports.tables import cell_texts, column_digits
 
 _PRIMARY = "button primary writes"
