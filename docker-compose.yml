@@ -10,9 +10,8 @@ x-environment: &environment
   BIASLINE_LOG_FORMAT: ${BIASLINE_LOG_FORMAT:-json}
 
 x-biasline: &biasline
-  build: .
-  image: biasline:local
-  pull_policy: build
+  image: &image biasline:local
+  pull_policy: never # the service `image` builds it
   init: true
   env_file: [{ path: .env, required: false }]
   environment: *environment
@@ -34,6 +33,15 @@ x-worker: &worker
     start_period: 60s
 
 services:
+  # Builds the image and exits. Services that built one tag side by side would race for it.
+  image:
+    build: { context: ., args: { TORCH: "${TORCH:-default}" } }
+    image: *image
+    pull_policy: build
+    command: [--help]
+    network_mode: none
+    logging: *logging
+
   db:
     image: postgres:17
     command: [postgres, -c, "max_connections=${POSTGRES_CONNECTIONS:-300}"]
@@ -55,7 +63,8 @@ services:
     <<: *biasline
     command: [migrate]
     volumes: ["blobs:/blobs"]
-    depends_on:
+    depends_on: &database
+      image: { condition: service_completed_successfully }
       db: { condition: service_healthy }
 
   api:
@@ -93,8 +102,7 @@ services:
     profiles: [admin]
     command: [doctor]
     volumes: ["blobs:/blobs", "backups:/backups"]
-    depends_on: # not on the migration, as this is what mends one that fails
-      db: { condition: service_healthy }
+    depends_on: *database # not on the migration, as this is what mends one that fails
 
 volumes:
   database:

@@ -51,10 +51,34 @@ def test_settings_reach_every_service_and_each_is_watched(render):
     services = json.loads(render(*given).stdout)["services"]
     assert all("healthcheck" in s for s in services.values() if s.get("restart"))
     assert [p["host_ip"] for s in services.values() for p in s.get("ports", ())] == ["127.0.0.1"]
-    del services["db"]
+    del services["db"], services["image"]
     for environment in (service["environment"] for service in services.values()):
         assert (environment["BIASLINE_BLOB_URL"], environment["AWS_REGION"]) == ("s3://b", "r")
     assert (services["worker"]["scale"], services["gpu-worker"]["profiles"]) == (5, ["gpu"])
+
+
+@pytest.mark.parametrize(("setting", "torch_build"), [("", "default"), ("TORCH=cpu", "cpu")])
+def test_one_service_builds_the_image_before_any_other_needs_it(setting, torch_build, render):
+    services = json.loads(render("POSTGRES_PASSWORD=x", setting).stdout)["services"]
+    [builder] = [name for name, service in services.items() if "build" in service]
+    assert services[builder]["build"]["args"] == {"TORCH": torch_build}
+
+    def awaited(name):
+        direct = services[name].get("depends_on", {})
+        return {*direct}.union(*map(awaited, direct))
+
+    for name in services.keys() - {builder, "db"}:
+        assert services[name]["image"] == services[builder]["image"]
+        assert services[name]["pull_policy"] == "never"  # or a stranger's image could be pulled
+        assert builder in awaited(name)
+
+
+def test_no_step_downloads_anything_after_the_source_is_copied():
+    for stage in DOCKERFILE.split("\nFROM ")[1:]:
+        before, after = re.split(r"(?m)^COPY (?:backend|--from)", stage, maxsplit=1)
+        assert re.search(r"pip install|install\.py", before)
+        downloads = re.findall(r"(?m)^RUN .*(?:pip |install\.py).*", after)
+        assert all("--no-index" in step for step in downloads)
 
 
 def test_the_image_has_what_the_build_needs_and_its_user_owns_the_volumes():
@@ -68,9 +92,8 @@ def test_the_image_has_what_the_build_needs_and_its_user_owns_the_volumes():
     assert all((ROOT / name).exists() for name in copied)
     assert re.findall(r"(?m)^USER (\d+)", DOCKERFILE) == re.findall(r"--uid ([1-9]\d+)", DOCKERFILE)
     services = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
-    mounted = {
-        v.rpartition(":")[2] for s in services.values() if "build" in s for v in s["volumes"]
-    }
+    ours = (service for name, service in services.items() if name != "db")
+    mounted = {v.rpartition(":")[2] for service in ours for v in service.get("volumes", ())}
     assert mounted == set(
         re.search(r"install -d -o biasline -g biasline (.*)", DOCKERFILE)[1].split()
     )
