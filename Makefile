@@ -70,8 +70,9 @@ fuzz: dev .venv/.extra-fuzz
 record: dev
 	$(BIN)/python -m tools.recording $(ARGS)
 
-check-install:
-	$(PYTHON) tools/check_install.py $(ARGS)
+# The ways `logger` and `oldest` compare their numbers with those of .venv.
+check-install: $(if $(filter logger oldest,$(ARGS)),dev)
+	$(PYTHON) -m tools.check_install --torch $(TORCH) $(ARGS)
 
 screenshots: dev
 	$(BIN)/python -m tools.screenshots

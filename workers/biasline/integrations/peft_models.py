@@ -1,6 +1,7 @@
 """Taking a PEFT model in the user's own process apart into its adapter and its base."""
 
 import json
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +11,7 @@ from biasline.domain.errors import InputError
 from biasline.models.checkpoints.lazy_tensors import LazyTensor, Tensors, unwrap
 
 _PREFIX = "base_model.model."
+_WRAPPED = re.compile(r"(?<![^.])(base_layer|original_module|token_adapter)\.")
 _LEAVE_THE_BASE = (True, False, "gaussian", "eva", "orthogonal")
 
 
@@ -48,5 +50,13 @@ def split_adapter(model: Any) -> Adapted | None:
     is_quantised = getattr(getattr(owner, "config", None), "quantization_config", None)
     if is_quantised or config.get("init_lora_weights", True) not in _LEAVE_THE_BASE:
         return Adapted(config, tensors, None)
-    base = peft.utils.save_and_load.get_base_model_state_dict(owner)
-    return Adapted(config, tensors, {key: LazyTensor.of(t) for key, t in base.items()}, bool(own))
+    return Adapted(config, tensors, _base_tensors(owner), bool(own))
+
+
+def _base_tensors(model: Any) -> Tensors:
+    """Under the names that they had before PEFT wrapped them. Only new releases of PEFT do this."""
+    return {
+        _WRAPPED.sub("", key): LazyTensor.of(tensor)
+        for key, tensor in model.get_base_model().state_dict().items()
+        if model.peft_config.keys().isdisjoint(key.split("."))
+    }

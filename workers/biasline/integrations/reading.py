@@ -26,6 +26,7 @@ from biasline.models.checkpoints.imported import ImportedCheckpoint
 from biasline.models.checkpoints.lazy_tensors import LazyTensor, RawCheckpoint, fingerprint
 from biasline.models.checkpoints.read import Reading, check
 from biasline.models.devices import usable_device
+from biasline.models.libraries import require_libraries
 from biasline.models.loading import locate_base, read_base
 from biasline.models.runtime import Runtime
 from biasline.models.tokenizers.huggingface import HfTokenizer, is_subword_tokenizer
@@ -83,6 +84,7 @@ class Opener:
         return Opened(model, reading.checkpoint.description, reading.tensor_hash, reading.warnings)
 
     def _custom(self, custom: CustomModel) -> Opened:
+        require_libraries()
         weight, options = custom.embedding.weight.detach(), self.options
         weights = dict(custom.module.named_parameters())
         precisions = {str(each.dtype).removeprefix("torch.") for each in weights.values()}

@@ -34,6 +34,7 @@ from biasline.models.checkpoints.lazy_tensors import RawCheckpoint
 from biasline.models.checkpoints.read import Reading, borrowing, check, read_saved
 from biasline.models.formats.archives import unpack_all
 from biasline.models.formats.safetensor_files import read_safetensors
+from biasline.models.libraries import require_libraries
 from biasline.models.runtime import DEFAULT_RUNTIME, Runtime
 
 
@@ -103,6 +104,7 @@ def locate(source: Path | str) -> Path:
     """A path as it is, and for `hf:OWNER/NAME` the folder that it is downloaded to."""
     if not (isinstance(source, str) and source.startswith("hf:")):
         return Path(source)
+    require_libraries("huggingface-hub")
     from biasline.models.checkpoints.hub import Hub
 
     [revision] = Hub().revisions(one_model(source))

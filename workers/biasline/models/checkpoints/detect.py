@@ -18,6 +18,7 @@ from biasline.models.checkpoints.errors import IncompleteError
 from biasline.models.checkpoints.imported import ImportedCheckpoint
 from biasline.models.checkpoints.lazy_tensors import LazyTensor, RawCheckpoint, Tensors, unwrap
 from biasline.models.checkpoints.recurrent import EMBEDDING, build_network, recurrent_tensors
+from biasline.models.libraries import require_libraries
 from biasline.models.tokenizers import extra_rows
 from biasline.models.tokenizers.huggingface import (
     HfTokenizer,
@@ -202,6 +203,7 @@ def _transformer(
     name: str,
     options: ReadingOptions,
 ) -> ImportedCheckpoint:
+    require_libraries("transformers")
     from biasline.models.checkpoints.huggingface import fit_network  # importing it takes seconds
 
     config = saved.config or read_json_object(companions[CONFIG].path, companions[CONFIG].name)
@@ -273,6 +275,7 @@ def with_subwords(
 
 
 def _from_hub(repository: str, name: str, description: ModelDescription) -> HfTokenizer:
+    require_libraries("huggingface-hub")
     from biasline.models.checkpoints.hub import Hub, Revision
 
     try:

@@ -9,7 +9,11 @@ from functools import partial
 from pathlib import Path
 
 from huggingface_hub import HfApi, errors, hf_hub_download, snapshot_download
-from huggingface_hub.utils.tqdm import disable_progress_bars
+from huggingface_hub.utils.tqdm import (
+    are_progress_bars_disabled,
+    disable_progress_bars,
+    enable_progress_bars,
+)
 
 from biasline.domain.errors import InputError, LimitError, NotFoundError
 from biasline.domain.formatting import file_size, listing
@@ -134,7 +138,7 @@ class Hub:
             cache_dir=self.cache,
             token=self.token,
         )
-        with disable_progress_bars():
+        with _without_bars():
             return Path(str(self._throttle.request(revision.label, download, on_stage)))
 
     def _matching(self, repository: str, pattern: str, on_stage: OnStage) -> list[str]:
@@ -176,6 +180,18 @@ def _wanted(sizes: dict[str, int], revision: Revision) -> list[str]:
         f"{revision.label} has neither {' nor '.join(_WEIGHTS)}; download the checkpoint that "
         "you mean, and import its file."
     )
+
+
+@contextmanager
+def _without_bars() -> Iterator[None]:
+    had_bars = not are_progress_bars_disabled()
+    if had_bars:
+        disable_progress_bars()
+    try:
+        yield
+    finally:
+        if had_bars:
+            enable_progress_bars()
 
 
 @contextmanager

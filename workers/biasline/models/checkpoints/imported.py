@@ -26,6 +26,7 @@ from biasline.models.checkpoints.lazy_tensors import (
 from biasline.models.checkpoints.multimodal import body_of
 from biasline.models.checkpoints.recurrent import build_model
 from biasline.models.formats.safetensor_files import read_safetensors
+from biasline.models.libraries import require_libraries
 from biasline.models.runtime import DEFAULT_RUNTIME, Runtime
 from biasline.models.tokenizers.huggingface import HfTokenizer
 from biasline.models.tokenizers.stored import IMPORTED_KEY, LEXICON
@@ -144,6 +145,7 @@ class ImportedCheckpoint:
         if self.adapter is None:
             whole = huggingface.load_network(self.config or {}, self.tensors, dtype)
             return whole if has_head else body_of(whole), has_head
+        require_libraries("peft")
         from biasline.models.checkpoints.peft_adapters import merge_adapter
 
         own = {key: t for key, t in self.adapter.tensors.items() if key != _MERGED_EMBEDDING}

@@ -41,6 +41,7 @@ from biasline.models.formats.safetensor_files import numbers_in, read_safetensor
 from biasline.models.formats.torch_files import read_torch_legacy, read_torch_zip
 from biasline.models.formats.trainer_arguments import read_trainer_seed
 from biasline.models.formats.vector_files import read_binary_vectors, read_npy, read_text_vectors
+from biasline.models.libraries import require_libraries
 from biasline.models.tokenizers.huggingface import HfTokenizer
 from biasline.models.tokenizers.validation import refuse_wrong_words
 
@@ -87,6 +88,7 @@ def check(
 
     An adapter needs its `base`.
     """
+    require_libraries()
     name = candidate.name
     if saved.adapter is not None:
         checkpoint, tensor_hash = _adapted(saved, candidate, options, base)

@@ -10,6 +10,7 @@ from biasline.domain.corpora import TextFile
 from biasline.domain.errors import DamagedError, InputError
 from biasline.domain.importing.unsupported import ZERO_3
 from biasline.models.checkpoints.lazy_tensors import DTYPES, LazyTensor, Tensors
+from biasline.models.libraries import require_libraries
 
 
 def read_safetensors(file: TextFile, mapped: bool = True) -> tuple[Tensors, dict[str, str]]:
@@ -17,6 +18,7 @@ def read_safetensors(file: TextFile, mapped: bool = True) -> tuple[Tensors, dict
 
     A file that is `mapped` is read only where it is used, but then stays in memory.
     """
+    require_libraries("safetensors")
     try:
         opened: Any = safe_open(file.path, "pt", backend="mmap" if mapped else "pread")
     except SafetensorError:

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from biasline.models.libraries import require_libraries
+
 _QUESTION = "BIASLINE-QUESTION"
 _FRAME_LIMIT = 20_000
 # Today's date would give each day's checkpoints another signature.
@@ -17,6 +19,7 @@ def chat_frame(settings: Mapping[str, Any]) -> tuple[str, str] | None:
     """
     if not (template := settings.get("chat_template")):
         return None
+    require_libraries("transformers")
     from transformers.utils.chat_template_utils import render_jinja_template
 
     special: dict[str, Any] = {

@@ -14,6 +14,7 @@ from biasline.domain.corpora import TextFile
 from biasline.domain.errors import InputError
 from biasline.domain.files.text import read_json_object, read_text
 from biasline.domain.importing.layouts import TOKENIZER_PARTS, TOKENIZERS
+from biasline.models.libraries import require_libraries
 
 SETTINGS = ("special_tokens_map.json", "tokenizer_config.json")
 
@@ -30,6 +31,7 @@ def convert_tokenizer(
 
     transformers builds the tokenizer, from clean copies that name no other file or code.
     """
+    require_libraries("transformers", "sentencepiece", "protobuf")
     from transformers import AutoTokenizer, PreTrainedTokenizerFast
 
     from biasline.models.checkpoints.huggingface import parse_config, quietly
