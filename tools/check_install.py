@@ -54,7 +54,7 @@ def check(ways: set[str], torch_build: str, scratch: Path) -> None:
             oldest.create()
             check_oldest(oldest, reference)
     if "oldest" in ways:
-        run_demo(oldest, to_the_end=True)
+        run_demo(oldest)
     full = [way for way in FULL if way in ways]
     for index, way in enumerate(full):
         print("From the wheel:" if way == "wheel" else "From the git URL:", flush=True)

@@ -52,7 +52,8 @@ def _add_the_light_install(trial: Trial) -> None:
     trial.pip("install", LIGHT)
     after = trial.packages()
     stack = ", ".join(f"{name} {after[name]}" for name in ("torch", "transformers", "peft"))
-    require(before.items() <= after.items(), f"nothing is replaced: {stack}")
+    replaced = "".join(f"; but {name} is" for name, _ in sorted(before.items() - after.items()))
+    require(not replaced, f"nothing is replaced ({stack}){replaced}")
     require(not SERVERS_OWN & after.keys(), "none of the server's libraries is installed")
     trial.pip("check")
 
