@@ -112,7 +112,7 @@ def test_findings_say_how_their_numbers_were_made_and_notice_a_replaced_value(cl
     view = "measure=reported:logged&quantity=toxicity"
     finding = draft(client, scored, page="measures", chart="curve", view=view)
     assert "was not measured by Biasline" in finding.drawing.methods
-    assert "computed with Biasline" not in finding.drawing.methods
+    assert "made with Biasline" not in finding.drawing.methods
     client.log_metrics(run, {"toxicity": 0.5}, 45)
     assert client.finding(finding.id).superseded
     methods = draft(client, scored, page="benchmarks", chart="score").drawing.methods

@@ -148,7 +148,7 @@ def test_a_bundle_keeps_every_number_and_exports_and_reports_say_how_they_were_m
     assert {row["arm"] for row in rows} == set(translated.arms)
     report = b"".join(client.report(translated.id)).decode()
     [methods] = re.findall(r'<p id="methods">(.*?)</p>', report)
-    for phrase in ("1 + 1 layers of 32", "400 steps", "23 × 23", "tok:13a", "336 rows", "greedy"):
+    for phrase in ("of width 32", "400 steps", "23 × 23", "tok:13a", "336 sentences", "greedy"):
         assert phrase in methods
     assert MARKUP not in report
     for route in ("corpus", "templates", "correlations", f"comparison?other={translated.id}"):

@@ -49,7 +49,7 @@ def test_a_study_is_compared_with_itself_in_the_chosen_seed(page, client, wikipe
     view = page.evaluate("Biasline.placeOf('differences').view")
     frozen = draft(client, wikipedia, page="compare", chart="differences", view=view).drawing
     assert (frozen.source, frozen.runs) == (row["source"], [wikipedia.runs[0].id])
-    assert "with A at 64M tokens and B at 6.72M tokens" in frozen.methods
+    assert "A at 64M tokens with B at 6.72M tokens" in frozen.methods
 
     choose(page, "B's seed", "All 5 seeds")
     row = sts_bias()
@@ -59,7 +59,7 @@ def test_a_study_is_compared_with_itself_in_the_chosen_seed(page, client, wikipe
 
 def test_a_comparison_of_two_seeds_describes_both(drawn, wikipedia):
     charts = drawn(wikipedia, "compare", "seed=0&other_seed=1")
-    assert re.search(r"^A: .*random seed 0.* B: .*random seed 1", charts["differences"].methods)
+    assert "A (random seed 0) and B (random seed 1)" in charts["differences"].methods
     assert charts["settings"].rows == [["seeds", "[0]", "[1]"]]
     unequal = drawn(wikipedia, "compare", "other_seed=1")
     assert "from 1 seed across and 5 seeds up" in unequal["words"].note
@@ -80,9 +80,11 @@ def test_every_chart_names_the_seeds_that_it_holds(drawn, wikipedia, slug, seed)
         seeds = [seed] if seed else [0] if key in of_the_first else [*range(5)]
         named = f"seed {seeds[0]}" if len(seeds) == 1 else "seeds 0, 1, 2, 3 and 4"
         assert f"; {named}" in chart.source, key
-        assert f"(random {named})" in chart.methods, key
+        is_of_text = chart.methods.startswith("We analyse the corpus")
+        assert (f"(random {named})" in chart.methods) != is_of_text, key
         assert chart.runs == [wikipedia.runs[each].id for each in seeds], key
-        assert (MEAN in chart.methods) == (seed is None and key not in not_means), key
+        is_mean = not (is_of_text or key in (*not_means, "lists"))
+        assert (MEAN in chart.methods) == (seed is None and is_mean), key
         if "seeds" in chart.columns:
             assert max(row[chart.columns.index("seeds")] or 0 for row in chart.rows) == len(seeds)
 
@@ -90,7 +92,7 @@ def test_every_chart_names_the_seeds_that_it_holds(drawn, wikipedia, slug, seed)
 def test_a_control_that_changes_the_numbers_is_named_with_them(drawn, wikipedia, tatoeba):
     plain = drawn(wikipedia, "unit", "split=plain")["accuracy"]
     assert "Split by word" in plain.note
-    assert "they are by word" in plain.methods
+    assert "splits by word" in plain.methods
     swept = drawn(wikipedia, "debiasing", "eraser=inlp_input")
     assert all("input embeddings only" in chart.note for chart in swept.values())
     assert swept["rsa"].source.endswith("sweep at 64M tokens")

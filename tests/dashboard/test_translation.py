@@ -119,7 +119,7 @@ def test_any_two_systems_can_be_shown_and_a_chart_can_be_a_finding(client, serve
         view = f"baseline={a}&variant={b}&seed=1&layer=9&head=9&tau=x&lang=de&typed=gone"
         finding = draft(client, translated, page=PAGE.slug, chart="accuracy", view=view)
         assert {row[0] for row in finding.drawing.rows} == {a, b, "always male"} - {"–"}
-        assert "Gender is scored on the 336 rows" in finding.drawing.methods
+        assert "gender translation on the 336 sentences" in finding.drawing.methods
 
 
 def test_the_form_trains_a_baseline_and_variants(page, client, tmp_path):

@@ -89,7 +89,7 @@ def test_check_judges_every_arm_and_takes_no_mixed_baseline(two_arms, server):
 def test_methods_exports_and_bundles_keep_the_arms_apart(two_arms, client, tmp_path):
     view = Place(study=two_arms.id, chart="embedding").in_view("arm=A+%26+%3Cb%3Ebiased%3C%2Fb%3E")
     paragraph = client.methods(view).paragraph
-    assert f"static vectors, up to step 5 (arm “{BIASED}”, random seeds 0 and 1)" in paragraph
+    assert f"static vectors (condition “{BIASED}”, random seeds 0 and 1)" in paragraph
     rows = csv.DictReader(io.StringIO(b"".join(client.export(two_arms.id)).decode()))
     runs = {(row["arm"], row["seed"]) for row in rows}
     assert runs == {("untrained", "0"), (BIASED, "0"), (BIASED, "1")}

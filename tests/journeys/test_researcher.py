@@ -112,9 +112,9 @@ def compare_and_export(page, client, study):
     with page.expect_download() as started:
         dialog.get_by_role("link", name="Download all").click()
     paragraph, references, _ = started.value.path().read_text("utf-8").split("\n\n")
-    for text in ("generation axis", "6 old words", "3 templates", "INLP (Ravfogel et al. 2020)"):
+    for text in ("generation bias", "6 old and", "3 sentence templates", "(Ravfogel et al., 2020)"):
         assert text in paragraph
-    assert "at 512 tokens. Its left panel is at 256 tokens. Mean of 3 seeds. Band: 95%" in paragraph
+    assert "at 256 tokens and at 512 tokens. Values are means over the random seeds." in paragraph
     assert ("Null It Out" in references, "Gonen" in paragraph) == (True, False)
 
     from_menu(page, "Export", "More…")

@@ -218,4 +218,4 @@ def test_from_a_rising_curve_to_the_layer_to_the_examples_to_a_cleaned_file(
         expect(page.locator("#answer")).to_contain_text("“plumber” moved towards male")
         reach(card(page, "examples").get_by_text("Methods", exact=True))
         expect(page.get_by_role("dialog")).to_contain_text("Understanding Black-box Predictions")
-        expect(page.get_by_role("dialog")).to_contain_text("“plumber” moved towards male")
+        expect(page.get_by_role("dialog")).to_contain_text("on the bias of “plumber”")

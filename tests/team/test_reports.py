@@ -24,10 +24,10 @@ def test_the_methods_paragraph_gives_the_settings_of_the_signatures(team, new_st
     text = b"".join(client.report(study.id)).decode()
     [methods] = re.findall(r'<p id="methods">(.*?)</p>', text)
     for phrase in (
-        "over 2 80/20 splits",
-        "2 label shuffles",
-        "k = 0 to 2",
-        "3 templates (few)",
+        "over 2 random 80/20",
+        "2 random flips",
+        "k from 0 to 2",
+        "3 sentence templates (few)",
         "(generated text)",
     ):
         assert phrase in methods
