@@ -77,6 +77,11 @@ def in_a_loop(model: Any, url: str) -> Logger:
     return logger
 
 
+def loss(outputs: Any, labels: torch.Tensor, **_: object) -> torch.Tensor:
+    """Releases of transformers differ in which tokens their own loss averages over."""
+    return torch.nn.functional.cross_entropy(outputs.logits[:, :-1].mT, labels[:, 1:])
+
+
 def in_a_trainer(model: Any, url: str) -> Logger:
     ids = TOKENIZER(" ".join(TEXT))["input_ids"]
     callback = BiaslineCallback(url=url, sweep=False, **INPUTS)
@@ -87,6 +92,7 @@ def in_a_trainer(model: Any, url: str) -> Logger:
         transformers.default_data_collator,
         [{"input_ids": ids, "labels": ids}] * 24,
         processing_class=TOKENIZER,
+        compute_loss_func=loss,
         callbacks=[callback],
     ).train()
     assert callback.logger, "the callback did not start"
