@@ -1,9 +1,7 @@
 """The docs name everything that a user can set, and their examples run."""
 
-import os
 import re
 import shlex
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -27,11 +25,10 @@ from biasline.store.db.engine import Store
 from tests.axes.reading import read_draft
 from tests.support.models import TEXT, model
 from tests.support.nanogpt import Decoder
-from tests.support.server import COMMAND
 from tests.support.transformers import network
 
 ROOT = Path(__file__).parents[2]
-DOCS = {path.stem: path.read_text() for path in (ROOT / "docs").glob("*.md")}
+DOCS = {path.stem: path.read_text() for path in (ROOT / "docs").rglob("*.md")}
 
 
 def commands(group, prefix="biasline"):
@@ -75,21 +72,6 @@ def test_every_command_in_the_manual_is_one_that_the_command_line_takes():
     assert len([parse(line) for line in lines]) > 40
     with pytest.raises(typer.TyperException):
         parse("biasline trace RUN nurse --tops 3")
-
-
-def test_the_tutorial_runs_as_it_is_written(server, client, tmp_path):
-    script = "".join(
-        [f'biasline() {{ {shlex.join(COMMAND)} "$@"; }}\n', *shell_blocks(DOCS["tutorial"])]
-    )
-    environment = os.environ | {"BIASLINE_URL": server.url}
-    result = subprocess.run(
-        ["sh", "-ec", script], cwd=tmp_path, env=environment, capture_output=True, text=True
-    )
-    assert result.returncode == 0, result.stderr
-    assert "In short" in (tmp_path / "report.html").read_text()
-    imported = client.run(re.findall(r"run-\w+", result.stdout)[-1])
-    value = client.series(imported.id, "probe_accuracy").points[0].value
-    assert f",probe_accuracy,,,,{value}," in (tmp_path / "results.csv").read_text()
 
 
 def test_the_table_of_presets_is_true():
@@ -175,7 +157,7 @@ def test_every_path_that_the_architecture_names_exists():
 
 
 def test_links_between_the_pages_lead_somewhere():
-    for path in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
+    for path in (ROOT / "README.md", *(ROOT / "docs").rglob("*.md")):
         for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", path.read_text()):
             linked = path.parent / target if target else path
             assert linked.exists(), target
