@@ -152,7 +152,8 @@ def _title(study: StudySummary) -> Any:
 
 def _subject(study: StudySummary) -> Any:
     corpus, model = study.corpus, study.arm.model
-    preset = ", ".join(filter(None, ["translation" * bool(study.translation), study.preset]))
+    kind = "translation" if study.translation else "LSTM" * bool(study.arm.settings)
+    preset = ", ".join(filter(None, [kind, study.preset]))
     others = len({run.arm for run in study.runs}) - 1
     return _lines(
         model.architecture if model else preset,
