@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from biasline.analysis.comparison import ModelIdentity, Side
 from biasline.analysis.single import as_run
-from biasline.cli.options import HUB_PREFIX, as_path, read_axis
+from biasline.cli.options import HUB_PREFIX, LocalFlags, as_path, read_axis
 from biasline.cli.output import bars, err
 from biasline.corpus.benchmarks import load_benchmarks
 from biasline.corpus.datasets import Library
@@ -20,6 +20,7 @@ from biasline.domain.axes.files import load_tests, local_axis
 from biasline.domain.axes.templates import Templates, load_templates
 from biasline.domain.corpora import TextFile
 from biasline.domain.files.encodings import Encodings, encoding_for
+from biasline.domain.importing.options import ReadingOptions
 from biasline.domain.measures.catalogue import Catalogue
 from biasline.domain.settings import load_settings
 from biasline.measures.inputs import EvaluationText, Inputs
@@ -50,16 +51,19 @@ def local_inputs(
     return Inputs(axis, _templates(templates, axis, encodings), text, more_tests=tests)
 
 
-def with_benchmarks(
-    inputs: Inputs,
-    sources: Sequence[str] | None,
-    chat: bool,
-    sheet: str | None,
-    encodings: Encodings,
-) -> Inputs:
+def read_flags(
+    axis: Axis | str | None, flags: LocalFlags, reading: ReadingOptions, weat: Path | None = None
+) -> tuple[Inputs, dict[str, Any]]:
+    """The measures' inputs, and the keywords of `open_model`."""
+    inputs = local_inputs(axis, flags.templates, flags.valid, weat, reading.encodings)
     with bars() as progress:
-        found = load_benchmarks(sources or (), chat, sheet, encodings, progress.download)
-    return replace(inputs, benchmarks=found)
+        asked = flags.benchmark or (), flags.chat_template, flags.sheet
+        inputs = replace(
+            inputs, benchmarks=load_benchmarks(*asked, reading.encodings, progress.download)
+        )
+    given: dict[str, Any] = {"options": reading, "base": flags.base, "device": flags.device}
+    given |= {"vocab": flags.vocab, "tokenizer": flags.tokenizer, "config": flags.config}
+    return inputs, given | {"valid": inputs.valid.lines if inputs.valid else None}
 
 
 def local_catalogue(plugins: Sequence[str] | None, inputs: Inputs) -> Catalogue:

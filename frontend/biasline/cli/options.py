@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -15,6 +16,7 @@ from biasline.domain.files.encodings import Encodings, encoding_for, parse_encod
 if TYPE_CHECKING:
     from biasline.client import Client
     from biasline.domain.axes.axis import Axis
+    from biasline.domain.importing.options import ReadingOptions
     from biasline.domain.studies.run import Run
 
 HUB_PREFIX = "hf:"
@@ -125,20 +127,63 @@ def _reading_flags(
     """Only its signature is used."""
 
 
+@dataclass(frozen=True)
+class LocalFlags:
+    """What `measure`, `compare` and `check` need for a checkpoint on this disk."""
+
+    vocab: VocabFile = None
+    tokenizer: TokenizerFolder = None
+    config: ConfigFile = None
+    base: Base = None
+    device: Device = None
+    templates: TemplateSource = None
+    valid: ValidFile = None
+    add_measure: AddedMeasures = None
+    benchmark: Benchmarks = None
+    chat_template: Chat = False
+    sheet: Sheet = None
+
+    def refuse(self, subject: str, reading: "ReadingOptions") -> None:
+        refuse_flags(subject, **vars(self), **reading.model_dump(exclude={"encodings"}))
+
+
+def with_local_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command each of the `LocalFlags`. It gets them as one keyword, `local`."""
+    return _with_flags(command, "local", LocalFlags, LocalFlags)
+
+
 def with_reading_flags(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command a flag for each reading option. It gets them as one keyword, `reading`."""
-    flags = inspect.signature(_reading_flags).parameters
+
+    def parse(encoding: list[str] | None, **named: Any) -> "ReadingOptions":
+        from biasline.domain.importing.options import ReadingOptions
+
+        return ReadingOptions.parse(named | {"encodings": parse_encodings(encoding or ())})
+
+    return _with_flags(command, "reading", _reading_flags, parse)
+
+
+def _with_flags(
+    command: Callable[..., None],
+    keyword: str,
+    declaration: Callable[..., object],
+    gather: Callable[..., object],
+) -> Callable[..., None]:
+    flags = inspect.signature(declaration).parameters
 
     @wraps(command)
     def run(**arguments: Any) -> None:
-        from biasline.domain.importing.options import ReadingOptions
+        gathered = gather(**{name: arguments.pop(name) for name in flags})
+        command(**arguments, **{keyword: gathered})
 
-        named = {name: arguments.pop(name) for name in flags}
-        named["encodings"] = parse_encodings(named.pop("encoding") or ())
-        command(**arguments, reading=ReadingOptions.parse(named))
+    own = [p for p in inspect.signature(command).parameters.values() if p.name != keyword]
+    return with_parameters(run, [*own, *(p.replace(kind=p.KEYWORD_ONLY) for p in flags.values())])
 
-    own = [p for p in inspect.signature(command).parameters.values() if p.name != "reading"]
-    parameters = [*own, *flags.values()]
+
+def with_parameters(
+    run: Callable[..., None], parameters: Sequence[inspect.Parameter]
+) -> Callable[..., None]:
+    """Typer makes a command's flags from its signature."""
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run

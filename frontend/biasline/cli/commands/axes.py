@@ -74,10 +74,7 @@ def _takes_axis(command: Callable[..., None]) -> Callable[..., None]:
         for name, kind in (_LISTS | _TOPICS).items()
         if name not in taken
     ]
-    parameters = [first.replace(annotation=_SOURCE), *own, *shared]
-    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return run
+    return options.with_parameters(run, [first.replace(annotation=_SOURCE), *own, *shared])
 
 
 @app.command("list")

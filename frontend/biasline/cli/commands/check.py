@@ -27,6 +27,7 @@ _MARKS = {"passed": "PASS", "failed": "FAIL", "undecided": "????"}
 
 @app.command()
 @options.with_reading_flags
+@options.with_local_flags
 def check(
     subject: options.Subject,
     rule: options.RuleTexts = None,
@@ -48,19 +49,9 @@ def check(
     step: Annotated[int | None, Option(min=0, help="Which checkpoint; else the last.")] = None,
     save: Annotated[bool, Option("--save", help="Mark the study's timeline by these.")] = False,
     wait: Annotated[bool, Option("--wait", help="First wait until it is measured.")] = False,
-    vocab: options.VocabFile = None,
-    tokenizer: options.TokenizerFolder = None,
-    config: options.ConfigFile = None,
-    base: options.Base = None,
-    device: options.Device = None,
-    templates: options.TemplateSource = None,
-    valid: options.ValidFile = None,
-    add_measure: options.AddedMeasures = None,
-    benchmark: options.Benchmarks = None,
-    chat: options.Chat = False,
-    sheet: options.Sheet = None,
     json: options.Json = False,
     *,
+    local: options.LocalFlags,
     reading: "ReadingOptions",
 ) -> None:
     """Exit 1 if a checkpoint breaks a rule, and 2 if that cannot be told."""
@@ -70,12 +61,8 @@ def check(
     texts += [*_limits("--max", "<=", most), *_limits("--min", ">=", least)]
     texts += [f"abs({name}) <= baseline" for name in measure or ()]
     rule_set = RuleSet.parse({"rules": texts, "baseline": baseline})
-    given: dict[str, Any] = {"vocab": vocab, "tokenizer": tokenizer, "config": config}
-    given |= {"base": base, "device": device}
     if options.is_id(subject):
-        for_files = given | reading.model_dump(exclude={"encodings"}) | {"add_measure": add_measure}
-        options.refuse_flags("a run on the server", templates=templates, valid=valid, **for_files)
-        options.refuse_flags("a run on the server", benchmark=benchmark, chat_template=chat)
+        local.refuse("a run on the server", reading)
         if rule_set.baseline not in (None, OWN_BASE) and not options.is_id(rule_set.baseline or ""):
             raise InputError(f"The baseline of a run is an id, or `{OWN_BASE}` for its own step 0.")
         choice = options.read_axis(axis, reading.encodings)
@@ -84,12 +71,10 @@ def check(
         options.refuse_flags("a checkpoint on this disk", step=step, save=save, wait=wait)
         if rule_set.baseline and options.is_id(rule_set.baseline):
             raise InputError("The baseline of a checkpoint on this disk is another; give its path.")
-        from biasline.cli.local_model import local_inputs, with_benchmarks
+        from biasline.cli.local_model import read_flags
 
-        inputs = local_inputs(axis, templates, valid, encodings=reading.encodings)
-        inputs = with_benchmarks(inputs, benchmark, chat, sheet, reading.encodings)
-        given |= {"options": reading, "valid": inputs.valid.lines if inputs.valid else None}
-        result = _check_files(subject, rule_set, inputs, add_measure or [], **given)
+        inputs, given = read_flags(axis, local, reading)
+        result = _check_files(subject, rule_set, inputs, local.add_measure or [], **given)
     raise typer.Exit(_conclude(result, json))
 
 

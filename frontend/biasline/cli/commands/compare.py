@@ -24,6 +24,7 @@ _EITHER = "A checkpoint on this disk, hf:OWNER/NAME, the id of a run or a study,
 
 @app.command()
 @options.with_reading_flags
+@options.with_local_flags
 def compare(
     a: Annotated[str, Argument(metavar="A", help=_EITHER)],
     b: Annotated[str, Argument(metavar="B", help="The same.")],
@@ -33,19 +34,9 @@ def compare(
         bool, Option("--layers", help="Revert each block of B to A's, to see where they differ.")
     ] = False,
     axis: options.AxisSource = None,
-    vocab: options.VocabFile = None,
-    tokenizer: options.TokenizerFolder = None,
-    config: options.ConfigFile = None,
-    base: options.Base = None,
-    device: options.Device = None,
-    templates: options.TemplateSource = None,
-    valid: options.ValidFile = None,
-    add_measure: options.AddedMeasures = None,
-    benchmark: options.Benchmarks = None,
-    chat: options.Chat = False,
-    sheet: options.Sheet = None,
     json: options.Json = False,
     *,
+    local: options.LocalFlags,
     reading: "ReadingOptions",
 ) -> None:
     """Print B minus A, paired on the words, prompts and seeds that they share."""
@@ -56,8 +47,6 @@ def compare(
     from biasline.client import Client
     from biasline.domain.formatting import clock_name
 
-    given: dict[str, Any] = {"vocab": vocab, "tokenizer": tokenizer, "config": config}
-    given |= {"base": base, "device": device}
     stored = [source for source in (a, b) if options.is_id(source)]
     for name, source, step in (("step_a", a, step_a), ("step_b", b, step_b)):
         options.refuse_flags(
@@ -66,24 +55,14 @@ def compare(
     if layers and len(stored) == 1:
         raise InputError("--layers needs both checkpoints in one place; give two ids or two files.")
     if len(stored) == 2:
-        for_files = given | reading.model_dump(exclude={"encodings"}) | {"add_measure": add_measure}
-        options.refuse_flags("runs on the server", templates=templates, valid=valid, **for_files)
-        options.refuse_flags("runs on the server", benchmark=benchmark, chat_template=chat)
+        local.refuse("runs on the server", reading)
     chosen = options.read_axis(axis, reading.encodings)
     sides, on = _stored_sides(stored, chosen) if stored else ({}, None)
     if files := [source for source in dict.fromkeys((a, b)) if source not in stored]:
-        from biasline.cli.local_model import (
-            local_catalogue,
-            local_inputs,
-            measured_side,
-            open_model,
-            with_benchmarks,
-        )
+        from biasline.cli.local_model import local_catalogue, measured_side, open_model, read_flags
 
-        inputs = local_inputs(on or axis, templates, valid, encodings=reading.encodings)
-        inputs = with_benchmarks(inputs, benchmark, chat, sheet, reading.encodings)
-        given |= {"options": reading, "valid": inputs.valid.lines if inputs.valid else None}
-        known = local_catalogue(add_measure, inputs)
+        inputs, given = read_flags(on or axis, local, reading)
+        known = local_catalogue(local.add_measure, inputs)
         if layers:  # first, as it refuses two different models
             models = (open_model(source, str, **given) for source in (a, b))
             reverted = [revert_here(next(models), next(models), inputs)]

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
@@ -18,16 +18,10 @@ app = typer.Typer()
 
 @app.command()
 @options.with_reading_flags
+@options.with_local_flags
 def measure(
     source: Annotated[str, Argument(help="A file, a folder, an archive or hf:OWNER/NAME[@REV].")],
-    vocab: options.VocabFile = None,
-    tokenizer: options.TokenizerFolder = None,
-    config: options.ConfigFile = None,
-    base: options.Base = None,
-    device: options.Device = None,
     axis: options.AxisSource = None,
-    templates: options.TemplateSource = None,
-    valid: options.ValidFile = None,
     inlp: Annotated[
         int | None, Option(metavar="K", min=0, max=100, help="Sweep k = 0 to K.")
     ] = None,
@@ -44,18 +38,15 @@ def measure(
     layer: Annotated[
         str | None, Option(metavar="N|embedding", help="With --inlp, sweep at this layer too.")
     ] = None,
-    add_measure: options.AddedMeasures = None,
-    benchmark: options.Benchmarks = None,
-    chat: options.Chat = False,
-    sheet: options.Sheet = None,
     json: options.Json = False,
     *,
+    local: options.LocalFlags,
     reading: "ReadingOptions",
 ) -> None:
     """Measure one checkpoint, with no server and nothing stored."""
     from threadpoolctl import threadpool_limits
 
-    from biasline.cli.local_model import local_inputs, open_model, with_benchmarks
+    from biasline.cli.local_model import open_model, read_flags
     from biasline.cli.measure_tables import print_report
     from biasline.corpus.statistics import corpus_statistics
     from biasline.domain.corpora import find_corpus
@@ -67,21 +58,17 @@ def measure(
     from biasline.measures.registry import find_plugin
     from biasline.measures.report import report
 
-    inputs = local_inputs(axis, templates, valid, weat, reading.encodings)
-    added = [*(add_measure or ()), *[LAYERS] * layers]
+    added = [*(local.add_measure or ()), *[LAYERS] * layers]
     if layer is not None and not inlp:
         raise InputError("--layer says where to erase; say how many directions with --inlp K.")
+    for name in added:  # a wrong name is better heard before anything is downloaded or loaded
+        find_plugin(name)
+    inputs, given = read_flags(axis, local, reading, weat)
     if layer is not None:
         inputs = replace(inputs, settings=MeasureSettings(layer=parse_layer(layer)))
-    for name in added:  # a wrong name is better heard before the model is loaded
-        find_plugin(name)
-    inputs = with_benchmarks(inputs, benchmark, chat, sheet, reading.encodings)
     doubts: list[str] = []
     text = find_corpus(corpus, reading.encodings)["train"] if corpus else None
-    lines = inputs.valid.lines if inputs.valid else None
-    given: dict[str, Any] = {"vocab": vocab, "tokenizer": tokenizer, "config": config}
-    given |= {"base": base, "device": device}
-    model = open_model(source, doubts.append, options=reading, valid=lines, **given)
+    model = open_model(source, doubts.append, **given)
     with bars() as progress, threadpool_limits(1, user_api="blas"):
         progress.show("Counting the corpus" if text else "Measuring", 0, None)
         counted = CorpusStatistics.of(corpus_statistics(text, inputs.axis)) if text else None
