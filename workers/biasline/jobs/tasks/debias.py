@@ -14,14 +14,14 @@ from biasline.domain.importing.options import ReadingOptions
 from biasline.domain.jobs import DebiasTask, Job
 from biasline.domain.measures.catalogue import MEASURES
 from biasline.domain.measures.spec import Capability
-from biasline.jobs.tasks.measure import inputs_of
+from biasline.jobs.tasks.measure import inputs_of, open_blobs
 from biasline.jobs.tasks.model_cache import drop_model
 from biasline.measures.erasure.erasers import fit_eraser
 from biasline.measures.inputs import Inputs
 from biasline.measures.words import seed_words
 from biasline.models.base import Model
 from biasline.models.checkpoints.export import save_model
-from biasline.models.loading import load_model, open_stored
+from biasline.models.loading import load_model
 from biasline.store.db.queries import row_of
 from biasline.store.db.tables import debiased
 from biasline.store.queue.leases import Lease
@@ -58,8 +58,7 @@ def write_debiased(lease: Lease, job: Job, task: DebiasTask) -> None:
     inputs = inputs_of(store, job)
     lease.report("Applying the eraser")
     drop_model()
-    path, *base = map(store.blobs.path, blobs)
-    stored = open_stored(path, base[0] if base else None).running_in("float32")
+    stored = open_blobs(store, blobs).running_in("float32")
     edited = _erased(stored.model(), inputs, asked.eraser, asked.k)
     expected = _behaviour(edited, inputs)
     with store.blobs.cache.scratch() as scratch:

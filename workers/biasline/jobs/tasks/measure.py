@@ -51,6 +51,17 @@ def inputs_of(store: Store, job: Job) -> Inputs:
     )
 
 
+def runtime_of(store: Store) -> Runtime:
+    """The worker has left only its own GPU in sight, so the device needs no index."""
+    return Runtime(device=store.settings.device.partition(":")[0].replace("auto", "cpu"))
+
+
+def open_blobs(store: Store, blobs: Sequence[str], mapped: bool = False) -> ImportedCheckpoint:
+    """A checkpoint's own blob, and after an adapter's that of its base."""
+    path, *base = map(store.blobs.path, blobs)
+    return open_stored(path, base[0] if base else None, mapped)
+
+
 def measure_checkpoint(lease: Lease, job: Job, run: Run, task: MeasureTask) -> None:
     store, inputs = lease.store, inputs_of(lease.store, job)
     with store.read() as connection:
@@ -63,13 +74,11 @@ def measure_checkpoint(lease: Lease, job: Job, run: Run, task: MeasureTask) -> N
     if summary:
         items = items or items_of(Library(store.settings), summary, may_download=True)
         inputs = replace(inputs, benchmarks=[items])
-    # The worker has left only its own GPU in sight.
-    asked = Runtime(device=store.settings.device.partition(":")[0].replace("auto", "cpu"))
+    asked = runtime_of(store)
 
     @cache
     def stored() -> ImportedCheckpoint:
-        path, *base = map(store.blobs.path, blobs)
-        return open_stored(path, base[0] if base else None, mapped=task.kind == "embeddings")
+        return open_blobs(store, blobs, mapped=task.kind == "embeddings")
 
     def load() -> Model:
         try:

@@ -7,13 +7,12 @@ from biasline.corpus.examples import ExampleFile
 from biasline.domain.errors import InputError, NotApplicableError
 from biasline.domain.jobs import Job, RankTask, RevertTask
 from biasline.domain.studies.run import Dtype
-from biasline.jobs.tasks.measure import inputs_of
+from biasline.jobs.tasks.measure import inputs_of, open_blobs, runtime_of
 from biasline.jobs.tasks.model_cache import drop_model
 from biasline.jobs.tasks.progress import Progress
 from biasline.measures.layers.reverting import revert_blocks
 from biasline.models.base import Model
 from biasline.models.devices import DeviceMemoryError
-from biasline.models.loading import open_stored
 from biasline.models.runtime import DEFAULT_RUNTIME, Runtime
 from biasline.store.db.queries import row_of
 from biasline.store.db.tables import rankings, reverts
@@ -72,11 +71,9 @@ def _open(
     def model(checkpoint: str, runtime: Runtime) -> Model:
         with store.read() as connection:
             blobs = blobs_of(connection, checkpoint)
-        path, *base = map(store.blobs.path, blobs)
-        return open_stored(path, base[0] if base else None).running_in(dtype).model(runtime)
+        return open_blobs(store, blobs).running_in(dtype).model(runtime)
 
-    # The worker has left only its own GPU in sight.
-    asked = Runtime(device=store.settings.device.partition(":")[0].replace("auto", "cpu"))
+    asked = runtime_of(store)
     try:
         return model(earlier, asked), model(later, asked)
     except DeviceMemoryError:
