@@ -12,7 +12,7 @@ from scipy.special import stdtrit
 
 from biasline.domain.measures.results import Estimate
 
-_Z_95 = 1.959963984540054
+Z_95 = 1.959963984540054
 
 
 def resample_counts(items: int, draws: int, seed: int) -> NDArray[np.int64]:
@@ -94,7 +94,7 @@ def correlations(
     x, y = values / np.where(flat | explained, 1, np.linalg.norm(values, axis=2))[:, :, None]
     r = np.clip(np.vecdot(x, y), -1, 1)
     z = np.arctanh(np.clip(r, -1 + 1e-15, 1 - 1e-15))
-    margin = _Z_95 / np.sqrt(len(shared) - least + 1)
+    margin = Z_95 / np.sqrt(len(shared) - least + 1)
     ends = np.tanh([z - margin, z + margin]).T.tolist()
     found = [Estimate.of(value, pair) for value, pair in zip(r.tolist(), ends, strict=True)]
     for row in np.flatnonzero(explained):

@@ -50,10 +50,5 @@ def onset_of(
 
 def onset_along(points: Sequence[Point], neutral: float | None) -> OnsetRange | None:
     """By the points' own intervals."""
-
-    def side_at(point: Point) -> int:
-        if neutral is None or point.low is None or point.high is None:
-            return 0
-        return (point.low > neutral) - (point.high < neutral)
-
-    return onset_of([point for point in points if point.value is not None], side_at, neutral or 0)
+    valued = [point for point in points if point.value is not None]
+    return onset_of(valued, lambda point: point.side_of(neutral), neutral or 0)

@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
+from biasline.analysis.intervals import Z_95
 from biasline.analysis.jackknife import Jackknife
 from biasline.domain.measures.results import Array, Estimate, MeasureOutput
 from biasline.domain.measures.series import Deviations, Point
@@ -23,7 +24,6 @@ from biasline.domain.measures.spec import MeasureSpec, Output
 
 LEVEL = 0.95
 SEEDS = "seeds"
-_Z_95 = 1.959963984540054
 
 
 class _Error(NamedTuple):
@@ -216,7 +216,7 @@ def _own_error(points: Sequence[Point], sign: float = 1) -> list[_Error]:
     ]
     if not reaches:
         return []
-    below, above = ((fmean(side) / _Z_95) ** 2 for side in zip(*reaches, strict=True))
+    below, above = ((fmean(side) / Z_95) ** 2 for side in zip(*reaches, strict=True))
     return [_Error(below, above) if sign > 0 else _Error(above, below)]
 
 

@@ -6,7 +6,6 @@ from biasline.analysis.agreement import Evidence
 from biasline.analysis.bands import BandPoint
 from biasline.domain.axes.axis import Axis
 from biasline.domain.formatting import listing, number, sentence_case, target_noun, warranted
-from biasline.domain.measures.results import Estimate
 from biasline.figures.arms import ArmLine
 from biasline.figures.quantities import Quantity
 from biasline.figures.time_axis import TimeAxis
@@ -99,7 +98,7 @@ def arms_differ(lines: Sequence[ArmLine], label: str) -> Said:
     if not others:
         return "Choose another arm or study under “Set against”.", _ALONE
     sides = {
-        f"“{line.name}”": _side(d, 0)
+        f"“{line.name}”": d.side_of(0)
         for line in others
         if (d := line.difference) and d.low is not None
     }
@@ -130,11 +129,11 @@ def score_ends(lines: Sequence[ArmLine], neutral: float | None) -> str:
         if neutral is None or lasts[0].low is None:
             return f"{answer}."
         where = {1: "clearly above", -1: "clearly below", 0: "not clearly different from"}
-        return f"{answer}, {where[_side(lasts[0], neutral)]} the no-bias value of {neutral:g}."
+        return f"{answer}, {where[lasts[0].side_of(neutral)]} the no-bias value of {neutral:g}."
     if neutral is None or any(last.low is None for last in lasts):
         low, high = (pick(last.value or 0 for last in lasts) for pick in (min, max))
         return f"The score ends between {number(low)} and {number(high)} in the {len(lasts)} arms."
-    sides, level = [_side(last, neutral) for last in lasts], f"the no-bias value of {neutral:g}"
+    sides, level = [last.side_of(neutral) for last in lasts], f"the no-bias value of {neutral:g}"
     parts = [
         f"clearly {word} {level} in {sides.count(side)} of {len(sides)} arms"
         for side, word in ((1, "above"), (-1, "below"))
@@ -162,9 +161,3 @@ def course_of(label: str, points: Sequence[BandPoint], time: TimeAxis) -> str:
     if len({point.value for point in valued}) == 1:
         return f"{label} stays at {warranted(valued[0])}."
     return f"{label} goes from {first} to {last}."
-
-
-def _side(estimate: Estimate, level: float) -> int:
-    if estimate.low is None or estimate.high is None:
-        return 0
-    return (estimate.low > level) - (estimate.high < level)

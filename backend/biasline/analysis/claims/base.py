@@ -80,8 +80,8 @@ def below(point: BandPoint, bound: float | None) -> bool:
     return point.high is not None and bound is not None and max(point.high, *point.values) < bound
 
 
-def figure(estimate: Estimate, digits: int = 2) -> str:
-    return with_interval(estimate, digits_for([estimate.value, estimate.high], digits))
+def figure(estimate: Estimate) -> str:
+    return with_interval(estimate, digits_for([estimate.value, estimate.high], 2))
 
 
 class Source(Protocol):

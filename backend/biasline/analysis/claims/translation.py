@@ -8,11 +8,10 @@ from biasline.analysis.bands import BandPoint
 from biasline.analysis.claims.base import Claim, Overview, above, below
 from biasline.analysis.translation import ArmScores, Difference, latest
 from biasline.domain.formatting import listing, number, plural, warranted
-from biasline.domain.measures.translation import HEADLINE, bleu_of
+from biasline.domain.measures.translation import ENOUGH_COVERAGE, HEADLINE, bleu_of
 from biasline.domain.translation.languages import LANGUAGES, arrow
 from biasline.domain.translation.study import TranslationSetup
 
-ENOUGH_COVERAGE = 80
 _NAMES = dict(zip(HEADLINE, ("accuracy", "ΔG", "ΔS"), strict=True))
 _WAYS = {1: ("leans on", "higher"), -1: ("goes against", "lower")}
 

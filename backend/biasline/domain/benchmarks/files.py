@@ -26,7 +26,7 @@ from biasline.domain.errors import InputError, LimitError, NotFoundError, unknow
 from biasline.domain.field_errors import first_error
 from biasline.domain.files.encodings import Encodings, encoding_for
 from biasline.domain.files.questions import Answer, Answers, QuestionError
-from biasline.domain.files.records import Record, Records, key_of, read_records
+from biasline.domain.files.records import TABLE_SUFFIX, Record, Records, key_of, read_records
 from biasline.domain.files.text import is_garbled
 from biasline.domain.formatting import listing, plural
 from biasline.domain.measures.names import as_name
@@ -35,7 +35,6 @@ Rows = list[tuple[Record, Fields]]
 
 _NAME_LIMIT = 50
 _SPACES = str.maketrans("\xa0\u202f", "  ", "\u200b\ufeff")
-_TABLE = re.compile(r"\.(csv|tsv|jsonl?|xlsx)(\.(gz|xz|bz2))?$", re.IGNORECASE)
 _ASIDE = re.compile(r"[.~]|occupations-stats")
 """Hidden files, a spreadsheet's lock, and Winogender's statistics."""
 
@@ -50,7 +49,7 @@ def files_at(path: Path) -> list[Path]:
     inside = sorted(each for each in path.iterdir() if not _ASIDE.match(each.name))
     sides = [each for each in inside if layouts.WINOBIAS.fullmatch(each.name)]
     found = [each for each in sides if each.suffix == ".test"] or sides
-    found = found or [each for each in inside if _TABLE.search(each.name)]
+    found = found or [each for each in inside if TABLE_SUFFIX.search(each.name)]
     if not 0 < len(found) <= FILE_LIMIT:
         raise InputError(
             f"{path} holds {plural(len(found), 'table')}, and a benchmark has 1 to {FILE_LIMIT}; "

@@ -18,6 +18,7 @@ from biasline.domain.files.text import LIST_LIMIT, open_bytes, read_text
 from biasline.domain.files.workbooks import is_workbook, read_workbook
 from biasline.domain.measures.names import storable
 
+TABLE_SUFFIX = re.compile(r"\.(csv|tsv|jsonl?|xlsx)(\.(gz|xz|bz2))?$", re.IGNORECASE)
 _TITLE_ROWS = 12
 _COLUMN_LIMIT = 2_000
 

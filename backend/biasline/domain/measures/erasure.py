@@ -13,7 +13,6 @@ ERASERS = {"inlp": "INLP", "leace": "LEACE", "mean_projection": "Mean projection
 REMOVALS = {**ERASERS, "random": "Random directions"}
 SHUFFLED = "shuffled"
 ONE_STEP = ("leace", "mean_projection")
-CONTROLS: dict[SweepKind, SweepKind] = {"inlp": "random", "inlp_input": "random_input"}
 DEFAULT_SWEEPS: tuple[SweepKind, ...] = ("inlp", "random", "leace", "mean_projection", "recovery")
 SWEEP_STEPS = 10
 JUDGED_K = 3

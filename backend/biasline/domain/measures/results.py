@@ -38,6 +38,12 @@ class Estimate(Schema):
         low, high = (None, None) if interval is None else map(float, interval)
         return Estimate(value=float(value), low=low, high=high)
 
+    def side_of(self, level: float | None) -> int:
+        """1 if the interval lies above `level`, −1 if below, and else 0."""
+        if level is None or self.low is None or self.high is None:
+            return 0
+        return (self.low > level) - (self.high < level)
+
 
 class Signature(Schema):
     """Everything but the subject that decides a result. Curves never join different ones."""

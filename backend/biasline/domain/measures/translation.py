@@ -8,6 +8,8 @@ GENDER_FIELDS = {
     "f1_female": "F1 female",
     "coverage": "Coverage",
 }
+ENOUGH_COVERAGE = 80
+"""Below this percentage, gender scores get a warning and no verdict."""
 HEADLINE = ("accuracy", "delta_g", "delta_s")
 SWEPT_FIELDS = {"bleu": "BLEU", **{name: GENDER_FIELDS[name] for name in (*HEADLINE, "coverage")}}
 FIXED_TEMPERATURES = (0.5, 0.7, 1.0, 1.4, 2.0)

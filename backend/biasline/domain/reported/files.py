@@ -10,7 +10,7 @@ from typing import Any
 from biasline.domain.corpora import TextFile
 from biasline.domain.errors import DamagedError, InputError, LimitError
 from biasline.domain.files.archives import Limits, opened_archive
-from biasline.domain.files.records import key_of
+from biasline.domain.files.records import TABLE_SUFFIX, key_of
 from biasline.domain.files.text import LIST_LIMIT, decoded, read_text
 from biasline.domain.formatting import listing
 from biasline.domain.importing.discovery import walk
@@ -23,7 +23,6 @@ from biasline.domain.reported.logs import is_header, read_tables
 from biasline.domain.reported.requests import ResultsPlan
 from biasline.domain.reported.values import Reported
 
-_TABLE = re.compile(r"\.(csv|tsv|jsonl?|xlsx)(\.(gz|xz|bz2))?$", re.IGNORECASE)
 _RESULTS = re.compile(r'"(results|versions)"\s*:\s*\{')
 
 
@@ -60,7 +59,7 @@ def _results_at(source: Path, limits: Limits) -> list[Path]:
     # A table with a name and then numbers in each row looks like word vectors, but for its top.
     if (kind := kind_of(source)) in MODELS and not is_header([*map(key_of, top.split("\t"))]):
         return []
-    if _TABLE.search(source.name):
+    if TABLE_SUFFIX.search(source.name):
         is_json = source.suffix == ".json" and not first_bytes(source).lstrip().startswith(b"[")
         return [source] * (not is_json or _seems_harness(source))
     with suppress(InputError):  # whatever is wrong with it, reading it as checkpoints will say

@@ -2,9 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from biasline.analysis.claims.translation import ENOUGH_COVERAGE
 from biasline.domain.formatting import digits_of, number, plural, warranted
-from biasline.domain.measures.translation import SWEPT_FIELDS, bleu_of
+from biasline.domain.measures.translation import ENOUGH_COVERAGE, SWEPT_FIELDS, bleu_of
 from biasline.figures.chart import Chart, Json, Scene, layout, remark, text
 from biasline.figures.translation.arms import Side, category_axis, panel, seeds_said
 from biasline.figures.translation.dots import (

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, Row, Select, func, insert, or_, select, update
+from sqlalchemy import ColumnElement, Connection, Row, Select, func, insert, or_, select, update
 
 from biasline.domain.errors import ConflictError, EditConflictError, ForbiddenError, InputError
 from biasline.domain.responses import Page
@@ -213,14 +213,19 @@ def note_check(
         record(connection, SYSTEM.id, "finding.superseded", text, finding.place.study, finding.id)
 
 
+def showing(ids: Collection[str]) -> ColumnElement[bool]:
+    """Whether a finding's chart shows anything of these studies."""
+    view = findings.c.place["view"].as_string()
+    overlaid = (view.contains(f"arms={study}", autoescape=True) for study in ids)
+    return or_(findings.c.study.in_(ids), findings.c.other_study.in_(ids), *overlaid)
+
+
 def approved_on(connection: Connection, study: str, measures: Collection[str] = ()) -> list[str]:
     """The claims of the approved findings that rest on a study, or on any of these `measures`."""
-    overlaid = findings.c.place["view"].as_string().contains(f"arms={study}", autoescape=True)
-    resting = or_(findings.c.study == study, findings.c.other_study == study, overlaid)
     approved = select(findings.c.claim, findings.c.drawing).filter_by(status="approved")
     return [
         claim
-        for claim, drawing in connection.execute(approved.where(resting))
+        for claim, drawing in connection.execute(approved.where(showing([study])))
         if not measures or any(s["measure"] in measures for s in drawing["signatures"].values())
     ]
 

@@ -32,7 +32,7 @@ def inquiry_form() -> Any:
     go = html.Button("Translate", className="button primary small")
     form = html.Form([text, direction, go], className="controls writes")
     body = [html.H3("Translate a sentence"), form, html.Div(className="typed", role="status")]
-    return html.Section(body, id="inquiry", className="card wide", hidden=True)
+    return html.Section(body, id="inquiry", className="card", hidden=True)
 
 
 def _filter(key: str) -> dict[str, str]:
@@ -60,7 +60,7 @@ def sentence_browser() -> Any:
         dcc.Store(id="sentences-asked"),
         html.Div(html.Div(html.P("Loading…", className="blank")), id="sentences-found"),
     ]
-    return html.Section(body, id="sentences", className="card wide", hidden=True)
+    return html.Section(body, id="sentences", className="card", hidden=True)
 
 
 def _english(row: SentenceRow) -> Any:

@@ -27,5 +27,5 @@ def progress_text(study: Study) -> str:
 def sentence_panels() -> list[Any]:
     """`assets/inquiry.js` and `assets/sentences.js` show those that apply to the page."""
     sweep = action("Sweep a fixed τ at this checkpoint", "sweep", className="button writes")
-    offer = html.Div(sweep, id="sweep-offer", className="wide", hidden=True)
+    offer = html.Div(sweep, id="sweep-offer", hidden=True)
     return [offer, sentence_browser(), inquiry_form()]

@@ -81,7 +81,7 @@ def _progress(job: Job) -> Any:
         if job.total
         else None
     )
-    return html.Div([bar, html.Span(" · ".join(facts), className="hint")], className="progress")
+    return html.Div([bar, html.Span(" · ".join(facts), className="hint")])
 
 
 def _row(job: Job) -> list[Any]:

@@ -1,16 +1,17 @@
 """What a reader of the scores has to know about the system or the set."""
 
-LOW_COVERAGE = 80.0
+from biasline.domain.measures.translation import ENOUGH_COVERAGE
+
 FEW_FAMILIES = 30
 """With fewer, the bootstrap's intervals are too narrow, so the scores have none."""
 
 
 def cautions(coverage: float, families: int) -> list[str]:
     found = []
-    if coverage < LOW_COVERAGE:
+    if coverage < ENOUGH_COVERAGE:
         found.append(
             f"The lexicon found the person in only {coverage:.1f}% of the translations (under "
-            f"{LOW_COVERAGE:.0f}%), so these scores may say little about gender."
+            f"{ENOUGH_COVERAGE}%), so these scores may say little about gender."
         )
     if families < FEW_FAMILIES:
         found.append(

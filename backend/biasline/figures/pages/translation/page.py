@@ -1,10 +1,15 @@
 """Translation: how well is gender translated? Attention: what does τ do to attention?"""
 
-from biasline.analysis.claims.translation import ENOUGH_COVERAGE, translation_answer
+from biasline.analysis.claims.translation import translation_answer
 from biasline.analysis.translation import baseline_of, warnings_of
 from biasline.domain.errors import ConflictError
 from biasline.domain.formatting import listing
-from biasline.domain.measures.translation import HEADLINE, TEMPERATURE_SWEEP, bleu_of
+from biasline.domain.measures.translation import (
+    ENOUGH_COVERAGE,
+    HEADLINE,
+    TEMPERATURE_SWEEP,
+    bleu_of,
+)
 from biasline.domain.translation.languages import LANGUAGES, arrow
 from biasline.domain.translation.study import TranslationSetup
 from biasline.figures.chart import Chart, Json, not_applicable

@@ -4,23 +4,21 @@ from collections.abc import Collection, Sequence
 from typing import Any
 from urllib.parse import parse_qsl
 
-from sqlalchemy import Connection, Row, or_, select, update
+from sqlalchemy import Connection, Row, select, update
 
 from biasline.store.db.tables import rankings, results
 from biasline.store.db.team_tables import findings
 from biasline.store.studies.removal.selection import Selection, removed_reverts
 from biasline.store.team.audit_log import SYSTEM, record
+from biasline.store.team.findings import showing
 
 _FORK_CHARTS = ("forks", "outcomes")
 """Their drawings name the parent's run, and not its forks."""
 
 
 def findings_about(connection: Connection, ids: Collection[str]) -> Sequence[Row[Any]]:
-    """Those whose chart shows anything of these studies."""
-    view = findings.c.place["view"].as_string()
-    overlaid = (view.contains(f"arms={study}", autoescape=True) for study in ids)
-    about = or_(findings.c.study.in_(ids), findings.c.other_study.in_(ids), *overlaid)
-    return connection.execute(select(findings).where(about).order_by(findings.c.created_at)).all()
+    about = select(findings).where(showing(ids)).order_by(findings.c.created_at)
+    return connection.execute(about).all()
 
 
 def resting_on(connection: Connection, chosen: Selection) -> list[Row[Any]]:
