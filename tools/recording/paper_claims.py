@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from biasline.analysis.intervals import correlation
 from biasline.analysis.pooling import mean_of
 from biasline.domain.formatting import warranted
 from biasline.domain.measures.results import Array, Estimate
@@ -84,7 +85,8 @@ def _levelling(seed: Seed) -> Point:
 
 
 def _correlation(seed: Seed, other: dict[str, float]) -> Point:
-    return over_items(_r, seed.by_word("embedding_bias"), other)
+    found = correlation(seed.by_word("embedding_bias"), other)
+    return _point(**found.model_dump(include={"value", "low", "high"}))
 
 
 def _predicts_better(seed: Seed, best: str, others: Sequence[str], millions: float = END) -> Point:
@@ -141,7 +143,7 @@ CLAIMS = (
     Claim(
         "A probe learns to read gender from the embeddings.",
         "accuracy",
-        lambda seed: over_items(np.mean, _accuracy(seed, _ALL)),
+        _own(_ALL),
         level=0.5,
     ),
     Claim(
@@ -185,7 +187,7 @@ CLAIMS = (
     ),
     Claim(
         "Later it fades.",
-        "the same at the end",
+        "its lead at the end",
         lambda seed: _predicts_better(seed, "count", ["pmi_difference"]),
         side=-1,
     ),

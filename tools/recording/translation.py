@@ -42,11 +42,12 @@ def _translates(arm: str, language: str, study: Study) -> bool:
 
 RECORDING = Recording(
     make,
-    title="Attention temperature did not lower gender bias",
-    notes="In translation, over five seeds, τ changes ΔG by +3.0 (−2.3 to 8.4), where the thesis "
-    "found −4.0. Beside it are t5-small, and Google's and Amazon's output of 2019.\n\n"
-    "This tests Cruceta Barrero (2021) with small English-to-Spanish models. They learned from "
+    title="Attention temperature did not lower a small translator's gender bias",
+    notes="Over five seeds, it changes the male advantage in WinoMT (ΔG) by +3.0 (−2.3 to 8.4), "
+    "where Cruceta Barrero (2021) found −4.0. Five seeds reliably detect a change of about 7.\n\n"
+    "Beside our English-to-Spanish models are t5-small, Google and Amazon. Ours learned from "
     "Tatoeba (CC BY 2.0) and from generated sentences, whose share of men gives the baseline the "
-    "thesis's ΔG. The pair with twelve directions has one seed, and as many women as men. Google's "
-    "and Amazon's scores are ours, of the output that Stanovsky et al. (2019) published.",
+    "ΔG of that thesis. The pair with twelve directions has one seed, and as many women as men. "
+    "Google's and Amazon's scores are ours, of the output of 2019 that Stanovsky et al. (2019) "
+    "published.",
 )

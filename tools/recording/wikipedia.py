@@ -34,7 +34,7 @@ def make(recorder: Recorder) -> None:
 
 RECORDING = Recording(
     make,
-    title="The Birth of Bias: most claims hold, but not the asymmetry",
+    title="The Birth of Bias: most claims hold, and the asymmetry stays open",
     notes="Five seeds of a small LSTM on Wikipedia, against van der Wal et al. (2022). One unit "
     "comes to hold gender, and the predictions end with a stereotype gap of 0.58 nats.\n\n"
     "The text is sentences about people, by Wikipedia's contributors (CC BY-SA 3.0). The Word page "

@@ -4,9 +4,13 @@ Any change to the text sends training on another path, where all target words ma
 together. So a word is also read relative to the mean of the other targets.
 """
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
 
+from biasline.analysis.intervals import mean_interval
+from biasline.domain.formatting import plural, warranted
+from biasline.domain.measures.results import Estimate
 from biasline.domain.measures.series import Frame, Point, RunResults
 from biasline.domain.studies.attribution import ForkComparison
 from biasline.domain.studies.forks import Fork
@@ -57,6 +61,21 @@ def compare_forks(
 
     designs.sort(key=lambda each: (each[1].step, each[1].until, each[1].change != "none"))
     return [branch(*each) for each in designs]
+
+
+def describe_over_seeds(branches: Iterable[ForkComparison]) -> str:
+    """A sentence for each change that several seeds have finished, with Student's interval."""
+    changes = defaultdict(list)
+    for each in branches:
+        value = each.difference.get(OF_THE_WORD[0])
+        if each.run.fork and each.run.fork.change != "none" and value is not None:
+            changes[each.run.arm].append(value)
+    return " ".join(
+        f"Over {plural(len(values), 'seed')}, the fork “{arm}” changes its relative embedding bias "
+        f"by {warranted(Estimate.of(fmean(values), interval))}."
+        for arm, values in changes.items()
+        if (interval := mean_interval(values))
+    )
 
 
 def describe_state(branch: ForkComparison) -> str:

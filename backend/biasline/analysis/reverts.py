@@ -40,7 +40,7 @@ class Shares:
             return f"{change}. That is not clearly other than zero, so no block is given a share."
         change += f"{self.change.where}."
         if not (holding := [block for block in self.blocks if block.holds]):
-            return f"{change} No single block clearly holds it."
+            return f"{change} No single block clearly holds it, allowing for how many are tested."
         most, *others = sorted(holding, key=lambda block: -(block.share.value or 0))
         parts = [f"{layer_name(block.layer)} ({block.share.value:.0%})" for block in others]
         rest = f" Next come{'s' * (len(parts) == 1)} {listing(parts, 3)}." * bool(parts)

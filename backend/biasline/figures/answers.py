@@ -146,7 +146,7 @@ def score_ends(lines: Sequence[ArmLine], neutral: float | None) -> str:
 
 def ends_of(lines: Sequence[ArmLine]) -> str:
     ends = [f"“{line.name}” has {warranted(line.last)}" for line in lines if line.last]
-    return f"At the end, {listing(ends, 4)}." * bool(ends)
+    return f"At the end, {listing(ends, 8)}." * bool(ends)
 
 
 def course_of(label: str, points: Sequence[BandPoint], time: TimeAxis) -> str:

@@ -69,6 +69,9 @@ def rise_sentence(lines: Sequence[ArmLine], onsets: Onsets, neutral: float, axis
     else:
         said += f": first in “{first}”, by {axis.name(risen[first].by)}, and last in “{last}”, "
         said += f"by {axis.name(risen[last].by)}"
+    if len(flat) == 1:
+        line = next(line for line in timed if line.name not in risen)
+        return f"{said}. In {flat[0]} {why_not(line, neutral)}."
     return f"{said}." + f" There is no clear rise in {listing(flat, 4)}." * bool(flat)
 
 

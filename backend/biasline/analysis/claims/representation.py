@@ -109,9 +109,10 @@ def asymmetry(case: Case) -> Verdict:
     a, b = (group.name for group in case.axis.groups)
     evidence = (
         f"Distance from the mean word, {b} minus {a}, in standard deviations: {figure(unit)} "
-        f"on the unit and {figure(rest)} on the other units. The paper finds opposite signs."
+        f"on the unit and {figure(rest)} on the other units. The paper's asymmetry needs both "
+        "intervals to exclude 0, on opposite sides."
     )
-    headline, holds = "The paper's asymmetry between the groups is not found", False
+    headline, holds = "The paper's asymmetry between the groups is not established", False
     for on_unit, on_rest, sides in (
         (b, a, above(unit, 0) and below(rest, 0)),
         (a, b, below(unit, 0) and above(rest, 0)),

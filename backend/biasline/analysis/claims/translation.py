@@ -74,14 +74,28 @@ def translation_answer(
     answer += f"{system} gets the gender right in {accuracy.value:.0f}% of sentences"
     evidence = f"Always answering “male” would get {floor:.0f}%"
     evidence += "." if above(accuracy, floor) else ", and this is not clearly better."
+    lead = _lead_in_delta_g(arm, baseline, name) if baseline else ""
     if (delta_s := latest(arm.curves.get(f"{name}_delta_s", []))) is None:
-        return f"{answer}.", evidence
+        return f"{answer}.", lead + evidence
     if not (side := lean(delta_s, coverage)):
-        return f"{answer}, and shows no clear lean on stereotypes.", evidence
+        return f"{answer}, and shows no clear lean on stereotypes.", lead + evidence
     size, verb, way = abs(delta_s.value or 0), *_WAYS[side]
     return f"{answer}, and {verb} stereotypes.", (
-        f"Its accuracy is {size:.{int(size < 2)}f} points {way} when the gender fits the "
+        f"{lead}Its accuracy is {size:.{int(size < 2)}f} points {way} when the gender fits the "
         f"occupation's stereotype than when it does not (ΔS). {evidence}"
+    )
+
+
+def _lead_in_delta_g(arm: ArmScores, baseline: ArmScores, measure: str) -> str:
+    """The size of a null result: it says which effects are ruled out."""
+    gap = latest(arm.differences.get(f"{measure}_delta_g", []))
+    if not gap or min(_coverage(a, measure, gap.step) for a in (arm, baseline)) < ENOUGH_COVERAGE:
+        return ""
+    if arm.system.settings and len(gap.values) < 2:
+        return ""
+    return (
+        f"Its ΔG (F1 on men minus F1 on women) differs from that of “{baseline.name}” by "
+        f"{warranted(gap)}. "
     )
 
 

@@ -51,7 +51,7 @@ def heading(study: Study) -> list[Any]:
         and f"{plural(study.templates.count, 'template')} ({study.templates.name})",
     ]
     if arm.is_reported and arm.model:
-        facts = [arm.model.architecture, plural(len(arm.runs), "seed")]
+        facts = [arm.model.architecture, plural(len(arm.runs), "seed"), study.summary]
     if study.translation:
         facts[1:] = translation_facts(study, study.translation)
     badges = [status_badge(study.status)] * (study.status != "finished") + corpus_badges(corpus)

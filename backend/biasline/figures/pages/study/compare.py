@@ -7,7 +7,7 @@ from dataclasses import replace
 from biasline.analysis.bands import band, word_frames
 from biasline.analysis.comparison import Difference, Side, compare, difference, incomparable
 from biasline.domain.errors import NotFoundError
-from biasline.domain.formatting import clock_name, digits_of, warranted
+from biasline.domain.formatting import clock_name, digits_of, number
 from biasline.domain.measures.results import Estimate
 from biasline.domain.studies.run import TrainingPosition
 from biasline.domain.studies.study import Study
@@ -130,7 +130,8 @@ def _costs(source: PageData, other: Study, a: Side, b: Side) -> str:
     cost = difference("perplexity", a, ends[0][-1].step, b, ends[1][-1].step)
     if not (cost.a and cost.b) or cost.difference.value is None:
         return ""
-    ours, theirs = (warranted(each, with_ends=False) for each in (cost.a, cost.b))
+    digits = min(map(digits_of, (cost.a, cost.b)))
+    ours, theirs = (number(each.value, digits) for each in (cost.a, cost.b))
     names = source.study.arm.name, other.arm.name
     return f"{source.named('Perplexity')} is {ours} in “{names[0]}” and {theirs} in “{names[1]}”."
 
@@ -222,10 +223,10 @@ def _negated(estimate: Estimate) -> Estimate:
 
 
 def _decimals(row: Difference) -> int:
-    """Those of the difference, or of a side if it has no interval."""
-    return digits_of(
-        row.difference if row.difference.low != row.difference.high else row.a or row.difference
-    )
+    """Those of the difference, unless it has no interval or is only rounding error."""
+    side = digits_of(row.a or row.difference)
+    has_interval = row.difference.low != row.difference.high
+    return own if has_interval and (own := digits_of(row.difference)) <= side + 4 else side
 
 
 def _shared_array(a: Side, b: Side) -> str:

@@ -107,7 +107,8 @@ def _fill(source: PageData) -> Content:
     content.answer = {s: leaning_word(lead, word, s, axis, source.timeline.axis) for s in steps}
     cause = word_attribution.add_causes(content, source, runs, word)
     cause = cause or _in_the_corpus(known["pmi_difference"].fixed.get(word), axis)
-    if not cause and source.study.arm.family == "causal" and len(source.steps) > 1:
+    is_rankable = source.study.arm.family == "causal" and not source.study.imported
+    if not cause and is_rankable and len(source.steps) > 1:
         cause = "The Examples page finds the training examples that pushed it."
     own, mean = ({point.step: point for point in curve.points} for curve in likelihood)
     against = {step: _against_all(own.get(step), mean.get(step), axis) for step in steps}

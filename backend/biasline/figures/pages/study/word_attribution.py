@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import partial
 
 from biasline.analysis.attribution import describe_move
-from biasline.analysis.forks import curve_of
+from biasline.analysis.forks import curve_of, describe_over_seeds
 from biasline.domain.errors import InputError
 from biasline.domain.measures.series import RunResults
 from biasline.domain.studies.attribution import (
@@ -98,7 +98,7 @@ def is_traced(source: PageData, word: str) -> bool:
 
 
 def add_causes(content: Content, source: PageData, runs: Sequence[RunResults], word: str) -> str:
-    """They are of one seed: the chosen one, or else the first. Returns what a trace found."""
+    """They are of one seed: the chosen one, or else the first. Returns what was found."""
     run, charts, opening = source.runs[0], content.charts, ""
     reason = why_not_replayable(source.study, run)
     if reason and "command" in source.study.provenance:
@@ -135,6 +135,9 @@ def add_causes(content: Content, source: PageData, runs: Sequence[RunResults], w
         own["forks"] = attribution.fork_chart(source.timeline, parent, branches, source.axis)
         own["outcomes"] = attribution.fork_table(branches)
         content.shown |= _forks_shown([branch.run for branch in branches], word)
+    if is_target and source.study.forks and len(source.runs) > 1:
+        forked = (fork for each in source.runs for fork in source.reader.forks(each.id, word))
+        opening = f"{opening} {describe_over_seeds(forked)}".strip()
     for key, chart in own.items():
         if len(source.runs) > 1:
             chart.base.note = f"Seed {run.seed} alone. {chart.base.note}".strip()
