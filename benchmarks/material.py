@@ -18,7 +18,7 @@ from biasline.domain.files.text import open_bytes
 from biasline.domain.presets import settings_for
 from biasline.domain.settings import Settings
 from biasline.measures.inputs import EvaluationText, Inputs
-from biasline.models.loading import load_stored
+from biasline.models.loading import open_stored
 
 AXIS = gender_axis()
 
@@ -50,9 +50,9 @@ class Material:
     @cached_property
     def model(self):
         """The last checkpoint of the recorded Wikipedia study's first seed."""
-        return load_stored(
+        return open_stored(
             Path(str(files("biasline.cli") / "recorded/wikipedia-seed-0.safetensors"))
-        )
+        ).model()
 
     @cached_property
     def inputs(self):

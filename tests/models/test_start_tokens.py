@@ -15,7 +15,7 @@ from biasline.measures.registry import run_measure
 from biasline.measures.report import report
 from biasline.models.checkpoints import imported
 from biasline.models.checkpoints.read import check, read_saved
-from biasline.models.loading import load_model, load_stored
+from biasline.models.loading import load_model, open_stored
 from biasline.models.runtime import StartTokens
 from biasline.models.tokenizers.huggingface import HfTokenizer
 from tests.support import models
@@ -106,7 +106,7 @@ def test_a_model_that_is_not_packed_into_trees_reads_it_too(tmp_path, monkeypatc
 def test_a_start_token_that_is_set_replaces_the_tokenizers_and_is_stored(token, tmp_path):
     made, words = saved(tmp_path / "model", "adds BOS")
     checkpoint_of(tmp_path / "model").starting_with(token).write(tmp_path / "kept.safetensors")
-    for load in (load_stored, load_model):
+    for load in (lambda path: open_stored(path).model(), load_model):
         model = load(tmp_path / "kept.safetensors")
         assert_reads_after(model, made, words, *[[token] * bool(token)] * 2)
         assert run_measure("sts_bias", model, QUICK).signature.settings["start_token"] == token
@@ -130,7 +130,7 @@ def test_a_checkpoint_of_format_1_gets_the_same_start_token(case, tmp_path, monk
         then.setattr(HfTokenizer, "to_json", lambda _: old)
         then.setattr(imported, "Header", partial(imported.Header, format=1))
         checkpoint.write(path)
-    for load in (load_stored, load_model):
+    for load in (lambda path: open_stored(path).model(), load_model):
         assert load(path).runtime.start == checkpoint.model().runtime.start
 
 

@@ -9,7 +9,7 @@ from biasline.integrations import measure
 from biasline.measures.erasure.erasers import random_directions
 from biasline.models.checkpoints.export import save_model
 from biasline.models.checkpoints.multimodal import WITH_IMAGES
-from biasline.models.loading import load_model, load_stored
+from biasline.models.loading import load_model, open_stored
 from tests.models.test_start_tokens import SENTENCES, checkpoint_of
 from tests.models.test_transformers import edit_config, plain_loss
 from tests.support.models import TEMPLATES, TEXT
@@ -45,7 +45,7 @@ def test_a_stored_wrapper_gives_the_logits_and_states_of_the_whole(kind, tied, t
     made, words = saved(tmp_path / "model", kind, tie_word_embeddings=tied)
     checkpoint = checkpoint_of(tmp_path / "model")
     checkpoint.write(tmp_path / "kept.safetensors")
-    assert_same(load_stored(tmp_path / "kept.safetensors"), made, words)
+    assert_same(open_stored(tmp_path / "kept.safetensors").model(), made, words)
     assert_same(load_model(tmp_path / "kept.safetensors"), made, words)
     if kind in TEXT_ONLY:
         assert not [key for key in checkpoint.tensors if "vis" in key]

@@ -96,10 +96,6 @@ def open_stored(path: Path, base: Path | None = None, mapped: bool = False) -> I
     ).checkpoint
 
 
-def load_stored(path: Path, base: Path | None = None, runtime: Runtime = DEFAULT_RUNTIME) -> Model:
-    return open_stored(path, base).model(runtime)
-
-
 def locate(source: Path | str) -> Path:
     """A path as it is, and for `hf:OWNER/NAME` the folder that it is downloaded to."""
     if not (isinstance(source, str) and source.startswith("hf:")):
