@@ -1,6 +1,9 @@
 """A worker's end of DBOS's queues: receiving deliveries, and clearing up those gone astray."""
 
+import threading
+import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from contextvars import Context
 
 from dbos import DBOS
@@ -12,7 +15,8 @@ from biasline.store.db.engine import APPLICATION, NETWORK_LIMITS, Store
 from biasline.store.db.tables import jobs
 from biasline.store.queue.enqueue import ENGINE_VERSION, WORKFLOW, job_of, offer_again
 
-_POLL_SECONDS = {"sqlite": 0.2, "postgresql": 0.5}
+_POLL_SECONDS = {"sqlite": 3, "postgresql": 0.5}
+_LOOK_SECONDS = 0.15
 _BATCH = 1000
 
 
@@ -62,6 +66,17 @@ class Deliveries:
                 polling_interval_sec=_POLL_SECONDS[store.engine.name],
                 on_conflict="always_update",
             )
+        if store.file:
+            threading.Thread(target=self._wake_lanes_with_work, daemon=True).start()
+
+    def _wake_lanes_with_work(self) -> None:
+        """One query for all lanes costs an idle laptop far less than DBOS's poll of each."""
+        waiting = select(jobs.c.lane).filter_by(status="queued").distinct()
+        while True:
+            time.sleep(_LOOK_SECONDS)
+            with suppress(Exception), self._store.read() as connection:  # DBOS still polls
+                for lane in self._pools.keys() & connection.scalars(waiting).all():
+                    DBOS.wake_queue(lane)
 
     def clear_own(self) -> None:
         """An outage can cut a delivery off between leaving its queue and reaching us."""
