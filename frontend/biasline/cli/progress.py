@@ -12,9 +12,14 @@ from biasline.domain.jobs import Job
 from biasline.domain.studies.run import ACTIVE, Run
 from biasline.domain.studies.study import Study
 
-_POLL_SECONDS = 1
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.1, 1
 _RESTART_SECONDS = 60
 _WORKER_SECONDS = 20
+
+
+def pause_since(started: float) -> None:
+    """Sleep between two polls. Short work is seen to end at once, and long work costs little."""
+    time.sleep(min(_SHORTEST_PAUSE + (time.monotonic() - started) / 5, _LONGEST_PAUSE))
 
 
 def wait_for(
@@ -49,7 +54,7 @@ def wait_for(
                 if notices and not warned and heard - started > _WORKER_SECONDS:
                     warned = True
                     err.print(" ".join(notices))
-            time.sleep(_POLL_SECONDS)
+            pause_since(started)
 
 
 def _show(progress: Bars, run: Run, jobs: list[Job]) -> None:

@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 _PAGE = 1000
-_POLL_SECONDS = 1
 
 
 @app.command()
@@ -45,17 +44,18 @@ def remeasure(
 
 def _wait(client: "Client", started: "Remeasuring") -> None:
     """For the jobs themselves, as a run's status does not wait for every sweep."""
+    from biasline.cli.progress import pause_since
     from biasline.domain.formatting import sentence_case
     from biasline.domain.studies.run import ACTIVE
 
-    total, told = len(started.jobs), set[str]()
+    total, told, since = len(started.jobs), set[str](), time.monotonic()
     with bars() as progress:
         while left := _jobs(client, started, ACTIVE):
             progress.show("Measuring again", total - len(left), total)
             for notice in set(client.workload().notices) - told:
                 err.print(notice)
                 told.add(notice)
-            time.sleep(_POLL_SECONDS)
+            pause_since(since)
     for job in _jobs(client, started, ("failed", "cancelled")):
         where = f"{sentence_case(job.run_label)} keeps some of its earlier results"
         if job.error:
