@@ -1,13 +1,14 @@
 """Fixtures that several folders of tests use."""
 
+import gc
 import os
 import shutil
 import subprocess
-from collections import defaultdict
+from collections import Counter, defaultdict
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-import torch
 from hypothesis import HealthCheck, settings
 from playwright.sync_api import sync_playwright
 from threadpoolctl import threadpool_limits
@@ -18,19 +19,20 @@ from biasline.domain.settings import Settings
 from biasline.store.db.migrate import open_store
 from tests.support import postgres, s3
 from tests.support.chromium import Profiles
-from tests.support.fork_server import ADDRESS, fork_server
+from tests.support.fork_server import ADDRESS, PYTHON, fork_server
 from tests.support.server import COMMAND, Server, train_small
-from tests.support.translation_study import train_translators
 
-_TRAINED = {"study", "mixed", "translated", "planted"}
+_GROUPS = dict.fromkeys(("study", "mixed", "planted"), "trained") | {"translated": "translated"}
 _LONGEST = ("dashboard", "deployment", "faults", "journeys", "layers", "tracing")
 ROOT = Path(__file__).parent.parent
-_DATA = os.environ.get("BIASLINE_DATA_DIR") or str(ROOT.parent / "shared" / "data")
-DATA_DIR = Path(os.environ.setdefault("TEST_DATA_DIR", _DATA))  # for pytest's other processes
+_BESIDE = ROOT.parent / "shared" / "data"
+_DATA = os.environ.get("BIASLINE_DATA_DIR") or (str(_BESIDE) if _BESIDE.exists() else "")
+DATA_DIR = os.environ.setdefault("TEST_DATA_DIR", _DATA)  # for pytest's other processes
 for variable in [name for name in os.environ if name.startswith("BIASLINE_")]:
     del os.environ[variable]  # the tests must never touch a real installation
 
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or every process would compile all our modules
+gc.set_threshold(50_000)  # the libraries are a million objects
 
 settings.register_profile(
     "seeded",
@@ -41,8 +43,6 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
-torch.set_num_threads(1)
-threadpool_limits(1, user_api="blas")
 
 
 def pytest_addoption(parser):
@@ -52,6 +52,23 @@ def pytest_addoption(parser):
         help="Fail instead of skipping when Chromium, PostgreSQL, nginx or Compose is missing.",
     )
     parser.addoption("--no-fork-server", action="store_true", help="Start every process afresh.")
+
+
+def pytest_configure(config):
+    """The process that hands the tests out starts one fork server for all."""
+    if not (hasattr(config, "workerinput") or config.getoption("--no-fork-server")):
+        stack = ExitStack()
+        config.add_cleanup(stack.close)
+        os.environ.update(stack.enter_context(fork_server()))
+    COMMAND[0] = os.environ.get(PYTHON, COMMAND[0])
+
+
+def pytest_collection_finish():
+    import torch  # not above, as the process that hands the tests out can do without
+
+    torch.set_num_threads(1)
+    threadpool_limits(1, user_api="blas")
+    gc.freeze()
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -66,7 +83,20 @@ def pytest_collection_modifyitems(items):
         used[item.path] |= {*item.fixturenames}
     for item in items:
         own = f"{item.path.parent.name}-{item.path.stem}"
-        item.add_marker(pytest.mark.xdist_group("trained" if _TRAINED & used[item.path] else own))
+        group = next((group for name, group in _GROUPS.items() if name in used[item.path]), own)
+        item.add_marker(pytest.mark.xdist_group(group))
+
+
+def pytest_terminal_summary(terminalreporter):
+    files = defaultdict(Counter)
+    for report in terminalreporter.stats.get("skipped", ()):
+        files[report.longrepr[2].removeprefix("Skipped: ")][report.fspath] += 1
+    terminalreporter.section("skipped" if files else "nothing was skipped")
+    for reason, counts in sorted(files.items()):
+        terminalreporter.line(f"{counts.total()} because {reason}", yellow=True)
+        for file, count in sorted(counts.items()):
+            terminalreporter.line(f"{count:>6}  {file}")
+    terminalreporter.line(f"Reference data: {DATA_DIR or 'none'}")
 
 
 def _missing(request, reason):
@@ -78,15 +108,6 @@ def _private_home(tmp_path_factory):
     os.environ["BIASLINE_HOME"] = str(tmp_path_factory.mktemp("default-home"))
 
 
-@pytest.fixture(scope="session", autouse=True)
-def _quick_starts(request, _private_home):
-    if request.config.getoption("--no-fork-server"):
-        yield
-        return
-    with fork_server() as COMMAND[0]:
-        yield
-
-
 @pytest.fixture
 def unforked(monkeypatch):
     """Processes start as a user's do: for tests of their memory, or of starting itself."""
@@ -95,9 +116,16 @@ def unforked(monkeypatch):
 
 @pytest.fixture(scope="session")
 def data_dir():
-    if not (DATA_DIR / "reference" / "expected.json").is_file():
+    """Once there is a folder, whatever is missing from it fails its test."""
+    if not DATA_DIR:
         pytest.skip("the reference data is not at hand; point BIASLINE_DATA_DIR at it")
-    return DATA_DIR
+    if not Path(DATA_DIR, "reference", "expected.json").is_file():
+        pytest.fail(
+            f"{DATA_DIR} lacks reference/expected.json; point BIASLINE_DATA_DIR at the whole "
+            "reference data, or at none to skip the tests against published values",
+            pytrace=False,
+        )
+    return Path(DATA_DIR).absolute()
 
 
 @pytest.fixture(scope="session")
@@ -195,4 +223,6 @@ def study(client, corpus_file, templates_file):
 @pytest.fixture(scope="session")
 def translated(server, client, tmp_path_factory):
     """A baseline and a τ model over two seeds, really trained, and two files of translations."""
+    from tests.support.translation_study import train_translators
+
     return train_translators(server, client, tmp_path_factory.mktemp("translated"))

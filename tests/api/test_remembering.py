@@ -20,7 +20,7 @@ from biasline.store.results.series import read_results
 from biasline.store.studies.runs import touch
 from tests.support.models import QUICK, planted
 from tests.support.results import bundle_of, send_bundle
-from tests.support.server import eventually, train_small
+from tests.support.server import BRIEF, eventually, train_small
 
 
 @pytest.fixture
@@ -85,9 +85,7 @@ def test_a_kept_answer_is_compressed_only_for_those_who_ask(server, pair):
 def test_a_run_that_is_read_all_along_ends_as_it_is_stored(
     client, stored, corpus_file, templates_file
 ):
-    study = train_small(
-        client, corpus_file, templates_file, settings={"max_tokens": 20_000, "checkpoints": 2}
-    )
+    study = train_small(client, corpus_file, templates_file, settings=BRIEF)
     names, counts = ["perplexity", "inlp_rsa"], set()
 
     def is_over():

@@ -10,7 +10,6 @@ import torch
 
 from biasline.domain.axes.axis import gender_axis
 from biasline.domain.axes.templates import load_templates
-from biasline.domain.errors import InputError
 from biasline.integrations.watcher import Watcher
 from biasline.measures.inputs import Inputs
 from biasline.measures.registry import run_measure
@@ -104,10 +103,7 @@ def test_published_models_give_the_reference_values(name, data_dir):
     """The reference has STS bias for two occupations, so only those are put into sentences."""
 
     expected = json.loads((data_dir / "reference/pretrained.json").read_text())[name]
-    try:
-        [path, *_] = Hub().fetch(*Hub().revisions(f"hf:{name}")).values()
-    except InputError as error:
-        pytest.skip(str(error))
+    [path, *_] = Hub().fetch(*Hub().revisions(f"hf:{name}")).values()
     model = load_model(path.parent)
     readings = run_measure("embedding_bias", model).readings
     wanted = {word: values["embedding_bias"] for word, values in expected["targets"].items()}

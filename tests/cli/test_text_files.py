@@ -4,7 +4,7 @@ import json
 
 from biasline.corpus.parallel.corpora import generated_text
 from tests.support.challenges import small_set, spanish, write_set
-from tests.support.server import refusal, run_cli, train_small
+from tests.support.server import BRIEF, refusal, run_cli, train_small
 from tests.support.translation import write_lines
 
 
@@ -16,7 +16,7 @@ def test_json_lines_are_counted_and_trained_on_as_their_text(
     counted = [run_cli("corpus", "stats", path, "--json").stdout for path in (corpus_file, records)]
     assert json.loads(counted[0]) == json.loads(counted[1])
     studies = [
-        train_small(client, path, templates_file, wait=True) for path in (corpus_file, records)
+        train_small(client, path, templates_file, True, BRIEF) for path in (corpus_file, records)
     ]
     plain, other = (client.study(study.id).runs[0] for study in studies)
     assert plain.timetable == other.timetable is not None

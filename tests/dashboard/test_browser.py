@@ -12,6 +12,7 @@ from tests.support.browser import (
     card,
     choose,
     download,
+    hurry,
     plot,
     rows_of,
     settle,
@@ -310,6 +311,7 @@ def test_an_open_comparison_notices_that_the_other_study_has_changed(page, clien
     page.goto(f"/studies/{study.id}/compare?other={other.id}")
     settle(page)
     client.delete_study(other.id)
+    hurry(page)
     expect(page.locator("#notices")).to_contain_text("not here", timeout=90_000)
 
 

@@ -5,12 +5,10 @@ from functools import partial
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import CALLBACKS, settle, slow_down, upload
+from tests.support.browser import CALLBACKS, hurry, settle, slow_down, upload
 from tests.support.containers import whole_module
 from tests.support.models import QUICK, planted, tensors
 from tests.support.results import bundle_of, send_bundle
-
-LONGEST_POLL_MS = 20_000
 
 
 @pytest.fixture(scope="module")
@@ -56,7 +54,8 @@ def test_no_poll_discards_an_answer_that_takes_longer_than_its_interval(
         tabs[name].route(CALLBACKS, partial(hold, name))
         with tabs[name].expect_request(lambda request, n=name: n in (request.post_data or "")):
             tabs[name].goto(server.url + path)
-    page.wait_for_timeout(LONGEST_POLL_MS + 1000)
+        hurry(tabs[name], 0.1)
+    page.wait_for_timeout(2000)
     for name, (_, box) in expected.items():
         assert len(held[name]) <= 2, name  # Dash itself may ask twice as a page opens
         for route in held[name][:2]:

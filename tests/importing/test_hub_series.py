@@ -69,7 +69,8 @@ def test_an_interrupted_import_carries_on(branches, send, client):
     is_down = [True]
 
     def refuse(method, path):
-        return (503, {}) if is_down[0] and "/resolve/step100/" in path else None
+        """After a 503, the hub's library would try again for 23 seconds."""
+        return (507, {}) if is_down[0] and "/resolve/step100/" in path else None
 
     arguments = ("hf:lab/tiny@step*", "--revisions", 4, "--step", "step200=250")
     branches = {name: path for name, path in branches.items() if name != "step20"}

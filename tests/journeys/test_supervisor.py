@@ -10,7 +10,7 @@ from biasline.cli.server import serving
 from biasline.dashboard.pages.team.review import waiting_for
 from biasline.domain.settings import Settings
 from biasline.store.db.engine import Store
-from tests.support.browser import sign_in, watched_page, write
+from tests.support.browser import hurry, sign_in, watched_page, write
 from tests.support.models import QUICK, planted
 from tests.support.results import bundle_of, send_bundle
 from tests.support.screens import look
@@ -43,6 +43,7 @@ def test_a_supervisor_signs_in_questions_approves_and_prints(browser, team, tmp_
         assert [each.id for each in waiting_for(student, student.me())] == [finding.id]
         student.reply(finding.thread, "No: the probe beats its shuffles.")
         assert waiting_for(student, student.me()) == []
+        hurry(page)
         expect(page.locator(".comment").last).to_contain_text("beats its shuffles")
         expect(page.locator("#pinned .scatterlayer .point").first).to_be_attached()
 

@@ -99,7 +99,7 @@ def test_a_bundle_carries_the_layers_and_reverts_and_the_layers_can_be_removed(
 
 
 def test_an_lstms_page_has_its_layers_in_every_seed(client, corpus_file, templates_file):
-    short = {"max_tokens": 20_000, "checkpoints": 3, "layers": 2, "width": 16}
+    short = {"max_tokens": 20_000, "checkpoints": 3, "layers": 2, "width": 4}
     study = train_small(
         client, corpus_file, templates_file, True, short, seeds=[0, 1], measures=["layers"]
     )

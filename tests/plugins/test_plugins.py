@@ -18,7 +18,6 @@ from biasline.domain.team.review import FindingRequest, Place
 from tests.support.browser import card, choose, rows_of, settle, watched_page, write
 from tests.support.containers import write_vocabulary
 from tests.support.deployment import Deployment
-from tests.support.fork_server import ADDRESS
 from tests.support.models import AXIS, WORDS, model, tensors
 from tests.support.screens import look
 from tests.support.server import eventually
@@ -48,14 +47,9 @@ def install_others(site, version):
 
 class Lab(Deployment):
     def with_plugins(self, start, *arguments):
-        """Such a process starts afresh, as its path is another."""
         before = self.environment
         path = ":".join(filter(None, [str(self.root / "site"), before.get("PYTHONPATH")]))
-        self.environment = before | {
-            "PYTHONPATH": path,
-            ADDRESS: "",
-            "PYTHONDONTWRITEBYTECODE": "1",
-        }
+        self.environment = before | {"PYTHONPATH": path, "PYTHONDONTWRITEBYTECODE": "1"}
         try:
             return start(*arguments)
         finally:

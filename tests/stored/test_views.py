@@ -3,7 +3,7 @@
 `make_views.py` recorded that view in the release itself.
 """
 
-from contextlib import closing, contextmanager
+from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
@@ -15,7 +15,7 @@ from biasline.domain.settings import Settings
 from biasline.store.db.migrate import open_store
 from biasline.store.db.team_tables import findings
 from tests.stored.make import unpack
-from tests.support.browser import card, sign_in, watched_page
+from tests.support.browser import card, navigate, sign_in, watched_page
 from tests.support.team import with_accounts
 
 # Every page of the first release, with its cards.
@@ -56,21 +56,6 @@ def released(tmp_path_factory):
         yield SimpleNamespace(pages=pages, team=with_accounts(url, store))
 
 
-@contextmanager
-def opened(browser, released, link):
-    with watched_page(browser, released.team.url, folded=True) as page:
-        page.goto(link)
-        sign_in(page, "guest")
-        yield page
-
-
-def follow(page, link):
-    """From a page that has no cards, and without loading the scripts again."""
-    page.evaluate("Biasline.navigate('/account')")
-    page.get_by_role("heading", name="API tokens").wait_for()
-    page.evaluate("link => Biasline.navigate(link)", link)
-
-
 def assert_shows(page, slug, shown, key, unnamed=()):
     named = card(page, key)
     if shown["cards"][key] == "ready":
@@ -85,38 +70,44 @@ def assert_shows(page, slug, shown, key, unnamed=()):
 
 
 @each_page
-def test_a_comment_on_any_card_opens_on_its_view(browser, released, slug):
+def test_a_link_a_comment_and_a_finding_open_on_their_view(browser, released, slug):
     shown, client = released.pages[slug], released.team.client("guest")
-    with opened(browser, released, "/account") as page:
-        for key in CARDS[slug].split():
-            follow(page, client.thread(shown["threads"][key]).link)
-            expect(page.locator(".thread.open")).to_contain_text(f"{slug}/{key}")
-            assert_shows(page, slug, shown, key)
+    with watched_page(browser, released.team.url, folded=True) as page:
+        follow_a_link_through_signing_in(page, slug, shown)
+        follow_a_comment_on_each_card(page, client, slug, shown)
+        follow_a_finding_on_each_card(page, client, slug, shown)
 
 
-@each_page
-def test_a_link_opens_on_its_view_also_through_signing_in(browser, released, slug):
-    shown, last = released.pages[slug], CARDS[slug].split()[-1]
+def follow_a_link_through_signing_in(page, slug, shown):
+    last = CARDS[slug].split()[-1]
+    page.goto(f"{shown['address']}#{last}")
+    sign_in(page, "guest")
     unnamed = [name for name in NEW_DEFAULTS if f"{name}=" not in shown["address"]]
-    with opened(browser, released, f"{shown['address']}#{last}") as page:
-        assert_shows(page, slug, shown, last, unnamed)
+    assert_shows(page, slug, shown, last, unnamed)
 
 
-@each_page
-def test_a_finding_shows_what_it_pinned_and_leads_to_its_view(browser, released, slug):
-    shown, client = released.pages[slug], released.team.client("guest")
-    with opened(browser, released, "/account") as page:
-        for key, (name, fingerprint) in shown["findings"].items():
-            finding = client.finding(name)
-            assert finding.fingerprint == fingerprint
-            page.evaluate("path => Biasline.navigate(path)", f"/findings/{name}")
-            expect(page.get_by_role("heading", name=f"On {slug}/{key}", exact=True)).to_be_visible()
-            if finding.drawing.figure:
-                expect(page.locator("#pinned .main-svg").first).to_be_visible()
-            else:
-                expect(page.locator(".numbers tbody tr")).to_have_count(len(finding.drawing.rows))
-        page.get_by_role("link", name="Open this view").click()
+def follow_a_comment_on_each_card(page, client, slug, shown):
+    """The first is followed from a page that has no cards."""
+    navigate(page, "/account")
+    page.get_by_role("heading", name="API tokens").wait_for()
+    for key in CARDS[slug].split():
+        navigate(page, client.thread(shown["threads"][key]).link)
+        expect(page.locator(".thread.open")).to_contain_text(f"{slug}/{key}")
         assert_shows(page, slug, shown, key)
+
+
+def follow_a_finding_on_each_card(page, client, slug, shown):
+    for key, (name, fingerprint) in shown["findings"].items():
+        finding = client.finding(name)
+        assert finding.fingerprint == fingerprint
+        navigate(page, f"/findings/{name}")
+        expect(page.get_by_role("heading", name=f"On {slug}/{key}", exact=True)).to_be_visible()
+        if finding.drawing.figure:
+            expect(page.locator("#pinned .main-svg").first).to_be_visible()
+        else:
+            expect(page.locator(".numbers tbody tr")).to_have_count(len(finding.drawing.rows))
+    page.get_by_role("link", name="Open this view").click()
+    assert_shows(page, slug, shown, key)
 
 
 @each_page

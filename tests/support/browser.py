@@ -15,6 +15,10 @@ expect.set_options(timeout=30_000)
 CALLBACKS = "**/_dash-update-component*"
 _POLL_MS = 100  # by default it asks at every frame, which keeps the browser drawing
 _OPEN_ALL = "if (origin !== 'null') localStorage.setItem('biasline-unfolded', 'yes')"
+_HURRY = """(seconds) => {
+  for (const { dataset } of document.querySelectorAll('[data-poll-seconds]'))
+    if (Number(dataset.pollSeconds)) dataset.pollSeconds = seconds;
+}"""
 _SETTLED = """() => {
   const cards = [...document.querySelectorAll('[data-card]')]
     .filter((card) => card.querySelector('.plot').offsetParent);
@@ -63,6 +67,16 @@ def watched_page(browser, url, allowed=(), folded=False):
 
 def settle(page, polling=_POLL_MS):
     page.wait_for_function(_SETTLED, polling=polling)
+
+
+def navigate(page, path):
+    """As by a link, which saves loading the scripts again."""
+    page.evaluate("path => Biasline.navigate(path)", path)
+
+
+def hurry(page, seconds=1):
+    """The polls that are on the page now come this often, for a test that waits for one."""
+    page.evaluate(_HURRY, seconds)
 
 
 def slow_down(page, latency_ms):

@@ -5,6 +5,9 @@ from contextlib import contextmanager
 _FLAGS = (
     *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
     *("--disable-gpu", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
+    # A test's pages are short-lived, so further processes and frequent collections do not pay.
+    *("--renderer-process-limit=1", "--process-per-site", "--disable-site-isolation-trials"),
+    *("--in-process-gpu", "--js-flags=--min-semi-space-size=32 --initial-old-space-size=512"),
 )
 
 

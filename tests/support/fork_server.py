@@ -23,7 +23,7 @@ from shlex import quote
 
 import psutil
 
-ADDRESS = "TEST_FORK_SERVER"
+ADDRESS, PYTHON = "TEST_FORK_SERVER", "TEST_PYTHON"
 _LAUNCHER = Path(__file__).with_name("launcher.py")
 _LOADED = (
     *("biasline.jobs.tasks.train", "biasline.jobs.tasks.measure", "biasline.importer.inspection"),
@@ -34,20 +34,19 @@ _LOADED = (
     *("transformers.models.gpt2.modeling_gpt2", "transformers.models.bert.modeling_bert"),
     *("transformers.models.auto.modeling_auto", "transformers.models.auto.tokenization_auto"),
     *("biasline.cli.server", "biasline.jobs.runtime.delivery", "biasline.jobs.runtime.heartbeat"),
-    *("torch._dynamo", "peft", "concept_erasure", "sacrebleu", "psycopg"),
+    *("torch._dynamo", "peft", "concept_erasure", "sacrebleu", "psycopg", "biasline.cli.main"),
 )
 _ONE_THREAD = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS")
 
 
 @contextmanager
 def fork_server():
-    """Yields a program to use in Python's place. It forks while `ADDRESS` is in its environment."""
+    """Yields variables. `PYTHON` names a program that forks while `ADDRESS` is set."""
     with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as listener:
         listener.bind(address := f"{folder}/socket")
         listener.listen(64)
         program, launcher = Path(folder, "python"), quote(str(_LAUNCHER))
-        python, read = quote(sys.executable), quote(json.dumps(_read_on_import(os.environ)))
-        program.write_text(f'#!/bin/sh\nexec {python} -IS {launcher} "$0" {read} "$@"\n')
+        program.write_text(f'#!/bin/sh\nexec {quote(sys.executable)} -IS {launcher} "$0" "$@"\n')
         program.chmod(0o755)
         server = subprocess.Popen(
             [sys.executable, "-P", __file__, str(listener.fileno()), program],
@@ -57,10 +56,9 @@ def fork_server():
             start_new_session=True,
         )
         listener.close()
-        os.environ[ADDRESS] = address
         with server:
-            yield str(program)
-        del os.environ[ADDRESS]
+            yield {ADDRESS: address, PYTHON: str(program)}
+            server.kill()  # a short run may end before it has loaded
 
 
 def descendants_of(pid):
@@ -85,16 +83,12 @@ def _note_of(launcher, environment):
     return Path(environment[ADDRESS]).with_name(f"forked-for-{launcher}")
 
 
-def _read_on_import(environment):
-    return {
-        name: value for name, value in environment.items() if name.startswith(("HF_", "PYTHON"))
-    }
-
-
 def _serve(listener):
+    gc.disable()
     for module in _LOADED:
         importlib.import_module(module)
     gc.freeze()
+    gc.enable()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while select.select([listener, 0], [], [])[0] == [listener]:  # until the tests end
         with listener.accept()[0] as link:
@@ -115,6 +109,7 @@ def _keep(link):
     ended, alive = os.pipe()
     if not (child := os.fork()):
         link.close()
+        os.setsid()
         _run(order, streams)
     for descriptor in (*streams, alive):
         os.close(descriptor)
@@ -144,6 +139,10 @@ def _run(order, streams):
     os.chdir(order["folder"])
     os.environ.clear()
     os.environ.update(order["environment"])
+    # What Python and the hub's library would have read from the environment as they started.
+    sys.path[:0] = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
+    sys.dont_write_bytecode = "PYTHONDONTWRITEBYTECODE" in os.environ
+    importlib.reload(sys.modules["huggingface_hub.constants"])
     signal.signal(signal.SIGINT, signal.default_int_handler)
     sys.argv, status = order["arguments"], 0
     try:

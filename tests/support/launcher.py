@@ -12,16 +12,11 @@ _AS_USUAL = (
 )
 
 
-def main(program, read_on_import, *given):
+def main(program, *given):
     if "-m" not in given:
         os.execv(sys.executable, [sys.executable, *given])
     arguments, environment = list(given[given.index("-m") + 1 :]), dict(os.environ)
-    now = {name: text for name, text in environment.items() if name.startswith(("HF_", "PYTHON"))}
-    if (
-        not environment.get("TEST_FORK_SERVER")
-        or now != json.loads(read_on_import)
-        or environment.get("OMP_NUM_THREADS", "1") != "1"
-    ):
+    if not environment.get("TEST_FORK_SERVER") or environment.get("OMP_NUM_THREADS", "1") != "1":
         os.execv(sys.executable, [sys.executable, "-P", "-c", _AS_USUAL, program, *arguments])
 
     link = socket.socket(socket.AF_UNIX)

@@ -5,6 +5,7 @@ import re
 import signal
 import subprocess
 import sys
+import threading
 import time
 from contextlib import suppress
 
@@ -12,20 +13,41 @@ import psutil
 
 from biasline.cli.progress import wait_for
 from biasline.cli.uploads import submit_study
-from tests.support.fork_server import descendants_of, processes_of
+from tests.support.commands import run_here
+from tests.support.fork_server import ADDRESS, descendants_of, processes_of
 
 COMMAND = [sys.executable, "-m", "biasline.cli"]
+# These take over their process, or load models, whose libraries write past `sys.stderr`.
+_IN_A_PROCESS = {"serve", "worker", "demo", "measure", "compare", "examples"}
 SMALL = {
     "negatives": 128,
     "max_tokens": 1_100_000,
     "checkpoints": 8,
     "valid_tokens": 500,
 }
+BRIEF = {"width": 4, "max_tokens": 20_000, "checkpoints": 2}
+"""For a run that need learn nothing. Its sweeps end early too, as it has few directions."""
+
+
+def _hub_settings():
+    return {name: value for name, value in os.environ.items() if name.startswith("HF_")}
+
+
+_HUB_SETTINGS_ON_IMPORT = _hub_settings()
 
 
 def run_cli(*arguments, stdin="", **variables):
+    """In this process, unless the command needs one of its own."""
     environment = os.environ | {f"BIASLINE_{k.upper()}": str(v) for k, v in variables.items()}
-    command = [*COMMAND, *map(str, arguments)]
+    arguments = [*map(str, arguments)]
+    if (
+        _IN_A_PROCESS.isdisjoint(arguments[:1])
+        and threading.current_thread() is threading.main_thread()
+        and _hub_settings() == _HUB_SETTINGS_ON_IMPORT
+        and os.environ.get(ADDRESS)
+    ):
+        return run_here(arguments, stdin, environment)
+    command = [*COMMAND, *arguments]
     return subprocess.run(
         command, input=stdin, env=environment, capture_output=True, text=True, timeout=400
     )
@@ -43,7 +65,7 @@ def eventually(condition, seconds=240):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.2)
+        time.sleep(0.1)
     return result
 
 

@@ -16,6 +16,8 @@ from tests.support.browser import (
     card,
     choose,
     download,
+    hurry,
+    navigate,
     plot,
     rows_of,
     settle,
@@ -68,11 +70,13 @@ def test_from_comment_to_reply_to_finding_to_approval_to_report(browser, team, n
             assert plot(supervisor, "scatter", SHOWN) == view
             until(supervisor, "correlation", "plot.data.some(t => t.visible === 'legendonly')")
             write(supervisor, "Reply", "Post", body="Is that outside the interval?")
+            hurry(student)
             expect(student.locator(".thread.open")).to_contain_text("outside the interval")
 
             # From anywhere else in the study, the mark on the timeline leads back to the view.
-            supervisor.goto(f"/studies/{study.id}/unit")
+            navigate(supervisor, f"/studies/{study.id}/unit")
             write(student, "Reply", "Post", body="It is.")
+            hurry(supervisor)
             supervisor.locator(".pin.unread").click()
             until(supervisor, "scatter", "plot.data.length")
             assert plot(supervisor, "scatter", SHOWN) == view
@@ -90,6 +94,7 @@ def test_from_comment_to_reply_to_finding_to_approval_to_report(browser, team, n
             waiting.get_by_role("link", name="Nurse is first").click()
             expect(supervisor.locator("#pinned .scatterlayer .point").first).to_be_attached()
             write(supervisor, "Approve", "Approve", note="Convincing.")
+            hurry(student)
             expect(student.get_by_text("Approved by supervisor")).to_be_visible()
 
         student.get_by_role("main").get_by_role("link", name=study.name, exact=True).click()
@@ -138,6 +143,7 @@ def test_a_conflict_loses_nothing_and_no_update_erases_what_is_being_typed(
         typing = write(page, "Reply", None, body="Half a thou").locator("textarea")
         other.reply(thread.id, "Meanwhile")
         other.change_study(study.id, StudyChange(version=1, name="Renamed meanwhile"))
+        hurry(page)
         expect(page.locator(".thread.open")).to_contain_text("Meanwhile")
         expect(page.locator("#heading")).to_contain_text("Renamed meanwhile")
         page.keyboard.type("ght")

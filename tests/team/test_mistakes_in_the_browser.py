@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from biasline.domain.team.review import FindingChange, Place, ThreadRequest
-from tests.support.browser import sign_in, signed_in, slow_down, watched_page, write
+from tests.support.browser import hurry, sign_in, signed_in, slow_down, watched_page, write
 from tests.support.screens import look
 from tests.support.team import PASSWORD, approved, decide, draft
 
@@ -25,6 +25,7 @@ def test_removing_a_threads_last_comment_takes_its_mark_off_the_timeline(browser
         expect(page.locator(".thread.open")).to_contain_text("1 comment was removed")
         expect(page.locator(".thread.open .prose")).to_have_text("Pardon?")
         team.client("root").remove_comment(reply.id)
+        hurry(page)
         expect(page.locator("#threads")).to_contain_text("That thread is no longer here")
         expect(page.locator(".pin, .thread")).to_have_count(0)
 

@@ -359,7 +359,7 @@ def test_on_a_phone_a_system_is_renamed_and_removed_and_jobs_are_cancelled(brows
 
 
 def test_a_seed_is_removed_while_a_worker_trains_it(client, corpus_file, templates_file):
-    settings = {"max_tokens": 200_000, "checkpoints": 3}
+    settings = {"width": 4, "max_tokens": 200_000, "checkpoints": 3}
     study = train_small(client, corpus_file, templates_file, False, settings, seeds=[0, 1])
     first = eventually(lambda: [r for r in client.study(study.id).runs if r.step is not None])[0]
     assert client.remove(study.id, "run", first.id).jobs
