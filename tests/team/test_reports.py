@@ -35,8 +35,8 @@ def test_the_methods_paragraph_gives_the_settings_of_the_signatures(team, new_st
     assert f"probe v1 ({signature[:8]})" in text
     written = client.methods(Place(study=study.id))
     assert written.paragraph == html.unescape(methods)
-    cited = {work.partition(",")[0] for work in written.references}
-    assert cited == {"van der Wal", "Ravfogel", "Caliskan"}
+    cited = {re.split(r",| and ", work)[0] for work in written.references}
+    assert cited == {"van der Wal", "Ravfogel", "Caliskan", "Benjamini"}
     assert "INLP" not in draft(client, study).drawing.methods
 
 
