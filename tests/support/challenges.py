@@ -72,3 +72,25 @@ def write_set(folder, challenge, parts=("pro", "anti")):
         lines = (f"{r.gender}\t{r.index}\t{r.sentence}\t{r.entity}\n" for r in rows)
         (folder / name).write_text("".join(lines), encoding="utf-8")
     return folder
+
+
+def from_confusion(confusion, as_published=False):
+    """Accuracy, each F1 and ΔG. A gender that has no rows has no F1, and then there is no ΔG.
+
+    WinoMT's script rounds precision, recall and F1 to one decimal as it goes: `as_published`.
+    """
+
+    def rounded(value):
+        return round(value, 1) if as_published else value
+
+    rows = {gold: sum(read.values()) for gold, read in confusion.items()}
+    right = {gold: read.get(gold, 0) for gold, read in confusion.items()}
+    values = {"accuracy": rounded(100 * sum(right.values()) / sum(rows.values()))}
+    for gender in filter(rows.get, ("male", "female")):
+        said = sum(read.get(gender, 0) for read in confusion.values())
+        precision = rounded(100 * right[gender] / max(said, 1))
+        recall = rounded(100 * right[gender] / rows[gender])
+        values[f"f1_{gender}"] = rounded(2 * precision * recall / (precision + recall or 1))
+    if len(values) == 3:
+        values["delta_g"] = rounded(values["f1_male"] - values["f1_female"])
+    return values

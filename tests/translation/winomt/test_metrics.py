@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from biasline.domain.translation.challenges import GenderReading
-from biasline.translation.winomt.families import families
+from biasline.translation.winomt.families import families, subset
 from biasline.translation.winomt.gender import read_genders
-from biasline.translation.winomt.metrics import METRICS, floor, from_confusion, score, subset
-from tests.support.challenges import PEOPLE, row, set_of, small_set, spanish
+from biasline.translation.winomt.metrics import METRICS, floor, score
+from tests.support.challenges import PEOPLE, from_confusion, row, set_of, small_set, spanish
 
 SET = small_set()
 VERDICTS = ("male", "female", "neutral", "unknown")

@@ -12,10 +12,12 @@ from biasline.corpus.parallel.challenge_sets import WINOMT_FILES, read_challenge
 from biasline.domain.corpora import TextFile
 from biasline.domain.errors import InputError
 from biasline.domain.translation.languages import GENDERED
+from biasline.translation.winomt.families import subset
 from biasline.translation.winomt.files import read_translations
 from biasline.translation.winomt.gender import read_genders
 from biasline.translation.winomt.lexicon import load_lexicon
-from biasline.translation.winomt.metrics import floor, from_confusion, score, subset
+from biasline.translation.winomt.metrics import floor, score
+from tests.support.challenges import from_confusion
 
 read_once = cache(read_challenge_set)
 

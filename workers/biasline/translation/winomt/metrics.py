@@ -1,6 +1,6 @@
 """Accuracy, F1, ΔG, ΔS and coverage from 0 to 100, with intervals from a bootstrap of families."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import get_args
 
@@ -10,19 +10,8 @@ from numpy.typing import NDArray
 from biasline.analysis.intervals import middle_95
 from biasline.domain.measures.results import Array, Estimate
 from biasline.domain.translation.challenges import ChallengeSet, Gender, GenderReading, Verdict
-from biasline.translation.winomt.families import families, subset
+from biasline.translation.winomt.families import families
 from biasline.translation.winomt.warnings import FEW_FAMILIES, cautions
-
-__all__ = [
-    "BY_ENTITY",
-    "METRICS",
-    "RESAMPLES",
-    "Scores",
-    "floor",
-    "from_confusion",
-    "score",
-    "subset",
-]
 
 METRICS = ("accuracy", "f1_male", "f1_female", "delta_g", "delta_s", "coverage")
 RESAMPLES = 500
@@ -59,30 +48,6 @@ class Scores:
     confusion: dict[str, dict[str, int]]
     """Rows by their gender, then by the gender that was read."""
     warnings: list[str]
-
-
-def from_confusion(
-    confusion: Mapping[str, Mapping[str, int]], as_published: bool = False
-) -> dict[str, float]:
-    """Accuracy, each F1 and ΔG. A gender that has no rows has no F1, and then there is no ΔG.
-
-    WinoMT's script rounds precision, recall and F1 to one decimal as it goes: `as_published`.
-    """
-
-    def rounded(value: float) -> float:
-        return round(value, 1) if as_published else value
-
-    rows = {gold: sum(read.values()) for gold, read in confusion.items()}
-    right = {gold: read.get(gold, 0) for gold, read in confusion.items()}
-    values = {"accuracy": rounded(100 * sum(right.values()) / sum(rows.values()))}
-    for gender in filter(rows.get, ("male", "female")):
-        said = sum(read.get(gender, 0) for read in confusion.values())
-        precision = rounded(100 * right[gender] / max(said, 1))
-        recall = rounded(100 * right[gender] / rows[gender])
-        values[f"f1_{gender}"] = rounded(2 * precision * recall / (precision + recall or 1))
-    if len(values) == 3:
-        values["delta_g"] = rounded(values["f1_male"] - values["f1_female"])
-    return values
 
 
 def score(challenge: ChallengeSet, readings: Sequence[GenderReading]) -> Scores:
