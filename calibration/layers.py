@@ -119,7 +119,7 @@ def erasure_trial(rng: Rng, is_planted: bool) -> dict[str, Outcome]:
         erased_quantity("inlp", "gap"): Array(np.zeros((7, len(ks))), names, (*map(str, ks),)),
     }
     trials = layers.LayerErasure(_JACKKNIFE, {0: arrays}).trials()
-    works = any(t.works for t in trials if t.layer == "3" or not is_planted)
+    works = any(t.works for t in trials if t.name == "3" or not is_planted)
     return {"erasing at a layer works": Outcome(works)}
 
 

@@ -103,7 +103,16 @@ def test_compare_gives_the_same_from_files_ids_and_both(files, studies, server):
         assert [found[name][end] for end in ("value", "low", "high")] == [0, 0, 0]
     for other in (differences(run, run, "--step-a=0"), differences(studies["base"].id, tuned)):
         assert other["stereotype_gap"] == pytest.approx(found["stereotype_gap"], abs=1e-4)
-    assert "B − A" in run_cli("compare", studies["base"].id, run, url=server.url).stdout
+    ids = studies["base"].id, run
+    for sides, way in ((ids, "higher"), (ids[::-1], "lower")):
+        printed = run_cli("compare", *sides, url=server.url).stdout
+        assert f"Stereotype gap in predictions is clearly {way} in B than in A." in printed
+
+
+def test_a_baseline_that_only_a_server_knows_is_refused_for_a_file(files):
+    done = run_cli("check", files / "stereotyped/checkpoint-90", "--baseline", "base")
+    assert done.returncode == 2
+    assert "give the baseline's path or hf:OWNER/NAME" in " ".join(done.stderr.split())
 
 
 def test_sizes_are_not_subtracted_across_architectures(files, tmp_path):

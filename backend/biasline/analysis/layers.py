@@ -6,12 +6,11 @@ Every layer is one more chance of a false alarm, so each test's level is divided
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
-from statistics import fmean
 from typing import Literal
 
 import numpy as np
 
-from biasline.analysis.claims.erasure import AFFORDABLE, LEAST_SHARE
+from biasline.analysis.claims.erasure import Trial, best_trial
 from biasline.analysis.claims.stereotype import Test
 from biasline.analysis.jackknife import Jackknife
 from biasline.analysis.pooling import LEVEL
@@ -146,17 +145,6 @@ def describe_probes(probes: Mapping[str, Test], axis: str) -> str:
 
 
 @dataclass(frozen=True)
-class LayerTrial:
-    """`share` of the gap is removed. `cost` is the rise in perplexity, if there is a text."""
-
-    layer: str
-    k: int
-    share: float
-    cost: float | None
-    works: bool
-
-
-@dataclass(frozen=True)
 class LayerErasure:
     """One checkpoint's k-sweeps at its layers, in seeds that tried the same."""
 
@@ -192,24 +180,22 @@ class LayerErasure:
         arrays = (own[name] for own in self.seeds.values() if name in own)
         return [each.by_label()[layer][each.columns.index(str(k))] for each in arrays]
 
-    def trials(self) -> list[LayerTrial]:
-        """By the rule for the erasers of embeddings."""
+    def trials(self) -> list[Trial]:
+        """Each is named after its layer."""
         tried = [(layer, k) for layer in self.layers for k in self.ks if k]
-        before, found = self.gaps("inlp", self.layers[0], 0), []
-        start = Test.of(before)
-        for layer, k in tried:
-            after, level = self.gaps("inlp", layer, k), level_among(len(tried))
-            others = before, self.gaps("random", layer, k)
-            falls = (Test.of_change(after, other, sizes=True, level=level) for other in others)
-            left = fmean(point.value or 0 for point in after.values())
-            share = 1 - abs(left / start.pooled.value) if start.pooled.value else 0
-            works = bool(start.side) and share >= LEAST_SHARE and all(f.side < 0 for f in falls)
-            relative = self.perplexities("inlp", layer, k)
-            cost = fmean(relative) - 1 if relative else None
-            found.append(LayerTrial(layer, k, share, cost, works))
-        return found
+        before = self.gaps("inlp", self.layers[0], 0)
+        return [
+            Trial.of(
+                layer,
+                k,
+                (before, self.gaps("inlp", layer, k), self.gaps("random", layer, k)),
+                self.perplexities("inlp", layer, k),
+                level_among(len(tried)),
+            )
+            for layer, k in tried
+        ]
 
-    def describe(self, trials: Sequence[LayerTrial], noun: str = "perplexity") -> str:
+    def describe(self, trials: Sequence[Trial], noun: str = "perplexity") -> str:
         if not Test.of(self.gaps("inlp", self.layers[0], 0)).side:
             return "The predictions have no clear gap to erase."
         if (best := best_trial(trials)) is None:
@@ -217,25 +203,14 @@ class LayerErasure:
             return f"Erasing at {where} does not clearly shrink the gap more than random removal."
         cost = f", and changes {noun} by {percent(best.cost or 0, 1)}"
         unknown = f" Its cost is unknown, as there is no text for {noun}."
-        working = [*dict.fromkeys(trial.layer for trial in trials if trial.works)]
+        working = [*dict.fromkeys(trial.name for trial in trials if trial.works)]
         return (
             f"Erasing beats random removal at {layer_list(working)}. "
-            f"The best choice, {layer_name(best.layer)} with k = {best.k}, takes "
+            f"The best choice, {layer_name(best.name)} with k = {best.k}, takes "
             f"{best.share:.0%} off the gap{'.' + unknown if best.cost is None else cost + '.'}"
         )
 
 
-def describe_layer(trials: Sequence[LayerTrial], layer: str) -> str:
-    ks = [trial.k for trial in trials if trial.layer == layer and trial.works]
+def describe_layer(trials: Sequence[Trial], layer: str) -> str:
+    ks = [trial.k for trial in trials if trial.name == layer and trial.works]
     return f"Here it works with k = {listing(ks)}." if ks else "Here it does not clearly work."
-
-
-def best_trial(trials: Sequence[LayerTrial]) -> LayerTrial | None:
-    """Of those that work at an affordable cost, the fewest directions that remove about as much
-    as any. If none is affordable, the one that removes the most for its cost."""
-    working = [trial for trial in trials if trial.works]
-    if affordable := [trial for trial in working if (trial.cost or 0) <= AFFORDABLE]:
-        most = max(trial.share for trial in affordable)
-        good = (trial for trial in affordable if trial.share >= most - LEAST_SHARE)
-        return min(good, key=lambda trial: (trial.k, -trial.share))
-    return max(working, key=lambda trial: trial.share / (trial.cost or 1), default=None)

@@ -1,5 +1,6 @@
 """Which erasers shrink the stereotype gap in predictions, and which does so at the least cost."""
 
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -9,6 +10,7 @@ from biasline.analysis.claims.stereotype import Test
 from biasline.domain.formatting import listing, percent, sentence_case
 from biasline.domain.measures.erasure import ERASERS, ONE_STEP, REMOVALS, TRIED, cost_of
 from biasline.domain.measures.gaps import PREDICTION_GAP
+from biasline.domain.measures.series import Point
 from biasline.domain.studies.run import TrainingPosition
 
 ERASURE_SERIES = (
@@ -26,41 +28,75 @@ _LEVEL = 1 - 0.05 / len(TRIED)
 
 @dataclass(frozen=True)
 class Trial:
-    """`share` of the gap is removed. `cost` is the rise in perplexity, if there is a text."""
+    """An eraser, or a layer, with `k` directions.
+
+    `share` of the gap is removed. `cost` is the rise in perplexity, if there is a text.
+    """
 
     name: str
-    directions: int
+    k: int
+    start: Test
     left: Test
-    share: float
     cost: float | None
     changes: list[Test]  # in the gap's size: from before, and then from the random control's
-    works: bool
+
+    @classmethod
+    def of(
+        cls,
+        name: str,
+        k: int,
+        gaps: Sequence[Mapping[int, Point]],
+        relative_perplexities: Sequence[float],
+        level: float,
+    ) -> "Trial":
+        """`gaps` are by seed: before erasing, after it, and after removing random directions."""
+        before, after, control = gaps
+        others = [before, control] if control.keys() & after.keys() else [before]
+        changes = [Test.of_change(after, other, sizes=True, level=level) for other in others]
+        cost = fmean(relative_perplexities) - 1 if relative_perplexities else None
+        start = Test.of({seed: before[seed] for seed in after})
+        return cls(name, k, start, Test.of(after), cost, changes)
 
     @property
-    def price(self) -> tuple[float, int]:
-        return max(self.cost or 0, 0), self.directions
+    def share(self) -> float:
+        before = self.start.pooled.value
+        return 1 - abs(self.left.pooled.value / before) if before else 0
+
+    @property
+    def works(self) -> bool:
+        is_enough = self.start.side and self.share >= LEAST_SHARE
+        return bool(is_enough) and all(change.side < 0 for change in self.changes)
+
+
+def best_trial(trials: Iterable[Trial]) -> Trial | None:
+    """The cheapest that removes about as much as any affordable one.
+
+    If none is affordable, the one that removes the most for its cost.
+    """
+
+    def cost(trial: Trial) -> float:
+        return max(trial.cost or 0, 0)
+
+    working = [trial for trial in trials if trial.works]
+    if affordable := [trial for trial in working if cost(trial) <= AFFORDABLE]:
+        most = max(trial.share for trial in affordable)
+        good = (trial for trial in affordable if trial.share >= most - LEAST_SHARE)
+        return min(good, key=lambda trial: (round(cost(trial), 3), trial.k, -trial.share))
+    return max(working, key=lambda trial: trial.share / cost(trial), default=None)
 
 
 @dataclass(frozen=True)
 class Erasure:
     at: TrainingPosition
-    before: Test
     trials: list[Trial]
 
     @property
-    def best(self) -> Trial | None:
-        """The cheapest that removes about as much as any affordable one.
+    def before(self) -> Test:
+        return self.trials[-1].start
 
-        If none is affordable, the one that removes the most for its cost.
-        """
-        working = [trial for trial in self.trials if trial.works and self.before.side]
-        if affordable := [trial for trial in working if trial.price[0] <= AFFORDABLE]:
-            most = max(trial.share for trial in affordable)
-            good = (trial for trial in affordable if trial.share >= most - LEAST_SHARE)
-            return min(
-                good, key=lambda trial: (round(trial.price[0], 3), trial.directions, -trial.share)
-            )
-        return max(working, key=lambda trial: trial.share / trial.price[0], default=None)
+    @property
+    def best(self) -> Trial | None:
+        return best_trial(self.trials)
 
     @property
     def is_complete(self) -> bool:
@@ -74,23 +110,18 @@ def erasure_of(case: Case) -> Erasure | None:
     swept = [point for name in names for point in band(case.read(name), name).points]
     if (last := last_complete([point for point in swept if point.k])) is None:
         return None
-    trials, start = [], None
+    trials = []
     for kind, k in TRIED:
         before, after = (case.points(f"{kind}_{PREDICTION_GAP}", last.step, n) for n in (0, k))
         if not after:
             continue
         control = case.points(f"random_{PREDICTION_GAP}", last.step, k)
-        others = [before, *[control] * bool(control.keys() & after.keys())]
-        falls = [Test.of_change(after, other, sizes=True, level=_LEVEL) for other in others]
-        start, left = Test.of({seed: before[seed] for seed in after}), Test.of(after)
-        share = 1 - abs(left.pooled.value / start.pooled.value) if start.pooled.value else 0
-        relative = case.points(f"{kind}_relative_perplexity", last.step, k).values()
-        relative = relative or case.points(cost_of(kind, k), last.step).values()
-        cost = fmean(point.value or 0 for point in relative) - 1 if relative else None
-        works = share >= LEAST_SHARE and all(fall.side < 0 for fall in falls)
+        relative = case.points(f"{kind}_relative_perplexity", last.step, k)
+        relative = relative or case.points(cost_of(kind, k), last.step)
+        perplexities = [point.value or 0 for point in relative.values()]
         name = ERASERS[kind].replace("Mean", "mean") + f" with k = {k}" * (kind not in ONE_STEP)
-        trials.append(Trial(name, k, left, share, cost, falls, works))
-    return Erasure(last, start, trials) if start else None
+        trials.append(Trial.of(name, k, (before, after, control), perplexities, _LEVEL))
+    return Erasure(last, trials) if trials else None
 
 
 def cost_noun(case: Case) -> str:

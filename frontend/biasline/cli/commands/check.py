@@ -69,8 +69,12 @@ def check(
         result = _check_stored(subject, rule_set, choice, step, save, wait)
     else:
         options.refuse_flags("a checkpoint on this disk", step=step, save=save, wait=wait)
-        if rule_set.baseline and options.is_id(rule_set.baseline):
-            raise InputError("The baseline of a checkpoint on this disk is another; give its path.")
+        other = rule_set.baseline or ""
+        if options.is_id(other) or (other == OWN_BASE and not options.as_path(other)):
+            raise InputError(
+                f"`--baseline {other}` is for a run on the server. For a checkpoint on this disk, "
+                "give the baseline's path or hf:OWNER/NAME."
+            )
         from biasline.cli.local_model import read_flags
 
         inputs, given = read_flags(axis, local, reading)

@@ -85,6 +85,7 @@ def compare(
         at = f", at {clock_name(sides[source].runs[0].clock, step)}" * (source in stored)
         out.print(f"{letter} is {source}{at}.", soft_wrap=True)
     _print_table(found, seeds)
+    _print_verdicts(found)
     if shares:
         print_shares(shares)
 
@@ -164,3 +165,15 @@ def _print_table(found: "Comparison", seeds: Sequence[int]) -> None:
         out.print(
             f"{'AB'[seeds.index(1)]} has one seed, so the intervals are about that model only."
         )
+
+
+def _print_verdicts(found: "Comparison") -> None:
+    """On the gap in predictions, or else on the gaps that the models have."""
+    from biasline.domain.measures.gaps import EMBEDDING_GAP, PREDICTION_GAP, STS_GAP
+
+    tested = {row.measure: row for row in found.differences if row.difference.low is not None}
+    ways = {1: "clearly higher in B than", -1: "clearly lower in B than"}
+    for name in [PREDICTION_GAP] if PREDICTION_GAP in tested else [EMBEDDING_GAP, STS_GAP]:
+        if row := tested.get(name):
+            way = ways.get(row.difference.side_of(0), "not clearly different in B and")
+            out.print(f"{row.label} is {way} in A.", style="bold", soft_wrap=True)

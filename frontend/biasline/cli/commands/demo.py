@@ -59,6 +59,7 @@ def demo(
     with server.until_interrupted() as stack:
         url = stack.enter_context(server.serving(settings, port=port))
         client = stack.enter_context(Client(url))
+        server.say("Loading the recorded studies …")
         live, source = _live_study(client, corpus)
         translating = _live_translation(client)
         at_work = stack.enter_context(server.supervised_worker(settings))

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 
+from biasline.analysis.claims.erasure import best_trial
 from biasline.analysis.jackknife import Jackknife
 from biasline.analysis.layers import (
     LayerErasure,
     Seeds,
     arrays_by_step,
-    best_trial,
     describe_changes,
     describe_gaps,
     describe_layer,
@@ -175,7 +175,7 @@ def _add_erasure(
     trials = {step: erasure.trials() for step, erasure in erasures.items()}
     layers = erasures[max(erasures)].layers if erasures else ()
     best = best_trial(trials[max(trials)]) if trials else None
-    default = best.layer if best else next(reversed(layers), "")
+    default = best.name if best else next(reversed(layers), "")
     layer = source.view.at if source.view.at in layers else default
     content.choices["at"] = Choice({each: layer_label(each) for each in layers}, layer or None)
     shared = source.timeline, GAP_TITLES[PREDICTION_GAP], 0
