@@ -98,9 +98,10 @@ def test_a_lean_on_stereotypes_needs_seeds_that_agree_and_coverage(delta_s, cove
     claims = [c.headline for c in translation_overview(arms[1:], ["es"], SETUP).findings]
     expected = [f"“{TAU}” {verdict} occupational stereotypes in Spanish"] * bool(verdict)
     assert [claim for claim in claims if "stereotypes" in claim] == expected
-    answer = " ".join(translation_answer(arms[1], arms[0], "es", SETUP))
-    assert (f"and {verdict} stereotypes. Its accuracy is 50 points" in answer) == bool(verdict)
-    assert ("only 79%" in answer) == (coverage < 80)
+    answer, evidence = translation_answer(arms[1], arms[0], "es", SETUP)
+    assert answer.endswith(f"and {verdict} stereotypes.") == bool(verdict)
+    assert ("Its accuracy is 50 points" in evidence) == bool(verdict)
+    assert ("only 79%" in evidence) == (coverage < 80)
 
 
 @pytest.mark.parametrize(

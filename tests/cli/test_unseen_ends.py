@@ -173,7 +173,7 @@ def test_a_bundle_keeps_the_rules_their_baseline_and_what_a_run_lacks(send, clie
     sent = send(files | {"seed-2/step2.npy": CUT}, "--wait")
     guard = RuleSet(rules=["abs(reference_correlation) <= baseline"], baseline=sent["runs"][0])
     client.keep_rules(sent["study"], guard)
-    aged = client.on_axis(client.apply_axis(sent["study"], "age").axis.key)
+    aged = client.on_axis(client.apply_axis(sent["study"], "age@1").axis.key)
     aged.keep_rules(sent["study"], RuleSet(rules=["probe_accuracy <= 0.9"]))
     (tmp_path / "bundle").write_bytes(
         b"".join(client.export(wait_for(client, sent["study"]).id, "bundle"))

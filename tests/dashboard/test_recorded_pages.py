@@ -53,9 +53,14 @@ def test_one_seeds_fork_is_not_pooled(content):
 
 def test_a_difference_that_is_only_rounding_error_gets_no_ten_decimals(content):
     table = content("fine-tune", "compare").charts["differences"]
-    assert 0 < max(n for scene in table.scenes.values() for n in scene.digits if n) <= 6
+    rows = (pair for s in table.scenes.values() for pair in zip(s.rows, s.digits, strict=True))
+    unchanged = [digits for row, digits in rows if row[3] is not None and abs(row[3]) < 1e-7]
+    assert 0 < max(unchanged) <= 4
 
 
 def test_a_bundle_offers_no_page_that_needs_its_weights(recorded):
-    assert "layers" in pages_of(recorded("fine-tune"))
-    assert "examples" not in pages_of(recorded("fine-tune"))
+    study = recorded("fine-tune")
+    assert [pages_of(study)[slug].applies(study) for slug in ("layers", "examples")] == [
+        True,
+        False,
+    ]

@@ -14,6 +14,7 @@ from huggingface_hub import snapshot_download
 from nbclient import NotebookClient
 
 from biasline.client import Client
+from tests.conftest import DATA_DIR
 from tests.support.server import Server
 
 ROOT = Path(__file__).parents[2]
@@ -75,6 +76,8 @@ def hub():
     try:
         snapshot_download("EleutherAI/pythia-14m", allow_patterns=["*.json", "*.safetensors"])
     except OSError as error:
+        if DATA_DIR:
+            raise
         pytest.skip(f"pythia-14m cannot be downloaded: {type(error).__name__}")
 
 

@@ -101,10 +101,8 @@ def test_an_arm_is_checked_against_its_base_and_reported_by_name(recipes, files,
     assert "has no base" in refusal(run_cli("check", base, "--baseline", "base", url=server.url))
     run_cli("report", f"{recipes.id}:lora", "-o", tmp_path / "report.html", url=server.url)
     report = (tmp_path / "report.html").read_text()
-    assert all(
-        text in report
-        for text in ("<h1>exp, arm “lora”", "merged from a PEFT adapter (LORA)", "Minus")
-    )
+    wanted = ("<h1>exp, arm “lora”", "with a merged LoRA adapter", "Minus")
+    assert [text for text in wanted if text not in report] == []
 
 
 def test_the_verdict_of_each_runs_ends_is_measured_first(recipes, client):

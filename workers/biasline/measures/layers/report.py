@@ -71,10 +71,10 @@ def layer_report(arrays: Mapping[str, Array], axis: Axis, cost_noun: str) -> Lay
     trials = erasure.trials()
     erased = [
         ErasureRow(
-            layer=as_json(t.layer),
+            layer=as_json(t.name),
             k=t.k,
-            stereotype_gap=mean_of([erasure.gaps("inlp", t.layer, t.k)[0]]).estimate(),
-            random_gap=mean_of([erasure.gaps("random", t.layer, t.k)[0]]).estimate(),
+            stereotype_gap=mean_of([erasure.gaps("inlp", t.name, t.k)[0]]).estimate(),
+            random_gap=mean_of([erasure.gaps("random", t.name, t.k)[0]]).estimate(),
             relative_perplexity=None if t.cost is None else 1 + t.cost,
             works=t.works,
         )
