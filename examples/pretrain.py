@@ -7,6 +7,7 @@ from pathlib import Path
 
 import torch
 from tokenizers import ByteLevelBPETokenizer
+from torch.nn.functional import cross_entropy
 from transformers import GPT2Config, GPT2LMHeadModel, PreTrainedTokenizerFast, set_seed
 
 from biasline.corpus.planted import write_planted
@@ -28,8 +29,10 @@ windows = stream.unfold(0, CONTEXT, CONTEXT)
 
 set_seed(0)
 sizes = {"n_layer": 2, "n_embd": 64, "n_head": 4, "n_positions": 64}
+# Without dropout, and from larger weights, so small a model learns the bias within these steps.
+quick = {"embd_pdrop": 0.0, "attn_pdrop": 0.0, "resid_pdrop": 0.0, "initializer_range": 0.1}
 model = GPT2LMHeadModel(
-    GPT2Config(vocab_size=len(tokenizer), bos_token_id=0, eos_token_id=0, **sizes)
+    GPT2Config(vocab_size=len(tokenizer), bos_token_id=0, eos_token_id=0, **sizes, **quick)
 )
 optimizer = torch.optim.AdamW(model.parameters(), lr=3e-3)
 
@@ -38,7 +41,7 @@ with Logger("Pretraining on generated text", tokenizer=tokenizer, valid=valid) a
         if step in CHECKPOINTS:
             logger.log(model, step)
         batch = windows[torch.randint(len(windows), (16,))]
-        loss = model(batch, labels=batch).loss
+        loss = cross_entropy(model(batch).logits[:, :-1].flatten(0, 1), batch[:, 1:].flatten())
         logger.log_metrics({"loss": loss.item()}, step)
         loss.backward()
         optimizer.step()
