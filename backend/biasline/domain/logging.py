@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from asyncio import CancelledError
 
 import structlog
 from structlog.typing import Processor
@@ -21,6 +22,11 @@ log: structlog.stdlib.BoundLogger = structlog.wrap_logger(
 def level_of(settings: Settings) -> str:
     """Text is for a terminal, which should stay quiet; JSON is for a collector."""
     return settings.log_level or ("info" if settings.log_format == "json" else "warning")
+
+
+def _is_not_cancelled(record: logging.LogRecord) -> bool:
+    """A stopping server cuts off slow requests and says so. Their tracebacks look like a crash."""
+    return not (record.exc_info and isinstance(record.exc_info[1], CancelledError))
 
 
 def start_logging(settings: Settings) -> None:
@@ -49,6 +55,7 @@ def start_logging(settings: Settings) -> None:
     handler.setFormatter(structlog.stdlib.ProcessorFormatter(processors=steps))
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.captureWarnings(True)
+    logging.getLogger("uvicorn.error").addFilter(_is_not_cancelled)
     logging.getLogger("biasline").setLevel(level_of(settings).upper())
     engine = logging.getLogger("dbos")  # it adds a handler of its own unless it finds one
     engine.handlers, engine.propagate = [handler], False
