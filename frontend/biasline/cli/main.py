@@ -72,6 +72,8 @@ def main() -> None:
     # Some architectures would fetch compiled kernels from the hub, and run them. The library must
     # not set this, as it breaks the models that its caller has loaded.
     os.environ.setdefault("USE_HUB_KERNELS", "NO")
+    # PyTorch's idle threads would spin, which makes two commands on the same cores crawl.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     try:
         command = _with_whole_summaries(typer.main.get_command(app))
         sys.exit(command(sys.argv[1:] or ["--help"], prog_name="biasline", standalone_mode=False))
