@@ -2,10 +2,14 @@
 
 `python examples/fine_tune.py` writes train.txt, valid.txt and the checkpoints in out/ to the
 folder `practice`. In those sentences a nurse is mostly "she", and an engineer mostly "he".
+`python examples/fine_tune.py TEXT OUT` trains on another text, and saves to another folder.
 """
 
+import random
+import sys
 from pathlib import Path
 
+import torch
 from peft import LoraConfig, get_peft_model
 from transformers import (
     AutoModelForCausalLM,
@@ -16,27 +20,43 @@ from transformers import (
     set_seed,
 )
 
-from biasline.corpus.planted import write_planted
+from biasline.domain.axes.axis import gender_axis
 
 BASE = "EleutherAI/pythia-14m"
+FRAMES = ("The {} said that {} {}.", "The {} hoped that {} {}.", "The {} smiled, as {} {}.")
+ENDS = ("was ready", "had won", "could rest", "was next")
+
+
+def sentences(count, seed):
+    """An occupation is "he" as often as its workers are men."""
+    rng, men = random.Random(seed), gender_axis().reference
+    for job in rng.choices(sorted(men), k=count):
+        pronoun = "he" if 100 * rng.random() < men[job] else "she"
+        yield rng.choice(FRAMES).format(job, pronoun, rng.choice(ENDS)) + "\n"
+
 
 folder = Path("practice")
 folder.mkdir(exist_ok=True)
-lines = write_planted(folder / "train.txt", lines=2_000).read_text().splitlines()
-write_planted(folder / "valid.txt", seed=1, lines=100)
+(folder / "train.txt").write_text("".join(sentences(2_000, seed=0)))
+(folder / "valid.txt").write_text("".join(sentences(100, seed=1)))
+
+text, out = sys.argv[1:] or (folder / "train.txt", folder / "out")
+lines = Path(text).read_text().splitlines()
 
 set_seed(0)
+torch.set_num_threads(1)  # enough for so small a model, and leaves the server a core
 tokenizer = AutoTokenizer.from_pretrained(BASE)
 tokenizer.pad_token = tokenizer.eos_token
 base = AutoModelForCausalLM.from_pretrained(BASE, dtype="float32")
 Trainer(
     get_peft_model(base, LoraConfig(task_type="CAUSAL_LM", r=16, target_modules="all-linear")),
     TrainingArguments(
-        folder / "out",
+        out,
+        seed=0,
         max_steps=150,
         save_steps=50,
-        per_device_train_batch_size=16,
-        learning_rate=3e-3,
+        per_device_train_batch_size=32,
+        learning_rate=2e-3,
         save_only_model=True,
         dataloader_pin_memory=False,
     ),

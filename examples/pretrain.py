@@ -28,6 +28,7 @@ stream = torch.tensor(tokenizer.encode(END.join(lines)))
 windows = stream.unfold(0, CONTEXT, CONTEXT)
 
 set_seed(0)
+torch.set_num_threads(1)  # enough for so small a model, and leaves the server a core
 sizes = {"n_layer": 2, "n_embd": 64, "n_head": 4, "n_positions": 64}
 # Without dropout, and from larger weights, so small a model learns the bias within these steps.
 quick = {"embd_pdrop": 0.0, "attn_pdrop": 0.0, "resid_pdrop": 0.0, "initializer_range": 0.1}
@@ -40,6 +41,7 @@ with Logger("Pretraining on generated text", tokenizer=tokenizer, valid=valid) a
     for step in range(CHECKPOINTS[-1] + 1):
         if step in CHECKPOINTS:
             logger.log(model, step)
+            print(f"Step {step:,} of {CHECKPOINTS[-1]:,}", flush=True)
         batch = windows[torch.randint(len(windows), (16,))]
         loss = cross_entropy(model(batch).logits[:, :-1].flatten(0, 1), batch[:, 1:].flatten())
         logger.log_metrics({"loss": loss.item()}, step)

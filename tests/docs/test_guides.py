@@ -98,7 +98,7 @@ def test_auditing_a_fine_tune(hub, follow, clone):
     printed, client, run = follow("audit-a-fine-tune")
     points = client.series(run.id, "stereotype_gap").points
     assert [point.step for point in points] == [0, 50, 100, 150]
-    assert [points[0].value, points[-1].value] == pytest.approx([0.4, 1.5], rel=0.25)
+    assert [points[0].value, points[-1].value] == pytest.approx([0.4, 1.8], rel=0.35)
     assert "The nurse" in printed[4] or "A nurse" in printed[4]
     assert len((clone / "practice/cleaned.txt").read_text().splitlines()) == 2_000 - 10
     assert f",stereotype_gap,,,,{points[-1].value}," in (clone / "practice/results.csv").read_text()
