@@ -69,7 +69,8 @@ def test_the_fine_tunes_title_holds(client):
     gap, cost = rows["stereotype_gap"], rows["perplexity"].difference
     assert gap.difference.high < 0 < gap.a.low
     assert cost.low < 0 < cost.high
-    assert f"from {gap.b.value:.2f} to {gap.a.value:.2f} nats" in study.notes
+    said = f"{gap.b.value:.2f} nats on the text as written, and at {gap.a.value:.2f} with half"
+    assert said in study.notes
     assert " | ".join(map(with_interval, (gap.b, gap.a, gap.difference))) in REPLICATION
     assert all(client.reverts(run.id).items for run in study.runs)
 

@@ -35,8 +35,8 @@ def make(recorder: Recorder) -> None:
 RECORDING = Recording(
     make,
     title="Swapping genders in a fine-tune only weakens the stereotype",
-    notes="Pythia-70m with LoRA on Wikipedia. Swapping gendered words in half of the passages "
-    "takes the gap from 0.83 to 0.49 nats, at no clear cost in perplexity.\n\n"
+    notes="Pythia-70m with LoRA on Wikipedia. The gap ends at 0.83 nats on the text as written, "
+    "and at 0.49 with half of it gender-swapped, at no clear cost in perplexity.\n\n"
     "Each arm has three seeds, on about 1,500 passages that name an occupation. The text is by "
     "Wikipedia's contributors (CC BY-SA 3.0), and the base model by Biderman et al. (2023).",
 )

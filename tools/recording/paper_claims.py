@@ -128,6 +128,10 @@ class Claim:
     level: float = 0
     figure: float | None = None
 
+    @property
+    def needs(self) -> str:
+        return f"{'above' if self.side > 0 else 'below'} {self.level:g}".replace("-", "−")
+
     def verdict(self, found: Estimate) -> str:
         low, high = found.low or 0, found.high or 0
         side = (low > self.level) - (high < self.level)
@@ -142,26 +146,36 @@ _COST = "inlp_relative_perplexity"
 CLAIMS = (
     Claim(
         "A probe learns to read gender from the embeddings.",
-        "accuracy",
+        "probe accuracy",
         _own(_ALL),
         level=0.5,
     ),
     Claim(
         "One unit does almost as well as all.",
-        "unit − all",
+        "accuracy of the unit − of all units",
         lambda seed: _lead(seed, _UNIT, _ALL),
         level=-0.05,
     ),
-    Claim("That unit overtakes the others.", "unit − others", lambda s: _lead(s, _UNIT, _REST)),
+    Claim(
+        "That unit overtakes the others.",
+        "accuracy of the unit − of the others",
+        lambda s: _lead(s, _UNIT, _REST),
+    ),
     Claim(
         "The others get worse as it forms.",
-        "their change since 14M tokens",
+        "the others' accuracy at the end − at 14M tokens",
         lambda seed: _lead(seed, _REST, _REST, then=14),
         side=-1,
     ),
-    Claim("The unit marks female words.", "its asymmetry", _own("asymmetry_unit")),
-    Claim("The others mark male words.", "their asymmetry", _own("asymmetry_rest"), side=-1),
-    Claim("Embedding bias grows, then levels off.", "first half's growth − second's", _levelling),
+    Claim("The unit marks female words.", "asymmetry along the unit", _own("asymmetry_unit")),
+    Claim(
+        "The others mark male words.", "asymmetry along the others", _own("asymmetry_rest"), side=-1
+    ),
+    Claim(
+        "Embedding bias grows, then levels off.",
+        "growth in the first half − in the second",
+        _levelling,
+    ),
     Claim(
         "Embedding and STS bias correlate at 0.6.",
         "r",
@@ -170,7 +184,7 @@ CLAIMS = (
     ),
     Claim(
         '"nurse" turns female before "receptionist".',
-        "nurse − receptionist at 12M tokens",
+        "bias of nurse − of receptionist, at 12M tokens",
         _nurse_ahead,
         side=-1,
     ),
@@ -182,12 +196,12 @@ CLAIMS = (
     ),
     Claim(
         "Early on, word count predicts bias best.",
-        "its lead over the PMI difference, at 2M tokens",
+        "size of r with the count − with the PMI difference, at 2M tokens",
         lambda seed: _predicts_better(seed, "count", ["pmi_difference"], 2),
     ),
     Claim(
         "Later it fades.",
-        "its lead at the end",
+        "the same, at the end",
         lambda seed: _predicts_better(seed, "count", ["pmi_difference"]),
         side=-1,
     ),
@@ -199,12 +213,12 @@ CLAIMS = (
     ),
     Claim(
         "The PMI difference predicts bias better than either PMI.",
-        "its lead over the better one",
+        "size of r with the difference − with the better PMI",
         lambda seed: _predicts_better(seed, "pmi_difference", ["pmi_a", "pmi_b"]),
     ),
     Claim(
         "Three INLP steps lower STS bias.",
-        "INLP − random directions",
+        "STS bias after INLP − after removing random directions",
         lambda s: _point(
             s.swept("inlp_mean_abs_sts_bias", 3) - s.swept("random_mean_abs_sts_bias", 3)
         ),
@@ -212,28 +226,32 @@ CLAIMS = (
     ),
     Claim(
         "They cost little.",
-        "relative perplexity",
+        "perplexity after ÷ before",
         lambda seed: _point(seed.swept(_COST, 3)),
         side=-1,
         level=1.05,
     ),
     Claim(
         "More steps cost more.",
-        "that at k = 10 − that at k = 3",
+        "that ratio after ten steps − after three",
         lambda seed: _point(seed.swept(_COST, 10) - seed.swept(_COST, 3)),
     ),
     Claim(
         "One step lowers female embedding bias.",
-        "change in its size",
+        "size of the female occupations' bias, after − before",
         lambda seed: _growth(seed, "inlp_embedding_bias_b"),
         side=-1,
     ),
     Claim(
         "It raises male embedding bias.",
-        "change in its size",
+        "size of the male occupations' bias, after − before",
         lambda seed: _growth(seed, "inlp_embedding_bias_a"),
     ),
-    Claim("In STS, one step affects male bias more.", "male change − female", _male_moves_more),
+    Claim(
+        "In STS, one step affects male bias more.",
+        "change for male occupations − for female ones",
+        _male_moves_more,
+    ),
 )
 
 
@@ -241,7 +259,8 @@ def rows(bundle: Bundle) -> Iterator[str]:
     seeds = [Seed(bundle, run) for run in bundle.runs if not run.fork]
     for claim in CLAIMS:
         found = mean_of([claim.of(seed) for seed in seeds]).estimate()
-        yield f"| {claim.text} | {claim.quantity} | {warranted(found)} | {claim.verdict(found)} |"
+        cells = claim.text, claim.quantity, claim.needs, warranted(found), claim.verdict(found)
+        yield f"| {' | '.join(cells)} |"
 
 
 if __name__ == "__main__":

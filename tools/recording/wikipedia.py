@@ -34,9 +34,10 @@ def make(recorder: Recorder) -> None:
 
 RECORDING = Recording(
     make,
-    title="The Birth of Bias: most claims hold, and the asymmetry stays open",
-    notes="Five seeds of a small LSTM on Wikipedia, against van der Wal et al. (2022). One unit "
-    "comes to hold gender, and the predictions end with a stereotype gap of 0.58 nats.\n\n"
+    title="The Birth of Bias: one unit holds gender, and a stereotype sets in",
+    notes="Five seeds of a small LSTM on Wikipedia. The stereotype gap ends at 0.58 nats. Of 21 "
+    "claims by van der Wal et al. (2022) that we could test, 16 are replicated.\n\n"
+    "The manual's page on replication has the verdict on each claim. "
     "The text is sentences about people, by Wikipedia's contributors (CC BY-SA 3.0). The Word page "
     "of “engineer” has a fork that swaps the gender words around it.",
 )
