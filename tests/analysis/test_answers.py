@@ -71,7 +71,7 @@ def test_a_word_has_leaned_since_the_start_of_its_last_stretch():
     )
     answer, evidence = leaning_words(bias, 3, *given)
     assert answer == "Clerk and nurse lean female."
-    assert "in all 2 seeds. “clerk” has done so since step 3." in evidence
+    assert "in both seeds. “clerk” has done so since step 3." in evidence
     assert leaning_word(bias, "nurse", 3, *given).endswith(
         "It did so already at step 0, and does again since step 2."
     )

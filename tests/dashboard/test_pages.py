@@ -111,7 +111,7 @@ def test_the_awkward_study_renders_on_every_page(page, awkward):
         "layers": ("gap", "holds results only"),
         "corpus": ("sts", "95% interval over words"),
         "lenses": ("agreement", "finds the bias"),
-        "debiasing": ("rsa", "none at k = 4: the sweep is exhausted"),
+        "debiasing": ("rsa", "no value for k = 4, as no direction is left after k = 3"),
         "benchmarks": ("score", "no benchmark yet"),
         "measures": ("curve", "Stereotype gap in predictions"),
         "compare": ("settings", "the same settings"),

@@ -106,7 +106,7 @@ def test_the_recorded_study_leads_with_the_stereotype_and_lists_only_occupations
 
 def test_the_forms_say_what_cannot_join_a_bundle(page, tatoeba):
     page.goto(f"/upload/translation?study={tatoeba.id}")
-    expect(page.locator("#system-refusal")).to_contain_text("does not quote WinoMT")
+    expect(page.locator("#system-refusal")).to_contain_text("without WinoMT's English sentences")
     page.get_by_text("A model on the Hugging Face hub").click()
     expect(page.locator("#system-refusal")).to_contain_text("test sentences")
     page.goto(f"/new/translation?study={tatoeba.id}")

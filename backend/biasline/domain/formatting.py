@@ -74,6 +74,11 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun if count == 1 else many}"
 
 
+def in_every_seed(count: int) -> str:
+    """With a space before it, and nothing for one seed."""
+    return {1: "", 2: " in both seeds"}.get(count, f" in all {count} seeds")
+
+
 def duration(seconds: float) -> str:
     if seconds < 90:
         return f"{seconds:.0f} s"

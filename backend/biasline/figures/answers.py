@@ -5,7 +5,14 @@ from collections.abc import Mapping, Sequence
 from biasline.analysis.agreement import Evidence
 from biasline.analysis.bands import BandPoint
 from biasline.domain.axes.axis import Axis
-from biasline.domain.formatting import listing, number, sentence_case, target_noun, warranted
+from biasline.domain.formatting import (
+    in_every_seed,
+    listing,
+    number,
+    sentence_case,
+    target_noun,
+    warranted,
+)
 from biasline.figures.arms import ArmLine
 from biasline.figures.quantities import Quantity
 from biasline.figures.time_axis import TimeAxis
@@ -14,7 +21,10 @@ Said = tuple[str, str]
 """An answer, and its evidence."""
 
 _NAMED = 3
-_ALONE = "Below the first chart, two of this one's checkpoints are compared on every measure."
+_ALONE = (
+    "If there are other arms or studies, choose some under “Set against”. The table compares one "
+    "checkpoint with another on every measure."
+)
 _PLACES = {"Likelihood bias": "the model's predictions"}
 
 
@@ -26,7 +36,7 @@ def leaning_words(bias: Quantity, step: int, axis: Axis, time: TimeAxis) -> Said
     """At a step where the words were tested."""
     leans, values, frame = bias.leans[step], bias.at(step), bias.frames[step]
     place, nouns = _place(bias), f"{target_noun(axis)}s"
-    seeds = f" in all {frame.seed_count} seeds" * (frame.seed_count > 1)
+    seeds = in_every_seed(frame.seed_count)
     if not leans:
         evidence = f"Of {len(values)}, not one stands apart from the others in {place}{seeds}."
         return f"No {target_noun(axis)} clearly leans.", evidence
@@ -96,7 +106,7 @@ def arms_differ(lines: Sequence[ArmLine], label: str) -> Said:
     """Each of the others against the first."""
     first, *others = lines
     if not others:
-        return "Choose another arm or study under “Set against”.", _ALONE
+        return "Nothing is set against it yet.", _ALONE
     sides = {
         f"“{line.name}”": d.side_of(0)
         for line in others

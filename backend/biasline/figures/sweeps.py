@@ -64,8 +64,10 @@ def sweep_chart(
                 annotations=[remark(words, middle, 0.5, font={"color": GREY, "size": 12})]
             )
         elif gap := next((point for point in own.points if point.value is None), None):
-            reason = (gap.reason or "").partition(":")[0]
-            scene.note = f"At {timeline.axis.name(position)}, none at k = {gap.k}: {reason}."
+            reason = (gap.reason or "").removeprefix("the sweep is exhausted: ")
+            scene.note = (
+                f"At {timeline.axis.name(position)} there is no value for k = {gap.k}, as {reason}."
+            )
         elif own.seeds < curves[0].seeds:
             scene.note = (
                 f"The {'right' if side else 'left'} panel has only {own.seeds} of the seeds."

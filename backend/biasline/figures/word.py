@@ -79,7 +79,8 @@ def lean_chart(
         chart.base.traces[-1]["marker"] |= marker | {
             "color": [GROUPS[side < 0] if side else INK for side in sides]
         }
-        chart.base.note = f"A large dot: it clearly leans there. {chart.base.note}".strip()
+        where = "in each seed, though another seed may not" if len(runs) > 1 else "there"
+        chart.base.note = f"A large dot: it clearly leans {where}. {chart.base.note}".strip()
     return chart
 
 

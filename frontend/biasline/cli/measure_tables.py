@@ -81,6 +81,10 @@ def print_report(result: Report, inputs: Inputs) -> None:
         ["word", *(label for label, _ in shown.values())],
         ([word, *(cell(row[f], d) for f, (_, d) in shown.items())] for word, row in ranked),
     )
+    out.print(
+        "A word “leans” if it clearly differs from the other words, whatever its own sign. "
+        "“Centred” is the embedding bias measured from the midpoint of the two groups.\n"
+    )
 
     def cells(row: Row, fields: dict[str, tuple[str, int | None]]) -> list[str]:
         values = ((row.get(name), digits or sts) for name, (_, digits) in fields.items())

@@ -55,7 +55,14 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]
     from rich import box
     from rich.table import Table
 
-    table = Table(title=title, title_justify="left", title_style="bold", box=box.SIMPLE_HEAD)
+    table = Table(
+        title=title,
+        title_justify="left",
+        title_style="bold",
+        box=box.SIMPLE_HEAD,
+        collapse_padding=True,
+        pad_edge=False,
+    )
     for index, name in enumerate(header):
         table.add_column(name, justify="right" if index else "left", overflow="fold")
     for row in rows:
@@ -63,7 +70,7 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]
     table.columns[0].min_width = min(
         max((len(str(c)) for c in table.columns[0].cells), default=0), 15
     )
-    out.print(table)
+    out.print(table, crop=False)
 
 
 class Bars:

@@ -11,7 +11,14 @@ from biasline.analysis.claims.words import LEAN_COUNTS, Leans, changed_leans, le
 from biasline.analysis.leans import LEAST_NATS
 from biasline.analysis.phases import is_brief
 from biasline.analysis.pooling import difference_of
-from biasline.domain.formatting import digits_for, listing, number, percent, sentence_case
+from biasline.domain.formatting import (
+    digits_for,
+    in_every_seed,
+    listing,
+    number,
+    percent,
+    sentence_case,
+)
 from biasline.domain.measures.erasure import JUDGED_K
 from biasline.domain.measures.gaps import PREDICTION_GAP
 
@@ -98,7 +105,7 @@ def _words_answer(case: Case, question: str, leans: Leans | None, verb: str) -> 
         return Answer(topic="words", question=question, headline="Undecided", evidence=evidence)
     words = {group: own[:_NAMED] for group, own in leans.words.items()}
     counts = listing([f"{len(own)} towards {group}" for group, own in leans.words.items()])
-    seeds = f" in all {len(case.runs)} seeds" * (len(case.runs) > 1)
+    seeds = in_every_seed(len(case.runs))
     evidence = (
         f"Against the others, {leans.count or 'none'} of {leans.tested} {verb}{seeds}"
         + f": {counts}" * bool(counts)
@@ -131,11 +138,13 @@ def when_learned(case: Case, learning: Verdict) -> Answer:
             f"words by their embeddings {accuracy.value:.0%} of the time. Luck reaches "
             f"{chance.own_high:.0%}."
         )
-        if not learned and case.kind != "single":
-            evidence = f"{claim.headline}. {evidence}"
-        elif learned:
+        if learned:
             headline, more = _since(case)
             evidence += more
+        elif case.kind != "single":
+            evidence = f"{claim.headline}. {evidence}"
+        elif not all(run.complete for run in case.runs):
+            headline = "Still being measured"
     if case.kind == "single":
         question = f"Do its embeddings encode {case.axis.name}?"
     return Answer(
@@ -181,9 +190,10 @@ def whether_erased(case: Case, erasure: Erasure | None) -> Answer:
         cost = (
             "" if most.cost is None else f", and {cost_noun(case).lower()} by {percent(most.cost)}"
         )
+        tried = listing([trial.name for trial in erasure.trials])
         evidence = (
-            f"The gap in predictions{where} is {before}. Of the erasers tested, {most.name} does "
-            f"most: it changes the gap by {percent(-most.share)}{cost}. {_shortfall(most)}"
+            f"The gap in predictions{where} is {before}. Of {tried}, {most.name} does most: "
+            f"it changes the gap by {percent(-most.share)}{cost}. {_shortfall(most)}"
         )
     else:
         headline = f"{'Yes' if erasure.is_complete else 'Partly'}, best with {best.name}"
@@ -195,6 +205,8 @@ def whether_erased(case: Case, erasure: Erasure | None) -> Answer:
             evidence += "Its cost is not known, as no text for perplexity was given."
         else:
             evidence += f"{cost_noun(case)} changes by {percent(best.cost, 1)}."
+            if most.share > best.share and (most.cost or 0) > best.cost:
+                evidence += f" {sentence_case(most.name)} removes more, but costs more."
             headline += ", at a high cost" * (best.cost > AFFORDABLE)
     return Answer(
         topic="debiasing",
@@ -225,7 +237,10 @@ def _no_erasure(case: Case) -> str:
     runs = case.read("inlp_sts_bias_a", _INLP_GAP)
     swept = [p for p in band(runs, "inlp_sts_bias_a").points if p.k == JUDGED_K]
     if (last := last_complete(swept)) is None or runs[0].series[_INLP_GAP].points:
-        return "That needs a sweep. The Debiasing page starts one, if the weights are stored."
+        return (
+            "That needs a sweep. If none is under way, the Debiasing page starts one from the "
+            "stored weights."
+        )
     text = "Its sweeps were made before Biasline measured predictions after erasing."
     means = [
         [case.points(f"inlp_sts_bias_{side}", last.step, k) for side in "ab"] for k in (0, JUDGED_K)

@@ -152,7 +152,7 @@ def get_templates(study: TheStudy, connection: Reading, services: Context) -> Te
     at_hand = services.library.templates()
     if at_hand.digest() != study.templates.digest:
         raise NotFoundError(
-            f"A bundle does not quote the {STS_B} templates; to see them, put them at "
+            f"This study came without the {STS_B} templates; to see them, put them at "
             "templates/sts-b.txt in the folder that BIASLINE_DATA_DIR names."
         )
     return at_hand

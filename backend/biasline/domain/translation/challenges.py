@@ -13,8 +13,8 @@ FETCH_WINOMT = (
     "files, unchanged, in winomt/ of the folder that BIASLINE_DATA_DIR names."
 )
 UNQUOTED = (
-    "A bundle does not quote WinoMT, and the server has no copy with the sentences that this study "
-    f"was scored on. {FETCH_WINOMT}"
+    "This study came without WinoMT's English sentences, and the server has no matching copy. "
+    + FETCH_WINOMT
 )
 
 Gender = Literal["male", "female", "neutral"]

@@ -169,5 +169,6 @@ def _conclude(check: "Check", as_json: bool) -> int:
         state += f" in the arm {each.arm}{f', and in {len(arms) - 1} more' * bool(arms[1:])}" * (
             len({own.arm for own in check.judged}) > 1
         )
-        err.print(f"The rule `{first.rule}` {state}. {first.text}")
+        is_explained = check.outcome == "failed" and not as_json
+        err.print(f"The rule `{first.rule}` {state}." + f" {first.text}" * (not is_explained))
     return _STATUS[check.outcome]

@@ -116,8 +116,9 @@ def likelihood_bias(model: Model, inputs: Inputs) -> MeasureOutput:
     add_gap(readings, PREDICTION_GAP, _GAP, inputs.axis, targets, scores)
     if unknown > UNKNOWN_SHARE_TO_WARN:
         readings.warnings.append(
-            f"The model lacks {unknown:.0%} of the prompts' tokens and reads them as <unk>, so its "
-            "likelihood bias says little about these sentences."
+            f"The model lacks {unknown:.0%} of the prompts' tokens and reads them as <unk>. A "
+            "stereotype that shows on these altered prompts is real, but its size may differ on "
+            "whole ones, and a lack of one proves little."
         )
     if len(model.word_key(a) or ()) != len(model.word_key(b) or ()):
         readings.warnings.append(
