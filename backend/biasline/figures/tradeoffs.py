@@ -56,7 +56,9 @@ def tradeoff_chart(
             textposition="top right",
             cliponaxis=False,
         ),
-        trace(f"Keep: {axis.name(found.kept.gap)}", [found.kept], mode="markers", marker=ring),
+        trace(
+            f"Recommended: {axis.name(found.kept.gap)}", [found.kept], mode="markers", marker=ring
+        ),
     ]
     rows = [
         [

@@ -188,7 +188,7 @@ def _over_training(source: PageData, content: Content, name: str, label: str, ti
     ]
     chart.base.note = " ".join(filter(None, said))
     content.answer = score_ends(lines, neutral)
-    content.evidence = " ".join(filter(None, [ends_of(lines) * (len(lines) > 1), *said[:3]]))
+    content.evidence = " ".join(filter(None, [*said[:3], ends_of(lines) * (len(lines) > 1)]))
     mark_levels(chart, output)
     if chart.cursor:
         chart.base.note += f" Only “{own.name}” has its band drawn." * is_crowded

@@ -31,7 +31,10 @@ AS_ARM = "arm:"
 """Before a study's id as a destination: a new arm of it. Before a run's: a new seed of its arm."""
 _MOST_QUESTIONS = 30
 TEXTS = {
-    "valid": ("Text for perplexity", "A few hundred lines do. A study that has one uses that."),
+    "valid": (
+        "Text for perplexity",
+        "A few hundred lines are enough. Leave it out if the study already has one.",
+    ),
     "templates": (
         "Sentence templates",
         "One a line, with [MASK] or {}. Else the server's default.",
@@ -61,12 +64,13 @@ def form(client: Client, intake: PendingImport, study: str | None) -> list[Any]:
         html.Div(_steps(placement), id="step-questions") if usable else None,
         _destination(client, tuned or found, study, bool(placement.clocks)) if usable else None,
         _options(found, None if asked else fields) if usable else None,
-        html.Div(id="import-fault"),
         dmc.Group(
             [
+                html.Div(id="import-fault"),
                 dmc.Button(import_label(placement), id="import") if usable else None,
                 action("Discard" if usable or asked else "Choose other files", "discard-intake"),
-            ]
+            ],
+            className="form-actions",
         ),
     ]
     return [dmc.Stack([section for section in sections if section is not None])]
