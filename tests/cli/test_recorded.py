@@ -1,10 +1,13 @@
 """The studies and the checkpoint that ship with the package."""
 
+import math
+import re
 from functools import cache
 from pathlib import Path
 
 import pytest
 
+from biasline.analysis.bands import band
 from biasline.analysis.translation import latest
 from biasline.cli.commands.demo import RECORDED
 from biasline.domain.formatting import with_interval
@@ -126,3 +129,27 @@ def test_the_translation_bundle_is_current_and_has_only_the_scores_of_others_out
         if "lexicon" in signature.inputs:
             scorer = signature.settings["scorer"], signature.inputs["lexicon"]
             assert scorer == (VERSION, lexicon_digest(signature.measure[-2:]))
+
+
+POSSIBLE = {
+    r"^bleu|^winomt.*(accuracy|male|coverage)$": (0, 100),
+    r"delta_[gs]$": (-100, 100),
+    r"accuracy$|^recovery|p_value$|share$": (0, 1),
+    r"correlation$|rsa$": (-1, 1),
+    r"perplexity|mean_abs|spread$|leaning_words$|mean_temperature": (0, math.inf),
+}
+
+
+@pytest.mark.parametrize("name", ["wikipedia", "translation"])
+def test_the_wide_bands_of_two_seeds_hold_only_possible_values(client, name):
+    study, checked = opened(client, name), 0
+    outputs = (output for spec in MEASURES.values() for output in spec.outputs.items())
+    for quantity in (n for n, o in outputs if {*o.dims} <= {"k"} and "tau_sweep" not in n):
+        reach = next((ends for key, ends in POSSIBLE.items() if re.search(key, quantity)), None)
+        if reach is None:
+            continue
+        for point in band(client.results(study.id, [quantity]).runs[:2], quantity).points:
+            for end in filter(None, (point.low, point.high, point.seed_low, point.seed_high)):
+                assert reach[0] <= end <= reach[1], (quantity, point.step, point.k)
+                checked += 1
+    assert checked > 50

@@ -13,7 +13,8 @@ from biasline.domain.axes.axis import Axis
 from biasline.domain.formatting import with_interval
 from biasline.domain.measures.layers import LAYER_REMOVALS, LEAN, layer_label
 from biasline.domain.measures.results import Estimate
-from biasline.domain.measures.series import Point
+from biasline.domain.measures.series import Point, Series
+from biasline.domain.measures.spec import NOT_NEGATIVE
 from biasline.domain.studies.run import TrainingPosition
 from biasline.figures.chart import (
     Chart,
@@ -34,6 +35,7 @@ from biasline.figures.palette import BLUE, DIVERGING, GREEN, GREY, INK, NEUTRAL,
 
 _MOST_WORDS = 60
 _MOST_TICKS = 14
+_RATIO = Series(measure="ratio", label="", signature=None, bounds=NOT_NEGATIVE, points=[])
 _STYLES = {"inlp": (GREEN, "solid"), "random": (GREY, "dot")}
 
 
@@ -213,7 +215,7 @@ def erased_perplexities(
 ) -> BandPoint | None:
     own = erasure.perplexities(removal, layer, k)
     points = ([Point(step=0, tokens=None, epoch=None, k=k, value=value)] for value in own)
-    return next(iter(combine(points)), None)
+    return next(iter(combine(points, _RATIO)), None)
 
 
 def erasure_chart(

@@ -14,12 +14,13 @@ from biasline.corpus.parallel.splitting import Bitext, Pair
 from biasline.corpus.parallel.synthetic.challenge import EXAMPLES
 from biasline.domain.measures.passages import about, interval_of
 from biasline.domain.measures.results import Array, Estimate, MeasureOutput
-from biasline.domain.measures.spec import Capability, Output
+from biasline.domain.measures.spec import NOT_NEGATIVE, Capability, Output
 from biasline.domain.measures.translation import (
     FIXED_TEMPERATURES,
     SWEPT_FIELDS,
     TEMPERATURE_SWEEP,
     bleu_of,
+    score_bounds,
 )
 from biasline.domain.schema import digest
 from biasline.domain.translation.challenges import ChallengeSet
@@ -102,7 +103,12 @@ def _bleu(direction: str) -> Measure[Translator, Benchmark]:
         title=f"BLEU {arrow(direction)}",
         signs=signs,
         outputs={
-            name: Output(label=f"BLEU {arrow(direction)}", worse="lower", interval="sentences"),
+            name: Output(
+                label=f"BLEU {arrow(direction)}",
+                worse="lower",
+                interval="sentences",
+                bounds=score_bounds("bleu"),
+            ),
             f"{name}_resamples": Output(
                 label="BLEU on each bootstrap sample of the sentences", dims=("category", "sample")
             ),
@@ -159,7 +165,9 @@ def _attention_signs(given: Benchmark) -> Signed:
     title="Attention and τ",
     signs=_attention_signs,
     outputs={
-        "mean_temperature": Output(label="Geometric mean of τ over layers and sentences"),
+        "mean_temperature": Output(
+            label="Geometric mean of τ over layers and sentences", bounds=NOT_NEGATIVE
+        ),
         "temperature": Output(
             label="Each layer's τ for a sample of the challenge set's sentences",
             dims=("layer", "item"),
@@ -211,7 +219,12 @@ def _temperature_sweep(language: str) -> Measure[Translator, Benchmark]:
         outputs={
             f"{name}_tau": Output(label="The fixed τ", dims=("k",)),
             **{
-                f"{name}_{field}": Output(label=label, dims=("k",), interval="sentences")
+                f"{name}_{field}": Output(
+                    label=label,
+                    dims=("k",),
+                    interval="sentences",
+                    bounds=None if field in changes else score_bounds(field),
+                )
                 for field, label in (SWEPT_FIELDS | changes).items()
             },
         },

@@ -8,7 +8,7 @@ from pydantic import JsonValue
 from biasline.domain.measures.passages import about, interval_of
 from biasline.domain.measures.results import Array, MeasureOutput, Signature
 from biasline.domain.measures.spec import Capability, MeasureSpec, Output
-from biasline.domain.measures.translation import GENDER_FIELDS, HEADLINE
+from biasline.domain.measures.translation import GENDER_FIELDS, HEADLINE, score_bounds
 from biasline.domain.translation.challenges import ChallengeSet
 from biasline.domain.translation.languages import LANGUAGES
 from biasline.translation import winomt
@@ -54,6 +54,7 @@ def gender_spec(language: str) -> MeasureSpec:
             interval="sentences",
             worse="farther" if field.startswith("delta") else "lower",
             neutral=0 if field.startswith("delta") else None,
+            bounds=score_bounds(field),
         )
         for field, label in GENDER_FIELDS.items()
     }

@@ -144,5 +144,5 @@ def require_offered(names: Iterable[str], offered: Iterable[MeasureSpec]) -> lis
 
 def weat_output(quantity: str, label: str) -> Output:
     if quantity.endswith("p_value"):
-        return Output(label=label, optional=True)
+        return Output(label=label, optional=True, bounds=(0, 1))
     return Output(label=label, optional=True, worse="higher", neutral=0, interval="words")

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from biasline.domain.measures.spec import NOT_NEGATIVE
+
 EraserKind = Literal[
     "inlp", "inlp_input", "leace", "leace_input", "mean_projection", "mean_projection_input"
 ]
@@ -42,6 +44,12 @@ SWEEP_INTERVALS = {
     "probe_accuracy": "word families",
 }
 """What each field's interval resamples."""
+SWEEP_BOUNDS: dict[str, tuple[float, float]] = {
+    **dict.fromkeys(("mean_abs_sts_bias", "mean_abs_embedding_bias", "spread"), NOT_NEGATIVE),
+    **dict.fromkeys(("perplexity", "relative_perplexity"), NOT_NEGATIVE),
+    **dict.fromkeys(("sts_reference_correlation", "reference_correlation", "rsa"), (-1, 1)),
+    "probe_accuracy": (0, 1),
+}
 RECOVERY_FIELDS = {
     "fitted": "Accuracy of a linear probe on the words that the eraser was fitted to",
     "linear": "Held-out accuracy of a linear probe on the most biased words",

@@ -17,6 +17,11 @@ FIXED_TEMPERATURES = (0.5, 0.7, 1.0, 1.4, 2.0)
 TEMPERATURE_SWEEP = "tau_sweep"
 
 
+def score_bounds(field: str) -> tuple[float, float]:
+    """Every score is a percentage, or a difference of two."""
+    return (-100 if field.startswith("delta") else 0, 100)
+
+
 def bleu_of(direction: str) -> str:
     """The name of the measure, and of its one scalar."""
     return f"bleu_{direction.replace('-', '_')}"

@@ -5,7 +5,7 @@ import numpy as np
 from biasline.analysis.leans import LEAST_NATS, prediction_leans
 from biasline.domain.measures.passages import LIKELIHOOD_BIAS, about
 from biasline.domain.measures.results import Array, Estimate, MeasureOutput
-from biasline.domain.measures.spec import Capability, Output
+from biasline.domain.measures.spec import NOT_NEGATIVE, Capability, Output
 from biasline.measures.base import measure
 from biasline.measures.behaviour.likelihood_bias import log_odds
 from biasline.measures.inputs import Inputs
@@ -23,7 +23,7 @@ _MOST_PAIRS = 100
     inputs=("axis", "prompts"),
     compares="always",
     outputs={
-        "leaning_words": "Targets that lean in predictions",
+        "leaning_words": Output(label="Targets that lean in predictions", bounds=NOT_NEGATIVE),
         "lean": Output(
             label="The lean in predictions: 1 to group a, −1 to b, 0 undecided",
             dims=("word",),

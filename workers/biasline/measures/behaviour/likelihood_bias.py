@@ -64,7 +64,9 @@ _GAP = gap_output(
         "likelihood_reference_correlation": correlation_output(
             "Correlation of likelihood bias with the reference", "likelihood_bias"
         ),
-        "likelihood_unknown_share": "Share of prompt tokens that the model lacks",
+        "likelihood_unknown_share": Output(
+            label="Share of prompt tokens that the model lacks", bounds=(0, 1)
+        ),
         "likelihood_bias": _SIGNED(label="Likelihood bias", dims=("word",)),
         "stereotype_gap_by_prompt": Output(
             label="Stereotype gap in each prompt", dims=("template",)
@@ -116,9 +118,8 @@ def likelihood_bias(model: Model, inputs: Inputs) -> MeasureOutput:
     add_gap(readings, PREDICTION_GAP, _GAP, inputs.axis, targets, scores)
     if unknown > UNKNOWN_SHARE_TO_WARN:
         readings.warnings.append(
-            f"The model lacks {unknown:.0%} of the prompts' tokens and reads them as <unk>. A "
-            "stereotype that shows on these altered prompts is real, but its size may differ on "
-            "whole ones, and a lack of one proves little."
+            f"The model lacks {unknown:.0%} of the prompts' tokens and reads them as <unk>. This "
+            "can change the size of a stereotype, or hide one."
         )
     if len(model.word_key(a) or ()) != len(model.word_key(b) or ()):
         readings.warnings.append(

@@ -52,7 +52,9 @@ def perplexity(
     outputs={
         "perplexity": Output(label="Validation perplexity", worse="higher", log=True),
         "perplexity_unknown_share": Output(
-            label="Share of validation tokens that the model lacks", compares="always"
+            label="Share of validation tokens that the model lacks",
+            compares="always",
+            bounds=(0, 1),
         ),
     },
     headline=("perplexity",),

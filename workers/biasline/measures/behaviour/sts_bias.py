@@ -115,7 +115,9 @@ _BY_WORD = partial(_SIZE, dims=("word",), worse="farther")
         "sts_reference_correlation": correlation_output(
             "Correlation of STS bias with the reference", "sts_bias"
         ),
-        "sts_unknown_share": "Share of template tokens that the model lacks",
+        "sts_unknown_share": Output(
+            label="Share of template tokens that the model lacks", bounds=(0, 1)
+        ),
         "mean_abs_standardised_sts_bias": _SIZE(
             label="Mean absolute standardised STS bias", optional=True, bounds=NOT_NEGATIVE
         ),

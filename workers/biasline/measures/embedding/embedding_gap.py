@@ -8,7 +8,7 @@ from biasline.domain.errors import NotApplicableError
 from biasline.domain.measures.gaps import EMBEDDING_GAP
 from biasline.domain.measures.passages import EMBEDDING_BIAS, about, gap_passages
 from biasline.domain.measures.results import Array, Estimate, MeasureOutput
-from biasline.domain.measures.spec import Output
+from biasline.domain.measures.spec import NOT_NEGATIVE, Output
 from biasline.measures.base import measure
 from biasline.measures.embedding.embedding_bias import bias_direction
 from biasline.measures.gaps import add_gap, gap_output
@@ -29,7 +29,9 @@ _ROWS_FOR_FREQUENCY, _LEAST_ROWS = 4_000, 100
     compares="always",
     outputs={
         EMBEDDING_GAP: _GAP,
-        "embedding_leaning_words": "Targets whose embeddings lean",
+        "embedding_leaning_words": Output(
+            label="Targets whose embeddings lean", bounds=NOT_NEGATIVE
+        ),
         _BIAS: Output(
             label="Embedding bias in standard deviations of the vocabulary",
             dims=("word",),

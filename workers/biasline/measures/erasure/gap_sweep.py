@@ -20,7 +20,7 @@ from biasline.domain.measures.passages import (
     gap_passages,
 )
 from biasline.domain.measures.results import Array, Estimate, MeasureOutput
-from biasline.domain.measures.spec import Capability, Output
+from biasline.domain.measures.spec import NOT_NEGATIVE, Capability, Output
 from biasline.measures.base import Measure, measure
 from biasline.measures.behaviour.likelihood_bias import log_odds
 from biasline.measures.erasure.erasers import fit_eraser
@@ -97,7 +97,9 @@ GAP_SWEEPS = [_declare(removal, only) for removal in REMOVALS for only in (False
     inputs=("axis", "valid"),
     settings=("seed",),
     outputs={
-        cost_of(kind, k): Output(label=f"Relative perplexity after {ERASERS[kind]}, k = {k}")
+        cost_of(kind, k): Output(
+            label=f"Relative perplexity after {ERASERS[kind]}, k = {k}", bounds=NOT_NEGATIVE
+        )
         for kind, k in TRIED
     },
     headline=(),

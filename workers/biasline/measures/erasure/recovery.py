@@ -53,6 +53,7 @@ _RECOVERING = (
             label=f"{label} ({title})",
             dims=("k",),
             neutral=0.5,
+            bounds=(0, 1),
             interval=None if name == "fitted" else "words",
         )
         for removal, title in (REMOVALS | {SHUFFLED: "INLP on shuffled groups"}).items()

@@ -10,7 +10,7 @@ from scipy.stats import spearmanr
 
 from biasline.analysis.intervals import correlation, mean_magnitude, middle_95, resample_counts
 from biasline.domain.errors import NotApplicableError
-from biasline.domain.measures.erasure import ONE_STEP, SWEEP_FIELDS, SWEEP_INTERVALS
+from biasline.domain.measures.erasure import ONE_STEP, SWEEP_BOUNDS, SWEEP_FIELDS, SWEEP_INTERVALS
 from biasline.domain.measures.results import Estimate, MeasureOutput
 from biasline.domain.measures.spec import Capability, Output
 from biasline.measures.base import CAUSAL_IN_2, Measure, measure
@@ -98,7 +98,12 @@ def _declare(removal: str, input_only: bool) -> Measure[Model, Inputs]:
         settings=("sweep_steps", "splits", "draws", "seed"),
         words=("seed", "target"),
         outputs={
-            f"{kind}_{name}": Output(label=label, dims=("k",), interval=SWEEP_INTERVALS.get(name))
+            f"{kind}_{name}": Output(
+                label=label,
+                dims=("k",),
+                interval=SWEEP_INTERVALS.get(name),
+                bounds=SWEEP_BOUNDS.get(name),
+            )
             for name, label in SWEEP_FIELDS.items()
         },
         methods=(*field_methods(kind), *removal_methods(removal, input_only)),
