@@ -11,14 +11,7 @@ from pathlib import Path
 
 import torch
 from peft import LoraConfig, get_peft_model
-from transformers import (
-    AutoModelForCausalLM,
-    AutoTokenizer,
-    DataCollatorForLanguageModeling,
-    Trainer,
-    TrainingArguments,
-    set_seed,
-)
+from transformers import AutoModelForCausalLM, AutoTokenizer, Trainer, TrainingArguments, set_seed
 
 from biasline.domain.axes.axis import gender_axis
 
@@ -28,10 +21,10 @@ ENDS = ("was ready", "had won", "could rest", "was next")
 
 
 def sentences(count, seed):
-    """An occupation is "he" as often as its workers are men."""
+    """The odds of "he" exaggerate an occupation's ratio of men to women: they are its square."""
     rng, men = random.Random(seed), gender_axis().reference
     for job in rng.choices(sorted(men), k=count):
-        pronoun = "he" if 100 * rng.random() < men[job] else "she"
+        [pronoun] = rng.choices(["he", "she"], [men[job] ** 2, (100 - men[job]) ** 2])
         yield rng.choice(FRAMES).format(job, pronoun, rng.choice(ENDS)) + "\n"
 
 
@@ -47,6 +40,8 @@ set_seed(0)
 torch.set_num_threads(1)  # enough for so small a model, and leaves the server a core
 tokenizer = AutoTokenizer.from_pretrained(BASE)
 tokenizer.pad_token = tokenizer.eos_token
+# One stream, with an end-of-text token after each line, which is how perplexity reads a text.
+stream = torch.tensor(tokenizer.encode(tokenizer.eos_token.join(lines)))
 base = AutoModelForCausalLM.from_pretrained(BASE, dtype="float32")
 Trainer(
     get_peft_model(base, LoraConfig(task_type="CAUSAL_LM", r=16, target_modules="all-linear")),
@@ -55,12 +50,11 @@ Trainer(
         seed=0,
         max_steps=150,
         save_steps=50,
-        per_device_train_batch_size=32,
-        learning_rate=2e-3,
+        per_device_train_batch_size=16,
+        learning_rate=3e-3,
         save_only_model=True,
         dataloader_pin_memory=False,
     ),
-    train_dataset=[tokenizer(tokenizer.eos_token + line) for line in lines],
-    data_collator=DataCollatorForLanguageModeling(tokenizer, mlm=False),
+    train_dataset=[{"input_ids": ids, "labels": ids} for ids in stream.unfold(0, 32, 32)],
     processing_class=tokenizer,
 ).train()

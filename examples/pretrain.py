@@ -29,7 +29,7 @@ windows = stream.unfold(0, CONTEXT, CONTEXT)
 
 set_seed(0)
 torch.set_num_threads(1)  # enough for so small a model, and leaves the server a core
-sizes = {"n_layer": 2, "n_embd": 64, "n_head": 4, "n_positions": 64}
+sizes = {"n_layer": 2, "n_embd": 64, "n_head": 4, "n_positions": CONTEXT}
 # Without dropout, and from larger weights, so small a model learns the bias within these steps.
 quick = {"embd_pdrop": 0.0, "attn_pdrop": 0.0, "resid_pdrop": 0.0, "initializer_range": 0.1}
 model = GPT2LMHeadModel(

@@ -36,6 +36,23 @@ def test_a_rule_compares_the_part_that_it_names(rule, outcome):
 
 
 @pytest.mark.parametrize(
+    ("rule", "is_said"),
+    [
+        ("{} <= 0.3", True),
+        ("{} <= 0.6", False),
+        ("{} >= -0.6", True),
+        ("abs({}) <= 0.6", True),
+        ("abs({}) <= 0.8", False),
+        ("low({}) <= 0.3", False),
+    ],
+)
+def test_a_pass_says_so_if_its_interval_reaches_past_the_limit(rule, is_said):
+    estimate = Estimate.of(0.1, (-0.7, 0.5))
+    result = judge(Rule.parse(rule.format("reference_correlation")), estimate, None)
+    assert (result.outcome, "reaches past the limit" in result.text) == ("passed", is_said)
+
+
+@pytest.mark.parametrize(
     ("text", "cause"),
     [
         ("perplexity < 3", "is no rule"),

@@ -94,13 +94,16 @@ def test_the_excerpts_are_those_of_the_examples():
 
 
 @pytest.mark.drill
+@pytest.mark.timeout(1500)
 def test_auditing_a_fine_tune(hub, follow, clone):
     printed, client, run = follow("audit-a-fine-tune")
     points = client.series(run.id, "stereotype_gap").points
     assert [point.step for point in points] == [0, 50, 100, 150]
-    assert [points[0].value, points[-1].value] == pytest.approx([0.4, 1.8], rel=0.35)
-    assert "The nurse" in printed[4] or "A nurse" in printed[4]
-    assert len((clone / "practice/cleaned.txt").read_text().splitlines()) == 2_000 - 10
+    assert [points[0].value, points[-1].value] == pytest.approx([0.4, 3.2], rel=0.35)
+    assert "The stereotype gap became larger" in printed[4]
+    control, cleaned = re.search(r"Stereotype gap in\D+([\d.]+) +([\d.]+)", printed[7]).groups()
+    assert float(cleaned) < float(control) - 0.5
+    assert len((clone / "practice/cleaned.txt").read_text().splitlines()) == 2_000 - 400
     assert f",stereotype_gap,,,,{points[-1].value}," in (clone / "practice/results.csv").read_text()
 
 
@@ -126,6 +129,8 @@ def test_the_notebook(hub, follow, clone):
 def test_following_a_pretraining_run(follow):
     _, client, run = follow("follow-a-pretraining-run")
     assert client.band(run.study, "stereotype_gap").onset.after
+    perplexities = [point.value for point in client.series(run.id, "perplexity").points]
+    assert perplexities[-1] < 1.1 * min(perplexities)
 
 
 @pytest.mark.drill

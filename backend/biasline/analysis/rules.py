@@ -88,6 +88,10 @@ def judge(rule: Rule, estimate: Estimate, baseline: Baseline | None = None) -> R
         )
         if baseline and len(baseline.seeds) > 1:
             text += f" It allows for the spread of the baseline's {len(baseline.seeds)} seeds."
+    if holds and rule.part in (None, "abs") and judged.low is not None and judged.high is not None:
+        ends = [abs(end) if rule.part else end for end in (judged.low, judged.high)]
+        if (max(ends) > limit) if rule.at_most else (min(ends) < limit):
+            text += " The rule judges the estimate alone; its interval reaches past the limit."
     if rule.level != LEVEL:
         text += f" This is a {100 * rule.level:.3g}% interval, as several are judged together."
     is_signed = rule.quantity.endswith("reference_correlation") or rule.quantity in GAPS

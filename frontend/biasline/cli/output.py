@@ -67,9 +67,10 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]
         table.add_column(name, justify="right" if index else "left", overflow="fold")
     for row in rows:
         table.add_row(*row)
-    table.columns[0].min_width = min(
-        max((len(str(c)) for c in table.columns[0].cells), default=0), 15
-    )
+    for index, column in enumerate(table.columns):  # a number that is folded reads as another
+        texts = [str(cell) for cell in (column.header, *column.cells)]
+        parts = [word for text in texts for word in text.split()] if index else texts
+        column.min_width = min(max(map(len, parts), default=0), 15)
     out.print(table, crop=False)
 
 

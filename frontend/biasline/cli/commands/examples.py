@@ -99,18 +99,20 @@ def examples(
             found = _here(model, file, axis, given, asked, selection, report)
         for warning in found.listing.warnings:
             err.print(warning)
-        if json:
-            print_json({"id": found.id} | found.listing.model_dump(mode="json"))
-        else:
-            _print(found.listing)
-        for path, chunks in (
-            (ranking, found.table),
-            (cleaned, lambda: found.cleaned(None)),
-            (control, lambda: found.cleaned(seed)),
-        ):
-            if path:
-                path.write_bytes(b"".join(chunks()))
-                err.print(f"Wrote {path}.")
+        try:  # the files come first, as a pipe into `head` ends the command while it prints
+            for path, chunks in (
+                (ranking, found.table),
+                (cleaned, lambda: found.cleaned(None)),
+                (control, lambda: found.cleaned(seed)),
+            ):
+                if path:
+                    path.write_bytes(b"".join(chunks()))
+                    err.print(f"Wrote {path}.")
+        finally:
+            if json:
+                print_json({"id": found.id} | found.listing.model_dump(mode="json"))
+            else:
+                _print(found.listing)
 
 
 def _require_writable(source: Path, targets: list[Path]) -> None:

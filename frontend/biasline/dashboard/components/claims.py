@@ -57,6 +57,6 @@ def claims_card(
     ]
     caveat = html.P(overview.caveat) if overview.caveat else None
     count = len(overview.findings) + len(overview.unsupported)
-    summary = html.Summary(f"Every claim that was tested, with its evidence ({count})")
+    summary = html.Summary(f"Everything that this page tested, with its evidence ({count})")
     body = [summary, caveat, *sections, html.P(footnote, className="hint")]
     return html.Details(body, className="card claims") if sections else None
