@@ -58,7 +58,7 @@ def shell_blocks(text):
 
 
 def parse(line):
-    words = shlex.split(line.partition(" > ")[0], comments=True)
+    words = shlex.split(re.split(r" [>|] ", line)[0], comments=True)
     for name, command in commands(typer.main.get_command(app)):
         if words[: (length := len(name.split()))] == name.split():
             return command.make_context(name, words[length:])

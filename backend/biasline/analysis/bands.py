@@ -76,11 +76,9 @@ def _average(points: Sequence[Point], like: Series | None) -> BandPoint:
     ends, pooled = own, bool(like and like.pooled and valued[0].deviations)
     if len(valued) > 1 or pooled:
         ends = mean_of(valued, pooled).ends()
+    if ends and like and like.bounds:
+        ends = max(ends[0], like.bounds[0]), min(ends[1], like.bounds[1])
     of_seeds = mean_interval(values)
-    if bounds := like and like.bounds:
-        ends, of_seeds = (
-            pair and (max(pair[0], bounds[0]), min(pair[1], bounds[1])) for pair in (ends, of_seeds)
-        )
     if like and like.log and min(values) > 0 and (logs := mean_interval([*map(log, values)])):
         low, high = (exp(min(end, _LARGEST_EXPONENT)) for end in logs)
         ends = of_seeds = min(low, fmean(values)), max(high, fmean(values))

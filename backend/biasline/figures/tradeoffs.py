@@ -1,7 +1,7 @@
 """Bias against quality over a run's checkpoints, with the best trade-offs marked."""
 
 from biasline.analysis.tradeoffs import TOLERANCE, Option, Tradeoffs
-from biasline.domain.formatting import digits_for, number, sentence_case, with_interval
+from biasline.domain.formatting import digits_for, number, with_interval
 from biasline.figures.chart import Chart, Json, Scene, axis_style, layout, seeds_note
 from biasline.figures.curves import log_scale
 from biasline.figures.palette import GREEN, GREY, INK
@@ -93,10 +93,10 @@ def _advice(found: Tradeoffs, axis: TimeAxis, digits: int) -> str:
     best, kept = (axis.name(each.gap) for each in (found.front[0], found.kept))
     if found.saving is None:
         return (
-            f"Of the trained checkpoints, {best} has the best quality, and none within "
-            f"{TOLERANCE:.0%} of that has a clearly smaller gap."
+            f"We recommend {best}. It has the best quality of the trained checkpoints, and none "
+            f"within {TOLERANCE:.0%} of that has a clearly smaller gap."
         )
     return (
-        f"{sentence_case(kept)} is within {TOLERANCE:.0%} of the best quality, which {best} has, "
-        f"and the size of its gap differs by {with_interval(found.saving, digits)}."
+        f"We recommend {kept}. Its quality is within {TOLERANCE:.0%} of the best, at {best}, and "
+        f"its gap is clearly smaller: the difference is {with_interval(found.saving, digits)}."
     )

@@ -192,8 +192,8 @@ def whether_erased(case: Case, erasure: Erasure | None) -> Answer:
         )
         tried = listing([trial.name for trial in erasure.trials])
         evidence = (
-            f"The gap in predictions{where} is {before}. Of {tried}, {most.name} does most: "
-            f"it changes the gap by {percent(-most.share)}{cost}. {_shortfall(most)}"
+            f"The gap in predictions{where} is {before}. We tried {tried}. The strongest is "
+            f"{most.name}: it changes the gap by {percent(-most.share)}{cost}. {_shortfall(most)}"
         )
     else:
         headline = f"{'Yes' if erasure.is_complete else 'Partly'}, best with {best.name}"
